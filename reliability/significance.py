@@ -1,0 +1,53 @@
+"""Does a set of samples fail more than the rest? Sets are bit masks, so that a count is one operation."""
+
+from collections.abc import Iterable, Sequence
+from math import copysign, log, sqrt
+from statistics import NormalDist
+
+
+def threshold(alpha: float, tried: int) -> float:
+    """The z that the best of `tried` candidates passes by chance at most `alpha` of the time (Bonferroni)."""
+    return -NormalDist().inv_cdf(alpha / tried)
+
+
+def split(everything: int, masks: Iterable[int]) -> list[int]:
+    """The groups of samples that agree on every mask."""
+    groups = [everything]
+    for mask in masks:
+        groups = [part for group in groups for part in (group & mask, group & ~mask) if part]
+    return groups
+
+
+def excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
+    """How surely `mask` fails more than the rest, as a z score, comparing samples only within a group."""
+    total = variance = 0.0
+    for group in groups:
+        inside = group & mask
+        if inside and inside != group:
+            size, everyone = inside.bit_count(), group.bit_count()
+            information = size * (everyone - size) / everyone
+            z = _signed_root((inside & failed).bit_count(), size, (group & failed).bit_count(), everyone)
+            total += z * sqrt(information)
+            variance += information
+    return total / sqrt(variance) if variance else 0.0
+
+
+def _signed_root(failures: int, size: int, all_failures: int, everyone: int) -> float:
+    """The signed root of the likelihood-ratio statistic for two failure rates against one."""
+    expected = size * all_failures / everyone
+    surplus = failures - expected
+    if abs(surplus) <= 0.5:
+        return 0.0
+    # Yates's half a count: without it, one or two stray failures look significant.
+    inside = failures - copysign(0.5, surplus)
+    gain = (
+        _log_likelihood(inside, size)
+        + _log_likelihood(all_failures - inside, everyone - size)
+        - _log_likelihood(all_failures, everyone)
+    )
+    return copysign(sqrt(2 * max(gain, 0.0)), surplus)
+
+
+def _log_likelihood(failures: float, size: int) -> float:
+    rate = failures / size
+    return failures * log(rate) + (size - failures) * log(1 - rate)
