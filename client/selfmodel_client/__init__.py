@@ -1,0 +1,17 @@
+"""Selfmodel's client. The names in `__all__` are its public API; the modules inside may change."""
+
+__version__ = "0.1.0"
+__all__ = ["Client", "Delivery", "Verdict"]
+
+# The hook runs before every prompt, so the modules it needs import neither `typing` nor the API above.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from selfmodel_client.client import Client, Delivery, Verdict
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from selfmodel_client import client
+
+        return getattr(client, name)

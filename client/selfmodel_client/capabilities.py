@@ -1,0 +1,80 @@
+"""How capabilities are named and listed, and how two inventories differ."""
+
+from collections.abc import Iterable
+from typing import NotRequired, TypedDict
+
+from selfmodel_client.masking import safe_line
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, fold, one_line, shorten
+
+SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
+SECTION_LIMIT = 5000
+
+
+class Item(TypedDict):
+    name: str
+    available: bool
+    description: NotRequired[str]
+    produces: NotRequired[str]
+    detail: NotRequired[str]
+    path: NotRequired[str]
+    version: NotRequired[str]
+
+
+class Changes(TypedDict):
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+    unchangedSections: list[str]
+
+
+Sections = dict[str, list[Item]]
+
+
+def make_item(name: str, *, problem: str = "", **texts: str) -> Item:
+    """An item that the server will take. With a problem it is unavailable, and says why."""
+    item = Item(name=shorten(one_line(name), NAME_LENGTH), available=not problem)
+    for field in ("description", "produces", "detail", "path", "version"):
+        text = problem if problem and field == "detail" else texts.get(field, "")
+        if line := safe_line(text, TEXT_LENGTH):
+            item[field] = line
+    return item
+
+
+def distinct(items: Iterable[Item]) -> list[Item]:
+    """The first of each name."""
+    firsts: dict[str, Item] = {}
+    for item in items:
+        firsts.setdefault(fold(item["name"]), item)
+    return [item for name, item in firsts.items() if name][:SECTION_LIMIT]
+
+
+def split_need(need: str) -> tuple[str, str]:
+    """Its kind and name. Text without a known kind names a binary."""
+    kind, _, name = one_line(need).partition(":")
+    kind, name = kind.strip().lower(), name.strip()
+    return (kind, name) if name and kind in SECTIONS.values() else ("binary", one_line(need))
+
+
+def need_key(need: str) -> str:
+    return fold(":".join(split_need(need)))
+
+
+def binaries_among(needs: Iterable[str]) -> list[str]:
+    """A gap's "what" may be a sentence, which is no program's name."""
+    return [name for kind, name in map(split_need, needs) if kind == "binary" and name and " " not in name]
+
+
+def by_key(sections: Sections) -> dict[str, Item]:
+    return {need_key(f"{SECTIONS[name]}:{item['name']}"): item for name, items in sections.items() for item in items}
+
+
+def compare(before: Sections, after: Sections) -> Changes:
+    changes = Changes(added=[], removed=[], changed=[], unchangedSections=[])
+    for section, kind in SECTIONS.items():
+        old, new = ({f"{kind}:{item['name']}": item for item in side.get(section, [])} for side in (before, after))
+        changes["added"] += sorted(new.keys() - old.keys())
+        changes["removed"] += sorted(old.keys() - new.keys())
+        changes["changed"] += sorted(label for label in old.keys() & new.keys() if old[label] != new[label])
+        if old == new:
+            changes["unchangedSections"].append(section)
+    return changes

@@ -1,0 +1,95 @@
+"""The Python API."""
+
+import logging
+import os
+from contextlib import AbstractContextManager
+
+from selfmodel_client import outbox
+from selfmodel_client.checking import Verdict, check
+from selfmodel_client.connection import Connection
+from selfmodel_client.gaps import log_gap
+from selfmodel_client.prompt import fetch_block
+from selfmodel_client.reporting import Delivery, record_outcome
+from selfmodel_client.settings import Settings
+from selfmodel_client.text import one_line
+from selfmodel_client.tracking import Tracking
+
+__all__ = ["Client", "Delivery", "Verdict"]
+
+logger = logging.getLogger("selfmodel_client")
+
+
+class Client:
+    """One agent's link to Selfmodel. What is not given comes from the SELFMODEL_* variables.
+
+    Trouble with the server or the disk is never raised: it is logged as a warning to the `selfmodel_client` logger.
+    Only a bad argument raises. A client may be shared between threads.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        host: str | None = None,
+        session: str | None = None,
+        directory: str | os.PathLike[str] | None = None,
+    ) -> None:
+        settings = Settings(url, key, host, directory, session)
+        self._connection = Connection(settings, warn=lambda message: logger.warning("%s", one_line(message)))
+
+    def record(
+        self,
+        domain: str,
+        success: bool,
+        *,
+        failure_pattern: str | None = None,
+        strategy: str | None = None,
+        note: str | None = None,
+        model: str | None = None,
+        missing: str | None = None,
+        id: str | None = None,
+    ) -> Delivery:
+        """Record one outcome. While the server is away it is queued, and sent by a later call."""
+        return record_outcome(
+            self._connection,
+            domain,
+            success,
+            failure_pattern=failure_pattern,
+            strategy=strategy,
+            note=note,
+            model=model,
+            missing=missing,
+            id=id,
+        ).delivery
+
+    def track(
+        self, domain: str, *, strategy: str | None = None, model: str | None = None
+    ) -> AbstractContextManager[None]:
+        """Record the block as a success, or as a failure with its exception, which still propagates.
+
+        Ctrl-C and cancellation say nothing about the work, and are not recorded.
+        """
+        return Tracking(self._connection, domain, strategy, model)
+
+    def context(self, *, max_chars: int | None = None) -> str:
+        """The prompt block: the last known one while the server is away, and empty with nothing to say."""
+        block = fetch_block(self._connection, max_chars)
+        if block.problem:
+            self._connection.warn(block.explanation())
+        return block.text or ""
+
+    def can(self, *needs: str) -> Verdict:
+        """Whether all of these can be used here: `ffmpeg`, `skill:pdf`, `tool:Bash`, `node:phone`."""
+        return check(self._connection, needs)
+
+    def gap(self, what: str, why: str) -> Delivery:
+        """Log something that could not be done here, in `capability-gaps.md` and on the server."""
+        return log_gap(self._connection, what, why).delivery
+
+    def flush(self) -> int:
+        """Send everything that is queued. Returns how many reports still are."""
+        self._connection.wake()
+        if problem := outbox.Flush(self._connection).run(budget=float("inf")).problem:
+            self._connection.warn(str(problem))
+        return len(outbox.queued(self._connection.settings))

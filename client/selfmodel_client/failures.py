@@ -1,0 +1,61 @@
+"""Turning an exception or a command's output into one short pattern and a longer note."""
+
+import re
+import traceback
+from typing import NamedTuple
+
+from selfmodel_client.masking import mask_output
+from selfmodel_client.text import clean, one_line, shorten
+
+PATTERN_LENGTH = 200
+
+_NAME = r"(?P<name>\w[\w.+-]{0,99})"
+_NOT_FOUND = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        rf"^\S+: (?:eval: )?(?:line \d+: )?{_NAME}: command not found$",  # bash
+        rf"^\S+: \d+: (?:eval: |exec: )?{_NAME}: not found$",  # dash
+        rf"^\S*sh: (?:line \d+: )?{_NAME}: not found$",  # BusyBox
+        rf"^\S+: command not found: {_NAME}$",  # zsh
+        rf"^(?:/usr/bin/)?env: ['‘]?{_NAME}['’]?: No such file or directory$",
+        rf"The term '{_NAME}' is not recognized as (?:a|the) name of a\s+cmdlet",
+        rf"^'{_NAME}' is not recognized as an internal or external command",
+    )
+]
+_TELLING = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
+# Lines that only count, or pass on another program's failure, teach nothing.
+_SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+class Failure(NamedTuple):
+    pattern: str
+    note: str
+
+
+def of_exception(error: BaseException, *secrets: str) -> Failure:
+    note = mask_output("".join(traceback.format_exception(error)), *secrets)
+    try:
+        message = mask_output(str(error), *secrets).partition("\n")[0]
+    except Exception:
+        message = ""  # An exception's own __str__ can fail.
+    return Failure(_pattern(type(error).__name__, message), note)
+
+
+def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: str) -> Failure:
+    stdout, stderr = mask_output(stdout, *secrets), mask_output(stderr, *secrets)
+    lines = [line for line in f"{stdout}\n{stderr}".splitlines() if not _SUMMARY.search(line)]
+    telling = [line for line in lines if _TELLING.search(line)] or lines or [""]
+    ending = f"was ended by signal {-status}" if status < 0 else f"exited {status}"
+    return Failure(_pattern(f"{program} {ending}", telling[-1]), f"{stdout}\n{stderr}".strip())
+
+
+def missing_commands(output: str) -> list[str]:
+    """The programs that a shell said it could not find."""
+    output = clean(output)
+    return list(dict.fromkeys(match["name"] for pattern in _NOT_FOUND for match in pattern.finditer(output)))
+
+
+def _pattern(subject: str, message: str) -> str:
+    # An object's address would make every repeat of one failure a new lesson.
+    return shorten(one_line(f"{subject}: {_ADDRESS.sub('', message)}").removesuffix(":"), PATTERN_LENGTH)

@@ -1,0 +1,44 @@
+"""Marked sections of a file such as AGENTS.md, whose other text belongs to its owner."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from selfmodel_client.storage import write_file
+from selfmodel_client.text import clean, read_text
+
+BLOCK, GUIDE = "selfmodel", "selfmodel-guide"
+LOADED_CHARS = 20_000  # OpenClaw loads no more of the file.
+LEAST_ROOM = 2000
+
+
+def read_or_empty(path: Path) -> str:
+    return read_text(path) if path.exists() else ""
+
+
+def with_section(path: Path, text: str, name: str, content: str) -> str:
+    """The text with the section replaced, or added at its end."""
+    start, end = f"<!-- {name}:start -->", f"<!-- {name}:end -->"
+    newline = "\r\n" if "\r\n" in text else "\n"
+    # A lesson that quotes a marker must neither end the section nor hide the rest in a comment.
+    section = newline.join([start, *clean(content).replace("<!--", r"<\!--").splitlines(), end])
+    markers = list(re.finditer(rf"(?<![^\r\n])[ \t]*<!--\s*{name}:(start|end)\s*-->(?=[^\S\r\n]*(?![^\r\n]))", text))
+    if not markers:
+        gap = "" if not text else newline if text.endswith("\n") else newline * 2
+        return f"{text}{gap}{section}{newline}"
+    if [marker[1] for marker in markers] != ["start", "end"]:
+        raise ValueError(f"{path} must have one {start} line and then one {end} line. Nothing was changed.")
+    return text[: markers[0].start()] + section + text[markers[1].end() :]
+
+
+def room_for_block(path: Path) -> int:
+    return max(LEAST_ROOM, LOADED_CHARS - len(with_section(path, read_or_empty(path), BLOCK, "")) - 1)
+
+
+def write_block(path: Path, block: str, warn: Callable[[str], None]) -> None:
+    before = read_or_empty(path)
+    after = with_section(path, before, BLOCK, block)
+    if after != before:
+        write_file(path, after)
+    if block and after.rindex(f"<!-- {BLOCK}:end -->") > LOADED_CHARS:
+        warn(f"The block ends past character {LOADED_CHARS:,} of {path}, where OpenClaw stops reading: move it up.")

@@ -1,0 +1,142 @@
+"""The client's work as MCP tools. Their docstrings are what the agent reads."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp_types import ToolAnnotations
+from pydantic import StrictBool
+
+from selfmodel_client import __version__, checking, gaps, reporting, searching
+from selfmodel_client.connection import Away, Connection, ServerError
+from selfmodel_client.prompt import domain_names, fetch_block
+from selfmodel_client.settings import Settings
+from selfmodel_client.survey import run_survey
+from selfmodel_client.survey_summary import summarise
+from selfmodel_client.text import one_line
+
+INSTRUCTIONS = (
+    "Selfmodel knows what you can run on this host and how reliable you are at each kind of work. When you start, call "
+    "survey with your tool names and read get_context. Call check when unsure, before multi-step work and after an "
+    "unexpected failure. Call record_outcome when a piece of work ends, with a name from list_domains if one fits."
+)
+SESSION = uuid.uuid4().hex[:12]  # One process serves one run of an agent.
+
+
+def build_server() -> MCPServer:
+    server = MCPServer("selfmodel", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    for tool in (survey, check, log_gap, resolve_gap, record_outcome):
+        server.add_tool(tool, annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
+    for reader in (search, get_context, list_domains):
+        server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    return server
+
+
+def survey(tools: list[str] | None = None) -> str:
+    """Survey this host's skills, nodes and binaries, and say what changed. Give the names of all your tools."""
+    with _call() as (connection, lines):
+        result = run_survey(connection, Path.cwd(), tools=tools)
+        _tolerate_only_absence(connection, result.problem, "The survey is saved on this host only.")
+        lines.insert(0, summarise(result))
+    return "\n".join(lines)
+
+
+def check(needs: list[str]) -> str:
+    """Can you use all of these here? A need is a program's name, or skill:NAME, tool:NAME or node:NAME."""
+    with _call() as (connection, lines):
+        lines.insert(0, str(checking.check(connection, needs)))
+    return "\n".join(lines)
+
+
+def search(query: str = "") -> str:
+    """Find the skills, tools, nodes and binaries whose name or description holds every word. Empty lists them all."""
+    with _call() as (connection, lines):
+        lines[:0] = searching.search(connection, query) or ["Nothing matches."]
+    return "\n".join(lines)
+
+
+def log_gap(what: str, why: str) -> str:
+    """Log something that you could not do on this host. If `what` names a capability, check will say no to it."""
+    with _call() as (connection, lines):
+        _acknowledge(gaps.log_gap(connection, what, why), lines)
+    return "\n".join(lines)
+
+
+def resolve_gap(what: str) -> str:
+    """Close a gap, once the thing works again."""
+    with _call() as (connection, lines):
+        lines.insert(0, "Resolved." if gaps.resolve_gap(connection, what) else "It was closed already.")
+    return "\n".join(lines)
+
+
+def record_outcome(
+    domain: str,
+    success: StrictBool,
+    failure_pattern: str | None = None,
+    strategy: str | None = None,
+    note: str | None = None,
+    model: str | None = None,
+    missing: str | None = None,
+) -> str:
+    """Record how a piece of work went. `domain` is the kind of work: reuse a name from list_domains if one fits.
+
+    Give one short line as the `failure_pattern` of a failure or the `strategy` of a success; it returns in later
+    prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure.
+    """
+    with _call() as (connection, lines):
+        receipt = reporting.record_outcome(
+            connection,
+            domain,
+            success,
+            failure_pattern=failure_pattern,
+            strategy=strategy,
+            note=note,
+            model=model,
+            missing=missing,
+        )
+        _acknowledge(receipt, lines)
+    return "\n".join(lines)
+
+
+def get_context() -> str:
+    """Read the domains that you are weak in, with their known failures and what has worked, and this host's gaps."""
+    with _call() as (connection, lines):
+        block = fetch_block(connection)
+        if block.text is None:
+            raise ToolError(block.explanation())
+        _tolerate_only_absence(connection, block.problem, "This is the last known block.")
+        lines.insert(0, block.text or "No weak domains and no known gaps.")
+    return "\n".join(lines)
+
+
+def list_domains() -> str:
+    """List the domain names in use, one a line. A synonym would split a domain's history."""
+    with _call() as (connection, lines):
+        lines[:0] = domain_names(connection) or ["No domains yet."]
+    return "\n".join(lines)
+
+
+@contextmanager
+def _call() -> Iterator[tuple[Connection, list[str]]]:
+    """A connection whose warnings join the lines of the answer, and whose errors reach the agent."""
+    lines: list[str] = []
+    try:
+        yield Connection(Settings(session=SESSION), warn=lambda message: lines.append(one_line(message))), lines
+    except (ServerError, ValueError, OSError) as error:
+        raise ToolError(one_line(str(error))) from None
+
+
+def _tolerate_only_absence(connection: Connection, problem: ServerError | None, consequence: str) -> None:
+    if isinstance(problem, Away):
+        connection.warn(f"{problem} {consequence}")
+    elif problem:
+        raise problem
+
+
+def _acknowledge(receipt: reporting.Receipt, lines: list[str]) -> None:
+    if not receipt.is_safe:
+        raise ToolError(" ".join(lines))
+    lines.insert(0, "Recorded." if receipt.delivery is reporting.Delivery.SENT else "Queued.")

@@ -1,0 +1,123 @@
+"""The machine and the agent that the client's tests share."""
+
+import http.client
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from selfmodel_client import cli, last_survey, outbox
+from selfmodel_client.capabilities import by_key
+from selfmodel_client.settings import Settings
+
+SELFMODEL = [sys.executable, "-m", "selfmodel_client"]
+HOST = "build-02"
+SESSION = "9f3c1a2b"
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Machine:
+    def __init__(self, folder, monkeypatch, capsys, url):
+        self.monkeypatch, self.capsys, self.setenv = monkeypatch, capsys, monkeypatch.setenv
+        self.home, self.work, self.bin = (folder / name for name in ("home", "work", "bin"))
+        for each in (self.home, self.work, self.bin):
+            each.mkdir()
+        self.state = self.home / ".selfmodel"
+        self.gap_file = self.state / "capability-gaps.md"
+        for name in ("SELFMODEL_DIR", "CLAUDE_CONFIG_DIR", "OPENCLAW_STATE_DIR"):
+            monkeypatch.delenv(name, raising=False)
+        connection = {"SELFMODEL_URL": url, "SELFMODEL_KEY": "not-a-real-key", "SELFMODEL_HOST": HOST}
+        for name, value in {"HOME": self.home, "PATH": self.bin, **connection}.items():
+            self.setenv(name, str(value))
+        monkeypatch.chdir(self.work)
+
+    def selfmodel(self, *arguments):
+        status = cli.main(list(map(str, arguments)))
+        return Result(status, *self.capsys.readouterr())
+
+    def spawn(self, *arguments, **options):
+        done = subprocess.run([*SELFMODEL, *arguments], capture_output=True, text=True, timeout=60, **options)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def event(self, name, **fields):
+        return json.dumps({"hook_event_name": name, "session_id": SESSION, "cwd": str(self.work), **fields})
+
+    def hook(self, name, **fields):
+        """What the hook adds to the agent's context."""
+        self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(self.event(name, **fields).encode())))
+        result = self.selfmodel("hook")
+        assert result.status == 0
+        assert "skipped this event" not in result.err
+        if not result.out:
+            return ""
+        output = json.loads(result.out)["hookSpecificOutput"]
+        assert output["hookEventName"] == name
+        return output["additionalContext"]
+
+    def program(self, name, script="echo version 1.0", interpreter="/bin/sh"):
+        path = self.bin / name
+        path.write_text(f"#!{interpreter}\n{script}\n")
+        path.chmod(0o755)
+        return path
+
+    def skill(self, name, frontmatter="description: Does things", root=None):
+        path = (root or self.work / "skills") / name / "SKILL.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"---\n{frontmatter}\n---\n\n# Steps\n")
+        return path
+
+    def survey(self, *arguments):
+        """The items found, by `kind:name`."""
+        assert self.selfmodel("survey", *arguments).status == 0
+        return by_key(last_survey.load(Settings())["sections"])
+
+    def write_gaps(self, text, encoding="utf-8"):
+        self.state.mkdir(exist_ok=True)
+        self.gap_file.write_bytes(text.encode(encoding))
+
+    def queue(self):
+        return [json.loads(path.read_text()) for path in outbox.queued(Settings())]
+
+
+class Agent:
+    def __init__(self, server, key, machine):
+        self.server, self.key, self.machine = server, key, machine
+        machine.setenv("SELFMODEL_URL", server.url)
+        machine.setenv("SELFMODEL_KEY", key)
+
+    def call(self, path, body=None):
+        answer = self.server.call(f"/v1/{path}", body, key=self.key)
+        assert answer.status == 200, answer.text
+        return answer.json()
+
+    def samples(self):
+        """Oldest first."""
+        return self.call("self-model/samples?limit=1000")["items"][::-1]
+
+    def inventory(self, session=""):
+        return self.call(f"inventory?host={os.environ['SELFMODEL_HOST']}&sessionId={session}")
+
+    def names(self, section, session=""):
+        return [item["name"] for item in self.inventory(session)[section]]
+
+    def gaps(self):
+        return {gap["what"]: gap["count"] for gap in self.inventory()["gaps"]}
+
+    @contextmanager
+    def cut_off(self):
+        """This process cannot reach the server, which stays up for the other tests."""
+
+        def refuse(connection):
+            raise ConnectionRefusedError(111, "Connection refused")
+
+        with self.machine.monkeypatch.context() as patch:
+            patch.setattr(http.client.HTTPConnection, "connect", refuse)
+            yield

@@ -1,0 +1,57 @@
+import asyncio
+import sys
+from dataclasses import dataclass
+
+import pytest
+from selfmodel_client import Client
+
+
+def test_a_block_that_ends_well_is_a_success(agent):
+    with Client().track("database", strategy="rehearse first"):
+        assert agent.samples() == []
+    assert [(sample["success"], sample["strategy"]) for sample in agent.samples()] == [(True, "rehearse first")]
+
+
+def test_an_exception_propagates_and_becomes_one_short_masked_line(agent):
+    error = RuntimeError(f"cannot reach postgres://app:hunter2@db with {agent.key} {'so ' * 500}\nsecond line")
+    with pytest.raises(RuntimeError) as raised, Client().track("database"):
+        raise error
+    assert raised.value is error
+    [sample] = agent.samples()
+    assert sample["failurePattern"].startswith("RuntimeError: cannot reach postgres://app:[masked]@db with [masked] so")
+    assert len(sample["failurePattern"]) == 200
+    assert "Traceback" in sample["note"]
+    assert "second line" in sample["note"]
+    assert "hunter2" not in str(sample)
+
+
+def test_a_key_given_as_an_argument_is_masked_too(machine):
+    with pytest.raises(ValueError, match="violet"), Client(key="violet-harbour").track("auth"):
+        raise ValueError("bad violet-harbour")
+    machine.setenv("SELFMODEL_KEY", "violet-harbour")
+    assert machine.queue()[0]["failurePattern"] == "ValueError: bad [masked]"
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, asyncio.CancelledError])
+def test_an_interruption_is_not_recorded(machine, interruption):
+    with pytest.raises(interruption), Client().track("database"):
+        raise interruption
+    assert machine.queue() == []
+
+
+@pytest.mark.parametrize(("code", "success"), [(0, True), (None, True), (3, False)])
+def test_an_exit_counts_by_its_status(machine, code, success):
+    with pytest.raises(SystemExit), Client().track("database"):
+        sys.exit(code)
+    assert [report["success"] for report in machine.queue()] == [success]
+
+
+def test_an_exception_that_cannot_be_printed_or_changed_still_propagates(machine):
+    @dataclass(frozen=True)
+    class Mute(Exception):
+        def __str__(self):
+            raise RuntimeError
+
+    with pytest.raises(Mute), Client().track("database"):
+        raise Mute
+    assert machine.queue()[0]["failurePattern"] == "Mute"
