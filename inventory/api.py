@@ -1,0 +1,69 @@
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from inventory.gaps import gaps_named, report_gap, resolve_gap
+from inventory.hosts import get_host
+from inventory.reading import describe_inventory, inventory_markdown
+from inventory.schemas import (
+    GapReceipt,
+    InventoryReply,
+    ReportedGap,
+    Resolution,
+    ResolutionReceipt,
+    SurveyReceipt,
+    SurveyReport,
+)
+from inventory.surveys import Standing, record_survey, standing_of
+from inventory.wire import PLAIN_TEXT_REPLY, ApiRequest, Name, OptionalName, QueryParameters, plain_text, replies
+
+router = Router(tags=["Inventory"], by_alias=True)
+
+
+class Asker(QueryParameters):
+    host: Name
+    session_id: OptionalName = ""
+
+    def standing(self, request: ApiRequest) -> Standing:
+        return standing_of(get_host(request.auth.agent_id, self.host), self.session_id)
+
+
+class Search(Asker):
+    q: OptionalName = ""
+
+
+@router.post("/inventory/snapshots", response=replies(SurveyReceipt))
+def record_a_survey(request: ApiRequest, body: SurveyReport) -> SurveyReceipt:
+    """A survey that changes nothing returns the old snapshot and moves `lastUpdated`."""
+    return record_survey(agent_id=request.auth.agent_id, report=body)
+
+
+@router.get("/inventory", response=replies(InventoryReply))
+def read_the_inventory(request: ApiRequest, query: Query[Search]) -> InventoryReply:
+    """`q` keeps the items whose name and description hold every word of it."""
+    return describe_inventory(query.standing(request), query.q)
+
+
+@router.get("/inventory.md", response=replies(None), openapi_extra=PLAIN_TEXT_REPLY)
+def read_the_inventory_as_text(request: ApiRequest, query: Query[Asker]) -> HttpResponse:
+    return plain_text(inventory_markdown(query.standing(request)))
+
+
+@router.post("/inventory/gaps", response=replies(GapReceipt))
+def report_a_gap(request: ApiRequest, body: ReportedGap) -> GapReceipt:
+    gap, duplicate = report_gap(agent_id=request.auth.agent_id, report=body, reporter=request.auth.name)
+    return GapReceipt(
+        gap_id=gap.pk,
+        duplicate=duplicate,
+        open=gap.state == "open",
+        what=gap.what,
+        why=gap.why,
+        count=gap.count,
+        capability=gap.capability or None,
+    )
+
+
+@router.post("/inventory/gaps/resolve", response=replies(ResolutionReceipt))
+def resolve_a_gap(request: ApiRequest, body: Resolution) -> ResolutionReceipt:
+    gaps = gaps_named(get_host(request.auth.agent_id, body.host), body.what)
+    resolved = [resolve_gap(gap=gap, by=request.auth.name) for gap in gaps]
+    return ResolutionReceipt(resolved=any(resolved))

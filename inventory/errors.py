@@ -1,0 +1,38 @@
+"""Refusals, raised by the rules and shown by whichever of the API, a form or a command asked."""
+
+from http import HTTPStatus
+
+
+class Refusal(Exception):
+    status: HTTPStatus
+    code: str
+
+    def __init__(self, message: str, *, field: str = "", position: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+        self.position = position  # Which item of a batch is at fault.
+
+
+class InvalidRequest(Refusal):
+    status, code = HTTPStatus.BAD_REQUEST, "InvalidRequest"
+
+
+class Unauthorized(Refusal):
+    status, code = HTTPStatus.UNAUTHORIZED, "Unauthorized"
+
+
+class Forbidden(Refusal):
+    status, code = HTTPStatus.FORBIDDEN, "Forbidden"
+
+
+class NotFound(Refusal):
+    status, code = HTTPStatus.NOT_FOUND, "NotFound"
+
+
+class Conflict(Refusal):
+    status, code = HTTPStatus.CONFLICT, "Conflict"
+
+
+class TooLarge(Refusal):
+    status, code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "TooLarge"

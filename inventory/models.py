@@ -1,0 +1,164 @@
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from inventory.capabilities import Capability
+
+SURVEY_LIFETIME = timedelta(hours=24)
+HOST_LIFETIME = timedelta(days=30)
+AUTOMATIC_GAP_LIFETIME = timedelta(days=7)
+
+
+class Agent(models.Model):
+    name = models.TextField()
+    key = models.CharField(max_length=32, unique=True)
+
+    class Meta:
+        ordering = ["id"]
+        permissions = [("review", "Can record, correct and curate")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class HostQuerySet(models.QuerySet["Host"]):
+    def current(self) -> Self:
+        """Hosts that are neither archived nor long silent."""
+        return self.filter(archived_at=None, last_seen__gt=timezone.now() - HOST_LIFETIME)
+
+
+class Host(models.Model):
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="hosts")
+    name = models.TextField()
+    key = models.CharField(max_length=32)
+    last_seen = models.DateTimeField()
+    archived_at = models.DateTimeField(null=True)
+    # The latest survey of any session.
+    snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
+    surveyed_at = models.DateTimeField(null=True)
+
+    objects = HostQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_host_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("host", args=[self.pk])
+
+
+class Snapshot(models.Model):
+    """A host's capabilities at one time. Never edited."""
+
+    host = models.ForeignKey(Host, models.PROTECT, related_name="snapshots")
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    taken_at = models.DateTimeField()
+    session_id = models.TextField()
+    change = models.JSONField(help_text="Capabilities added, removed and changed since the parent")
+
+
+class Item(models.Model):
+    """One capability in a snapshot."""
+
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, db_index=False, related_name="items")
+    key = models.CharField(max_length=32)
+    kind = models.CharField(max_length=6)
+    name = models.TextField()
+    available = models.BooleanField()
+    version = models.TextField()
+    path = models.TextField()
+    description = models.TextField()
+    produces = models.TextField()
+    detail = models.TextField()
+    renewed = models.BooleanField(help_text="Newly available or replaced since the parent snapshot")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["snapshot", "key"], name="one_item_per_capability")]
+
+
+def inventory_of(snapshot_id: int | None) -> dict[str, Capability]:
+    rows = Item.objects.filter(snapshot=snapshot_id).values_list("key", *Capability._fields) if snapshot_id else []
+    return {key: Capability(*fields) for key, *fields in rows}
+
+
+class Survey(models.Model):
+    """A run of surveys by one session that all found the same snapshot."""
+
+    host = models.ForeignKey(Host, models.PROTECT, db_index=False, related_name="surveys")
+    session_id = models.TextField()
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="+")
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["host", "first_at"], name="survey_by_host"),
+            models.Index(fields=["host", "session_id", "first_at"], name="survey_by_session"),
+        ]
+
+
+def _unclosed(field: str) -> Q:
+    return Q(**{f"{field}__isnull": False}) & (Q(closed_at=None) | Q(**{f"{field}__gt": F("closed_at")}))
+
+
+class GapQuerySet(models.QuerySet["Gap"]):
+    def open(self) -> Self:
+        recent = Q(last_reported__gt=timezone.now() - AUTOMATIC_GAP_LIFETIME)
+        return self.filter(_unclosed("last_deliberate") | _unclosed("last_reported") & recent)
+
+
+class Gap(models.Model):
+    """Something the agent could not do on a host. Whether it is open follows from its times alone."""
+
+    host = models.ForeignKey(Host, models.PROTECT, db_index=False, related_name="gaps")
+    key = models.CharField(max_length=32, db_index=True)
+    capability = models.TextField()
+    what = models.TextField()
+    why = models.TextField()
+    count = models.PositiveIntegerField(default=0)
+    last_reported = models.DateTimeField()
+    last_deliberate = models.DateTimeField(null=True, help_text="The last report that was not automatic")
+    closed_at = models.DateTimeField(null=True)
+    closed_by = models.TextField()
+
+    objects = GapQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["host", "key"], name="one_gap_per_capability")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("gap", args=[self.pk])
+
+    @property
+    def state(self) -> str:
+        if not self._after_closing(self.last_reported):
+            return "closed"
+        recent = self.last_reported > timezone.now() - AUTOMATIC_GAP_LIFETIME
+        return "open" if recent or self._after_closing(self.last_deliberate) else "lapsed"
+
+    def _after_closing(self, moment: datetime | None) -> bool:
+        return moment is not None and (self.closed_at is None or moment > self.closed_at)
+
+
+class GapReport(models.Model):
+    """Only ever appended."""
+
+    gap = models.ForeignKey(Gap, models.PROTECT, db_index=False, related_name="reports")
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")
+    external_id = models.TextField()
+    what = models.TextField()
+    why = models.TextField()
+    automatic = models.BooleanField()
+    occurred_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+    reporter = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "external_id"], name="one_gap_report_per_id")]
+        indexes = [models.Index(fields=["gap", "occurred_at"], name="report_by_gap")]

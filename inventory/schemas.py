@@ -1,0 +1,105 @@
+"""The inventory's side of the wire format."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from inventory.wire import Message, Moment, Name, OptionalId, OptionalName, OptionalSentence, Reply, Sentence
+
+MAX_SECTION_ITEMS = 5000
+
+StaleReason = Literal["session", "gap", "age"]
+
+
+class SurveyItem(Message):
+    name: Name
+    available: StrictBool = True
+    version: OptionalSentence = ""
+    path: OptionalSentence = ""
+    description: OptionalSentence = ""
+    produces: OptionalSentence = ""
+    detail: OptionalSentence = Field("", description="Why it is unavailable, or anything else worth knowing")
+
+
+Section = Annotated[list[SurveyItem], Field(max_length=MAX_SECTION_ITEMS)] | None
+
+
+class SurveyReport(Message):
+    """A section that is left out keeps its last value. An empty list means none."""
+
+    host: Name
+    session_id: OptionalName = ""
+    skills: Section = None
+    tools: Section = None
+    nodes: Section = None
+    binaries: Section = None
+
+
+class Change(Reply):
+    added: list[str] = []
+    removed: list[str] = []
+    changed: list[str] = []
+
+
+class SurveyReceipt(Change):
+    snapshot_id: int
+    unchanged_sections: list[str]
+
+
+class ReportedGap(Message):
+    host: Name
+    what: Name
+    why: Sentence
+    capability: OptionalName = Field("", description="`kind:name`; any other text names a binary")
+    automatic: StrictBool = Field(False, description="An automatic gap lapses after 7 days without a report")
+    occurred_at: Moment = None
+    id: OptionalId = Field("", description="Your own id for this report, which makes a retry safe")
+
+
+class OpenGap(Reply):
+    what: str
+    why: str
+    count: int
+    capability: str | None
+
+
+class GapReceipt(OpenGap):
+    gap_id: int
+    duplicate: bool
+    open: bool
+
+
+class Resolution(Message):
+    host: Name
+    what: Sentence = Field(description="The gap's `what`, or its capability")
+
+
+class ResolutionReceipt(Reply):
+    resolved: bool = Field(description="False if the gap was not open")
+
+
+class InventoryReply(Reply):
+    host: str
+    last_updated: datetime | None
+    session_id: str | None
+    stale: bool
+    stale_reasons: list[StaleReason]
+    last_change: Change
+    skills: list[SurveyItem]
+    tools: list[SurveyItem]
+    nodes: list[SurveyItem]
+    binaries: list[SurveyItem]
+    gaps: list[OpenGap]
+
+
+class Lack(Reply):
+    need: str
+    why: str
+    available_on: list[str]
+
+
+class Approach(Reply):
+    needs: list[str]
+    ready: bool
+    missing: list[Lack]

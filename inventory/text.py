@@ -1,0 +1,55 @@
+"""How outside text is cleaned, compared and searched."""
+
+import hashlib
+import re
+import unicodedata
+
+from django.db.models import Q
+
+_TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
+# Controls other than white space, halves of surrogate pairs, and the invisible marks that reorder or split a name.
+_UNPRINTABLE = r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
+_DROPPED = re.compile(f"{_TERMINAL_ESCAPE}|{_UNPRINTABLE}")
+
+
+def clean(text: str) -> str:
+    """Printable, trimmed text that keeps its line breaks and tabs."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    return unicodedata.normalize("NFC", "\n".join(_DROPPED.sub("", text).splitlines())).strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of a name or lesson are equal."""
+    return unicodedata.normalize("NFC", one_line(text).casefold())
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def key_of(text: str) -> str:
+    """A short, indexable stand-in for the folded text."""
+    return digest(fold(text))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def matching(text: str, *fields: str, whole: bool = False) -> Q:
+    """Rows where any field holds the text, in any letter case, alike on both databases."""
+    if text.isascii():
+        lookup, value = "iexact" if whole else "icontains", text
+    else:  # SQLite folds only ASCII, and PostgreSQL folds by its locale, so spell the cases out.
+        pattern = "".join(f"(?:{'|'.join(map(re.escape, {c, c.lower(), c.upper()}))})" for c in text)
+        lookup, value = "regex", f"^{pattern}$" if whole else pattern
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)

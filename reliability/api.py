@@ -1,0 +1,138 @@
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import Field
+
+from inventory.checking import log_lacks, rank_approaches
+from inventory.errors import InvalidRequest, Refusal
+from inventory.hosts import get_host
+from inventory.surveys import standing_of
+from inventory.wire import PLAIN_TEXT_REPLY, ApiRequest, Name, OptionalName, QueryParameters, plain_text, replies
+from reliability import ledger, schemas
+from reliability.causes import findings_for, recent_history
+from reliability.domains import find_domain, get_domain, state_of, states_of
+from reliability.guardrail import Block, estimate_tokens
+from reliability.models import Domain, Sample
+from reliability.paging import as_item, page_of, with_names
+from reliability.prompts import prompt_block
+from reliability.recording import record_outcomes
+
+router = Router(tags=["Reliability"], by_alias=True)
+
+
+class SampleQuery(QueryParameters):
+    domain: OptionalName = Field("", description="Leave it out for all domains")
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str = Field("", description="The `next` of the page before")
+
+
+class DomainQuery(QueryParameters):
+    domain: Name
+
+
+@router.post("/self-model/outcome", response=replies(schemas.OutcomeReceipt))
+def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.OutcomeReceipt:
+    """A 200 means that the sample, the score and the lessons are on disk."""
+    [entry] = record_outcomes(agent_id=request.auth.agent_id, outcomes=[body], reporter=request.auth.name)
+    return schemas.OutcomeReceipt(
+        sample_id=entry.sample_id,
+        duplicate=entry.duplicate,
+        domain=entry.domain.name,
+        weak_domains=ledger.weak_domain_names(request.auth.agent_id),
+        domains={entry.domain.name: state_of(entry.domain)},
+    )
+
+
+@router.post("/self-model/outcomes", response=replies(schemas.BatchReceipt))
+def record_a_batch(request: ApiRequest, body: schemas.Batch) -> schemas.BatchReceipt:
+    """All or nothing."""
+    try:
+        entries = record_outcomes(agent_id=request.auth.agent_id, outcomes=body.outcomes, reporter=request.auth.name)
+    except Refusal as refusal:
+        refusal.field = f"outcomes.{refusal.position}.{refusal.field}"
+        raise
+    duplicates = sum(entry.duplicate for entry in entries)
+    return schemas.BatchReceipt(recorded=len(entries) - duplicates, duplicates=duplicates)
+
+
+@router.get("/self-model", response=replies(schemas.SelfModel))
+def read_the_self_model(request: ApiRequest) -> schemas.SelfModel:
+    """`domains` also holds the archived ones."""
+    domains = _domains_of(request)
+    return schemas.SelfModel(**dict(_names_of(domains)), domains=states_of(domains))
+
+
+@router.get("/self-model/domains", response=replies(schemas.DomainNames))
+def list_domain_names(request: ApiRequest) -> schemas.DomainNames:
+    return _names_of(_domains_of(request))
+
+
+def _domains_of(request: ApiRequest) -> list[Domain]:
+    return list(Domain.objects.filter(agent=request.auth.agent_id, sample_count__gt=0).order_by("id"))
+
+
+def _names_of(domains: list[Domain]) -> schemas.DomainNames:
+    return schemas.DomainNames(
+        active_domains=[domain.name for domain in domains if domain.is_active],
+        weak_domains=[domain.name for domain in sorted(domains, key=lambda each: each.score) if domain.is_weak],
+    )
+
+
+@router.get("/self-model/samples", response=replies(schemas.SamplePage))
+def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.SamplePage:
+    """Newest first."""
+    agent_id = request.auth.agent_id
+    samples = get_domain(agent_id, query.domain).samples if query.domain else Sample.objects.filter(agent=agent_id)
+    page = page_of(with_names(samples.all()), size=query.limit, before=query.cursor)
+    return schemas.SamplePage(items=[as_item(sample) for sample in page.samples], next=page.older)
+
+
+@router.get("/self-model/diagnosis", response=replies(schemas.Diagnosis))
+def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas.Diagnosis:
+    """Findings come strongest first, and are empty when the failures look like chance."""
+    domain = get_domain(request.auth.agent_id, query.domain)
+    rate = domain.evidence
+    return schemas.Diagnosis(
+        recent=schemas.RecentRate(
+            samples=rate.samples, successes=rate.successes, low=round(rate.low, 3), high=round(rate.high, 3)
+        ),
+        findings=[
+            schemas.FindingItem(kind=finding.kind, subject=finding.subject, summary=finding.summary)
+            for finding in findings_for(recent_history(domain))
+        ],
+    )
+
+
+@router.post("/context", response=replies(schemas.ContextReply), url_name="context")
+def read_the_prompt_block(request: ApiRequest, body: schemas.ContextRequest | None = None) -> schemas.ContextReply:
+    text, truncated = _block(request, body or schemas.ContextRequest())
+    return schemas.ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated)
+
+
+@router.get("/context.md", response=replies(None), openapi_extra=PLAIN_TEXT_REPLY)
+def read_the_prompt_block_as_text(request: ApiRequest, query: Query[schemas.ContextRequest]) -> HttpResponse:
+    return plain_text(_block(request, query).text)
+
+
+def _block(request: ApiRequest, asked: schemas.ContextRequest) -> Block:
+    return prompt_block(agent_id=request.auth.agent_id, **dict(asked))
+
+
+@router.post("/check", response=replies(schemas.CheckReply), url_name="check", tags=["Inventory"])
+def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.CheckReply:
+    """When the answer is no, what the best approach lacks is logged as a gap."""
+    approaches = [body.needs] if body.needs else body.approaches
+    if not approaches or (body.needs and body.approaches):
+        raise InvalidRequest("Give either needs or approaches.", field="needs")
+    caller = request.auth
+    standing = standing_of(get_host(caller.agent_id, body.host), body.session_id)
+    ranked = rank_approaches(standing, approaches)
+    if not ranked[0].ready and body.log_gap and not caller.read_only:
+        log_lacks(host=standing.host, lacks=ranked[0].missing, reporter=caller.name)
+    domain = find_domain(caller.agent_id, body.domain) if body.domain else None
+    return schemas.CheckReply(
+        can=ranked[0].ready,
+        stale=bool(standing.stale_reasons),
+        stale_reasons=standing.stale_reasons,
+        approaches=ranked,
+        domain=state_of(domain) if domain else None,
+    )

@@ -1,0 +1,49 @@
+"""Finding domains, and describing them to their agent."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from django.urls import reverse
+
+from inventory.errors import NotFound
+from inventory.text import key_of
+from reliability import ledger
+from reliability.lessons import told_lessons, told_texts
+from reliability.models import Domain
+from reliability.schemas import DomainState
+from reliability.scoring import published
+
+
+def find_domain(agent_id: int, name: str) -> Domain | None:
+    return next(iter(ledger.domains_by_key(agent_id, [key_of(name)]).values()), None)
+
+
+def get_domain(agent_id: int, name: str) -> Domain:
+    if domain := find_domain(agent_id, name):
+        return domain
+    raise NotFound(f"No domain is named “{name}”.", field="domain")
+
+
+def state_of(domain: Domain) -> DomainState:
+    return _state(domain, told_texts(domain, success=False), told_texts(domain, success=True))
+
+
+def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:
+    told = told_lessons(domains)
+    return {each.name: _state(each, told[each.pk, False].texts, told[each.pk, True].texts) for each in domains}
+
+
+def _state(domain: Domain, failures: list[str], strategies: list[str]) -> DomainState:
+    return DomainState(
+        reliability_score=published(domain.score),
+        sample_count=domain.sample_count,
+        success_count=domain.success_count,
+        known_failure_patterns=failures,
+        recommended_strategies=strategies,
+        url=_page_of(domain.pk),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _page_of(domain_id: int) -> str:
+    return reverse("domain", args=[domain_id])

@@ -1,0 +1,217 @@
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+from django.urls import reverse
+
+from inventory.models import Agent, Host, Snapshot
+from reliability import scoring
+from reliability.evidence import Evidence, Verdict, judge
+
+Position = tuple[datetime, int]  # A sample's place in history: when it occurred, then its order of arrival.
+
+
+def encode_results(results: list[bool]) -> str:
+    return "".join("01"[success] for success in results)
+
+
+class DomainQuerySet(models.QuerySet["Domain"]):
+    def active(self) -> Self:
+        return self.filter(Q(archived_at=None) | Q(last_sample_at__gt=F("archived_at")), sample_count__gt=0)
+
+    def archived(self) -> Self:
+        return self.filter(Q(last_sample_at=None) | Q(last_sample_at__lte=F("archived_at")), archived_at__isnull=False)
+
+    def weak(self) -> Self:
+        return self.active().filter(score__lt=scoring.WEAK_BELOW).order_by("score", "id")
+
+
+class Domain(models.Model):
+    """A kind of work, with running totals of its samples so that no page has to add them up."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="domains")
+    name = models.TextField()
+    score = models.FloatField(default=scoring.START)
+    sample_count = models.PositiveBigIntegerField(default=0)
+    success_count = models.PositiveBigIntegerField(default=0)
+    recent = models.TextField(help_text="The last 100 results as 0 and 1, oldest first")
+    last_sample_at = models.DateTimeField(null=True)
+    archived_at = models.DateTimeField(null=True)
+    owner = models.TextField()
+
+    objects = DomainQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "score"], name="domain_by_score")]
+        constraints = [
+            models.CheckConstraint(condition=Q(score__range=(0, 1)), name="score_is_a_share"),
+            models.CheckConstraint(condition=Q(success_count__lte=F("sample_count")), name="successes_are_samples"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("domain", args=[self.pk])
+
+    @property
+    def is_archived(self) -> bool:
+        return self.archived_at is not None and (self.last_sample_at is None or self.last_sample_at <= self.archived_at)
+
+    @property
+    def is_active(self) -> bool:
+        return self.sample_count > 0 and not self.is_archived
+
+    @property
+    def is_weak(self) -> bool:
+        return self.is_active and scoring.is_weak(self.score)
+
+    @property
+    def recent_results(self) -> list[bool]:
+        return [digit == "1" for digit in self.recent]
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(len(self.recent), self.recent.count("1"))
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return judge(self.recent_results, weak=self.is_weak) if self.is_active else None
+
+
+class DomainName(models.Model):
+    """A name that leads to a domain: its own, or one from before a rename or merge."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")
+    key = models.CharField(max_length=32)
+    domain = models.ForeignKey(Domain, models.PROTECT, related_name="names")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_domain_per_name")]
+
+
+class LessonQuerySet(models.QuerySet["Lesson"]):
+    def in_use(self) -> Self:
+        return self.filter(Q(retired_at=None) | Q(last_seen__gt=F("retired_at")), count__gt=0)
+
+    def retired(self) -> Self:
+        return self.filter(last_seen__lte=F("retired_at"), count__gt=0)
+
+
+class Lesson(models.Model):
+    """A distinct failure pattern or strategy."""
+
+    domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="lessons")
+    success = models.BooleanField(help_text="True for a strategy, false for a failure pattern")
+    text = models.TextField()
+    count = models.PositiveBigIntegerField(default=0)
+    first_seen = models.DateTimeField(null=True)
+    first_arrival = models.BigIntegerField(default=0)
+    last_seen = models.DateTimeField(null=True)
+    last_arrival = models.BigIntegerField(default=0)
+    pinned = models.BooleanField(default=False)
+    retired_at = models.DateTimeField(null=True)
+
+    objects = LessonQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["domain", "success", "pinned", "last_seen", "last_arrival"], name="lesson_by_priority")
+        ]
+
+    @property
+    def is_retired(self) -> bool:
+        return self.retired_at is not None and (self.last_seen is None or self.last_seen <= self.retired_at)
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.success and self.retired_at is not None and not self.is_retired
+
+
+class Wording(models.Model):
+    """A text that counts toward a lesson: its own, or one from before a rewording or merge."""
+
+    domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="wordings")
+    key = models.CharField(max_length=32)
+    lesson = models.ForeignKey(Lesson, models.PROTECT, related_name="wordings")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["domain", "key"], name="one_lesson_per_wording")]
+
+
+class Sample(models.Model):
+    """One outcome. What was reported never changes; only `voided`, the score and the grouping do."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
+    domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
+    lesson = models.ForeignKey(Lesson, models.PROTECT, null=True, db_index=False, related_name="samples")
+    host = models.ForeignKey(Host, models.PROTECT, null=True, db_index=False, related_name="samples")
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, db_index=False, related_name="+")
+    occurred_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+    success = models.BooleanField()
+    voided = models.BooleanField()
+    score_after = models.FloatField(null=True)
+    external_id = models.TextField()
+    reporter = models.TextField()
+    model = models.TextField()
+    session_id = models.TextField()
+    missing = models.TextField()
+    failure_pattern = models.TextField()
+    strategy = models.TextField()
+    note = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "external_id"], name="one_sample_per_id"),
+            models.CheckConstraint(condition=Q(voided=False) | Q(score_after=None), name="voided_has_no_score"),
+        ]
+        indexes = [
+            models.Index(fields=["domain", "occurred_at", "id", "voided"], name="sample_by_domain"),
+            models.Index(fields=["agent", "occurred_at", "id"], name="sample_by_agent"),
+            models.Index(
+                fields=["lesson", "occurred_at", "id"], name="sample_by_lesson", condition=Q(lesson__isnull=False)
+            ),
+            models.Index(fields=["host", "occurred_at", "id"], name="sample_by_host", condition=Q(host__isnull=False)),
+        ]
+
+    @property
+    def position(self) -> Position:
+        return self.occurred_at, self.pk
+
+    @property
+    def lesson_text(self) -> str:
+        return self.strategy if self.success else self.failure_pattern
+
+    @property
+    def other_text(self) -> str:
+        return self.failure_pattern if self.success else self.strategy
+
+
+class LogEntry(models.Model):
+    """What a person did to a domain, or said about it."""
+
+    domain = models.ForeignKey(Domain, models.PROTECT, related_name="log")
+    at = models.DateTimeField(db_index=True)
+    by = models.TextField()
+    action = models.TextField()
+    why = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "log entries"
+
+
+class Review(models.Model):
+    """A finished review. It copies what it showed, so that later corrections leave the record as it was."""
+
+    finished_at = models.DateTimeField()
+    finished_by = models.TextField()
+    period_start = models.DateTimeField()
+    period_end = models.DateTimeField()
+    summary = models.TextField()
+    sections = models.JSONField()
+    decisions = models.JSONField()
+
+    def get_absolute_url(self) -> str:
+        return reverse("review", args=[self.pk])

@@ -1,0 +1,229 @@
+"""The one way in for samples: the API, the forms, the importer and the demo all call `record_outcomes`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from inventory.errors import Conflict, InvalidRequest
+from inventory.gaps import automatic_gap, report_gap
+from inventory.hosts import new_id, see_host
+from inventory.locking import writing
+from inventory.models import Host
+from inventory.text import fold, key_of, shorten
+from reliability import ledger
+from reliability.evidence import WINDOW
+from reliability.lessons import wording_key
+from reliability.models import Domain, DomainName, Lesson, Position, Wording, encode_results
+from reliability.rescoring import rescore
+from reliability.schemas import ImportedOutcome, Outcome
+from reliability.scoring import next_score
+
+MAX_DOMAINS = 2000
+
+
+@dataclass(slots=True)
+class Entry:
+    """An outcome on its way to becoming a sample, and afterwards its receipt."""
+
+    outcome: Outcome
+    domain: Domain
+    at: datetime
+    voided: bool
+    duplicate: bool = False
+    sample_id: int = 0
+    host: Host | None = None
+    lesson: Lesson | None = None
+    score_after: float | None = None
+
+    @property
+    def position(self) -> Position:
+        return self.at, self.sample_id
+
+
+def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry]:
+    """Commit up to 1,000 outcomes with their scores, lessons and gaps, or none of them."""
+    with writing(agent_id):
+        now = timezone.now()
+        domains = _domains_named(agent_id, outcomes)
+        entries = [
+            Entry(
+                outcome,
+                domains[outcome.domain],
+                at=min(outcome.occurred_at or now, now),
+                voided=isinstance(outcome, ImportedOutcome) and outcome.voided,
+            )
+            for outcome in outcomes
+        ]
+        _mark_duplicates(agent_id, entries)
+        if fresh := [entry for entry in entries if not entry.duplicate]:
+            _store(agent_id, fresh, reporter, now)
+    return entries
+
+
+def _store(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> None:
+    counted: dict[Domain, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if not entry.voided:
+            counted[entry.domain].append(entry)
+    late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
+    _attach_hosts(agent_id, entries)
+    _attach_lessons(entries)
+    sample_ids = ledger.insert_samples(_rows(agent_id, entries, reporter, now))
+    for entry, sample_id in zip(entries, sample_ids, strict=True):
+        entry.sample_id = sample_id
+    for domain in late:
+        rescore(domain, [entry.position for entry in counted[domain]])
+    ledger.save_totals(counted)
+    _count_sightings(entries)
+    _log_gaps(agent_id, entries, reporter)
+
+
+def _domains_named(agent_id: int, outcomes: Sequence[Outcome]) -> dict[str, Domain]:
+    """The domain for each spelling, created if it is new."""
+    keys = {name: key_of(name) for name in dict.fromkeys(outcome.domain for outcome in outcomes)}
+    domains = ledger.domains_by_key(agent_id, set(keys.values()))
+    new: dict[str, Domain] = {}
+    for name, key in keys.items():
+        if key not in domains:
+            domains[key] = new[key] = Domain(agent_id=agent_id, name=name)
+    if new:
+        room = max(0, MAX_DOMAINS - Domain.objects.filter(agent=agent_id).count())
+        if len(new) > room:
+            refused = list(new.values())[room].name
+            raise InvalidRequest(
+                f"An agent can have {MAX_DOMAINS:,} domains, and “{refused}” would be one more. Merge some first.",
+                field="domain",
+                position=[outcome.domain for outcome in outcomes].index(refused),
+            )
+        ledger.insert(list(new.values()))
+        ledger.insert([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
+    return {name: domains[key] for name, key in keys.items()}
+
+
+def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:
+    known = ledger.samples_by_external_id(agent_id, {entry.outcome.id for entry in entries} - {""})
+    for position, entry in enumerate(entries):
+        outcome = entry.outcome
+        if not outcome.id:
+            continue
+        host_key = key_of(outcome.host) if outcome.host else None
+        sent = ledger.KnownSample(0, entry.domain.pk, outcome.success, host_key, outcome.model)
+        earlier = known.setdefault(outcome.id, sent)
+        if earlier is sent:
+            continue
+        if earlier._replace(id=0, model=fold(earlier.model)) != sent._replace(model=fold(sent.model)):
+            message = f"The id “{outcome.id}” was already used with another domain, result, host or model."
+            raise Conflict(message, field="id", position=position)
+        entry.duplicate, entry.sample_id = True, earlier.id
+
+
+def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
+    """Add to the totals, and score the additions if they all come after the history. Returns whether they did."""
+    additions.sort(key=lambda entry: entry.at)
+    in_order = domain.last_sample_at is None or additions[0].at >= domain.last_sample_at
+    for entry in additions:
+        domain.sample_count += 1
+        domain.success_count += entry.outcome.success
+        if in_order:
+            domain.score = entry.score_after = next_score(domain.score, domain.sample_count, entry.outcome.success)
+    if in_order:
+        domain.recent = (domain.recent + encode_results([entry.outcome.success for entry in additions]))[-WINDOW:]
+        domain.last_sample_at = additions[-1].at
+    return in_order
+
+
+def _attach_hosts(agent_id: int, entries: list[Entry]) -> None:
+    by_key: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.outcome.host:
+            by_key[key_of(entry.outcome.host)].append(entry)
+    known = ledger.hosts_by_key(agent_id, by_key)
+    for key, on_host in by_key.items():
+        latest = max(entry.at for entry in on_host)
+        host = see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest, known=known.get(key))
+        for entry in on_host:
+            entry.host = host
+
+
+def _attach_lessons(entries: list[Entry]) -> None:
+    taught: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    for entry in entries:
+        if text := entry.outcome.lesson:
+            taught[entry.domain.pk][wording_key(entry.outcome.success, text)].append(entry)
+    new: list[tuple[str, Lesson]] = []
+    for domain_id, by_key in taught.items():
+        lessons = ledger.lessons_by_key(domain_id, by_key)
+        for key, alike in by_key.items():
+            if key not in lessons:
+                first = alike[0].outcome
+                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=first.lesson)
+                new.append((key, lessons[key]))
+            for entry in alike:
+                entry.lesson = lessons[key]
+    ledger.insert([lesson for _, lesson in new])
+    ledger.insert([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
+
+
+def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> list[ledger.NewSample]:
+    snapshots: dict[tuple[int, str, datetime], int | None] = {}
+
+    def snapshot_for(entry: Entry) -> int | None:
+        host, session_id = entry.host, entry.outcome.session_id
+        if host is None or host.surveyed_at is None:
+            return None
+        if not session_id and entry.at >= host.surveyed_at:
+            return host.snapshot_id
+        asked = (host.pk, session_id, entry.at)
+        if asked not in snapshots:
+            snapshots[asked] = ledger.snapshot_in_force(*asked)
+        return snapshots[asked]
+
+    return [
+        ledger.NewSample(
+            agent_id=agent_id,
+            domain_id=entry.domain.pk,
+            lesson_id=entry.lesson.pk if entry.lesson else None,
+            host_id=entry.host.pk if entry.host else None,
+            snapshot_id=snapshot_for(entry),
+            occurred_at=entry.at,
+            received_at=now,
+            success=entry.outcome.success,
+            voided=entry.voided,
+            score_after=entry.score_after,
+            external_id=entry.outcome.id or new_id(),
+            reporter=reporter,
+            model=entry.outcome.model,
+            session_id=entry.outcome.session_id,
+            missing=entry.outcome.missing,
+            failure_pattern=entry.outcome.failure_pattern,
+            strategy=entry.outcome.strategy,
+            note=entry.outcome.note,
+        )
+        for entry in entries
+    ]
+
+
+def _count_sightings(entries: list[Entry]) -> None:
+    seen: dict[int, Lesson] = {}
+    for entry in entries:
+        if entry.voided or not (lesson := entry.lesson):
+            continue
+        seen[lesson.pk] = lesson
+        lesson.count += 1
+        if lesson.first_seen is None or entry.at < lesson.first_seen:
+            lesson.first_seen, lesson.first_arrival = entry.position
+        if lesson.last_seen is None or entry.at >= lesson.last_seen:
+            lesson.last_seen, lesson.last_arrival = entry.position
+    ledger.save_sightings(seen.values())
+
+
+def _log_gaps(agent_id: int, entries: list[Entry], reporter: str) -> None:
+    for entry in entries:
+        outcome = entry.outcome
+        if outcome.missing and outcome.host and not entry.voided:
+            why = shorten(outcome.failure_pattern or f"needed for {entry.domain.name}", 2000)
+            report = automatic_gap(host=outcome.host, need=outcome.missing, why=why, occurred_at=entry.at)
+            report_gap(agent_id=agent_id, report=report, reporter=reporter)

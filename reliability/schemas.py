@@ -1,0 +1,160 @@
+"""Reliability's side of the wire format."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from inventory.schemas import Approach, StaleReason
+from inventory.wire import (
+    DomainName,
+    Message,
+    Moment,
+    Name,
+    OptionalId,
+    OptionalName,
+    OptionalNote,
+    OptionalSentence,
+    Reply,
+)
+
+MAX_BATCH = 1000
+MAX_APPROACHES = 50
+MAX_NEEDS = 100
+
+
+class Outcome(Message):
+    domain: DomainName
+    success: StrictBool
+    failure_pattern: OptionalSentence = Field("", description="What went wrong. A failure adds it to the lessons")
+    strategy: OptionalSentence = Field("", description="What worked. A success adds it to the lessons")
+    id: OptionalId = Field("", description="Your own id for this outcome, which makes a retry safe")
+    occurred_at: Moment = None
+    host: OptionalName = ""
+    model: OptionalName = ""
+    session_id: OptionalName = ""
+    note: OptionalNote = Field("", description="Detail or links. Shown to people, never put in a prompt")
+    missing: OptionalName = Field("", description="A capability whose absence caused the failure")
+
+    @property
+    def lesson(self) -> str:
+        return self.strategy if self.success else self.failure_pattern
+
+
+class ImportedOutcome(Outcome):
+    """An outcome from a file, which may be an export that marks it as voided."""
+
+    voided: StrictBool = False
+
+
+class Batch(Message):
+    outcomes: list[Outcome] = Field(max_length=MAX_BATCH)
+
+
+class BatchReceipt(Reply):
+    recorded: int
+    duplicates: int
+
+
+class DomainState(Reply):
+    reliability_score: float
+    sample_count: int
+    success_count: int
+    known_failure_patterns: list[str]
+    recommended_strategies: list[str]
+    url: str
+
+
+class OutcomeReceipt(Reply):
+    sample_id: int
+    duplicate: bool
+    domain: str
+    weak_domains: list[str]
+    domains: dict[str, DomainState]
+
+
+class DomainNames(Reply):
+    active_domains: list[str]
+    weak_domains: list[str]
+
+
+class SelfModel(DomainNames):
+    domains: dict[str, DomainState]
+
+
+class SampleItem(Reply):
+    id: str
+    domain: str
+    success: bool
+    failure_pattern: str | None
+    strategy: str | None
+    occurred_at: datetime
+    host: str | None
+    model: str | None
+    session_id: str | None
+    note: str | None
+    missing: str | None
+    voided: bool
+    sample_id: int
+    score_after: float | None
+    reported_by: str
+    received_at: datetime
+
+
+class SamplePage(Reply):
+    items: list[SampleItem]
+    next: str | None
+
+
+class RecentRate(Reply):
+    samples: int
+    successes: int
+    low: float
+    high: float
+
+
+class FindingItem(Reply):
+    kind: Literal["capability", "host", "model", "drop"]
+    subject: str
+    summary: str
+
+
+class Diagnosis(Reply):
+    recent: RecentRate
+    findings: list[FindingItem]
+
+
+class ContextRequest(Reply):
+    """Unknown fields are ignored, since memory clients send `userMessage` and `maxTokens`."""
+
+    host: OptionalName = ""
+    session_id: OptionalName = ""
+    max_chars: int | None = Field(None, ge=0, description="Gaps go first, then lessons, never a domain")
+
+
+class ContextReply(Reply):
+    text: str
+    total_tokens: int
+    truncated: bool
+
+
+Needs = Annotated[list[Name], Field(min_length=1, max_length=MAX_NEEDS)]
+
+
+class Check(Message):
+    """Give either `needs` or `approaches`."""
+
+    host: Name
+    session_id: OptionalName = ""
+    domain: OptionalName = ""
+    needs: Needs | None = None
+    approaches: Annotated[list[Needs], Field(min_length=1, max_length=MAX_APPROACHES)] | None = None
+    log_gap: StrictBool = True
+
+
+class CheckReply(Reply):
+    can: bool
+    stale: bool
+    stale_reasons: list[StaleReason]
+    approaches: list[Approach]
+    domain: DomainState | None

@@ -1,0 +1,126 @@
+"""The API's assembly: keys, the error shape and health."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.datastructures import MultiValueDict
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.renderers import BaseRenderer
+from ninja.security import HttpBearer
+from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
+
+import inventory.api
+import reliability.api
+from inventory.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
+from inventory.text import one_line, shorten
+from inventory.wire import Caller, Error, Reply, explain
+from selfmodel_site import __version__
+from selfmodel_site.keys import caller_with
+from selfmodel_site.models import ApiKey
+
+logger = logging.getLogger(__name__)
+
+DATABASE_AWAY = (OperationalError, InterfaceError)
+RETRY_AFTER = "2"
+_READING_POSTS = {"context", "check"}
+_MAX_ISSUES = 20
+
+
+class BearerKey(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
+        caller = caller_with(token.strip())
+        route = request.resolver_match.url_name if request.resolver_match else None
+        if caller and caller.read_only and request.method != "GET" and route not in _READING_POSTS:
+            raise Forbidden("This key is read-only.")
+        return caller
+
+
+class SpellingTolerantParser(Parser):
+    def parse_querydict(self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest) -> Any:
+        return {to_camel(name): value for name, value in data.items()}
+
+
+class Renderer(BaseRenderer):
+    """Unlike Django's encoder, keeps the microseconds that order samples."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: object, *, response_status: int) -> bytes:
+        return to_json(data)
+
+
+api = NinjaAPI(
+    title="Selfmodel",
+    version=__version__,
+    description="What an agent can really run, and how often it gets each kind of work right.",
+    urls_namespace="api",
+    auth=BearerKey(),
+    parser=SpellingTolerantParser(),
+    renderer=Renderer(),
+    docs_decorator=login_not_required,
+)
+api.add_router("", reliability.api.router)
+api.add_router("", inventory.api.router)
+
+
+class Health(Reply):
+    ok: bool
+    version: str
+
+
+@api.get("/health", auth=None, response={200: Health, 503: Error}, tags=["Server"])
+def health(request: HttpRequest) -> Health:
+    """503 while the database is away."""
+    ApiKey.objects.exists()
+    return Health(ok=True, version=__version__)
+
+
+def error_reply(status: int, code: str, message: str, issues: list[str] | None = None) -> HttpResponse:
+    return JsonResponse({"error": code, "message": message, "issues": issues or []}, status=status)
+
+
+@api.exception_handler(Refusal)
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    issues = [f"{refusal.field}: {refusal.message}"] if refusal.field else []
+    return error_reply(refusal.status, refusal.code, refusal.message, issues)
+
+
+@api.exception_handler(AuthenticationError)
+def refuse_stranger(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    reply = refuse(request, Unauthorized("The key is missing, unknown or revoked. Send Authorization: Bearer KEY."))
+    reply["WWW-Authenticate"] = "Bearer"
+    return reply
+
+
+@api.exception_handler(HttpError)
+def refuse_bad_json(request: HttpRequest, error: HttpError) -> HttpResponse:
+    cause = "it is nested too deeply" if isinstance(error.__cause__, RecursionError) else error.__cause__
+    return refuse(request, InvalidRequest(f"The body is not valid JSON: {cause}.", field="body"))
+
+
+@api.exception_handler(ValidationError)
+def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    issues = []
+    for problem in error.errors[:_MAX_ISSUES]:
+        source, *path = (shorten(one_line(str(part)), 100) for part in problem["loc"])
+        issues.append(f"{'.'.join(path[1:] if source == 'body' else path) or 'body'}: {explain(problem)}")
+    more = f" (and {len(error.errors) - 1:,} more)" if len(error.errors) > 1 else ""
+    return error_reply(InvalidRequest.status, InvalidRequest.code, issues[0] + more, issues)
+
+
+@api.exception_handler(Exception)
+def apologise(request: HttpRequest, error: Exception) -> HttpResponse:
+    if not isinstance(error, DATABASE_AWAY):
+        logger.error("%s failed", request.path, exc_info=error)
+        return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
+    logger.warning("The database is unavailable: %s", one_line(str(error)))
+    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", "The database is away or busy. Try again.")
+    reply["Retry-After"] = RETRY_AFTER
+    return reply

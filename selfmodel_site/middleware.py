@@ -1,0 +1,100 @@
+import io
+from collections.abc import Callable
+from functools import lru_cache
+from http import HTTPStatus
+
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import resolve_url
+from django.urls import Resolver404, ResolverMatch, resolve
+from django_htmx.http import HttpResponseClientRefresh
+
+from inventory.errors import InvalidRequest, NotFound, TooLarge
+from selfmodel_site.api import error_reply, refuse
+from selfmodel_site.views.errors import problem_page
+
+View = Callable[[HttpRequest], HttpResponse]
+
+_MEGABYTE = 1024 * 1024
+
+
+def api_shortcut(get_response: View) -> View:
+    """Answer API calls here, in JSON whatever happens. They need no session, cookie or CSRF check."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        path = request.path_info
+        if not path.startswith(("/v1/", "/api/v1/")) or path.endswith("/v1/docs"):
+            return get_response(request)
+        try:
+            request.resolver_match = route = _route(path)
+        except Resolver404:
+            return refuse(request, NotFound("No such route. /v1/docs lists them."))
+        if _body_size(request) > (limit := settings.DATA_UPLOAD_MAX_MEMORY_SIZE):
+            return refuse(request, TooLarge(f"A body can be {limit // _MEGABYTE} MB at most."))
+        try:
+            request.GET  # noqa: B018 (Parsing it is what may fail.)
+        except SuspiciousOperation:
+            return refuse(request, InvalidRequest("The URL has too many parameters."))
+        response: HttpResponse = route.func(request, **route.kwargs)
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            allowed = response["Allow"]
+            response = error_reply(response.status_code, "MethodNotAllowed", f"This route takes {allowed}.")
+            response["Allow"] = allowed
+        response["Content-Length"] = len(response.content)
+        return response
+
+    return middleware
+
+
+@lru_cache(maxsize=64)
+def _route(path: str) -> ResolverMatch:
+    match = resolve(path)
+    if match.url_name == "api-root":
+        raise Resolver404
+    return match
+
+
+def _declared_size(request: HttpRequest) -> int:
+    length: str = request.META.get("CONTENT_LENGTH") or ""
+    return int(length) if length.isdecimal() else 0
+
+
+def _body_size(request: HttpRequest) -> int:
+    if "HTTP_TRANSFER_ENCODING" not in request.META:
+        return _declared_size(request)
+    # Django reads only as much as Content-Length says, which for a chunked body is nothing.
+    body = request.META["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+    request._stream = io.BytesIO(body)  # type: ignore[attr-defined]
+    return len(body)
+
+
+def upload_limit(get_response: View) -> View:
+    """Refuse an oversized upload before anything reads it."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if _declared_size(request) <= settings.MAX_UPLOAD_SIZE:
+            return get_response(request)
+        limit = settings.MAX_UPLOAD_SIZE // _MEGABYTE
+        advice = f"An upload can be {limit} MB at most. The import_outcomes command takes a file of any size."
+        return problem_page(request, TooLarge.status, "That file is too large", advice)
+
+    return middleware
+
+
+def htmx_sign_in(get_response: View) -> View:
+    """When a session has ended, reload the page rather than swap the sign-in form into a corner of it."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if "HX-Request" in request.headers and response.get("Location", "").startswith(resolve_url(settings.LOGIN_URL)):
+            return HttpResponseClientRefresh()
+        return response
+
+    return middleware
+
+
+def client_address(request: HttpRequest) -> str:
+    """Behind the proxy, the address that it added: the last one, which the caller cannot forge."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
+    return forwarded.rpartition(",")[2].strip() or str(request.META["REMOTE_ADDR"])

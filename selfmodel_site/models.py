@@ -1,0 +1,23 @@
+from django.db import models
+
+from inventory.models import Agent
+
+
+class ApiKey(models.Model):
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+    name = models.TextField()
+    prefix = models.CharField(max_length=16, help_text="Enough of the key for a person to recognise it")
+    hash = models.CharField(max_length=64, unique=True)
+    read_only = models.BooleanField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class SetupLink(models.Model):
+    """A link that `serve` printed while the site had no admin."""
+
+    hash = models.CharField(max_length=64, unique=True)

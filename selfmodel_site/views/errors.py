@@ -1,0 +1,43 @@
+"""Error pages. They use no session or database, since either may be what failed."""
+
+import sys
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from selfmodel_site.api import DATABASE_AWAY, RETRY_AFTER
+
+
+def problem_page(request: HttpRequest, status: HTTPStatus, title: str, advice: str) -> HttpResponse:
+    if "HX-Request" in request.headers:  # The page's script shows this as a message.
+        return HttpResponse(f"{title}. {advice}", status=status, content_type="text/plain; charset=utf-8")
+    return HttpResponse(render_to_string("problem.html", {"title": title, "advice": advice}), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    advice = "Check the address, and that it matches SELFMODEL_PUBLIC_URL if that is set."
+    return problem_page(request, HTTPStatus.BAD_REQUEST, "That request cannot be read", advice)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem_page(request, HTTPStatus.FORBIDDEN, "Your role does not allow this", "An admin can change it.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    advice = "Reload the page and send it again. Behind a TLS proxy, SELFMODEL_PUBLIC_URL must be set."
+    return problem_page(request, HTTPStatus.FORBIDDEN, "That form has expired", advice)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged into another.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if not isinstance(sys.exception(), DATABASE_AWAY):
+        advice = "The server's log has the cause."
+        return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
+    title = "The database is away or busy"
+    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, "Try again in a moment.")
+    response["Retry-After"] = RETRY_AFTER
+    return response

@@ -1,0 +1,12 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+# Before the real settings load, so that no test touches a real data folder.
+os.environ["SELFMODEL_DATA_DIR"] = tempfile.mkdtemp(prefix="selfmodel-test-")
+atexit.register(shutil.rmtree, os.environ["SELFMODEL_DATA_DIR"], ignore_errors=True)
+
+from selfmodel_site.settings import *  # noqa: F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
