@@ -1,4 +1,4 @@
-"""Which of a domain's lessons its agent is told."""
+"""How lessons are keyed and sighted, and which of them an agent is told."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from inventory.text import key_of
 from reliability import ledger
 from reliability.guardrail import CEILING, Lines
 from reliability.models import Domain, Lesson, Position
+from reliability.paging import oldest_first
 
 Ranked = list[tuple[str, Position]]  # Text and first sighting, the one most worth keeping first.
 
@@ -47,3 +48,10 @@ def told_lessons(domains: Sequence[Domain]) -> dict[tuple[int, bool], Lines]:
             ranked[group] = ledger.leading_lessons(*group, CEILING)
     kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
     return {kind: _lines(ranked[kind][:CEILING], totals.get(kind, 0)) for kind in kinds}
+
+
+def move_sightings(lesson: Lesson) -> None:
+    """Set the first and last sighting from the samples that count now. The caller saves the lesson."""
+    positions = oldest_first(lesson.samples.filter(voided=False)).values_list("occurred_at", "id")
+    lesson.first_seen, lesson.first_arrival = positions.first() or (None, 0)
+    lesson.last_seen, lesson.last_arrival = positions.last() or (None, 0)

@@ -83,6 +83,7 @@ class SelfModel(DomainNames):
 
 
 class SampleItem(Reply):
+    sample_id: int
     id: str
     domain: str
     success: bool
@@ -95,7 +96,6 @@ class SampleItem(Reply):
     note: str | None
     missing: str | None
     voided: bool
-    sample_id: int
     score_after: float | None
     reported_by: str
     received_at: datetime

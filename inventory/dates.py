@@ -1,0 +1,70 @@
+"""Dates and times as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from dateutil import parser
+
+_DAY_AND_MONTH = re.compile(r"(?<![\w./:+-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/])")
+_ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (Serial dates have no zone.)
+_FILLERS = datetime(2000, 1, 1), datetime(2004, 3, 2)  # noqa: DTZ001
+
+
+class AmbiguousDate(ValueError):
+    pass
+
+
+def find_day_first(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes before the month, going by the first date that can only be read one way."""
+    for text in texts:
+        if (parts := _DAY_AND_MONTH.search(text)) and (int(parts[1]) > 12) != (int(parts[3]) > 12):
+            return int(parts[1]) > 12
+    return None
+
+
+def read_date(text: str, *, day_first: bool | None) -> datetime:
+    """The time is naive if the text gives no offset. Raises ValueError, with a message that follows the text."""
+    if _ISO_START.match(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    if re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text):
+        return datetime.fromtimestamp(float(text[:10] + "." + text[10:].lstrip(".")), UTC)
+    if re.fullmatch(r"[34567]\d{4}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    text = _DAY_AND_MONTH.sub(lambda parts: _as_iso(parts, day_first), text, count=1)
+    # dateutil would read GMT+2 as two hours behind.
+    text = re.sub(r"(?:UTC|GMT)(?=[+-]\d)|\([A-Za-z ]+\)$", "", text)
+    try:
+        one, other = (parser.parse(text, default=filler, tzinfos=_zone_offset) for filler in _FILLERS)
+    except _UnknownZone:
+        raise
+    except (ValueError, OverflowError):
+        raise ValueError("is not a date") from None
+    if one != other:
+        raise ValueError("lacks its day, month or year")
+    return one
+
+
+def _as_iso(parts: re.Match[str], day_first: bool | None) -> str:
+    first, second, year = int(parts[1]), int(parts[3]), parts[4]
+    if len(year) == 2 and parts[2] == "-":
+        raise ValueError("could start or end with its year: write the year in full")
+    if day_first is None and first != second and max(first, second) <= 12:
+        raise AmbiguousDate("could be day/month or month/day, and no date in the file settles it")
+    day, month = (first, second) if day_first else (second, first)
+    if month > 12:
+        raise ValueError(f"is not a date with the {'day' if day_first else 'month'} first, as the others are")
+    return f"{year if len(year) == 4 else f'20{year}'}-{month:02}-{day:02}"
+
+
+class _UnknownZone(ValueError):
+    pass
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise _UnknownZone(f"has the zone {name}, which several places use: give an offset such as +02:00")
+    return offset

@@ -1,0 +1,82 @@
+"""Importing a file of outcomes, all or nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import tzinfo
+from itertools import islice
+from typing import IO, Any
+
+from django.utils import timezone
+
+from inventory.dates import find_day_first
+from inventory.decoding import lines_of
+from inventory.errors import InvalidRequest, Refusal
+from inventory.hosts import ensure_agent
+from inventory.locking import writing
+from inventory.text import counted
+from reliability.files.rows import RowReader
+from reliability.files.spool import Spool
+from reliability.files.tables import Table
+from reliability.recording import record_outcomes
+from reliability.schemas import MAX_BATCH, ImportedOutcome
+
+# Wraps the rows of one stage, given its name and, when known, their number.
+Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    recorded: int
+    duplicates: int
+    ignored_columns: list[str]
+    assumed_zone: tzinfo | None
+
+    def __str__(self) -> str:
+        sentences = [f"Recorded {counted(self.recorded, 'outcome')}; {counted(self.duplicates, 'duplicate')} skipped."]
+        if self.ignored_columns:
+            sentences.append(f"Ignored columns: {', '.join(self.ignored_columns)}.")
+        if self.assumed_zone:
+            sentences.append(f"Times without an offset were read as {self.assumed_zone}.")
+        return " ".join(sentences)
+
+
+def _silently(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any]:
+    return rows
+
+
+def import_outcomes(
+    *,
+    agent: str,
+    file: IO[bytes],
+    reporter: str,
+    day_first: bool | None = None,
+    zone: tzinfo | None = None,
+    progress: Progress = _silently,
+) -> ImportResult:
+    """The whole file is read and checked before the agent is created or its lock is taken."""
+    if day_first is None:
+        day_first = find_day_first(str(row.values.get("occurredAt")) for row in Table(lines_of(file)))
+    reader = RowReader(day_first=day_first, zone=zone or timezone.get_current_timezone())
+    table = Table(lines_of(file))
+    with closing(Spool()) as spool:
+        total = spool.fill((row.line, reader.outcome(row)) for row in progress(table, "Checking", None))
+        rows = iter(progress(spool.in_order(), "Recording", total))
+        recorded = _record(ensure_agent(name=agent).pk, rows, reporter)
+    return ImportResult(recorded, total - recorded, list(table.ignored), reader.zone if reader.used_zone else None)
+
+
+def _record(agent_id: int, rows: Iterator[tuple[int, ImportedOutcome]], reporter: str) -> int:
+    recorded = 0
+    batch = list(islice(rows, MAX_BATCH))  # Asking for the first row does the sorting, which needs no lock.
+    with writing(agent_id):
+        while batch:
+            lines, outcomes = zip(*batch, strict=True)
+            try:
+                entries = record_outcomes(agent_id=agent_id, outcomes=outcomes, reporter=reporter)
+            except Refusal as refusal:
+                place = f"Line {lines[refusal.position or 0]}, column {refusal.field}"
+                raise InvalidRequest(f"{place}: {refusal.message}") from refusal
+            recorded += sum(not entry.duplicate for entry in entries)
+            batch = list(islice(rows, MAX_BATCH))
+    return recorded
