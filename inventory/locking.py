@@ -1,4 +1,4 @@
-"""The transaction in which every write of an agent's data happens.
+"""The transaction in which every write of an agent's data happens, and the one for a long read.
 
 Holding the agent's lock covers its domains, hosts and ids at once, so there is no lock order to get wrong.
 """
@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
@@ -35,6 +36,32 @@ def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
         if patient:
             _stalled.add(agent_id)
         raise
+
+
+@contextmanager
+def one_view() -> Iterator[None]:
+    """Read the database as it was at one moment, holding up no writer. Inside a transaction, that one's view holds."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "sqlite":
+        with ExitStack() as stack:
+            _begin_deferred(stack)
+            yield
+    else:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+
+
+def _begin_deferred(stack: ExitStack) -> None:
+    # Every other transaction takes SQLite's write lock as it begins.
+    connection.ensure_connection()
+    sqlite: Any = connection
+    usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+    try:
+        stack.enter_context(transaction.atomic())
+    finally:
+        sqlite.transaction_mode = usual
 
 
 @contextmanager

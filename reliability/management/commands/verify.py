@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db import Error
+
+from inventory.locking import one_view
+from inventory.text import counted, one_line
+from reliability.models import Domain
+from reliability.verifying import disagreements
+
+
+class Command(BaseCommand):
+    help = "Replay every domain, and report each stored score or count that disagrees. The server can keep running."
+    requires_system_checks = []
+
+    def handle(self, **options: Any) -> None:
+        try:
+            with one_view():
+                domains = list(Domain.objects.select_related("agent").order_by("id"))
+                found = sum(self.report(domain) for domain in domains)
+        except Error as error:
+            advice = "Check SELFMODEL_DATA_DIR and DATABASE_URL, and run migrate after an upgrade."
+            raise CommandError(f"Cannot read the database ({one_line(str(error))}). {advice}") from error
+        if found:
+            raise CommandError(f"Found {counted(found, 'disagreement')}.")
+        samples = counted(sum(domain.sample_count for domain in domains), "sample")
+        self.stdout.write(f"Replayed {samples} in {counted(len(domains), 'domain')}. Everything agrees.")
+
+    def report(self, domain: Domain) -> int:
+        found = 0
+        for disagreement in disagreements(domain):
+            self.stdout.write(f"{domain.agent.name} / {domain.name}: {disagreement}")
+            found += 1
+        return found
