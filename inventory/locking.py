@@ -11,15 +11,17 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.db import OperationalError, connection, transaction
+from django.db import InternalError, OperationalError, connection, transaction
 
 from inventory.models import Agent
 
 BRIEF_WAIT = 0.05
 _POLL_INTERVAL = 0.0003
+_READ_ONLY = "25006"  # PostgreSQL's code for a write that it may not take.
+_WHOLE_DATABASE = 0  # SQLite has one lock for all agents.
 
-# Agents whose last write failed, as it does behind a long import. Their next writes give up quickly, which leaves
-# this process's threads free for readers.
+# Locks that the last write waited for in vain, as it does behind a long import. The next writes give up quickly,
+# which leaves this process's threads free for readers.
 _stalled: set[int] = set()
 _sqlite_turn = threading.Lock()
 
@@ -27,14 +29,17 @@ _sqlite_turn = threading.Lock()
 @contextmanager
 def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
     """Commit the block as a whole, as the agent's only writer. Raises OperationalError if the wait is too long."""
-    patience = settings.WRITE_PATIENCE if patient and agent_id not in _stalled else BRIEF_WAIT
+    sqlite = connection.vendor == "sqlite"
+    lock = _WHOLE_DATABASE if sqlite else agent_id
+    patience = settings.WRITE_PATIENCE if patient and lock not in _stalled else BRIEF_WAIT
+    began = time.monotonic()
     try:
-        with _sqlite_write(patience) if connection.vendor == "sqlite" else _postgresql_write(agent_id, patience):
-            _stalled.discard(agent_id)
+        with _sqlite_write(patience) if sqlite else _postgresql_write(agent_id, patience):
+            _stalled.discard(lock)
             yield
     except OperationalError:
-        if patient:
-            _stalled.add(agent_id)
+        if time.monotonic() - began >= settings.WRITE_PATIENCE:
+            _stalled.add(lock)
         raise
 
 
@@ -66,12 +71,18 @@ def _begin_deferred(stack: ExitStack) -> None:
 
 @contextmanager
 def _postgresql_write(agent_id: int, patience: float) -> Iterator[None]:
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute(
-            f"SET LOCAL lock_timeout = %s; SELECT 1 FROM {Agent._meta.db_table} WHERE id = %s FOR NO KEY UPDATE",
-            [round(patience * 1000), agent_id],
-        )
-        yield
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                f"SET LOCAL lock_timeout = %s; SELECT 1 FROM {Agent._meta.db_table} WHERE id = %s FOR NO KEY UPDATE",
+                [round(patience * 1000), agent_id],
+            )
+            yield
+    except InternalError as error:
+        if getattr(error.__cause__, "sqlstate", None) != _READ_ONLY:
+            raise
+        connection.close()  # After a failover, only a new connection finds the new primary.
+        raise OperationalError("the database is read-only") from error
 
 
 @contextmanager

@@ -56,6 +56,7 @@ class Server:
             self._administer(f"CREATE DATABASE {self.database}")
             self.env["DATABASE_URL"] = urlsplit(POSTGRES_URL)._replace(path=f"/{self.database}").geturl()
         self.env = {**self.env, "DJANGO_SETTINGS_MODULE": "selfmodel_site.settings", **(env or {})}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Compiling Django afresh triples the cost of each command.
 
     def __enter__(self):
         self.start()
@@ -79,7 +80,7 @@ class Server:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_until(self._is_up)
+        wait_until(self.is_up)
 
     def stop(self):
         if self.process:
@@ -93,7 +94,7 @@ class Server:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait(30)
             self.process = None
-            wait_until(lambda: not self._listens())
+            wait_until(lambda: not self.listens())
 
     def manage(self, *arguments, check=True):
         done = subprocess.run(
@@ -111,17 +112,25 @@ class Server:
 
     def call(self, path, body=None, *, key=""):
         """GET, or with a body POST."""
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+        return self.send(method, path, content, {"Authorization": f"Bearer {key}"})
+
+    def send(self, method, path, content, headers):
+        """An iterator of bytes is sent in chunks."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
-            connection.request(method, path, content, {"Authorization": f"Bearer {key}"})
+            connection.request(method, path, content, headers)
             reply = connection.getresponse()
             return Answer(reply.status, reply.headers, reply.read().decode())
 
-    def _listens(self):
+    def workers(self):
+        pid = self.process.pid
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+    def listens(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-    def _is_up(self):
+    def is_up(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(OSError):
             return self.call("/v1/health").status == 200

@@ -60,11 +60,7 @@ def read(path: Path) -> Iterator[tuple[Header, Iterator[Chunk]]]:
     """The file is known to be whole only once its chunks have run out."""
     with path.open("rb") as file:
         entries = _entries(file, path)
-        first = next(entries)
-        if first["selfmodel_backup"] != _FORMAT:
-            raise from_newer_release(first["release"])
-        migrations = [(app, name) for app, name in first["migrations"]]
-        yield Header(first["release"], first["taken_at"], migrations), _chunks(entries)
+        yield next(entries), entries
 
 
 def from_newer_release(release: str) -> CommandError:
@@ -72,26 +68,32 @@ def from_newer_release(release: str) -> CommandError:
 
 
 def _entries(file: IO[bytes], path: Path) -> Iterator[Any]:
+    """The header, then the chunks."""
     try:
         with gzip.open(file) as packed:
             if not _has_signature(packed):
                 raise CommandError(f"{path} is not a Selfmodel backup.")
-            yield json.loads(_SIGNATURE + packed.readline())
-            while (entry := json.loads(packed.readline())) != _END:
-                yield entry
+            yield _header(json.loads(_SIGNATURE + packed.readline()))
+            yield from _chunks(iter(lambda: json.loads(packed.readline()), _END))
             if packed.read(1):  # Reaching the end is what checks the checksum.
                 raise ValueError("it goes on after its end")
-    except (EOFError, ValueError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, KeyError, TypeError, ValueError, zlib.error, gzip.BadGzipFile) as error:
         raise CommandError(f"{path} is cut short or damaged.") from error
 
 
+def _header(entry: dict[str, Any]) -> Header:
+    if entry["selfmodel_backup"] != _FORMAT:
+        raise from_newer_release(entry["release"])
+    return Header(entry["release"], entry["taken_at"], [(app, name) for app, name in entry["migrations"]])
+
+
 def _chunks(entries: Iterator[Any]) -> Iterator[Chunk]:
-    table = {"model": "", "columns": []}
+    table: dict[str, Any] = {}
     for entry in entries:
         if isinstance(entry, dict):
             table = entry
         else:
-            yield Chunk(str(table["model"]), list(table["columns"]), entry)
+            yield Chunk(table["model"], table["columns"], entry)
 
 
 def _is_backup(path: Path) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import connections
+from django.db import connection, connections
 from django.urls import reverse
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
@@ -33,7 +33,7 @@ class Command(BaseCommand):
         self.announce(settings.PUBLIC_URL or _local_url(address, port))
         connections.close_all()
         # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
-        from selfmodel_site import wsgi  # noqa: F401
+        from selfmodel_site import worker
 
         gc.freeze()
         Granian(
@@ -50,10 +50,11 @@ class Command(BaseCommand):
             respawn_failed_workers=True,
             workers_kill_timeout=10,
             log_level=LogLevels.error,
-        ).serve()
+        ).serve(target_loader=worker.start, wrap_loader=False)
 
     def announce(self, url: str) -> None:
-        self.stdout.write(f"Selfmodel is at {url}{reverse('overview')} (data in {settings.DATA_DIR})")
+        place = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL"
+        self.stdout.write(f"Selfmodel is at {url}{reverse('overview')} (data in {place})")
         if not has_admin():
             link = f"{url}{reverse('setup')}?token={issue_setup_token()}"
             self.stdout.write(f"Create the first admin with this one-time link:\n\n    {link}\n")

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.live import Server
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("shared")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def key(shared_server):
+    return shared_server.key()

@@ -1,0 +1,50 @@
+"""A limit on the size of a process's files stands in for a full disk, which only root could arrange."""
+
+import resource
+
+import psycopg
+
+from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, single, stored_ids
+from tests.live import Server
+
+UNLIMITED = resource.RLIM_INFINITY
+
+
+def limit_files(server, size):
+    for worker in server.workers():
+        resource.prlimit(worker, resource.RLIMIT_FSIZE, (size, UNLIMITED))
+
+
+def fill_and_free(server, *, fill, free):
+    key, unused_key = server.key(), server.key()
+    with Writers([server], key, count=4, request=lambda name: single(name, note="long " * 1000)) as writers:
+        writers.wait_for(10)
+        fill()
+        writers.wait_for(16, status=503)
+        assert server.call("/v1/self-model", key=unused_key).status == 200
+        free()
+        writers.wait_for(10)
+
+    assert set(writers.statuses) == {200, 503}
+    assert all(map(is_unavailable, writers.refusals))
+    assert stored_ids(server, key) == writers.acknowledged
+    assert agrees_with_a_replay(server)
+
+
+def test_a_full_disk_under_sqlite_gives_503_and_then_recovery(tmp_path):
+    with Server(tmp_path, env={"DATABASE_URL": ""}) as server:
+        # The log cannot grow either.
+        fill_and_free(server, fill=lambda: limit_files(server, 1), free=lambda: limit_files(server, UNLIMITED))
+
+
+def test_postgresql_reporting_a_full_disk_gives_503_and_then_recovery(tmp_path, postgres):
+    """The file limit would only crash PostgreSQL, so a trigger raises the error that a full disk does."""
+    refuse = """CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+        CREATE TRIGGER full_disk BEFORE INSERT ON reliability_sample EXECUTE FUNCTION refuse()"""
+    with (
+        Server(tmp_path, env={"DATABASE_URL": postgres.url}) as server,
+        psycopg.connect(postgres.url, autocommit=True) as admin,
+    ):
+        fill_and_free(
+            server, fill=lambda: admin.execute(refuse), free=lambda: admin.execute("DROP FUNCTION refuse CASCADE")
+        )
