@@ -60,11 +60,12 @@ def _last_survey(host: Host, **filters: str) -> Survey | None:
     return host.surveys.filter(**filters).order_by("first_at", "id").last()
 
 
-def record_survey(*, agent_id: int, report: SurveyReport) -> SurveyReceipt:
+def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = None) -> SurveyReceipt:
+    """`at` lets the demo write a past. Surveys must come in order."""
     sent = {section: kind for section, kind in SECTIONS.items() if getattr(report, section) is not None}
     found = _found_by(report, sent)
     with writing(agent_id):
-        now = timezone.now()
+        now = at or timezone.now()
         host = see_host(agent_id=agent_id, name=report.host, at=now)
         snapshot_id = standing_of(host, report.session_id).snapshot_id
         before = inventory_of(snapshot_id)

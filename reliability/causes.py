@@ -22,7 +22,7 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
     samples = newest_first(domain.samples.filter(voided=False), (until, 0) if until else None)
     rows = list(samples.values_list("occurred_at", "success", "host", "model", "snapshot")[:HISTORY])[::-1]
     host_names = dict(Host.objects.filter(pk__in={row[2] for row in rows}).values_list("id", "name"))
-    changes = _changes_in_force({row[4] for row in rows} - {None})
+    changes = changes_in_force({row[4] for row in rows} - {None})
     spellings: dict[str, str] = {}
     models = {name: spellings.setdefault(fold(name), name) for name in dict.fromkeys(row[3] for row in rows)}
     nothing: frozenset[Change] = frozenset()
@@ -45,7 +45,7 @@ def breakdown(history: Iterable[Observation], by: Literal["host", "model"]) -> l
     return sorted(rates, key=lambda each: (each[1].percent, each[0]))
 
 
-def _changes_in_force(snapshot_ids: Collection[int]) -> dict[int, frozenset[Change]]:
+def changes_in_force(snapshot_ids: Collection[int]) -> dict[int, frozenset[Change]]:
     """For each snapshot, the losses and changes along its line of parents that still hold in it."""
     if not snapshot_ids:
         return {}

@@ -27,7 +27,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 def shape_of(text: str) -> str:
     """The text without its numbers, ids and paths."""
-    return _VARIABLE.sub("#", _UUID.sub("#", fold(text)))
+    return re.sub(r"#(?:, ?#)+", "#", _VARIABLE.sub("#", _UUID.sub("#", fold(text))))
 
 
 def near_duplicates(lessons: Iterable[Lesson]) -> list[list[Lesson]]:

@@ -205,6 +205,7 @@ class LogEntry(models.Model):
 class Review(models.Model):
     """A finished review. It copies what it showed, so that later corrections leave the record as it was."""
 
+    follows = models.BigIntegerField(unique=True, help_text="The id of the review before, or 0: one may follow each")
     finished_at = models.DateTimeField()
     finished_by = models.TextField()
     period_start = models.DateTimeField()

@@ -77,7 +77,6 @@ INSTALLED_APPS = [
     "axes",
     "django_htmx",
     "ninja",
-    "template_partials",
 ]
 
 MIDDLEWARE = [

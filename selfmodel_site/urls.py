@@ -1,10 +1,26 @@
-from django.urls import path, re_path
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path, re_path
 
 from selfmodel_site.api import api
+from selfmodel_site.views import accounts, administration, errors, plotly
 
 urlpatterns = [
     re_path(r"^(?:api/)?v1/", api.urls),
-    path("", lambda r: None, name="overview"),
-    path("setup/", lambda r: None, name="setup"),
-    path("domains/<int:pk>/", lambda r: None, name="domain"),
+    path("", include("reliability.urls")),
+    path("", include("inventory.urls")),
+    path("setup/", accounts.first_admin, name="setup"),
+    path("accounts/login/", accounts.sign_in, name="login"),
+    path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    path("accounts/password/", accounts.change_password, name="password"),
+    path("settings/", administration.settings_page, name="settings"),
+    path("settings/keys/new/", administration.new_key, name="new-key"),
+    path("settings/keys/<int:pk>/revoke/", administration.revoke, name="revoke-key"),
+    path("settings/people/new/", administration.new_person, name="new-person"),
+    path("settings/people/<int:pk>/", administration.edit_person, name="person"),
+    path(plotly.PATH, plotly.script, name="plotly"),
 ]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

@@ -1,7 +1,40 @@
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 
+from selfmodel_site.people import Role, set_access
+from tests.cast import PASSWORD, Api
 from tests.live import Server
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
+
+
+@pytest.fixture
+def api(db):
+    return Api("atlas")
+
+
+def _signed_in(role):
+    user = User(username=role.value)
+    user.set_password(PASSWORD)
+    set_access(user=user, role=role)
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+@pytest.fixture
+def viewer(db):
+    return _signed_in(Role.VIEWER)
+
+
+@pytest.fixture
+def reviewer(db):
+    return _signed_in(Role.REVIEWER)
+
+
+@pytest.fixture
+def admin(db):
+    return _signed_in(Role.ADMIN)
 
 
 @pytest.fixture

@@ -1,0 +1,102 @@
+"""Form fields and base forms that clean text the way the API does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+
+from inventory.errors import Refusal
+from inventory.hosts import new_id
+from inventory.models import Agent
+from inventory.text import clean, digest, one_line
+from inventory.wire import explain
+
+
+class LineField(forms.CharField):
+    def __init__(self, *, max_length: int = 255, suggestions: str = "", hint: str = "", **kwargs: Any) -> None:
+        """`suggestions` is the id of a datalist, and `hint` a placeholder."""
+        super().__init__(max_length=max_length, **kwargs)
+        self.widget.attrs |= {"autocomplete": "off", "list": suggestions or False, "placeholder": hint or False}
+        self.widget.attrs.pop("maxlength", None)  # A browser would cut pasted text short without a word.
+
+    def to_python(self, value: Any) -> str:
+        return one_line(str(value or ""))
+
+
+class NoteField(LineField):
+    widget = forms.Textarea({"rows": 2})
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=10_000, **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        return clean(str(value or ""))
+
+
+class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, *, empty_label: str | None = None, **kwargs: Any) -> None:
+        super().__init__(Agent.objects.all(), empty_label=empty_label, **kwargs)
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+
+    def validate(self, value: Any) -> None:
+        super().validate(value)
+        if value and not 1900 <= value.year < 3000:
+            raise forms.ValidationError("Enter a year from 1900 to 2999.")
+
+
+class DateOrderField(forms.TypedChoiceField):
+    """Cleans to whether the day comes first, or None for "as the file shows"."""
+
+    def __init__(self) -> None:
+        choices = [("", "Work it out from the file"), ("day", "1 February (day first)"), ("month", "2 January")]
+        super().__init__(
+            label="01/02/2026 means", choices=choices, coerce="day".__eq__, empty_value=None, required=False
+        )
+
+
+class Form(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+    @contextmanager
+    def catching_refusals(self) -> Iterator[None]:
+        """Show a refusal from the block as this form's error, and carry on after the block."""
+        try:
+            yield
+        except Refusal as refusal:
+            self._refuse(refusal.field, refusal.message)
+        except ValidationError as error:
+            for problem in error.errors():
+                self._refuse(to_snake(str(problem["loc"][0])), f"This {explain(problem)}.")
+
+    def _refuse(self, field: str, message: str) -> None:
+        self.add_error(field if field in self.fields and not self[field].is_hidden else None, message)
+
+
+class OnceForm(Form):
+    """A form that counts once, however many times it is sent."""
+
+    token = LineField(required=False, widget=forms.HiddenInput, initial=new_id)
+
+    def submission_id(self) -> str:
+        # The content is part of it, so that going back and sending something else counts as new.
+        return f"form-{digest(repr(self.cleaned_data))}" if self.cleaned_data["token"] else ""
+
+
+class FilterForm(Form):
+    """Filters from the URL. Each is optional, and one that cannot be read shows its error."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, auto_id="filter_%s", **kwargs)
+        for field in self.fields.values():
+            field.required = False
+        self.is_valid()
+
+    def chosen(self, name: str) -> Any:
+        return self.cleaned_data.get(name)

@@ -1,0 +1,97 @@
+"""Capabilities against hosts, with what differs brought to the front."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from inventory.models import Gap, Host, Item
+from inventory.text import counted, fold
+
+
+class Cell(NamedTuple):
+    state: Literal["usual", "other", "broken", "missing"]
+    version: str = ""
+    detail: str = ""
+
+
+@dataclass
+class Row:
+    kind: str
+    name: str
+    working: dict[int, str]  # Version by host.
+    broken: dict[int, str]  # Reason by host.
+    host_count: int
+
+    @cached_property
+    def versions(self) -> Counter[str]:
+        return Counter(self.working.values())
+
+    @cached_property
+    def usual_version(self) -> str:
+        return max(self.versions, key=lambda version: (self.versions[version], version), default="")
+
+    @property
+    def missing_count(self) -> int:
+        return self.host_count - len(self.working) - len(self.broken)
+
+    @property
+    def drift(self) -> str:
+        """Across all the hosts, not only those on the page."""
+        notes = [
+            self.broken and f"broken on {len(self.broken)}",
+            self.missing_count and f"missing on {self.missing_count}",
+            len(self.versions) > 1 and counted(len(self.versions), "version"),
+        ]
+        return ", ".join(note for note in notes if isinstance(note, str))
+
+    def cell(self, host_id: int) -> Cell:
+        if host_id in self.broken:
+            return Cell("broken", detail=self.broken[host_id])
+        if (version := self.working.get(host_id)) is None:
+            return Cell("missing")
+        return Cell("usual" if version == self.usual_version else "other", version)
+
+
+def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> list[Row]:
+    """Rows with something broken come first, then those that most hosts have and some lack, then other versions."""
+    items = Item.objects.filter(snapshot__in=[host.snapshot_id for host in hosts])
+    if kind:
+        items = items.filter(kind=kind)
+    host_of = {host.snapshot_id: host.pk for host in hosts}
+    gaps: dict[str, dict[int, str]] = defaultdict(dict)
+    for key, host_id, why in Gap.objects.open().filter(host__in=hosts).values_list("key", "host", "why"):
+        gaps[key][host_id] = f"Open gap: {why}"
+    rows: dict[str, Row] = {}
+    listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
+    for key, snapshot_id, item_kind, name, available, version, detail in listed:
+        row = rows.get(key) or rows.setdefault(key, Row(item_kind, name, {}, {}, len(hosts)))
+        host_id = host_of[snapshot_id]
+        if available and host_id not in gaps[key]:
+            row.working[host_id] = version
+        else:
+            row.broken[host_id] = gaps[key].get(host_id) or detail
+    return sorted((row for row in rows.values() if fold(query) in fold(f"{row.kind}:{row.name}")), key=_urgency)
+
+
+def _urgency(row: Row) -> tuple[bool, bool, bool, bool, str, str]:
+    mostly_present = 0 < row.missing_count <= len(row.working)
+    return (
+        not (row.broken and row.working),
+        not mostly_present,
+        len(row.versions) < 2,
+        not row.drift,
+        row.kind,
+        row.name,
+    )
+
+
+def odd_ones_first(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Host]:
+    """Hosts by how many of these rows they differ in from most hosts."""
+    oddness: Counter[int] = Counter()
+    for row in rows:
+        states = {host.pk: row.cell(host.pk).state for host in hosts}
+        common = Counter(states.values()).most_common(1)[0][0]
+        oddness.update(host_id for host_id, state in states.items() if state != common)
+    return sorted(hosts, key=lambda host: -oddness[host.pk])

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from inventory.views import gaps, hosts
+
+urlpatterns = [
+    path("hosts/", hosts.host_list, name="hosts"),
+    path("hosts/<int:pk>/difference/", hosts.difference, name="difference"),
+    path("hosts/<int:pk>/capabilities.md", hosts.capabilities_file, name="capabilities-file"),
+    path("hosts/<int:pk>/archive/", hosts.archive_host, name="archive-host"),
+    path("gaps/", gaps.gap_list, name="gaps"),
+    path("gaps/log/", gaps.log_gap, name="log-gap"),
+    path("gaps/upload/", gaps.upload_gaps, name="upload-gaps"),
+    path("gaps/<int:pk>/", gaps.gap_page, name="gap"),
+]

@@ -1,0 +1,73 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from inventory.forms import GapFilter, GapForm, GapUploadForm, host_names
+from inventory.gap_file import import_gaps
+from inventory.gaps import reopen_gap, report_gap, resolve_gap
+from inventory.models import Gap
+from inventory.pages import paginate, posted, reviewers_may_post, reviewers_only
+from inventory.ranking import grouped, ranked_keys
+from inventory.schemas import ReportedGap
+from inventory.text import matching
+
+
+@require_safe
+def gap_list(request: HttpRequest) -> HttpResponse:
+    form = GapFilter(request.GET)
+    still_open = Gap.objects.open().filter(host__archived_at=None)
+    by_state = {"all": Gap.objects.all(), "closed": Gap.objects.exclude(pk__in=Gap.objects.open())}
+    gaps = by_state.get(form.chosen("state"), still_open)
+    if agent := form.chosen("agent"):
+        gaps = gaps.filter(host__agent=agent)
+    if text := form.chosen("q"):
+        gaps = gaps.filter(matching(text, "what", "why", "capability", "host__name"))
+    page = paginate(request, ranked_keys(gaps), 30)
+    return render(request, "inventory/gaps.html", {"form": form, "page": page, "groups": grouped(gaps, page)})
+
+
+@reviewers_may_post
+def gap_page(request: HttpRequest, pk: int) -> HttpResponse:
+    gap = get_object_or_404(Gap.objects.select_related("host__agent"), pk=pk)
+    if request.method == "POST":
+        reopening = "reopen" in request.POST
+        (reopen_gap if reopening else resolve_gap)(gap=gap, by=request.user.get_username())
+        messages.success(request, "Reopened." if reopening else "Resolved. A new report reopens it.")
+        return redirect(gap)
+    elsewhere = Gap.objects.filter(key=gap.key).exclude(pk=pk).select_related("host").order_by("-count", "id")
+    context = {
+        "gap": gap,
+        "reports": paginate(request, gap.reports.order_by("-occurred_at", "-id"), 50),
+        "elsewhere": paginate(request, elsewhere, 20, "hosts"),
+    }
+    return render(request, "inventory/gap.html", context)
+
+
+@reviewers_only
+def log_gap(request: HttpRequest) -> HttpResponse:
+    form = GapForm(posted(request), initial=request.GET.dict())
+    if form.is_valid():
+        with form.catching_refusals():
+            given = {name: form.cleaned_data[name] for name in ("host", "what", "why", "capability")}
+            report = ReportedGap(**given, id=form.submission_id())
+            agent_id = form.cleaned_data["agent"].pk
+            gap, _ = report_gap(agent_id=agent_id, report=report, reporter=request.user.get_username())
+            messages.success(request, "Gap logged.")
+            return redirect(gap)
+    return render(request, "inventory/log_gap.html", {"form": form, "host_names": host_names()})
+
+
+@reviewers_only
+def upload_gaps(request: HttpRequest) -> HttpResponse:
+    form, result = GapUploadForm(posted(request), request.FILES or None, initial=request.GET.dict()), None
+    if form.is_valid():
+        with form.catching_refusals():
+            result = import_gaps(
+                agent_id=form.cleaned_data["agent"].pk,
+                host=form.cleaned_data["host"],
+                file=form.cleaned_data["file"].file,
+                reporter=request.user.get_username(),
+                day_first=form.cleaned_data["date_order"],
+            )
+    return render(request, "inventory/upload_gaps.html", {"form": form, "result": result, "host_names": host_names()})

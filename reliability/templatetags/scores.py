@@ -1,0 +1,36 @@
+from django import template
+from django.utils.html import format_html
+
+from reliability import scoring
+from reliability.models import Domain
+
+register = template.Library()
+
+_SPARK_SAMPLES, _SPARK_WIDTH, _SPARK_HEIGHT = 40, 120, 28
+
+
+@register.filter
+def percent(score: float | None) -> str:
+    return "–" if score is None else f"{scoring.percent(score)}%"
+
+
+@register.filter
+def decimals(score: float | None) -> str:
+    return "–" if score is None else f"{scoring.published(score):.3f}"
+
+
+@register.simple_tag
+def sparkline(domain: Domain) -> str:
+    scores = scoring.recent_scores(domain.score, domain.sample_count, domain.recent_results[-_SPARK_SAMPLES:])
+    step = _SPARK_WIDTH / max(len(scores) - 1, 1)
+    points = " ".join(f"{index * step:.0f},{(1 - score) * _SPARK_HEIGHT:.1f}" for index, score in enumerate(scores))
+    return format_html(
+        '<svg class="spark" viewBox="0 -2 {0} {1}" role="img" aria-label="From {2} to {3}">'
+        '<path d="M0 {4}h{0}"/><polyline points="{5}"/></svg>',
+        _SPARK_WIDTH,
+        _SPARK_HEIGHT + 4,
+        percent(scores[0]),
+        percent(scores[-1]),
+        (1 - scoring.WEAK_LINE) * _SPARK_HEIGHT,
+        points,
+    )

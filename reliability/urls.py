@@ -1,0 +1,34 @@
+from django.urls import path, re_path
+
+from inventory.models import Agent
+from reliability.models import Domain
+from reliability.views import audit, corrections, domain, files, lessons, overview, prompt, record
+
+_EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("hosts/<int:pk>/", overview.host_page, name="host"),
+    path("record/", record.record_page, name="record"),
+    path("prompt/", prompt.prompt_page, name="prompt"),
+    path("import/", files.import_page, name="import"),
+    re_path(f"^agents/{_EXPORT}", files.export, {"model": Agent}, name="export-agent"),
+    re_path(f"^domains/{_EXPORT}", files.export, {"model": Domain}, name="export-domain"),
+    path("domains/archive/", corrections.archive, {"archived": True}, name="archive-domains"),
+    path("domains/restore/", corrections.archive, {"archived": False}, name="restore-domains"),
+    path("domains/<int:pk>/", domain.domain_page, name="domain"),
+    path("domains/<int:pk>/chart/", domain.chart_data, name="chart"),
+    path("domains/<int:pk>/void/", corrections.void_samples, {"voided": True}, name="void-samples"),
+    path("domains/<int:pk>/unvoid/", corrections.void_samples, {"voided": False}, name="restore-samples"),
+    path("domains/<int:pk>/rename/", corrections.rename, name="rename-domain"),
+    path("domains/<int:pk>/merge/", corrections.merge, name="merge-domain"),
+    path("domains/<int:pk>/follow-up/", corrections.owner_and_note, name="follow-up"),
+    path("domains/<int:pk>/lessons/", lessons.lesson_list, name="lessons"),
+    path("domains/<int:pk>/lessons/merge/", lessons.merge, name="merge-lessons"),
+    re_path(
+        r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|retire|revive)/$", lessons.curate, name="curate"
+    ),
+    path("audit/", audit.audit_page, name="audit"),
+    path("audit/<int:pk>/", audit.review_page, name="review"),
+    path("audit/<int:pk>/review.md", audit.review_file, name="review-file"),
+]

@@ -1,0 +1,99 @@
+"""Pages on which a reviewer corrects samples and domains. Each shows what will happen, and asks why."""
+
+from django.contrib import messages
+from django.db.models import Count, Max, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from inventory.fields import Form
+from inventory.pages import posted, reviewers_only
+from inventory.text import counted
+from reliability.filters import SampleFilter
+from reliability.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
+from reliability.housekeeping import follow_up, merge_domains, rename_domain, set_archived
+from reliability.logbook import Signature
+from reliability.models import Domain
+from reliability.paging import newest_first, with_names
+from reliability.voiding import set_voided
+
+_PREVIEW = 10
+
+
+def signature(request: HttpRequest, form: Form) -> Signature:
+    return Signature(request.user.get_username(), form.cleaned_data["why"])
+
+
+def ticked(request: HttpRequest, name: str) -> list[int]:
+    return [int(pk) for pk in request.GET.getlist(name) if pk.isdecimal() and len(pk) < 19]
+
+
+@reviewers_only
+def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    filters = SampleFilter(request.GET)
+    samples = filters.apply(domain.samples.filter(voided=not voided))
+    form = VoidForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            previewed = samples.filter(pk__lte=form.cleaned_data["newest"])
+            count = set_voided(domain=domain, samples=previewed, voided=voided, signature=signature(request, form))
+            messages.success(request, f"{'Voided' if voided else 'Restored'} {counted(count, 'sample')}.")
+            return redirect(domain)
+    totals = samples.aggregate(count=Count("id"), failures=Count("id", Q(success=False)), newest=Max("id"))
+    form.initial["newest"] = totals["newest"]
+    preview = with_names(newest_first(samples))[:_PREVIEW]
+    context = {"domain": domain, "form": form, "voiding": voided, "filters": filters, "samples": preview, **totals}
+    return render(request, "reliability/void.html", context)
+
+
+@reviewers_only
+def rename(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    form = RenameForm(posted(request), initial={"name": domain.name})
+    if form.is_valid():
+        with form.catching_refusals():
+            rename_domain(domain=domain, name=form.cleaned_data["name"], signature=signature(request, form))
+            messages.success(request, "Renamed. The old name keeps working.")
+            return redirect(domain)
+    return render(request, "reliability/rename.html", {"domain": domain, "form": form})
+
+
+@reviewers_only
+def merge(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    form = MergeDomainForm(posted(request), source=domain)
+    if form.is_valid():
+        with form.catching_refusals():
+            merge_domains(source=domain, target=form.cleaned_data["target"], signature=signature(request, form))
+            messages.success(request, "Merged. The old name keeps working.")
+            return redirect(form.cleaned_data["target"])
+    return render(request, "reliability/merge.html", {"domain": domain, "form": form})
+
+
+@reviewers_only
+def archive(request: HttpRequest, archived: bool) -> HttpResponse:
+    domains = list(Domain.objects.filter(pk__in=ticked(request, "domain")).select_related("agent").order_by("id"))
+    form = ReasonForm(posted(request))
+    if domains and form.is_valid():
+        with form.catching_refusals():
+            for domain in domains:
+                set_archived(domain=domain, archived=archived, signature=signature(request, form))
+            messages.success(request, f"{'Archived' if archived else 'Restored'} {counted(len(domains), 'domain')}.")
+            return redirect(domains[0] if len(domains) == 1 else "overview")
+    return render(request, "reliability/archive.html", {"domains": domains, "form": form, "archiving": archived})
+
+
+@reviewers_only
+def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    form = FollowUpForm(posted(request), initial={"owner": domain.owner})
+    if form.is_valid():
+        with form.catching_refusals():
+            follow_up(domain=domain, by=request.user.get_username(), **form.cleaned_data)
+            messages.success(request, f"Saved for {domain.name}.")
+            origin = request.GET.get("next", "")
+            return redirect(
+                origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else domain
+            )
+    return render(request, "reliability/follow_up.html", {"domain": domain, "form": form})

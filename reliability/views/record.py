@@ -1,0 +1,44 @@
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.html import format_html
+
+from inventory.forms import host_names
+from inventory.models import Agent
+from inventory.pages import posted, reviewers_only
+from reliability.forms import AnyDomainOutcomeForm
+from reliability.models import Domain
+from reliability.recording import Entry
+from reliability.scoring import percent
+
+
+@reviewers_only
+def record_page(request: HttpRequest) -> HttpResponse:
+    form = AnyDomainOutcomeForm(posted(request), initial=request.GET.dict())
+    if form.is_valid():
+        agent, name = form.cleaned_data["agent"], form.cleaned_data["domain"]
+        with form.catching_refusals():
+            entry = form.record(agent_id=agent.pk, domain=name, reporter=request.user.get_username())
+            messages.success(request, recorded_message(entry))
+            return redirect(f"{request.path}?{urlencode({'agent': agent.pk, 'domain': entry.domain.name})}")
+    names = Domain.objects.active().order_by("-last_sample_at").values_list("name", flat=True)
+    context = {
+        "form": form,
+        "any_agents": Agent.objects.exists(),
+        "domain_names": list(dict.fromkeys(names[:2000])),
+        "host_names": host_names(),
+    }
+    return render(request, "reliability/record.html", context)
+
+
+def recorded_message(entry: Entry) -> str:
+    domain = entry.domain
+    return format_html(
+        'Recorded. <a href="{}">{}</a> is now at {}%{}.',
+        domain.get_absolute_url(),
+        domain.name,
+        percent(domain.score),
+        ", which is weak" if domain.is_weak else "",
+    )

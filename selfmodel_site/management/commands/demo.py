@@ -1,0 +1,37 @@
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from inventory.models import Agent
+from selfmodel_site.demo_data import fill
+from selfmodel_site.management.commands import serve
+from selfmodel_site.schema import migrate
+
+
+class Command(serve.Command):
+    help = "Run the server on a throwaway data folder, filled with made-up data."
+
+    def handle(self, **options: Any) -> None:
+        if not settings.DEMO:
+            sys.exit(_run_again_on_throwaway_data())
+        migrate()
+        if Agent.objects.exists():
+            raise CommandError("This database holds data. Unset SELFMODEL_DEMO to get a throwaway one.")
+        fill()
+        super().handle(**options)
+
+
+def _run_again_on_throwaway_data() -> int:
+    """The settings, and with them the database, are fixed by now. So start afresh."""
+    with tempfile.TemporaryDirectory(prefix="selfmodel-demo-") as folder:
+        own = {"SELFMODEL_DEMO": "1", "SELFMODEL_DATA_DIR": folder, "DATABASE_URL": "", "SELFMODEL_PUBLIC_URL": ""}
+        server = subprocess.Popen([sys.executable, *sys.argv], env={**os.environ, **own})
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, lambda *_: server.terminate())
+        return server.wait()

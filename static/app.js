@@ -1,0 +1,31 @@
+// What every page needs beyond htmx: messages for failed requests, and copy buttons.
+
+function showTrouble(text) {
+  const toast = Object.assign(document.createElement("p"), { className: "toast", textContent: text });
+  const dismiss = Object.assign(document.createElement("button"), { textContent: "×", ariaLabel: "Dismiss" });
+  dismiss.dataset.dismiss = "";
+  toast.append(dismiss);
+  document.getElementById("trouble").replaceChildren(toast);
+}
+
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const isOurs = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showTrouble(isOurs ? xhr.responseText : `That did not work (${xhr.status}). Try again.`);
+});
+document.addEventListener("htmx:sendError", () => showTrouble("The server cannot be reached. Try again."));
+document.addEventListener("htmx:afterSwap", () => document.getElementById("trouble").replaceChildren());
+document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.parentElement.remove());
+
+function addCopyButton(block) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+  button.addEventListener("click", async () => {
+    getSelection().selectAllChildren(block); // Over plain HTTP there is no clipboard, so this is all we can do.
+    await navigator.clipboard?.writeText(block.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  });
+  const frame = Object.assign(document.createElement("div"), { className: "copyable" });
+  block.replaceWith(frame);
+  frame.append(block, button);
+}
+
+htmx.onLoad((content) => content.querySelectorAll("[data-copy]").forEach(addCopyButton));

@@ -1,0 +1,62 @@
+"""The callers that the in-process tests share."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.test import Client
+
+from inventory.hosts import ensure_agent
+from reliability.domains import get_domain
+from selfmodel_site.keys import issue_key
+
+PASSWORD = "correct horse battery"
+EPOCH = datetime(2026, 5, 1, tzinfo=UTC)
+
+
+def at(minutes):
+    """A fixed time in the past, as the API takes it."""
+    return (EPOCH + timedelta(minutes=minutes)).isoformat()
+
+
+class Api:
+    """An agent with a key. `get` and `post` return the response; the other methods insist on a 200."""
+
+    def __init__(self, name, read_only=False):
+        self.agent = ensure_agent(name=name)
+        self.key = issue_key(agent=self.agent, read_only=read_only)
+        self.client = Client(headers={"Authorization": f"Bearer {self.key}"})
+
+    def get(self, path, **query):
+        return self.client.get(f"/v1/{path}", query)
+
+    def post(self, path, body):
+        return self.client.post(f"/v1/{path}", body, content_type="application/json")
+
+    def read(self, path, **query):
+        return _accepted(self.get(path, **query))
+
+    def send(self, path, **body):
+        return _accepted(self.post(path, body))
+
+    def record(self, domain="database", success=False, **fields):
+        return self.send("self-model/outcome", domain=domain, success=success, **fields)
+
+    def record_all(self, outcomes):
+        return self.send("self-model/outcomes", outcomes=list(outcomes))
+
+    def survey(self, host="build-01", **fields):
+        """An item may be given as its name alone."""
+        for name, value in fields.items():
+            if isinstance(value, list):
+                fields[name] = [{"name": item} if isinstance(item, str) else item for item in value]
+        return self.send("inventory/snapshots", host=host, **fields)
+
+    def prompt(self, **fields):
+        return self.send("context", **fields)["text"]
+
+    def domain(self, name="database"):
+        return get_domain(self.agent.pk, name)
+
+
+def _accepted(response):
+    assert response.status_code == 200, response.text
+    return response.json()
