@@ -22,7 +22,7 @@ class SurveyItem(Message):
     detail: OptionalSentence = Field("", description="Why it is unavailable, or anything else worth knowing")
 
 
-Section = Annotated[list[SurveyItem], Field(max_length=MAX_SECTION_ITEMS)] | None
+Section = Annotated[list[SurveyItem], Field(max_length=MAX_SECTION_ITEMS, fail_fast=True)] | None
 
 
 class SurveyReport(Message):

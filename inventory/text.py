@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from itertools import groupby
 
 from django.db.models import Q
 
@@ -10,13 +11,22 @@ _TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?
 # Controls other than white space, halves of surrogate pairs, and the invisible marks that reorder or split a name.
 _UNPRINTABLE = r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 _DROPPED = re.compile(f"{_TERMINAL_ESCAPE}|{_UNPRINTABLE}")
+_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{32,}")
 
 
 def clean(text: str) -> str:
     """Printable, trimmed text that keeps its line breaks and tabs."""
     if text.isascii() and text.isprintable():
         return text.strip()
-    return unicodedata.normalize("NFC", "\n".join(_DROPPED.sub("", text).splitlines())).strip()
+    printable = "\n".join(_DROPPED.sub("", text).splitlines())
+    return unicodedata.normalize("NFC", _MAYBE_ACCENTS.sub(_in_canonical_order, printable)).strip()
+
+
+def _in_canonical_order(run: re.Match[str]) -> str:
+    # `normalize` would sort a pile of accents in quadratic time, holding up every thread for minutes.
+    parts = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    piles = groupby(parts, lambda part: unicodedata.combining(part) > 0)
+    return "".join("".join(sorted(pile, key=unicodedata.combining)) for _, pile in piles)
 
 
 def one_line(text: str) -> str:

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
 from inventory.text import clean, one_line
 
 CLOCK_SKEW = timedelta(days=1)
+_MAX_FIELDS = 50
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)")
 
 
@@ -36,6 +37,14 @@ class Message(Reply):
     """What a caller sends. An unknown field is refused, so that a typo cannot drop a lesson."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @staticmethod
+    def _refuse_countless_fields(given: object) -> object:
+        # Naming each of them would take seconds, and most of a gigabyte.
+        if isinstance(given, dict) and len(given) > _MAX_FIELDS:
+            raise ValueError("has too many unknown fields")
+        return given
 
 
 class QueryParameters(Reply):
