@@ -1,7 +1,7 @@
-import io
 from collections.abc import Callable
 from functools import lru_cache
 from http import HTTPStatus
+from tempfile import SpooledTemporaryFile
 
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
@@ -24,13 +24,13 @@ def api_shortcut(get_response: View) -> View:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         path = request.path_info
-        if not path.startswith(("/v1/", "/api/v1/")) or path.endswith("/v1/docs"):
+        if not path.startswith(("/v1/", "/api/v1/")) or path in {"/v1/docs", "/api/v1/docs"}:
             return get_response(request)
         try:
             request.resolver_match = route = _route(path)
         except Resolver404:
             return refuse(request, NotFound("No such route. /v1/docs lists them."))
-        if _body_size(request) > (limit := settings.DATA_UPLOAD_MAX_MEMORY_SIZE):
+        if _body_is_over(limit := settings.DATA_UPLOAD_MAX_MEMORY_SIZE, request):
             return refuse(request, TooLarge(f"A body can be {limit // _MEGABYTE} MB at most."))
         try:
             request.GET  # noqa: B018 (Parsing it is what may fail.)
@@ -55,25 +55,28 @@ def _route(path: str) -> ResolverMatch:
     return match
 
 
-def _declared_size(request: HttpRequest) -> int:
+def _body_is_over(limit: int, request: HttpRequest) -> bool:
+    if "HTTP_TRANSFER_ENCODING" in request.META:
+        _receive_chunks(request, limit)
     length: str = request.META.get("CONTENT_LENGTH") or ""
-    return int(length) if length.isdecimal() else 0
+    return length.isdecimal() and int(length) > limit
 
 
-def _body_size(request: HttpRequest) -> int:
-    if "HTTP_TRANSFER_ENCODING" not in request.META:
-        return _declared_size(request)
-    # Django reads only as much as Content-Length says, which for a chunked body is nothing.
-    body = request.META["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
-    request._stream = io.BytesIO(body)  # type: ignore[attr-defined]
-    return len(body)
+def _receive_chunks(request: HttpRequest, limit: int) -> None:
+    """Django reads only as much as Content-Length says, which for a chunked body is nothing."""
+    body = SpooledTemporaryFile(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)  # noqa: SIM115 (It lives as long as the request.)
+    while body.tell() <= limit and (piece := request.META["wsgi.input"].read(_MEGABYTE)):
+        body.write(piece)
+    request.META["CONTENT_LENGTH"] = str(body.tell())
+    body.seek(0)
+    request._stream = body  # type: ignore[assignment]
 
 
 def upload_limit(get_response: View) -> View:
-    """Refuse an oversized upload before anything reads it."""
+    """Refuse an oversized upload before anything parses it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if _declared_size(request) <= settings.MAX_UPLOAD_SIZE:
+        if not _body_is_over(settings.MAX_UPLOAD_SIZE, request):
             return get_response(request)
         limit = settings.MAX_UPLOAD_SIZE // _MEGABYTE
         advice = f"An upload can be {limit} MB at most. The import_outcomes command takes a file of any size."
@@ -97,4 +100,4 @@ def htmx_sign_in(get_response: View) -> View:
 def client_address(request: HttpRequest) -> str:
     """Behind the proxy, the address that it added: the last one, which the caller cannot forge."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
-    return forwarded.rpartition(",")[2].strip() or str(request.META["REMOTE_ADDR"])
+    return forwarded.rpartition(",")[2].strip() or str(request.META.get("REMOTE_ADDR", ""))

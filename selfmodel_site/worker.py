@@ -1,18 +1,23 @@
-"""What each of `serve`'s worker processes does as it starts."""
+"""What each of `serve`'s worker processes runs."""
 
 import multiprocessing
 import os
 import signal
 import threading
+from http import HTTPStatus
+from wsgiref.types import InputStream, StartResponse, WSGIApplication, WSGIEnvironment
 
-from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpResponseBase
 
 from selfmodel_site.wsgi import application
 
+_MOST_DISCARDED = 1024**3  # Bytes. A body that is said to be longer is refused at once.
+_PATIENCE = 5  # Seconds to wait for the rest of a refused body.
 
-def start() -> WSGIHandler:
+
+def start() -> WSGIApplication:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    return application
+    return _answer
 
 
 def _stop_with_parent() -> None:
@@ -20,3 +25,24 @@ def _stop_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _answer(environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponseBase:
+    response = application(environ, start_response)
+    if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
+        _hear_out(environ)
+    return response
+
+
+def _hear_out(environ: WSGIEnvironment) -> None:
+    """Granian hangs up on an unread body, and a caller that is still sending would take a refusal for an outage."""
+    if "HTTP_TRANSFER_ENCODING" in environ or 0 < int(environ.get("CONTENT_LENGTH") or 0) <= _MOST_DISCARDED:
+        # A read has no time limit, but ends once the reply has gone.
+        reader = threading.Thread(target=_discard, args=[environ["wsgi.input"]], daemon=True)
+        reader.start()
+        reader.join(_PATIENCE)
+
+
+def _discard(body: InputStream) -> None:
+    while body.read(64 * 1024):
+        pass

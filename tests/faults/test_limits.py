@@ -1,4 +1,5 @@
 import json
+import unicodedata
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,6 +8,15 @@ from django.conf import settings
 from tests.faults.load import BATCH, OUTCOME, SURVEY, outcome
 
 GAP = "/v1/inventory/gaps"
+CHECK = "/v1/check"
+CONTEXT = "/v1/context"
+BODIES = {
+    OUTCOME: outcome(""),
+    GAP: {"host": "build-01", "what": "ffmpeg", "why": "absent"},
+    SURVEY: {"host": "build-01", "tools": []},
+    CHECK: {"host": "build-01", "needs": ["git"]},
+    CONTEXT: {},
+}
 MAX_BODY = 5 * 1024 * 1024
 
 
@@ -46,13 +56,16 @@ def in_chunks(content):
         (OUTCOME, "note", 10_000),
         *((GAP, field, 255) for field in ("host", "what", "capability", "id")),
         (GAP, "why", 2000),
+        *((path, field, 255) for path in (SURVEY, CHECK, CONTEXT) for field in ("sessionId", "host")),
     ],
 )
 def test_a_text_is_taken_up_to_its_limit_and_no_further(post, path, field, limit):
-    body = outcome("") if path == OUTCOME else {"host": "build-01", "what": "ffmpeg", "why": "absent"}
     widest = "".join(chr(0x20000 + n * 7919 % 40_000) for n in range(limit))  # Four bytes each, and no repeats.
+    body = BODIES[path] | {field: widest}
+    if path == CHECK:
+        post(SURVEY, {"host": body["host"]})
 
-    assert post(path, {**body, field: widest}).status == 200
+    assert post(path, body).status == 200
     assert_refused(post(path, {**body, field: widest + "x"}), field)
 
 
@@ -78,6 +91,17 @@ def test_a_section_holds_five_thousand_items(post):
 
     assert len(post(SURVEY, {"host": "crowded", "binaries": items[1:]}).json()["added"]) == 5000
     assert_refused(post(SURVEY, {"host": "crowded", "binaries": items}), "binaries")
+
+
+def test_a_check_holds_fifty_approaches_of_a_hundred_needs(post):
+    def check(approaches, needs):
+        return post(CHECK, {"host": "build-01", "approaches": [list(map(str, range(needs)))] * approaches})
+
+    post(SURVEY, BODIES[SURVEY])
+
+    assert check(50, 100).status == 200
+    assert_refused(check(51, 100), "approaches")
+    assert_refused(check(50, 101), "approaches.0")
 
 
 def test_an_agent_holds_two_thousand_domains(shared_server):
@@ -125,6 +149,10 @@ def test_a_huge_body_is_refused_before_it_is_sent(shared_server):
     assert_too_large(shared_server.send("POST", OUTCOME, None, {"Content-Length": str(10**12)}))
 
 
+def test_a_refused_caller_that_stops_sending_still_gets_its_answer(shared_server):
+    assert shared_server.send("POST", OUTCOME, b"{", {"Content-Length": "1000"}).status == 401
+
+
 @pytest.mark.parametrize("path", ["/import/", "/accounts/login/"])
 def test_an_oversized_upload_is_refused(shared_server, path):
     headers = {"Content-Type": "multipart/form-data; boundary=part"}
@@ -149,3 +177,15 @@ def test_an_oversized_upload_is_refused(shared_server, path):
 )
 def test_a_body_that_is_costly_to_read_is_refused(post, content, field):
     assert_refused(post(OUTCOME, content), field)
+
+
+def test_a_section_is_read_only_as_far_as_its_first_bad_item(post):
+    answer = post(SURVEY, {"host": "build-01", "tools": [{"name": "Bash", "typo": 1}] * 5000})
+
+    assert answer.json()["message"] == "tools.0.typo: is not a known field"
+
+
+def test_a_pile_of_accents_is_stored_in_normal_form(post):
+    name = "a" + "\u0301\u0316\u0344" * 20
+
+    assert post(OUTCOME, outcome("", domain=name)).json()["domain"] == unicodedata.normalize("NFC", name)
