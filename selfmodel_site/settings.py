@@ -157,8 +157,8 @@ AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"keyless": {"()": "selfmodel_site.logs.KeylessFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "keyless"}},
     "root": {"handlers": ["stderr"], "level": env.str("SELFMODEL_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
 }
