@@ -1,5 +1,7 @@
 """Error pages. They use no session or database, since either may be what failed."""
 
+import errno
+import sqlite3
 import sys
 from http import HTTPStatus
 
@@ -34,10 +36,21 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not isinstance(sys.exception(), DATABASE_AWAY):
+    error = sys.exception()
+    if _is_full_disk(error):
+        title, advice = "The server's disk is full", "Try again once it has room."
+    elif isinstance(error, DATABASE_AWAY):
+        title, advice = "The database is away or busy", "Try again in a moment."
+    else:
         advice = "The server's log has the cause."
         return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
-    title = "The database is away or busy"
-    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, "Try again in a moment.")
+    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
     response["Retry-After"] = RETRY_AFTER
     return response
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """An upload passes through a temporary file and a scratch database, which Django does not speak for."""
+    if isinstance(error, OSError):
+        return error.errno in {errno.ENOSPC, errno.EDQUOT}
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

@@ -1,10 +1,14 @@
 """Agents that write to real servers at once, and a record of what each was told."""
 
 import http.client
+import itertools
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
+
+import pytest
 
 from tests.live import wait_until
 
@@ -12,6 +16,8 @@ OUTCOME = "/v1/self-model/outcome"
 BATCH = "/v1/self-model/outcomes"
 SURVEY = "/v1/inventory/snapshots"
 NO_ANSWER = 0
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It finds the workers in /proc")
 
 
 def outcome(name, **fields):
@@ -28,9 +34,9 @@ def batch_of(name, size, **fields):
 
 
 class Writers:
-    """Inside its block, each writer sends `request(unique name)` until it has sent `each`, or the server is gone."""
+    """Inside its block, each writer sends `request(unique name)` until it has sent `each` or the server is gone."""
 
-    def __init__(self, servers, key, *, count, request=single, each=900):
+    def __init__(self, servers, key, *, count, request=single, each=None):
         self.servers, self.key, self.count, self.request, self.each = servers, key, count, request, each
         self.answers = {}
         self.together, self.stopping = threading.Barrier(count), threading.Event()
@@ -71,7 +77,7 @@ class Writers:
     def _write(self, writer):
         server = self.servers[writer % len(self.servers)]
         self.together.wait(60)
-        for name in (f"{writer}.{n}" for n in range(self.each)):
+        for name in (f"{writer}.{n}" for n in itertools.islice(itertools.count(), self.each)):
             try:
                 answer = self.answers[name] = server.call(*self.request(name), key=self.key)
             except (OSError, http.client.HTTPException):

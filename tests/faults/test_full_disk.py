@@ -1,10 +1,15 @@
 """A limit on the size of a process's files stands in for a full disk, which only root could arrange."""
 
+import errno
 import resource
+import sqlite3
 
 import psycopg
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, single, stored_ids
+from reliability.files.spool import Spool
+from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, linux_only, single, stored_ids
 from tests.live import Server
 
 UNLIMITED = resource.RLIM_INFINITY
@@ -31,6 +36,7 @@ def fill_and_free(server, *, fill, free):
     assert agrees_with_a_replay(server)
 
 
+@linux_only
 def test_a_full_disk_under_sqlite_gives_503_and_then_recovery(tmp_path):
     with Server(tmp_path, env={"DATABASE_URL": ""}) as server:
         # The log cannot grow either.
@@ -48,3 +54,23 @@ def test_postgresql_reporting_a_full_disk_gives_503_and_then_recovery(tmp_path, 
         fill_and_free(
             server, fill=lambda: admin.execute(refuse), free=lambda: admin.execute("DROP FUNCTION refuse CASCADE")
         )
+
+
+def no_room_for_a_file(*arguments):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def no_room_for_a_table(*arguments):
+    sqlite3.connect(":memory:").executescript("PRAGMA max_page_count = 1; CREATE TABLE spool (line)")
+
+
+@pytest.mark.parametrize("no_room", [no_room_for_a_file, no_room_for_a_table])
+def test_an_upload_with_no_room_for_its_scratch_files_gets_503(admin, monkeypatch, no_room):
+    monkeypatch.setattr(Spool, "fill", no_room)
+    admin.raise_request_exception = False
+
+    page = admin.post("/import/", {"agent": "atlas", "file": SimpleUploadedFile("a.csv", b"domain,success\na,1\n")})
+
+    assert page.status_code == 503
+    assert "disk is full" in page.text
+    assert int(page["Retry-After"]) > 0
