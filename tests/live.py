@@ -120,7 +120,7 @@ class Server:
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request(method, path, content, headers)
             reply = connection.getresponse()
-            return Answer(reply.status, reply.headers, reply.read().decode())
+            return Answer(reply.status, reply.headers, reply.read().decode(errors="replace"))
 
     def workers(self):
         pid = self.process.pid

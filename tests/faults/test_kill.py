@@ -2,7 +2,7 @@ import os
 import signal
 from collections import Counter
 
-from tests.faults.load import Writers, agrees_with_a_replay, batch_of, single, stored_ids
+from tests.faults.load import Writers, agrees_with_a_replay, batch_of, linux_only, single, stored_ids
 from tests.live import wait_until
 
 BATCH_SIZE = 200
@@ -30,6 +30,7 @@ def test_sigkill_loses_nothing_acknowledged_and_leaves_no_half_batch(server):
     assert agrees_with_a_replay(server)
 
 
+@linux_only
 def test_workers_that_are_killed_are_replaced(server):
     key = server.key()
     for worker in server.workers():
@@ -40,6 +41,7 @@ def test_workers_that_are_killed_are_replaced(server):
     assert server.call(*single("after"), key=key).status == 200
 
 
+@linux_only
 def test_workers_do_not_outlive_a_killed_server(server):
     """They would keep the port, and no new server could start."""
     assert server.workers()

@@ -57,6 +57,7 @@ def fill(samples=600):
         record_survey(agent_id=agent.pk, report=report)
     report_gap(agent_id=agent.pk, report=ReportedGap(host="build-01", what="ffmpeg", why="absent"), reporter="test")
     Review.objects.create(
+        follows=0,
         finished_at=START,
         period_start=START,
         period_end=START,

@@ -13,11 +13,16 @@ HEADER = archive.Header("0.1.0", "2026-01-01T00:00:00+00:00", [])
 def test_a_backup_taken_under_load_is_one_consistent_view(site, install, tmp_path):
     site.start()
     key = site.key()
-    with Writers([site], key, count=2, request=lambda name: batch_of(name, size=20, domain=name)) as writers:
+
+    def batch(name):
+        return batch_of(name, size=20, domain=name[-2:])
+
+    with Writers([site], key, count=2, request=batch) as writers:
         writers.wait_for(30)
         promised = len(writers.acknowledged)
         site.manage("backup", tmp_path / "live.gz")
         assert "Everything agrees" in site.manage("verify").stdout
+        writers.wait_for(3)
     copy = install()
 
     copy.manage("restore", tmp_path / "live.gz")
@@ -25,8 +30,8 @@ def test_a_backup_taken_under_load_is_one_consistent_view(site, install, tmp_pat
     assert set(writers.statuses) == {200}
     assert "Everything agrees" in copy.manage("verify").stdout
     counts = [domain["sample_count"] for domain in copy.contents()["reliability.Domain"]]
-    assert set(counts) == {20}
-    assert promised <= len(counts) < len(writers.acknowledged)
+    assert {count % 20 for count in counts} == {0}
+    assert promised <= sum(counts) // 20 < len(writers.acknowledged)
 
 
 def test_an_open_view_holds_up_no_writer_and_sees_none(site):

@@ -5,9 +5,12 @@ import subprocess
 import sys
 import venv
 import zipfile
+from urllib.parse import urlencode, urljoin
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
+from tests.cast import PASSWORD
 from tests.faults.load import single
 from tests.live import ROOT, Server
 
@@ -15,7 +18,7 @@ from tests.live import ROOT, Server
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT], check=True)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT], check=True)
     return next(folder.glob("*.whl"))
 
 
@@ -28,6 +31,20 @@ def install(wheel, folder):
     return folder / "bin" / "selfmodel-server"
 
 
+def first_admin(server):
+    """Follows the one-time link, and returns a function that reads a page as that admin."""
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+
+    def visit(path, form=None):
+        with browser.open(urljoin(server.url, path), form and urlencode(form).encode(), timeout=60) as page:
+            return page.read().decode()
+
+    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', visit(server.setup_link))[1]
+    account = {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
+    visit(server.setup_link, {"csrfmiddlewaretoken": token, **account})
+    return visit
+
+
 def test_the_wheel_serves_the_api_and_the_pages_away_from_the_checkout(wheel, tmp_path):
     command = install(wheel, tmp_path / "env")
     with Server(tmp_path / "elsewhere", command=[command], env={"PYTHONPATH": ""}) as server:
@@ -35,11 +52,13 @@ def test_the_wheel_serves_the_api_and_the_pages_away_from_the_checkout(wheel, tm
         assert server.manage("shell", "--no-imports", "--command", where).stdout.startswith(str(tmp_path.resolve()))
         assert server.call(*single("first"), key=server.key()).status == 200
 
-        page = server.call("/accounts/login/")
-        files = re.findall(r'"(/static/[^"]+)"', page.text)
+        visit = first_admin(server)
+        pages = [visit(path) for path in ("/", "/domains/1/", "/audit/", "/hosts/", "/settings/", "/v1/docs")]
+        files = set(re.findall(r'"(/(?:static|assets)/[^"?]+)', "".join(pages)))
 
-        assert 'type="password"' in page.text
-        assert {".css", ".js"} <= {re.search(r"\.\w+(?=$|\?)", path)[0] for path in files}
+        assert "deploy" in pages[0]
+        for part in ("base.css", "app.js", "chart.js", "htmx", "plotly", "swagger-ui"):
+            assert any(part in path for path in files), part
         assert {path: server.call(path).status for path in files} == dict.fromkeys(files, 200)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.operating.cast import PASSWORD
 
+# For each release, add the unzipped backup of a site that `cast.fill(5)` has filled.
 RELEASED_BACKUPS = sorted((Path(__file__).parent / "backups").glob("*.jsonl"))
 
 
