@@ -7,6 +7,6 @@ import tempfile
 os.environ["SELFMODEL_DATA_DIR"] = tempfile.mkdtemp(prefix="selfmodel-test-")
 atexit.register(shutil.rmtree, os.environ["SELFMODEL_DATA_DIR"], ignore_errors=True)
 
-from selfmodel_site.settings import *  # noqa: F403
+from selfmodel_site.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
