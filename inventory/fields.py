@@ -36,6 +36,13 @@ class NoteField(LineField):
         return clean(str(value or ""))
 
 
+class IdField(forms.IntegerField):
+    widget = forms.HiddenInput
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **kwargs)
+
+
 class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def __init__(self, *, empty_label: str | None = None, **kwargs: Any) -> None:
         super().__init__(Agent.objects.all(), empty_label=empty_label, **kwargs)
@@ -62,7 +69,8 @@ class DateOrderField(forms.TypedChoiceField):
 
 class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     @contextmanager
     def catching_refusals(self) -> Iterator[None]:

@@ -22,7 +22,7 @@ class Row:
     name: str
     working: dict[int, str]  # Version by host.
     broken: dict[int, str]  # Reason by host.
-    host_count: int
+    host_names: dict[int, str]
 
     @cached_property
     def versions(self) -> Counter[str]:
@@ -32,19 +32,19 @@ class Row:
     def usual_version(self) -> str:
         return max(self.versions, key=lambda version: (self.versions[version], version), default="")
 
-    @property
-    def missing_count(self) -> int:
-        return self.host_count - len(self.working) - len(self.broken)
+    @cached_property
+    def missing(self) -> set[int]:
+        return self.host_names.keys() - self.working.keys() - self.broken.keys()
 
     @property
     def drift(self) -> str:
         """Across all the hosts, not only those on the page."""
         notes = [
-            self.broken and f"broken on {len(self.broken)}",
-            self.missing_count and f"missing on {self.missing_count}",
-            len(self.versions) > 1 and counted(len(self.versions), "version"),
+            f"{state} on {self.host_names[min(hosts)] if len(hosts) == 1 else counted(len(hosts), 'host')}"
+            for state, hosts in (("broken", self.broken), ("missing", self.missing))
+            if hosts
         ]
-        return ", ".join(note for note in notes if isinstance(note, str))
+        return ", ".join([*notes, f"{len(self.versions)} versions"] if len(self.versions) > 1 else notes)
 
     def cell(self, host_id: int) -> Cell:
         if host_id in self.broken:
@@ -59,6 +59,7 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
     items = Item.objects.filter(snapshot__in=[host.snapshot_id for host in hosts])
     if kind:
         items = items.filter(kind=kind)
+    names = {host.pk: host.name for host in hosts}
     host_of = {host.snapshot_id: host.pk for host in hosts}
     gaps: dict[str, dict[int, str]] = defaultdict(dict)
     for key, host_id, why in Gap.objects.open().filter(host__in=hosts).values_list("key", "host", "why"):
@@ -66,7 +67,7 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
     rows: dict[str, Row] = {}
     listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
     for key, snapshot_id, item_kind, name, available, version, detail in listed:
-        row = rows.get(key) or rows.setdefault(key, Row(item_kind, name, {}, {}, len(hosts)))
+        row = rows.get(key) or rows.setdefault(key, Row(item_kind, name, {}, {}, names))
         host_id = host_of[snapshot_id]
         if available and host_id not in gaps[key]:
             row.working[host_id] = version
@@ -76,7 +77,7 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
 
 
 def _urgency(row: Row) -> tuple[bool, bool, bool, bool, str, str]:
-    mostly_present = 0 < row.missing_count <= len(row.working)
+    mostly_present = 0 < len(row.missing) <= len(row.working)
     return (
         not (row.broken and row.working),
         not mostly_present,
@@ -88,10 +89,11 @@ def _urgency(row: Row) -> tuple[bool, bool, bool, bool, str, str]:
 
 
 def odd_ones_first(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Host]:
-    """Hosts by how many of these rows they differ in from most hosts."""
-    oddness: Counter[int] = Counter()
+    """The hosts that differ from most in the first row, then those that differ in the second, and so on."""
+    ordinary: dict[int, list[bool]] = defaultdict(list)
     for row in rows:
         states = {host.pk: row.cell(host.pk).state for host in hosts}
         common = Counter(states.values()).most_common(1)[0][0]
-        oddness.update(host_id for host_id, state in states.items() if state != common)
-    return sorted(hosts, key=lambda host: -oddness[host.pk])
+        for host_id, state in states.items():
+            ordinary[host_id].append(state == common)
+    return sorted(hosts, key=lambda host: ordinary[host.pk])

@@ -86,16 +86,16 @@ class Movement:
 def movements(period: Period) -> list[Movement]:
     """Every active domain that had a sample by the end of the period, weakest first."""
     earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=period.start))
-    domains = (
-        Domain.objects.active().prefetch_related("agent").annotate(then=Subquery(earlier.values("score_after")[:1]))
-    )
+    active = Domain.objects.active()
+    scores_then = dict(active.annotate(then=Subquery(earlier.values("score_after")[:1])).values_list("id", "then"))
     found = []
-    for domain in domains:
+    for domain in active.prefetch_related("agent"):
+        then = scores_then.get(domain.pk)
         if domain.last_sample_at and domain.last_sample_at < period.end:
-            found.append(Movement(domain, domain.then, domain.score, domain.last_sample_at, domain.recent_results))
+            found.append(Movement(domain, then, domain.score, domain.last_sample_at, domain.recent_results))
         elif steps := ledger.steps_before(domain.pk, (period.end, 0), WINDOW):
             results = [step.success for step in reversed(steps)]
-            found.append(Movement(domain, domain.then, steps[0].score_after or 0, steps[0].occurred_at, results))
+            found.append(Movement(domain, then, steps[0].score_after or 0, steps[0].occurred_at, results))
     return sorted(found, key=lambda each: (each.now, each.domain.pk))
 
 
@@ -120,7 +120,7 @@ def row_for(movement: Movement, period: Period) -> dict[str, object]:
         "now": movement.now,
         "weak": movement.weak,
         "silent": movement.is_silent(period),
-        "evidence": f"{evidence.successes} of {evidence.samples} ({evidence.interval})",
+        "evidence": f"{evidence.successes} of {evidence.samples}, true rate likely {evidence.interval}",
         "verdict": verdict._asdict() if verdict else None,
         "pattern": pattern,
         "pattern_count": pattern_count,

@@ -60,11 +60,11 @@ def judge(results: Sequence[bool], *, weak: bool) -> Verdict | None:
             return Verdict("hidden", "Healthy score, poor rate", f"A good streak lifts the score, but only {rate}.")
         return None
     if whole.samples >= _FEWEST_TO_CONFIRM and whole.high < WEAK_LINE:
-        return Verdict("confirmed", "Confirmed", f"{rate}: too few to be bad luck.")
+        return Verdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
     before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:])
     if before.samples >= _LATELY and (whole.low >= WEAK_LINE or lately.high < before.successes / before.samples):
         reason = f"{lately.successes} of the last {lately.samples} succeeded, against {before.percent}% before."
         return Verdict("drop", "A recent drop", reason)
     if whole.samples < _FEWEST_TO_CONFIRM:
         return Verdict("unclear", "Too few samples to tell", f"{whole.successes} of {whole.samples} succeeded so far.")
-    return Verdict("unclear", "Too few samples to tell", f"{rate}, which fits a true rate of {whole.interval}.")
+    return Verdict("unclear", "Too few samples to tell", f"{rate}, which could be bad luck.")

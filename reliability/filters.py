@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import F
 from django.utils import timezone
 
-from inventory.fields import AgentField, DayField, FilterForm, LineField
+from inventory.fields import AgentField, DayField, FilterForm, IdField, LineField
 from inventory.models import Host
 from inventory.text import key_of, matching
 from reliability.diagnosis import Finding
@@ -38,8 +38,8 @@ class SampleFilter(FilterForm):
     until = MomentField(label="To")
     state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
     # Set by links only.
-    lesson = forms.IntegerField(widget=forms.HiddenInput)
-    sample = forms.IntegerField(widget=forms.HiddenInput)
+    lesson = IdField()
+    sample = IdField()
     first = MomentField(widget=forms.HiddenInput)
     last = MomentField(widget=forms.HiddenInput)
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from django import forms
 from django.conf import settings
 
-from inventory.fields import AgentField, DateOrderField, Form, LineField, NoteField, OnceForm
+from inventory.fields import AgentField, DateOrderField, Form, IdField, LineField, NoteField, OnceForm
 from reliability.filters import MomentField
 from reliability.models import Domain
 from reliability.recording import Entry, record_outcomes
@@ -60,7 +60,7 @@ class ReasonForm(Form):
 
 class VoidForm(ReasonForm):
     # What arrived after the preview is not part of what the person agreed to.
-    newest = forms.IntegerField(widget=forms.HiddenInput)
+    newest = IdField()
 
 
 class RenameForm(ReasonForm):
@@ -91,4 +91,4 @@ class FollowUpForm(Form):
 
 class FinishReviewForm(Form):
     summary = NoteField(required=False, label="What did you decide?")
-    previous = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    previous = IdField(required=False)

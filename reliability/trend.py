@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
@@ -64,17 +65,20 @@ def _points(samples: Samples, limit: int) -> list[Point]:
 
 
 def _marks(points: list[Point], numbers: list[int]) -> list[dict[str, object]]:
-    """Capabilities lost or changed within the chart's span, on the hosts that its samples ran on."""
+    """Surveys within the chart's span that found a capability lost or changed, on the hosts that its samples ran on."""
     in_force = changes_in_force({point.snapshot_id for point in points if point.snapshot_id})
     changes = {change for each in in_force.values() for change in each if points[0].at < change.at <= points[-1].at}
-    shown = sorted(changes, key=lambda change: (change.lost, change.at, change.capability))[-_MAX_MARKS:]
-    hosts = dict(Snapshot.objects.filter(pk__in=[each.snapshot_id for each in shown]).values_list("id", "host__name"))
+    found: dict[tuple[bool, datetime, int], list[str]] = defaultdict(list)
+    for change in sorted(changes, key=lambda change: change.capability):
+        found[change.lost, change.at, change.snapshot_id].append(change.capability.removeprefix("binary:"))
+    shown = sorted(found)[-_MAX_MARKS:]  # Losses before mere changes, then the latest.
+    hosts = dict(Snapshot.objects.filter(pk__in=[pk for *_, pk in shown]).values_list("id", "host__name"))
     return [
         {
-            "number": numbers[bisect_left(points, change.at, key=lambda point: point.at)] - 0.5,
-            "time": f"{timezone.localtime(change.at):%F %T}",
-            "lost": change.lost,
-            "label": f"{hosts[change.snapshot_id]} {'lost' if change.lost else 'changed'} {change.capability}",
+            "number": numbers[bisect_left(points, at, key=lambda point: point.at)] - 0.5,
+            "time": f"{timezone.localtime(at):%F %T}",
+            "lost": lost,
+            "label": shorten(f"{hosts[pk]} {'lost' if lost else 'changed'} {', '.join(found[lost, at, pk])}", 120),
         }
-        for change in shown
+        for lost, at, pk in shown
     ]

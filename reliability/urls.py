@@ -1,7 +1,5 @@
 from django.urls import path, re_path
 
-from inventory.models import Agent
-from reliability.models import Domain
 from reliability.views import audit, corrections, domain, files, lessons, overview, prompt, record
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
@@ -12,8 +10,8 @@ urlpatterns = [
     path("record/", record.record_page, name="record"),
     path("prompt/", prompt.prompt_page, name="prompt"),
     path("import/", files.import_page, name="import"),
-    re_path(f"^agents/{_EXPORT}", files.export, {"model": Agent}, name="export-agent"),
-    re_path(f"^domains/{_EXPORT}", files.export, {"model": Domain}, name="export-domain"),
+    re_path(f"^agents/{_EXPORT}", files.export, {"of_agent": True}, name="export-agent"),
+    re_path(f"^domains/{_EXPORT}", files.export, {"of_agent": False}, name="export-domain"),
     path("domains/archive/", corrections.archive, {"archived": True}, name="archive-domains"),
     path("domains/restore/", corrections.archive, {"archived": False}, name="restore-domains"),
     path("domains/<int:pk>/", domain.domain_page, name="domain"),

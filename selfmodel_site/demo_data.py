@@ -18,6 +18,7 @@ DAYS = 30
 HOSTS = ("build-01", "build-02", "laptop", "gpu-01")
 MODELS = ("large-2", "small-1")
 FAILING_HOST, LOST_DAYS_AGO = "build-02", 6
+_SEED = 70  # One that puts a domain in every section of the audit.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ WORK = {
     ),
     "scout": (
         Work("code-review", 120, 0.62, ("commented on style and missed the bug",), ("read the failing test first",)),
+        Work("data-cleaning", 100, 0.68, ("dropped rows with an empty field",), ("count the rows before and after",)),
         Work("web-research", 150, 0.94, ("stopped at the first result",), ("compare three sources",)),
     ),
 }
@@ -58,7 +60,7 @@ WORK = {
 
 
 def fill() -> None:
-    now, dice = timezone.now(), random.Random(7)
+    now, dice = timezone.now(), random.Random(_SEED)
     atlas = ensure_agent(name="atlas").pk
     for days_ago, host in [(d, h) for d in (DAYS + 1, 17, LOST_DAYS_AGO, 3, 0) for h in HOSTS]:
         if days_ago or host != "gpu-01":  # It has stopped surveying, so it reads stale.
@@ -105,10 +107,10 @@ def _survey(host: str, days_ago: int) -> SurveyReport:
     binaries = [SurveyItem(name=name, version=version, path=f"/usr/bin/{name}") for name, version in versions.items()]
     broken = "exits 127: its interpreter is gone" if host == "laptop" else ""
     binaries.append(SurveyItem(name="pip", version="24.3", path="/usr/bin/pip", available=not broken, detail=broken))
-    lacks = "" if "ffmpeg" in versions else "needs ffmpeg"
+    lacks = "" if host == "gpu-01" else "needs a GPU"
     skills = [
         SurveyItem(name="pdf", description="Read and fill PDF files", produces="text"),
-        SurveyItem(name="subtitles", description="Burn subtitles into a video", available=not lacks, detail=lacks),
+        SurveyItem(name="transcribe", description="Turn speech into text", available=not lacks, detail=lacks),
     ]
     tools = [SurveyItem(name="Bash", description="Run commands"), SurveyItem(name="Read", description="Read files")]
     return SurveyReport(host=host, skills=skills, tools=tools, nodes=[], binaries=binaries)

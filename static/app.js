@@ -20,8 +20,8 @@ function addCopyButton(block) {
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(block); // Over plain HTTP there is no clipboard, so this is all we can do.
-    await navigator.clipboard?.writeText(block.textContent);
-    button.textContent = navigator.clipboard ? "Copied" : "Selected";
+    const copied = await navigator.clipboard?.writeText(block.textContent).then(() => true, () => false);
+    button.textContent = copied ? "Copied" : "Selected";
   });
   const frame = Object.assign(document.createElement("div"), { className: "copyable" });
   block.replaceWith(frame);

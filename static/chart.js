@@ -51,6 +51,7 @@ function layoutOf(trend, byDate, changeXs) {
       title: { text: (byDate ? `Date (${trend.zone})` : "Sample") + thinned, standoff: 6, font: { size: 12 } },
       type: byDate ? "date" : "linear",
       ...(byDate ? {} : { tickformat: ",d", dtick: trend.total < 10 ? 1 : undefined }),
+      automargin: true,
       showgrid: false,
       zeroline: false,
     },

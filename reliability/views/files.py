@@ -39,8 +39,8 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def export(request: HttpRequest, model: type[Agent | Domain], pk: int, extension: str) -> StreamingHttpResponse:
-    source = get_object_or_404(model, pk=pk)
+def export(request: HttpRequest, pk: int, extension: str, of_agent: bool) -> StreamingHttpResponse:
+    source = get_object_or_404(Agent, pk=pk) if of_agent else get_object_or_404(Domain, pk=pk)
     filters = SampleFilter(request.GET)
     if filters.errors:
         raise BadRequest(filters.errors.as_text())

@@ -2,10 +2,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.models import Agent
+from inventory.models import Agent, Host
 from inventory.pages import paginate
 from reliability.filters import PromptFilter
 from reliability.guardrail import estimate_tokens
+from reliability.models import Domain
 from reliability.prompts import prompt_block, token_costs
 
 
@@ -16,7 +17,7 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
     if agent is None:
         return render(request, "reliability/prompt.html")
     block = prompt_block(agent_id=agent.pk, host=form.chosen("host") or "", max_chars=form.chosen("max_chars"))
-    weak = list(agent.domains.weak())
+    weak = list(Domain.objects.filter(agent=agent).weak())
     costs = sorted(zip(weak, token_costs(weak), strict=True), key=lambda each: -each[1])
     context = {
         "form": form,
@@ -24,6 +25,6 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
         "prompt": block,
         "tokens": estimate_tokens(block.text),
         "costs": paginate(request, costs, 15),
-        "host_names": agent.hosts.current().values_list("name", flat=True),
+        "host_names": Host.objects.current().filter(agent=agent).values_list("name", flat=True),
     }
     return render(request, "reliability/prompt.html", context)

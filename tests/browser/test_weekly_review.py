@@ -1,0 +1,47 @@
+from playwright.sync_api import expect
+
+
+def confirm(page, why):
+    page.get_by_label("Why").fill(why)
+    page.locator("form.card button.primary").click()
+
+
+def test_a_whole_review(page, server):
+    server.manage("shell", "-c", "from selfmodel_site.demo_data import fill; fill()")
+    page.get_by_role("link", name="Audit").click()
+    row = page.locator("#new li", has_text="video-encoding")
+    expect(row).to_contain_text("on build-02 since it lost ffmpeg")
+
+    row.get_by_role("link", name="Samples").click()
+    page.get_by_role("link", name="Void these…").click()
+    confirm(page, "the host was broken")
+    expect(page.locator("#score")).to_contain_text("Healthy")
+    expect(page.locator("tr.voided td").first).to_have_css("text-decoration-line", "line-through")
+
+    page.get_by_role("link", name="Audit").click()
+    expect(row).to_have_count(0)
+    page.get_by_role("link", name="database-migration").click()
+    page.get_by_role("link", name="Curate lessons").click()
+    page.get_by_role("link", name="Merge 3…").click()
+    page.get_by_label("Wording").fill("locked the orders table")
+    confirm(page, "one mistake")
+    expect(page.locator("#suggestions")).to_have_count(0)
+
+    page.get_by_role("link", name="Audit").click()
+    page.get_by_label("What did you decide?").fill("Rehearse every migration.")
+    row = page.locator("#still li", has_text="database-migration")
+    row.get_by_text("Owner and note").click()
+    row.get_by_label("Owner").fill("data team")
+    row.get_by_label("Note").fill("build a rehearsal rig")
+    row.get_by_role("button", name="Save").click()
+    expect(row).to_contain_text("Owner: data team")
+
+    page.get_by_role("button", name="Finish the review").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Markdown").click()
+    record = download.value.path().read_text()
+    for expected in ("Rehearse every migration.", "data team", "build a rehearsal rig", "the host was broken"):
+        expect(page.locator("main")).to_contain_text(expected)
+        assert expected in record
+    page.get_by_role("link", name="Audit").first.click()
+    expect(page.locator(".heading")).to_contain_text("since the last review")
