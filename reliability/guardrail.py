@@ -75,7 +75,9 @@ def compose(domains: Sequence[WeakDomain], host: HostNotes, max_chars: int | Non
     if max_chars is None or len(whole) <= max_chars:
         kept = [host.gaps, *(lines for domain in domains for lines in (domain.failures, domain.strategies))]
         return Block(whole, any(lines.total > len(lines.ranked) for lines in kept))
-    too_long = bisect_left(range(top), True, key=lambda level: len(render(level)) > max_chars)
+    # Asked first, since a list that is one short can be longer than all of it: it has a line that says so.
+    least = all_lessons if len(render(all_lessons)) <= max_chars else 0
+    too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(render(level)) > max_chars)
     text = render(max(too_long - 1, 0))
     return Block(text, text != whole)
 
