@@ -9,15 +9,17 @@ import charset_normalizer
 from inventory.errors import InvalidRequest
 
 _SAMPLE_SIZE = 4 * 1024 * 1024
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_TEXT = "This is not UTF-8, UTF-16 or Windows-1252 text throughout. Save it as text or CSV in UTF-8."
 
 
 def lines_of(file: IO[bytes]) -> Iterator[str]:
     """Every line from the start of the file, with its ending, without holding the file in memory."""
-    file.seek(0)
-    sample = b"".join(file.readlines(_SAMPLE_SIZE))  # Whole lines, so that no character is cut in two.
-    sample += b"\0" * (file.read(1) == b"\0")  # UTF-16 ends a line in two bytes.
-    match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    readings = charset_normalizer.from_bytes(
+        _sample(file), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    # The library ranks by how natural a text looks, and so would take UTF-8 with an arrow for Windows-1252.
+    match = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if match is None:
         raise InvalidRequest(_NOT_TEXT)
     file.seek(0)
@@ -30,3 +32,11 @@ def lines_of(file: IO[bytes]) -> Iterator[str]:
     finally:
         if not file.closed:
             text.detach()  # Or it would close the caller's file.
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first stretch that is more than ASCII, in whole lines so that no character is cut in two."""
+    file.seek(0)
+    while (sample := file.read(_SAMPLE_SIZE) + file.readline()) and sample.isascii():
+        pass
+    return sample.removesuffix(b"\n") if len(sample) % 2 else sample  # That byte may be half of UTF-16's line feed.

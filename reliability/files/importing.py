@@ -7,6 +7,7 @@ from datetime import tzinfo
 from itertools import islice
 from typing import IO, Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from inventory.dates import find_day_first
@@ -14,7 +15,8 @@ from inventory.decoding import lines_of
 from inventory.errors import InvalidRequest, Refusal
 from inventory.hosts import ensure_agent
 from inventory.locking import writing
-from inventory.text import counted
+from inventory.models import Agent
+from inventory.text import counted, key_of
 from reliability.files.rows import RowReader
 from reliability.files.spool import Spool
 from reliability.files.tables import Table
@@ -62,14 +64,16 @@ def import_outcomes(
     with closing(Spool()) as spool:
         total = spool.fill((row.line, reader.outcome(row)) for row in progress(table, "Checking", None))
         rows = iter(progress(spool.in_order(), "Recording", total))
-        recorded = _record(ensure_agent(name=agent).pk, rows, reporter)
+        recorded = _record(agent, rows, reporter)
     return ImportResult(recorded, total - recorded, list(table.ignored), reader.zone if reader.used_zone else None)
 
 
-def _record(agent_id: int, rows: Iterator[tuple[int, ImportedOutcome]], reporter: str) -> int:
+def _record(agent: str, rows: Iterator[tuple[int, ImportedOutcome]], reporter: str) -> int:
     recorded = 0
     batch = list(islice(rows, MAX_BATCH))  # Asking for the first row does the sorting, which needs no lock.
-    with writing(agent_id):
+    known = Agent.objects.filter(key=key_of(agent)).first()
+    with writing(known.pk) if known else transaction.atomic():  # A new agent is part of the all or nothing.
+        agent_id = ensure_agent(name=agent).pk
         while batch:
             lines, outcomes = zip(*batch, strict=True)
             try:

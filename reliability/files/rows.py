@@ -45,7 +45,7 @@ class RowReader:
             return answer
         if column == "occurredAt":
             return self._moment(one_line(str(value)))
-        return str(value) if type(value) in {int, float} else value
+        return value
 
     def _moment(self, text: str) -> datetime:
         moment = read_date(text, day_first=self.day_first)

@@ -14,6 +14,9 @@ from reliability.schemas import ImportedOutcome
 
 _LINES_ABOVE_HEADER = 50
 _MAX_IGNORED = 30
+_NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # Nothing, or the code fence that a model puts around its output.
+# Numbers stay as written, like a CSV's cells. Python and pandas write a missing value as NaN.
+_JSON = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=lambda name: None)
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 
 
@@ -52,10 +55,9 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         head = list(islice(self.lines, _LINES_ABOVE_HEADER))
-        numbered = enumerate(chain(head, self.lines), 1)
         for skipped, line in enumerate(head):
             if line.lstrip().startswith("{"):
-                return self._json_rows(islice(numbered, skipped, None))
+                return self._json_rows(enumerate(chain(head, self.lines), 1))
             if re.match(r"\s*\[\s*(\{|$)", line):
                 raise InvalidRequest("This is one JSON list. JSON Lines has one object on each line, and no brackets.")
             if delimiter := _header_delimiter(line):
@@ -68,14 +70,14 @@ class Table:
 
     def _json_rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
         for number, line in lines:
-            if not line.strip():
+            if _NO_ROW.fullmatch(line) or line.lstrip().startswith(("#", "//")):
                 continue
             try:
-                record = json.loads(line, object_pairs_hook=tuple)
+                record = _JSON.decode(line)
             except json.JSONDecodeError as error:
                 raise InvalidRequest(f"Line {number}, column {error.colno}: not valid JSON ({error.msg}).") from error
-            except (ValueError, RecursionError) as error:
-                raise InvalidRequest(f"Line {number}: this JSON is too deep or its number too long.") from error
+            except RecursionError as error:
+                raise InvalidRequest(f"Line {number}: this JSON is nested too deeply.") from error
             if not isinstance(record, tuple):
                 raise InvalidRequest(f"Line {number}: each line must be one JSON object.")
             fields = self._fields_of([name for name, _ in record], number)
@@ -93,7 +95,7 @@ class Table:
                 if any(map(str.strip, cells[width:])):
                     advice = f"Put quotes around text that holds a “{delimiter}”."
                     raise InvalidRequest(f"Line {number}: more cells than the header has columns. {advice}")
-                if any(map(str.strip, cells)) and cells != header:
+                if not _NO_ROW.fullmatch("".join(cells)) and cells != header:
                     yield Row(number, {f: _rearm(cell) for f, cell in zip(fields, cells, strict=False) if f})
                 number = skipped + reader.line_num + 1
         except csv.Error as error:

@@ -43,7 +43,9 @@ class Command(BaseCommand):
             raise CommandError(f"{refusal.message}{advice} Nothing was stored.") from refusal
         except (OSError, OperationalError) as error:
             raise CommandError(f"{error}. Nothing was stored.") from error
-        self.stdout.write(str(result))
+        # The rows are in, so a column name that this terminal cannot show must not make the command fail.
+        encoding = self.stdout.encoding or "utf-8"
+        self.stdout.write(str(result).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _progress_bar(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any]:
