@@ -60,14 +60,20 @@ def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport |
     return earlier
 
 
+def _explained(gap: Gap) -> bool:
+    """Whether it has a deliberate report since it last closed."""
+    return gap.last_deliberate is not None and (gap.closed_at is None or gap.last_deliberate > gap.closed_at)
+
+
 def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
+    if not report.automatic:
+        gap.last_deliberate = max(at, gap.last_deliberate or at)
     # What someone took the trouble to write is worth more than a later "not listed".
-    explained = gap.last_deliberate and (gap.closed_at is None or gap.last_deliberate > gap.closed_at)
-    if report.automatic:
-        if not explained and at >= gap.last_reported:
+    if _explained(gap):
+        if not report.automatic and at == gap.last_deliberate:
             gap.why = report.why
-    elif gap.last_deliberate is None or at >= gap.last_deliberate:
-        gap.why, gap.last_deliberate = report.why, at
+    elif at >= gap.last_reported:
+        gap.why = report.why
     if report.capability and not gap.capability:
         gap.capability = qualified(report.capability)
     gap.count += 1
@@ -76,15 +82,21 @@ def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
 
 def _close_if_renewed_since(gap: Gap, at: datetime) -> None:
     """A report from an old queue may describe what a survey has since seen mended."""
-    later = Q(snapshot__host=gap.host, snapshot__taken_at__gt=max(at, gap.closed_at or at))
-    renewals = Item.objects.filter(later, key=gap.key, renewed=True).exclude(snapshot__parent=None)
+    if gap.closed_at and at <= gap.closed_at:
+        return
+    renewals = Item.objects.filter(snapshot__host=gap.host, snapshot__taken_at__gt=at, key=gap.key, renewed=True)
+    if _explained(gap):
+        renewals = renewals.exclude(snapshot__parent=None)
     if renewed_at := renewals.aggregate(at=Max("snapshot__taken_at"))["at"]:
         gap.closed_at, gap.closed_by = renewed_at, SURVEY
 
 
 def close_renewed(snapshot: Snapshot) -> None:
-    renewed = snapshot.items.filter(renewed=True).values("key")
-    snapshot.host.gaps.open().filter(key__in=renewed).update(closed_at=snapshot.taken_at, closed_by=SURVEY)
+    gaps = snapshot.host.gaps.open().filter(key__in=snapshot.items.filter(renewed=True).values("key"))
+    if snapshot.parent_id is None:
+        # A first survey disproves an automatic "it is absent", but has no earlier build to show a mended one against.
+        gaps = gaps.filter(pk__in=[gap.pk for gap in gaps if not _explained(gap)])
+    gaps.update(closed_at=snapshot.taken_at, closed_by=SURVEY)
 
 
 def gaps_named(host: Host, what: str) -> list[Gap]:
