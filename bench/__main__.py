@@ -1,0 +1,40 @@
+"""`make bench`. It runs on Linux, and needs about 3 GB of disk."""
+
+import argparse
+import os
+import platform
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench.comparison import compare
+from bench.growth import grow
+from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--mlflow", type=Path, required=True, help="the mlflow program, in an environment of its own")
+    parser.add_argument("--only", choices=["comparison", "growth"])
+    parser.add_argument("--no-postgres", action="store_true")
+    options = parser.parse_args()
+    mlflow = options.mlflow.absolute()
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", end=", ")
+    print(f"SQLite {sqlite3.sqlite_version}, {subprocess.check_output([mlflow, '--version'], text=True)}")
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="selfmodel-bench-")))
+        databases = {"SQLite": ""}
+        if find_binaries() is None:
+            print(NOT_INSTALLED)
+        elif not options.no_postgres:
+            databases["PostgreSQL"] = stack.enter_context(Postgres()).url
+        if options.only != "growth":
+            compare(scratch, databases, mlflow)
+        if options.only != "comparison":
+            for database, url in databases.items():
+                grow(scratch, database, url)
+
+
+main()

@@ -1,0 +1,100 @@
+"""Selfmodel beside MLflow."""
+
+import sqlite3
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from bench.load import Rate, median_ms
+from bench.report import at_least, at_most, row, table
+from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
+from bench.workload import MAIN, metric, outcome, write_history
+
+ROUNDS, SECONDS = 5, 5
+HISTORY = 100_000
+_MLFLOW_RUNS = "/api/2.0/mlflow/runs"
+
+
+def compare(scratch: Path, databases: dict[str, str], mlflow_program: Path) -> None:
+    table("Beside MLflow", "", "MLflow", *databases, "SQLite against MLflow")
+    for measures in ([_writes, _footprint], [_history]):
+        with ExitStack() as stack:
+            theirs = stack.enter_context(mlflow(scratch, mlflow_program))
+            ours = [stack.enter_context(selfmodel(scratch, url)) for url in databases.values()]
+            for measure in measures:
+                measure(theirs, ours, scratch)
+
+
+def _median_rates(*loads: Callable[..., Rate]) -> list[Rate]:
+    for load in loads:
+        load(seconds=1)
+    rounds = [[load(seconds=SECONDS) for load in loads] for _ in range(ROUNDS)]
+    return [Rate(*map(statistics.median, zip(*rates, strict=True))) for rates in zip(*rounds, strict=True)]
+
+
+def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
+    run = theirs.new_run()
+    singles = _median_rates(
+        partial(theirs.api.hammer, f"{_MLFLOW_RUNS}/log-metric", lambda: {"run_id": run, **metric()}, connections=16),
+        *(partial(site.agent.hammer, "/v1/self-model/outcome", outcome, connections=16) for site in ours),
+    )
+    rates, p99s = zip(*singles, strict=True)
+    row("Single writes a second, 16 connections", *rates, at_least(rates[1] / rates[0], 5))
+    row("Their p99, ms", *p99s, at_most(p99s[1] / p99s[0], 1))
+    bare = _bare_commits_per_second(scratch)
+    row(f"Share of bare SQLite's {bare:,.0f} commits a second", *(f"{rate / bare:.0%}" for rate in rates), "")
+
+    run = theirs.new_run()
+    batches = _median_rates(
+        partial(theirs.api.hammer, f"{_MLFLOW_RUNS}/log-batch", partial(_metrics, run), connections=1),
+        *(partial(site.agent.hammer, "/v1/self-model/outcomes", _outcomes, connections=1) for site in ours),
+    )
+    rows = [rate.per_second * 1000 for rate in batches]
+    row("Rows a second in batches of 1,000", *rows, at_least(rows[1] / rows[0], 1.5))
+
+
+def _metrics(run: str) -> object:
+    return {"run_id": run, "metrics": [metric() for _ in range(1000)]}
+
+
+def _outcomes() -> object:
+    return {"outcomes": [outcome() for _ in range(1000)]}
+
+
+def _bare_commits_per_second(scratch: Path) -> float:
+    """One row a commit into a table with no index, flushed as ours are."""
+    with closing(sqlite3.connect(scratch / "bare.sqlite3", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE bare (value)")
+        deadline, commits = time.perf_counter() + SECONDS, 0
+        while time.perf_counter() < deadline:
+            commits += database.execute("INSERT INTO bare VALUES (1)").rowcount
+    return commits / SECONDS
+
+
+def _footprint(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
+    processes = [theirs.process, *(site.process for site in ours)]
+    memory = [process.memory_mb() for process in processes]
+    row("Memory of all processes after these writes, MB", *memory, at_most(memory[1] / memory[0], 0.5))
+    starts = [statistics.median(process.restart_seconds() for _ in range(ROUNDS)) for process in processes]
+    row("Start-up to the first answer, s", *starts, at_most(starts[1] / starts[0], 0.2))
+
+
+def _history(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
+    run = theirs.new_run()
+    for _ in range(HISTORY // 1000):
+        theirs.api.fetch(f"{_MLFLOW_RUNS}/log-batch", _metrics(run))
+    file = write_history(scratch / "history.jsonl", HISTORY, lambda _: outcome(MAIN))
+    for site in ours:
+        site.import_file(file)
+
+    def page_and_chart(site: Selfmodel, query: str) -> None:
+        site.person.fetch(f"/domains/1/{query}")
+        site.person.fetch(f"/domains/1/chart/{query}")
+
+    sampled = f"/ajax-api/2.0/mlflow/metrics/get-history-bulk-interval?run_ids={run}&metric_key=score&max_results=320"
+    for name, query in (("chart", ""), ("all-time chart", "?range=all")):
+        times = median_ms(partial(theirs.api.fetch, sampled), *(partial(page_and_chart, site, query) for site in ours))
+        row(f"Domain page and {name} at {HISTORY:,} samples, ms", *times, at_least(times[0] / times[1], 5))
