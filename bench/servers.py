@@ -84,7 +84,9 @@ class Selfmodel:
         """Seconds, and peak memory in MB."""
         command = [*self.manage, "import_outcomes", str(file), "--agent", "bench"]
         began = time.perf_counter()
-        with subprocess.Popen(command, env=self.process.env, stdout=subprocess.DEVNULL) as importer:
+        with subprocess.Popen(
+            command, env={**self.process.env, "TQDM_DISABLE": "1"}, stdout=subprocess.DEVNULL
+        ) as importer:
             _, status, usage = os.wait4(importer.pid, 0)
         if status:
             raise RuntimeError(f"Importing {file} failed.")

@@ -13,6 +13,7 @@ from reliability.domains import find_domain, get_domain, state_of, states_of
 from reliability.guardrail import Block, estimate_tokens
 from reliability.models import Domain, Sample
 from reliability.paging import as_item, page_of, with_names
+from reliability.pooling import record_pooled
 from reliability.prompts import prompt_block
 from reliability.recording import record_outcomes
 
@@ -32,7 +33,7 @@ class DomainQuery(QueryParameters):
 @router.post("/self-model/outcome", response=replies(schemas.OutcomeReceipt))
 def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.OutcomeReceipt:
     """A 200 means that the sample, the score and the lessons are on disk."""
-    [entry] = record_outcomes(agent_id=request.auth.agent_id, outcomes=[body], reporter=request.auth.name)
+    entry = record_pooled(caller=request.auth, outcome=body)
     return schemas.OutcomeReceipt(
         sample_id=entry.sample_id,
         duplicate=entry.duplicate,

@@ -76,7 +76,7 @@ def samples_by_external_id(agent_id: int, ids: Collection[str]) -> dict[str, Kno
     sql = f"""SELECT s.external_id, s.id, s.domain_id, s.success, h.key, s.model
         FROM reliability_sample s LEFT JOIN inventory_host h ON h.id = s.host_id
         WHERE s.agent_id = %s AND s.external_id IN ({_marks(len(ids))})"""
-    return {row[0]: KnownSample(*row[1:]) for row in _query(sql, [agent_id, *ids])} if ids else {}
+    return {row[0]: KnownSample(*row[1:]) for row in query(sql, [agent_id, *ids])} if ids else {}
 
 
 def snapshot_in_force(host_id: int, session_id: str, at: datetime) -> int | None:
@@ -84,7 +84,7 @@ def snapshot_in_force(host_id: int, session_id: str, at: datetime) -> int | None
     last = "SELECT snapshot_id FROM inventory_survey WHERE host_id = %s AND first_at <= %s {} "
     last += "ORDER BY first_at DESC, id DESC LIMIT 1"
     sql = f"SELECT COALESCE(({last.format('AND session_id = %s')}), ({last.format('')}))"
-    snapshot_id: int | None = _query(sql, [host_id, at, session_id or None, host_id, at])[0][0]
+    snapshot_id: int | None = query(sql, [host_id, at, session_id or None, host_id, at])[0][0]
     return snapshot_id
 
 
@@ -92,7 +92,7 @@ def weak_domain_names(agent_id: int) -> list[str]:
     sql = """SELECT name FROM reliability_domain
         WHERE agent_id = %s AND score < %s AND (archived_at IS NULL OR last_sample_at > archived_at)
         ORDER BY score, id"""
-    return [name for (name,) in _query(sql, [agent_id, WEAK_BELOW])]
+    return [name for (name,) in query(sql, [agent_id, WEAK_BELOW])]
 
 
 def leading_lessons(domain_id: int, success: bool, limit: int) -> list[tuple[str, Position]]:
@@ -100,20 +100,20 @@ def leading_lessons(domain_id: int, success: bool, limit: int) -> list[tuple[str
     sql = """SELECT text, first_seen, first_arrival FROM reliability_lesson
         WHERE domain_id = %s AND success = %s AND count > 0 AND (retired_at IS NULL OR last_seen > retired_at)
         ORDER BY pinned DESC, last_seen DESC, last_arrival DESC LIMIT %s"""
-    return [(text, (seen, arrival)) for text, seen, arrival in _query(sql, [domain_id, success, limit])]
+    return [(text, (seen, arrival)) for text, seen, arrival in query(sql, [domain_id, success, limit])]
 
 
 def steps_before(domain_id: int, position: Position, limit: int) -> list[Step]:
     """Newest first."""
     sql = f"""SELECT occurred_at, id, success, score_after {_COUNTED} AND (occurred_at, id) < (%s, %s)
         ORDER BY occurred_at DESC, id DESC LIMIT %s"""
-    return [Step(*row) for row in _query(sql, [domain_id, *position, limit])]
+    return [Step(*row) for row in query(sql, [domain_id, *position, limit])]
 
 
 def steps_from(domain_id: int, position: Position, limit: int) -> list[Step]:
     sql = f"""SELECT occurred_at, id, success, score_after {_COUNTED} AND (occurred_at, id) >= (%s, %s)
         ORDER BY occurred_at, id LIMIT %s"""
-    return [Step(*row) for row in _query(sql, [domain_id, *position, limit])]
+    return [Step(*row) for row in query(sql, [domain_id, *position, limit])]
 
 
 def every_nth_sample(domain_id: int, n: int) -> list[int]:
@@ -125,7 +125,7 @@ def every_nth_sample(domain_id: int, n: int) -> list[int]:
                     ORDER BY occurred_at, id LIMIT 1 OFFSET %s)
             FROM picked JOIN reliability_sample here ON here.id = picked.id
         ) SELECT id FROM picked WHERE id IS NOT NULL"""
-    return [sample_id for (sample_id,) in _query(sql, [domain_id, domain_id, n])]
+    return [sample_id for (sample_id,) in query(sql, [domain_id, domain_id, n])]
 
 
 def insert_samples(samples: Sequence[NewSample]) -> list[int]:
@@ -164,7 +164,7 @@ def _by_key(model: type[M], key_column: str, source: str, owner_id: int, keys: C
     instances: dict[int, M] = {}
     return {
         key: instances.setdefault(row[0], model.from_db(DEFAULT_DB_ALIAS, _columns(model), row))
-        for key, *row in _query(f"{sql}({_marks(len(keys))})", [owner_id, *keys])
+        for key, *row in query(f"{sql}({_marks(len(keys))})", [owner_id, *keys])
     }
 
 
@@ -172,7 +172,7 @@ def _insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[
     values = ", ".join([f"({_marks(len(columns))})"] * len(rows))
     sql = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES {values} RETURNING id"
     # Ids rise in the order of the rows, but need not be returned in it.
-    return sorted(new_id for (new_id,) in _query(sql, chain.from_iterable(rows)))
+    return sorted(new_id for (new_id,) in query(sql, chain.from_iterable(rows)))
 
 
 def _update(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -184,7 +184,7 @@ def _update(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[
         cursor.executemany(sql, [_for_sqlite(row) if connection.vendor == "sqlite" else list(row) for row in rows])
 
 
-def _query(sql: str, parameters: Iterable[Any]) -> Sequence[Sequence[Any]]:
+def query(sql: str, parameters: Iterable[Any]) -> Sequence[Sequence[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
     sqlite = connection.vendor == "sqlite"
     with connection.cursor() as cursor:

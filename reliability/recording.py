@@ -60,6 +60,9 @@ def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str
         _mark_duplicates(agent_id, entries)
         if fresh := [entry for entry in entries if not entry.duplicate]:
             _store(agent_id, fresh, reporter, now)
+    stored_as = {entry.outcome.id: entry.sample_id for entry in fresh}
+    for entry in entries:
+        entry.sample_id = entry.sample_id or stored_as[entry.outcome.id]  # It repeats an earlier one of these.
     return entries
 
 

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -12,6 +13,7 @@ from inventory.locking import writing
 from inventory.models import Agent
 from inventory.text import one_line
 from inventory.wire import Caller
+from reliability import ledger
 from selfmodel_site.models import ApiKey
 
 _LAST_USED_PRECISION = timedelta(minutes=1)
@@ -35,12 +37,20 @@ def revoke_key(*, key: ApiKey) -> None:
 
 def caller_with(token: str) -> Caller | None:
     """Asked of the database every time, so that a revoked key stops at once on every server."""
-    key = ApiKey.objects.filter(hash=hash_of(token), revoked_at=None).first()
-    if key is None:
+    rows = ledger.query(_lookup_sql(), [hash_of(token)])
+    if not rows:
         return None
+    [(key_id, agent_id, name, prefix, read_only, last_used_at)] = rows
     now = timezone.now()
-    if key.last_used_at is None or key.last_used_at < now - _LAST_USED_PRECISION:
+    if last_used_at is None or last_used_at < now - _LAST_USED_PRECISION:
         # A read must not wait for, or fail with, this write.
-        with suppress(OperationalError), writing(key.agent_id, patient=False):
-            ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
-    return Caller(key.agent_id, f"key {key.name or key.prefix}", key.read_only)
+        with suppress(OperationalError), writing(agent_id, patient=False):
+            ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
+    return Caller(agent_id, f"key {name or prefix}", read_only)
+
+
+@cache
+def _lookup_sql() -> str:
+    """Compiled once: doing it for each request would be a third of the cost of a write."""
+    keys = ApiKey.objects.filter(hash="", revoked_at=None)
+    return keys.values_list("id", "agent", "name", "prefix", "read_only", "last_used_at").query.sql_with_params()[0]
