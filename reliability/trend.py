@@ -17,7 +17,7 @@ from reliability.paging import Samples, newest_first
 from reliability.scoring import START, WEAK_LINE, published
 
 RECENT = 200
-MAX_POINTS = 1000
+MAX_POINTS = 500
 _MAX_MARKS = 20
 
 
@@ -31,7 +31,7 @@ class Point(NamedTuple):
 
 
 def trend_of(domain: Domain, *, all_time: bool) -> dict[str, object]:
-    """The recent samples, or all. Past 1,000 it is every n-th and the last, each with its true score."""
+    """The recent samples, or all. Past 500 it is every n-th and the last, each with its true score."""
     stride = math.ceil(domain.sample_count / MAX_POINTS) if all_time else 1
     counted = domain.samples.filter(voided=False)
     if stride > 1:

@@ -74,7 +74,7 @@ def test_a_long_chart_is_thinned_but_each_point_is_true(viewer, api):
     scores = [published(each.score_after) for each in api.domain().samples.order_by("occurred_at")]
     recent, whole = viewer.get(address).json(), viewer.get(address, {"range": "all"}).json()
     assert (recent["start"], recent["numbers"][0], recent["scores"]) == (None, 2302, scores[-200:])
-    assert (whole["numbers"][0], whole["numbers"][-1], len(whole["numbers"])) == (1, 2501, 835)
+    assert (whole["numbers"][0], whole["numbers"][-1], len(whole["numbers"])) == (1, 2501, 418)
     assert whole["scores"] == [scores[number - 1] for number in whole["numbers"]]
 
 
