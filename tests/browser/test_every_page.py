@@ -4,7 +4,6 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-
 NOT_PAGES = {"export-agent", "export-domain", "capabilities-file", "review-file", "chart", "plotly"}
 NOT_OPENED = {"setup", "logout", "archive-host"}
 FILL = "import json; from tests import site; print(json.dumps(site.fill(site.MARKUP)))"

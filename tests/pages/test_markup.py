@@ -44,7 +44,7 @@ def test_no_exported_cell_is_a_formula(admin, addresses):
 )
 def test_stored_text_opens_no_heading_in_a_download(admin, addresses, route, headings):
     lines = admin.get(addresses[route]).text.splitlines()
-    assert sum(line.lstrip("->  ").startswith("#") for line in lines) == headings
+    assert sum(line.lstrip("-> ").startswith("#") for line in lines) == headings
 
 
 def test_a_reviews_record_holds_no_link_tag_or_extra_cell(admin, addresses):
