@@ -1,4 +1,4 @@
-"""The plain SQL behind recording and replaying samples. It runs unchanged on both databases.
+"""The plain SQL behind recording and replaying samples, for both databases.
 
 Building these queries through the ORM takes several times as long as running them, and does so under the write lock.
 No rule lives here.
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
+from pydantic_core import to_json
 
 from inventory.models import Host
 from reliability.models import Domain, Lesson, Position, Sample
@@ -156,6 +157,14 @@ def save_scores(scores_and_ids: Sequence[tuple[float, int]]) -> None:
     _update(Sample, ["score_after"], scores_and_ids)
 
 
+def refresh_statistics() -> None:
+    """PostgreSQL plans by statistics, and its own refresh cannot see the rows of a transaction still open."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE (SKIP_LOCKED) reliability_sample, reliability_lesson, reliability_wording")
+
+
 def _by_key(model: type[M], key_column: str, source: str, owner_id: int, keys: Collection[str]) -> dict[str, M]:
     """Several keys may lead to one row, and then share one instance."""
     if not keys:
@@ -169,10 +178,15 @@ def _by_key(model: type[M], key_column: str, source: str, owner_id: int, keys: C
 
 
 def _insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> list[int]:
-    values = ", ".join([f"({_marks(len(columns))})"] * len(rows))
-    sql = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES {values} RETURNING id"
+    table, names = model._meta.db_table, ", ".join(columns)
+    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+        source = "VALUES " + ", ".join([f"({_marks(len(columns))})"] * len(rows))
+        parameters = list(chain.from_iterable(rows))
+    else:  # psycopg takes longer to fill in thousands of parameters than PostgreSQL does to store them.
+        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+        parameters = [to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()]
     # Ids rise in the order of the rows, but need not be returned in it.
-    return sorted(new_id for (new_id,) in query(sql, chain.from_iterable(rows)))
+    return sorted(new_id for (new_id,) in query(f"INSERT INTO {table} ({names}) {source} RETURNING id", parameters))
 
 
 def _update(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -1,9 +1,11 @@
-"""The one way in for samples: the API, the forms, the importer and the demo all call `record_outcomes`."""
+"""The one way in for samples: the API, the forms, the importer and the demo all go through `recording`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from django.utils import timezone
 
@@ -20,6 +22,7 @@ from reliability.models import Domain, DomainName, Lesson, Position, Wording, en
 from reliability.rescoring import rescore
 from reliability.schemas import ImportedOutcome, Outcome
 from reliability.scoring import next_score
+from reliability.tally import Tally
 
 MAX_DOMAINS = 2000
 
@@ -45,46 +48,60 @@ class Entry:
 
 def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry]:
     """Commit up to 1,000 outcomes with their scores, lessons and gaps, or none of them."""
+    with recording(agent_id=agent_id, reporter=reporter) as record:
+        return record(outcomes)
+
+
+@contextmanager
+def recording(*, agent_id: int, reporter: str) -> Iterator[Callable[[Sequence[Outcome]], list[Entry]]]:
+    """One transaction for any number of batches. An error from a batch must end the block."""
     with writing(agent_id):
-        now = timezone.now()
-        domains = _domains_named(agent_id, outcomes)
-        entries = [
-            Entry(
-                outcome,
-                domains[outcome.domain],
-                at=min(outcome.occurred_at or now, now),
-                voided=isinstance(outcome, ImportedOutcome) and outcome.voided,
-            )
-            for outcome in outcomes
-        ]
-        _mark_duplicates(agent_id, entries)
-        if fresh := [entry for entry in entries if not entry.duplicate]:
-            _store(agent_id, fresh, reporter, now)
+        tally = Tally()
+        yield partial(_record_batch, agent_id, reporter, tally)
+        tally.save()
+
+
+def _record_batch(agent_id: int, reporter: str, tally: Tally, outcomes: Sequence[Outcome]) -> list[Entry]:
+    tally.make_room()
+    now = timezone.now()
+    domains = _domains_named(agent_id, outcomes, tally)
+    entries = [
+        Entry(
+            outcome,
+            domains[outcome.domain],
+            at=min(outcome.occurred_at or now, now),
+            voided=isinstance(outcome, ImportedOutcome) and outcome.voided,
+        )
+        for outcome in outcomes
+    ]
+    _mark_duplicates(agent_id, entries)
+    if fresh := [entry for entry in entries if not entry.duplicate]:
+        _store(agent_id, fresh, reporter, now, tally)
     stored_as = {entry.outcome.id: entry.sample_id for entry in fresh}
     for entry in entries:
         entry.sample_id = entry.sample_id or stored_as[entry.outcome.id]  # It repeats an earlier one of these.
     return entries
 
 
-def _store(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> None:
+def _store(agent_id: int, entries: list[Entry], reporter: str, now: datetime, tally: Tally) -> None:
     counted: dict[Domain, list[Entry]] = defaultdict(list)
     for entry in entries:
         if not entry.voided:
             counted[entry.domain].append(entry)
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
-    _attach_hosts(agent_id, entries)
-    _attach_lessons(entries)
+    _attach_hosts(agent_id, entries, tally)
+    _attach_lessons(entries, tally)
     sample_ids = ledger.insert_samples(_rows(agent_id, entries, reporter, now))
     for entry, sample_id in zip(entries, sample_ids, strict=True):
         entry.sample_id = sample_id
     for domain in late:
         rescore(domain, [entry.position for entry in counted[domain]])
-    ledger.save_totals(counted)
-    _count_sightings(entries)
+    tally.domains |= {domain.pk: domain for domain in counted}
+    _count_sightings(entries, tally)
     _log_gaps(agent_id, entries, reporter)
 
 
-def _domains_named(agent_id: int, outcomes: Sequence[Outcome]) -> dict[str, Domain]:
+def _domains_named(agent_id: int, outcomes: Sequence[Outcome], tally: Tally) -> dict[str, Domain]:
     """The domain for each spelling, created if it is new."""
     keys = {name: key_of(name) for name in dict.fromkeys(outcome.domain for outcome in outcomes)}
     domains = ledger.domains_by_key(agent_id, set(keys.values()))
@@ -103,7 +120,7 @@ def _domains_named(agent_id: int, outcomes: Sequence[Outcome]) -> dict[str, Doma
             )
         ledger.insert(list(new.values()))
         ledger.insert([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
-    return {name: domains[key] for name, key in keys.items()}
+    return {name: tally.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
 
 
 def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:
@@ -138,7 +155,7 @@ def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
     return in_order
 
 
-def _attach_hosts(agent_id: int, entries: list[Entry]) -> None:
+def _attach_hosts(agent_id: int, entries: list[Entry], tally: Tally) -> None:
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.outcome.host:
@@ -146,12 +163,13 @@ def _attach_hosts(agent_id: int, entries: list[Entry]) -> None:
     known = ledger.hosts_by_key(agent_id, by_key)
     for key, on_host in by_key.items():
         latest = max(entry.at for entry in on_host)
-        host = see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest, known=known.get(key))
+        host = known.get(key) or see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest)
+        tally.hosts_seen[host] = max(latest, tally.hosts_seen.get(host, latest))
         for entry in on_host:
             entry.host = host
 
 
-def _attach_lessons(entries: list[Entry]) -> None:
+def _attach_lessons(entries: list[Entry], tally: Tally) -> None:
     taught: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         if text := entry.outcome.lesson:
@@ -165,7 +183,7 @@ def _attach_lessons(entries: list[Entry]) -> None:
                 lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=first.lesson)
                 new.append((key, lessons[key]))
             for entry in alike:
-                entry.lesson = lessons[key]
+                entry.lesson = tally.lessons.get(lessons[key].pk, lessons[key])
     ledger.insert([lesson for _, lesson in new])
     ledger.insert([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
@@ -209,18 +227,16 @@ def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> 
     ]
 
 
-def _count_sightings(entries: list[Entry]) -> None:
-    seen: dict[int, Lesson] = {}
+def _count_sightings(entries: list[Entry], tally: Tally) -> None:
     for entry in entries:
         if entry.voided or not (lesson := entry.lesson):
             continue
-        seen[lesson.pk] = lesson
+        tally.lessons[lesson.pk] = lesson
         lesson.count += 1
         if lesson.first_seen is None or entry.at < lesson.first_seen:
             lesson.first_seen, lesson.first_arrival = entry.position
         if lesson.last_seen is None or entry.at >= lesson.last_seen:
             lesson.last_seen, lesson.last_arrival = entry.position
-    ledger.save_sightings(seen.values())
 
 
 def _log_gaps(agent_id: int, entries: list[Entry], reporter: str) -> None:

@@ -1,7 +1,7 @@
 """Importing a file of outcomes, all or nothing."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import islice
@@ -14,13 +14,13 @@ from inventory.dates import find_day_first
 from inventory.decoding import lines_of
 from inventory.errors import InvalidRequest, Refusal
 from inventory.hosts import ensure_agent
-from inventory.locking import writing
 from inventory.models import Agent
 from inventory.text import counted, key_of
+from reliability import ledger
 from reliability.files.rows import RowReader
 from reliability.files.spool import Spool
 from reliability.files.tables import Table
-from reliability.recording import record_outcomes
+from reliability.recording import recording
 from reliability.schemas import MAX_BATCH, ImportedOutcome
 
 # Wraps the rows of one stage, given its name and, when known, their number.
@@ -69,18 +69,23 @@ def import_outcomes(
 
 
 def _record(agent: str, rows: Iterator[tuple[int, ImportedOutcome]], reporter: str) -> int:
-    recorded = 0
+    recorded = analyzed = 0
     batch = list(islice(rows, MAX_BATCH))  # Asking for the first row does the sorting, which needs no lock.
-    known = Agent.objects.filter(key=key_of(agent)).first()
-    with writing(known.pk) if known else transaction.atomic():  # A new agent is part of the all or nothing.
-        agent_id = ensure_agent(name=agent).pk
+    known = Agent.objects.filter(key=key_of(agent)).exists()
+    with (
+        nullcontext() if known else transaction.atomic(),  # A new agent is part of the all or nothing.
+        recording(agent_id=ensure_agent(name=agent).pk, reporter=reporter) as record,
+    ):
         while batch:
             lines, outcomes = zip(*batch, strict=True)
             try:
-                entries = record_outcomes(agent_id=agent_id, outcomes=outcomes, reporter=reporter)
+                entries = record(outcomes)
             except Refusal as refusal:
                 place = f"Line {lines[refusal.position or 0]}, column {refusal.field}"
                 raise InvalidRequest(f"{place}: {refusal.message}") from refusal
             recorded += sum(not entry.duplicate for entry in entries)
+            if recorded >= 2 * max(analyzed, MAX_BATCH):
+                ledger.refresh_statistics()
+                analyzed = recorded
             batch = list(islice(rows, MAX_BATCH))
     return recorded
