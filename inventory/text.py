@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import groupby
 
 from django.db.models import Q
@@ -42,6 +43,7 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
+@lru_cache(maxsize=256)  # A batch repeats a few names and lessons.
 def key_of(text: str) -> str:
     """A short, indexable stand-in for the folded text."""
     return digest(fold(text))

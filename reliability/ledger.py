@@ -1,13 +1,12 @@
 """The plain SQL behind recording and replaying samples, for both databases.
 
 Building these queries through the ORM takes several times as long as running them, and does so under the write lock.
-No rule lives here.
+Where a query repeats a rule of the models, such as which domains are weak, the two must change together.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
-from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -180,19 +179,22 @@ def _by_key(model: type[M], key_column: str, source: str, owner_id: int, keys: C
 def _insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> list[int]:
     table, names = model._meta.db_table, ", ".join(columns)
     if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
-        source = "VALUES " + ", ".join([f"({_marks(len(columns))})"] * len(rows))
-        parameters = list(chain.from_iterable(rows))
-    else:  # psycopg takes longer to fill in thousands of parameters than PostgreSQL does to store them.
-        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
-        parameters = [to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()]
-    # Ids rise in the order of the rows, but need not be returned in it.
-    return sorted(new_id for (new_id,) in query(f"INSERT INTO {table} ({names}) {source} RETURNING id", parameters))
+        # RETURNING would need SQLite 3.35. With one writer at a time, the ids are consecutive.
+        _for_each(f"INSERT INTO {table} ({names}) VALUES ({_marks(len(columns))})", rows)
+        [(last_id,)] = query("SELECT last_insert_rowid()", [])
+        return list(range(last_id - len(rows) + 1, last_id + 1))
+    # As one parameter: psycopg takes longer to fill in thousands than PostgreSQL does to store them.
+    sql = f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, %s) RETURNING id"
+    records = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
+    return sorted(new_id for (new_id,) in query(sql, [records]))  # Ids rise in the order of the rows.
 
 
 def _update(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    if not rows:
-        return
-    sql = f"UPDATE {model._meta.db_table} SET {' = %s, '.join(columns)} = %s WHERE id = %s"
+    if rows:
+        _for_each(f"UPDATE {model._meta.db_table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", rows)
+
+
+def _for_each(sql: str, rows: Sequence[Sequence[object]]) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         cursor.executemany(sql, [_for_sqlite(row) if connection.vendor == "sqlite" else list(row) for row in rows])

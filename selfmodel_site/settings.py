@@ -57,7 +57,11 @@ else:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": WRITE_PATIENCE,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
+                # A batch dirties about 1,000 pages: let them fit in the cache, and ten batches share a checkpoint.
+                "PRAGMA cache_size=1500; PRAGMA wal_autocheckpoint=10000"
+            ),
         },
     }
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None}}
