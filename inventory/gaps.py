@@ -1,15 +1,16 @@
 """Reporting, resolving and reopening gaps."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from inventory.capabilities import capability_key, qualified
 from inventory.errors import Conflict, NotFound
 from inventory.hosts import new_id, see_host
 from inventory.locking import writing
-from inventory.models import Gap, GapReport, Host, Item, Snapshot
+from inventory.models import Gap, GapReport, Host, Snapshot
 from inventory.schemas import ReportedGap
 from inventory.text import key_of, matching
 
@@ -33,13 +34,23 @@ def report_gap(*, agent_id: int, report: ReportedGap, reporter: str) -> tuple[Ga
         now = timezone.now()
         at = min(report.occurred_at or now, now)
         host = see_host(agent_id=agent_id, name=report.host, at=at)
-        gap = host.gaps.filter(key=key).first() or Gap(host=host, key=key, what=report.what, last_reported=at)
+        return append_reports(host=host, key=key, reports=[report], reporter=reporter, now=now), False
+
+
+def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], reporter: str, now: datetime) -> Gap:
+    """Add new reports to one gap, creating it if need be. Call it inside `writing`."""
+    times = [min(report.occurred_at or now, now) for report in reports]
+    gap = host.gaps.filter(key=key).first() or Gap(host=host, key=key, what=reports[0].what, last_reported=times[0])
+    renewal = _last_renewal(gap) if min(times) < now else None
+    for report, at in zip(reports, times, strict=True):
         _add_report(gap, report, at)
-        if at < now:
-            _close_if_renewed_since(gap, at)
-        gap.save()
-        gap.reports.create(
-            agent_id=agent_id,
+        if renewal:
+            _close_if_renewed_since(gap, at, renewal)
+    gap.save()
+    GapReport.objects.bulk_create(
+        GapReport(
+            gap=gap,
+            agent_id=host.agent_id,
             external_id=report.id or new_id(),
             what=report.what,
             why=report.why,
@@ -48,7 +59,9 @@ def report_gap(*, agent_id: int, report: ReportedGap, reporter: str) -> tuple[Ga
             received_at=now,
             reporter=reporter,
         )
-    return gap, False
+        for report, at in zip(reports, times, strict=True)
+    )
+    return gap
 
 
 def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport | None:
@@ -80,15 +93,15 @@ def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
     gap.last_reported = max(at, gap.last_reported)
 
 
-def _close_if_renewed_since(gap: Gap, at: datetime) -> None:
+def _last_renewal(gap: Gap) -> Snapshot | None:
+    return gap.host.snapshots.filter(items__key=gap.key, items__renewed=True).order_by("taken_at", "id").last()
+
+
+def _close_if_renewed_since(gap: Gap, at: datetime, renewal: Snapshot) -> None:
     """A report from an old queue may describe what a survey has since seen mended."""
-    if gap.closed_at and at <= gap.closed_at:
-        return
-    renewals = Item.objects.filter(snapshot__host=gap.host, snapshot__taken_at__gt=at, key=gap.key, renewed=True)
-    if _explained(gap):
-        renewals = renewals.exclude(snapshot__parent=None)
-    if renewed_at := renewals.aggregate(at=Max("snapshot__taken_at"))["at"]:
-        gap.closed_at, gap.closed_by = renewed_at, SURVEY
+    reopened = gap.closed_at is None or at > gap.closed_at
+    if reopened and renewal.taken_at > at and (renewal.parent_id or not _explained(gap)):
+        gap.closed_at, gap.closed_by = renewal.taken_at, SURVEY
 
 
 def close_renewed(snapshot: Snapshot) -> None:
@@ -113,8 +126,8 @@ def resolve_gap(*, gap: Gap, by: str) -> bool:
 
 
 def reopen_gap(*, gap: Gap, by: str) -> None:
-    """Report the gap afresh, so that its history says who reopened it."""
+    """Report the gap afresh, so that its history says who reopened it. That is no sign of life from the host."""
     report = ReportedGap.model_construct(host=gap.host.name, what=gap.what, why=gap.why, capability=gap.capability)
     with writing(gap.host.agent_id):
         if not Gap.objects.open().filter(pk=gap.pk).exists():
-            report_gap(agent_id=gap.host.agent_id, report=report, reporter=by)
+            append_reports(host=gap.host, key=gap.key, reports=[report], reporter=by, now=timezone.now())

@@ -9,11 +9,13 @@ from functools import partial
 
 from django.utils import timezone
 
+from inventory.capabilities import capability_key
 from inventory.errors import Conflict, InvalidRequest
-from inventory.gaps import automatic_gap, report_gap
+from inventory.gaps import append_reports, automatic_gap
 from inventory.hosts import new_id, see_host
 from inventory.locking import writing
 from inventory.models import Host
+from inventory.schemas import ReportedGap
 from inventory.text import fold, key_of, shorten
 from reliability import ledger
 from reliability.evidence import WINDOW
@@ -98,7 +100,7 @@ def _store(agent_id: int, entries: list[Entry], reporter: str, now: datetime, ta
         rescore(domain, [entry.position for entry in counted[domain]])
     tally.domains |= {domain.pk: domain for domain in counted}
     _count_sightings(entries, tally)
-    _log_gaps(agent_id, entries, reporter)
+    _log_gaps(entries, reporter, now)
 
 
 def _domains_named(agent_id: int, outcomes: Sequence[Outcome], tally: Tally) -> dict[str, Domain]:
@@ -239,10 +241,13 @@ def _count_sightings(entries: list[Entry], tally: Tally) -> None:
             lesson.last_seen, lesson.last_arrival = entry.position
 
 
-def _log_gaps(agent_id: int, entries: list[Entry], reporter: str) -> None:
+def _log_gaps(entries: list[Entry], reporter: str, now: datetime) -> None:
+    by_gap: dict[tuple[Host, str], list[ReportedGap]] = defaultdict(list)
     for entry in entries:
         outcome = entry.outcome
-        if outcome.missing and outcome.host and not entry.voided:
+        if outcome.missing and entry.host and not entry.voided:
             why = shorten(outcome.failure_pattern or f"needed for {entry.domain.name}", 2000)
             report = automatic_gap(host=outcome.host, need=outcome.missing, why=why, occurred_at=entry.at)
-            report_gap(agent_id=agent_id, report=report, reporter=reporter)
+            by_gap[entry.host, capability_key(outcome.missing)].append(report)
+    for (host, key), reports in by_gap.items():
+        append_reports(host=host, key=key, reports=reports, reporter=reporter, now=now)

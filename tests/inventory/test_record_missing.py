@@ -39,3 +39,9 @@ def test_the_sample_and_the_gap_are_stored_together_or_not_at_all(api, monkeypat
     monkeypatch.setattr(Gap, "save", fail)
     assert api.post("self-model/outcome", outcome(host=HOST, missing="ffmpeg")).status_code == 500
     assert samples(api) == []
+
+
+def test_a_batch_saves_a_gap_once_however_many_outcomes_report_it(api, django_assert_max_num_queries):
+    with django_assert_max_num_queries(30):
+        api.record_all([outcome(host=HOST, missing="ffmpeg")] * 50)
+    assert Gap.objects.get().reports.count() == 50

@@ -70,3 +70,12 @@ def test_a_reviewer_logs_resolves_and_reopens_a_gap(reviewer, api):
     assert "no printer" not in api.prompt(host="a")
     reviewer.post(address, {"reopen": ""})
     assert "- print: no printer" in api.prompt(host="a")
+
+
+def test_reopening_a_gap_leaves_its_host_archived(reviewer, api):
+    api.send("inventory/gaps", host="a", what="print", why="no printer")
+    gap = Gap.objects.get()
+    reviewer.post(gap.get_absolute_url())
+    reviewer.post(f"{gap.host.get_absolute_url()}archive/")
+    reviewer.post(gap.get_absolute_url(), {"reopen": ""})
+    assert (Gap.objects.open().count(), Host.objects.current().count()) == (1, 0)
