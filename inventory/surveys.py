@@ -67,6 +67,7 @@ def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = 
     with writing(agent_id):
         now = at or timezone.now()
         host = see_host(agent_id=agent_id, name=report.host, at=now)
+        now = max(now, host.surveyed_at or now)  # The last survey's server may have a clock that runs ahead.
         snapshot_id = standing_of(host, report.session_id).snapshot_id
         before = inventory_of(snapshot_id)
         after = {key: each for key, each in before.items() if each.kind not in sent.values()} | found

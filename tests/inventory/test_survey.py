@@ -88,3 +88,10 @@ def test_another_agents_host_is_unknown(api, route):
     api.survey()
     assert refusal(Api("other").get(route, host=HOST)) == (404, "NotFound", "host")
     assert refusal(api.get(route)) == invalid("host")
+
+
+def test_a_survey_counts_although_its_servers_clock_is_behind_the_last_ones(api, clock):
+    api.survey(tools=["Bash"])
+    clock.advance(seconds=-2)
+    api.survey(binaries=["git"])
+    assert (names(api, "tools"), names(api)) == (["Bash"], ["git"])
