@@ -85,7 +85,7 @@ class WordingForm(ReasonForm):
 
 
 class FollowUpForm(Form):
-    owner = LineField(required=False, max_length=150, suggestions="people")
+    owner = LineField(required=False, max_length=150, suggestions="people", show_hidden_initial=True)
     note = NoteField(required=False, label="Add a note")
 
 

@@ -38,6 +38,9 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
         target.success_count += source.success_count
         rescore(target, moved)
         ledger.save_totals([target])
+        target.owner = target.owner or source.owner
+        target.archived_at = None if source.is_active else target.archived_at
+        target.save(update_fields=["owner", "archived_at"])
         log(target, f"Merged in {quoted(source.name)} with {counted(len(moved), 'sample')}", signature)
         Domain.objects.filter(pk=source.pk).delete()
 
@@ -62,10 +65,10 @@ def set_archived(*, domain: Domain, archived: bool, signature: Signature) -> Non
             log(domain, "Archived" if archived else "Restored from the archive", signature)
 
 
-def follow_up(*, domain: Domain, owner: str, note: str, by: str) -> None:
-    """Say who is on it, add a note, or both."""
+def follow_up(*, domain: Domain, owner: str | None, note: str, by: str) -> None:
+    """Say who is on it, add a note, or both. An owner of None stays as it is."""
     with changing(domain):
-        if owner != domain.owner:
+        if owner is not None and owner != domain.owner:
             domain.owner = owner
             domain.save(update_fields=["owner"])
             log(domain, f"Made {owner} the owner" if owner else "Removed the owner", Signature(by, note))

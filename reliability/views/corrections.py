@@ -90,7 +90,9 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
     form = FollowUpForm(posted(request), initial={"owner": domain.owner})
     if form.is_valid():
         with form.catching_refusals():
-            follow_up(domain=domain, by=request.user.get_username(), **form.cleaned_data)
+            # A colleague may have named an owner since this page was loaded.
+            owner = form.cleaned_data["owner"] if "owner" in form.changed_data else None
+            follow_up(domain=domain, owner=owner, note=form.cleaned_data["note"], by=request.user.get_username())
             messages.success(request, f"Saved for {domain.name}.")
             origin = request.GET.get("next", "")
             return redirect(

@@ -46,3 +46,23 @@ def test_only_a_sample_from_after_the_archiving_revives_a_domain(correct, api):
     correct(f"/domains/archive/?domain={api.domain().pk}")
     assert api.record(occurredAt=at(1))["weakDomains"] == []
     assert api.record()["weakDomains"] == ["database"]
+
+
+def test_a_merge_keeps_the_owner_and_keeps_a_weak_domain_in_the_prompt(correct, api):
+    api.record("database")
+    api.record("db")
+    correct(f"{api.domain('db').get_absolute_url()}follow-up/", owner="data team")
+    correct(f"/domains/archive/?domain={api.domain().pk}")
+    correct(f"{api.domain('db').get_absolute_url()}merge/", target=api.domain().pk)
+    assert (api.domain().owner, api.read("self-model")["weakDomains"]) == ("data team", ["database"])
+
+
+def test_only_a_changed_owner_field_changes_the_owner(correct, api):
+    api.record()
+    address = f"{api.domain().get_absolute_url()}follow-up/"
+    correct(address, owner="data team")
+    correct(address, owner="", note="from a page loaded earlier", **{"initial-owner": ""})
+    assert api.domain().owner == "data team"
+    assert 'name="initial-owner" value="data team"' in correct(address).text
+    correct(address, owner="", **{"initial-owner": "data team"})
+    assert api.domain().owner == ""
