@@ -1,5 +1,6 @@
 """Agents, keys and people."""
 
+from axes.utils import reset as reset_lockout
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import permission_required
@@ -71,6 +72,8 @@ def edit_person(request: HttpRequest, pk: int) -> HttpResponse:
             if password := form.cleaned_data["password"]:
                 person.set_password(password)
             set_access(user=person, role=form.cleaned_data["role"], active=form.cleaned_data["active"])
+            if password:
+                reset_lockout(username=person.username)
             if person == request.user:
                 update_session_auth_hash(request, person)
             messages.success(request, f"Saved {person.username}.")

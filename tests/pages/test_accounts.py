@@ -1,6 +1,7 @@
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
+from django.urls import reverse
 
 from selfmodel_site.people import issue_setup_token
 from tests.cast import PASSWORD
@@ -46,6 +47,13 @@ def test_five_wrong_passwords_lock_out_that_name_from_that_address(viewer, revie
     assert sign_in("viewer", PASSWORD) == 429
     assert sign_in("reviewer", PASSWORD) == 302
     assert sign_in("viewer", PASSWORD, REMOTE_ADDR="192.0.2.1") == 302
+
+
+def test_a_new_password_from_an_admin_lifts_the_lock(viewer, admin):
+    assert [sign_in("viewer", "wrong") for _ in range(5)][-1] == 429
+    address = reverse("person", args=[User.objects.get(username="viewer").pk])
+    admin.post(address, {"role": "viewer", "active": "on", "password": "another long phrase"})
+    assert sign_in("viewer", "another long phrase") == 302
 
 
 @pytest.mark.parametrize("username", ["a\0b", "x" * 5000, ""])
