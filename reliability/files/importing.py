@@ -58,11 +58,12 @@ def import_outcomes(
 ) -> ImportResult:
     """The whole file is read and checked before the agent is created or its lock is taken."""
     if day_first is None:
-        day_first = find_day_first(str(row.values.get("occurredAt")) for row in Table(lines_of(file)))
+        dated = progress(Table(lines_of(file)), "Reading dates", None)
+        day_first = find_day_first(str(row.values.get("occurredAt")) for row in dated)
     reader = RowReader(day_first=day_first, zone=zone or timezone.get_current_timezone())
     table = Table(lines_of(file))
     with closing(Spool()) as spool:
-        total = spool.fill((row.line, reader.outcome(row)) for row in progress(table, "Checking", None))
+        total = spool.fill(map(reader.read, progress(table, "Checking", None)))
         rows = iter(progress(spool.in_order(), "Recording", total))
         recorded = _record(agent, rows, reporter)
     return ImportResult(recorded, total - recorded, list(table.ignored), reader.zone if reader.used_zone else None)

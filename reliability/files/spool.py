@@ -4,8 +4,9 @@ import hashlib
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
-from inventory.text import digest
+from reliability.files.rows import ReadRow
 from reliability.schemas import ImportedOutcome
 
 
@@ -18,12 +19,10 @@ class Spool:
     def close(self) -> None:
         self.scratch.close()
 
-    def fill(self, outcomes: Iterable[tuple[int, ImportedOutcome]]) -> int:
-        rows = (self._row(line, outcome) for line, outcome in outcomes)
-        return self.scratch.executemany("INSERT INTO spool VALUES (?, ?, ?, ?)", rows).rowcount
+    def fill(self, rows: Iterable[ReadRow]) -> int:
+        return self.scratch.executemany("INSERT INTO spool VALUES (?, ?, ?, ?)", starmap(self._row, rows)).rowcount
 
-    def _row(self, line: int, outcome: ImportedOutcome) -> tuple[float, int, str, bytes]:
-        content = "" if outcome.id else digest(outcome.model_dump_json(exclude_defaults=True, exclude={"voided"}))
+    def _row(self, line: int, outcome: ImportedOutcome, content: str) -> tuple[float, int, str, bytes]:
         self.whole_file.update((content or outcome.id).encode())
         at = outcome.occurred_at.timestamp() if outcome.occurred_at else float("inf")
         return at, line, content, pickle.dumps(outcome)

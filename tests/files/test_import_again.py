@@ -45,3 +45,9 @@ def test_a_row_that_the_api_has_recorded_is_a_duplicate(api, run_import):
 def test_another_agent_gets_the_whole_file(run_import):
     for agent in ("atlas", "other"):
         assert run_import("domain,success\ndatabase,0", agent=agent).startswith("Recorded 1 ")
+
+
+def test_the_same_file_read_in_another_time_zone_adds_nothing(run_import):
+    content = "domain,success,occurredAt\ndatabase,0,2026-05-12 09:30"
+    run_import(content)
+    assert run_import(content, "--time-zone", "Europe/Berlin").startswith("Recorded 0 outcomes; 1 duplicate")

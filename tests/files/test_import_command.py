@@ -1,11 +1,13 @@
 import io
 import json
+import sqlite3
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from inventory.models import Agent
 from reliability.files.importing import import_outcomes
+from reliability.files.spool import Spool
 from tests.api.cast import exact_scores, outcome, samples, state
 from tests.cast import at
 
@@ -68,7 +70,7 @@ def test_a_voided_row_is_kept_but_does_not_count(api, run_import):
     assert (state(api)["reliabilityScore"], state(api)["knownFailurePatterns"]) == (0.867, [])
 
 
-def test_both_stages_report_their_progress(api):
+def test_each_stage_reports_its_progress(api):
     seen = []
 
     def progress(rows, stage, total):
@@ -77,9 +79,18 @@ def test_both_stages_report_their_progress(api):
             yield row
 
     import_outcomes(agent="atlas", file=io.BytesIO(b"domain,success\na,1\nb,0"), reporter="test", progress=progress)
-    assert seen == [("Checking", None)] * 2 + [("Recording", 2)] * 2
+    assert seen == [("Reading dates", None)] * 2 + [("Checking", None)] * 2 + [("Recording", 2)] * 2
 
 
 def test_a_file_that_is_not_there_gets_one_line(db, tmp_path):
     with pytest.raises(CommandError, match="No such file"):
         call_command("import_outcomes", tmp_path / "absent.csv", agent="atlas")
+
+
+def test_no_room_for_the_sorting_file_gets_one_line(run_import, monkeypatch):
+    def full(*arguments):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(Spool, "fill", full)
+    with pytest.raises(CommandError, match=r"disk is full\. Nothing was stored"):
+        run_import("domain,success\ndatabase,1")

@@ -1,3 +1,4 @@
+import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ class Command(BaseCommand):
         except Refusal as refusal:
             advice = " Add --day-first or --month-first." if refusal.field == "date_order" else ""
             raise CommandError(f"{refusal.message}{advice} Nothing was stored.") from refusal
-        except (OSError, OperationalError) as error:
+        except (OSError, OperationalError, sqlite3.OperationalError) as error:  # The last is from the sorting file.
             raise CommandError(f"{error}. Nothing was stored.") from error
         # The rows are in, so a column name that this terminal cannot show must not make the command fail.
         encoding = self.stdout.encoding or "utf-8"
