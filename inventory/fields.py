@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from inventory.errors import Refusal
-from inventory.hosts import new_id
+from inventory.ids import new_id
 from inventory.models import Agent
 from inventory.text import clean, digest, one_line
 from inventory.wire import explain

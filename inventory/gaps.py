@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from inventory.capabilities import capability_key, qualified
 from inventory.errors import Conflict, NotFound
-from inventory.hosts import new_id, see_host
+from inventory.hosts import see_host
+from inventory.ids import new_id
 from inventory.locking import writing
 from inventory.models import Gap, GapReport, Host, Snapshot
 from inventory.schemas import ReportedGap

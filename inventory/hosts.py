@@ -1,30 +1,15 @@
-"""Making, finding and archiving agents and hosts."""
+"""Making, finding and archiving hosts."""
 
-import secrets
-import time
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from inventory.errors import InvalidRequest, NotFound
+from inventory.errors import NotFound
 from inventory.locking import writing
-from inventory.models import Agent, Host
-from inventory.text import key_of, one_line
+from inventory.models import Host
+from inventory.text import key_of
 
-MAX_AGENT_NAME = 100
 _SIGHTING_PRECISION = timedelta(minutes=1)
-
-
-def new_id() -> str:
-    """An id for a report that came without one. It starts with the time, which keeps index writes local."""
-    return f"sm-{time.time_ns():x}{secrets.token_hex(6)}"
-
-
-def ensure_agent(*, name: str) -> Agent:
-    name = one_line(name)
-    if not 0 < len(name) <= MAX_AGENT_NAME:
-        raise InvalidRequest(f"An agent's name has 1 to {MAX_AGENT_NAME} characters.", field="name")
-    return Agent.objects.get_or_create(key=key_of(name), defaults={"name": name})[0]
 
 
 def find_host(agent_id: int, name: str) -> Host | None:

@@ -29,11 +29,15 @@ class ApiRequest(HttpRequest):
     auth: Caller
 
 
-class Reply(BaseModel):
+class _CamelCase(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
 
 
-class Message(Reply):
+class Reply(_CamelCase):
+    """What the server sends."""
+
+
+class Message(_CamelCase):
     """What a caller sends. An unknown field is refused, so that a typo cannot drop a lesson."""
 
     model_config = ConfigDict(extra="forbid")
@@ -47,7 +51,7 @@ class Message(Reply):
         return given
 
 
-class QueryParameters(Reply):
+class QueryParameters(_CamelCase):
     """What a caller puts in the URL."""
 
 
@@ -100,7 +104,7 @@ _optional_line = _tidied(one_line, nullable=True)
 _optional_text = _tidied(clean, nullable=True)
 _nullable = Field(json_schema_extra=_allow_null)
 
-DomainName = Annotated[str, StringConstraints(min_length=1, max_length=100), _line]
+DomainLabel = Annotated[str, StringConstraints(min_length=1, max_length=100), _line]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255), _line]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2000), _line]
 # In the optional types blank, null and absent are all "".

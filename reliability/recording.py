@@ -12,7 +12,8 @@ from django.utils import timezone
 from inventory.capabilities import capability_key
 from inventory.errors import Conflict, InvalidRequest
 from inventory.gaps import append_reports, automatic_gap
-from inventory.hosts import new_id, see_host
+from inventory.hosts import see_host
+from inventory.ids import new_id
 from inventory.locking import writing
 from inventory.models import Host
 from inventory.schemas import ReportedGap

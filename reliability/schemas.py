@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 from inventory.schemas import Approach, StaleReason
 from inventory.wire import (
-    DomainName,
+    DomainLabel,
     Message,
     Moment,
     Name,
@@ -24,7 +24,7 @@ MAX_NEEDS = 100
 
 
 class Outcome(Message):
-    domain: DomainName
+    domain: DomainLabel
     success: StrictBool
     failure_pattern: OptionalSentence = Field("", description="What went wrong. A failure adds it to the lessons")
     strategy: OptionalSentence = Field("", description="What worked. A success adds it to the lessons")

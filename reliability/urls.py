@@ -1,12 +1,12 @@
 from django.urls import path, re_path
 
-from reliability.views import audit, corrections, domain, files, lessons, overview, prompt, record
+from reliability.views import audit, corrections, domain, files, host, lessons, overview, prompt, record
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
-    path("hosts/<int:pk>/", overview.host_page, name="host"),
+    path("hosts/<int:pk>/", host.host_page, name="host"),
     path("record/", record.record_page, name="record"),
     path("prompt/", prompt.prompt_page, name="prompt"),
     path("import/", files.import_page, name="import"),

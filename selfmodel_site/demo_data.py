@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from inventory.agents import ensure_agent
 from inventory.gaps import report_gap
-from inventory.hosts import ensure_agent
 from inventory.schemas import ReportedGap, SurveyItem, SurveyReport
 from inventory.surveys import record_survey
 from reliability.recording import record_outcomes

@@ -5,8 +5,8 @@ from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 
+from inventory.agents import MAX_AGENT_NAME
 from inventory.fields import Form, LineField
-from inventory.hosts import MAX_AGENT_NAME
 from selfmodel_site.people import Role
 
 PASSWORD_ADVICE = "At least 8 characters, and not a common one."

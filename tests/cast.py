@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.test import Client
 
-from inventory.hosts import ensure_agent
+from inventory.agents import ensure_agent
 from reliability.domains import get_domain
 from selfmodel_site.keys import issue_key
 

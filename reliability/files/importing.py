@@ -10,10 +10,10 @@ from typing import IO, Any
 from django.db import transaction
 from django.utils import timezone
 
+from inventory.agents import ensure_agent
 from inventory.dates import find_day_first
 from inventory.decoding import lines_of
 from inventory.errors import InvalidRequest, Refusal
-from inventory.hosts import ensure_agent
 from inventory.models import Agent
 from inventory.text import counted, key_of
 from reliability import ledger

@@ -9,7 +9,8 @@ from reliability.audit import SECTIONS, by_section, movements, period_of, row_fo
 from reliability.filters import PeriodFilter
 from reliability.forms import FinishReviewForm
 from reliability.models import Review
-from reliability.reviews import as_markdown, decisions_for, finish_review
+from reliability.review_file import as_markdown
+from reliability.reviews import decisions_for, finish_review
 from reliability.views.domain import people
 
 _ROWS_A_SECTION = 12

@@ -1,15 +1,13 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.freshness import freshness_of
 from inventory.models import Agent, Gap, Host
 from inventory.pages import paginate
 from inventory.ranking import grouped, ranked_keys
-from inventory.views.hosts import host_context
 from reliability.filters import DomainFilter
 from reliability.models import Domain
-from reliability.paging import newest_first, with_names
 
 _GLANCE = 5
 
@@ -38,10 +36,3 @@ def overview(request: HttpRequest) -> HttpResponse:
         "gaps": grouped(gaps, ranked_keys(gaps)[:_GLANCE]),
     }
     return render(request, "reliability/overview.html", context)
-
-
-@require_safe
-def host_page(request: HttpRequest, pk: int) -> HttpResponse:
-    host = get_object_or_404(Host.objects.select_related("agent"), pk=pk)
-    samples = with_names(newest_first(host.samples.all()))[:15]
-    return render(request, "reliability/host.html", {**host_context(request, host), "samples": samples})

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from inventory.hosts import ensure_agent
+from inventory.agents import ensure_agent
 from inventory.models import Agent
 from inventory.pages import posted
 from selfmodel_site.forms import AccessForm, KeyForm, NewPersonForm

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from inventory.hosts import ensure_agent
+from inventory.agents import ensure_agent
 from reliability.domains import find_domain, state_of
 from reliability.housekeeping import merge_domains
 from reliability.logbook import Signature

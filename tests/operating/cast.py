@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 
+from inventory.agents import ensure_agent
 from inventory.gaps import report_gap
-from inventory.hosts import ensure_agent
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
 from reliability.logbook import Signature

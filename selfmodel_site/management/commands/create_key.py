@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from inventory.agents import ensure_agent
 from inventory.errors import Refusal
-from inventory.hosts import ensure_agent
 from selfmodel_site.keys import issue_key
 from selfmodel_site.schema import migrate
 

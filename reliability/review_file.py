@@ -1,0 +1,41 @@
+"""A finished review as Markdown."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils import timezone
+
+from inventory.markdown import literal
+from inventory.templatetags.times import spelled
+from reliability.models import Review
+from reliability.templatetags.scores import percent
+
+
+def as_markdown(review: Review) -> str:
+    return "\n".join(_lines(review)) + "\n"
+
+
+def _lines(review: Review) -> Iterator[str]:
+    yield f"# Review of {spelled(review.finished_at)}\n"
+    period = f"{spelled(review.period_start)} to {spelled(review.period_end)} ({timezone.get_current_timezone()})"
+    yield f"Covers {period}. Finished by {literal(review.finished_by)}."
+    for paragraph in filter(str.strip, review.summary.splitlines()):
+        yield f"\n> {literal(paragraph)}"
+    for section in review.sections:
+        yield f"\n## {section['title']}\n"
+        yield from _table(section["rows"]) if section["rows"] else ["None."]
+    yield "\n## Decisions\n"
+    for each in review.decisions:
+        text = f"{each['domain']} ({each['agent']}), {each['by']}: {each['action']}. {each['why']}"
+        yield f"- {each['at']}, {literal(text)}"
+    if not review.decisions:
+        yield "None."
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    yield "| Domain | Agent | Then | Now | Evidence | Verdict | Top failure | Finding | Owner |"
+    yield "|---" * 9 + "|"
+    for row in rows:
+        verdict = row["verdict"]["title"] if row["verdict"] else ""
+        cells = [row["domain"], row["agent"], percent(row["then"]), percent(row["now"]), row["evidence"], verdict]
+        yield f"| {' | '.join(map(literal, [*cells, row['pattern'], row['finding'], row['owner']]))} |"
