@@ -35,6 +35,7 @@ def grow(scratch: Path, database: str, url: str) -> None:
         _time("Last page of them", partial(sites[LARGE].person.fetch, "/domains/1/?after=0-0"))
     _crowd(scratch, url, "2,000 domains", 40_000, lambda n: outcome(MAIN if n % 2000 == 0 else f"domain-{n % 2000}"))
     _crowd(scratch, url, "10,000 lessons", 10_000, lambda n: outcome(MAIN, success=False, failurePattern=f"fault {n}"))
+    _fleet(scratch, url)
 
 
 def _export(site: Selfmodel, size: int) -> tuple[float, float]:
@@ -74,6 +75,16 @@ def _crowd(scratch: Path, url: str, name: str, size: int, outcome_for: Callable[
         for route in ("/v1/self-model", "/v1/context.md"):
             _time(f"{name}: `{route}`", partial(site.agent.fetch, route))
         _time(f"{name}: a write", lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)))
+        finish = partial(site.person.fetch, "/audit/", "previous=0")
+        row(f"{name}: finishing a review (once; no target)", seconds_for(finish) * 1000, "")
+
+
+def _fleet(scratch: Path, url: str) -> None:
+    with selfmodel(scratch, url) as site:
+        for host in range(200):
+            binaries = [{"name": f"tool-{n}", "version": "2" if n == host else "1"} for n in range(500)]
+            site.agent.fetch("/v1/inventory/snapshots", {"host": f"host-{host}", "binaries": binaries})
+        _time("200 hosts of 500 capabilities: `/hosts/`", partial(site.person.fetch, "/hosts/"))
 
 
 def _time(name: str, request: Callable[[], bytes]) -> None:
