@@ -55,6 +55,11 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode()) / 4)
 
 
+def token_cost(domain: WeakDomain) -> int:
+    """About how many tokens the domain adds to the prompt while it is weak."""
+    return estimate_tokens("\n".join(_domain_lines(domain)))
+
+
 def compose(domains: Sequence[WeakDomain], host: HostNotes, max_chars: int | None = None) -> Block:
     """The whole block, or as much as fits. Gaps go first, then lessons, never a domain."""
     # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
@@ -66,7 +71,7 @@ def compose(domains: Sequence[WeakDomain], host: HostNotes, max_chars: int | Non
         each, extra = divmod(min(level, all_lessons), lists or 1)
         lines = [WEAK_HEADING] if domains else []
         for index, domain in enumerate(domains):
-            lines += domain_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra))
+            lines += _domain_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra))
         host_lines = _host_lines(host, level - all_lessons - 1) if level > all_lessons else []
         return "\n\n".join("\n".join(part) for part in (lines, host_lines) if part)
 
@@ -82,7 +87,7 @@ def compose(domains: Sequence[WeakDomain], host: HostNotes, max_chars: int | Non
     return Block(text, text != whole)
 
 
-def domain_lines(domain: WeakDomain, failures: int = CEILING, strategies: int = CEILING) -> list[str]:
+def _domain_lines(domain: WeakDomain, failures: int = CEILING, strategies: int = CEILING) -> list[str]:
     evidence = f"{percent(domain.score)}% reliable, {domain.sample_count} sample{'s' * (domain.sample_count != 1)}"
     return [
         f"- {line_start(domain.name)} ({evidence})",

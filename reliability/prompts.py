@@ -4,17 +4,15 @@ from collections.abc import Sequence
 
 from inventory.hosts import find_host
 from inventory.markdown import line_start
-from inventory.models import Host
 from inventory.surveys import standing_of
-from reliability.guardrail import CEILING, Block, HostNotes, Lines, WeakDomain, compose, domain_lines, estimate_tokens
+from reliability.guardrail import CEILING, Block, HostNotes, Lines, WeakDomain, compose
 from reliability.lessons import told_lessons
 from reliability.models import Domain
 
 
 def prompt_block(*, agent_id: int, host: str = "", session_id: str = "", max_chars: int | None = None) -> Block:
     weak = as_told(list(Domain.objects.filter(agent=agent_id).weak()))
-    known_host = find_host(agent_id, host) if host else None
-    return compose(weak, _notes_on(known_host, session_id) if known_host else HostNotes(), max_chars)
+    return compose(weak, host_notes(agent_id, host, session_id), max_chars)
 
 
 def as_told(domains: Sequence[Domain]) -> list[WeakDomain]:
@@ -25,12 +23,10 @@ def as_told(domains: Sequence[Domain]) -> list[WeakDomain]:
     ]
 
 
-def token_costs(domains: Sequence[Domain]) -> list[int]:
-    """About how many tokens each domain adds to the prompt while it is weak."""
-    return [estimate_tokens("\n".join(domain_lines(each))) for each in as_told(domains)]
-
-
-def _notes_on(host: Host, session_id: str) -> HostNotes:
+def host_notes(agent_id: int, name: str, session_id: str = "") -> HostNotes:
+    host = find_host(agent_id, name) if name else None
+    if host is None:
+        return HostNotes()
     gaps = host.gaps.open()
     latest = list(gaps.order_by("-last_reported", "-id")[:CEILING])
     by_age = sorted(enumerate(latest), key=lambda each: each[1].pk)

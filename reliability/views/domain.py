@@ -14,9 +14,10 @@ from reliability.causes import breakdown, findings_for, recent_history
 from reliability.diagnosis import Finding
 from reliability.filters import SampleFilter, samples_behind
 from reliability.forms import FollowUpForm, OutcomeForm
+from reliability.guardrail import token_cost
 from reliability.models import Domain
 from reliability.paging import OLDEST, page_of, with_names
-from reliability.prompts import token_costs
+from reliability.prompts import as_told
 from reliability.trend import RECENT, trend_of
 from reliability.views.record import recorded_message
 
@@ -41,7 +42,7 @@ def domain_page(request: HttpRequest, pk: int) -> HttpResponse:
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),
         "peers": peers.select_related("agent").order_by("agent"),
-        "tokens": token_costs([domain])[0],
+        "tokens": token_cost(*as_told([domain])),
         "recent": RECENT,
         "failures": paginate(request, lessons.filter(success=False), _LESSONS_SHOWN, "failures"),
         "strategies": paginate(request, lessons.filter(success=True), _LESSONS_SHOWN, "strategies"),

@@ -7,8 +7,9 @@ from inventory.pages import paginate, posted, reviewers_only
 from inventory.text import counted, matching, one_line
 from reliability.curation import merge_lessons, near_duplicates, reword_lesson, set_pinned, set_retired
 from reliability.forms import ReasonForm, WordingForm
+from reliability.guardrail import token_cost
 from reliability.models import Domain, Lesson
-from reliability.prompts import token_costs
+from reliability.prompts import as_told
 from reliability.views.corrections import signature, ticked
 
 _MERGED_AT_ONCE = 200
@@ -23,7 +24,7 @@ def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
     groups = near_duplicates(lessons.in_use().only("domain", "success", "text", "count"))
     context = {
         "domain": domain,
-        "tokens": token_costs([domain])[0],
+        "tokens": token_cost(*as_told([domain])),
         "suggestions": paginate(request, [group[:_MERGED_AT_ONCE] for group in groups], 5, "suggestions"),
         "lessons": paginate(request, lessons.in_use(), 50),
         "retired": paginate(request, lessons.retired(), 20, "retired"),

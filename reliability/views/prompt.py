@@ -5,9 +5,9 @@ from django.views.decorators.http import require_safe
 from inventory.models import Agent, Host
 from inventory.pages import paginate
 from reliability.filters import PromptFilter
-from reliability.guardrail import estimate_tokens
+from reliability.guardrail import compose, estimate_tokens, token_cost
 from reliability.models import Domain
-from reliability.prompts import prompt_block, token_costs
+from reliability.prompts import as_told, host_notes
 
 
 @require_safe
@@ -16,9 +16,10 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
     agent = form.chosen("agent") or Agent.objects.first()
     if agent is None:
         return render(request, "reliability/prompt.html")
-    block = prompt_block(agent_id=agent.pk, host=form.chosen("host") or "", max_chars=form.chosen("max_chars"))
     weak = list(Domain.objects.filter(agent=agent).weak())
-    costs = sorted(zip(weak, token_costs(weak), strict=True), key=lambda each: -each[1])
+    told = as_told(weak)
+    block = compose(told, host_notes(agent.pk, form.chosen("host") or ""), form.chosen("max_chars"))
+    costs = sorted(zip(weak, map(token_cost, told), strict=True), key=lambda each: -each[1])
     context = {
         "form": form,
         "agent": agent,
