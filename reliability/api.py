@@ -39,7 +39,7 @@ def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.Out
         duplicate=entry.duplicate,
         domain=entry.domain.name,
         weak_domains=ledger.weak_domain_names(request.auth.agent_id),
-        domains={entry.domain.name: state_of(entry.domain)},
+        domains={entry.domain.name: state_of(entry.domain, entry.totals_after)},
     )
 
 

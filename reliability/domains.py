@@ -9,7 +9,7 @@ from inventory.errors import NotFound
 from inventory.text import key_of
 from reliability import ledger
 from reliability.lessons import told_lessons, told_texts
-from reliability.models import Domain
+from reliability.models import Domain, Totals
 from reliability.schemas import DomainState
 from reliability.scoring import published
 
@@ -24,20 +24,23 @@ def get_domain(agent_id: int, name: str) -> Domain:
     raise NotFound(f"No domain is named “{name}”.", field="domain")
 
 
-def state_of(domain: Domain) -> DomainState:
-    return _state(domain, told_texts(domain, success=False), told_texts(domain, success=True))
+def state_of(domain: Domain, totals: Totals | None = None) -> DomainState:
+    """`totals` are those after one sample, which may have shared its commit with later ones."""
+    return _state(domain, totals or domain.totals, told_texts(domain, success=False), told_texts(domain, success=True))
 
 
 def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:
     told = told_lessons(domains)
-    return {each.name: _state(each, told[each.pk, False].texts, told[each.pk, True].texts) for each in domains}
+    return {
+        each.name: _state(each, each.totals, told[each.pk, False].texts, told[each.pk, True].texts) for each in domains
+    }
 
 
-def _state(domain: Domain, failures: list[str], strategies: list[str]) -> DomainState:
+def _state(domain: Domain, totals: Totals, failures: list[str], strategies: list[str]) -> DomainState:
     return DomainState(
-        reliability_score=published(domain.score),
-        sample_count=domain.sample_count,
-        success_count=domain.success_count,
+        reliability_score=published(totals.score),
+        sample_count=totals.sample_count,
+        success_count=totals.success_count,
         known_failure_patterns=failures,
         recommended_strategies=strategies,
         url=_page_of(domain.pk),

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from django.db import models
 from django.db.models import F, Q
@@ -10,6 +10,12 @@ from reliability import scoring
 from reliability.evidence import Evidence, Verdict, judge
 
 Position = tuple[datetime, int]  # A sample's place in history: when it occurred, then its order of arrival.
+
+
+class Totals(NamedTuple):
+    score: float
+    sample_count: int
+    success_count: int
 
 
 def encode_results(results: list[bool]) -> str:
@@ -54,6 +60,10 @@ class Domain(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("domain", args=[self.pk])
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(self.score, self.sample_count, self.success_count)
 
     @property
     def is_archived(self) -> bool:

@@ -21,7 +21,7 @@ from inventory.text import fold, key_of, shorten
 from reliability import ledger
 from reliability.evidence import WINDOW
 from reliability.lessons import wording_key
-from reliability.models import Domain, DomainName, Lesson, Position, Wording, encode_results
+from reliability.models import Domain, DomainName, Lesson, Position, Totals, Wording, encode_results
 from reliability.rescoring import rescore
 from reliability.schemas import ImportedOutcome, Outcome
 from reliability.scoring import next_score
@@ -42,7 +42,7 @@ class Entry:
     sample_id: int = 0
     host: Host | None = None
     lesson: Lesson | None = None
-    score_after: float | None = None
+    totals_after: Totals | None = None  # Known only if it came at the end of the history.
 
     @property
     def position(self) -> Position:
@@ -151,7 +151,8 @@ def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
         domain.sample_count += 1
         domain.success_count += entry.outcome.success
         if in_order:
-            domain.score = entry.score_after = next_score(domain.score, domain.sample_count, entry.outcome.success)
+            domain.score = next_score(domain.score, domain.sample_count, entry.outcome.success)
+            entry.totals_after = domain.totals
     if in_order:
         domain.recent = (domain.recent + encode_results([entry.outcome.success for entry in additions]))[-WINDOW:]
         domain.last_sample_at = additions[-1].at
@@ -216,7 +217,7 @@ def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> 
             received_at=now,
             success=entry.outcome.success,
             voided=entry.voided,
-            score_after=entry.score_after,
+            score_after=entry.totals_after.score if entry.totals_after else None,
             external_id=entry.outcome.id or new_id(),
             reporter=reporter,
             model=entry.outcome.model,

@@ -36,6 +36,13 @@ def test_a_refusal_reaches_only_the_outcome_at_fault(api, caller):
     assert (stored[good.result(0).sample_id], stored[last.sample_id], len(stored)) == ("a", "b", 3)
 
 
+def test_each_reply_has_the_totals_after_its_own_sample(api, caller):
+    [first] = waiting(caller, outcome("a", success=False))
+    second = pooling.record_pooled(caller=caller, outcome=outcome("b"))
+    assert first.result(0).totals_after == (pytest.approx(8 / 15), 1, 0)
+    assert second.totals_after == (pytest.approx(0.65), 2, 1)
+
+
 def test_a_retry_in_the_same_pool_gets_the_first_ones_sample(api, caller):
     [first] = waiting(caller, outcome("a"))
     retry = pooling.record_pooled(caller=caller, outcome=outcome("a"))
