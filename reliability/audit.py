@@ -16,7 +16,7 @@ from reliability.causes import HISTORY, findings_for, recent_history
 from reliability.evidence import WINDOW, Evidence, Verdict, judge
 from reliability.filters import samples_behind, start_of
 from reliability.models import Domain, Lesson, Review, Sample
-from reliability.paging import newest_first
+from reliability.paging import Samples, newest_first
 from reliability.scoring import is_weak
 
 FIRST_PERIOD = timedelta(days=7)
@@ -110,7 +110,9 @@ def row_for(movement: Movement, period: Period) -> dict[str, object]:
     """What the audit shows of one domain, in plain values that a finished review can keep."""
     domain, evidence, verdict = movement.domain, movement.evidence, movement.verdict
     findings = findings_for(recent_history(domain, until=period.end))
-    pattern, pattern_count = _top_failure(domain, period)
+    samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
+    in_period = _top_failure(samples.filter(occurred_at__gte=period.start))
+    pattern, pattern_count = in_period or _top_failure(samples) or ("", 0)
     return {
         "domain_id": domain.pk,
         "domain": domain.name,
@@ -124,20 +126,18 @@ def row_for(movement: Movement, period: Period) -> dict[str, object]:
         "verdict": verdict._asdict() if verdict else None,
         "pattern": pattern,
         "pattern_count": pattern_count,
+        "pattern_is_earlier": not in_period,
         "finding": findings[0].summary if findings else "",
         "finding_url": samples_behind(domain, findings[0]) if findings else "",
     }
 
 
-def _top_failure(domain: Domain, period: Period) -> tuple[str, int]:
-    """The commonest failure pattern in the period's last 1,000 samples, or in those before it if it has none."""
-    samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
-    for span in (samples.filter(occurred_at__gte=period.start), samples):
-        rows = span.values_list("lesson", "success")[:HISTORY]
-        if tally := Counter(lesson_id for lesson_id, success in rows if lesson_id and not success):
-            [(lesson_id, count)] = tally.most_common(1)
-            return Lesson.objects.filter(pk=lesson_id).values_list("text", flat=True).first() or "", count
-    return "", 0
+def _top_failure(samples: Samples) -> tuple[str, int] | None:
+    """The commonest failure pattern in the first 1,000 of these samples, and its count."""
+    rows = samples.values_list("lesson", "success")[:HISTORY]
+    for lesson_id, count in Counter(lesson for lesson, success in rows if lesson and not success).most_common(1):
+        return Lesson.objects.filter(pk=lesson_id).values_list("text", flat=True).first() or "", count
+    return None
 
 
 def side_by_side(found: Sequence[Movement]) -> tuple[list[Agent], list[tuple[str, list[Movement | None]]]]:

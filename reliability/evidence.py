@@ -63,7 +63,8 @@ def judge(results: Sequence[bool], *, weak: bool) -> Verdict | None:
         return Verdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
     before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:])
     if before.samples >= _LATELY and (whole.low >= WEAK_LINE or lately.high < before.successes / before.samples):
-        reason = f"{lately.successes} of the last {lately.samples} succeeded, against {before.percent}% before."
+        reason = f"{lately.successes} of the last {lately.samples} succeeded, "
+        reason += f"against {before.percent}% of the {before.samples} before them."
         return Verdict("drop", "A recent drop", reason)
     if whole.samples < _FEWEST_TO_CONFIRM:
         return Verdict("unclear", "Too few samples to tell", f"{whole.successes} of {whole.samples} succeeded so far.")

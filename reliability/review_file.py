@@ -19,8 +19,8 @@ def _lines(review: Review) -> Iterator[str]:
     yield f"# Review of {spelled(review.finished_at)}\n"
     period = f"{spelled(review.period_start)} to {spelled(review.period_end)} ({timezone.get_current_timezone()})"
     yield f"Covers {period}. Finished by {literal(review.finished_by)}."
-    for paragraph in filter(str.strip, review.summary.splitlines()):
-        yield f"\n> {literal(paragraph)}"
+    if paragraphs := [f"> {literal(line)}" for line in review.summary.splitlines() if line.strip()]:
+        yield "\n" + "\n>\n".join(paragraphs)
     for section in review.sections:
         yield f"\n## {section['title']}\n"
         yield from _table(section["rows"]) if section["rows"] else ["None."]

@@ -1,4 +1,4 @@
-// What every page needs beyond htmx: messages for failed requests, and copy buttons.
+// What every page needs beyond htmx: messages for failed requests, drafts that outlive a swap, and copy buttons.
 
 function showTrouble(text) {
   const toast = Object.assign(document.createElement("p"), { className: "toast", textContent: text });
@@ -15,6 +15,14 @@ document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
 document.addEventListener("htmx:sendError", () => showTrouble("The server cannot be reached. Try again."));
 document.addEventListener("htmx:afterSwap", () => document.getElementById("trouble").replaceChildren());
 document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.parentElement.remove());
+
+// htmx keeps an hx-preserve element by its id. Keep only those that someone has typed in and not yet sent.
+document.addEventListener("input", ({ target }) => target.closest("[hx-preserve]")?.classList.add("draft"));
+document.addEventListener("htmx:beforeSwap", ({ detail: { shouldSwap, requestConfig } }) => {
+  for (const each of shouldSwap ? document.querySelectorAll("[hx-preserve]") : []) {
+    if (!each.matches(".draft") || each.contains(requestConfig.elt)) each.removeAttribute("id");
+  }
+});
 
 function addCopyButton(block) {
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });

@@ -6,7 +6,7 @@ from django.utils import timezone
 from reliability.evidence import Evidence, judge
 from reliability.models import Review
 from selfmodel_site import demo_data
-from tests.cast import Api
+from tests.cast import Api, at
 
 
 def history(api, domain, days_ago, results):
@@ -92,6 +92,13 @@ def test_a_finished_review_keeps_its_record_and_starts_the_next_period(reviewer,
             assert expected in text
         assert "renamed" not in text
     assert sections(reviewer) == {"still": ["renamed"]}
+
+
+def test_a_top_failure_from_before_the_period_says_so(viewer, api):
+    api.record(failurePattern="no dry run", occurredAt=at(0))
+    assert "Top failure before this period, 1×" in viewer.get("/audit/").text
+    api.record(failurePattern="locked")
+    assert "Top failure, 1×:</span> locked" in viewer.get("/audit/").text
 
 
 def test_a_double_click_finishes_one_review(reviewer, api):

@@ -29,12 +29,17 @@ def test_a_whole_review(page, server):
 
     page.get_by_role("link", name="Audit").click()
     page.get_by_label("What did you decide?").fill("Rehearse every migration.")
+    unsent = page.locator("#still li", has_text="pdf-extraction")
+    unsent.get_by_text("Owner and note").click()
+    unsent.get_by_label("Note").fill("half a thought")
     row = page.locator("#still li", has_text="database-migration")
     row.get_by_text("Owner and note").click()
     row.get_by_label("Owner").fill("data team")
     row.get_by_label("Note").fill("build a rehearsal rig")
     row.get_by_role("button", name="Save").click()
     expect(row).to_contain_text("Owner: data team")
+    expect(row.get_by_label("Note")).to_have_value("")
+    expect(unsent.get_by_label("Note")).to_have_value("half a thought")
 
     page.get_by_role("button", name="Finish the review").click()
     with page.expect_download() as download:
@@ -45,3 +50,15 @@ def test_a_whole_review(page, server):
         assert expected in record
     page.get_by_role("link", name="Audit").first.click()
     expect(page.locator(".heading")).to_contain_text("since the last review")
+
+
+def test_a_half_typed_outcome_outlives_a_change_of_chart_and_a_sent_one_is_cleared(page, server):
+    server.call("/v1/self-model/outcome", {"domain": "database", "success": True}, key=server.key())
+    page.goto("/domains/1/")
+    page.locator("#record").get_by_text("Failure", exact=True).click()
+    page.get_by_label("What went wrong").fill("no dry run")
+    page.get_by_role("link", name="By date").click()
+    expect(page.get_by_role("link", name="By date")).to_have_attribute("aria-current", "true")
+    page.get_by_role("button", name="Record").click()
+    expect(page.locator("#samples")).to_contain_text("no dry run")
+    expect(page.get_by_label("What went wrong")).to_have_value("")
