@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from bench.load import Rate, median_ms
+from bench.load import Rate, hammer, median_ms
 from bench.report import at_least, at_most, row, table
 from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
 from bench.workload import MAIN, metric, outcome, write_history
@@ -38,19 +38,22 @@ def _median_rates(*loads: Callable[..., Rate]) -> list[Rate]:
 def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     run = theirs.new_run()
     singles = _median_rates(
-        partial(theirs.api.hammer, f"{_MLFLOW_RUNS}/log-metric", lambda: {"run_id": run, **metric()}, connections=16),
-        *(partial(site.agent.hammer, "/v1/self-model/outcome", outcome, connections=16) for site in ours),
+        partial(hammer, [theirs.api] * 16, f"{_MLFLOW_RUNS}/log-metric", lambda: {"run_id": run, **metric()}),
+        *(partial(hammer, [site.agent] * 16, "/v1/self-model/outcome", outcome) for site in ours),
+        *(partial(hammer, site.new_agents(16), "/v1/self-model/outcome", outcome) for site in ours),
     )
-    rates, p99s = zip(*singles, strict=True)
+    rates, p99s = zip(*singles[: -len(ours)], strict=True)
+    apart = [rate.per_second for rate in singles[-len(ours) :]]
     row("Single writes a second, 16 connections", *rates, at_least(rates[1] / rates[0], 5))
     row("Their p99, ms", *p99s, at_most(p99s[1] / p99s[0], 1))
     bare = _bare_commits_per_second(scratch)
     row(f"Share of bare SQLite's {bare:,.0f} commits a second", *(f"{rate / bare:.0%}" for rate in rates), "")
+    row("Single writes a second, 16 agents", rates[0], *apart, at_least(apart[0] / rates[0], 5))
 
     run = theirs.new_run()
     batches = _median_rates(
-        partial(theirs.api.hammer, f"{_MLFLOW_RUNS}/log-batch", partial(_metrics, run), connections=1),
-        *(partial(site.agent.hammer, "/v1/self-model/outcomes", _outcomes, connections=1) for site in ours),
+        partial(hammer, [theirs.api], f"{_MLFLOW_RUNS}/log-batch", partial(_metrics, run)),
+        *(partial(hammer, [site.agent], "/v1/self-model/outcomes", _outcomes) for site in ours),
     )
     rows = [rate.per_second * 1000 for rate in batches]
     row("Rows a second in batches of 1,000", *rows, at_least(rows[1] / rows[0], 1.5))

@@ -2,12 +2,11 @@
 
 import asyncio
 import http.client
-import itertools
 import json
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,31 +39,32 @@ class Target:
         with self.open(path, body) as reply:
             return reply.read()
 
-    def hammer(self, path: str, body_for: Callable[[], object], *, connections: int, seconds: float) -> Rate:
-        """Post JSON over kept-alive connections, each sending its next request when the last is answered."""
-        lines = [f"POST {path} HTTP/1.1", f"Host: 127.0.0.1:{self.port}", "Content-Type: application/json"]
-        head = "\r\n".join([*lines, *map(": ".join, self.headers.items()), "Content-Length: %d\r\n\r\n"]).encode()
-        waits: list[float] = []
 
-        async def post_until(deadline: float) -> None:
-            reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-            while time.perf_counter() < deadline:
-                body = json.dumps(body_for()).encode()
-                sent = time.perf_counter()
-                writer.write(head % len(body) + body)
-                reply = await reader.readuntil(b"\r\n\r\n")
-                reply += await reader.readexactly(int(_LENGTH.findall(reply)[0]))
-                if not reply.startswith(b"HTTP/1.1 200"):
-                    raise RuntimeError(f"{path} answered {reply[:1000]!r}")
-                waits.append(time.perf_counter() - sent)
-            writer.close()
+def hammer(targets: Sequence[Target], path: str, body_for: Callable[[], object], *, seconds: float) -> Rate:
+    """Post JSON over one kept-alive connection to each target, sending the next request when the last is answered."""
+    waits: list[float] = []
 
-        async def post_together() -> None:
-            await asyncio.gather(*map(post_until, itertools.repeat(began + seconds, connections)))
+    async def post_until(deadline: float, target: Target) -> None:
+        lines = [f"POST {path} HTTP/1.1", f"Host: 127.0.0.1:{target.port}", "Content-Type: application/json"]
+        head = "\r\n".join([*lines, *map(": ".join, target.headers.items()), "Content-Length: %d\r\n\r\n"]).encode()
+        reader, writer = await asyncio.open_connection("127.0.0.1", target.port)
+        while time.perf_counter() < deadline:
+            body = json.dumps(body_for()).encode()
+            sent = time.perf_counter()
+            writer.write(head % len(body) + body)
+            reply = await reader.readuntil(b"\r\n\r\n")
+            reply += await reader.readexactly(int(_LENGTH.findall(reply)[0]))
+            if not reply.startswith(b"HTTP/1.1 200"):
+                raise RuntimeError(f"{path} answered {reply[:1000]!r}")
+            waits.append(time.perf_counter() - sent)
+        writer.close()
 
-        began = time.perf_counter()
-        asyncio.run(post_together())
-        return Rate(len(waits) / (time.perf_counter() - began), sorted(waits)[int(len(waits) * 0.99)] * 1000)
+    async def post_together() -> None:
+        await asyncio.gather(*(post_until(began + seconds, target) for target in targets))
+
+    began = time.perf_counter()
+    asyncio.run(post_together())
+    return Rate(len(waits) / (time.perf_counter() - began), sorted(waits)[int(len(waits) * 0.99)] * 1000)
 
 
 def seconds_for(action: Callable[[], object]) -> float:

@@ -76,13 +76,16 @@ class Process:
 @dataclass
 class Selfmodel:
     process: Process
-    manage: list[str]
+    site: Server
     agent: Target
     person: Target
 
+    def new_agents(self, count: int) -> list[Target]:
+        return [_as_agent(self.site, f"agent-{number}") for number in range(count)]
+
     def import_file(self, file: Path) -> tuple[float, float]:
         """Seconds, and peak memory in MB."""
-        command = [*self.manage, "import_outcomes", str(file), "--agent", "bench"]
+        command = [*self.site.command, "import_outcomes", str(file), "--agent", "bench"]
         began = time.perf_counter()
         with subprocess.Popen(
             command, env={**self.process.env, "TQDM_DISABLE": "1"}, stdout=subprocess.DEVNULL
@@ -101,13 +104,17 @@ def selfmodel(scratch: Path, postgres_url: str) -> Iterator[Selfmodel]:
         with psycopg.connect(postgres_url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
     site = Server(scratch / name, env={"DATABASE_URL": postgres_url and f"{postgres_url.rpartition('/')[0]}/{name}"})
-    agent = Target(site.port, {"Authorization": f"Bearer {site.key('bench')}"})
+    agent = _as_agent(site, "bench")
     session = site.manage("shell", "--no-imports", "-c", _SIGN_IN).stdout.strip()
     cookies = f"selfmodel_session={session}; csrftoken={_CSRF_TOKEN}"
     person = Target(site.port, {"Cookie": cookies, "X-CSRFToken": _CSRF_TOKEN})
     command = [*site.command, "serve", "--port", str(site.port)]
     with Process(command, site.env, site.folder, site.port, "/v1/health") as process:
-        yield Selfmodel(process, site.command, agent, person)
+        yield Selfmodel(process, site, agent, person)
+
+
+def _as_agent(site: Server, name: str) -> Target:
+    return Target(site.port, {"Authorization": f"Bearer {site.key(name)}"})
 
 
 @dataclass
