@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test test-all lint bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -10,7 +11,10 @@ demo: .venv/.installed
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: .venv/.installed-dev
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -9,7 +9,7 @@ from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
-from reliability.diagnosis import Change, Finding, Observation, diagnose
+from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
 
 START = datetime(2025, 5, 1, tzinfo=UTC)
 STEP = timedelta(hours=1)
@@ -20,9 +20,9 @@ PLANTED_RATES = {"host": 0.55, "model": 0.65, "drop": 0.60, "capability": 0.20}
 STEADY_RATES = (0.6, 0.7, 0.8, 0.9)
 
 
-class Spell(NamedTuple):
+class HostPeriod(NamedTuple):
     host: str
-    change: Change
+    change: CapabilityChange
     samples: range
 
 
@@ -38,10 +38,10 @@ def simulate(seed: str, *causes: str, rate: float = 0.9, size: int = 400) -> Run
     random = Random(seed)
     bad_host, bad_model = random.choice(HOSTS), random.choice(MODELS)
     onset = random.randrange(size * 15 // 100, size * 85 // 100)
-    spells = [spell for host in HOSTS for spell in _decoys(random, host, size)]
+    periods = [period for host in HOSTS for period in _decoys(random, host, size)]
     if "capability" in causes:
-        spells.append(_spell(bad_host, "ffmpeg", True, range(onset, size)))
-    snapshots: dict[frozenset[Change], frozenset[Change]] = {}
+        periods.append(_period(bad_host, "ffmpeg", True, range(onset, size)))
+    snapshots: dict[frozenset[CapabilityChange], frozenset[CapabilityChange]] = {}
     observations = []
     for index in range(size):
         host, model = random.choice(HOSTS), random.choice(MODELS)
@@ -52,23 +52,25 @@ def simulate(seed: str, *causes: str, rate: float = 0.9, size: int = 400) -> Run
             "capability": host == bad_host and index >= onset,
         }
         chance = rate * prod(PLANTED_RATES[cause] / rate for cause in causes if applies[cause])
-        changes = frozenset(spell.change for spell in spells if spell.host == host and index in spell.samples)
+        changes = frozenset(period.change for period in periods if period.host == host and index in period.samples)
         changes = snapshots.setdefault(changes, changes)
         observations.append(Observation(START + index * STEP, random.random() < chance, host, model, changes))
     return Run(observations, bad_host, bad_model, onset)
 
 
-def _decoys(random: Random, host: str, size: int) -> list[Spell]:
-    """Two harmless upgrades and two harmless losses, one of them mended. Some predate the first sample."""
+def _decoys(random: Random, host: str, size: int) -> list[HostPeriod]:
+    """Two harmless upgrades and two harmless losses, one of them fixed. Some predate the first sample."""
     names = random.sample(DECOYS, 4)
     starts = [random.randrange(-size // 10, size) for _ in names]
     ends = [size, size, size, random.randint(starts[3] + 1, size)]
-    return [_spell(host, names[i], i >= 2, range(starts[i], ends[i])) for i in range(4)]
+    return [_period(host, names[i], i >= 2, range(starts[i], ends[i])) for i in range(4)]
 
 
-def _spell(host: str, binary: str, lost: bool, samples: range) -> Spell:
+def _period(host: str, binary: str, lost: bool, samples: range) -> HostPeriod:
     snapshot_id = samples.start * len(HOSTS) + HOSTS.index(host)
-    return Spell(host, Change(f"binary:{binary}", lost, START + samples.start * STEP, snapshot_id), samples)
+    return HostPeriod(
+        host, CapabilityChange(f"binary:{binary}", lost, START + samples.start * STEP, snapshot_id), samples
+    )
 
 
 def names(finding: Finding, cause: str, run: Run) -> bool:

@@ -1,9 +1,9 @@
 from django.http import HttpResponse
 from ninja import Query, Router
 
+from inventory.agents import ApiRequest
 from inventory.gaps import gaps_named, report_gap, resolve_gap
 from inventory.hosts import get_host
-from inventory.reading import describe_inventory, inventory_markdown
 from inventory.schemas import (
     GapReceipt,
     InventoryReply,
@@ -13,8 +13,8 @@ from inventory.schemas import (
     SurveyReceipt,
     SurveyReport,
 )
-from inventory.surveys import Standing, record_survey, standing_of
-from inventory.wire import PLAIN_TEXT_REPLY, ApiRequest, Name, OptionalName, QueryParameters, plain_text, replies
+from inventory.surveys import HostState, describe_inventory, host_state, inventory_markdown, record_survey
+from selfmodel_common.api import PLAIN_TEXT_REPLY, Name, OptionalName, QueryParameters, plain_text, replies
 
 router = Router(tags=["Inventory"], by_alias=True)
 
@@ -23,8 +23,8 @@ class Asker(QueryParameters):
     host: Name
     session_id: OptionalName = ""
 
-    def standing(self, request: ApiRequest) -> Standing:
-        return standing_of(get_host(request.auth.agent_id, self.host), self.session_id)
+    def state(self, request: ApiRequest) -> HostState:
+        return host_state(get_host(request.auth.agent_id, self.host), self.session_id)
 
 
 class Search(Asker):
@@ -40,12 +40,12 @@ def record_a_survey(request: ApiRequest, body: SurveyReport) -> SurveyReceipt:
 @router.get("/inventory", response=replies(InventoryReply))
 def read_the_inventory(request: ApiRequest, query: Query[Search]) -> InventoryReply:
     """`q` keeps the items whose name and description hold every word of it."""
-    return describe_inventory(query.standing(request), query.q)
+    return describe_inventory(query.state(request), query.q)
 
 
 @router.get("/inventory.md", response=replies(None), openapi_extra=PLAIN_TEXT_REPLY)
 def read_the_inventory_as_text(request: ApiRequest, query: Query[Asker]) -> HttpResponse:
-    return plain_text(inventory_markdown(query.standing(request)))
+    return plain_text(inventory_markdown(query.state(request)))
 
 
 @router.post("/inventory/gaps", response=replies(GapReceipt))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inventory.text import key_of
+from selfmodel_common.text import key_of
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
 

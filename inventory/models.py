@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Self
 
 from django.db import models
@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from inventory.capabilities import Capability
+from selfmodel_common.conditions import holds
 
 SURVEY_LIFETIME = timedelta(hours=24)
 HOST_LIFETIME = timedelta(days=30)
@@ -103,14 +104,20 @@ class Survey(models.Model):
         ]
 
 
-def _unclosed(field: str) -> Q:
-    return Q(**{f"{field}__isnull": False}) & (Q(closed_at=None) | Q(**{f"{field}__gt": F("closed_at")}))
+def _since_closing(field: str) -> Q:
+    return ~Q(**{field: None}) & (Q(closed_at=None) | Q(**{f"{field}__gt": F("closed_at")}))
+
+
+_REPORTED, _DELIBERATE = _since_closing("last_reported"), _since_closing("last_deliberate")
+
+
+def _open_now() -> Q:
+    return _DELIBERATE | _REPORTED & Q(last_reported__gt=timezone.now() - AUTOMATIC_GAP_LIFETIME)
 
 
 class GapQuerySet(models.QuerySet["Gap"]):
     def open(self) -> Self:
-        recent = Q(last_reported__gt=timezone.now() - AUTOMATIC_GAP_LIFETIME)
-        return self.filter(_unclosed("last_deliberate") | _unclosed("last_reported") & recent)
+        return self.filter(_open_now())
 
 
 class Gap(models.Model):
@@ -137,13 +144,12 @@ class Gap(models.Model):
 
     @property
     def state(self) -> str:
-        if not self._after_closing(self.last_reported):
-            return "closed"
-        recent = self.last_reported > timezone.now() - AUTOMATIC_GAP_LIFETIME
-        return "open" if recent or self._after_closing(self.last_deliberate) else "lapsed"
+        return "open" if holds(_open_now(), self) else "lapsed" if holds(_REPORTED, self) else "closed"
 
-    def _after_closing(self, moment: datetime | None) -> bool:
-        return moment is not None and (self.closed_at is None or moment > self.closed_at)
+    @property
+    def is_deliberate(self) -> bool:
+        """Whether it has a deliberate report since it last closed."""
+        return holds(_DELIBERATE, self)
 
 
 class GapReport(models.Model):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from inventory.wire import Message, Moment, Name, OptionalId, OptionalName, OptionalSentence, Reply, Sentence
+from selfmodel_common.api import Message, Moment, Name, OptionalId, OptionalName, OptionalSentence, Reply, Sentence
 
 MAX_SECTION_ITEMS = 5000
 
@@ -55,6 +55,7 @@ class ReportedGap(Message):
     automatic: StrictBool = Field(False, description="An automatic gap lapses after 7 days without a report")
     occurred_at: Moment = None
     id: OptionalId = Field("", description="Your own id for this report, which makes a retry safe")
+    former_ids: list[Name] = Field([], max_length=10, description="Ids under which it may have been sent before")
 
 
 class OpenGap(Reply):

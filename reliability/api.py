@@ -2,20 +2,19 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.checking import log_lacks, rank_approaches
-from inventory.errors import InvalidRequest, Refusal
+from inventory.agents import ApiRequest
+from inventory.checks import log_lacks, rank_approaches
 from inventory.hosts import get_host
-from inventory.surveys import standing_of
-from inventory.wire import PLAIN_TEXT_REPLY, ApiRequest, Name, OptionalName, QueryParameters, plain_text, replies
-from reliability import ledger, schemas
+from inventory.surveys import host_state
+from reliability import schemas
 from reliability.causes import findings_for, recent_history
-from reliability.domains import find_domain, get_domain, state_of, states_of
-from reliability.guardrail import Block, estimate_tokens
+from reliability.domains import find_domain, get_domain, state_of, states_of, weak_domain_names
 from reliability.models import Domain, Sample
-from reliability.paging import as_item, page_of, with_names
-from reliability.pooling import record_pooled
-from reliability.prompts import prompt_block
-from reliability.recording import record_outcomes
+from reliability.prompts import compose, estimate_tokens, gather_parts, prompt_block
+from reliability.recording import record_outcomes, record_pooled
+from reliability.samples import as_item, page_of, with_names
+from selfmodel_common.api import PLAIN_TEXT_REPLY, Name, OptionalName, QueryParameters, plain_text, replies
+from selfmodel_common.errors import InvalidRequest, Refusal
 
 router = Router(tags=["Reliability"], by_alias=True)
 
@@ -38,7 +37,7 @@ def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.Out
         sample_id=entry.sample_id,
         duplicate=entry.duplicate,
         domain=entry.domain.name,
-        weak_domains=ledger.weak_domain_names(request.auth.agent_id),
+        weak_domains=weak_domain_names(request.auth.agent_id),
         domains={entry.domain.name: state_of(entry.domain, entry.totals_after)},
     )
 
@@ -103,19 +102,18 @@ def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas
     )
 
 
-@router.post("/context", response=replies(schemas.ContextReply), url_name="context")
-def read_the_prompt_block(request: ApiRequest, body: schemas.ContextRequest | None = None) -> schemas.ContextReply:
-    text, truncated = _block(request, body or schemas.ContextRequest())
-    return schemas.ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated)
+@router.post("/context", response=replies(schemas.ContextReply), url_name="context", exclude_none=True)
+def read_the_prompt_block(request: ApiRequest, body: schemas.ContextBody | None = None) -> schemas.ContextReply:
+    body = body or schemas.ContextBody()
+    parts = gather_parts(agent_id=request.auth.agent_id, host=body.host, session_id=body.session_id)
+    text, truncated = compose(parts, body.max_chars)
+    as_data = schemas.BlockParts.model_validate(parts, from_attributes=True) if body.parts else None
+    return schemas.ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated, parts=as_data)
 
 
 @router.get("/context.md", response=replies(None), openapi_extra=PLAIN_TEXT_REPLY)
 def read_the_prompt_block_as_text(request: ApiRequest, query: Query[schemas.ContextRequest]) -> HttpResponse:
-    return plain_text(_block(request, query).text)
-
-
-def _block(request: ApiRequest, asked: schemas.ContextRequest) -> Block:
-    return prompt_block(agent_id=request.auth.agent_id, **dict(asked))
+    return plain_text(prompt_block(agent_id=request.auth.agent_id, **dict(query)).text)
 
 
 @router.post("/check", response=replies(schemas.CheckReply), url_name="check", tags=["Inventory"])
@@ -125,15 +123,15 @@ def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.Chec
     if not approaches or (body.needs and body.approaches):
         raise InvalidRequest("Give either needs or approaches.", field="needs")
     caller = request.auth
-    standing = standing_of(get_host(caller.agent_id, body.host), body.session_id)
-    ranked = rank_approaches(standing, approaches)
+    state = host_state(get_host(caller.agent_id, body.host), body.session_id)
+    ranked = rank_approaches(state, approaches)
     if not ranked[0].ready and body.log_gap and not caller.read_only:
-        log_lacks(host=standing.host, lacks=ranked[0].missing, reporter=caller.name)
+        log_lacks(host=state.host, lacks=ranked[0].missing, reporter=caller.name)
     domain = find_domain(caller.agent_id, body.domain) if body.domain else None
     return schemas.CheckReply(
         can=ranked[0].ready,
-        stale=bool(standing.stale_reasons),
-        stale_reasons=standing.stale_reasons,
+        stale=bool(state.stale_reasons),
+        stale_reasons=state.stale_reasons,
         approaches=ranked,
         domain=state_of(domain) if domain else None,
     )

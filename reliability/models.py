@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from inventory.models import Agent, Host, Snapshot
 from reliability import scoring
-from reliability.evidence import Evidence, Verdict, judge
+from reliability.scoring import Evidence, ScoreVerdict, judge
+from selfmodel_common.conditions import holds
 
 Position = tuple[datetime, int]  # A sample's place in history: when it occurred, then its order of arrival.
 
@@ -22,15 +23,22 @@ def encode_results(results: list[bool]) -> str:
     return "".join("01"[success] for success in results)
 
 
+# A later sample ends an archiving, and a later sighting a retirement, with no write of their own.
+_ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
+_ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
+_WEAK = _ACTIVE & Q(score__lt=scoring.WEAK_BELOW)
+_RETIRED = ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
+
+
 class DomainQuerySet(models.QuerySet["Domain"]):
     def active(self) -> Self:
-        return self.filter(Q(archived_at=None) | Q(last_sample_at__gt=F("archived_at")), sample_count__gt=0)
+        return self.filter(_ACTIVE)
 
     def archived(self) -> Self:
-        return self.filter(Q(last_sample_at=None) | Q(last_sample_at__lte=F("archived_at")), archived_at__isnull=False)
+        return self.filter(_ARCHIVED)
 
     def weak(self) -> Self:
-        return self.active().filter(score__lt=scoring.WEAK_BELOW).order_by("score", "id")
+        return self.filter(_WEAK).order_by("score", "id")
 
 
 class Domain(models.Model):
@@ -47,6 +55,8 @@ class Domain(models.Model):
     owner = models.TextField()
 
     objects = DomainQuerySet.as_manager()
+
+    TOTAL_FIELDS = ("score", "sample_count", "success_count", "recent", "last_sample_at")
 
     class Meta:
         indexes = [models.Index(fields=["agent", "score"], name="domain_by_score")]
@@ -67,15 +77,15 @@ class Domain(models.Model):
 
     @property
     def is_archived(self) -> bool:
-        return self.archived_at is not None and (self.last_sample_at is None or self.last_sample_at <= self.archived_at)
+        return holds(_ARCHIVED, self)
 
     @property
     def is_active(self) -> bool:
-        return self.sample_count > 0 and not self.is_archived
+        return holds(_ACTIVE, self)
 
     @property
     def is_weak(self) -> bool:
-        return self.is_active and scoring.is_weak(self.score)
+        return holds(_WEAK, self)
 
     @property
     def recent_results(self) -> list[bool]:
@@ -86,7 +96,7 @@ class Domain(models.Model):
         return Evidence(len(self.recent), self.recent.count("1"))
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> ScoreVerdict | None:
         return judge(self.recent_results, weak=self.is_weak) if self.is_active else None
 
 
@@ -103,10 +113,14 @@ class DomainName(models.Model):
 
 class LessonQuerySet(models.QuerySet["Lesson"]):
     def in_use(self) -> Self:
-        return self.filter(Q(retired_at=None) | Q(last_seen__gt=F("retired_at")), count__gt=0)
+        return self.filter(~_RETIRED, count__gt=0)
 
     def retired(self) -> Self:
-        return self.filter(last_seen__lte=F("retired_at"), count__gt=0)
+        return self.filter(_RETIRED, count__gt=0)
+
+    def by_priority(self) -> Self:
+        """The order in which lessons keep their place in a full prompt."""
+        return self.order_by("-pinned", "-last_seen", "-last_arrival")
 
 
 class Lesson(models.Model):
@@ -125,6 +139,8 @@ class Lesson(models.Model):
 
     objects = LessonQuerySet.as_manager()
 
+    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival")
+
     class Meta:
         indexes = [
             models.Index(fields=["domain", "success", "pinned", "last_seen", "last_arrival"], name="lesson_by_priority")
@@ -132,7 +148,7 @@ class Lesson(models.Model):
 
     @property
     def is_retired(self) -> bool:
-        return self.retired_at is not None and (self.last_seen is None or self.last_seen <= self.retired_at)
+        return holds(_RETIRED, self)
 
     @property
     def is_regression(self) -> bool:

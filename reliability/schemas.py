@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from inventory.schemas import Approach, StaleReason
-from inventory.wire import (
-    DomainLabel,
+from selfmodel_common.api import (
     Message,
     Moment,
     Name,
@@ -16,6 +15,7 @@ from inventory.wire import (
     OptionalNote,
     OptionalSentence,
     Reply,
+    ShortName,
 )
 
 MAX_BATCH = 1000
@@ -24,7 +24,7 @@ MAX_NEEDS = 100
 
 
 class Outcome(Message):
-    domain: DomainLabel
+    domain: ShortName
     success: StrictBool
     failure_pattern: OptionalSentence = Field("", description="What went wrong. A failure adds it to the lessons")
     strategy: OptionalSentence = Field("", description="What worked. A success adds it to the lessons")
@@ -132,10 +132,34 @@ class ContextRequest(Reply):
     max_chars: int | None = Field(None, ge=0, description="Gaps go first, then lessons, never a domain")
 
 
+class ContextBody(ContextRequest):
+    parts: bool = Field(False, description="Also return what the block is made from, with nothing left out for size")
+
+
+class RankedList(Reply):
+    ranked: list[tuple[int, str]] = Field(description="In the order shown, each after its rank: 0 is the last to go")
+    total: int
+
+
+class DomainPart(Reply):
+    name: str
+    percent: int
+    sample_count: int
+    failures: RankedList
+    strategies: RankedList
+
+
+class BlockParts(Reply):
+    domains: list[DomainPart]
+    gaps: RankedList
+    stale_line: str = Field(description="Empty while the host's inventory is fresh")
+
+
 class ContextReply(Reply):
     text: str
     total_tokens: int
     truncated: bool
+    parts: BlockParts | None = None
 
 
 Needs = Annotated[list[Name], Field(min_length=1, max_length=MAX_NEEDS)]

@@ -18,16 +18,17 @@ from pydantic_core import to_json
 
 import inventory.api
 import reliability.api
-from inventory.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
-from inventory.text import one_line, shorten
-from inventory.wire import Caller, Error, Reply, explain
+from inventory.agents import Caller
+from selfmodel_common.api import Error, Reply, explain
+from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
+from selfmodel_common.text import one_line, shorten
 from selfmodel_site import __version__
-from selfmodel_site.keys import caller_with
+from selfmodel_site.accounts import caller_with
 from selfmodel_site.models import ApiKey
 
 logger = logging.getLogger(__name__)
 
-DATABASE_AWAY = (OperationalError, InterfaceError)
+DATABASE_UNAVAILABLE = (OperationalError, InterfaceError)
 RETRY_AFTER = "2"
 _READING_POSTS = {"context", "check"}
 _MAX_ISSUES = 20
@@ -77,7 +78,7 @@ class Health(Reply):
 
 @api.get("/health", auth=None, response={200: Health, 503: Error}, tags=["Server"])
 def health(request: HttpRequest) -> Health:
-    """503 while the database is away."""
+    """503 while the database is unavailable."""
     ApiKey.objects.exists()
     return Health(ok=True, version=__version__)
 
@@ -93,7 +94,7 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 @api.exception_handler(AuthenticationError)
-def refuse_stranger(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+def refuse_unknown_key(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     reply = refuse(request, Unauthorized("The key is missing, unknown or revoked. Send Authorization: Bearer KEY."))
     reply["WWW-Authenticate"] = "Bearer"
     return reply
@@ -116,11 +117,11 @@ def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 
 @api.exception_handler(Exception)
-def apologise(request: HttpRequest, error: Exception) -> HttpResponse:
-    if not isinstance(error, DATABASE_AWAY):
+def report_failure(request: HttpRequest, error: Exception) -> HttpResponse:
+    if not isinstance(error, DATABASE_UNAVAILABLE):
         logger.error("%s failed", request.path, exc_info=error)
         return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
     logger.warning("The database is unavailable: %s", one_line(str(error)))
-    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", "The database is away or busy. Try again.")
+    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", "The database is down or busy. Try again.")
     reply["Retry-After"] = RETRY_AFTER
     return reply

@@ -85,13 +85,13 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "selfmodel_site.middleware.api_shortcut",
+    "selfmodel_site.server.middleware.api_shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "selfmodel_site.middleware.upload_limit",
-    "selfmodel_site.middleware.htmx_sign_in",
+    "selfmodel_site.server.middleware.upload_limit",
+    "selfmodel_site.server.middleware.htmx_replies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -102,27 +102,31 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "selfmodel_site.urls"
-CSRF_FAILURE_VIEW = "selfmodel_site.views.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "selfmodel_site.server.errors.csrf_failure"
 WSGI_APPLICATION = "selfmodel_site.wsgi.application"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
 MAX_UPLOAD_SIZE = 50 * 1024 * 1024
 
+_LOADERS = ["django.template.loaders.filesystem.Loader", "django.template.loaders.app_directories.Loader"]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [BASE_DIR / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            # By hand, since the app that would set these up imports all of Django's admin.
+            "loaders": [("template_partials.loader.Loader", [("django.template.loaders.cached.Loader", _LOADERS)])],
+            "builtins": ["template_partials.templatetags.partials"],
+            "libraries": {"times": "selfmodel_common.times"},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "selfmodel_site.context.site",
+                "selfmodel_site.server.templating.site",
             ],
         },
     }
 ]
-FORM_RENDERER = "selfmodel_site.context.FormRenderer"
+FORM_RENDERER = "selfmodel_site.server.templating.FormRenderer"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
@@ -153,7 +157,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 5 / 60  # In hours.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_CLIENT_IP_CALLABLE = "selfmodel_site.middleware.client_address"
+AXES_CLIENT_IP_CALLABLE = "selfmodel_site.server.middleware.client_address"
 AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False

@@ -1,17 +1,18 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
+from selfmodel_site.accounts import administration, sign_in
 from selfmodel_site.api import api
-from selfmodel_site.views import accounts, administration, errors, plotly
+from selfmodel_site.server import errors, plotly
 
 urlpatterns = [
     re_path(r"^(?:api/)?v1/", api.urls),
     path("", include("reliability.urls")),
     path("", include("inventory.urls")),
-    path("setup/", accounts.first_admin, name="setup"),
-    path("accounts/login/", accounts.sign_in, name="login"),
+    path("setup/", sign_in.first_admin, name="setup"),
+    path("accounts/login/", sign_in.login_page, name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
-    path("accounts/password/", accounts.change_password, name="password"),
+    path("accounts/password/", sign_in.ChangePassword.as_view(), name="password"),
     path("settings/", administration.settings_page, name="settings"),
     path("settings/keys/new/", administration.new_key, name="new-key"),
     path("settings/keys/<int:pk>/revoke/", administration.revoke, name="revoke-key"),

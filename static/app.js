@@ -18,8 +18,8 @@ document.addEventListener("click", ({ target }) => target.closest("[data-dismiss
 
 // htmx keeps an hx-preserve element by its id. Keep only those that someone has typed in and not yet sent.
 document.addEventListener("input", ({ target }) => target.closest("[hx-preserve]")?.classList.add("draft"));
-document.addEventListener("htmx:beforeSwap", ({ detail: { shouldSwap, requestConfig } }) => {
-  for (const each of shouldSwap ? document.querySelectorAll("[hx-preserve]") : []) {
+document.addEventListener("htmx:beforeSwap", ({ detail: { shouldSwap, requestConfig, target } }) => {
+  for (const each of shouldSwap ? target.querySelectorAll("[hx-preserve]") : []) {
     if (!each.matches(".draft") || each.contains(requestConfig.elt)) each.removeAttribute("id");
   }
 });

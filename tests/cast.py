@@ -6,7 +6,7 @@ from django.test import Client
 
 from inventory.agents import ensure_agent
 from reliability.domains import get_domain
-from selfmodel_site.keys import issue_key
+from selfmodel_site.accounts import issue_key
 
 PASSWORD = "correct horse battery"
 EPOCH = datetime(2026, 5, 1, tzinfo=UTC)

@@ -1,11 +1,19 @@
+from contextlib import closing
+
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
+from hypothesis import HealthCheck, settings
 
-from selfmodel_site.people import Role, set_access
+from selfmodel_site.accounts.people import Role, set_access
 from tests.cast import PASSWORD, Api
 from tests.live import Server
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
@@ -48,9 +56,17 @@ def admin(db):
     return _signed_in(Role.ADMIN)
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty site to copy, which is quicker than migrating for each test."""
+    with closing(Server(tmp_path_factory.mktemp("migrated"))) as site:
+        site.manage("migrate")
+        yield site
+
+
 @pytest.fixture
-def server(tmp_path):
-    with Server(tmp_path / "server") as running:
+def server(tmp_path, migrated):
+    with Server(tmp_path / "server", copy_of=migrated) as running:
         yield running
 
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -42,9 +43,12 @@ def wait_until(condition, seconds=60):
 
 
 class Server:
-    """Use it as a context manager. With `beside`, it shares that server's data. `env` overrides the environment."""
+    """Use it as a context manager. `env` overrides the environment.
 
-    def __init__(self, folder, *, beside=None, env=None, command=(sys.executable, str(ROOT / "manage.py"))):
+    With `beside` it shares that server's data, and with `copy_of` it starts from a copy of it.
+    """
+
+    def __init__(self, folder, *, beside=None, copy_of=None, env=None, command=(sys.executable, ROOT / "manage.py")):
         self.folder, self.command, self.port = Path(folder), list(command), free_port()
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url = f"http://127.0.0.1:{self.port}"
@@ -53,8 +57,10 @@ class Server:
         self.env = beside.env if beside else {**os.environ, "SELFMODEL_DATA_DIR": str(self.folder / "data")}
         if POSTGRES_URL and not beside and "DATABASE_URL" not in (env or {}):
             self.database = f"live_{uuid.uuid4().hex}"
-            self._administer(f"CREATE DATABASE {self.database}")
+            self._administer(f"CREATE DATABASE {self.database} TEMPLATE {copy_of.database if copy_of else 'template1'}")
             self.env["DATABASE_URL"] = urlsplit(POSTGRES_URL)._replace(path=f"/{self.database}").geturl()
+        if copy_of:
+            shutil.copytree(copy_of.folder / "data", self.folder / "data")
         self.env = {**self.env, "DJANGO_SETTINGS_MODULE": "selfmodel_site.settings", **(env or {})}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Compiling Django afresh triples the cost of each command.
 

@@ -1,4 +1,7 @@
-"""Selfmodel's client. The names in `__all__` are its public API; the modules inside may change."""
+"""Selfmodel's client. The names in `__all__` are its public API; the modules inside may change.
+
+Its folders export nothing from `__init__.py`, which would make the hook load a whole folder to use one module.
+"""
 
 __version__ = "0.1.0"
 __all__ = ["Client", "Delivery", "Verdict"]
@@ -6,7 +9,9 @@ __all__ = ["Client", "Delivery", "Verdict"]
 # The hook runs before every prompt, so the modules it needs import neither `typing` nor the API above.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from selfmodel_client.client import Client, Delivery, Verdict
+    from selfmodel_client.client import Client
+    from selfmodel_client.inventory.checking import Verdict
+    from selfmodel_client.transport.delivery import Delivery
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,9 +11,9 @@ def main() -> int:
         from selfmodel_client.integrations import hook
 
         os._exit(hook.main())
-    from selfmodel_client import cli
+    from selfmodel_client.cli import parser
 
-    return cli.main(sys.argv[1:])
+    return parser.main(sys.argv[1:])
 
 
 if __name__ == "__main__":

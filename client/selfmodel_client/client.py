@@ -4,15 +4,16 @@ import logging
 import os
 from contextlib import AbstractContextManager
 
-from selfmodel_client import outbox
-from selfmodel_client.checking import Verdict, check
-from selfmodel_client.connection import Connection
-from selfmodel_client.gaps import log_gap
-from selfmodel_client.prompt import fetch_block
-from selfmodel_client.reporting import Delivery, record_outcome
+from selfmodel_client.inventory.checking import Verdict, check
+from selfmodel_client.inventory.gap_commands import log_gap
+from selfmodel_client.outcomes.recording import record_outcome
+from selfmodel_client.outcomes.tracking import Tracking
+from selfmodel_client.prompts.fetching import fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.text import one_line
-from selfmodel_client.tracking import Tracking
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.delivery import Delivery
 
 __all__ = ["Client", "Delivery", "Verdict"]
 
@@ -50,7 +51,7 @@ class Client:
         missing: str | None = None,
         id: str | None = None,
     ) -> Delivery:
-        """Record one outcome. While the server is away it is queued, and sent by a later call."""
+        """Record one outcome. While the server is unreachable it is queued, and sent by a later call."""
         return record_outcome(
             self._connection,
             domain,
@@ -73,7 +74,7 @@ class Client:
         return Tracking(self._connection, domain, strategy, model)
 
     def context(self, *, max_chars: int | None = None) -> str:
-        """The prompt block: the last known one while the server is away, and empty with nothing to say."""
+        """The prompt block: the last known one while the server is unreachable, and empty with nothing to say."""
         block = fetch_block(self._connection, max_chars)
         if block.problem:
             self._connection.warn(block.explanation())

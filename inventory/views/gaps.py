@@ -3,14 +3,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.forms import GapFilter, GapForm, GapUploadForm, host_names
-from inventory.gap_file import import_gaps
-from inventory.gaps import reopen_gap, report_gap, resolve_gap
+from inventory.gaps import grouped, import_gaps, ranked_keys, reopen_gap, report_gap, resolve_gap
 from inventory.models import Gap
-from inventory.pages import paginate, posted, reviewers_may_post, reviewers_only
-from inventory.ranking import grouped, ranked_keys
 from inventory.schemas import ReportedGap
-from inventory.text import matching
+from inventory.views.access import reviewers_may_post, reviewers_only
+from inventory.views.forms import GapFilter, GapForm, GapUploadForm, host_names
+from selfmodel_common.fragments import Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.text import matching
+from selfmodel_common.views import posted
 
 
 @require_safe
@@ -24,7 +25,8 @@ def gap_list(request: HttpRequest) -> HttpResponse:
     if text := form.chosen("q"):
         gaps = gaps.filter(matching(text, "what", "why", "capability", "host__name"))
     page = paginate(request, ranked_keys(gaps), 30)
-    return render(request, "inventory/gaps.html", {"form": form, "page": page, "groups": grouped(gaps, page)})
+    context = {"form": form, "page": page, "groups": grouped(gaps, page)}
+    return render_page(request, "inventory/gaps.html", context, {"results": Fragment()})
 
 
 @reviewers_may_post

@@ -4,16 +4,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from inventory.capabilities import SECTIONS, compare
-from inventory.forms import MatrixFilter
-from inventory.freshness import freshness_of
 from inventory.hosts import set_host_archived
-from inventory.matrix import matrix_rows, odd_ones_first
 from inventory.models import Host, Snapshot, inventory_of
-from inventory.pages import as_download, paginate, reviewers_only
-from inventory.reading import inventory_markdown, search
-from inventory.surveys import standing_of
-from inventory.text import matching
-from inventory.wire import plain_text
+from inventory.surveys import freshness_of, host_state, inventory_markdown, search
+from inventory.views.access import reviewers_only
+from inventory.views.forms import MatrixFilter
+from inventory.views.matrix import matrix_rows, odd_ones_first
+from selfmodel_common.api import plain_text
+from selfmodel_common.fragments import Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.text import matching
+from selfmodel_common.views import as_download
 
 
 @require_safe
@@ -37,16 +38,16 @@ def host_list(request: HttpRequest) -> HttpResponse:
         "columns": columns,
         "rows": [(row, [row.cell(host.pk) for host in columns]) for row in row_page],
     }
-    return render(request, "inventory/hosts.html", context)
+    return render_page(request, "inventory/hosts.html", context, {"results": Fragment()})
 
 
 def host_context(request: HttpRequest, host: Host) -> dict[str, object]:
     """The inventory's part of a host's page. The view is in `reliability`, which adds the host's outcomes."""
-    standing = standing_of(host)
-    listed = search(standing, request.GET.get("q", ""))
+    state = host_state(host)
+    listed = search(state, request.GET.get("q", ""))
     return {
         "host": host,
-        "standing": standing,
+        "state": state,
         "sections": {
             section: paginate(request, [each for each in listed if each.kind == kind], 25, section)
             for section, kind in SECTIONS.items()
@@ -80,7 +81,7 @@ def _snapshot(host: Host, number: str) -> Snapshot:
 
 @require_safe
 def capabilities_file(request: HttpRequest, pk: int) -> HttpResponse:
-    text = inventory_markdown(standing_of(get_object_or_404(Host, pk=pk)))
+    text = inventory_markdown(host_state(get_object_or_404(Host, pk=pk)))
     return as_download(plain_text(text), "capabilities", "md")
 
 

@@ -1,11 +1,11 @@
-"""Streaming samples as CSV or JSON Lines, oldest first, in a form that imports again."""
+"""Streaming samples as CSV or JSON RankedTexts, oldest first, in a form that imports again."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator
 
 from reliability.files.tables import disarm
-from reliability.paging import Samples, as_item, oldest_first, with_names
+from reliability.samples import Samples, as_item, oldest_first, with_names
 from reliability.schemas import SampleItem
 
 _CHUNK = 1000
@@ -24,7 +24,7 @@ def as_csv(samples: Samples) -> Iterator[str]:
 
 
 def _chunks(samples: Samples) -> Iterator[list[SampleItem]]:
-    """One short query a chunk, so that a slow download holds nothing open in the database."""
+    """Fetch each chunk with its own short query, so that a slow download holds nothing open in the database."""
     after = None
     while chunk := list(oldest_first(with_names(samples), after)[:_CHUNK]):
         yield [as_item(sample) for sample in chunk]

@@ -7,21 +7,20 @@ from datetime import tzinfo
 from itertools import islice
 from typing import IO, Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from inventory.agents import ensure_agent
-from inventory.dates import find_day_first
-from inventory.decoding import lines_of
-from inventory.errors import InvalidRequest, Refusal
 from inventory.models import Agent
-from inventory.text import counted, key_of
-from reliability import ledger
 from reliability.files.rows import RowReader
 from reliability.files.spool import Spool
 from reliability.files.tables import Table
 from reliability.recording import recording
 from reliability.schemas import MAX_BATCH, ImportedOutcome
+from selfmodel_common.dates import find_day_first
+from selfmodel_common.decoding import lines_of
+from selfmodel_common.errors import InvalidRequest, Refusal
+from selfmodel_common.text import counted, key_of
 
 # Wraps the rows of one stage, given its name and, when known, their number.
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -86,7 +85,14 @@ def _record(agent: str, rows: Iterator[tuple[int, ImportedOutcome]], reporter: s
                 raise InvalidRequest(f"{place}: {refusal.message}") from refusal
             recorded += sum(not entry.duplicate for entry in entries)
             if recorded >= 2 * max(analyzed, MAX_BATCH):
-                ledger.refresh_statistics()
+                _refresh_statistics()
                 analyzed = recorded
             batch = list(islice(rows, MAX_BATCH))
     return recorded
+
+
+def _refresh_statistics() -> None:
+    """PostgreSQL plans by statistics, and its own refresh cannot see the rows of a transaction still open."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE (SKIP_LOCKED) reliability_sample, reliability_lesson, reliability_wording")

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from inventory.dates import AmbiguousDate, read_date
-from inventory.errors import InvalidRequest
-from inventory.text import digest, one_line, shorten
-from inventory.wire import explain
-from reliability.files.tables import Row
+from reliability.files.tables import FileRow
 from reliability.schemas import ImportedOutcome
+from selfmodel_common.api import explain
+from selfmodel_common.dates import AmbiguousDate, read_date
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.text import digest, one_line, shorten
 
 _YES = "true t yes y 1 1.0 pass passed ok success succeeded wahr vrai verdadero ✓"
 _NO = "false f no n 0 0.0 fail failed failure falsch faux falso ✗"
@@ -29,7 +29,7 @@ class RowReader:
         self.zone = zone
         self.used_zone = False
 
-    def read(self, row: Row) -> ReadRow:
+    def read(self, row: FileRow) -> ReadRow:
         values = self._values(row)
         local = values["occurredAt"] if "occurredAt" in values and values["occurredAt"].tzinfo is None else None
         if local:
@@ -45,7 +45,7 @@ class RowReader:
         as_written = outcome.model_copy(update={"occurred_at": local.replace(tzinfo=UTC)}) if local else outcome
         return ReadRow(row.line, outcome, digest(as_written.model_dump_json(exclude_defaults=True, exclude={"voided"})))
 
-    def _values(self, row: Row) -> dict[str, Any]:
+    def _values(self, row: FileRow) -> dict[str, Any]:
         values = {}
         for column, value in row.values.items():
             if value is None or (isinstance(value, str) and not value.strip()):

@@ -1,4 +1,4 @@
-"""Finding the rows and columns in a CSV or JSON Lines file."""
+"""Finding the rows and columns in a CSV or JSON RankedTexts file."""
 
 import csv
 import json
@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from inventory.errors import InvalidRequest
-from inventory.text import one_line, shorten
 from reliability.schemas import ImportedOutcome
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.text import one_line, shorten
 
 _LINES_ABOVE_HEADER = 50
 _MAX_IGNORED = 30
@@ -41,7 +41,7 @@ def _rearm(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     line: int
     values: dict[str, object]  # By the outcome's field names.
 
@@ -53,22 +53,24 @@ class Table:
         self.lines = lines
         self.ignored: dict[str, None] = {}
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[FileRow]:
         head = list(islice(self.lines, _LINES_ABOVE_HEADER))
         for skipped, line in enumerate(head):
             if line.lstrip().startswith("{"):
                 return self._json_rows(enumerate(chain(head, self.lines), 1))
             if re.match(r"\s*\[\s*(\{|$)", line):
-                raise InvalidRequest("This is one JSON list. JSON Lines has one object on each line, and no brackets.")
+                raise InvalidRequest(
+                    "This is one JSON list. JSON RankedTexts has one object on each line, and no brackets."
+                )
             if delimiter := _header_delimiter(line):
                 return self._csv_rows(chain(head[skipped:], self.lines), delimiter, skipped)
         raise InvalidRequest(
-            "No header row with the columns “domain” and “success” was found. The file must be CSV or JSON Lines."
+            "No header row with the columns “domain” and “success” was found. The file must be CSV or JSON RankedTexts."
             if any(map(str.strip, head))
             else "The file is empty."
         )
 
-    def _json_rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+    def _json_rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[FileRow]:
         for number, line in lines:
             if _NO_ROW.fullmatch(line) or line.lstrip().startswith(("#", "//")):
                 continue
@@ -81,9 +83,9 @@ class Table:
             if not isinstance(record, tuple):
                 raise InvalidRequest(f"Line {number}: each line must be one JSON object.")
             fields = self._fields_of([name for name, _ in record], number)
-            yield Row(number, {field: value for field, (_, value) in zip(fields, record, strict=True) if field})
+            yield FileRow(number, {field: value for field, (_, value) in zip(fields, record, strict=True) if field})
 
-    def _csv_rows(self, lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
+    def _csv_rows(self, lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[FileRow]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         number = skipped + 1
         try:
@@ -96,7 +98,7 @@ class Table:
                     advice = f"Put quotes around text that holds a “{delimiter}”."
                     raise InvalidRequest(f"Line {number}: more cells than the header has columns. {advice}")
                 if not _NO_ROW.fullmatch("".join(cells)) and cells != header:
-                    yield Row(number, {f: _rearm(cell) for f, cell in zip(fields, cells, strict=False) if f})
+                    yield FileRow(number, {f: _rearm(cell) for f, cell in zip(fields, cells, strict=False) if f})
                 number = skipped + reader.line_num + 1
         except csv.Error as error:
             raise InvalidRequest(f"Line {number}: not valid CSV ({error}). Check its quotes.") from error

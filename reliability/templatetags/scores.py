@@ -9,9 +9,7 @@ register = template.Library()
 _SPARK_SAMPLES, _SPARK_WIDTH, _SPARK_HEIGHT = 40, 120, 28
 
 
-@register.filter
-def percent(score: float | None) -> str:
-    return "–" if score is None else f"{scoring.percent(score)}%"
+register.filter("percent", scoring.percent_text)
 
 
 @register.filter
@@ -29,8 +27,8 @@ def sparkline(domain: Domain) -> str:
         '<path d="M0 {4}h{0}"/><polyline points="{5}"/></svg>',
         _SPARK_WIDTH,
         _SPARK_HEIGHT + 4,
-        percent(scores[0]),
-        percent(scores[-1]),
+        scoring.percent_text(scores[0]),
+        scoring.percent_text(scores[-1]),
         (1 - scoring.WEAK_LINE) * _SPARK_HEIGHT,
         points,
     )

@@ -1,0 +1,1 @@
+"""The pages of domains, lessons, prompts and the audit."""

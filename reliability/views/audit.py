@@ -1,17 +1,32 @@
+from functools import cache, partial
+
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.pages import as_download, paginate, posted, reviewers_may_post
-from inventory.wire import plain_text
-from reliability.audit import SECTIONS, by_section, movements, period_of, row_for, side_by_side
-from reliability.filters import PeriodFilter
-from reliability.forms import FinishReviewForm
+from inventory.views import reviewers_may_post
+from reliability.audit import (
+    SECTIONS,
+    Period,
+    as_markdown,
+    by_section,
+    decisions_for,
+    finish_review,
+    movements,
+    period_of,
+    row_for,
+    side_by_side,
+)
 from reliability.models import Review
-from reliability.review_file import as_markdown
-from reliability.reviews import decisions_for, finish_review
 from reliability.views.domain import people
+from reliability.views.filters import PeriodFilter
+from reliability.views.forms import FinishReviewForm
+from selfmodel_common.api import plain_text
+from selfmodel_common.fragments import Context, Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.views import as_download, posted
 
 _ROWS_A_SECTION = 12
 
@@ -34,25 +49,37 @@ def audit_page(request: HttpRequest) -> HttpResponse:
         form = FinishReviewForm({"summary": summary, "previous": latest.pk if latest else 0})
         form.add_error(None, f"{review.finished_by} finished a review meanwhile. Send yours again to keep it too.")
     form.initial["previous"] = latest.pk if latest else 0
-    found = movements(period)
-    pages = {n: paginate(request, listed, _ROWS_A_SECTION, n) for n, listed in by_section(found, period).items()}
-    agents, shared = side_by_side(found)
-    context = {
-        "filters": filters,
-        "period": period,
-        "form": form,
-        "domain_count": len(found),
-        "sections": [
-            {"name": name, "title": SECTIONS[name], "page": page, "rows": [row_for(each, period) for each in page]}
-            for name, page in pages.items()
-        ],
-        "agents": agents,
-        "shared": paginate(request, shared, 15, "shared"),
-        "decisions": paginate(request, decisions_for(period).reverse(), 10, "decisions"),
-        "reviews": paginate(request, reviews, 6, "reviews"),
-        "people": people(),
+    return _render_audit(request, period, reviews, {"filters": filters, "period": period, "form": form})
+
+
+def _render_audit(request: HttpRequest, period: Period, reviews: QuerySet[Review], context: Context) -> HttpResponse:
+    found = cache(partial(movements, period))
+    sections = cache(lambda: by_section(found(), period))
+
+    @cache
+    def section(name: str) -> Context:
+        page = paginate(request, sections()[name], _ROWS_A_SECTION, name)
+        rows = [row_for(each, period) for each in page]
+        return {"section": {"name": name, "title": SECTIONS[name], "page": page, "rows": rows}}
+
+    def rest() -> Context:
+        every_section = [section(name)["section"] for name in SECTIONS]
+        return {"domain_count": len(found()), "sections": every_section, "people": people()}
+
+    def shared() -> Context:
+        agents, rows = side_by_side(found())
+        return {"agents": agents, "shared": paginate(request, rows, 15, "shared")}
+
+    def decisions() -> Context:
+        return {"decisions": paginate(request, decisions_for(period).reverse(), 10, "decisions")}
+
+    fragments = {
+        **{name: Fragment(partial(section, name), [name], "section") for name in SECTIONS},
+        "shared": Fragment(shared, ["shared"]),
+        "decision-list": Fragment(decisions, ["decisions"]),
+        "reviews": Fragment(lambda: {"reviews": paginate(request, reviews, 6, "reviews")}, ["reviews"]),
     }
-    return render(request, "reliability/audit.html", context)
+    return render_page(request, "reliability/audit.html", context, fragments, rest)
 
 
 @require_safe

@@ -6,16 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from inventory.fields import Form
-from inventory.pages import posted, reviewers_only
-from inventory.text import counted
-from reliability.filters import SampleFilter
-from reliability.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
-from reliability.housekeeping import follow_up, merge_domains, rename_domain, set_archived
-from reliability.logbook import Signature
+from inventory.views import reviewers_only
+from reliability.corrections import Signature, follow_up, merge_domains, rename_domain, set_archived, set_voided
 from reliability.models import Domain
-from reliability.paging import newest_first, with_names
-from reliability.voiding import set_voided
+from reliability.samples import newest_first, with_names
+from reliability.views.filters import SampleFilter
+from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
+from selfmodel_common.forms import Form
+from selfmodel_common.fragments import htmx_of
+from selfmodel_common.text import counted
+from selfmodel_common.views import posted
 
 _PREVIEW = 10
 
@@ -94,7 +94,8 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
             owner = form.cleaned_data["owner"] if "owner" in form.changed_data else None
             follow_up(domain=domain, owner=owner, note=form.cleaned_data["note"], by=request.user.get_username())
             messages.success(request, f"Saved for {domain.name}.")
-            origin = request.GET.get("next", "")
+            htmx = htmx_of(request)
+            origin = (htmx and htmx.current_url_abs_path) or request.GET.get("next", "")
             return redirect(
                 origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else domain
             )

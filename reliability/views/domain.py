@@ -1,26 +1,28 @@
+from functools import partial
+
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
 
-from inventory.errors import InvalidRequest
-from inventory.models import Snapshot
-from inventory.pages import paginate, posted, reviewers_may_post
-from inventory.text import key_of
-from reliability.causes import breakdown, findings_for, recent_history
-from reliability.diagnosis import Finding
-from reliability.filters import SampleFilter, samples_behind
-from reliability.forms import FollowUpForm, OutcomeForm
-from reliability.guardrail import token_cost
+from inventory.views import reviewers_may_post
+from reliability.causes import breakdown, difference_behind, findings_for, recent_history, samples_behind
 from reliability.models import Domain
-from reliability.paging import OLDEST, page_of, with_names
-from reliability.prompts import as_told
-from reliability.trend import RECENT, trend_of
+from reliability.prompts import for_prompt, token_cost
+from reliability.samples import OLDEST, page_of, with_names
+from reliability.views.chart import RECENT, trend_of
+from reliability.views.filters import SampleFilter
+from reliability.views.forms import FollowUpForm, OutcomeForm
 from reliability.views.record import recorded_message
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.fragments import Context, Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.text import key_of
+from selfmodel_common.views import posted
 
+_CURSORS = ("before", "after")
 _LESSONS_SHOWN = 8
 _COUNTED_UP_TO = 1000
 
@@ -34,50 +36,53 @@ def domain_page(request: HttpRequest, pk: int) -> HttpResponse:
             entry = form.record(agent_id=domain.agent_id, domain=domain.name, reporter=request.user.get_username())
             messages.success(request, recorded_message(entry))
             return redirect(request.get_full_path())
-    lessons = domain.lessons.in_use().order_by("-pinned", "-count", "-last_seen", "id")
-    peers = Domain.objects.active().filter(names__key=key_of(domain.name)).exclude(pk=pk)
-    context = {
-        "domain": domain,
-        "form": form,
+    fragments = {
+        "trend": Fragment(lambda: {"recent": RECENT}, ["range", "axis"]),
+        "samples": Fragment(partial(_samples, request, domain), [*SampleFilter.base_fields, *_CURSORS]),
+        "log": Fragment(lambda: {"log": paginate(request, domain.log.order_by("-at", "-id"), 6, "log")}, ["log"]),
+        "known-failures-list": Fragment(partial(_lessons, request, domain, "failures", success=False), ["failures"]),
+        "known-strategies-list": Fragment(
+            partial(_lessons, request, domain, "strategies", success=True), ["strategies"]
+        ),
+    }
+    context = {"domain": domain, "form": form}
+    return render_page(request, "reliability/domain.html", context, fragments, partial(_summary, domain))
+
+
+def _summary(domain: Domain) -> Context:
+    peers = Domain.objects.active().filter(names__key=key_of(domain.name)).exclude(pk=domain.pk)
+    return {
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),
         "peers": peers.select_related("agent").order_by("agent"),
-        "tokens": token_cost(*as_told([domain])),
-        "recent": RECENT,
-        "failures": paginate(request, lessons.filter(success=False), _LESSONS_SHOWN, "failures"),
-        "strategies": paginate(request, lessons.filter(success=True), _LESSONS_SHOWN, "strategies"),
-        "log": paginate(request, domain.log.order_by("-at", "-id"), 6, "log"),
+        "tokens": token_cost(*for_prompt([domain])),
         **_diagnosis(domain),
-        **_samples(request, domain),
     }
-    return render(request, "reliability/domain.html", context)
+
+
+def _lessons(request: HttpRequest, domain: Domain, name: str, *, success: bool) -> Context:
+    lessons = domain.lessons.in_use().filter(success=success).order_by("-pinned", "-count", "-last_seen", "id")
+    return {name: paginate(request, lessons, _LESSONS_SHOWN, name)}
 
 
 def people() -> list[str]:
     return sorted(User.objects.filter(is_active=True).values_list("username", flat=True))
 
 
-def _diagnosis(domain: Domain) -> dict[str, object]:
+def _diagnosis(domain: Domain) -> Context:
     history = recent_history(domain)
     return {
         "history_size": len(history),
-        "findings": [(each, samples_behind(domain, each), _difference_behind(each)) for each in findings_for(history)],
+        "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings_for(history)],
         "breakdowns": {"host": breakdown(history, "host"), "model": breakdown(history, "model")},
     }
 
 
-def _difference_behind(finding: Finding) -> str:
-    if finding.change is None:
-        return ""
-    snapshot = Snapshot.objects.only("host").get(pk=finding.change.snapshot_id)
-    return f"{reverse('difference', args=[snapshot.host_id])}?to={snapshot.pk}"
-
-
-def _samples(request: HttpRequest, domain: Domain) -> dict[str, object]:
+def _samples(request: HttpRequest, domain: Domain) -> Context:
     filters = SampleFilter(request.GET)
     samples = filters.apply(domain.samples.all())
     try:
-        page = page_of(with_names(samples), size=25, **{n: request.GET.get(n, "") for n in ("before", "after")})
+        page = page_of(with_names(samples), size=25, **{n: request.GET.get(n, "") for n in _CURSORS})
     except InvalidRequest as refusal:
         raise BadRequest(refusal.message) from refusal
     one_page = not (page.older or page.newer)

@@ -4,15 +4,15 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.errors import Forbidden
 from inventory.models import Agent
-from inventory.pages import as_download, posted, reviewers_only
-from inventory.text import key_of
-from reliability.files.exporting import as_csv, as_json_lines
-from reliability.files.importing import import_outcomes
-from reliability.filters import SampleFilter
-from reliability.forms import ImportForm
+from inventory.views import reviewers_only
+from reliability.files import as_csv, as_json_lines, import_outcomes
 from reliability.models import Domain
+from reliability.views.filters import SampleFilter
+from reliability.views.forms import ImportForm
+from selfmodel_common.errors import Forbidden
+from selfmodel_common.text import key_of
+from selfmodel_common.views import as_download, posted
 
 _FORMATS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x-ndjson")}
 

@@ -3,14 +3,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.pages import paginate, posted, reviewers_only
-from inventory.text import counted, matching, one_line
-from reliability.curation import merge_lessons, near_duplicates, reword_lesson, set_pinned, set_retired
-from reliability.forms import ReasonForm, WordingForm
-from reliability.guardrail import token_cost
+from inventory.views import reviewers_only
+from reliability.corrections import merge_lessons, reword_lesson, set_pinned, set_retired
+from reliability.lessons import near_duplicates
 from reliability.models import Domain, Lesson
-from reliability.prompts import as_told
+from reliability.prompts import for_prompt, token_cost
 from reliability.views.corrections import signature, ticked
+from reliability.views.forms import ReasonForm, WordingForm
+from selfmodel_common.pagination import paginate
+from selfmodel_common.text import counted, matching, one_line
+from selfmodel_common.views import posted
 
 _MERGED_AT_ONCE = 200
 
@@ -24,7 +26,7 @@ def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
     groups = near_duplicates(lessons.in_use().only("domain", "success", "text", "count"))
     context = {
         "domain": domain,
-        "tokens": token_cost(*as_told([domain])),
+        "tokens": token_cost(*for_prompt([domain])),
         "suggestions": paginate(request, [group[:_MERGED_AT_ONCE] for group in groups], 5, "suggestions"),
         "lessons": paginate(request, lessons.in_use(), 50),
         "retired": paginate(request, lessons.retired(), 20, "retired"),

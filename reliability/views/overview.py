@@ -1,13 +1,13 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.freshness import freshness_of
+from inventory.gaps import grouped, ranked_keys
 from inventory.models import Agent, Gap, Host
-from inventory.pages import paginate
-from inventory.ranking import grouped, ranked_keys
-from reliability.filters import DomainFilter
+from inventory.surveys import freshness_of
 from reliability.models import Domain
+from reliability.views.filters import DomainFilter
+from selfmodel_common.fragments import Fragment, render_page
+from selfmodel_common.pagination import paginate
 
 _GLANCE = 5
 
@@ -35,4 +35,4 @@ def overview(request: HttpRequest) -> HttpResponse:
         "gap_count": gaps.count(),
         "gaps": grouped(gaps, ranked_keys(gaps)[:_GLANCE]),
     }
-    return render(request, "reliability/overview.html", context)
+    return render_page(request, "reliability/overview.html", context, {"results": Fragment()})

@@ -5,13 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.html import format_html
 
-from inventory.forms import host_names
 from inventory.models import Agent
-from inventory.pages import posted, reviewers_only
-from reliability.forms import AnyDomainOutcomeForm
+from inventory.views import host_names, reviewers_only
 from reliability.models import Domain
 from reliability.recording import Entry
 from reliability.scoring import percent
+from reliability.views.forms import AnyDomainOutcomeForm
+from selfmodel_common.views import posted
 
 
 @reviewers_only

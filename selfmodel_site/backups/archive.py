@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 
 from django.core.management import CommandError
 
-Row = list[Any]
+TableRow = list[Any]
 
 _SIGNATURE = b'{"selfmodel_backup":'
 _FORMAT = 1
@@ -35,7 +35,7 @@ class Chunk(NamedTuple):
 
     model: str
     columns: list[str]
-    rows: list[Row]
+    rows: list[TableRow]
 
 
 def write(path: Path, header: Header, chunks: Iterable[Chunk]) -> int:
@@ -57,7 +57,7 @@ def write(path: Path, header: Header, chunks: Iterable[Chunk]) -> int:
 
 @contextmanager
 def read(path: Path) -> Iterator[tuple[Header, Iterator[Chunk]]]:
-    """The file is known to be whole only once its chunks have run out."""
+    """Open a backup. A truncated file raises only when its last chunk has been read."""
     with path.open("rb") as file:
         entries = _entries(file, path)
         yield next(entries), entries

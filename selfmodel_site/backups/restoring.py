@@ -15,12 +15,12 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from selfmodel_site.backups import archive
-from selfmodel_site.backups.tables import PASSING_APPS, insert, models_after, with_progress
+from selfmodel_site.backups.tables import APPS_NOT_BACKED_UP, insert, models_after, with_progress
+from selfmodel_site.migrating import migrating_alone
 from selfmodel_site.models import SetupLink
-from selfmodel_site.schema import migrating_alone
 
 # What a site that nobody has used may hold.
-_NOT_DATA = ("django_", Permission._meta.db_table, SetupLink._meta.db_table, *(f"{app}_" for app in PASSING_APPS))
+_NOT_DATA = ("django_", Permission._meta.db_table, SetupLink._meta.db_table, *(f"{app}_" for app in APPS_NOT_BACKED_UP))
 
 
 def restore(path: Path, *, overwrite: bool) -> archive.Header:

@@ -8,20 +8,20 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from inventory.locking import one_view
+from selfmodel_common.transactions import consistent_read
 from selfmodel_site import __version__
 from selfmodel_site.backups import archive
-from selfmodel_site.backups.tables import PASSING_APPS, chunks_of, models_after, with_progress
-from selfmodel_site.schema import refuse_newer_database
+from selfmodel_site.backups.tables import APPS_NOT_BACKED_UP, chunks_of, models_after, with_progress
+from selfmodel_site.migrating import refuse_newer_database
 
 
 def back_up(path: Path) -> int:
     """Returns the number of rows. It never migrates, so a new release can back up the old one's data."""
-    with one_view():
+    with consistent_read():
         loader = MigrationLoader(connection)
         refuse_newer_database(loader)
         applied = [key for key in loader.applied_migrations if key in loader.graph.nodes]
-        migrations = sorted((app, name) for app, name in applied if app not in PASSING_APPS)
+        migrations = sorted((app, name) for app, name in applied if app not in APPS_NOT_BACKED_UP)
         if not migrations:
             raise CommandError("The database is empty. Check SELFMODEL_DATA_DIR and DATABASE_URL.")
         header = archive.Header(__version__, timezone.now().isoformat(timespec="seconds"), migrations)

@@ -8,10 +8,10 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.migrations.loader import MigrationLoader
 from tqdm import tqdm
 
-from selfmodel_site.backups.archive import Chunk, Row
+from selfmodel_site.backups.archive import Chunk, TableRow
 
 # Sign-ins and failed attempts. A backup that held them could be used to sign in.
-PASSING_APPS = {"sessions", "axes"}
+APPS_NOT_BACKED_UP = {"sessions", "axes"}
 
 _CHUNK_SIZE = 500
 _SAME_IN_JSON = (models.BooleanField, models.CharField, models.FloatField, models.IntegerField, models.TextField)
@@ -30,7 +30,7 @@ def chunks_of(model: type[models.Model]) -> Iterator[Chunk]:
         yield Chunk(model._meta.label_lower, columns, some)
 
 
-def insert(model: type[models.Model], columns: list[str], rows: list[Row]) -> None:
+def insert(model: type[models.Model], columns: list[str], rows: list[TableRow]) -> None:
     """Not `bulk_create`, which is several times slower and would stamp `auto_now` fields afresh."""
     connection = connections[DEFAULT_DB_ALIAS]
     fields = [_stored_fields(model)[column] for column in columns]

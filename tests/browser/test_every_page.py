@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 NOT_PAGES = {"export-agent", "export-domain", "capabilities-file", "review-file", "chart", "plotly"}
 NOT_OPENED = {"setup", "logout", "archive-host"}
-FILL = "import json; from tests import site; print(json.dumps(site.fill(site.MARKUP)))"
+FILL = "import json; from tests import full_site as site; print(json.dumps(site.fill(site.MARKUP)))"
 
 
 def fill(server):
@@ -24,6 +24,7 @@ def faults_of(page):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+@pytest.mark.slow
 def test_no_page_has_a_serious_fault_or_runs_stored_markup(page, server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})

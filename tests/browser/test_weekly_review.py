@@ -7,7 +7,7 @@ def confirm(page, why):
 
 
 def test_a_whole_review(page, server):
-    server.manage("shell", "-c", "from selfmodel_site.demo_data import fill; fill()")
+    server.manage("shell", "-c", "from selfmodel_site.management.demo_data import fill; fill()")
     page.get_by_role("link", name="Audit").click()
     row = page.locator("#new li", has_text="video-encoding")
     expect(row).to_contain_text("on build-02 since it lost ffmpeg")

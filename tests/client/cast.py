@@ -9,9 +9,11 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from selfmodel_client import cli, last_survey, outbox
 from selfmodel_client.capabilities import by_key
+from selfmodel_client.cli import parser
+from selfmodel_client.inventory import last_survey
 from selfmodel_client.settings import Settings
+from selfmodel_client.transport import outbox
 
 SELFMODEL = [sys.executable, "-m", "selfmodel_client"]
 HOST = "build-02"
@@ -40,7 +42,7 @@ class Machine:
         monkeypatch.chdir(self.work)
 
     def selfmodel(self, *arguments):
-        status = cli.main(list(map(str, arguments)))
+        status = parser.main(list(map(str, arguments)))
         return Result(status, *self.capsys.readouterr())
 
     def spawn(self, *arguments, **options):

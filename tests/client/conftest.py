@@ -12,8 +12,8 @@ KEYS_AT_ONCE = 100
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
+def shared_server(tmp_path_factory, migrated):
+    with Server(tmp_path_factory.mktemp("server"), copy_of=migrated) as running:
         yield running
 
 

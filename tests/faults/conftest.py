@@ -4,8 +4,8 @@ from tests.live import Server
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("shared")) as running:
+def shared_server(tmp_path_factory, migrated):
+    with Server(tmp_path_factory.mktemp("shared"), copy_of=migrated) as running:
         yield running
 
 

@@ -12,6 +12,8 @@ from reliability.files.spool import Spool
 from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, linux_only, single, stored_ids
 from tests.live import Server
 
+pytestmark = pytest.mark.slow
+
 UNLIMITED = resource.RLIM_INFINITY
 
 

@@ -2,7 +2,11 @@ import json
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, outcome, single, stored_ids
+
+pytestmark = pytest.mark.slow
 
 ROWS = 2500
 READS = ["/v1/health", "/v1/self-model", "/v1/context.md", "/v1/self-model/samples"]

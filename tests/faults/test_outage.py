@@ -4,6 +4,8 @@ import pytest
 from tests.faults.load import NO_ANSWER, Writers, agrees_with_a_replay, is_unavailable, single, stored_ids
 from tests.live import Server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(tmp_path, postgres):
@@ -31,7 +33,7 @@ def test_a_crash_of_postgresql_gives_503_and_then_recovery(server, postgres):
     assert postgres.password not in server.log.read_text()
 
 
-def test_pages_and_commands_say_that_the_database_is_away(server, postgres, tmp_path):
+def test_pages_and_commands_say_that_the_database_is_unavailable(server, postgres, tmp_path):
     postgres.stop()
 
     page = server.call(server.setup_link.removeprefix(server.url))

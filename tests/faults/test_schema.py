@@ -6,7 +6,11 @@ import sys
 from collections import defaultdict
 from urllib.parse import urlsplit
 
+import pytest
+
 from tests.faults.load import OUTCOME, SURVEY, agrees_with_a_replay, outcome
+
+pytestmark = pytest.mark.slow
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # Names that exist, mixed in with the random ones, so that requests get past the 404.

@@ -3,11 +3,12 @@
 import json
 import shlex
 
-from selfmodel_client import capabilities_file, outbox
-from selfmodel_client.connection import Away, Connection, ServerError
 from selfmodel_client.integrations.launcher import command_line
-from selfmodel_client.prompt import domain_names
+from selfmodel_client.inventory import capabilities_file
+from selfmodel_client.prompts.fetching import domain_names
 from selfmodel_client.text import counted, one_line
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 
 NAMES_LENGTH = 4000
 
@@ -16,7 +17,7 @@ def briefing(connection: Connection) -> str:
     settings = connection.settings
     try:
         names = domain_names(connection)
-    except Away:
+    except Unreachable:
         names = []
     except ServerError as problem:
         return one_line(f"Selfmodel is installed but not connected. {problem}")

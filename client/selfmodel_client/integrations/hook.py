@@ -6,10 +6,10 @@ import json
 import sys
 from pathlib import Path
 
-from selfmodel_client import last_survey
-from selfmodel_client.connection import Connection, ServerError, warn_on_stderr
-from selfmodel_client.prompt import Block, fetch_block, trim
+from selfmodel_client.inventory import last_survey
+from selfmodel_client.prompts.fetching import Block, fetch_block
 from selfmodel_client.settings import Settings
+from selfmodel_client.transport.connection import Connection, warn_on_stderr
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def respond(event: dict[str, Any]) -> str:
     folder = Path(event.get("cwd") or Path.cwd())
     match event["hook_event_name"]:
         case "UserPromptSubmit":
-            return fit(_text_of(connection, _current_block(connection, folder)), SIZE_LIMIT)
+            return _fit(_warned(connection, _current_block(connection, folder)), SIZE_LIMIT)
         case "SessionStart":
             return _at_start(connection, folder)
         case "PostToolUseFailure":
@@ -50,9 +50,9 @@ def _at_start(connection: Connection, folder: Path) -> str:
 
     _survey(connection, folder)
     introduction = briefing(connection)
-    block = _text_of(connection, fetch_block(connection, SIZE_LIMIT))
-    both = f"{introduction}\n\n{fit(block, SIZE_LIMIT - _size(introduction) - 2)}".strip()
-    return both if _size(both) <= SIZE_LIMIT else fit(block, SIZE_LIMIT)
+    block = _warned(connection, fetch_block(connection, SIZE_LIMIT))
+    both = f"{introduction}\n\n{_fit(block, SIZE_LIMIT - _size(introduction) - 2)}".strip()
+    return both if _size(both) <= SIZE_LIMIT else _fit(block, SIZE_LIMIT)
 
 
 def _current_block(connection: Connection, folder: Path) -> Block:
@@ -61,47 +61,33 @@ def _current_block(connection: Connection, folder: Path) -> Block:
         _survey(connection, folder)
         return fetch_block(connection, SIZE_LIMIT)
     block = fetch_block(connection, SIZE_LIMIT)
-    if not (block.problem or last["rejected"]) and (last["owed"] or _server_finds_it_stale(connection, block)):
+    if not (block.problem or last["rejected"]) and (last["owed"] or block.is_stale):
         _survey(connection, folder)
         block = fetch_block(connection, SIZE_LIMIT)
     return block
 
 
-def _server_finds_it_stale(connection: Connection, block: Block) -> bool:
-    # The block says so in a line, unless that was cut. Asking only then keeps most prompts to one request.
-    if not block.truncated and "stale" not in (block.text or "").lower():
-        return False
-    try:
-        return bool(connection.get("inventory", connection.settings.asker, expect="stale")["stale"])
-    except ServerError:
-        return False
-
-
 def _survey(connection: Connection, folder: Path) -> None:
-    from selfmodel_client.survey import survey_again
+    from selfmodel_client.inventory.survey import survey_again
 
     survey_again(connection, folder=folder)
 
 
-def _text_of(connection: Connection, block: Block) -> str:
+def _warned(connection: Connection, block: Block) -> Block:
     if block.problem:
         connection.warn(block.explanation())
-    return block.text or ""
+    return block
 
 
-def fit(block: str, limit: int) -> str:
+def _fit(block: Block, limit: int) -> str:
     """Within the limit if at all possible, and with every weak domain in any case."""
-    if _size(block) <= limit:
-        return block
-    block = trim(block, limit - (_size(block) - len(block)))
-    if _size(block) <= limit:
-        return block
-    heading, *lines = block.splitlines()
-    domains = [line.removeprefix("- ").rpartition(" (") for line in lines]
-    with_scores = "\n".join([heading, *(f"- {name} ({score.partition(' ')[0]})" for name, _, score in domains)])
-    return with_scores if _size(with_scores) <= limit else f"{heading}\n{', '.join(each[0] for each in domains)}"
+    if block.text is None or _size(block.text) <= limit:
+        return block.text or ""
+    from selfmodel_client.prompts.composing import compose_strictly
+
+    return compose_strictly(block.parts, limit, _size) if block.parts else block.shortened(limit) or ""
 
 
 def _size(text: str) -> int:
-    """As JavaScript counts, to which an emoji is two characters."""
+    """The length in UTF-16 units, as Claude Code counts it."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", errors="replace")) // 2

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from selfmodel_client.integrations import agents_file, claude_settings
 from selfmodel_client.integrations.agents_file import read_or_empty
 from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.inventory.probes.skill_folders import claude_home, openclaw_home
 from selfmodel_client.masking import mask
-from selfmodel_client.probes.skill_folders import claude_home, openclaw_home
 from selfmodel_client.storage import write_file
 
 _SIGNATURE = "<!-- Written by `selfmodel install`"

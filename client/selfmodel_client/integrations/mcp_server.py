@@ -10,13 +10,16 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import StrictBool
 
-from selfmodel_client import __version__, checking, gaps, reporting, searching
-from selfmodel_client.connection import Away, Connection, ServerError
-from selfmodel_client.prompt import domain_names, fetch_block
+from selfmodel_client import __version__
+from selfmodel_client.inventory import checking, gap_commands, searching
+from selfmodel_client.inventory.summary import summarise
+from selfmodel_client.inventory.survey import run_survey
+from selfmodel_client.outcomes import recording
+from selfmodel_client.prompts.fetching import domain_names, fetch_block
 from selfmodel_client.settings import Settings
-from selfmodel_client.survey import run_survey
-from selfmodel_client.survey_summary import summarise
 from selfmodel_client.text import one_line
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
+from selfmodel_client.transport.delivery import Delivery, Receipt
 
 INSTRUCTIONS = (
     "Selfmodel knows what you can run on this host and how reliable you are at each kind of work. When you start, call "
@@ -61,14 +64,14 @@ def search(query: str = "") -> str:
 def log_gap(what: str, why: str) -> str:
     """Log something that you could not do on this host. If `what` names a capability, check will say no to it."""
     with _call() as (connection, lines):
-        _acknowledge(gaps.log_gap(connection, what, why), lines)
+        _acknowledge(gap_commands.log_gap(connection, what, why), lines)
     return "\n".join(lines)
 
 
 def resolve_gap(what: str) -> str:
     """Close a gap, once the thing works again."""
     with _call() as (connection, lines):
-        lines.insert(0, "Resolved." if gaps.resolve_gap(connection, what) else "It was closed already.")
+        lines.insert(0, "Resolved." if gap_commands.resolve_gap(connection, what) else "It was closed already.")
     return "\n".join(lines)
 
 
@@ -87,7 +90,7 @@ def record_outcome(
     prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure.
     """
     with _call() as (connection, lines):
-        receipt = reporting.record_outcome(
+        receipt = recording.record_outcome(
             connection,
             domain,
             success,
@@ -130,13 +133,13 @@ def _call() -> Iterator[tuple[Connection, list[str]]]:
 
 
 def _tolerate_only_absence(connection: Connection, problem: ServerError | None, consequence: str) -> None:
-    if isinstance(problem, Away):
+    if isinstance(problem, Unreachable):
         connection.warn(f"{problem} {consequence}")
     elif problem:
         raise problem
 
 
-def _acknowledge(receipt: reporting.Receipt, lines: list[str]) -> None:
+def _acknowledge(receipt: Receipt, lines: list[str]) -> None:
     if not receipt.is_safe:
         raise ToolError(" ".join(lines))
-    lines.insert(0, "Recorded." if receipt.delivery is reporting.Delivery.SENT else "Queued.")
+    lines.insert(0, "Recorded." if receipt.delivery is Delivery.SENT else "Queued.")

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from selfmodel_client import outbox, watchlist
-from selfmodel_client.connection import Connection
-from selfmodel_client.failures import missing_commands
-from selfmodel_client.reporting import automatic_gap_report, queue_gap
+from selfmodel_client.gaps.reports import automatic_gap_report, queue_gap
+from selfmodel_client.inventory import watchlist
+from selfmodel_client.outcomes.failures import missing_commands
 from selfmodel_client.settings import digest
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection
 
 SHELL_TOOLS = ("Bash", "PowerShell")
 MOST_PER_FAILURE = 5

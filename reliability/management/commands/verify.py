@@ -3,10 +3,10 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import Error
 
-from inventory.locking import one_view
-from inventory.text import counted, one_line
 from reliability.models import Domain
-from reliability.verifying import disagreements
+from reliability.recording import disagreements
+from selfmodel_common.text import counted, one_line
+from selfmodel_common.transactions import consistent_read
 
 
 class Command(BaseCommand):
@@ -15,7 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            with one_view():
+            with consistent_read():
                 domains = list(Domain.objects.select_related("agent").order_by("id"))
                 found = sum(self.report(domain) for domain in domains)
         except Error as error:

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from inventory.agents import ensure_agent
-from inventory.errors import Refusal
-from selfmodel_site.keys import issue_key
-from selfmodel_site.schema import migrate
+from selfmodel_common.errors import Refusal
+from selfmodel_site.accounts import issue_key
+from selfmodel_site.migrating import migrate
 
 
 class Command(BaseCommand):

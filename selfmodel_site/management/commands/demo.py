@@ -9,9 +9,9 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from inventory.models import Agent
-from selfmodel_site.demo_data import fill
 from selfmodel_site.management.commands import serve
-from selfmodel_site.schema import migrate
+from selfmodel_site.management.demo_data import fill
+from selfmodel_site.migrating import migrate
 
 
 class Command(serve.Command):
@@ -28,7 +28,7 @@ class Command(serve.Command):
 
 
 def _run_again_on_throwaway_data() -> int:
-    """The settings, and with them the database, are fixed by now. So start afresh."""
+    """Run this command again in a new process, since Django's settings have already chosen the database."""
     with tempfile.TemporaryDirectory(prefix="selfmodel-demo-") as folder:
         own = {"SELFMODEL_DEMO": "1", "SELFMODEL_DATA_DIR": folder, "DATABASE_URL": "", "SELFMODEL_PUBLIC_URL": ""}
         server = subprocess.Popen([sys.executable, *sys.argv], env={**os.environ, **own})

@@ -8,9 +8,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 from tqdm import tqdm
 
-from inventory.errors import Refusal
-from reliability.files.importing import import_outcomes
-from selfmodel_site.schema import migrate
+from reliability.files import import_outcomes
+from selfmodel_common.errors import Refusal
+from selfmodel_site.migrating import migrate
 
 
 class Command(BaseCommand):

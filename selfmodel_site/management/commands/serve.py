@@ -6,12 +6,14 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection, connections
 from django.urls import reverse
+from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
-from selfmodel_site.people import has_admin, issue_setup_token
-from selfmodel_site.schema import migrate
+from selfmodel_site.accounts import has_admin, issue_setup_token
+from selfmodel_site.migrating import migrate
+from selfmodel_site.server import start_worker
 
 THREADS_PER_WORKER = 4
 
@@ -33,8 +35,7 @@ class Command(BaseCommand):
         self.announce(settings.PUBLIC_URL or _local_url(address, port))
         connections.close_all()
         # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
-        from selfmodel_site import worker
-
+        import_string(settings.WSGI_APPLICATION)
         gc.freeze()
         Granian(
             "selfmodel_site.wsgi:application",
@@ -50,7 +51,7 @@ class Command(BaseCommand):
             respawn_failed_workers=True,
             workers_kill_timeout=10,
             log_level=LogLevels.error,
-        ).serve(target_loader=worker.start, wrap_loader=False)
+        ).serve(target_loader=start_worker, wrap_loader=False)
 
     def announce(self, url: str) -> None:
         place = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL"

@@ -1,0 +1,106 @@
+"""The command line: its arguments, and how an error ends it."""
+
+import argparse
+import io
+import sys
+from collections.abc import Callable
+
+from selfmodel_client import __version__
+from selfmodel_client.cli import commands
+from selfmodel_client.settings import Settings
+from selfmodel_client.transport.connection import Connection, ServerError, warn_on_stderr
+
+USAGE_ERROR, INTERRUPTED = 2, 130
+_SETTINGS = """settings, from the environment:
+  SELFMODEL_URL   the server's address
+  SELFMODEL_KEY   the agent's API key
+  SELFMODEL_HOST  this host's name (default: the machine's)
+  SELFMODEL_DIR   where capabilities.md, capability-gaps.md and unsent reports live (default: ~/.selfmodel)"""
+
+
+def main(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # What follows `run ... --` is the command's own, however much it looks like our options.
+    split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
+    options = _parser().parse_args(arguments[:split], argparse.Namespace(session=None, command=arguments[split + 1 :]))
+    try:
+        return int(options.action(Connection(Settings(session=options.session)), options))
+    except ValueError as error:
+        warn_on_stderr(str(error))
+        return USAGE_ERROR
+    except (ServerError, OSError) as error:
+        warn_on_stderr(str(error))
+        return commands.CANNOT_TELL if options.action is commands.can else commands.FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="selfmodel",
+        description="Tell Selfmodel what this agent can run and how its work went, and read back what it has learned.",
+        epilog=_SETTINGS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"selfmodel {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(action: Callable[..., int], summary: str, *, session: bool = False) -> argparse.ArgumentParser:
+        command = subparsers.add_parser(action.__name__, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(action=action)
+        if session:
+            command.add_argument("--session", metavar="ID", help="which run of the agent this is")
+        return command
+
+    _survey_options(add(commands.survey, "probe this host, report it, and print what changed", session=True))
+    can = add(commands.can, "exit 0 if all of these can be used here, 1 if not, 3 if unknown", session=True)
+    can.add_argument("needs", nargs="+", metavar="NEED", help="a binary, or skill:NAME, tool:NAME or node:NAME")
+    gap = add(commands.gap, "log something that could not be done here")
+    gap.add_argument("what", metavar="WHAT", help="a capability, or a few words")
+    gap.add_argument("why", metavar="WHY")
+    add(commands.resolve, "close a gap").add_argument("what", metavar="WHAT")
+    _record_options(add(commands.record, "record how a piece of work went", session=True))
+    _run_options(add(commands.run, "run a command, record its result, and exit as it did", session=True))
+    _context_options(add(commands.context, "print the prompt block", session=True))
+    add(commands.domains, "list the domain names in use")
+    add(commands.flush, "send the reports that are queued")
+    add(commands.hook, "answer a Claude Code hook event on standard input")
+    add(commands.mcp, "serve the MCP tools on standard input and output")
+    _install_options(add(commands.install, "connect Claude Code or OpenClaw"))
+    return parser
+
+
+def _survey_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tool", action="append", metavar="NAME", help="one of the agent's tools; name them all")
+    parser.add_argument("--skills-dir", action="append", metavar="DIR", help="another folder of skills")
+    parser.add_argument("--binary", action="append", metavar="NAME", help="another program to run with --version")
+
+
+def _record_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("domain", metavar="DOMAIN", help="the kind of work")
+    result = parser.add_mutually_exclusive_group(required=True)
+    result.add_argument("--ok", nargs="?", const="", metavar="STRATEGY", help="it worked, and how")
+    result.add_argument("--fail", nargs="?", const="", metavar="PATTERN", help="it failed, and why")
+    parser.add_argument("--note", metavar="TEXT", help="detail for people; never put in a prompt")
+    parser.add_argument("--model", metavar="NAME", help="the model that did the work")
+    parser.add_argument("--missing", metavar="NEED", help="the capability whose absence caused the failure")
+    parser.add_argument("--id", metavar="ID", help="your own id for the outcome, which makes a repeat harmless")
+
+
+def _run_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "selfmodel run [-h] [--session ID] [--model NAME] DOMAIN -- COMMAND..."
+    parser.add_argument("domain", metavar="DOMAIN", help="the kind of work")
+    parser.add_argument("--model", metavar="NAME", help="the model that did the work")
+
+
+def _context_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--max-chars", type=int, metavar="N", help="leave out gaps, then lessons, to fit")
+    parser.add_argument("--write", metavar="FILE", help="keep the block in a marked section of this file instead")
+
+
+def _install_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", choices=["claude-code", "openclaw"])
+    parser.add_argument("--user", action="store_true", help="into the agent's home folder, not the current one")
+    parser.add_argument("--dry-run", action="store_true", help="show the change without making it")

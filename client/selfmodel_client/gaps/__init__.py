@@ -1,0 +1,1 @@
+"""Gap reports, and `capability-gaps.md`."""

@@ -1,0 +1,1 @@
+"""Surveying this host, and answering whether something can be used on it."""

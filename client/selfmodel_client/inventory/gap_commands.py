@@ -1,0 +1,45 @@
+"""Logging and resolving gaps."""
+
+from selfmodel_client.capabilities import binaries_among
+from selfmodel_client.gaps import gap_file, known_gaps
+from selfmodel_client.gaps.reports import gap_report
+from selfmodel_client.inventory import last_survey
+from selfmodel_client.inventory.probes import binaries
+from selfmodel_client.inventory.survey import survey_again
+from selfmodel_client.masking import safe_line
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.delivery import Receipt, deliver, send_queued
+
+
+def log_gap(connection: Connection, what: str, why: str) -> Receipt:
+    settings = connection.settings
+    what = checked_name(safe_line(what, NAME_LENGTH, settings.key), "gap's WHAT")
+    why = checked_name(safe_line(why, TEXT_LENGTH, settings.key), "gap's WHY", TEXT_LENGTH)
+    _list_before_blocking(connection, what)
+    try:
+        queued = gap_file.append(connection, what, why)
+    except OSError as error:
+        connection.warn(f"Cannot write {gap_file.FILE_NAME}: {error}")
+        return deliver(connection, "gap", gap_report(settings, what, why))
+    return send_queued(connection, queued)
+
+
+def resolve_gap(connection: Connection, what: str) -> bool:
+    """Returns False if it was closed already."""
+    what = checked_name(what, "gap's WHAT", TEXT_LENGTH)
+    gap_file.queue_new_lines(connection, first_seen=())
+    outbox.Flush(connection).run()  # The gap itself may still be waiting.
+    body = {"host": connection.settings.host, "what": what}
+    resolved = connection.post("inventory/gaps/resolve", body, expect="resolved")["resolved"]
+    known_gaps.close(connection.settings, [what])
+    return bool(resolved)
+
+
+def _list_before_blocking(connection: Connection, what: str) -> None:
+    """A survey that lists a binary for the first time closes its gap, so that survey has to come first."""
+    last = last_survey.load(connection.settings)
+    for name in binaries_among([what]):
+        if (last is None or name not in last["paths"]) and binaries.locate(name):
+            survey_again(connection, asked=[name])

@@ -1,0 +1,79 @@
+"""The prompt block and the domain names: from the server, or as last known."""
+
+from __future__ import annotations
+
+import sys
+
+from selfmodel_client.storage import read_state, write_state
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
+
+class Block:
+    """With a `problem`, it is the last one known, and its text is None if there never was one."""
+
+    def __init__(self, reply: dict[str, Any], problem: ServerError | None = None) -> None:
+        self.text: str | None = reply.get("text")
+        self.parts: dict[str, Any] | None = reply.get("parts")  # Release 1 neither sent nor kept them.
+        self.problem = problem
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the server wants this host surveyed again."""
+        return bool(self.parts and self.parts["staleLine"])
+
+    def explanation(self) -> str:
+        return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
+
+    def shortened(self, limit: int | None) -> str | None:
+        """The text as the server would give it for that limit."""
+        if self.parts:
+            from selfmodel_client.prompts.composing import compose
+
+            return compose(self.parts, sys.maxsize if limit is None else limit)
+        if self.text is None or limit is None or len(self.text) <= limit:
+            return self.text
+        domains = self.text.partition("\n\n")[0] if self.text.startswith("### Weak") else ""
+        return "\n".join(line for line in domains.splitlines() if not line.startswith(" "))
+
+
+def fetch_block(connection: Connection, max_chars: int | None = None) -> Block:
+    cache = connection.settings.host_dir / "block.json"
+    outbox.Flush(connection).run()  # So that the block reflects what was queued.
+    try:
+        reply = connection.post(
+            "context", {**connection.settings.asker, "maxChars": max_chars, "parts": True}, expect="text"
+        )
+    except ServerError as problem:
+        block = Block(read_state(cache), problem)
+        block.text = block.shortened(max_chars)
+        return block
+    _keep(cache, reply)
+    return Block(reply)
+
+
+def domain_names(connection: Connection) -> list[str]:
+    """The active domains. Raises unless the server answers, or is merely unreachable and has answered before."""
+    cache = connection.settings.server_dir / "domains.json"
+    outbox.Flush(connection).run()
+    try:
+        names = connection.get("self-model/domains", {}, expect="activeDomains")["activeDomains"]
+    except Unreachable as problem:
+        if (names := read_state(cache).get("names")) is None:
+            raise
+        connection.warn(f"{problem} Using the last known domain names.")
+    _keep(cache, {"names": names})
+    return list(names)
+
+
+def _keep(cache: Path, state: dict[str, Any]) -> None:
+    if read_state(cache) != state:
+        try:
+            write_state(cache, state)
+        except OSError:
+            return  # A full disk must not withhold the fresh answer.

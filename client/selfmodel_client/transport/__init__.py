@@ -1,0 +1,1 @@
+"""Reaching the server, and queueing reports while it is unreachable."""

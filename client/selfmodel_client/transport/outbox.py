@@ -1,0 +1,141 @@
+"""Reports on their way to the server, one file each.
+
+A report is on disk before it is sent, and is deleted only once the server has acknowledged it. It carries its own id,
+which the server counts once. So a crash or a second process can only cause a harmless repeat, and no lock is needed.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from selfmodel_client.settings import Settings
+from selfmodel_client.storage import read_state, write_state
+from selfmodel_client.transport.connection import Connection, Crashed, Refused, ServerError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any, Literal
+
+    Kind = Literal["outcome", "gap"]
+
+BATCH_SIZE = 100
+PASSING_BUDGET = 2.0  # Seconds that a command with other work to do spends on a backlog.
+CRASHES_TOLERATED = 10
+_ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
+
+
+def enqueue(settings: Settings, kind: Kind, report: Mapping[str, object]) -> Path:
+    path = settings.server_dir / "queue" / f"{time.time_ns():020}-{os.urandom(6).hex()}.{kind}.json"
+    write_state(path, report)
+    return path
+
+
+def queued(settings: Settings) -> list[Path]:
+    return _reports_in(settings.server_dir / "queue")
+
+
+def set_aside(settings: Settings) -> list[Path]:
+    return _reports_in(settings.server_dir / "refused")
+
+
+def queues_of_other_servers(settings: Settings) -> list[Path]:
+    folders = settings.server_dir.parent.glob("*/queue")
+    return sorted(folder for folder in folders if folder.parent != settings.server_dir and _reports_in(folder))
+
+
+def send(connection: Connection, kind: str, report: Mapping[str, Any]) -> None:
+    route, receipt = _ROUTES[kind]
+    connection.post(route, report, expect=receipt)
+
+
+class Flush:
+    """One pass over the queue, oldest first."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.sent = 0
+        self.problem: ServerError | None = None
+        self._crashes = 0
+
+    def run(self, budget: float = PASSING_BUDGET) -> Flush:
+        deadline = time.monotonic() + budget
+        try:
+            for batch in _batches(queued(self.connection.settings)):
+                if len(batch) == 1 or not self._send_together(batch):
+                    for path in batch:
+                        if time.monotonic() < deadline:
+                            self._send_alone(path)
+                if time.monotonic() > deadline:
+                    break
+        except ServerError as problem:
+            self.problem = problem
+        except OSError as error:
+            self.connection.warn(f"Cannot update the queue: {error}")
+        return self
+
+    def _send_together(self, batch: list[Path]) -> bool:
+        try:
+            outcomes = [read_state(path) for path in batch]
+            self.connection.post("self-model/outcomes", {"outcomes": outcomes}, expect="recorded")
+        except (Refused, Crashed):
+            return False  # A batch is all or nothing: find the culprit by sending each alone.
+        self._acknowledge(batch)
+        return True
+
+    def _send_alone(self, path: Path) -> None:
+        report = read_state(path)
+        try:
+            if not report:
+                raise Refused("its file is damaged.")
+            send(self.connection, _kind_of(path), report)
+        except Refused as refusal:
+            self._set_aside(path, str(refusal))
+        except Crashed as crash:
+            self.problem = crash
+            self._crashes += 1
+            if self._crashes > CRASHES_TOLERATED:
+                raise
+        else:
+            self._acknowledge([path])
+
+    def _acknowledge(self, paths: list[Path]) -> None:
+        for path in paths:
+            path.unlink(missing_ok=True)
+        self.sent += len(paths)
+
+    def _set_aside(self, path: Path, reason: str) -> None:
+        if not path.exists():
+            return  # Another process has dealt with it.
+        target = self.connection.settings.server_dir / "refused" / path.name
+        write_state(target.with_suffix(".why"), {"reason": reason})
+        try:
+            path.replace(target)
+        except FileNotFoundError:
+            return
+        self.connection.warn(f"A report was refused: {reason} It is set aside as {target}")
+
+
+def _reports_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if path.name.endswith((".outcome.json", ".gap.json")))
+    except OSError:
+        return []
+
+
+def _kind_of(path: Path) -> str:
+    return path.name.split(".")[-2]
+
+
+def _batches(paths: list[Path]) -> Iterator[list[Path]]:
+    """Outcomes in runs, gaps alone, all in their order."""
+    batch: list[Path] = []
+    for path in paths:
+        if batch and (len(batch) == BATCH_SIZE or "gap" in (_kind_of(path), _kind_of(batch[0]))):
+            yield batch
+            batch = []
+        batch.append(path)
+    if batch:
+        yield batch

@@ -1,0 +1,91 @@
+"""The transaction in which every write of an agent's data happens.
+
+Holding the agent's lock covers its domains, hosts and ids at once, so there is no lock order to get wrong.
+"""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from django.conf import settings
+from django.db import InternalError, OperationalError, connection, transaction
+
+from inventory.models import Agent
+
+BRIEF_WAIT = 0.05
+_POLL_INTERVAL = 0.0003
+_READ_ONLY = "25006"  # PostgreSQL's code for a write that it may not take.
+_WHOLE_DATABASE = 0  # SQLite has one lock for all agents.
+
+# Locks that the last write waited for in vain, as it does behind a long import. The next writes give up quickly,
+# which leaves this process's threads free for readers.
+_stalled: set[int] = set()
+_sqlite_turn = threading.Lock()
+
+
+@contextmanager
+def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
+    """Commit the block as a whole, as the agent's only writer. Raises OperationalError if the wait is too long."""
+    sqlite = connection.vendor == "sqlite"
+    lock = _WHOLE_DATABASE if sqlite else agent_id
+    patience = settings.WRITE_PATIENCE if patient and lock not in _stalled else BRIEF_WAIT
+    began = time.monotonic()
+    try:
+        with _sqlite_write(patience) if sqlite else _postgresql_write(agent_id, patience):
+            _stalled.discard(lock)
+            yield
+    except OperationalError:
+        if time.monotonic() - began >= settings.WRITE_PATIENCE:
+            _stalled.add(lock)
+        raise
+
+
+@contextmanager
+def _postgresql_write(agent_id: int, patience: float) -> Iterator[None]:
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                f"SET LOCAL lock_timeout = %s; SELECT 1 FROM {Agent._meta.db_table} WHERE id = %s FOR NO KEY UPDATE",
+                [round(patience * 1000), agent_id],
+            )
+            yield
+    except InternalError as error:
+        if getattr(error.__cause__, "sqlstate", None) != _READ_ONLY:
+            raise
+        connection.close()  # After a failover, only a new connection finds the new primary.
+        raise OperationalError("the database is read-only") from error
+
+
+@contextmanager
+def _sqlite_write(patience: float) -> Iterator[None]:
+    with ExitStack() as stack:
+        if connection.in_atomic_block:
+            stack.enter_context(transaction.atomic())
+        else:
+            deadline = time.monotonic() + patience
+            if not _sqlite_turn.acquire(timeout=patience):
+                raise OperationalError("the database is busy with another write")
+            stack.callback(_sqlite_turn.release)
+            _begin_by(deadline, stack)
+        yield
+
+
+def _begin_by(deadline: float, stack: ExitStack) -> None:
+    # SQLite's own wait backs off to 100 ms, so a busy process starves the others. Poll at an even pace instead.
+    connection.ensure_connection()
+    database: sqlite3.Connection = connection.connection
+    database.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                return stack.enter_context(transaction.atomic())
+            except OperationalError as error:
+                if "locked" not in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise OperationalError("the database is busy with another write") from None
+                time.sleep(_POLL_INTERVAL)
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {settings.WRITE_PATIENCE * 1000:.0f}")

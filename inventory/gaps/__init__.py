@@ -1,0 +1,26 @@
+"""What an agent has found that it cannot do on a host."""
+
+from inventory.gaps.importing import import_gaps
+from inventory.gaps.ranking import grouped, ranked_keys
+from inventory.gaps.reporting import (
+    append_reports,
+    automatic_gap,
+    close_renewed,
+    gaps_named,
+    reopen_gap,
+    report_gap,
+    resolve_gap,
+)
+
+__all__ = [
+    "append_reports",
+    "automatic_gap",
+    "close_renewed",
+    "gaps_named",
+    "grouped",
+    "import_gaps",
+    "ranked_keys",
+    "reopen_gap",
+    "report_gap",
+    "resolve_gap",
+]

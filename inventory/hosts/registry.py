@@ -1,0 +1,48 @@
+"""Making, finding and archiving hosts."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from inventory.agents import writing
+from inventory.models import Host
+from selfmodel_common.errors import NotFound
+from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
+from selfmodel_common.text import key_of
+
+_SIGHTING_PRECISION = timedelta(minutes=1)
+_by_key = CompiledQuery(
+    lambda: Host.objects.filter(agent=Param("agent_id"), key__in=Param("keys")).values_list("key", *columns_of(Host))
+)
+
+
+def hosts_by_key(agent_id: int, keys: set[str]) -> dict[str, Host]:
+    return instances_by_key(Host, _by_key(agent_id=agent_id, keys=keys))
+
+
+def find_host(agent_id: int, name: str) -> Host | None:
+    return Host.objects.filter(agent=agent_id, key=key_of(name)).first()
+
+
+def get_host(agent_id: int, name: str) -> Host:
+    if host := find_host(agent_id, name):
+        return host
+    raise NotFound(f"No host is named “{name}”. A survey, gap or outcome that names it creates it.", field="host")
+
+
+def see_host(*, agent_id: int, name: str, at: datetime, known: Host | None = None) -> Host:
+    """Note that the host was heard from, creating the host if it is new. Call it inside `writing`."""
+    host = known or find_host(agent_id, name)
+    if host is None:
+        return Host.objects.create(agent_id=agent_id, name=name, key=key_of(name), last_seen=at)
+    revived = host.archived_at is not None and at > host.archived_at
+    if revived or at > host.last_seen + _SIGHTING_PRECISION:
+        host.last_seen = max(at, host.last_seen)
+        host.archived_at = None if revived else host.archived_at
+        host.save(update_fields=["last_seen", "archived_at"])
+    return host
+
+
+def set_host_archived(*, host: Host, archived: bool) -> None:
+    with writing(host.agent_id):
+        Host.objects.filter(pk=host.pk).update(archived_at=timezone.now() if archived else None)

@@ -1,0 +1,73 @@
+"""Which survey answers for a session, and whether it is stale."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Max, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from inventory.models import SURVEY_LIFETIME, Host, Survey
+from inventory.schemas import StaleReason
+from selfmodel_common.sql import CompiledQuery, Param
+
+_NEWEST_FIRST = ("-first_at", "-id")
+STALE_EXPLANATIONS: dict[StaleReason, str] = {
+    "session": "this session has not surveyed it",
+    "gap": "a gap was reported since the last survey",
+    "age": "no survey in the last 24 hours",
+}
+
+
+@dataclass(frozen=True)
+class HostState:
+    """The survey that answers for one session on one host, and why it is stale, if it is."""
+
+    host: Host
+    survey: Survey | None
+    stale_reasons: list[StaleReason]
+
+    @property
+    def snapshot_id(self) -> int | None:
+        return self.survey.snapshot_id if self.survey else None
+
+    @property
+    def why_stale(self) -> str:
+        return "; ".join(STALE_EXPLANATIONS[reason] for reason in self.stale_reasons)
+
+
+def staleness(surveyed_at: datetime | None, last_gap_at: datetime | None) -> list[StaleReason]:
+    reasons: list[StaleReason] = []
+    if last_gap_at and surveyed_at and last_gap_at > surveyed_at:
+        reasons.append("gap")
+    if surveyed_at is None or surveyed_at < timezone.now() - SURVEY_LIFETIME:
+        reasons.append("age")
+    return reasons
+
+
+def host_state(host: Host, session_id: str = "") -> HostState:
+    own = last_survey(host, session_id=session_id) if session_id else None
+    survey = own or last_survey(host)
+    reasons = staleness(survey.last_at if survey else None, host.gaps.aggregate(at=Max("last_reported"))["at"])
+    if session_id and not own:
+        reasons.insert(0, "session")
+    return HostState(host, survey, reasons)
+
+
+def last_survey(host: Host, **filters: str) -> Survey | None:
+    return host.surveys.filter(**filters).order_by(*_NEWEST_FIRST).first()
+
+
+@CompiledQuery
+def _snapshot_in_force() -> QuerySet[Host, Any]:
+    earlier = Survey.objects.filter(host=Param("host_id"), first_at__lte=Param("at")).order_by(*_NEWEST_FIRST)
+    own = earlier.filter(session_id=Param("session_id"))
+    last_of = [Subquery(surveys.values("snapshot")[:1]) for surveys in (own, earlier)]
+    return Host.objects.filter(pk=Param("host_id")).values_list(Coalesce(*last_of))
+
+
+def snapshot_in_force(host_id: int, session_id: str, at: datetime) -> int | None:
+    """The snapshot that `host_state` would have given at that time."""
+    snapshot_id: int | None = _snapshot_in_force(host_id=host_id, session_id=session_id or None, at=at)[0][0]
+    return snapshot_id

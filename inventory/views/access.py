@@ -1,0 +1,24 @@
+"""The reviewer's role."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpRequest, HttpResponse
+
+P = ParamSpec("P")
+View = Callable[Concatenate[HttpRequest, P], HttpResponse]
+
+reviewers_only = permission_required("inventory.review", raise_exception=True)
+
+
+def reviewers_may_post(view: View[P]) -> View[P]:
+    """For a page that anyone reads, with a form that only reviewers send."""
+    guarded = reviewers_only(view)
+
+    @wraps(view)
+    def checked(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+        return (view if request.method in {"GET", "HEAD"} else guarded)(request, *args, **kwargs)
+
+    return checked

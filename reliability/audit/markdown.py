@@ -1,0 +1,48 @@
+"""A finished review as Markdown."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils import timezone
+
+from reliability.models import Review
+from reliability.scoring import percent_text
+from selfmodel_common.markdown import literal
+from selfmodel_common.times import spelled
+
+
+def as_markdown(review: Review) -> str:
+    return "\n".join(_lines(review)) + "\n"
+
+
+def _lines(review: Review) -> Iterator[str]:
+    yield f"# Review of {spelled(review.finished_at)}\n"
+    period = f"{spelled(review.period_start)} to {spelled(review.period_end)} ({timezone.get_current_timezone()})"
+    yield f"Covers {period}. Finished by {literal(review.finished_by)}."
+    if paragraphs := [f"> {literal(line)}" for line in review.summary.splitlines() if line.strip()]:
+        yield "\n" + "\n>\n".join(paragraphs)
+    for section in review.sections:
+        yield f"\n## {section['title']}\n"
+        yield from _table(section["rows"]) if section["rows"] else ["None."]
+    yield "\n## Decisions\n"
+    for each in review.decisions:
+        text = f"{each['domain']} ({each['agent']}), {each['by']}: {each['action']}. {each['why']}"
+        yield f"- {each['at']}, {literal(text)}"
+    if not review.decisions:
+        yield "None."
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    yield "| Domain | Agent | Then | Now | Evidence | ScoreVerdict | Top failure | Finding | Owner |"
+    yield "|---" * 9 + "|"
+    for row in rows:
+        verdict = row["verdict"]["title"] if row["verdict"] else ""
+        cells = [
+            row["domain"],
+            row["agent"],
+            percent_text(row["then"]),
+            percent_text(row["now"]),
+            row["evidence"],
+            verdict,
+        ]
+        yield f"| {' | '.join(map(literal, [*cells, row['pattern'], row['finding'], row['owner']]))} |"

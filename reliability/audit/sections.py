@@ -1,0 +1,153 @@
+"""Sorting domains by what happened to them over a period."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from django.db.models import OuterRef, Subquery
+from django.utils import timezone
+
+from inventory.models import Agent
+from reliability.causes import HISTORY, findings_for, recent_history, samples_behind
+from reliability.models import Domain, Lesson, Review, Sample
+from reliability.samples import Samples, newest_first
+from reliability.scoring import WINDOW, Evidence, ScoreVerdict, is_weak, judge
+from selfmodel_common.text import fold
+
+FIRST_PERIOD = timedelta(days=7)
+# So that a review held just after another does not find everything silent.
+SHORTEST_SILENCE = timedelta(days=3)
+
+SECTIONS = {
+    "new": "Newly weak",
+    "still": "Still weak",
+    "hidden": "Healthy score, poor rate",
+    "recovered": "Recovered",
+    "silent": "Gone silent",
+}
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+def _start_of(day: date, *, days_later: int = 0) -> datetime:
+    return timezone.make_aware(datetime.combine(day + timedelta(days_later), time()))
+
+
+def period_of(since: date | None, until: date | None) -> Period:
+    """The period between two days. It ends now by default, and starts at the last review or else a week earlier."""
+    now = timezone.now()
+    end = min(_start_of(until, days_later=1), now) if until else now
+    if since:
+        return Period(_start_of(since), end)
+    reviewed = Review.objects.filter(period_end__lt=end).order_by("period_end").last()
+    return Period(reviewed.period_end if reviewed else end - FIRST_PERIOD, end)
+
+
+@dataclass(frozen=True)
+class Movement:
+    """A domain at the start and at the end of the period."""
+
+    domain: Domain
+    then: float | None
+    now: float
+    last_sample_at: datetime
+    results: list[bool]
+
+    @property
+    def weak(self) -> bool:
+        return is_weak(self.now)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.results)
+
+    @property
+    def verdict(self) -> ScoreVerdict | None:
+        return judge(self.results, weak=self.weak)
+
+    def section(self, period: Period) -> str | None:
+        was_weak = self.then is not None and is_weak(self.then)
+        if self.weak:
+            return "still" if was_weak else "new"
+        if was_weak:
+            return "recovered"
+        if self.is_silent(period):
+            return "silent"
+        return "hidden" if self.verdict else None
+
+    def is_silent(self, period: Period) -> bool:
+        return self.last_sample_at < min(period.start, period.end - SHORTEST_SILENCE)
+
+
+def movements(period: Period) -> list[Movement]:
+    """Every active domain that had a sample by the end of the period, weakest first."""
+    earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=period.start))
+    active = Domain.objects.active()
+    scores_then = dict(active.annotate(then=Subquery(earlier.values("score_after")[:1])).values_list("id", "then"))
+    found = []
+    for domain in active.prefetch_related("agent"):
+        then = scores_then.get(domain.pk)
+        if domain.last_sample_at and domain.last_sample_at < period.end:
+            found.append(Movement(domain, then, domain.score, domain.last_sample_at, domain.recent_results))
+            continue
+        samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
+        if latest := list(samples.values_list("score_after", "occurred_at", "success")[:WINDOW]):
+            score, at, _ = latest[0]
+            found.append(Movement(domain, then, score or 0, at, [success for *_, success in reversed(latest)]))
+    return sorted(found, key=lambda each: (each.now, each.domain.pk))
+
+
+def by_section(found: Sequence[Movement], period: Period) -> dict[str, list[Movement]]:
+    sections: dict[str | None, list[Movement]] = defaultdict(list)
+    for movement in found:
+        sections[movement.section(period)].append(movement)
+    return {name: sections[name] for name in SECTIONS}
+
+
+def row_for(movement: Movement, period: Period) -> dict[str, object]:
+    """What the audit shows of one domain, in plain values that a finished review can keep."""
+    domain, evidence, verdict = movement.domain, movement.evidence, movement.verdict
+    findings = findings_for(recent_history(domain, until=period.end))
+    samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
+    in_period = _top_failure(samples.filter(occurred_at__gte=period.start))
+    pattern, pattern_count = in_period or _top_failure(samples) or ("", 0)
+    return {
+        "domain_id": domain.pk,
+        "domain": domain.name,
+        "agent": domain.agent.name,
+        "owner": domain.owner,
+        "then": movement.then,
+        "now": movement.now,
+        "weak": movement.weak,
+        "silent": movement.is_silent(period),
+        "evidence": f"{evidence.successes} of {evidence.samples}, true rate likely {evidence.interval}",
+        "verdict": verdict._asdict() if verdict else None,
+        "pattern": pattern,
+        "pattern_count": pattern_count,
+        "pattern_is_earlier": not in_period,
+        "finding": findings[0].summary if findings else "",
+        "finding_url": samples_behind(domain, findings[0]) if findings else "",
+    }
+
+
+def _top_failure(samples: Samples) -> tuple[str, int] | None:
+    """The commonest failure pattern in the first 1,000 of these samples, and its count."""
+    rows = samples.values_list("lesson", "success")[:HISTORY]
+    for lesson_id, count in Counter(lesson for lesson, success in rows if lesson and not success).most_common(1):
+        return Lesson.objects.filter(pk=lesson_id).values_list("text", flat=True).first() or "", count
+    return None
+
+
+def side_by_side(found: Sequence[Movement]) -> tuple[list[Agent], list[tuple[str, list[Movement | None]]]]:
+    """The agents that share a domain's name, and a row for each such name, the weakest first."""
+    by_name: dict[str, dict[Agent, Movement]] = defaultdict(dict)
+    for movement in found:
+        by_name[fold(movement.domain.name)][movement.domain.agent] = movement
+    shared = [each for each in by_name.values() if len(each) > 1]
+    agents = sorted({agent for each in shared for agent in each}, key=lambda agent: agent.pk)
+    return agents, [(next(iter(each.values())).domain.name, [each.get(agent) for agent in agents]) for each in shared]

@@ -1,0 +1,19 @@
+"""What people change, and the log of it."""
+
+from reliability.corrections.domains import follow_up, merge_domains, rename_domain, set_archived
+from reliability.corrections.lessons import merge_lessons, reword_lesson, set_pinned, set_retired
+from reliability.corrections.log import Signature
+from reliability.corrections.voiding import set_voided
+
+__all__ = [
+    "Signature",
+    "follow_up",
+    "merge_domains",
+    "merge_lessons",
+    "rename_domain",
+    "reword_lesson",
+    "set_archived",
+    "set_pinned",
+    "set_retired",
+    "set_voided",
+]

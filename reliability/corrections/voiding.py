@@ -1,0 +1,33 @@
+"""Taking samples out of the score, counts and lessons, and putting them back."""
+
+from collections import Counter
+
+from reliability.corrections.log import Signature, changing, log
+from reliability.lessons import move_sightings
+from reliability.models import Domain, Lesson
+from reliability.recording import rescore
+from reliability.samples import Samples
+from selfmodel_common.text import counted
+
+
+def set_voided(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> int:
+    """Void or restore those of the samples that are in this domain. Returns how many changed."""
+    with changing(domain):
+        changing_samples = samples.filter(domain=domain, voided=not voided)
+        rows = list(changing_samples.values_list("occurred_at", "id", "success", "lesson"))
+        if not rows:
+            return 0
+        changing_samples.update(voided=voided, score_after=None)
+        sign = -1 if voided else 1
+        domain.sample_count += sign * len(rows)
+        domain.success_count += sign * sum(success for _, _, success, _ in rows)
+        rescore(domain, [(at, sample_id) for at, sample_id, _, _ in rows])
+        domain.save(update_fields=Domain.TOTAL_FIELDS)
+        per_lesson = Counter(lesson_id for *_, lesson_id in rows if lesson_id)
+        for lesson in Lesson.objects.in_bulk(per_lesson).values():
+            lesson.count += sign * per_lesson[lesson.pk]
+            move_sightings(lesson)
+            lesson.save(update_fields=Lesson.TOTAL_FIELDS)
+        which = f"sample {rows[0][1]}" if len(rows) == 1 else counted(len(rows), "sample")
+        log(domain, f"{'Voided' if voided else 'Restored'} {which}", signature)
+    return len(rows)

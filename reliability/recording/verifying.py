@@ -1,0 +1,99 @@
+"""Replaying a domain from its samples, to check everything that is stored as a shortcut.
+
+It shares no query with the code that writes those shortcuts, so that a fault there cannot hide itself here.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reliability.models import Domain, Lesson, Sample
+from reliability.scoring import START, WINDOW, next_score
+from selfmodel_common.transactions import consistent_read
+
+TOLERANCE = 1e-9
+
+
+@dataclass(slots=True)
+class _Sightings:
+    count: int = 0
+    first_seen: datetime | None = None
+    first_arrival: int = 0
+    last_seen: datetime | None = None
+    last_arrival: int = 0
+
+    def add(self, at: datetime, sample_id: int) -> None:
+        if not self.count:
+            self.first_seen, self.first_arrival = at, sample_id
+        self.last_seen, self.last_arrival = at, sample_id
+        self.count += 1
+
+
+@dataclass(slots=True)
+class _Replay:
+    score: float = START
+    sample_count: int = 0
+    success_count: int = 0
+    last_sample_at: datetime | None = None
+    results: deque[bool] = field(default_factory=lambda: deque(maxlen=WINDOW))
+    lessons: dict[int, _Sightings] = field(default_factory=lambda: defaultdict(_Sightings))
+
+    def add(self, at: datetime, sample_id: int, success: bool, lesson_id: int | None) -> None:
+        self.sample_count += 1
+        self.success_count += success
+        self.score = next_score(self.score, self.sample_count, success)
+        self.last_sample_at = at
+        self.results.append(success)
+        if lesson_id:
+            self.lessons[lesson_id].add(at, sample_id)
+
+    @property
+    def recent(self) -> str:
+        return "".join("1" if success else "0" for success in self.results)
+
+
+def disagreements(domain: Domain) -> Iterator[str]:
+    """One line for each stored value that a replay does not give. The domain is read afresh."""
+    with consistent_read():
+        replay = _Replay()
+        yield from _replay_samples(domain, replay)
+        stored = Domain.objects.get(pk=domain.pk)
+        yield from _compare("", stored, replay, "score", "sample_count", "success_count", "recent", "last_sample_at")
+        yield from _check_lessons(domain, replay.lessons)
+
+
+def _replay_samples(domain: Domain, replay: _Replay) -> Iterator[str]:
+    counted = Sample.objects.filter(domain=domain, voided=False).order_by("occurred_at", "id")
+    rows = counted.values_list("occurred_at", "id", "success", "lesson", "score_after")
+    for at, sample_id, success, lesson_id, score_after in rows.iterator():
+        replay.add(at, sample_id, success, lesson_id)
+        if _differ(score_after, replay.score):
+            yield _report(f"sample {sample_id}: score_after", score_after, replay.score)
+
+
+def _check_lessons(domain: Domain, sighted: dict[int, _Sightings]) -> Iterator[str]:
+    for lesson in Lesson.objects.filter(domain=domain).order_by("id").iterator():
+        replayed = sighted.pop(lesson.pk, _Sightings())
+        names = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival")
+        yield from _compare(f"lesson {lesson.pk}: ", lesson, replayed, *names)
+    for lesson_id, sightings in sighted.items():
+        yield f"sample {sightings.first_arrival}: its lesson {lesson_id} belongs to another domain"
+
+
+def _compare(prefix: str, stored: object, replayed: object, *names: str) -> Iterator[str]:
+    for name in names:
+        values = getattr(stored, name), getattr(replayed, name)
+        if _differ(*values):
+            yield _report(prefix + name, *values)
+
+
+def _differ(stored: object, replayed: object) -> bool:
+    if isinstance(stored, float) and isinstance(replayed, float):
+        return not abs(stored - replayed) <= TOLERANCE  # Put this way, NaN differs too.
+    return stored != replayed
+
+
+def _report(what: str, stored: object, replayed: object) -> str:
+    stored, replayed = ("empty" if value in (None, "") else value for value in (stored, replayed))
+    return f"{what} is {stored}, but a replay gives {replayed}"

@@ -1,0 +1,35 @@
+"""The score and its evidence. Pure functions, which need no Django."""
+
+from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+from reliability.scoring.score import (
+    START,
+    WARM_UP,
+    WEAK_BELOW,
+    WEAK_LINE,
+    is_weak,
+    next_score,
+    percent,
+    percent_text,
+    published,
+    recent_scores,
+)
+
+Verdict = ScoreVerdict  # Its name in release 1.
+
+__all__ = [
+    "START",
+    "WARM_UP",
+    "WEAK_BELOW",
+    "WEAK_LINE",
+    "WINDOW",
+    "Evidence",
+    "ScoreVerdict",
+    "Verdict",
+    "is_weak",
+    "judge",
+    "next_score",
+    "percent",
+    "percent_text",
+    "published",
+    "recent_scores",
+]

@@ -1,0 +1,101 @@
+"""The filters that live in the URL."""
+
+from datetime import date, datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.db.models import F
+from django.utils import timezone
+
+from inventory.models import Host
+from inventory.views import AgentField
+from reliability.models import Domain, DomainQuerySet
+from reliability.samples import Samples
+from selfmodel_common.forms import DayField, FilterForm, IdField, LineField, MomentField
+from selfmodel_common.text import key_of, matching
+
+
+class SampleFilter(FilterForm):
+    q = LineField(label="Text")
+    result = forms.ChoiceField(choices=[("", "Any"), ("failure", "Failures"), ("success", "Successes")])
+    host = LineField(suggestions="host-names")
+    model = LineField(suggestions="model-names")
+    since = MomentField(label="From")
+    until = MomentField(label="To")
+    state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
+    # Set by links only.
+    lesson = IdField()
+    sample = IdField()
+    first = MomentField(widget=forms.HiddenInput)
+    last = MomentField(widget=forms.HiddenInput)
+
+    @property
+    def query(self) -> str:
+        """Only the filters that are set, for links to the same list."""
+        return urlencode({name: self.data[name] for name in self.fields if self.data.get(name)})
+
+    def apply(self, samples: Samples) -> Samples:
+        if self.errors:  # Never everything: this list may be about to be voided.
+            return samples.none()
+        chosen = self.cleaned_data
+        lookups = {
+            "success": {"success": True, "failure": False}.get(chosen["result"]),
+            "voided": {"voided": True, "counted": False}.get(chosen["state"]),
+            "lesson": chosen["lesson"],
+            "pk": chosen["sample"],
+            "occurred_at__gte": max(filter(None, [chosen["since"], chosen["first"]]), default=None),
+            "occurred_at__lte": chosen["last"],
+            "occurred_at__lt": self._end_of_until(),
+        }
+        samples = samples.filter(**{lookup: value for lookup, value in lookups.items() if value is not None})
+        if chosen["host"]:
+            samples = samples.filter(host__in=list(Host.objects.filter(key=key_of(chosen["host"]))))
+        if chosen["model"]:
+            samples = samples.filter(matching(chosen["model"], "model", whole=True))
+        if chosen["q"]:
+            samples = samples.filter(matching(chosen["q"], "failure_pattern", "strategy", "note", "external_id"))
+        return samples
+
+    def _end_of_until(self) -> datetime | None:
+        """“To” takes in the whole minute, or the whole day if it has no time."""
+        until: datetime | None = self.cleaned_data["until"]
+        return until and until + (timedelta(minutes=1) if ":" in self.data["until"] else timedelta(days=1))
+
+
+class DomainFilter(FilterForm):
+    _ORDERS: dict[str, Any] = {"samples": "-sample_count", "recent": F("last_sample_at").desc(nulls_last=True)}
+
+    q = LineField(label="Search", hint="Domain or owner")
+    agent = AgentField(empty_label="All agents")
+    show = forms.ChoiceField(
+        choices=[("", "Active"), ("weak", "Weak"), ("archived", "Archived"), ("void", "All voided")]
+    )
+    sort = forms.ChoiceField(
+        choices=[("", "Weakest first"), ("recent", "Latest activity"), ("samples", "Most samples"), ("name", "Name")]
+    )
+
+    def apply(self, domains: DomainQuerySet) -> DomainQuerySet | list[Domain]:
+        shown = {"weak": domains.weak(), "archived": domains.archived(), "void": domains.filter(sample_count=0)}
+        domains = shown.get(self.chosen("show"), domains.active())
+        if text := self.chosen("q"):
+            domains = domains.filter(matching(text, "name", "owner"))
+        if self.chosen("sort") == "name":  # Here, since the two databases sort text differently.
+            return sorted(domains, key=lambda domain: (domain.name.casefold(), domain.pk))
+        return domains.order_by(self._ORDERS.get(self.chosen("sort"), "score"), "id")
+
+
+class PromptFilter(FilterForm):
+    agent = AgentField()
+    host = LineField(suggestions="host-names", hint="None")
+    max_chars = forms.IntegerField(label="Character limit", min_value=0)
+
+
+class PeriodFilter(FilterForm):
+    since = DayField(label="From")
+    until = DayField(label="To")
+
+    def clean(self) -> None:
+        since, until = self.chosen("since"), self.chosen("until")
+        if since and since > min(until or date.max, timezone.localdate()):
+            self.add_error("since", "The period must start before it ends, and not in the future.")

@@ -1,0 +1,123 @@
+"""The field types and base classes of everything that crosses the API."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from django.http import HttpResponse
+from django.utils import timezone
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
+
+from selfmodel_common.text import clean, one_line
+
+CLOCK_SKEW = timedelta(days=1)
+_MAX_FIELDS = 50
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)")
+
+
+class _CamelCase(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+
+class Reply(_CamelCase):
+    """What the server sends."""
+
+
+class Message(_CamelCase):
+    """What a caller sends. An unknown field is refused, so that a typo cannot drop a lesson."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @staticmethod
+    def _refuse_too_many_fields(given: object) -> object:
+        # Naming each of them would take seconds, and most of a gigabyte.
+        if isinstance(given, dict) and len(given) > _MAX_FIELDS:
+            raise ValueError("has too many unknown fields")
+        return given
+
+
+class QueryParameters(_CamelCase):
+    """What a caller puts in the URL."""
+
+
+class Error(Reply):
+    error: str
+    message: str
+    issues: list[str]
+
+
+def replies(success: type[Reply] | None) -> dict[object, type[Reply] | None]:
+    return {200: success, frozenset({400, 401, 403, 404, 409, 413, 503}): Error}
+
+
+def plain_text(text: str) -> HttpResponse:
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+PLAIN_TEXT_REPLY = {"responses": {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
+
+
+def _cleaned(cleaner: Callable[[str], str], *, nullable: bool) -> BeforeValidator:
+    def validate(value: object) -> object:
+        if value is None and nullable:
+            return ""
+        return cleaner(value) if isinstance(value, str) else value
+
+    return BeforeValidator(validate)
+
+
+def _allow_null(schema: dict[str, Any]) -> None:
+    schema["type"] = ["string", "null"]
+
+
+def _moment(value: object) -> datetime | None:
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and _RFC_3339.fullmatch(value.upper()):
+        value = datetime.fromisoformat(value.upper())
+    if not isinstance(value, datetime) or value.tzinfo is None:
+        raise ValueError("must be an RFC 3339 time with an offset, such as 2026-05-12T09:30:00Z")
+    if value.year < 1900:
+        raise ValueError("must not be before 1900")
+    if value > timezone.now() + CLOCK_SKEW:
+        raise ValueError("must not be more than a day ahead")
+    return value.astimezone(UTC)
+
+
+_line = _cleaned(one_line, nullable=False)
+_optional_line = _cleaned(one_line, nullable=True)
+_optional_text = _cleaned(clean, nullable=True)
+_nullable = Field(json_schema_extra=_allow_null)
+
+ShortName = Annotated[str, StringConstraints(min_length=1, max_length=100), _line]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=255), _line]
+Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2000), _line]
+# In the optional types blank, null and absent are all "".
+OptionalName = Annotated[str, StringConstraints(max_length=255), _optional_line, _nullable]
+OptionalSentence = Annotated[str, StringConstraints(max_length=2000), _optional_line, _nullable]
+OptionalId = Annotated[str, StringConstraints(max_length=255), _optional_text, _nullable]
+OptionalNote = Annotated[str, StringConstraints(max_length=10_000), _optional_text, _nullable]
+Moment = Annotated[datetime | None, BeforeValidator(_moment)]
+
+_EXPLANATIONS = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known field",
+    "bool_type": "must be true or false",
+    "string_type": "must be text",
+    "string_too_short": "must not be blank",
+    "string_too_long": "must be at most {max_length:,} characters",
+    "list_type": "must be a list",
+    "too_short": "must not be empty",
+    "too_long": "must have at most {max_length:,} items",
+    "model_type": "must be a JSON object",
+    "value_error": "{error}",
+}
+
+
+def explain(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as the end of a sentence that starts with the field's name."""
+    template = _EXPLANATIONS.get(error["type"])
+    return template.format(**error.get("ctx", {})) if template else str(error["msg"]).removeprefix("Input ")

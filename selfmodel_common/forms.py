@@ -1,0 +1,111 @@
+"""Form fields and base forms that clean text the way the API does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+
+from selfmodel_common.api import explain
+from selfmodel_common.errors import Refusal
+from selfmodel_common.ids import new_id
+from selfmodel_common.text import clean, digest, one_line
+
+
+class LineField(forms.CharField):
+    def __init__(self, *, max_length: int = 255, suggestions: str = "", hint: str = "", **kwargs: Any) -> None:
+        """`suggestions` is the id of a datalist, and `hint` a placeholder."""
+        super().__init__(max_length=max_length, **kwargs)
+        self.widget.attrs |= {"autocomplete": "off", "list": suggestions or False, "placeholder": hint or False}
+        self.widget.attrs.pop("maxlength", None)  # A browser would cut pasted text short without a word.
+
+    def to_python(self, value: Any) -> str:
+        return one_line(str(value or ""))
+
+
+class NoteField(LineField):
+    widget = forms.Textarea({"rows": 2})
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=10_000, **kwargs)
+
+    def to_python(self, value: Any) -> str:
+        return clean(str(value or ""))
+
+
+class IdField(forms.IntegerField):
+    widget = forms.HiddenInput
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **kwargs)
+
+
+def _check_year(day: date) -> None:
+    if not 1900 <= day.year < 3000:
+        raise forms.ValidationError("Enter a year from 1900 to 2999.")
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    default_validators = [_check_year]
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+    default_validators = [_check_year]
+
+
+class DateOrderField(forms.TypedChoiceField):
+    """Cleans to whether the day comes first, or None for "as the file shows"."""
+
+    def __init__(self) -> None:
+        choices = [("", "Work it out from the file"), ("day", "1 February (day first)"), ("month", "2 January")]
+        super().__init__(
+            label="01/02/2026 means", choices=choices, coerce="day".__eq__, empty_value=None, required=False
+        )
+
+
+class Form(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+
+    @contextmanager
+    def catching_refusals(self) -> Iterator[None]:
+        """Show a refusal from the block as this form's error, and carry on after the block."""
+        try:
+            yield
+        except Refusal as refusal:
+            self._refuse(refusal.field, refusal.message)
+        except ValidationError as error:
+            for problem in error.errors():
+                self._refuse(to_snake(str(problem["loc"][0])), f"This {explain(problem)}.")
+
+    def _refuse(self, field: str, message: str) -> None:
+        self.add_error(field if field in self.fields and not self[field].is_hidden else None, message)
+
+
+class OnceForm(Form):
+    """A form that counts once, however many times it is sent."""
+
+    token = LineField(required=False, widget=forms.HiddenInput, initial=new_id)
+
+    def submission_id(self) -> str:
+        # The content is part of it, so that going back and sending something else counts as new.
+        return f"form-{digest(repr(self.cleaned_data))}" if self.cleaned_data["token"] else ""
+
+
+class FilterForm(Form):
+    """Filters from the URL. Each is optional, and one that cannot be read shows its error."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, auto_id="filter_%s", **kwargs)
+        for field in self.fields.values():
+            field.required = False
+        self.is_valid()
+
+    def chosen(self, name: str) -> Any:
+        return self.cleaned_data.get(name)

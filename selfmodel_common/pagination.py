@@ -1,0 +1,40 @@
+"""Numbered pages of a list."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Paged(Generic[T]):
+    items: list[T]
+    first: int
+    last: int
+    total: int
+    previous_url: str
+    next_url: str
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+def paginate(request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], size: int, name: str = "page") -> Paged[T]:
+    """`name` is the URL parameter, so that one page can hold several lists."""
+    page = Paginator(items, size).get_page(request.GET.get(name))
+
+    def url_of(number: int) -> str:
+        query = request.GET.copy()
+        query[name] = str(number)
+        return f"?{query.urlencode()}" if number in page.paginator.page_range else ""
+
+    neighbours = url_of(page.number - 1), url_of(page.number + 1)
+    return Paged(list(page), page.start_index(), page.end_index(), page.paginator.count, *neighbours)

@@ -1,0 +1,81 @@
+"""Agents, keys and people."""
+
+from axes.utils import reset as reset_lockout
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.decorators import permission_required
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from inventory.agents import ensure_agent
+from inventory.models import Agent
+from selfmodel_common.views import posted
+from selfmodel_site.accounts.forms import AccessForm, KeyForm, NewPersonForm
+from selfmodel_site.accounts.keys import issue_key, revoke_key
+from selfmodel_site.accounts.people import role_of, set_access
+from selfmodel_site.models import ApiKey
+
+# No role is given this permission, so only superusers have it.
+admins_only = permission_required("selfmodel_site.add_apikey", raise_exception=True)
+
+
+@admins_only
+@require_safe
+def settings_page(request: HttpRequest) -> HttpResponse:
+    users = User.objects.prefetch_related("user_permissions").order_by("-is_active", "username")
+    context = {"agents": Agent.objects.prefetch_related("keys"), "people": [(user, role_of(user)) for user in users]}
+    return render(request, "settings/settings.html", context)
+
+
+@admins_only
+@never_cache
+def new_key(request: HttpRequest) -> HttpResponse:
+    form = KeyForm(posted(request), initial=request.GET.dict())
+    if not form.is_valid():
+        names = Agent.objects.values_list("name", flat=True)
+        return render(request, "settings/new_key.html", {"form": form, "agent_names": names})
+    agent, read_only = ensure_agent(name=form.cleaned_data["agent"]), form.cleaned_data["read_only"]
+    key = issue_key(agent=agent, name=form.cleaned_data["name"], read_only=read_only)
+    # No redirect: the key would have to wait somewhere, and it is stored nowhere.
+    return render(request, "settings/key.html", {"agent": agent, "key": key, "read_only": read_only})
+
+
+@admins_only
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    key = get_object_or_404(ApiKey, pk=pk)
+    if request.method != "POST":
+        return render(request, "settings/revoke.html", {"key": key})
+    revoke_key(key=key)
+    messages.success(request, f"Revoked {key.name or key.prefix}.")
+    return redirect("settings")
+
+
+@admins_only
+def new_person(request: HttpRequest) -> HttpResponse:
+    form = NewPersonForm(posted(request))
+    if not form.is_valid():
+        return render(request, "settings/person.html", {"form": form})
+    set_access(user=form.save(commit=False), role=form.cleaned_data["role"])
+    messages.success(request, f"Added {form.instance.username}.")
+    return redirect("settings")
+
+
+@admins_only
+def edit_person(request: HttpRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=pk)
+    form = AccessForm(posted(request), person=person, initial={"role": role_of(person), "active": person.is_active})
+    if form.is_valid():
+        with form.catching_refusals():
+            if password := form.cleaned_data["password"]:
+                person.set_password(password)
+            set_access(user=person, role=form.cleaned_data["role"], active=form.cleaned_data["active"])
+            if password:
+                reset_lockout(username=person.username)
+            if person == request.user:
+                update_session_auth_hash(request, person)
+            messages.success(request, f"Saved {person.username}.")
+            return redirect("overview" if person == request.user else "settings")
+    return render(request, "settings/person.html", {"form": form, "person": person})

@@ -1,0 +1,61 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import PasswordChangeForm, UserCreationForm
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+
+from inventory.agents import MAX_AGENT_NAME
+from selfmodel_common.forms import Form, LineField
+from selfmodel_site.accounts.people import Role
+
+PASSWORD_ADVICE = "At least 8 characters, and not a common one."
+
+
+class KeyForm(Form):
+    agent = LineField(
+        max_length=MAX_AGENT_NAME, suggestions="agent-names", hint="my-agent", help_text="A new name adds an agent."
+    )
+    name = LineField(
+        label="Key name", required=False, max_length=100, hint="ci", help_text="Samples show it as their reporter."
+    )
+    read_only = forms.BooleanField(label="Read-only", required=False)
+
+
+class AccountForm(UserCreationForm):  # type: ignore[type-arg]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.fields["username"].help_text = self.fields["password2"].help_text = ""
+        self.fields["password1"].help_text = PASSWORD_ADVICE
+
+
+class OwnPasswordForm(PasswordChangeForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.fields["new_password1"].help_text, self.fields["new_password2"].help_text = PASSWORD_ADVICE, ""
+
+
+class NewPersonForm(AccountForm):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.REVIEWER)
+
+
+class AccessForm(Form):
+    role = forms.ChoiceField(choices=Role.choices)
+    active = forms.BooleanField(label="May sign in", required=False)
+    password = forms.CharField(
+        label="New password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Leave it empty to keep theirs.",
+    )
+
+    def __init__(self, *args: Any, person: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.person = person
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        if password:
+            validate_password(password, self.person)
+        return password

@@ -1,0 +1,52 @@
+"""Issuing, checking and revoking API keys."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import OperationalError
+from django.utils import timezone
+
+from inventory.agents import Caller, writing
+from inventory.models import Agent
+from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.text import one_line
+from selfmodel_site.models import ApiKey
+
+_LAST_USED_PRECISION = timedelta(minutes=1)
+_live_key = CompiledQuery(
+    lambda: ApiKey.objects.filter(hash=Param("hash"), revoked_at=None).values_list(
+        "id", "agent", "name", "prefix", "read_only", "last_used_at"
+    )
+)
+
+
+def hash_of(token: str) -> str:
+    # A random token needs neither salt nor a slow hash, and this one survives a change of SECRET_KEY.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def issue_key(*, agent: Agent, name: str = "", read_only: bool = False) -> str:
+    """Returns the key, which is stored nowhere."""
+    token = f"sm_{secrets.token_hex(24)}"
+    agent.keys.create(name=one_line(name), prefix=token[:9], hash=hash_of(token), read_only=read_only)
+    return token
+
+
+def revoke_key(*, key: ApiKey) -> None:
+    ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def caller_with(token: str) -> Caller | None:
+    """The key's owner. It is never cached, so that a revoked key stops working at once on every server."""
+    rows = _live_key(hash=hash_of(token))
+    if not rows:
+        return None
+    [(key_id, agent_id, name, prefix, read_only, last_used_at)] = rows
+    now = timezone.now()
+    if last_used_at is None or last_used_at < now - _LAST_USED_PRECISION:
+        # A read must not wait for, or fail with, this write.
+        with suppress(OperationalError), writing(agent_id, patient=False):
+            ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
+    return Caller(agent_id, f"key {name or prefix}", read_only)

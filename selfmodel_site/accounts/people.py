@@ -1,0 +1,58 @@
+"""Roles, and the one-time link that makes the first admin."""
+
+import secrets
+
+from django.contrib.auth.models import Permission, User
+from django.db import transaction
+from django.db.models import TextChoices
+
+from selfmodel_common.errors import Conflict, Forbidden
+from selfmodel_site.accounts.keys import hash_of
+from selfmodel_site.models import SetupLink
+
+
+class Role(TextChoices):
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+def role_of(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMIN
+    return Role.REVIEWER if any(each.codename == "review" for each in user.user_permissions.all()) else Role.VIEWER
+
+
+def set_access(*, user: User, role: Role, active: bool = True) -> None:
+    """Save the person with this role, unless that would leave the site without an admin."""
+    with transaction.atomic():
+        admins = list(User.objects.select_for_update().filter(is_superuser=True, is_active=True).order_by("id"))
+        user.is_superuser, user.is_active = role == Role.ADMIN, active
+        if admins == [user] and not (user.is_superuser and active):
+            raise Conflict("The site needs an admin. Make someone else one first.")
+        user.save()
+        review = Permission.objects.filter(content_type__app_label="inventory", codename="review")
+        user.user_permissions.set(review if role == Role.REVIEWER else [])
+
+
+def has_admin() -> bool:
+    return User.objects.filter(is_superuser=True, is_active=True).exists()
+
+
+def issue_setup_token() -> str:
+    token = secrets.token_urlsafe(24)
+    SetupLink.objects.create(hash=hash_of(token))
+    return token
+
+
+def setup_token_works(token: str) -> bool:
+    return SetupLink.objects.filter(hash=hash_of(token)).exists() and not has_admin()
+
+
+def claim_site(*, token: str, user: User) -> None:
+    with transaction.atomic():
+        links = SetupLink.objects.select_for_update().order_by("id")
+        if hash_of(token) not in [link.hash for link in links] or has_admin():
+            raise Forbidden("This link has been used.")
+        SetupLink.objects.all().delete()
+        set_access(user=user, role=Role.ADMIN)

@@ -1,0 +1,5 @@
+"""What stands between a connection and a view: workers, middleware and error pages."""
+
+from selfmodel_site.server.worker import start_worker
+
+__all__ = ["start_worker"]

@@ -1,0 +1,50 @@
+"""Error pages. They use no session or database, since either may be what failed."""
+
+import errno
+import sqlite3
+import sys
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse
+
+from selfmodel_common.views import problem_page
+from selfmodel_site.api import DATABASE_UNAVAILABLE, RETRY_AFTER
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    advice = "Check the address, and that it matches SELFMODEL_PUBLIC_URL if that is set."
+    return problem_page(request, HTTPStatus.BAD_REQUEST, "That request cannot be read", advice)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem_page(request, HTTPStatus.FORBIDDEN, "Your role does not allow this", "An admin can change it.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    advice = "Reload the page and send it again. Behind a TLS proxy, SELFMODEL_PUBLIC_URL must be set."
+    return problem_page(request, HTTPStatus.FORBIDDEN, "That form has expired", advice)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged into another.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    error = sys.exception()
+    if _is_full_disk(error):
+        title, advice = "The server's disk is full", "Try again once it has room."
+    elif isinstance(error, DATABASE_UNAVAILABLE):
+        title, advice = "The database is down or busy", "Try again in a moment."
+    else:
+        advice = "The server's log has the cause."
+        return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
+    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
+    response["Retry-After"] = RETRY_AFTER
+    return response
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """Whether an upload's temporary file or scratch database ran out of space. Django wraps neither error."""
+    if isinstance(error, OSError):
+        return error.errno in {errno.ENOSPC, errno.EDQUOT}
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

@@ -1,0 +1,105 @@
+from collections.abc import Callable
+from http import HTTPStatus
+from tempfile import SpooledTemporaryFile
+
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import resolve_url
+from django.urls import Resolver404, ResolverMatch, resolve
+from django.utils.cache import patch_vary_headers
+from django_htmx.http import HttpResponseClientRefresh
+
+from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge
+from selfmodel_common.fragments import htmx_of
+from selfmodel_common.views import problem_page
+from selfmodel_site.api import error_reply, refuse
+
+View = Callable[[HttpRequest], HttpResponse]
+
+_MEGABYTE = 1024 * 1024
+
+
+def api_shortcut(get_response: View) -> View:
+    """Answer API calls here, in JSON whatever happens. They need no session, cookie or CSRF check."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        path = request.path_info
+        if not path.startswith(("/v1/", "/api/v1/")) or path in {"/v1/docs", "/api/v1/docs"}:
+            return get_response(request)
+        try:
+            request.resolver_match = route = _route(path)
+        except Resolver404:
+            return refuse(request, NotFound("No such route. /v1/docs lists them."))
+        if _body_is_over(limit := settings.DATA_UPLOAD_MAX_MEMORY_SIZE, request):
+            return refuse(request, TooLarge(f"A body can be {limit // _MEGABYTE} MB at most."))
+        try:
+            request.GET  # noqa: B018 (Parsing it is what may fail.)
+        except SuspiciousOperation:
+            return refuse(request, InvalidRequest("The URL has too many parameters."))
+        response: HttpResponse = route.func(request, **route.kwargs)
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            allowed = response["Allow"]
+            response = error_reply(response.status_code, "MethodNotAllowed", f"This route takes {allowed}.")
+            response["Allow"] = allowed
+        response["Content-Length"] = len(response.content)
+        return response
+
+    return middleware
+
+
+def _route(path: str) -> ResolverMatch:
+    match = resolve(path)
+    if match.url_name == "api-root":
+        raise Resolver404
+    return match
+
+
+def _body_is_over(limit: int, request: HttpRequest) -> bool:
+    if "HTTP_TRANSFER_ENCODING" in request.META:
+        _receive_chunks(request, limit)
+    length: str = request.META.get("CONTENT_LENGTH") or ""
+    return length.isdecimal() and int(length) > limit
+
+
+def _receive_chunks(request: HttpRequest, limit: int) -> None:
+    """Django reads only as much as Content-Length says, which for a chunked body is nothing."""
+    body = SpooledTemporaryFile(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)  # noqa: SIM115 (It lives as long as the request.)
+    while body.tell() <= limit and (piece := request.META["wsgi.input"].read(_MEGABYTE)):
+        body.write(piece)
+    request.META["CONTENT_LENGTH"] = str(body.tell())
+    body.seek(0)
+    request._stream = body  # type: ignore[assignment]
+
+
+def upload_limit(get_response: View) -> View:
+    """Refuse an oversized upload before anything parses it."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not _body_is_over(settings.MAX_UPLOAD_SIZE, request):
+            return get_response(request)
+        limit = settings.MAX_UPLOAD_SIZE // _MEGABYTE
+        advice = f"An upload can be {limit} MB at most. The import_outcomes command takes a file of any size."
+        return problem_page(request, TooLarge.status, "That file is too large", advice)
+
+    return middleware
+
+
+def htmx_replies(get_response: View) -> View:
+    """Keep a fragment from being cached as the page, and a sign-in form from being swapped in as a fragment."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if htmx_of(request) and response.get("Location", "").startswith(resolve_url(settings.LOGIN_URL)):
+            return HttpResponseClientRefresh()
+        if response.get("Content-Type", "").startswith("text/html"):
+            patch_vary_headers(response, ["HX-Request", "HX-Target"])
+        return response
+
+    return middleware
+
+
+def client_address(request: HttpRequest) -> str:
+    """Behind the proxy, the address that it added: the last one, which the caller cannot forge."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
+    return forwarded.rpartition(",")[2].strip() or str(request.META.get("REMOTE_ADDR", ""))

@@ -1,0 +1,135 @@
+import pytest
+from selfmodel_client import Client
+
+from tests.client.cast import HOST, SESSION
+
+
+def fail_in_shell(machine, output, command="./build.sh", **fields):
+    fields = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "use-1", **fields}
+    return machine.hook("PostToolUseFailure", error=f"Exit code 127\n{output}", **fields)
+
+
+def fail_in(agent, domains, lesson=""):
+    outcomes = [{"domain": domain, "success": False, "failurePattern": lesson} for domain in domains]
+    agent.call("self-model/outcomes", {"outcomes": outcomes})
+
+
+def test_at_the_start_it_surveys_and_names_the_domains_in_use(machine, agent):
+    machine.skill("pdf")
+    Client().record("ci/cd, nightly", True)
+    Client().record("database", False)
+    text = machine.hook("SessionStart", source="startup")
+    assert '"ci/cd, nightly"' in text
+    assert f"--session={SESSION}" in text
+    assert "- database (53% reliable" in text
+    assert (agent.names("skills", SESSION), agent.inventory(SESSION)["stale"]) == (["pdf"], False)
+
+
+def test_with_nothing_to_say_a_prompt_gets_nothing(machine, agent):
+    assert machine.hook("UserPromptSubmit", prompt="hello") == ""
+
+
+def test_a_prompt_surveys_again_only_when_skills_changed_or_the_inventory_is_stale(machine, agent):
+    runs = machine.work / "runs"
+    machine.program("git", f"printf x >> {runs}")
+    Client().record("cache", False, failure_pattern="served a stale page")
+    machine.hook("SessionStart")
+    machine.hook("UserPromptSubmit")
+    assert runs.read_text() == "x"
+
+    machine.skill("pdf")
+    machine.hook("UserPromptSubmit")
+    assert (runs.read_text(), agent.names("skills")) == ("xx", ["pdf"])
+
+    agent.call("inventory/gaps", {"host": HOST, "what": "fax", "why": "no modem"})
+    assert machine.hook("UserPromptSubmit").endswith("- fax: no modem")
+    assert (runs.read_text(), agent.inventory(SESSION)["stale"]) == ("xxx", False)
+
+
+def test_a_survey_that_the_server_missed_is_made_up_for_when_it_is_back(machine, agent):
+    machine.skill("pdf")
+    with agent.cut_off():
+        machine.hook("SessionStart")
+    machine.hook("UserPromptSubmit")
+    assert agent.names("skills") == ["pdf"]
+
+
+@pytest.mark.parametrize(
+    ("count", "lesson"),
+    [(30, "a long lesson " * 100), (30, "🙂" * 600), (400, "short"), (650, "short")],
+    ids=["long lessons", "emoji", "too many for their counts", "too many for their scores"],
+)
+def test_it_keeps_under_the_size_limit_without_dropping_a_weak_domain(machine, agent, count, lesson):
+    domains = [f"domain-{number:03}" for number in range(count)]
+    fail_in(agent, domains, lesson)
+    texts = [machine.hook("SessionStart"), machine.hook("UserPromptSubmit")]
+    Client().context()  # Leaves the whole block as the last one known.
+    with agent.cut_off():
+        texts.append(machine.hook("UserPromptSubmit"))
+    for text in texts:
+        assert len(text.encode("utf-16-le")) // 2 <= 10_000
+        assert all(domain in text.partition("### Weak Domains")[2] for domain in domains)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "bash: line 1: ffmpeg: command not found",
+        "/bin/bash: ffmpeg: command not found",
+        "building\n./build.sh: line 12: ffmpeg: command not found\r\n",
+        "dash: 1: ffmpeg: not found",
+        "zsh:1: command not found: ffmpeg",
+        "(eval):1: command not found: ffmpeg",
+        "/usr/bin/env: ‘ffmpeg’: No such file or directory",
+        "ffmpeg: The term 'ffmpeg' is not recognized as a name of a cmdlet, function, script file",
+        "'ffmpeg' is not recognized as an internal or external command,",
+    ],
+)
+def test_each_shells_command_not_found_becomes_a_gap(machine, output):
+    assert "cannot find ffmpeg" in fail_in_shell(machine, output)
+    assert [(gap["what"], gap["automatic"]) for gap in machine.queue()] == [("binary:ffmpeg", True)]
+
+
+def test_other_failures_are_no_gap(machine):
+    not_found = "bash: line 1: ffmpeg: command not found"
+    fail_in_shell(machine, "error: config.yml: not found\ncat: x: No such file or directory")
+    fail_in_shell(machine, not_found, command="cd app && docker exec web bash -c ffmpeg")
+    fail_in_shell(machine, not_found, is_interrupt=True)
+    fail_in_shell(machine, not_found, tool_name="WebFetch")
+    assert machine.queue() == []
+
+
+def test_a_missing_command_counts_once_and_its_gap_closes_when_it_is_installed(machine, agent):
+    machine.hook("SessionStart")
+    for _ in range(2):
+        fail_in_shell(machine, "bash: line 1: pandoc: command not found")
+    assert agent.gaps() == {"binary:pandoc": 1}
+    machine.program("pandoc")
+    assert machine.hook("UserPromptSubmit") == ""
+
+
+@pytest.mark.parametrize("stdin", ["", "[1]", '{"hook_event_name": "Stop"}'])
+def test_it_exits_0_whatever_it_is_given(machine, stdin):
+    assert machine.spawn("hook", "--no-such-option", input=stdin)[:2] == (0, "")
+
+
+def test_a_wrong_key_is_explained_at_the_start(machine, agent):
+    machine.setenv("SELFMODEL_KEY", "revoked-long-ago")
+    assert "check SELFMODEL_KEY" in machine.hook("SessionStart")
+
+
+def test_the_block_still_arrives_when_nothing_can_be_written(machine, agent):
+    fail_in(agent, ["database"])
+    machine.state.write_text("a file where the folder should be")
+    assert "database" in machine.hook("UserPromptSubmit")
+
+
+def test_an_ordinary_prompt_loads_none_of_the_slow_modules(machine, agent):
+    fail_in(agent, ["database"])
+    machine.hook("SessionStart")
+    machine.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    result = machine.spawn("hook", input=machine.event("UserPromptSubmit"))
+    loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+    assert "database" in result.out
+    assert "http.client" in loaded
+    assert not loaded & {"argparse", "chardet", "dataclasses", "dateutil", "filelock", "mcp", "yaml"}

@@ -1,0 +1,101 @@
+from selfmodel_client import Client
+from selfmodel_client.inventory import last_survey
+
+from tests.client.cast import HOST
+
+
+def test_a_binary_that_no_survey_asked_about_is_looked_up_and_remembered(machine, agent):
+    machine.program("pandoc")
+    assert "binary:pandoc" not in machine.survey()
+    assert machine.selfmodel("can", "pandoc") == (0, "yes\n", "")
+    machine.survey()
+    assert agent.names("binaries") == ["pandoc"]
+
+
+def test_a_no_names_what_is_missing_and_logs_a_gap_that_installing_it_closes(machine, agent):
+    agent.call("inventory/snapshots", {"host": "build-01", "binaries": [{"name": "pandoc"}]})
+    machine.program("git")
+    assert machine.selfmodel("can", "git", "pandoc")[:2] == (1, "no\npandoc: not listed (available on build-01)\n")
+    assert agent.gaps() == {"binary:pandoc": 1}
+    machine.program("pandoc")
+    assert machine.selfmodel("can", "pandoc").status == 0
+    assert agent.gaps() == {}
+
+
+def test_a_fresh_inventory_answers_without_another_survey_and_a_stale_one_does_not(machine, agent, monkeypatch):
+    runs = machine.work / "runs"
+    machine.program("git", f"printf x >> {runs}")
+    machine.survey()
+    assert machine.selfmodel("can", "git").status == 0
+    assert runs.read_text() == "x"
+
+    agent.call("inventory/gaps", {"host": HOST, "what": "fax", "why": "no modem"})
+    machine.selfmodel("can", "git")
+    assert runs.read_text() == "xx"
+    machine.selfmodel("can", "git", "--session", "new")
+    assert runs.read_text() == "xxx"
+    monkeypatch.setattr(last_survey, "LIFETIME", 0)
+    machine.selfmodel("can", "git")
+    assert runs.read_text() == "xxxx"
+
+
+def test_a_skill_or_binary_removed_since_the_survey_is_noticed(machine, agent):
+    skill, git = machine.skill("pdf"), machine.program("git")
+    assert Client().can("skill:pdf", "git")
+    skill.unlink()
+    assert Client().can("skill:pdf", "git").missing == {"skill:pdf": "not listed"}
+    machine.survey()
+    git.unlink()
+    assert not Client().can("git")
+
+
+def test_a_session_keeps_the_skills_of_the_folder_it_started_in(machine, agent, monkeypatch):
+    machine.skill("pdf")
+    machine.survey("--session", "one")
+    monkeypatch.chdir(machine.home)
+    assert Client(session="one").can("skill:pdf")
+
+
+def test_while_the_server_is_unreachable_the_last_survey_and_its_gaps_answer(machine, agent):
+    for name in ("git", "jq", "make"):
+        machine.program(name)
+    machine.survey()
+    agent.call("inventory/gaps", {"host": HOST, "what": "jq", "why": "too old"})
+    machine.survey()
+    with agent.cut_off():
+        machine.selfmodel("gap", "make", "no rules")
+        verdict = Client().can("git", "jq", "make", "ffmpeg")
+        assert verdict.offline
+        assert verdict.missing == {"jq": "open gap: too old", "make": "open gap: no rules", "ffmpeg": "not listed"}
+        assert machine.selfmodel("can", "ffmpeg").status == 1
+        assert machine.selfmodel("can", "git").status == 0
+    machine.selfmodel("flush")
+    assert agent.gaps() == {"jq": 1, "make": 1, "binary:ffmpeg": 1}
+
+
+def test_installing_a_binary_lifts_its_gap_without_the_server_too(machine):
+    assert machine.selfmodel("can", "pandoc").status == 1
+    machine.program("pandoc")
+    assert machine.selfmodel("can", "pandoc").status == 0
+
+
+def test_there_is_no_telling_about_tools_that_nobody_named_while_the_server_is_unreachable(machine):
+    result = machine.selfmodel("can", "tool:Bash")
+    assert (result.status, result.out.splitlines()[0]) == (3, "cannot tell")
+    assert machine.queue() == []
+
+
+def test_a_read_only_key_can_ask_and_does_not_survey_at_every_prompt(machine, agent):
+    machine.program("git")
+    machine.setenv("SELFMODEL_KEY", agent.server.key("reader"))
+    machine.survey()
+    machine.setenv("SELFMODEL_KEY", agent.server.key("reader", read_only=True))
+    assert machine.selfmodel("can", "git") == (0, "yes\n", "")
+    runs = machine.work / "runs"
+    machine.program("git", f"printf x >> {runs}")
+    for event in ("SessionStart", "UserPromptSubmit", "UserPromptSubmit"):
+        machine.hook(event)
+    assert runs.read_text() == "x"
+    result = machine.selfmodel("record", "database", "--ok")
+    assert result.status == 1
+    assert "read-only" in result.err

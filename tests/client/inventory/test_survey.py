@@ -1,0 +1,81 @@
+import re
+
+from tests.client.cast import HOST
+
+
+def test_a_survey_reaches_the_server_and_the_next_prints_only_what_changed(machine, agent):
+    git = machine.program("git")
+    machine.program("jq")
+    machine.skill("pdf")
+    first = machine.selfmodel("survey", "--tool", "Bash")
+    assert first == (0, "New: binary:git 1.0, binary:jq 1.0, skill:pdf, tool:Bash\nAlready current: nodes\n", "")
+    assert machine.selfmodel("survey").out == "Already current: skills, tools, nodes, binaries\n"
+
+    git.unlink()
+    machine.program("jq", "echo 2.0")
+    machine.write_gaps("- send a fax | no modem\n")
+    assert machine.selfmodel("survey").out.splitlines() == [
+        "Changed: binary:jq 2.0",
+        "Gone: binary:git",
+        "New gaps: send a fax (no modem)",
+        "Already current: skills, tools, nodes",
+    ]
+    assert (agent.names("binaries"), agent.names("tools")) == (["jq"], ["Bash"])
+    assert not agent.inventory()["stale"]
+
+
+def test_capabilities_md_is_the_same_with_or_without_the_server(machine, agent):
+    def undated(text):
+        return re.sub(r"last_updated: \S+|\d{4}-\d\d-\d\d", "", text)
+
+    machine.program("git")
+    machine.skill("pdf", "description: Reads\nproduces: text\nmetadata: {openclaw: {requires: {bins: [qpdf]}}}")
+    machine.write_gaps("- send a fax | no modem | or line\n")
+    machine.survey("--tool", "Bash", "--session", "one")
+    online = (machine.state / "capabilities.md").read_text()
+    assert online == agent.server.call(f"/v1/inventory.md?host={HOST}", key=agent.key).text
+    with agent.cut_off():
+        machine.survey("--session", "one")
+    assert undated((machine.state / "capabilities.md").read_text()) == undated(online)
+
+
+def test_tools_named_while_the_server_was_unreachable_reach_it_later(machine, agent):
+    with agent.cut_off():
+        result = machine.selfmodel("survey", "--tool", "Bash")
+        machine.survey()
+    assert result.status == 0
+    assert "New: tool:Bash" in result.out
+    assert "on this host only" in result.err
+    assert machine.selfmodel("can", "tool:Bash").status == 0
+    assert agent.names("tools") == ["Bash"]
+
+
+def test_each_session_keeps_its_own_tools(machine, agent):
+    machine.survey("--session", "one", "--tool", "Bash")
+    machine.survey("--session", "two", "--tool", "Read")
+    assert [machine.selfmodel("can", "--session", name, "tool:Bash").status for name in ("one", "two")] == [0, 1]
+    with agent.cut_off():
+        assert [machine.selfmodel("can", "--session", name, "tool:Read").status for name in ("two", "one")] == [0, 1]
+
+
+def test_text_from_the_host_is_cleaned_masked_and_shortened_rather_than_refused(machine, agent):
+    machine.setenv("DEPLOY_TOKEN", "violet-harbour")
+    machine.program("gh", 'printf "\\033[31mbad login $DEPLOY_TOKEN" >&2; exit 1')
+    machine.skill("long", f'name: {"n" * 300}\ndescription: "one\\n# two \\e[2J"')
+    assert "\x1b" not in machine.selfmodel("survey").out
+    inventory = agent.inventory()
+    assert inventory["binaries"][0]["detail"] == "it exits with status 1: bad login [masked]"
+    assert inventory["skills"][0]["description"] == "one # two"
+
+
+def test_the_file_written_while_the_server_is_unreachable_is_the_one_that_it_would_write(machine, agent):
+    machine.program("git")
+    machine.program("jq", "echo broken >&2; exit 1")
+    machine.skill("1. pdf", "description: " + "Reads | writes. " * 20 + "\nproduces: a file")
+    machine.selfmodel("gap", "# fax", "no | modem")
+    machine.survey("--tool", "Bash")
+    file = machine.state / "capabilities.md"
+    online = file.read_text()
+    with agent.cut_off():
+        machine.survey()
+    assert file.read_text().partition("session_id")[2] == online.partition("session_id")[2]

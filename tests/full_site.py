@@ -1,0 +1,75 @@
+"""A site that holds one of everything, and the address of each of its routes."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.urls import URLPattern, get_resolver, reverse
+from django.utils import timezone
+
+from reliability.audit import finish_review, period_of
+from reliability.corrections import Signature, follow_up, set_retired, set_voided
+from selfmodel_site.accounts import issue_key
+from tests.cast import Api
+
+MARKUP = '=<img src=x onerror="alert(1)"><a href=//x>[x](x)\n# |'
+
+
+def routes():
+    """Each named page, with the names of its arguments."""
+
+    def walk(patterns):
+        for each in patterns:
+            if isinstance(each, URLPattern):
+                yield each.name, set(each.pattern.regex.groupindex)
+            elif each.namespace != "api":
+                yield from walk(each.url_patterns)
+
+    return dict(walk(get_resolver().url_patterns))
+
+
+def fill(text="text"):
+    """Every stored field starts with `text`. Returns the address of each route."""
+    api, peer = Api(f"{text} agent"), Api(f"{text} peer")
+    issue_key(agent=api.agent, name=text)
+    host, name = f"{text} host", f"{text} domain"
+    item = dict.fromkeys(["name", "version", "path", "description", "produces", "detail"], text)
+    fields = dict.fromkeys(["model", "sessionId", "note", "strategy"], text) | {"host": host, "domain": name}
+    for each in (host, f"{text} other"):
+        api.survey(each, sessionId=text, skills=[item], tools=[item], nodes=[item], binaries=[item])
+    api.record_all({**fields, "success": True, "id": f"{text}{n}"} for n in range(30))
+    api.survey(host, sessionId=text, skills=[{**item, "available": False}], binaries=[])
+    api.record_all({**fields, "success": False, "failurePattern": f"{text} {n % 3}", "missing": text} for n in range(9))
+    api.send("inventory/gaps", host=host, what=f"{text} what", why=text)
+    peer.record(name, occurredAt=(timezone.now() - timedelta(days=20)).isoformat())
+
+    domain, signature = api.domain(name), Signature(text, text)
+    set_voided(
+        domain=domain, samples=domain.samples.filter(external_id__endswith="29"), voided=True, signature=signature
+    )
+    *lessons, retired = domain.lessons.filter(success=False).order_by("id")
+    set_retired(lesson=retired, retired=True, signature=signature)
+    follow_up(domain=domain, owner=text, note=text, by=text)
+    review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
+    person = User.objects.create(username=" ".join(text.split()))
+
+    first_host = api.agent.hosts.earliest("id")
+    subjects = {
+        first_host: "host difference capabilities-file archive-host",
+        first_host.gaps.earliest("id"): "gap",
+        api.agent: "export-agent",
+        lessons[0]: "curate",
+        review: "review review-file",
+        api.agent.keys.latest("id"): "revoke-key",
+        person: "person",
+    }
+    subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
+    queries = {
+        "archive-domains": f"?domain={domain.pk}",
+        "restore-domains": f"?domain={domain.pk}",
+        "merge-lessons": f"?lesson={lessons[0].pk}&lesson={lessons[1].pk}",
+    }
+    addresses = {}
+    for route, arguments in routes().items():
+        values = {"pk": subject_of.get(route, domain).pk, "extension": "csv", "action": "reword"}
+        addresses[route] = reverse(route, kwargs={each: values[each] for each in arguments}) + queries.get(route, "")
+    return addresses

@@ -1,0 +1,69 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+from psycopg.rows import dict_row
+
+from tests.live import Server
+
+TABLES = ("inventory_", "reliability_", "selfmodel_site_", "auth_user")
+ROUTES = ["self-model", "self-model/samples?limit=1000", "context.md?host=build-01", "inventory?host=build-01"]
+
+
+def rows_of(site):
+    """Read with no code of either release."""
+    if url := site.env.get("DATABASE_URL"):
+        database = psycopg.connect(url, row_factory=dict_row)
+        listing = "SELECT tablename AS name FROM pg_tables"
+    else:
+        database = sqlite3.connect(site.folder / "data" / "selfmodel.sqlite3")
+        database.row_factory, listing = sqlite3.Row, "SELECT name FROM sqlite_master WHERE type = 'table'"
+    with closing(database):
+        tables = [row["name"] for row in database.execute(listing) if row["name"].startswith(TABLES)]
+        return {name: list(map(dict, database.execute(f"SELECT * FROM {name} ORDER BY id"))) for name in tables}
+
+
+def assert_holds(new, old):
+    """Later releases may add tables, columns and fields, but nothing else."""
+    if isinstance(old, dict):
+        for name, value in old.items():
+            assert_holds(new[name], value)
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == old
+
+
+def answers_of(site, key):
+    answers = [site.call(f"/v1/{route}", key=key) for route in ROUTES]
+    assert [answer.status for answer in answers] == [200] * len(ROUTES)
+    return [json.loads(answer.text) if answer.text.startswith("{") else answer.text for answer in answers]
+
+
+@pytest.fixture(scope="module")
+def released_answers(released_site, tmp_path_factory):
+    command = released_site.command
+    with Server(tmp_path_factory.mktemp("asked"), copy_of=released_site, command=command) as old:
+        return answers_of(old, released_site.api_key)
+
+
+@pytest.fixture(params=["database", "backup"])
+def upgraded(request, released_site, tmp_path):
+    with closing(Server(tmp_path, copy_of=released_site if request.param == "database" else None)) as site:
+        site.manage(*["migrate"] if request.param == "database" else ["restore", released_site.folder / "backup.gz"])
+        yield site
+
+
+def test_what_a_release_stored_opens_whole_and_gives_the_same_answers(released_site, released_answers, upgraded):
+    stored = rows_of(released_site)
+    assert len(stored["reliability_sample"]) == 80
+    assert_holds(rows_of(upgraded), stored)
+    assert "Replayed 79 samples in 1 domain." in upgraded.manage("verify").stdout
+
+    upgraded.start()
+    assert_holds(answers_of(upgraded, released_site.api_key), released_answers)
+    again = {"id": "run-0", "domain": "media", "success": True, "host": "build-01"}
+    assert upgraded.call("/v1/self-model/outcome", again, key=released_site.api_key).json()["duplicate"]

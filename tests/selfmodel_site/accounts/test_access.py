@@ -1,0 +1,132 @@
+"""Every route, tried as everyone. A route that is missing from the tables fails."""
+
+import pytest
+from django.apps import apps
+from django.test import Client
+
+from reliability.models import Review
+from selfmodel_site.api import api as ninja_api
+from tests import full_site as site
+from tests.cast import Api
+
+NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
+LEAST_ROLE = {
+    NOBODY: "login plotly setup",
+    VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
+        difference capabilities-file gaps gap password logout""",
+    REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
+        follow-up merge-lessons curate archive-host log-gap upload-gaps""",
+    ADMIN: "settings new-key revoke-key new-person person",
+}
+PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
+STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405}
+PLAUSIBLE_FORM = {"why": "x", "newest": 10**9, "result": "failure", "name": "x", "text": "x", "owner": "x"}
+
+OUTCOME = {"domain": "secret-domain", "success": False, "failurePattern": "secret-lesson", "id": "one"}
+ON_HOST = {"host": "secret-host"}
+READS = {
+    "GET self-model": {},
+    "GET self-model/domains": {},
+    "GET self-model/samples": {},
+    "GET self-model/diagnosis": {"domain": "secret-domain"},
+    "GET context.md": ON_HOST,
+    "GET inventory": ON_HOST,
+    "GET inventory.md": ON_HOST,
+    "POST context": ON_HOST,
+    "POST check": {**ON_HOST, "needs": ["ffmpeg"]},
+}
+WRITES = {
+    "POST inventory/gaps/resolve": {**ON_HOST, "what": "secret-gap"},
+    "POST inventory/gaps": {**ON_HOST, "what": "secret-gap", "why": "none"},
+    "POST inventory/snapshots": {**ON_HOST, "binaries": []},
+    "POST self-model/outcome": {**OUTCOME, "success": True},
+    "POST self-model/outcomes": {"outcomes": [{**OUTCOME, "id": "two"}]},
+}
+
+
+def stored():
+    models = [each for app in ("inventory", "reliability") for each in apps.get_app_config(app).get_models()]
+    return {(model.__name__, repr(row)) for model in models for row in model.objects.values_list()}
+
+
+def test_the_tables_hold_every_route():
+    paths = ninja_api.get_openapi_schema(path_prefix="/")["paths"]
+    operations = {f"{method.upper()} {path[1:]}" for path, methods in paths.items() for method in methods}
+    assert operations == {"GET health", *READS, *WRITES}
+    assert site.routes().keys() == PAGES.keys()
+
+
+@pytest.mark.parametrize("role", [VIEWER, REVIEWER, ADMIN])
+def test_a_role_opens_its_pages_and_no_others(viewer, reviewer, admin, role):
+    person = {VIEWER: viewer, REVIEWER: reviewer, ADMIN: admin}[role]
+    found = {route: person.get(address).status_code for route, address in site.fill().items()}
+    assert found == {route: STATUS_OF_A_GET.get(route, 200) if role >= PAGES[route] else 403 for route in PAGES}
+
+
+@pytest.mark.parametrize("with_key", [False, True])
+def test_nobody_is_sent_to_sign_in_even_with_a_key(api, with_key):
+    client = api.client if with_key else Client()
+    for route, address in site.fill().items():
+        if PAGES[route] > NOBODY:
+            for response in (client.get(address), client.post(address, PLAUSIBLE_FORM)):
+                assert response.get("Location", "").startswith("/accounts/login/"), route
+
+
+def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, reviewer):
+    addresses = site.fill()
+    del addresses["logout"]
+    before = stored()
+    statuses = {route: viewer.post(address, PLAUSIBLE_FORM).status_code for route, address in addresses.items()}
+    assert stored() == before
+    assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
+    for route in ("domain", "void-samples", "rename-domain", "gap", "audit", "archive-host", "curate"):
+        reviewer.post(addresses[route], {**PLAUSIBLE_FORM, "previous": Review.objects.latest("id").pk})
+        assert before != (before := stored()), route
+
+
+def test_a_reviewer_cannot_manage_keys_or_people(reviewer):
+    addresses = site.fill()
+    assert {reviewer.post(addresses[route], {"agent": "x"}).status_code for route in LEAST_ROLE[ADMIN].split()} == {403}
+
+
+def test_a_form_from_another_site_is_refused(admin):
+    admin.handler.enforce_csrf_checks = True
+    assert {admin.post(address, PLAUSIBLE_FORM).status_code for address in site.fill().values()} == {403}
+
+
+def test_there_is_no_django_admin(admin):
+    assert admin.get("/admin/").status_code == 404
+
+
+@pytest.fixture
+def secrets(api):
+    api.survey(**ON_HOST, binaries=["secret-binary"])
+    api.record(**OUTCOME)
+    api.send("inventory/gaps", **ON_HOST, what="secret-gap", why="secret-reason")
+    return stored()
+
+
+def call(client, operation):
+    method, path = operation.split()
+    sent = (READS | WRITES)[operation]
+    return client.get(f"/v1/{path}", sent) if method == "GET" else client.post(f"/v1/{path}", sent, "application/json")
+
+
+def test_the_api_takes_neither_nobody_nor_a_signed_in_person(secrets, admin):
+    assert {call(client, each).status_code for client in (Client(), admin) for each in READS | WRITES} == {401}
+
+
+def test_a_read_only_key_reads_and_changes_nothing(secrets):
+    client = Api("atlas", read_only=True).client
+    assert {call(client, each).status_code for each in READS} == {200}
+    assert {call(client, each).status_code for each in WRITES} == {403}
+    assert stored() == secrets
+
+
+def test_another_agents_key_sees_and_touches_nothing(secrets):
+    client = Api("scout").client
+    for operation in READS:
+        response = call(client, operation)
+        assert response.status_code == 404 or (response.status_code == 200 and "secret" not in response.text)
+    assert [call(client, each).status_code for each in WRITES] == [404, 200, 200, 200, 200]
+    assert stored() > secrets

@@ -1,0 +1,88 @@
+"""A site with rows in every table, and a way to read them back that shares no code with the backup."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+from django.apps import apps
+from django.contrib.auth.models import Group, Permission, User
+
+from inventory.agents import ensure_agent
+from inventory.gaps import report_gap
+from inventory.schemas import ReportedGap, SurveyReport
+from inventory.surveys import record_survey
+from reliability.corrections import Signature, set_voided
+from reliability.models import Domain, Review
+from reliability.recording import record_outcomes
+from reliability.schemas import Outcome
+from selfmodel_site.accounts import issue_key, issue_setup_token
+from selfmodel_site.accounts.people import Role, set_access
+
+PASSWORD = "a long enough password"
+AWKWARD = 'tab\tline\n\\N \\. "quoted" %s 失敗 🙂'
+START = datetime(2025, 3, 30, 0, 59, 59, 999_999, tzinfo=UTC)
+
+
+def record_history(samples):
+    """One domain with lessons of both kinds and a voided sample."""
+    agent, chance = ensure_agent(name="atlas"), random.Random(1)
+    outcomes = [
+        Outcome(
+            domain="database",
+            success=chance.random() < 0.6,
+            failure_pattern="no dry run",
+            strategy="rehearse first",
+            occurred_at=START + timedelta(microseconds=n),
+            host="build-01",
+            note=AWKWARD,
+            id=f"run-{n}",
+        )
+        for n in range(samples)
+    ]
+    record_outcomes(agent_id=agent.pk, outcomes=outcomes, reporter="test")
+    domain = Domain.objects.get()
+    set_voided(domain=domain, samples=domain.samples.filter(external_id="run-1"), voided=True, signature=_SIGNED)
+    return domain
+
+
+_SIGNED = Signature("reviewer", "a flaky runner")
+
+
+def fill(samples=600):
+    """Returns a key."""
+    agent = record_history(samples).agent
+    for version in ("1", "2"):
+        report = SurveyReport(host="build-01", binaries=[{"name": "git", "version": version}])
+        record_survey(agent_id=agent.pk, report=report)
+    report_gap(agent_id=agent.pk, report=ReportedGap(host="build-01", what="ffmpeg", why="absent"), reporter="test")
+    Review.objects.create(
+        follows=0,
+        finished_at=START,
+        period_start=START,
+        period_end=START,
+        sections=[{"score": 0.1 + 0.2, "note": AWKWARD, "owner": None}],
+        decisions=[],
+    )
+    issue_setup_token()
+    _add_people()
+    return issue_key(agent=agent)
+
+
+def _add_people():
+    group = Group.objects.create(name="on call")
+    group.permissions.add(Permission.objects.get(codename="review"))
+    for role in Role:
+        user = User(username=role.value)
+        user.set_password(PASSWORD)
+        set_access(user=user, role=role)
+    user.groups.add(group)
+
+
+def contents():
+    """Every row of every table that a backup keeps, as JSON."""
+    tables = {
+        model._meta.label: list(model._base_manager.order_by("pk").values())
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.app_label not in {"sessions", "axes"}
+    }
+    return json.dumps(tables, default=datetime.isoformat)

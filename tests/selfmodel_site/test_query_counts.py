@@ -1,0 +1,44 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+
+def grow(api, start, stop):
+    for n in range(start, stop):
+        api.survey(f"host-{n}", binaries=["git", f"tool-{n}"])
+        fields = {"success": False, "host": f"host-{n}", "failurePattern": f"failure {n}", "missing": f"lack-{n}"}
+        api.record_all({"domain": domain, **fields} for domain in ("database", f"domain-{n}"))
+
+
+def queries_of(action):
+    action()
+    with CaptureQueriesContext(connection) as queries:
+        action()
+    return len(queries)
+
+
+@pytest.mark.parametrize("page", ["/", "/hosts/", "/gaps/", "/prompt/", "/record/", "{domain}", "{domain}lessons/"])
+def test_a_page_asks_no_more_of_a_larger_site(admin, api, page):
+    grow(api, 0, 2)
+    address = page.format(domain=api.domain().get_absolute_url())
+
+    def visit():
+        assert admin.get(address).status_code == 200
+
+    small = queries_of(visit)
+    grow(api, 2, 12)
+    assert queries_of(visit) == small
+
+
+def test_a_batch_asks_no_more_for_more_outcomes(api):
+    def batch(size):
+        return queries_of(lambda: api.record_all([{"domain": "a", "success": True, "strategy": "b"}] * size))
+
+    assert batch(500) == batch(2)
+
+
+def test_the_prompt_asks_no_more_for_more_domains(api):
+    grow(api, 0, 2)
+    small = queries_of(lambda: api.prompt(host="host-0"))
+    grow(api, 2, 12)
+    assert queries_of(lambda: api.prompt(host="host-0")) == small
