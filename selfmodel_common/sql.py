@@ -35,16 +35,25 @@ class CompiledQuery:
         self._build = build
 
     @cached_property
-    def _compiled(self) -> tuple[str, tuple[Any, ...]]:
-        return self._build().query.sql_with_params()
+    def _compiled(self) -> tuple[str, dict[str, object]]:
+        """The SQL and its constants. The parameters are named, which spares a slow scan of the text on SQLite."""
+        sql, slots = self._build().query.sql_with_params()
+        named = [(slot.name if isinstance(slot, Param) else f"constant{n}", slot) for n, slot in enumerate(slots)]
+        constants = {name: slot for name, slot in named if not isinstance(slot, Param)}
+        return sql % tuple(f"%({name})s" for name, _ in named), constants
 
     def __call__(self, **values: object) -> Sequence[Sequence[Any]]:
-        sql, slots = self._compiled
-        given = (values[slot.name] if isinstance(slot, Param) else slot for slot in slots)
-        groups = [value if isinstance(value, set) else [value] for value in given]
-        if not all(groups):
-            return []
-        return query(sql % tuple(_marks(len(group)) for group in groups), [each for group in groups for each in group])
+        sql, constants = self._compiled
+        parameters = constants | values
+        for name, value in values.items():
+            if isinstance(value, set):
+                if not value:
+                    return []
+                members = {f"{name}{n}": each for n, each in enumerate(value)}
+                sql = sql.replace(f"%({name})s", ", ".join(f"%({each})s" for each in members))
+                del parameters[name]
+                parameters |= members
+        return query(sql, **parameters)
 
 
 @cache
@@ -77,15 +86,17 @@ def update_instances(instances: Collection[Model], columns: Sequence[str]) -> No
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> list[int]:
     table, names = model._meta.db_table, ", ".join(columns)
-    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "sqlite":
         # RETURNING would need SQLite 3.35. With one writer at a time, the ids are consecutive.
         _for_each(f"INSERT INTO {table} ({names}) VALUES ({_marks(len(columns))})", rows)
-        [(last_id,)] = query("SELECT last_insert_rowid()", [])
+        [(last_id,)] = connection.connection.execute("SELECT last_insert_rowid()")
         return list(range(last_id - len(rows) + 1, last_id + 1))
     # As one parameter: psycopg takes longer to fill in thousands than PostgreSQL does to store them.
-    sql = f"INSERT INTO {table} ({names}) SELECT {names} FROM json_populate_recordset(NULL::{table}, %s) RETURNING id"
+    source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %(records)s)"
     records = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
-    return sorted(new_id for (new_id,) in query(sql, [records]))  # Ids rise in the order of the rows.
+    ids = query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records=records)
+    return sorted(new_id for (new_id,) in ids)  # Ids rise in the order of the rows.
 
 
 def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -100,11 +111,13 @@ def _for_each(sql: str, rows: Sequence[Sequence[object]]) -> None:
         cursor.executemany(sql, [_for_sqlite(row) if connection.vendor == "sqlite" else list(row) for row in rows])
 
 
-def query(sql: str, parameters: Iterable[Any]) -> Sequence[Sequence[Any]]:
+def query(sql: str, **parameters: Any) -> Sequence[Sequence[Any]]:
     connection = connections[DEFAULT_DB_ALIAS]
     sqlite = connection.vendor == "sqlite"
+    if sqlite:
+        parameters = dict(zip(parameters, _for_sqlite(parameters.values()), strict=True))
     with connection.cursor() as cursor:
-        cursor.execute(sql, _for_sqlite(parameters) if sqlite else list(parameters))
+        cursor.execute(sql, parameters or None)
         rows: list[Sequence[Any]] = cursor.fetchall()
     return [_from_sqlite(row) for row in rows] if sqlite else rows
 

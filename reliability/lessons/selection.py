@@ -47,7 +47,7 @@ def _oldest_first(by_priority: Sequence[Sequence[Any]], total: int) -> RankedTex
 def told_texts(domain: Domain, *, success: bool) -> list[str]:
     """One kind of one domain's lessons, at a cost that does not grow with their number."""
     rows = _leading(domain_id=domain.pk, success=success)
-    return _oldest_first(rows, len(rows)).texts
+    return [row[-1] for row in sorted(map(tuple, rows))]
 
 
 def told_lessons(domains: Sequence[Domain]) -> dict[tuple[int, bool], RankedTexts]:

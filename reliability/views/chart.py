@@ -86,12 +86,12 @@ def _marks(points: list[Point], numbers: list[int]) -> list[dict[str, object]]:
 
 def _every_nth_sample(domain_id: int, n: int) -> list[int]:
     """The ids of the 1st, (n+1)-th, (2n+1)-th... counted sample. The ORM has no recursive query to find them by."""
-    counted = "FROM reliability_sample WHERE domain_id = %s AND NOT voided"
+    counted = "FROM reliability_sample WHERE domain_id = %(domain)s AND NOT voided"
     sql = f"""WITH RECURSIVE picked(id) AS (
             SELECT (SELECT id {counted} ORDER BY occurred_at, id LIMIT 1)
             UNION ALL
             SELECT (SELECT id {counted} AND (occurred_at, id) >= (here.occurred_at, here.id)
-                    ORDER BY occurred_at, id LIMIT 1 OFFSET %s)
+                    ORDER BY occurred_at, id LIMIT 1 OFFSET %(n)s)
             FROM picked JOIN reliability_sample here ON here.id = picked.id
         ) SELECT id FROM picked WHERE id IS NOT NULL"""
-    return [sample_id for (sample_id,) in query(sql, [domain_id, domain_id, n])]
+    return [sample_id for (sample_id,) in query(sql, domain=domain_id, n=n)]

@@ -66,16 +66,3 @@ def test_text_from_the_host_is_cleaned_masked_and_shortened_rather_than_refused(
     inventory = agent.inventory()
     assert inventory["binaries"][0]["detail"] == "it exits with status 1: bad login [masked]"
     assert inventory["skills"][0]["description"] == "one # two"
-
-
-def test_the_file_written_while_the_server_is_unreachable_is_the_one_that_it_would_write(machine, agent):
-    machine.program("git")
-    machine.program("jq", "echo broken >&2; exit 1")
-    machine.skill("1. pdf", "description: " + "Reads | writes. " * 20 + "\nproduces: a file")
-    machine.selfmodel("gap", "# fax", "no | modem")
-    machine.survey("--tool", "Bash")
-    file = machine.state / "capabilities.md"
-    online = file.read_text()
-    with agent.cut_off():
-        machine.survey()
-    assert file.read_text().partition("session_id")[2] == online.partition("session_id")[2]

@@ -12,4 +12,4 @@ def test_a_write_is_flushed_to_disk_as_it_commits(api):
     question, answer = FLUSHING[connection.vendor]
     api.record()
     with writing(api.agent.pk):
-        assert query(question, [])[0][0] == answer
+        assert query(question)[0][0] == answer
