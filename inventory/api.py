@@ -31,7 +31,7 @@ class Search(Asker):
     q: OptionalName = ""
 
 
-@router.post("/inventory/snapshots", response=replies(SurveyReceipt))
+@router.post("/inventory/snapshots", response=replies(SurveyReceipt), exclude_none=True)
 def record_a_survey(request: ApiRequest, body: SurveyReport) -> SurveyReceipt:
     """A survey that changes nothing returns the old snapshot and moves `lastUpdated`."""
     return record_survey(agent_id=request.auth.agent_id, report=body)

@@ -1,12 +1,15 @@
-"""How a capability is named, and how two inventories differ."""
+"""How a capability is named, what a survey covered, and how two inventories differ."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from selfmodel_common.text import key_of
+from selfmodel_common.text import fold, key_of
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
+# Why a capability cannot be used. Clients send these as the reasons of automatic gaps, so they must not change.
+NOT_LISTED, UNAVAILABLE, NOT_FOUND = "not listed", "unavailable", "command not found"
 
 
 def qualified(need: str) -> str:
@@ -47,6 +50,27 @@ Inventory = Mapping[str, Capability]  # By capability key.
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """Where a survey looked. Only there does a name's absence from its lists mean anything."""
+
+    partial: Collection[str] = ()  # The sections that are incomplete, or were never sent.
+    looked_for: Collection[str] | None = None  # The binaries that were looked up. None stands for every name.
+
+    def covers(self, label: str) -> bool:
+        kind = label.partition(":")[0]
+        if any(SECTIONS[section] == kind for section in self.partial):
+            return False
+        return kind != "binary" or self.looked_for is None or fold(label) in self._labels
+
+    @cached_property
+    def _labels(self) -> set[str]:
+        return {fold(f"binary:{name}") for name in self.looked_for or ()}
+
+
+EVERYTHING, NOTHING = Coverage(), Coverage(partial=list(SECTIONS))
+
+
+@dataclass(frozen=True)
 class Difference:
     added: list[Capability]
     removed: list[Capability]
@@ -61,6 +85,11 @@ class Difference:
             "removed": [each.label for each in self.removed],
             "changed": [after.label for _, after in self.changed],
         }
+
+    def within(self, before: Coverage, after: Coverage) -> "Difference":
+        """Without what came or went only because one of the two surveys did not look for it."""
+        added = [each for each in self.added if before.covers(each.label)]
+        return Difference(added, [each for each in self.removed if after.covers(each.label)], self.changed)
 
     def kinds(self) -> set[str]:
         return {each.kind for each in (*self.added, *self.removed, *(after for _, after in self.changed))}

@@ -2,11 +2,11 @@ from datetime import timedelta
 from typing import Self
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.capabilities import Capability
+from inventory.capabilities import NOT_FOUND, NOT_LISTED, UNAVAILABLE, Capability, Coverage
 from selfmodel_common.conditions import holds
 
 SURVEY_LIFETIME = timedelta(hours=24)
@@ -78,6 +78,9 @@ class Item(models.Model):
     produces = models.TextField()
     detail = models.TextField()
     renewed = models.BooleanField(help_text="Newly available or replaced since the parent snapshot")
+    first_look = models.BooleanField(
+        default=False, help_text="Renewed, but with no earlier look in its line of surveys to go by"
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["snapshot", "key"], name="one_item_per_capability")]
@@ -89,19 +92,26 @@ def inventory_of(snapshot_id: int | None) -> dict[str, Capability]:
 
 
 class Survey(models.Model):
-    """A run of surveys by one session that all found the same snapshot."""
+    """A run of surveys by one session that all looked for the same things and found the same snapshot."""
 
     host = models.ForeignKey(Host, models.PROTECT, db_index=False, related_name="surveys")
     session_id = models.TextField()
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="+")
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
+    workspace = models.TextField(default="")
+    partial = models.JSONField(default=list, help_text="The sections that are incomplete, or were never sent")
+    looked_for = models.JSONField(null=True, help_text="The binaries that were looked up. Null stands for every name")
 
     class Meta:
         indexes = [
             models.Index(fields=["host", "first_at"], name="survey_by_host"),
             models.Index(fields=["host", "session_id", "first_at"], name="survey_by_session"),
         ]
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(self.partial, self.looked_for)
 
 
 def _since_closing(field: str) -> Q:
@@ -111,6 +121,10 @@ def _since_closing(field: str) -> Q:
 _REPORTED, _DELIBERATE = _since_closing("last_reported"), _since_closing("last_deliberate")
 
 
+_AUTOMATIC = Q(last_deliberate=None) | Q(closed_at__isnull=False, last_deliberate__lte=F("closed_at"))
+_ECHO = _AUTOMATIC & (Q(why=NOT_LISTED) | Q(why=UNAVAILABLE) | Q(why__startswith=f"{UNAVAILABLE}: "))
+
+
 def _open_now() -> Q:
     return _DELIBERATE | _REPORTED & Q(last_reported__gt=timezone.now() - AUTOMATIC_GAP_LIFETIME)
 
@@ -118,6 +132,18 @@ def _open_now() -> Q:
 class GapQuerySet(models.QuerySet["Gap"]):
     def open(self) -> Self:
         return self.filter(_open_now())
+
+    def standing(self, survey: Survey | None = None) -> Self:
+        """The open gaps that the survey does not disprove. With none given, each host's latest is meant."""
+        snapshot = survey.snapshot_id if survey else OuterRef("host__snapshot")
+        surveyed_at = survey.last_at if survey else F("host__surveyed_at")
+        listed = Exists(Item.objects.filter(snapshot=snapshot, key=OuterRef("key"), available=True))
+        found_since = _AUTOMATIC & Q(why=NOT_FOUND, last_reported__lte=surveyed_at)
+        return self.open().exclude((_ECHO | found_since) & listed)
+
+    def first_hand(self) -> Self:
+        """Without those that only repeat what some survey said."""
+        return self.exclude(_ECHO)
 
 
 class Gap(models.Model):
@@ -153,7 +179,7 @@ class Gap(models.Model):
 
 
 class GapReport(models.Model):
-    """Only ever appended."""
+    """Never edited. One that a failure made is deleted when that failure is voided."""
 
     gap = models.ForeignKey(Gap, models.PROTECT, db_index=False, related_name="reports")
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")

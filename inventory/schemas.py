@@ -10,6 +10,7 @@ from selfmodel_common.api import Message, Moment, Name, OptionalId, OptionalName
 MAX_SECTION_ITEMS = 5000
 
 StaleReason = Literal["session", "gap", "age"]
+SectionName = Literal["skills", "tools", "nodes", "binaries"]
 
 
 class SurveyItem(Message):
@@ -34,6 +35,11 @@ class SurveyReport(Message):
     tools: Section = None
     nodes: Section = None
     binaries: Section = None
+    looked_for: Annotated[list[Name], Field(max_length=MAX_SECTION_ITEMS, fail_fast=True)] | None = Field(
+        None, description="The binaries that were looked up, found or not. Without it, every name counts as looked for"
+    )
+    partial: list[SectionName] = Field([], max_length=4, description="The sections known to be incomplete")
+    workspace: OptionalName = Field("", description="Surveys that share this name form one line, across sessions")
 
 
 class Change(Reply):
@@ -45,6 +51,7 @@ class Change(Reply):
 class SurveyReceipt(Change):
     snapshot_id: int
     unchanged_sections: list[str]
+    look_for: list[str] | None = Field(None, description="Binaries that other hosts list, and `lookedFor` left out")
 
 
 class ReportedGap(Message):
@@ -91,6 +98,8 @@ class InventoryReply(Reply):
     tools: list[SurveyItem]
     nodes: list[SurveyItem]
     binaries: list[SurveyItem]
+    partial: list[str] = Field([], description="The sections that are incomplete, or were never sent")
+    looked_for: list[str] | None = None
     gaps: list[OpenGap]
 
 

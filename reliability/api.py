@@ -3,7 +3,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from inventory.agents import ApiRequest
-from inventory.checks import log_lacks, rank_approaches
+from inventory.checks import is_ruled_out, log_lacks, rank_approaches
 from inventory.hosts import get_host
 from inventory.surveys import host_state
 from reliability import schemas
@@ -118,18 +118,20 @@ def read_the_prompt_block_as_text(request: ApiRequest, query: Query[schemas.Cont
 
 @router.post("/check", response=replies(schemas.CheckReply), url_name="check", tags=["Inventory"])
 def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.CheckReply:
-    """When the answer is no, what the best approach lacks is logged as a gap."""
+    """When the answer is a certain no, what the best approach lacks is logged as a gap."""
     approaches = [body.needs] if body.needs else body.approaches
     if not approaches or (body.needs and body.approaches):
         raise InvalidRequest("Give either needs or approaches.", field="needs")
     caller = request.auth
     state = host_state(get_host(caller.agent_id, body.host), body.session_id)
     ranked = rank_approaches(state, approaches)
-    if not ranked[0].ready and body.log_gap and not caller.read_only:
-        log_lacks(host=state.host, lacks=ranked[0].missing, reporter=caller.name)
+    is_no = is_ruled_out(ranked[0])
+    if is_no and body.log_gap and not caller.read_only:
+        log_lacks(host=state.host, lacks=ranked[0].missing, reporter=caller.name, session_id=body.session_id)
     domain = find_domain(caller.agent_id, body.domain) if body.domain else None
     return schemas.CheckReply(
         can=ranked[0].ready,
+        certain=ranked[0].ready or is_no,
         stale=bool(state.stale_reasons),
         stale_reasons=state.stale_reasons,
         approaches=ranked,

@@ -178,6 +178,7 @@ class Check(Message):
 
 class CheckReply(Reply):
     can: bool
+    certain: bool = Field(True, description="False when `can` is false only because nobody has looked")
     stale: bool
     stale_reasons: list[StaleReason]
     approaches: list[Approach]

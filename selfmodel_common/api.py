@@ -3,16 +3,20 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
 
 from selfmodel_common.text import clean, one_line
 
 CLOCK_SKEW = timedelta(days=1)
+SENT_AT_HEADER = "Selfmodel-Sent-At"
+_CLOCK_ERROR = "selfmodel.clock_error"
+_TRAVEL_TIME = timedelta(seconds=1)  # A smaller difference may be the request's own journey.
+_EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _MAX_FIELDS = 50
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)")
 
@@ -73,18 +77,31 @@ def _allow_null(schema: dict[str, Any]) -> None:
     schema["type"] = ["string", "null"]
 
 
-def _moment(value: object) -> datetime | None:
+def _clock_error(request: HttpRequest) -> timedelta:
+    """How far ahead the sender's clock is, if it says what time it has. Every time in one request moves alike."""
+    if _CLOCK_ERROR not in request.META:
+        error = timedelta()
+        if sent_at := request.headers.get(SENT_AT_HEADER):
+            if not _RFC_3339.fullmatch(sent_at):
+                raise ValueError(f"cannot be corrected, since {SENT_AT_HEADER} is no RFC 3339 time with an offset")
+            error = datetime.fromisoformat(sent_at) - timezone.now()
+        request.META[_CLOCK_ERROR] = error if abs(error) > _TRAVEL_TIME else timedelta()
+    return cast(timedelta, request.META[_CLOCK_ERROR])
+
+
+def _moment(value: object, info: ValidationInfo) -> datetime | None:
     if value is None or value == "":
         return None
     if isinstance(value, str) and _RFC_3339.fullmatch(value.upper()):
         value = datetime.fromisoformat(value.upper())
     if not isinstance(value, datetime) or value.tzinfo is None:
         raise ValueError("must be an RFC 3339 time with an offset, such as 2026-05-12T09:30:00Z")
-    if value.year < 1900:
+    error = _clock_error(info.context["request"]) if info.context else timedelta()
+    if value.year < 1900 or value - _EARLIEST < error - CLOCK_SKEW:
         raise ValueError("must not be before 1900")
-    if value > timezone.now() + CLOCK_SKEW:
+    if value - timezone.now() > CLOCK_SKEW + error:
         raise ValueError("must not be more than a day ahead")
-    return value.astimezone(UTC)
+    return (value - error).astimezone(UTC)
 
 
 _line = _cleaned(one_line, nullable=False)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from django.test import Client
 
 from inventory.agents import ensure_agent
+from inventory.capabilities import SECTIONS
 from reliability.domains import get_domain
 from selfmodel_site.accounts import issue_key
 
@@ -46,7 +47,7 @@ class Api:
     def survey(self, host="build-01", **fields):
         """An item may be given as its name alone."""
         for name, value in fields.items():
-            if isinstance(value, list):
+            if name in SECTIONS and value:
                 fields[name] = [{"name": item} if isinstance(item, str) else item for item in value]
         return self.send("inventory/snapshots", host=host, **fields)
 

@@ -1,44 +1,51 @@
 """Can the agent do this here, and if not, what would it need?"""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from inventory.agents import writing
-from inventory.capabilities import capability_key
+from inventory.capabilities import NOT_LISTED, UNAVAILABLE, capability_key, qualified
 from inventory.gaps import automatic_gap, report_gap
 from inventory.models import Gap, Host, Item
 from inventory.schemas import Approach, Lack
-from inventory.surveys import HostState
+from inventory.surveys import HostState, host_state
 from selfmodel_common.text import shorten
 
 MAX_OTHER_HOSTS = 10
+NOT_LOOKED_FOR = "not looked for"
 
 
 def rank_approaches(state: HostState, approaches: Sequence[Sequence[str]]) -> list[Approach]:
-    """Best first: fewest missing, then as given."""
+    """Best first: those that nothing rules out, then the fewest missing, then as given."""
     keys = {need: capability_key(need) for needs in approaches for need in needs}
-    obstacles = _obstacles(state, set(keys.values()))
+    obstacles = _obstacles(state, {key: need for need, key in keys.items()})
     elsewhere = _available_elsewhere(state.host, obstacles.keys())
     ranked = []
     for needs in approaches:
         lacking = {keys[need]: need for need in needs if keys[need] in obstacles}
         missing = [Lack(need=need, why=obstacles[key], available_on=elsewhere[key]) for key, need in lacking.items()]
         ranked.append(Approach(needs=list(needs), ready=not missing, missing=missing))
-    return sorted(ranked, key=lambda approach: len(approach.missing))
+    return sorted(ranked, key=lambda approach: (is_ruled_out(approach), len(approach.missing)))
 
 
-def _obstacles(state: HostState, keys: set[str]) -> dict[str, str]:
-    """Why each capability that cannot be used cannot."""
-    listed = {item.key: item for item in Item.objects.filter(snapshot=state.snapshot_id, key__in=keys)}
-    gaps = dict(state.host.gaps.open().filter(key__in=keys).values_list("key", "why"))
-    obstacles = {}
-    for key in keys:
-        if key not in listed:
-            obstacles[key] = "not listed"
-        elif not listed[key].available:
-            obstacles[key] = f"unavailable: {listed[key].detail}".removesuffix(": ")
+def is_ruled_out(approach: Approach) -> bool:
+    return any(lack.why != NOT_LOOKED_FOR for lack in approach.missing)
+
+
+def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
+    """For each capability that is not known to be usable, why not. Both go by its key."""
+    listed = {item.key: item for item in Item.objects.filter(snapshot=state.snapshot_id, key__in=needs)}
+    gaps = dict(state.gaps.first_hand().filter(key__in=needs).values_list("key", "why"))
+    coverage, obstacles = state.coverage, {}
+    for key, need in needs.items():
+        if key in listed and not listed[key].available:
+            obstacles[key] = f"{UNAVAILABLE}: {listed[key].detail}".removesuffix(": ")
+        elif key not in listed and coverage.covers(qualified(need)):
+            obstacles[key] = NOT_LISTED
         elif key in gaps:
             obstacles[key] = f"open gap: {gaps[key]}"
+        elif key not in listed:
+            obstacles[key] = NOT_LOOKED_FOR
     return obstacles
 
 
@@ -47,7 +54,7 @@ def _available_elsewhere(host: Host, keys: Collection[str]) -> dict[str, list[st
     if not keys:
         return names
     others = Host.objects.current().filter(agent=host.agent_id).exclude(pk=host.pk)
-    blocked = set(Gap.objects.open().filter(host__in=others, key__in=keys).values_list("host", "key"))
+    blocked = set(Gap.objects.standing().filter(host__in=others, key__in=keys).values_list("host", "key"))
     items = Item.objects.filter(snapshot__in=others.values("snapshot"), key__in=keys, available=True)
     for name, host_id, key in sorted(items.values_list("snapshot__host__name", "snapshot__host", "key")):
         if (host_id, key) not in blocked and len(names[key]) < MAX_OTHER_HOSTS:
@@ -55,15 +62,18 @@ def _available_elsewhere(host: Host, keys: Collection[str]) -> dict[str, list[st
     return names
 
 
-def log_lacks(*, host: Host, lacks: Sequence[Lack], reporter: str) -> None:
-    """Log a gap for each lack that has no open one."""
+def log_lacks(*, host: Host, lacks: Sequence[Lack], reporter: str, session_id: str = "") -> None:
+    """Log a gap for each lack that is certain and has no open one."""
+    needs = {capability_key(lack.need): lack.need for lack in lacks if lack.why != NOT_LOOKED_FOR}
 
-    def unlogged() -> list[Lack]:
+    def unlogged() -> dict[str, str]:
         logged = set(host.gaps.open().values_list("key", flat=True))
-        return [lack for lack in lacks if capability_key(lack.need) not in logged]
+        return {key: need for key, need in needs.items() if key not in logged}
 
     if unlogged():  # Asked before the lock too, so that a repeated "no" stays a read.
         with writing(host.agent_id):
-            for lack in unlogged():
-                report = automatic_gap(host=host.name, need=lack.need, why=shorten(lack.why, 2000))
-                report_gap(agent_id=host.agent_id, report=report, reporter=reporter)
+            # A survey may have come in since the answer.
+            for key, why in _obstacles(host_state(host, session_id), unlogged()).items():
+                if why != NOT_LOOKED_FOR:
+                    report = automatic_gap(host=host.name, need=needs[key], why=shorten(why, 2000))
+                    report_gap(agent_id=host.agent_id, report=report, reporter=reporter)

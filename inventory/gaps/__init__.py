@@ -10,6 +10,7 @@ from inventory.gaps.reporting import (
     reopen_gap,
     report_gap,
     resolve_gap,
+    withdraw_reports,
 )
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "reopen_gap",
     "report_gap",
     "resolve_gap",
+    "withdraw_reports",
 ]

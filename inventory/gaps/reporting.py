@@ -1,5 +1,6 @@
 """Reporting, resolving and reopening gaps."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -9,13 +10,13 @@ from django.utils import timezone
 from inventory.agents import writing
 from inventory.capabilities import capability_key, qualified
 from inventory.hosts import see_host
-from inventory.models import Gap, GapReport, Host, Snapshot
+from inventory.models import Gap, GapReport, Host, Item, Snapshot
 from inventory.schemas import ReportedGap
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.ids import new_id
 from selfmodel_common.text import key_of, matching
 
-SURVEY = "a survey"
+SURVEY, VOIDING = "a survey", "a voiding"
 
 
 def automatic_gap(*, host: str, need: str, why: str, occurred_at: datetime | None = None) -> ReportedGap:
@@ -42,9 +43,13 @@ def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], repo
     """Add new reports to one gap, creating it if need be. Call it inside `writing`."""
     times = [min(report.occurred_at or now, now) for report in reports]
     gap = host.gaps.filter(key=key).first() or Gap(host=host, key=key, what=reports[0].what, last_reported=times[0])
-    renewal = _last_renewal(gap) if min(times) < now else None
+    if gap.closed_by == VOIDING and not gap.count:  # Nobody decided that it was over, so any report reopens it.
+        gap.closed_at, gap.closed_by, gap.last_reported = None, "", times[0]
+    renewal = _last_renewal(gap) if host.surveyed_at and min(times) < host.surveyed_at else None
     for report, at in zip(reports, times, strict=True):
         _add_report(gap, report, at)
+        if report.capability and not gap.capability:
+            gap.capability = qualified(report.capability)
         if renewal:
             _close_if_renewed_since(gap, at, renewal)
     gap.save()
@@ -75,7 +80,7 @@ def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport |
     return earlier
 
 
-def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
+def _add_report(gap: Gap, report: ReportedGap | GapReport, at: datetime) -> None:
     if not report.automatic:
         gap.last_deliberate = max(at, gap.last_deliberate or at)
     # A deliberate reason outranks a later automatic one, such as "not listed".
@@ -83,30 +88,63 @@ def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
         if not report.automatic and at == gap.last_deliberate:
             gap.why = report.why
     elif at >= gap.last_reported:
-        gap.why = report.why
-    if report.capability and not gap.capability:
-        gap.capability = qualified(report.capability)
+        gap.what, gap.why = report.what, report.why
     gap.count += 1
     gap.last_reported = max(at, gap.last_reported)
 
 
-def _last_renewal(gap: Gap) -> Snapshot | None:
-    return gap.host.snapshots.filter(items__key=gap.key, items__renewed=True).order_by("taken_at", "id").last()
+def withdraw_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], received_at: datetime) -> None:
+    """Undo `append_reports` for automatic reports. Call it inside `writing`."""
+    if (gap := host.gaps.filter(key=key).first()) is None:
+        return
+    stored = list(gap.reports.order_by("occurred_at", "id"))
+    alike = defaultdict(list)
+    for each in stored:
+        if each.automatic and each.received_at == received_at:
+            alike[each.occurred_at].append(each)
+    withdrawn = set()
+    for report in reports:
+        if report.occurred_at and (candidates := alike[report.occurred_at]):
+            # A reason may name a domain that has since been renamed.
+            match = next((each for each in candidates if each.why == report.why), candidates[0])
+            candidates.remove(match)
+            withdrawn.add(match.pk)
+    gap.reports.filter(pk__in=withdrawn).delete()
+    _recount(gap, [each for each in stored if each.pk not in withdrawn])
 
 
-def _close_if_renewed_since(gap: Gap, at: datetime, renewal: Snapshot) -> None:
+def _recount(gap: Gap, reports: Sequence[GapReport]) -> None:
+    if not reports and gap.closed_at is None:
+        gap.closed_at, gap.closed_by = gap.last_reported, VOIDING
+    start = reports[0].occurred_at if reports else min(gap.last_reported, gap.closed_at or gap.last_reported)
+    gap.count, gap.last_reported, gap.last_deliberate = 0, start, None
+    for each in reports:
+        _add_report(gap, each, each.occurred_at)
+    gap.save()
+
+
+def _last_renewal(gap: Gap) -> Item | None:
+    renewals = Item.objects.filter(snapshot__host=gap.host, key=gap.key, renewed=True).select_related("snapshot")
+    return renewals.order_by("snapshot__taken_at", "snapshot").last()
+
+
+def _closes(renewal: Item, gap: Gap) -> bool:
+    """A first look disproves an automatic "it is absent", but has no earlier build to show a repaired one against."""
+    return not (renewal.first_look and gap.is_deliberate)
+
+
+def _close_if_renewed_since(gap: Gap, at: datetime, renewal: Item) -> None:
     """A report from an old queue may describe what a survey has since seen fixed."""
     reopened = gap.closed_at is None or at > gap.closed_at
-    if reopened and renewal.taken_at > at and (renewal.parent_id or not gap.is_deliberate):
-        gap.closed_at, gap.closed_by = renewal.taken_at, SURVEY
+    if reopened and renewal.snapshot.taken_at > at and _closes(renewal, gap):
+        gap.closed_at, gap.closed_by = renewal.snapshot.taken_at, SURVEY
 
 
 def close_renewed(snapshot: Snapshot) -> None:
-    gaps = snapshot.host.gaps.open().filter(key__in=snapshot.items.filter(renewed=True).values("key"))
-    if snapshot.parent_id is None:
-        # A first survey disproves an automatic "it is absent", but has no earlier build to show a fixed one against.
-        gaps = gaps.filter(pk__in=[gap.pk for gap in gaps if not gap.is_deliberate])
-    gaps.update(closed_at=snapshot.taken_at, closed_by=SURVEY)
+    gaps = snapshot.host.gaps.open()
+    renewals = {item.key: item for item in snapshot.items.filter(renewed=True, key__in=gaps.values("key"))}
+    closed = [gap.pk for gap in gaps.filter(key__in=renewals) if _closes(renewals[gap.key], gap)]
+    Gap.objects.filter(pk__in=closed).update(closed_at=snapshot.taken_at, closed_by=SURVEY)
 
 
 def gaps_named(host: Host, what: str) -> list[Gap]:

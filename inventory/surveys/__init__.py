@@ -1,13 +1,15 @@
 """What a host was found to have, and how fresh that is."""
 
 from inventory.surveys.freshness import freshness_of
-from inventory.surveys.in_force import HostState, host_state, snapshot_in_force
-from inventory.surveys.reading import describe_inventory, inventory_markdown, search
+from inventory.surveys.in_force import HostState, coverage_by_host, host_state, snapshot_in_force
+from inventory.surveys.reading import describe_inventory, difference_between, inventory_markdown, search
 from inventory.surveys.recording import record_survey
 
 __all__ = [
     "HostState",
+    "coverage_by_host",
     "describe_inventory",
+    "difference_between",
     "freshness_of",
     "host_state",
     "inventory_markdown",

@@ -1,13 +1,13 @@
 """`capabilities.md`. The client writes the same file when it is offline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 
-from inventory.capabilities import Capability
+from inventory.capabilities import SECTIONS, Capability
 from selfmodel_common.markdown import cell, line_start
 from selfmodel_common.text import shorten
 
-_HEADINGS = {"skill": "Skills", "tool": "Tools", "node": "Nodes", "binary": "System"}
+_HEADINGS = {"skills": "Skills", "tools": "Tools", "nodes": "Nodes", "binaries": "System"}
 _DESCRIPTION_LENGTH = 160
 
 
@@ -18,6 +18,7 @@ def capabilities_md(
     session_id: str,
     capabilities: Iterable[Capability],
     gaps: Sequence[tuple[str, str, datetime]],
+    partial: Collection[str] = (),
 ) -> str:
     lines = [
         f"# Capabilities of {host}",
@@ -26,9 +27,11 @@ def capabilities_md(
         f"session_id: {session_id or 'none'}",
     ]
     listed = sorted(capabilities)
-    for kind, heading in _HEADINGS.items():
-        nothing = "None: standalone mode." if kind == "node" else "None."
-        lines += ["", f"## {heading}", *([_item_line(each) for each in listed if each.kind == kind] or [nothing])]
+    for section, heading in _HEADINGS.items():
+        items = [_item_line(each) for each in listed if each.kind == SECTIONS[section]]
+        nothing = "None: standalone mode." if section == "nodes" else "Not known." if section in partial else "None."
+        caveat = ["", "There may be others."] if items and section in partial else []
+        lines += ["", f"## {heading}", *(items or [nothing]), *caveat]
     gap_lines = [f"- {line_start(cell(what))} | {cell(why)} | {at:%Y-%m-%d}" for what, why, at in gaps]
     return "\n".join([*lines, "", "## Gaps", *(gap_lines or ["None."]), ""])
 

@@ -1,14 +1,16 @@
 """Which survey answers for a session, and whether it is stale."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Max, QuerySet, Subquery
+from django.db.models import Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from inventory.models import SURVEY_LIFETIME, Host, Survey
+from inventory.capabilities import NOTHING, Coverage
+from inventory.models import SURVEY_LIFETIME, GapQuerySet, Host, Survey
 from inventory.schemas import StaleReason
 from selfmodel_common.sql import CompiledQuery, Param
 
@@ -31,6 +33,14 @@ class HostState:
     @property
     def snapshot_id(self) -> int | None:
         return self.survey.snapshot_id if self.survey else None
+
+    @property
+    def coverage(self) -> Coverage:
+        return self.survey.coverage if self.survey else NOTHING
+
+    @property
+    def gaps(self) -> GapQuerySet:
+        return self.host.gaps.standing(self.survey)
 
     @property
     def why_stale(self) -> str:
@@ -57,6 +67,13 @@ def host_state(host: Host, session_id: str = "") -> HostState:
 
 def last_survey(host: Host, **filters: str) -> Survey | None:
     return host.surveys.filter(**filters).order_by(*_NEWEST_FIRST).first()
+
+
+def coverage_by_host(hosts: Iterable[Host]) -> dict[int, Coverage]:
+    """That of each one's latest survey."""
+    latest = Survey.objects.filter(host=OuterRef("pk")).order_by(*_NEWEST_FIRST).values("pk")[:1]
+    surveys = Host.objects.filter(pk__in=[host.pk for host in hosts]).values(survey=Subquery(latest))
+    return {survey.host_id: survey.coverage for survey in Survey.objects.filter(pk__in=surveys)}
 
 
 @CompiledQuery

@@ -2,16 +2,12 @@
 
 from django.utils import timezone
 
-from inventory.capabilities import SECTIONS, Capability
-from inventory.models import Gap, Host, inventory_of
+from inventory.capabilities import EVERYTHING, SECTIONS, Capability, Difference, compare
+from inventory.models import Snapshot, Survey, inventory_of
 from inventory.schemas import Change, InventoryReply, OpenGap, SurveyItem
 from inventory.surveys.capabilities_file import capabilities_md
 from inventory.surveys.in_force import HostState
 from selfmodel_common.text import fold
-
-
-def open_gaps(host: Host) -> list[Gap]:
-    return list(host.gaps.open().order_by("id"))
 
 
 def search(state: HostState, query: str = "") -> list[Capability]:
@@ -36,8 +32,10 @@ def describe_inventory(state: HostState, query: str = "") -> InventoryReply:
         last_change=Change(**survey.snapshot.change) if survey else Change(),
         gaps=[
             OpenGap(what=gap.what, why=gap.why, count=gap.count, capability=gap.capability or None)
-            for gap in open_gaps(state.host)
+            for gap in state.gaps.order_by("id")
         ],
+        partial=list(state.coverage.partial),
+        looked_for=survey.looked_for if survey else None,
         **sections,
     )
 
@@ -49,5 +47,15 @@ def inventory_markdown(state: HostState) -> str:
         last_updated=survey.last_at if survey else None,
         session_id=survey.session_id if survey else "",
         capabilities=search(state),
-        gaps=[(gap.what, gap.why, timezone.localtime(gap.last_reported)) for gap in open_gaps(state.host)],
+        gaps=[(gap.what, gap.why, timezone.localtime(gap.last_reported)) for gap in state.gaps.order_by("id")],
+        partial=state.coverage.partial,
     )
+
+
+def difference_between(before: Snapshot | None, after: Snapshot) -> Difference:
+    difference = compare(inventory_of(before.pk if before else None), inventory_of(after.pk))
+    if before is None:
+        return difference
+    surveys = Survey.objects.order_by("first_at", "id")
+    ends = surveys.filter(snapshot=before).last(), surveys.filter(snapshot=after).first()
+    return difference.within(*(survey.coverage if survey else EVERYTHING for survey in ends))

@@ -1,17 +1,20 @@
 """Recording a survey."""
 
 from datetime import datetime
+from operator import attrgetter
 
 from django.utils import timezone
 
 from inventory.agents import writing
-from inventory.capabilities import SECTIONS, Capability, Difference, Inventory, compare
+from inventory.capabilities import NOTHING, SECTIONS, Capability, Coverage, Inventory, compare
 from inventory.gaps import close_renewed
 from inventory.hosts import see_host
 from inventory.models import Host, Item, Snapshot, Survey, inventory_of
 from inventory.schemas import SurveyReceipt, SurveyReport
-from inventory.surveys.in_force import host_state, last_survey
+from inventory.surveys.in_force import last_survey
 from selfmodel_common.text import key_of
+
+MAX_SHARED_NAMES = 500
 
 
 def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = None) -> SurveyReceipt:
@@ -22,17 +25,32 @@ def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = 
         now = at or timezone.now()
         host = see_host(agent_id=agent_id, name=report.host, at=now)
         now = max(now, host.surveyed_at or now)  # The last survey's server may have a clock that runs ahead.
-        snapshot_id = host_state(host, report.session_id).snapshot_id
-        before = inventory_of(snapshot_id)
+        base = _survey_to_build_on(host, report)
+        covered = base.coverage if base else NOTHING
+        survey = _new_survey(host, report, covered, now)
+        before = inventory_of(base.snapshot_id if base else None)
         after = {key: each for key, each in before.items() if each.kind not in sent.values()} | found
-        difference = compare(before, after)
-        if difference or snapshot_id is None:
-            snapshot = Snapshot(host=host, parent_id=snapshot_id, taken_at=now, session_id=report.session_id)
-            snapshot_id = _store(snapshot, before, after, difference)
-        _put_in_force(host, report.session_id, snapshot_id, now)
-    touched = difference.kinds()
-    unchanged = [section for section, kind in SECTIONS.items() if kind not in touched]
-    return SurveyReceipt(snapshot_id=snapshot_id, unchanged_sections=unchanged, **difference.labels())
+        listed = compare(before, after)
+        difference = listed.within(_without_first_lists(covered, before), survey.coverage)
+        if base and not listed:
+            survey.snapshot_id = base.snapshot_id
+        else:
+            survey.snapshot = Snapshot.objects.create(
+                host=host,
+                parent_id=base.snapshot_id if base else None,
+                taken_at=now,
+                session_id=report.session_id,
+                change=difference.labels(),
+            )
+            _store_items(survey.snapshot, before, after, covered if base and _in_one_line(base, survey) else None)
+            close_renewed(survey.snapshot)
+        _put_in_force(survey)
+    return SurveyReceipt(
+        snapshot_id=survey.snapshot_id,
+        unchanged_sections=[section for section, kind in SECTIONS.items() if kind not in listed.kinds()],
+        look_for=None if report.looked_for is None else _listed_only_elsewhere(survey),
+        **difference.labels(),
+    )
 
 
 def _found_by(report: SurveyReport, sent: dict[str, str]) -> dict[str, Capability]:
@@ -44,24 +62,66 @@ def _found_by(report: SurveyReport, sent: dict[str, str]) -> dict[str, Capabilit
     return found
 
 
-def _store(snapshot: Snapshot, before: Inventory, after: Inventory, difference: Difference) -> int:
-    snapshot.change = difference.labels()
-    snapshot.save()
-    Item.objects.bulk_create(
-        (
-            Item(snapshot=snapshot, key=key, renewed=each.renews(before.get(key)), **each._asdict())
-            for key, each in after.items()
-        ),
-        batch_size=1000,
+def _survey_to_build_on(host: Host, report: SurveyReport) -> Survey | None:
+    own = last_survey(host, session_id=report.session_id) if report.session_id else None
+    return own or (last_survey(host, workspace=report.workspace) if report.workspace else None) or last_survey(host)
+
+
+def _in_one_line(earlier: Survey, later: Survey) -> bool:
+    """Between two lines, a difference may be one of place: another project, container or PATH."""
+    if earlier.workspace and later.workspace:
+        return earlier.workspace == later.workspace
+    return earlier.session_id == later.session_id
+
+
+def _new_survey(host: Host, report: SurveyReport, covered: Coverage, now: datetime) -> Survey:
+    """A section that is left out keeps its coverage too."""
+    inherited = [section for section in covered.partial if getattr(report, section) is None]
+    looked_for = covered.looked_for
+    if report.binaries is not None:
+        names = [item.name for item in report.binaries]
+        looked_for = None if report.looked_for is None else {*report.looked_for, *names}
+    return Survey(
+        host=host,
+        session_id=report.session_id,
+        workspace=report.workspace,
+        partial=[section for section in SECTIONS if section in (*report.partial, *inherited)],
+        looked_for=None if looked_for is None else sorted(looked_for),
+        first_at=now,
+        last_at=now,
     )
-    close_renewed(snapshot)
-    return snapshot.pk
 
 
-def _put_in_force(host: Host, session_id: str, snapshot_id: int, now: datetime) -> None:
-    survey = last_survey(host)
-    if survey is None or (survey.session_id, survey.snapshot_id) != (session_id, snapshot_id):
-        survey = Survey(host=host, session_id=session_id, snapshot_id=snapshot_id, first_at=now)
-    survey.last_at = now
-    survey.save()
-    Host.objects.filter(pk=host.pk).update(snapshot=snapshot_id, surveyed_at=now)
+def _without_first_lists(covered: Coverage, before: Inventory) -> Coverage:
+    """The whole of a section's first list is reported as added, as is the whole of a first survey."""
+    kinds = {each.kind for each in before.values()}
+    return Coverage([section for section in covered.partial if SECTIONS[section] in kinds], covered.looked_for)
+
+
+def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covered: Coverage | None) -> None:
+    """`covered` is what the survey before looked for, if it was in the same line."""
+    items = []
+    for key, each in after.items():
+        renewed = each.renews(before.get(key))
+        looked_before = covered is not None and (key in before or covered.covers(each.label))
+        first_look = renewed and not looked_before
+        items.append(Item(snapshot=snapshot, key=key, renewed=renewed, first_look=first_look, **each._asdict()))
+    Item.objects.bulk_create(items, batch_size=1000)
+
+
+def _put_in_force(survey: Survey) -> None:
+    what_it_says = attrgetter("session_id", "workspace", "snapshot_id", "partial", "looked_for")
+    last = last_survey(survey.host)
+    if last and what_it_says(last) == what_it_says(survey):
+        Survey.objects.filter(pk=last.pk).update(last_at=survey.last_at)
+    else:
+        survey.save()
+    Host.objects.filter(pk=survey.host_id).update(snapshot=survey.snapshot_id, surveyed_at=survey.last_at)
+
+
+def _listed_only_elsewhere(survey: Survey) -> list[str]:
+    hosts = Host.objects.current().filter(agent=survey.host.agent_id)
+    listed = Item.objects.filter(snapshot__in=hosts.values("snapshot"), kind="binary")
+    coverage = Coverage(looked_for=survey.looked_for)
+    names = sorted(listed.values_list("name", flat=True).distinct())
+    return [name for name in names if not coverage.covers(f"binary:{name}")][:MAX_SHARED_NAMES]

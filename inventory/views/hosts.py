@@ -3,10 +3,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inventory.capabilities import SECTIONS, compare
+from inventory.capabilities import SECTIONS
 from inventory.hosts import set_host_archived
-from inventory.models import Host, Snapshot, inventory_of
-from inventory.surveys import freshness_of, host_state, inventory_markdown, search
+from inventory.models import Host, Snapshot
+from inventory.surveys import difference_between, freshness_of, host_state, inventory_markdown, search
 from inventory.views.access import reviewers_only
 from inventory.views.forms import MatrixFilter
 from inventory.views.matrix import matrix_rows, odd_ones_first
@@ -68,7 +68,7 @@ def difference(request: HttpRequest, pk: int) -> HttpResponse:
         "before": before,
         "after": after,
         "choices": sorted({*nearby, after, before or after}, key=lambda each: -each.pk),
-        "difference": compare(inventory_of(before.pk if before else None), inventory_of(after.pk)),
+        "difference": difference_between(before, after),
     }
     return render(request, "inventory/difference.html", context)
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from inventory.capabilities import NOTHING, Coverage
 from inventory.models import Gap, Host, Item
+from inventory.surveys import coverage_by_host
 from selfmodel_common.text import counted, fold
 
 
 class Cell(NamedTuple):
-    state: Literal["usual", "other", "broken", "missing"]
+    state: Literal["usual", "other", "broken", "missing", "unknown"]
     version: str = ""
     detail: str = ""
 
@@ -23,6 +25,7 @@ class MatrixRow:
     working: dict[int, str]  # Version by host.
     broken: dict[int, str]  # Reason by host.
     host_names: dict[int, str]
+    coverage: dict[int, Coverage]
 
     @cached_property
     def versions(self) -> Counter[str]:
@@ -34,7 +37,8 @@ class MatrixRow:
 
     @cached_property
     def missing(self) -> set[int]:
-        return self.host_names.keys() - self.working.keys() - self.broken.keys()
+        unlisted, label = self.host_names.keys() - self.working.keys() - self.broken.keys(), f"{self.kind}:{self.name}"
+        return {host_id for host_id in unlisted if self.coverage.get(host_id, NOTHING).covers(label)}
 
     @property
     def drift(self) -> str:
@@ -50,7 +54,7 @@ class MatrixRow:
         if host_id in self.broken:
             return Cell("broken", detail=self.broken[host_id])
         if (version := self.working.get(host_id)) is None:
-            return Cell("missing")
+            return Cell("missing" if host_id in self.missing else "unknown")
         return Cell("usual" if version == self.usual_version else "other", version)
 
 
@@ -60,14 +64,15 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
     if kind:
         items = items.filter(kind=kind)
     names = {host.pk: host.name for host in hosts}
+    coverage = coverage_by_host(hosts)
     host_of = {host.snapshot_id: host.pk for host in hosts}
     gaps: dict[str, dict[int, str]] = defaultdict(dict)
-    for key, host_id, why in Gap.objects.open().filter(host__in=hosts).values_list("key", "host", "why"):
+    for key, host_id, why in Gap.objects.standing().filter(host__in=hosts).values_list("key", "host", "why"):
         gaps[key][host_id] = f"Open gap: {why}"
     rows: dict[str, MatrixRow] = {}
     listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
     for key, snapshot_id, item_kind, name, available, version, detail in listed:
-        row = rows.get(key) or rows.setdefault(key, MatrixRow(item_kind, name, {}, {}, names))
+        row = rows.get(key) or rows.setdefault(key, MatrixRow(item_kind, name, {}, {}, names, coverage))
         host_id = host_of[snapshot_id]
         if available and host_id not in gaps[key]:
             row.working[host_id] = version
@@ -93,7 +98,7 @@ def odd_ones_first(hosts: Sequence[Host], rows: Sequence[MatrixRow]) -> list[Hos
     ordinary: dict[int, list[bool]] = defaultdict(list)
     for row in rows:
         states = {host.pk: row.cell(host.pk).state for host in hosts}
-        common = Counter(states.values()).most_common(1)[0][0]
+        common = Counter(state for state in states.values() if state != "unknown").most_common(1)[0][0]
         for host_id, state in states.items():
-            ordinary[host_id].append(state == common)
+            ordinary[host_id].append(state in (common, "unknown"))
     return sorted(hosts, key=lambda host: ordinary[host.pk])

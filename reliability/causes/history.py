@@ -53,7 +53,7 @@ def changes_in_force(snapshot_ids: Collection[int]) -> dict[int, frozenset[Capab
     oldest = dict(Snapshot.objects.filter(pk__in=snapshot_ids).order_by("-id").values_list("host", "id"))
     span = Snapshot.objects.filter(host__in=oldest, pk__range=(min(snapshot_ids), max(snapshot_ids)))
     snapshots = [each for each in span.order_by("id") if each.pk >= oldest[each.host_id]]
-    snapshots = [each for each in snapshots if each.parent_id and any(each.change.values())]
+    snapshots = [each for each in snapshots if each.parent_id]
     states = _states_around(snapshots)
     in_force: dict[int | None, dict[str, CapabilityChange]] = {}
     for snapshot in snapshots:

@@ -1,11 +1,11 @@
-"""Taking samples out of the score, counts and lessons, and putting them back."""
+"""Taking samples out of the score, counts, lessons and gaps, and putting them back."""
 
 from collections import Counter
 
 from reliability.corrections.log import Signature, changing, log
 from reliability.lessons import move_sightings
 from reliability.models import Domain, Lesson
-from reliability.recording import rescore
+from reliability.recording import rescore, void_gap_reports
 from reliability.samples import Samples
 from selfmodel_common.text import counted
 
@@ -17,6 +17,7 @@ def set_voided(*, domain: Domain, samples: Samples, voided: bool, signature: Sig
         rows = list(changing_samples.values_list("occurred_at", "id", "success", "lesson"))
         if not rows:
             return 0
+        void_gap_reports(domain, changing_samples, voided=voided)
         changing_samples.update(voided=voided, score_after=None)
         sign = -1 if voided else 1
         domain.sample_count += sign * len(rows)

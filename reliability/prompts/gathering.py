@@ -32,11 +32,12 @@ def with_host(domains: Sequence[WeakDomain], agent_id: int, name: str, session_i
     host = find_host(agent_id, name) if name else None
     if host is None:
         return Parts(domains)
-    gaps = host.gaps.open()
+    state = host_state(host, session_id)
+    gaps = state.gaps
     latest = list(gaps.order_by("-last_reported", "-id")[:MAX_LISTED])
     by_age = sorted(enumerate(latest), key=lambda each: each[1].pk)
     lines = [(rank, f"{line_start(gap.what)}: {gap.why}") for rank, gap in by_age]
-    why_stale = host_state(host, session_id).why_stale
+    why_stale = state.why_stale if state.survey else ""  # A caller that never surveys has no inventory to renew.
     return Parts(
         domains,
         gaps=RankedTexts(lines, gaps.count() if len(latest) == MAX_LISTED else len(latest)),

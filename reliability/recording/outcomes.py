@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from inventory.agents import writing
 from inventory.capabilities import capability_key
-from inventory.gaps import append_reports, automatic_gap
+from inventory.gaps import append_reports
 from inventory.hosts import hosts_by_key, see_host
 from inventory.models import Host
 from inventory.schemas import ReportedGap
@@ -19,6 +19,7 @@ from inventory.surveys import snapshot_in_force
 from reliability.domains import domains_by_key
 from reliability.lessons import lessons_by_key, wording_key
 from reliability.models import Domain, DomainName, Lesson, Position, Sample, Totals, Wording, encode_results
+from reliability.recording.missing import gap_report_of
 from reliability.recording.queries import KnownSample, NewSample, samples_by_external_id
 from reliability.recording.rescoring import rescore
 from reliability.recording.totals import PendingTotals
@@ -27,7 +28,7 @@ from reliability.scoring import WINDOW, next_score
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.ids import new_id
 from selfmodel_common.sql import insert_instances, insert_rows
-from selfmodel_common.text import fold, key_of, shorten
+from selfmodel_common.text import fold, key_of
 
 MAX_DOMAINS = 2000
 
@@ -250,8 +251,7 @@ def _log_gaps(entries: list[Entry], reporter: str, now: datetime) -> None:
     for entry in entries:
         outcome = entry.outcome
         if outcome.missing and entry.host and not entry.voided:
-            why = shorten(outcome.failure_pattern or f"needed for {entry.domain.name}", 2000)
-            report = automatic_gap(host=outcome.host, need=outcome.missing, why=why, occurred_at=entry.at)
+            report = gap_report_of(outcome, entry.domain, entry.host, entry.at)
             by_gap[entry.host, capability_key(outcome.missing)].append(report)
     for (host, key), reports in by_gap.items():
         append_reports(host=host, key=key, reports=reports, reporter=reporter, now=now)

@@ -65,5 +65,8 @@ def test_what_a_release_stored_opens_whole_and_gives_the_same_answers(released_s
 
     upgraded.start()
     assert_holds(answers_of(upgraded, released_site.api_key), released_answers)
+    checks = [{"host": "build-01", "needs": [need]} for need in ("ffmpeg", "tool:Bash")]
+    certain = [upgraded.call("/v1/check", body, key=released_site.api_key).json()["certain"] for body in checks]
+    assert certain == [True, False]
     again = {"id": "run-0", "domain": "media", "success": True, "host": "build-01"}
     assert upgraded.call("/v1/self-model/outcome", again, key=released_site.api_key).json()["duplicate"]

@@ -22,6 +22,7 @@ def test_a_no_says_what_each_approach_lacks_and_where_it_is(api):
     ffmpeg = {"need": "ffmpeg", "why": "not listed", "availableOn": ["build-02"]}
     assert check(api, domain="media", approaches=[["tool:tts"], ["python3", "ffmpeg"]]) == {
         "can": False,
+        "certain": True,
         "stale": False,
         "staleReasons": [],
         "approaches": [

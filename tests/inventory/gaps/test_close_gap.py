@@ -111,3 +111,11 @@ def test_a_binary_that_is_lost_and_found_can_be_used_again(api):
     assert "- binary:ffmpeg: not listed" in api.prompt(host=HOST)
     api.survey(binaries=[FFMPEG])
     assert (check(api, "ffmpeg")["can"], api.prompt(host=HOST)) == (True, "")
+
+
+def test_a_gap_that_a_check_reopens_names_what_is_missing(api):
+    api.survey(binaries=[])
+    report(api, "parse json", capability="jq")
+    resolve(api, "jq")
+    check(api, "jq")
+    assert "- binary:jq: not listed" in api.prompt(host=HOST)

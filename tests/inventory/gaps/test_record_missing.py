@@ -1,4 +1,5 @@
 from inventory.models import Gap
+from reliability.corrections import Signature, set_voided
 from tests.api_cast import outcome, samples
 from tests.inventory.cast import HOST, open_gaps, report, resolve
 
@@ -45,3 +46,31 @@ def test_a_batch_saves_a_gap_once_however_many_outcomes_report_it(api, django_as
     with django_assert_max_num_queries(30):
         api.record_all([outcome(host=HOST, missing="ffmpeg")] * 50)
     assert Gap.objects.get().reports.count() == 50
+
+
+def void(api, *ids, voided=True):
+    domain = api.domain()
+    chosen = domain.samples.filter(external_id__in=ids)
+    set_voided(domain=domain, samples=chosen, voided=voided, signature=Signature("reviewer", "a flaky runner"))
+
+
+def test_a_report_goes_with_its_voided_failure_and_returns_with_it(api):
+    api.record_all(outcome(id=why, host=HOST, missing="ffmpeg", failurePattern=why) for why in ("first", "second"))
+    void(api, "second")
+    assert open_gaps(api) == [("binary:ffmpeg", "first", 1)]
+    void(api, "first")
+    assert open_gaps(api) == []
+    void(api, "second", voided=False)
+    assert open_gaps(api) == [("binary:ffmpeg", "second", 1)]
+    void(api, "second")
+    assert (open_gaps(api), Gap.objects.get().reports.count()) == ([], 0)
+
+
+def test_voiding_leaves_other_reports_and_restoring_reverses_no_resolution(api):
+    report(api)
+    api.record(id="one", host=HOST, missing="ffmpeg")
+    void(api, "one")
+    assert open_gaps(api) == [("ffmpeg", "it crashes", 1)]
+    resolve(api)
+    void(api, "one", voided=False)
+    assert open_gaps(api) == []

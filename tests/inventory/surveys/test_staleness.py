@@ -49,3 +49,4 @@ def test_one_sessions_survey_does_not_freshen_anothers(api, clock):
 def test_a_host_that_was_never_surveyed_is_stale(api):
     api.record(host="build-01")
     assert (reasons(api), inventory(api)["lastUpdated"]) == (["age"], None)
+    assert "stale" not in api.prompt(host="build-01")

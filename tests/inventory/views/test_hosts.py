@@ -79,3 +79,13 @@ def test_reopening_a_gap_leaves_its_host_archived(reviewer, api):
     reviewer.post(f"{gap.host.get_absolute_url()}archive/")
     reviewer.post(gap.get_absolute_url(), {"reopen": ""})
     assert (Gap.objects.open().count(), Host.objects.current().count()) == (1, 0)
+
+
+def test_a_host_that_did_not_look_is_not_counted_as_missing(viewer, api):
+    api.survey("has", binaries=["kubectl"], lookedFor=["kubectl"])
+    api.survey("lacks", binaries=[], lookedFor=["Kubectl"])
+    api.survey("unasked", binaries=[], lookedFor=["git"])
+    assert matrix(viewer) == {"kubectl": {"has": "usual", "lacks": "missing", "unasked": "unknown"}}
+    page = viewer.get("/hosts/").text
+    assert "missing on lacks" in page
+    assert "not looked for" in page

@@ -79,7 +79,7 @@ def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, 
     statuses = {route: viewer.post(address, PLAUSIBLE_FORM).status_code for route, address in addresses.items()}
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
-    for route in ("domain", "void-samples", "rename-domain", "gap", "audit", "archive-host", "curate"):
+    for route in ("domain", "gap", "void-samples", "rename-domain", "audit", "archive-host", "curate"):
         reviewer.post(addresses[route], {**PLAUSIBLE_FORM, "previous": Review.objects.latest("id").pk})
         assert before != (before := stored()), route
 

@@ -1,0 +1,26 @@
+from datetime import datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from tests.api_cast import invalid, outcome, refusal, samples
+
+
+def send(api, sent_at, *times):
+    body = {"outcomes": [outcome(occurredAt=str(at)) for at in times]}
+    headers = {"Selfmodel-Sent-At": str(sent_at)}
+    return api.client.post("/v1/self-model/outcomes", body, content_type="application/json", headers=headers)
+
+
+@pytest.mark.parametrize("error", [timedelta(days=-2), timedelta(hours=25), timedelta(days=-20_000)], ids=str)
+def test_times_are_moved_by_the_error_of_the_senders_clock(api, error):
+    now = timezone.now()
+    assert send(api, now + error, now + error - timedelta(hours=3), now + error - timedelta(hours=1)).status_code == 200
+    earlier, later = (datetime.fromisoformat(each["occurredAt"]) for each in samples(api))
+    assert later - earlier == timedelta(hours=2)
+    assert now <= later + timedelta(hours=1) <= timezone.now()
+
+
+@pytest.mark.parametrize("sent_at", ["yesterday", "2026-13-01T00:00:00Z", "9999-01-01T00:00:00Z", "0001-01-01T00:00Z"])
+def test_a_time_of_sending_that_makes_no_sense_is_refused(api, sent_at):
+    assert refusal(send(api, sent_at, timezone.now())) == invalid("outcomes.0.occurredAt")
