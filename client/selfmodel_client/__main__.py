@@ -10,7 +10,7 @@ def main() -> int:
         gc.disable()
         from selfmodel_client.integrations import hook
 
-        os._exit(hook.main())
+        os._exit(hook.main(sys.argv[2:]))
     from selfmodel_client.cli import parser
 
     return parser.main(sys.argv[1:])

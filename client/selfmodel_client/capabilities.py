@@ -8,6 +8,9 @@ from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, fold, one_line, shor
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
 SECTION_LIMIT = 5000
+SUBCOMMANDS = ("docker compose", "docker buildx")  # Installed apart from their program, so looked for apart.
+# Why a capability cannot be used, in the server's words.
+NOT_LISTED, UNAVAILABLE, NOT_FOUND, NOT_LOOKED_FOR = "not listed", "unavailable", "command not found", "not looked for"
 
 
 class Item(TypedDict):
@@ -61,7 +64,8 @@ def need_key(need: str) -> str:
 
 def binaries_among(needs: Iterable[str]) -> list[str]:
     """A gap's "what" may be a sentence, which is no program's name."""
-    return [name for kind, name in map(split_need, needs) if kind == "binary" and name and " " not in name]
+    names = [name for kind, name in map(split_need, needs) if kind == "binary" and name]
+    return [name for name in names if " " not in name or name in SUBCOMMANDS]
 
 
 def by_key(sections: Sections) -> dict[str, Item]:

@@ -2,10 +2,14 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from selfmodel_client.inventory.checking import Verdict, check
 from selfmodel_client.inventory.gap_commands import log_gap
+from selfmodel_client.inventory.summary import summarise
+from selfmodel_client.inventory.survey import run_survey
 from selfmodel_client.outcomes.recording import record_outcome
 from selfmodel_client.outcomes.tracking import Tracking
 from selfmodel_client.prompts.fetching import fetch_block
@@ -83,6 +87,19 @@ class Client:
     def can(self, *needs: str) -> Verdict:
         """Whether all of these can be used here: `ffmpeg`, `skill:pdf`, `tool:Bash`, `node:phone`."""
         return check(self._connection, needs)
+
+    def survey(self, *, tools: Iterable[str] | None = None) -> str:
+        """Probe this host and report it. Returns what changed, in words. `tools` names all of the agent's tools."""
+        if isinstance(tools, str):
+            raise TypeError("tools must be a list of names.")
+        try:
+            result = run_survey(self._connection, Path.cwd(), tools=None if tools is None else list(tools))
+        except OSError as error:
+            self._connection.warn(f"Cannot survey: {error}")
+            return ""
+        if result.problem:
+            self._connection.warn(f"{result.problem} The survey is saved on this host only.")
+        return summarise(result)
 
     def gap(self, what: str, why: str) -> Delivery:
         """Log something that could not be done here, in `capability-gaps.md` and on the server."""

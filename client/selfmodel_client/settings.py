@@ -5,6 +5,10 @@ import os
 import socket
 from pathlib import Path
 
+PROGRAMS = {"claude-code": "Claude Code", "openclaw": "OpenClaw", "codex": "Codex", "gemini": "Gemini CLI"}
+CAPABILITIES_FILE = "capabilities.md"
+VARIABLES = ("SELFMODEL_URL", "SELFMODEL_KEY", "SELFMODEL_HOST", "SELFMODEL_DIR")
+
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
@@ -18,11 +22,13 @@ class Settings:
         host: str | None = None,
         directory: str | os.PathLike[str] | None = None,
         session: str | None = None,
+        program: str = "",
     ) -> None:
         self.url = _given(url, "SELFMODEL_URL").rstrip("/").removesuffix("/v1")
         self.key = _given(key, "SELFMODEL_KEY")
         self.host = _given(host, "SELFMODEL_HOST") or socket.gethostname()
         self.session = (session or "").strip()
+        self.program = program  # The agent program that is asking, if it is known.
         self.directory = Path(directory or os.environ.get("SELFMODEL_DIR") or "~/.selfmodel").expanduser().absolute()
         self.server_dir = self.directory / "servers" / digest(self.url, self.key)
         self.host_dir = self.server_dir / "hosts" / digest(self.host.casefold())

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOCK_WAIT = 15
+SESSIONS_KEPT = 200
 
 
 def write_file(path: Path, text: str) -> None:
@@ -45,6 +46,13 @@ def read_state(path: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return state if isinstance(state, dict) else {}
+
+
+def forget_old_states(folder: Path) -> None:
+    """For a folder that gains a file with each session."""
+    with suppress(FileNotFoundError):  # Another process is at it.
+        for path in sorted(folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-SESSIONS_KEPT]:
+            path.unlink()
 
 
 def locked(path: Path) -> AbstractContextManager[object]:

@@ -34,8 +34,9 @@ class Machine:
             each.mkdir()
         self.state = self.home / ".selfmodel"
         self.gap_file = self.state / "capability-gaps.md"
-        for name in ("SELFMODEL_DIR", "CLAUDE_CONFIG_DIR", "OPENCLAW_STATE_DIR"):
-            monkeypatch.delenv(name, raising=False)
+        for name in list(os.environ):
+            if name.startswith(("SELFMODEL_", "CLAUDE", "OPENCLAW", "CODEX", "GEMINI")) or "_proxy" in name.lower():
+                monkeypatch.delenv(name)
         connection = {"SELFMODEL_URL": url, "SELFMODEL_KEY": "not-a-real-key", "SELFMODEL_HOST": HOST}
         for name, value in {"HOME": self.home, "PATH": self.bin, **connection}.items():
             self.setenv(name, str(value))
@@ -52,10 +53,10 @@ class Machine:
     def event(self, name, **fields):
         return json.dumps({"hook_event_name": name, "session_id": SESSION, "cwd": str(self.work), **fields})
 
-    def hook(self, name, **fields):
+    def hook(self, name, agent="claude-code", **fields):
         """What the hook adds to the agent's context."""
         self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(self.event(name, **fields).encode())))
-        result = self.selfmodel("hook")
+        result = self.selfmodel("hook", agent)
         assert result.status == 0
         assert "skipped this event" not in result.err
         if not result.out:

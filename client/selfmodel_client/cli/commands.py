@@ -1,21 +1,23 @@
-"""What each command does, and the status it exits with."""
+"""What each of the everyday commands does, and the status it exits with."""
 
 from argparse import Namespace
-from importlib.util import find_spec
 from pathlib import Path
 
-from selfmodel_client.integrations import agents_file, installing
+from selfmodel_client.integrations import agents_file
+from selfmodel_client.inventory import searching
 from selfmodel_client.inventory.checking import check
 from selfmodel_client.inventory.gap_commands import log_gap, resolve_gap
+from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.summary import summarise
-from selfmodel_client.inventory.survey import run_survey
+from selfmodel_client.inventory.survey import Surveyed, run_survey
 from selfmodel_client.outcomes.recording import record_outcome
 from selfmodel_client.outcomes.running import run_and_record
 from selfmodel_client.prompts.fetching import domain_names, fetch_block
 from selfmodel_client.text import clean, counted, one_line
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, Unreachable
+from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery, Receipt
+from selfmodel_client.transport.errors import Unreachable
 
 DONE, FAILED, CANNOT_TELL = 0, 1, 3
 
@@ -24,6 +26,14 @@ def survey(connection: Connection, options: Namespace) -> int:
     result = run_survey(
         connection, Path.cwd(), tools=options.tool, skill_dirs=options.skills_dir, added=options.binary or ()
     )
+    return _report(connection, result)
+
+
+def tools(connection: Connection, options: Namespace) -> int:
+    return _report(connection, run_survey(connection, Path.cwd(), tools=options.names, patience=Patience.NONE))
+
+
+def _report(connection: Connection, result: Surveyed) -> int:
     print(summarise(result))
     if result.problem:
         connection.warn(f"{result.problem} The survey is saved on this host only.")
@@ -34,6 +44,11 @@ def can(connection: Connection, options: Namespace) -> int:
     verdict = check(connection, options.needs)
     print(verdict)
     return {True: DONE, False: FAILED, None: CANNOT_TELL}[verdict.can]
+
+
+def search(connection: Connection, options: Namespace) -> int:
+    print("\n".join(searching.search(connection, " ".join(options.words))) or "Nothing matches.")
+    return DONE
 
 
 def gap(connection: Connection, options: Namespace) -> int:
@@ -102,37 +117,6 @@ def flush(connection: Connection, options: Namespace) -> int:
     for folder in outbox.queues_of_other_servers(settings):
         print(f"Queued for another URL or key: {folder} (to send here, move to {settings.server_dir / 'queue'})")
     return FAILED if waiting else DONE
-
-
-def hook(connection: Connection, options: Namespace) -> int:
-    from selfmodel_client.integrations.hook import main
-
-    return main()
-
-
-def mcp(connection: Connection, options: Namespace) -> int:
-    if find_spec("mcp") is None:
-        connection.warn("The MCP server needs an extra: pip install './client[mcp]'")
-        return FAILED
-    from selfmodel_client.integrations.mcp_server import build_server
-
-    build_server().run()
-    return DONE
-
-
-def install(connection: Connection, options: Namespace) -> int:
-    edits = installing.plan(options.target, for_user=options.user)
-    for edit in edits:
-        if options.dry_run:
-            print(edit.diff())
-        else:
-            edit.apply()
-            print(f"Wrote {edit.path}")
-    if not edits:
-        print("Already installed; nothing to change.")
-    if not (connection.settings.url and connection.settings.key):
-        print("Set SELFMODEL_URL and SELFMODEL_KEY in the environment that starts the agent.")
-    return DONE
 
 
 def _acknowledge(receipt: Receipt, message: str) -> int:

@@ -5,10 +5,11 @@ import io
 import sys
 from collections.abc import Callable
 
-from selfmodel_client import __version__
-from selfmodel_client.cli import commands
-from selfmodel_client.settings import Settings
-from selfmodel_client.transport.connection import Connection, ServerError, warn_on_stderr
+from selfmodel_client import __version__, sessions
+from selfmodel_client.cli import agent_commands, commands
+from selfmodel_client.settings import PROGRAMS, Settings
+from selfmodel_client.transport.connection import Connection, warn_on_stderr
+from selfmodel_client.transport.errors import ServerError
 
 USAGE_ERROR, INTERRUPTED = 2, 130
 _SETTINGS = """settings, from the environment:
@@ -25,7 +26,9 @@ def main(arguments: list[str]) -> int:
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
     options = _parser().parse_args(arguments[:split], argparse.Namespace(session=None, command=arguments[split + 1 :]))
     try:
-        return int(options.action(Connection(Settings(session=options.session)), options))
+        program, session = sessions.of_shell()
+        settings = Settings(session=options.session or session, program=program)
+        return int(options.action(Connection(settings), options))
     except ValueError as error:
         warn_on_stderr(str(error))
         return USAGE_ERROR
@@ -51,12 +54,16 @@ def _parser() -> argparse.ArgumentParser:
         command = subparsers.add_parser(action.__name__, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(action=action)
         if session:
-            command.add_argument("--session", metavar="ID", help="which run of the agent this is")
+            command.add_argument("--session", metavar="ID", help="which run of the agent this is (default: its own id)")
         return command
 
     _survey_options(add(commands.survey, "probe this host, report it, and print what changed", session=True))
+    tools = add(commands.tools, "name all of the agent's tools, which no survey can see", session=True)
+    tools.add_argument("names", nargs="+", metavar="NAME")
     can = add(commands.can, "exit 0 if all of these can be used here, 1 if not, 3 if unknown", session=True)
     can.add_argument("needs", nargs="+", metavar="NEED", help="a binary, or skill:NAME, tool:NAME or node:NAME")
+    search = add(commands.search, "find skills, tools, nodes and binaries by name and description", session=True)
+    search.add_argument("words", nargs="+", metavar="WORD")
     gap = add(commands.gap, "log something that could not be done here")
     gap.add_argument("what", metavar="WHAT", help="a capability, or a few words")
     gap.add_argument("why", metavar="WHY")
@@ -66,9 +73,12 @@ def _parser() -> argparse.ArgumentParser:
     _context_options(add(commands.context, "print the prompt block", session=True))
     add(commands.domains, "list the domain names in use")
     add(commands.flush, "send the reports that are queued")
-    add(commands.hook, "answer a Claude Code hook event on standard input")
-    add(commands.mcp, "serve the MCP tools on standard input and output")
-    _install_options(add(commands.install, "connect Claude Code or OpenClaw"))
+    hook = add(agent_commands.hook, "answer an agent's hook event on standard input")
+    hook.add_argument("agent", nargs="?", choices=PROGRAMS, default="claude-code")
+    add(agent_commands.mcp, "serve the MCP tools on standard input and output")
+    _install_options(add(agent_commands.install, "connect Claude Code, OpenClaw, Codex or Gemini CLI"))
+    _install_options(add(agent_commands.uninstall, "take out what install put in"))
+    add(agent_commands.doctor, "check each link to the server and the agent, and say how to fix a broken one")
     return parser
 
 
@@ -101,6 +111,6 @@ def _context_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _install_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", choices=["claude-code", "openclaw"])
-    parser.add_argument("--user", action="store_true", help="into the agent's home folder, not the current one")
+    parser.add_argument("target", choices=PROGRAMS)
+    parser.add_argument("--user", action="store_true", help="in the agent's home folder, not the current one")
     parser.add_argument("--dry-run", action="store_true", help="show the change without making it")

@@ -4,12 +4,10 @@ A line's id comes from its content, so the server counts it once even if this ho
 """
 
 import re
-from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 from itertools import count
 from pathlib import Path
 
-from selfmodel_client.capabilities import need_key
 from selfmodel_client.gaps.lines import GapLine, content_of, line_id, read_gap_lines
 from selfmodel_client.gaps.reports import gap_report, queue_gap
 from selfmodel_client.settings import Settings
@@ -49,18 +47,15 @@ def subjects(settings: Settings) -> list[str]:
     return [gap.what for gap in _read(settings)[0]]
 
 
-def queue_new_lines(connection: Connection, first_seen: Collection[str]) -> None:
-    """`first_seen` holds the keys of capabilities that no survey had looked for before this one."""
+def queue_new_lines(connection: Connection) -> None:
     settings = connection.settings
     with locked(_reported_file(settings)):
         reported = read_state(_reported_file(settings))
         gaps, complaints = _read(settings)
         new = {gap.ids[0]: gap for gap in gaps if reported.keys().isdisjoint(gap.ids)}
         for gap in new.values():
-            # Dated before its first listing, the gap would pass for one that this survey has seen fixed.
-            at = None if need_key(gap.what) in first_seen else _written_at(settings, gap)
             own_id, *former = gap.ids
-            report = gap_report(settings, gap.what, gap.why, id=own_id, at=at)
+            report = gap_report(settings, gap.what, gap.why, id=own_id, at=_written_at(settings, gap))
             queue_gap(settings, report | {"formerIds": former} if former else report)
         if new:
             write_state(_reported_file(settings), reported | dict.fromkeys(new, True))

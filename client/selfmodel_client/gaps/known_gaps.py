@@ -34,12 +34,15 @@ def close(settings: Settings, names: Iterable[str]) -> None:
                 del gaps[key]
 
 
+def keyed(from_server: Iterable[Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+    return {need_key(gap.get("capability") or gap["what"]): gap for gap in from_server}
+
+
 def replace(settings: Settings, from_server: Iterable[Mapping[str, Any]]) -> None:
     with _editing(settings) as gaps:
         days = {key: gap["day"] for key, gap in gaps.items()}
         gaps.clear()
-        for gap in from_server:
-            key = need_key(gap.get("capability") or gap["what"])
+        for key, gap in keyed(from_server).items():
             gaps[key] = KnownGap(what=gap["what"], why=gap["why"], day=days.get(key, _today()))
 
 

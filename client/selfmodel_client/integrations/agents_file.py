@@ -8,7 +8,8 @@ from selfmodel_client.storage import write_file
 from selfmodel_client.text import clean, read_text
 
 BLOCK, GUIDE = "selfmodel", "selfmodel-guide"
-LOADED_CHARS = 20_000  # OpenClaw loads no more of the file.
+LOADED_CHARS = 20_000  # Of a longer file OpenClaw keeps only the start and the end.
+KEPT_AT_START, KEPT_AT_END = 9000, 3000
 LEAST_ROOM = 2000
 
 
@@ -31,6 +32,10 @@ def with_section(path: Path, text: str, name: str, content: str) -> str:
     return text[: markers[0].start()] + section + text[markers[1].end() :]
 
 
+def without_section(text: str, name: str) -> str:
+    return re.sub(rf"(?ms)(?:^\r?\n)?^<!-- {name}:start -->.*?^<!-- {name}:end -->[^\n]*\n?", "", text, count=1)
+
+
 def room_for_block(path: Path) -> int:
     return max(LEAST_ROOM, LOADED_CHARS - len(with_section(path, read_or_empty(path), BLOCK, "")) - 1)
 
@@ -40,5 +45,6 @@ def write_block(path: Path, block: str, warn: Callable[[str], None]) -> None:
     after = with_section(path, before, BLOCK, block)
     if after != before:
         write_file(path, after)
-    if block and after.rindex(f"<!-- {BLOCK}:end -->") > LOADED_CHARS:
-        warn(f"The block ends past character {LOADED_CHARS:,} of {path}, where OpenClaw stops reading: move it up.")
+    start, end = (after.rfind(f"<!-- {BLOCK}:{edge} -->") for edge in ("start", "end"))
+    if block and len(after) > LOADED_CHARS and end > KEPT_AT_START and start < len(after) - KEPT_AT_END:
+        warn(f"{path} has over {LOADED_CHARS:,} characters, and OpenClaw drops the part with the block: move it up.")

@@ -2,18 +2,27 @@
 
 import json
 import shlex
+from contextlib import suppress
+from pathlib import Path
 
 from selfmodel_client.integrations.launcher import command_line
-from selfmodel_client.inventory import capabilities_file
+from selfmodel_client.outcomes import turns
 from selfmodel_client.prompts.fetching import domain_names
+from selfmodel_client.settings import CAPABILITIES_FILE, Settings
 from selfmodel_client.text import counted, one_line
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import ServerError, Unreachable
 
 NAMES_LENGTH = 4000
+_THROUGH_MCP = [
+    "The tools of the selfmodel MCP server know what can be used on this host, and how reliable each kind of work is.",
+    "`check` answers for a binary, skill:NAME or tool:NAME. It knows this session's tools only from `survey`.",
+    "`record_outcome` records how a piece of work went, and `log_gap` something that is broken here.",
+]
 
 
-def briefing(connection: Connection) -> str:
+def briefing(connection: Connection, folder: Path) -> str:
     settings = connection.settings
     try:
         names = domain_names(connection)
@@ -21,19 +30,27 @@ def briefing(connection: Connection) -> str:
         names = []
     except ServerError as problem:
         return one_line(f"Selfmodel is installed but not connected. {problem}")
-    command = command_line()
-    session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
-    lines = [
-        f"Selfmodel keeps this host's inventory in {settings.directory / capabilities_file.FILE_NAME}.",
-        f"`{command} can{session} NEED...` says whether a binary, skill:NAME or tool:NAME is usable here.",
-        f"It knows this session's tools only from `{command} survey{session} --tool NAME --tool NAME ...`.",
-        f"`{command} record{session} DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went.",
-    ]
+    lines = [*_THROUGH_MCP] if settings.program == "codex" else _through_the_shell(settings)
     if names:
         lines.append(f"Domain names in use (a synonym would split a domain's history): {_listed(names)}")
+    with suppress(OSError, ValueError):  # `selfmodel doctor` explains a file that cannot be read.
+        if settings.program != "codex" and (path := turns.rules_file(folder)) and (rules := turns.read_rules(path)):
+            lines.append(f"These are recorded from their commands, and need no record by hand: {_listed(list(rules))}")
     if refused := outbox.set_aside(settings):
         lines.append(f"The server refused {counted(len(refused), 'report')}, now set aside in {refused[0].parent}.")
     return "\n".join(lines)
+
+
+def _through_the_shell(settings: Settings) -> list[str]:
+    command = command_line()
+    session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
+    return [
+        f"Selfmodel keeps this host's inventory in {settings.directory / CAPABILITIES_FILE}.",
+        f"`{command} can{session} NEED...` says whether a binary, skill:NAME or tool:NAME is usable here.",
+        f"It knows this session's tools only from `{command} tools{session} NAME NAME ...`.",
+        f"`{command} record{session} DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went.",
+        f"`{command} gap WHAT WHY` logs something that is broken here.",
+    ]
 
 
 def _listed(names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Claude Code's hook. It runs before every prompt, so whatever a prompt rarely needs is imported only then."""
+"""The agents' hook. It runs before every prompt, so whatever a prompt rarely needs is imported only then."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selfmodel_client.inventory import last_survey
 from selfmodel_client.prompts.fetching import Block, fetch_block
-from selfmodel_client.settings import Settings
+from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.transport.connection import Connection, warn_on_stderr
 
 TYPE_CHECKING = False
@@ -18,59 +18,76 @@ if TYPE_CHECKING:
 SIZE_LIMIT = 10_000  # Past this, only a preview reaches the model.
 
 
-def main() -> int:
+def main(arguments: list[str]) -> int:
     """Always 0: any other status shows the user an error, and 2 erases their prompt."""
     try:
         event = json.loads(sys.stdin.buffer.read())
-        if text := respond(event):
-            output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
-            print(json.dumps({"hookSpecificOutput": output}), flush=True)
+        program = next((name for name in arguments if name in PROGRAMS), "claude-code")
+        if output := respond(program, event):
+            print(json.dumps({"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}}), flush=True)
     except (Exception, KeyboardInterrupt) as error:
         warn_on_stderr(f"The hook skipped this event: {type(error).__name__}: {error}")
     return 0
 
 
-def respond(event: dict[str, Any]) -> str:
-    connection = Connection(Settings(session=str(event.get("session_id") or "")))
-    folder = Path(event.get("cwd") or Path.cwd())
+def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
+    connection = Connection(Settings(session=str(event.get("session_id") or ""), program=program))
+    folder, text = Path(event.get("cwd") or Path.cwd()), ""
     match event["hook_event_name"]:
-        case "UserPromptSubmit":
-            return _fit(_warned(connection, _current_block(connection, folder)), SIZE_LIMIT)
         case "SessionStart":
-            return _at_start(connection, folder)
-        case "PostToolUseFailure":
-            from selfmodel_client.integrations.tool_failures import log_missing_commands
+            _survey(connection, folder, waiting=False)
+            text = _introduced(connection, _warned(connection, fetch_block(connection, SIZE_LIMIT)), folder)
+        case "UserPromptSubmit" | "BeforeAgent" if program != "openclaw":
+            text = _fit(_current_block(connection, folder), SIZE_LIMIT)
+        case "UserPromptSubmit" | "SubagentStart":  # OpenClaw builds its system prompt anew for each turn.
+            text = _introduced(connection, _current_block(connection, folder), folder)
+        case "BeforeTool" if isinstance(task := event["tool_input"].get("prompt"), str):
+            # Gemini CLI has no event for a sub-agent's start, so the block joins the sub-agent's task.
+            text = _introduced(connection, _current_block(connection, folder), folder)
+            return {"tool_input": {"prompt": f"{task}\n\n{text}"}}
+        case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
+            from selfmodel_client.integrations.shell_results import after_command
 
-            return log_missing_commands(connection, event)
-    return ""
+            text = after_command(connection, event, folder)
+        case "Stop" | "AfterAgent":
+            _at_end_of_turn(connection, event, folder)
+    return {"additionalContext": text} if text else {}
 
 
-def _at_start(connection: Connection, folder: Path) -> str:
+def _introduced(connection: Connection, block: Block, folder: Path) -> str:
     from selfmodel_client.integrations.briefing import briefing
 
-    _survey(connection, folder)
-    introduction = briefing(connection)
-    block = _warned(connection, fetch_block(connection, SIZE_LIMIT))
+    introduction = briefing(connection, folder)
     both = f"{introduction}\n\n{_fit(block, SIZE_LIMIT - _size(introduction) - 2)}".strip()
     return both if _size(both) <= SIZE_LIMIT else _fit(block, SIZE_LIMIT)
 
 
 def _current_block(connection: Connection, folder: Path) -> Block:
     last = last_survey.load(connection.settings)
-    if last is None or last_survey.is_outdated(connection.settings, last, folder):
-        _survey(connection, folder)
-        return fetch_block(connection, SIZE_LIMIT)
-    block = fetch_block(connection, SIZE_LIMIT)
-    if not (block.problem or last["rejected"]) and (last["owed"] or block.is_stale):
-        _survey(connection, folder)
+    if last and not last_survey.is_outdated(connection.settings, last, folder):
         block = fetch_block(connection, SIZE_LIMIT)
-    return block
+        if block.problem or last["rejected"] or not (last["owed"] or block.is_stale):
+            return _warned(connection, block)
+    _survey(connection, folder, waiting=True)
+    return _warned(connection, fetch_block(connection, SIZE_LIMIT))
 
 
-def _survey(connection: Connection, folder: Path) -> None:
+def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
+    from selfmodel_client.integrations.shell_results import after_turn
+
+    after_turn(connection, event)
+    if (last := last_survey.load(connection.settings)) and last["hurried"]:
+        _survey(connection, folder, waiting=False)
+
+
+def _survey(connection: Connection, folder: Path, *, waiting: bool) -> None:
+    """While a prompt is `waiting`, what takes seconds to ask is left for the end of the turn."""
+    from selfmodel_client import sessions
+    from selfmodel_client.inventory.probing import Patience
     from selfmodel_client.inventory.survey import survey_again
 
-    survey_again(connection, folder=folder)
+    sessions.leave_note(connection.settings)
+    survey_again(connection, Patience.NONE if waiting else Patience.SOME, folder=folder)
 
 
 def _warned(connection: Connection, block: Block) -> Block:

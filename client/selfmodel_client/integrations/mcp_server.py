@@ -4,13 +4,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import StrictBool
 
-from selfmodel_client import __version__
+from selfmodel_client import __version__, sessions
 from selfmodel_client.inventory import checking, gap_commands, searching
 from selfmodel_client.inventory.summary import summarise
 from selfmodel_client.inventory.survey import run_survey
@@ -18,64 +20,70 @@ from selfmodel_client.outcomes import recording
 from selfmodel_client.prompts.fetching import domain_names, fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.text import one_line
-from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery, Receipt
+from selfmodel_client.transport.errors import ServerError, Unreachable
 
 INSTRUCTIONS = (
     "Selfmodel knows what you can run on this host and how reliable you are at each kind of work. When you start, call "
     "survey with your tool names and read get_context. Call check when unsure, before multi-step work and after an "
     "unexpected failure. Call record_outcome when a piece of work ends, with a name from list_domains if one fits."
 )
-SESSION = uuid.uuid4().hex[:12]  # One process serves one run of an agent.
+OWN_SESSION = uuid.uuid4().hex[:12]  # For an agent that names none. One process serves one of its runs.
+Request = Context[Any, Any]
 
 
 def build_server() -> MCPServer:
     server = MCPServer("selfmodel", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    # They reach Selfmodel alone. Codex asks for approval unless a tool says so.
+    writes = ToolAnnotations(destructive_hint=False, open_world_hint=False)
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in (survey, check, log_gap, resolve_gap, record_outcome):
-        server.add_tool(tool, annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
+        server.add_tool(tool, annotations=writes, structured_output=False)
     for reader in (search, get_context, list_domains):
-        server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+        server.add_tool(reader, annotations=reads, structured_output=False)
     return server
 
 
-def survey(tools: list[str] | None = None) -> str:
+def survey(request: Request, tools: list[str] | None = None) -> str:
     """Survey this host's skills, nodes and binaries, and say what changed. Give the names of all your tools."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         result = run_survey(connection, Path.cwd(), tools=tools)
         _tolerate_only_absence(connection, result.problem, "The survey is saved on this host only.")
         lines.insert(0, summarise(result))
     return "\n".join(lines)
 
 
-def check(needs: list[str]) -> str:
+def check(request: Request, needs: list[str]) -> str:
     """Can you use all of these here? A need is a program's name, or skill:NAME, tool:NAME or node:NAME."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         lines.insert(0, str(checking.check(connection, needs)))
     return "\n".join(lines)
 
 
-def search(query: str = "") -> str:
+def search(request: Request, query: str = "") -> str:
     """Find the skills, tools, nodes and binaries whose name or description holds every word. Empty lists them all."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         lines[:0] = searching.search(connection, query) or ["Nothing matches."]
     return "\n".join(lines)
 
 
-def log_gap(what: str, why: str) -> str:
+def log_gap(request: Request, what: str, why: str) -> str:
     """Log something that you could not do on this host. If `what` names a capability, check will say no to it."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         _acknowledge(gap_commands.log_gap(connection, what, why), lines)
     return "\n".join(lines)
 
 
-def resolve_gap(what: str) -> str:
+def resolve_gap(request: Request, what: str) -> str:
     """Close a gap, once the thing works again."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         lines.insert(0, "Resolved." if gap_commands.resolve_gap(connection, what) else "It was closed already.")
     return "\n".join(lines)
 
 
 def record_outcome(
+    request: Request,
     domain: str,
     success: StrictBool,
     failure_pattern: str | None = None,
@@ -89,7 +97,7 @@ def record_outcome(
     Give one short line as the `failure_pattern` of a failure or the `strategy` of a success; it returns in later
     prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure.
     """
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         receipt = recording.record_outcome(
             connection,
             domain,
@@ -104,9 +112,9 @@ def record_outcome(
     return "\n".join(lines)
 
 
-def get_context() -> str:
+def get_context(request: Request) -> str:
     """Read the domains that you are weak in, with their known failures and what has worked, and this host's gaps."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         block = fetch_block(connection)
         if block.text is None:
             raise ToolError(block.explanation())
@@ -115,21 +123,29 @@ def get_context() -> str:
     return "\n".join(lines)
 
 
-def list_domains() -> str:
+def list_domains(request: Request) -> str:
     """List the domain names in use, one a line. A synonym would split a domain's history."""
-    with _call() as (connection, lines):
+    with _call(request) as (connection, lines):
         lines[:0] = domain_names(connection) or ["No domains yet."]
     return "\n".join(lines)
 
 
 @contextmanager
-def _call() -> Iterator[tuple[Connection, list[str]]]:
+def _call(request: Request) -> Iterator[tuple[Connection, list[str]]]:
     """A connection whose warnings join the lines of the answer, and whose errors reach the agent."""
     lines: list[str] = []
     try:
-        yield Connection(Settings(session=SESSION), warn=lambda message: lines.append(one_line(message))), lines
+        yield Connection(_settings(request), warn=lambda message: lines.append(one_line(message))), lines
     except (ServerError, ValueError, OSError) as error:
         raise ToolError(one_line(str(error))) from None
+
+
+def _settings(request: Request) -> Settings:
+    meta: dict[str, Any] = dict(request.request_context.meta or {})
+    if "x-codex-turn-metadata" in meta and (session := meta.get("sessionId") or meta.get("threadId")):
+        return Settings(session=str(session), program="codex")  # One Codex process may hold several sessions.
+    program, session = sessions.of_server()
+    return Settings(session=session or OWN_SESSION, program=program)
 
 
 def _tolerate_only_absence(connection: Connection, problem: ServerError | None, consequence: str) -> None:

@@ -1,4 +1,4 @@
-"""`capabilities.md` in the server's layout, for when the server is not there to write it."""
+"""`capabilities.md` in the server's layout, for when the server's own cannot be had or is too long."""
 
 from __future__ import annotations
 
@@ -15,9 +15,15 @@ from selfmodel_client.text import one_line, shorten
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
 
-FILE_NAME = "capabilities.md"
+SEARCH_HINT = "Find one with `selfmodel search WORDS`."
 _HEADINGS = {"skills": "Skills", "tools": "Tools", "nodes": "Nodes", "binaries": "System"}
 _TEXT_LENGTH = 160
+_MOST_LISTED = 150
+
+
+def is_too_long(survey: LastSurvey) -> bool:
+    """Whether a section is more than an agent should read, and is therefore only counted."""
+    return any(len(items) > _MOST_LISTED for items in survey["sections"].values())
 
 
 def render(settings: Settings, survey: LastSurvey, gaps: Iterable[KnownGap]) -> str:
@@ -29,10 +35,20 @@ def render(settings: Settings, survey: LastSurvey, gaps: Iterable[KnownGap]) -> 
     ]
     for section, heading in _HEADINGS.items():
         items = sorted(survey["sections"].get(section, []), key=lambda item: item["name"])
-        nothing = "None: standalone mode." if section == "nodes" else "None."
-        lines += ["", f"## {heading}", *(map(item_line, items) if items else [nothing])]
+        lines += ["", f"## {heading}", *_section_lines(section, items, survey)]
     gap_lines = [f"- {line_start(cell(gap['what']))} | {cell(gap['why'])} | {gap['day']}" for gap in gaps]
     return "\n".join([*lines, "", "## Gaps", *(gap_lines or ["None."]), ""])
+
+
+def _section_lines(section: str, items: list[Item], survey: LastSurvey) -> list[str]:
+    is_partial = section in survey["partial"] or section not in survey["sections"]
+    if not items:
+        return ["None: standalone mode." if section == "nodes" else "Not known." if is_partial else "None."]
+    lines = list(map(item_line, items))
+    if len(items) > _MOST_LISTED:
+        usable = sum(item["available"] for item in items)
+        lines = [f"{len(items):,} {section}, of which {usable:,} are available. {SEARCH_HINT}"]
+    return [*lines, "", "There may be others."] if is_partial else lines
 
 
 def item_line(item: Item) -> str:

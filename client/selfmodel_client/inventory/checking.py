@@ -6,18 +6,32 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from selfmodel_client.capabilities import SECTIONS, binaries_among, by_key, need_key, split_need
+from selfmodel_client.capabilities import (
+    NOT_FOUND,
+    NOT_LISTED,
+    NOT_LOOKED_FOR,
+    UNAVAILABLE,
+    binaries_among,
+    by_key,
+    need_key,
+    split_need,
+)
 from selfmodel_client.gaps import known_gaps
 from selfmodel_client.gaps.reports import automatic_gap_report, queue_gap
 from selfmodel_client.inventory import last_survey
 from selfmodel_client.inventory.probes import binaries
+from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import checked_name, one_line
+from selfmodel_client.text import checked_name, fold, one_line
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, NotFound, ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import NotFound, ServerError, Unreachable
+
+if TYPE_CHECKING:
+    from selfmodel_client.inventory.last_survey import LastSurvey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,70 +54,103 @@ def check(connection: Connection, needs: Sequence[str]) -> Verdict:
     needs = [checked_name(need, "capability") for need in needs]
     if not needs:
         raise ValueError("Name at least one capability.")
-    asked = binaries_among(needs)
-    surveyed = _host_has_changed(connection.settings, asked)
-    if surveyed:
-        survey_again(connection, asked=asked)
+    settings, asked = connection.settings, binaries_among(needs)
+    is_for_agent = any(split_need(need)[0] in ("skill", "node") for need in needs)
+    last = last_survey.load(settings)
     try:
-        outbox.Flush(connection).run()
-        if not surveyed:
-            if _is_a_fresh_yes(connection, needs):
+        if last and not (is_for_agent and last["hurried"]) and not _host_has_changed(settings, last, asked):
+            outbox.Flush(connection).run()
+            if _is_a_fresh_yes(connection, last, needs):
                 return Verdict(can=True)
-            survey_again(connection, asked=asked)  # A no is logged as a gap, so it had better be current.
-        return _verdict(_ask(connection, needs, log_gap=True))
+        # A no is logged as a gap, so it had better be current.
+        surveyed = survey_again(connection, Patience.FULL if is_for_agent else Patience.NONE, asked=asked)
+        if surveyed is None:
+            return Verdict(can=None, missing=dict.fromkeys(needs, "this host could not be surveyed"))
+        last = surveyed.survey
+        return _ask_as_reader(connection, last, needs) if last["rejected"] else _ask_and_log(connection, last, needs)
     except Unreachable as problem:
         connection.warn(f"{problem} Answering from the last local survey.")
-        return _check_locally(connection.settings, needs)
+        return _check_offline(settings, last, needs) if last else Verdict(can=None, offline=True)
     except ServerError as problem:
         connection.warn(str(problem))
         return Verdict(can=None)
 
 
-def _host_has_changed(settings: Settings, asked: list[str]) -> bool:
-    last = last_survey.load(settings)
-    if last is None or last_survey.is_outdated(settings, last, Path.cwd()):
+def _host_has_changed(settings: Settings, last: LastSurvey, asked: list[str]) -> bool:
+    if last_survey.is_outdated(settings, last, Path.cwd()):
         return True
     return binaries.locate_all([*last["paths"], *asked]) != last["paths"]
 
 
-def _is_a_fresh_yes(connection: Connection, needs: list[str]) -> bool:
+def _is_a_fresh_yes(connection: Connection, last: LastSurvey, needs: list[str]) -> bool:
     try:
-        reply = _ask(connection, needs, log_gap=False)
+        reply = _ask(connection, last, needs, log_gap=False)
     except NotFound:
         return False  # The server has yet to hear of this host.
-    last = last_survey.load(connection.settings)
-    return bool(reply["can"] and not reply["stale"] and last and not last["owed"])
+    # The server's survey may be that of another machine with this one's name.
+    return bool(reply["can"] and not reply["stale"] and not last["owed"] and not _obstacles(last, needs, {}))
 
 
-def _ask(connection: Connection, needs: list[str], *, log_gap: bool) -> dict[str, Any]:
-    return connection.post("check", {**connection.settings.asker, "needs": needs, "logGap": log_gap}, expect="can")
+def _ask(connection: Connection, last: LastSurvey, needs: list[str], *, log_gap: bool) -> dict[str, Any]:
+    listed = _as_listed(last, needs)
+    body = {**connection.settings.asker, "needs": list(listed.values()), "logGap": log_gap}
+    reply = connection.post("check", body, expect="can")
+    lacks = {lack["need"]: lack for lack in reply["approaches"][0]["missing"]}
+    return reply | {"lacks": {need: lacks[name] for need, name in listed.items() if name in lacks}}
 
 
-def _verdict(reply: dict[str, Any]) -> Verdict:
+def _ask_and_log(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
     missing = {}
-    for lack in reply["approaches"][0]["missing"]:
+    for need, lack in _ask(connection, last, needs, log_gap=True)["lacks"].items():
         elsewhere = f" (available on {', '.join(lack['availableOn'])})" if lack["availableOn"] else ""
-        missing[lack["need"]] = lack["why"] + elsewhere
-    return Verdict(can=reply["can"], missing=missing)
+        missing[need] = lack["why"] + elsewhere
+    return _verdict(missing)
 
 
-def _check_locally(settings: Settings, needs: list[str]) -> Verdict:
-    last, gaps = last_survey.load(settings), known_gaps.load(settings)
-    sections = last["sections"] if last else {}
-    items, surveyed_kinds = by_key(sections), {SECTIONS[section] for section in sections}
-    missing, unknown = {}, {}
-    for need in needs:
-        key = need_key(need)
-        if key in items and not items[key]["available"]:
-            missing[need] = f"unavailable: {items[key].get('detail', '')}"
-        elif key not in items and split_need(need)[0] in surveyed_kinds:
-            missing[need] = "not listed"
-        elif key in gaps:
-            missing[need] = f"open gap: {gaps[key]['why']}"
-        elif key not in items:
-            unknown[need] = "no survey here has covered it"
+def _ask_as_reader(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
+    """The server would not take our survey, so it can only add the gaps."""
+    try:
+        gaps = known_gaps.keyed(connection.get("inventory", connection.settings.asker, expect="gaps")["gaps"])
+    except NotFound:
+        gaps = {}
+    return _verdict(_obstacles(last, needs, gaps))
+
+
+def _check_offline(settings: Settings, last: LastSurvey, needs: list[str]) -> Verdict:
+    gaps, listed = known_gaps.load(settings), _as_listed(last, needs)
+    missing = _obstacles(last, needs, gaps)
     for need, why in missing.items():
-        if need_key(need) not in gaps:
+        if why != NOT_LOOKED_FOR and need_key(listed[need]) not in gaps:
             with suppress(OSError):
-                queue_gap(settings, automatic_gap_report(settings, need, why))
-    return Verdict(can=False if missing else None if unknown else True, missing=missing or unknown, offline=True)
+                queue_gap(settings, automatic_gap_report(settings, listed[need], why))
+    return _verdict(missing, offline=True)
+
+
+def _obstacles(last: LastSurvey, needs: list[str], gaps: Mapping[str, Mapping[str, object]]) -> dict[str, str]:
+    items, obstacles = by_key(last["sections"]), {}
+    for need, name in _as_listed(last, needs).items():
+        item, gap = items.get(need_key(name)), gaps.get(need_key(name))
+        if item and not item["available"]:
+            obstacles[need] = f"{UNAVAILABLE}: {item.get('detail', '')}"
+        elif not item and last_survey.covers(last, name):
+            obstacles[need] = NOT_LISTED
+        elif gap and not str(gap["why"]).startswith((NOT_LISTED, f"{UNAVAILABLE}: ", NOT_FOUND)):
+            obstacles[need] = f"open gap: {gap['why']}"
+        elif not item:
+            obstacles[need] = NOT_LOOKED_FOR
+    return obstacles
+
+
+def _as_listed(last: LastSurvey, needs: list[str]) -> dict[str, str]:
+    """Each need by the name that the survey has for it. A skill may be asked for by its folder's name too."""
+    items, listed = by_key(last["sections"]), {}
+    for need in needs:
+        kind, name = split_need(need)
+        alias_of = last["aliases"].get(fold(name)) if kind == "skill" and need_key(need) not in items else None
+        listed[need] = f"skill:{alias_of}" if alias_of else need
+    return listed
+
+
+def _verdict(missing: dict[str, str], *, offline: bool = False) -> Verdict:
+    is_no = any(not why.startswith(NOT_LOOKED_FOR) for why in missing.values())
+    return Verdict(can=False if is_no else None if missing else True, missing=missing, offline=offline)

@@ -4,7 +4,7 @@ from selfmodel_client.capabilities import binaries_among
 from selfmodel_client.gaps import gap_file, known_gaps
 from selfmodel_client.gaps.reports import gap_report
 from selfmodel_client.inventory import last_survey
-from selfmodel_client.inventory.probes import binaries
+from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.masking import safe_line
 from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name
@@ -17,7 +17,7 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
     settings = connection.settings
     what = checked_name(safe_line(what, NAME_LENGTH, settings.key), "gap's WHAT")
     why = checked_name(safe_line(why, TEXT_LENGTH, settings.key), "gap's WHY", TEXT_LENGTH)
-    _list_before_blocking(connection, what)
+    _look_first(connection, what)
     try:
         queued = gap_file.append(connection, what, why)
     except OSError as error:
@@ -29,7 +29,7 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
 def resolve_gap(connection: Connection, what: str) -> bool:
     """Returns False if it was closed already."""
     what = checked_name(what, "gap's WHAT", TEXT_LENGTH)
-    gap_file.queue_new_lines(connection, first_seen=())
+    gap_file.queue_new_lines(connection)
     outbox.Flush(connection).run()  # The gap itself may still be waiting.
     body = {"host": connection.settings.host, "what": what}
     resolved = connection.post("inventory/gaps/resolve", body, expect="resolved")["resolved"]
@@ -37,9 +37,8 @@ def resolve_gap(connection: Connection, what: str) -> bool:
     return bool(resolved)
 
 
-def _list_before_blocking(connection: Connection, what: str) -> None:
-    """A survey that lists a binary for the first time closes its gap, so that survey has to come first."""
+def _look_first(connection: Connection, what: str) -> None:
+    """A later survey can only show a repair if one has looked at the binary as it is now."""
     last = last_survey.load(connection.settings)
-    for name in binaries_among([what]):
-        if (last is None or name not in last["paths"]) and binaries.locate(name):
-            survey_again(connection, asked=[name])
+    if last and (unseen := [name for name in binaries_among([what]) if name not in last["paths"]]):
+        survey_again(connection, Patience.NONE, asked=unseen)

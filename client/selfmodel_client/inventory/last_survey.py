@@ -7,7 +7,7 @@ from pathlib import Path
 
 from selfmodel_client.inventory.probes import skill_folders
 from selfmodel_client.settings import Settings, digest
-from selfmodel_client.storage import read_state, write_state
+from selfmodel_client.storage import forget_old_states, read_state, write_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,52 +19,69 @@ if TYPE_CHECKING:
         at: float
         session: str
         folder: str
+        program: str
+        workspace: str
         skill_dirs: list[str]
         skills_stamp: str
         sections: Sections
         paths: dict[str, str]  # Every binary looked for, and where it was, if anywhere.
+        looked_for: list[str]  # Those of them that the shell cannot provide itself.
+        partial: list[str]  # The sections that are known to be incomplete.
+        aliases: dict[str, str]  # Other names of skills.
+        hurried: bool  # There was no time to ask the agent program.
         gaps: list[str]
         owed: bool  # The server was unreachable, and has yet to hear of this survey.
         rejected: bool  # The server would not take it, as with a read-only key.
 
 
 LIFETIME = 24 * 3600
-SESSIONS_KEPT = 200
 
 
 def load(settings: Settings) -> LastSurvey | None:
     """The session's own survey, or else the host's latest."""
     for session in (settings.session, ""):
         if state := read_state(_path(settings, session)):
-            return state  # type: ignore[return-value]
+            since_release_1 = {"program": "", "workspace": "", "partial": [], "aliases": {}, "hurried": False}
+            return since_release_1 | {"looked_for": list(state.get("paths", ()))} | state  # type: ignore[return-value]
     return None
 
 
 def save(settings: Settings, survey: LastSurvey) -> None:
     for session in {settings.session, ""}:
         write_state(_path(settings, session), survey)
-    _forget_old_sessions(_path(settings, "").parent)
+    forget_old_states(_path(settings, "").parent)
 
 
-def working_folder(settings: Settings, last: LastSurvey | None, current: Path) -> Path:
-    """An agent keeps the skills of the folder it started in, wherever it wanders."""
-    return Path(last["folder"]) if last and settings.session and last["session"] == settings.session else current
+def own(settings: Settings, last: LastSurvey | None) -> LastSurvey | None:
+    """The survey, if it is this session's."""
+    return last if last and settings.session and last["session"] == settings.session else None
+
+
+def place_of(settings: Settings, last: LastSurvey | None, current: Path) -> tuple[Path, str]:
+    """The folder and the program. An agent keeps the skills of the folder it started in, wherever it wanders."""
+    last = own(settings, last)
+    return (Path(last["folder"]), settings.program or last["program"]) if last else (current, settings.program)
 
 
 def is_outdated(settings: Settings, last: LastSurvey, current: Path) -> bool:
-    if time.time() - last["at"] > LIFETIME or (settings.session and last["session"] != settings.session):
+    folder, program = place_of(settings, last, current)
+    if abs(time.time() - last["at"]) > LIFETIME or program != last["program"]:
         return True
-    found = skill_folders.find(working_folder(settings, last, current), last["skill_dirs"])
-    return skill_folders.stamp(found) != last["skills_stamp"]
+    if settings.session and not own(settings, last):
+        return True
+    found = skill_folders.find(folder, last["skill_dirs"], program)
+    return skill_folders.stamp(found, skill_folders.settings_files(folder, program)) != last["skills_stamp"]
+
+
+def covers(last: LastSurvey, need: str) -> bool:
+    """Whether the survey would have listed it, had it been there."""
+    from selfmodel_client.capabilities import SECTIONS, need_key, split_need
+
+    kind = split_need(need)[0]
+    if kind == "binary":
+        return need_key(need) in {need_key(f"binary:{name}") for name in last["looked_for"]}
+    return any(SECTIONS[section] == kind and section not in last["partial"] for section in last["sections"])
 
 
 def _path(settings: Settings, session: str) -> Path:
     return settings.host_dir / "surveys" / f"{digest(session) if session else 'latest'}.json"
-
-
-def _forget_old_sessions(folder: Path) -> None:
-    try:
-        for path in sorted(folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-SESSIONS_KEPT]:
-            path.unlink()
-    except FileNotFoundError:
-        return  # Another process is at it.

@@ -5,17 +5,19 @@ from pathlib import Path
 from selfmodel_client.capabilities import SECTIONS, Item, Sections
 from selfmodel_client.inventory import last_survey
 from selfmodel_client.inventory.capabilities_file import item_line
+from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.text import fold
-from selfmodel_client.transport.connection import Connection, Unreachable
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import Unreachable
 
 
 def search(connection: Connection, query: str) -> list[str]:
     """One line for each capability whose name and description hold every word of the query."""
     settings = connection.settings
     last = last_survey.load(settings)
-    if last is None or last["owed"] or last_survey.is_outdated(settings, last, Path.cwd()):
-        survey_again(connection)
+    if last is None or last["owed"] or last["hurried"] or last_survey.is_outdated(settings, last, Path.cwd()):
+        survey_again(connection, Patience.SOME)
     try:
         sections: Sections = connection.get("inventory", {**settings.asker, "q": query}, expect="skills")
     except Unreachable as problem:

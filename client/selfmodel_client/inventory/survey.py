@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from selfmodel_client.capabilities import (
-    Changes,
-    Sections,
-    binaries_among,
-    by_key,
-    compare,
-    distinct,
-    make_item,
-    need_key,
-)
+from selfmodel_client.capabilities import Changes, binaries_among, by_key, compare, distinct, make_item
 from selfmodel_client.gaps import gap_file, known_gaps
 from selfmodel_client.gaps.known_gaps import KnownGap
 from selfmodel_client.inventory import capabilities_file, last_survey, watchlist
-from selfmodel_client.inventory.probes import binaries, nodes, skill_folders, skills
+from selfmodel_client.inventory.probes import binaries
+from selfmodel_client.inventory.probing import Patience, probe
+from selfmodel_client.settings import CAPABILITIES_FILE, Settings
 from selfmodel_client.storage import write_file
 from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, ReadOnly, Refused, ServerError
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import ReadOnly, Refused, ServerError
 
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
@@ -36,6 +28,8 @@ if TYPE_CHECKING:
 class Surveyed:
     survey: LastSurvey
     changes: Changes
+    first_listed: list[str]  # Not in the last survey, which may only have failed to look.
+    clashes: list[str]
     new_gaps: list[KnownGap]
     unread_sections: list[str]
     problem: ServerError | None
@@ -49,6 +43,7 @@ def run_survey(
     skill_dirs: Sequence[str] | None = None,
     added: Sequence[str] = (),
     asked: Sequence[str] = (),
+    patience: Patience = Patience.FULL,
 ) -> Surveyed:
     """Tools and skill folders that are not given stay as they last were."""
     settings = connection.settings
@@ -59,24 +54,28 @@ def run_survey(
         added=[checked_name(name, "binary's name") for name in added],
         asked=[*asked, *binaries_among(gap_file.subjects(settings))],
     )
-    survey = _probe(connection, folder, named_dirs, watched)
+    started_in, program = last_survey.place_of(settings, last, folder)
+    survey, clashes = probe(connection, (started_in if program else folder, program), named_dirs, watched, patience)
     unread = [] if "nodes" in survey["sections"] else ["nodes"]
-    if tools is not None:
-        survey["sections"]["tools"] = distinct(make_item(name) for name in tools)
+    _settle_tools(settings, survey, last, tools)
     changes, problem = _publish(connection, survey, last)
     open_gaps = known_gaps.load(settings)
     survey["gaps"] = list(open_gaps)
     last_survey.save(settings, survey)
     new_gaps = [gap for key, gap in open_gaps.items() if last is None or key not in last["gaps"]]
-    return Surveyed(survey, changes, new_gaps, unread, problem)
+    listed = compare(last["sections"], survey["sections"])["added"] if last else []
+    first_listed = sorted({*listed} - {*changes["added"]})
+    return Surveyed(survey, changes, first_listed, clashes, new_gaps, unread, problem)
 
 
-def survey_again(connection: Connection, *, folder: Path | None = None, asked: Sequence[str] = ()) -> Surveyed | None:
+def survey_again(
+    connection: Connection, patience: Patience, *, folder: Path | None = None, asked: Sequence[str] = ()
+) -> Surveyed | None:
     """Survey as a step of another command. A failure is only a warning."""
     settings = connection.settings
     try:
-        folder = last_survey.working_folder(settings, last_survey.load(settings), folder or Path.cwd())
-        return run_survey(connection, folder, asked=asked)
+        folder, _ = last_survey.place_of(settings, last_survey.load(settings), folder or Path.cwd())
+        return run_survey(connection, folder, asked=asked, patience=patience)
     except OSError as error:
         connection.warn(f"Cannot survey: {error}")
         return None
@@ -89,32 +88,16 @@ def _checked_folders(names: Sequence[str]) -> list[str]:
     return list(map(str, folders))
 
 
-def _probe(connection: Connection, folder: Path, skill_dirs: list[str], watched: dict[str, list[str]]) -> LastSurvey:
-    found = skill_folders.find(folder, skill_dirs)
-    stamp = skill_folders.stamp(found)  # Before reading, so that an edit in between shows next time.
-    with ThreadPoolExecutor() as pool:
-        listing_nodes = pool.submit(nodes.probe)
-        installed = [skills.read_skill(each) for each in found]
-        names = [*binaries.DEFAULTS, *watched["added"], *skills.required_binaries(installed), *watched["asked"]]
-        paths = binaries.locate_all(names)
-        programs = binaries.probe(paths, trusted=watched["added"])
-    sections: Sections = {"skills": skills.as_items(installed, programs), "binaries": programs}
-    try:
-        sections["nodes"] = listing_nodes.result()
-    except nodes.NodesUnknown as reason:
-        connection.warn(f"Nodes stay as they last were: {reason}")
-    return {
-        "at": time.time(),
-        "session": connection.settings.session,
-        "folder": str(folder),
-        "skill_dirs": skill_dirs,
-        "skills_stamp": stamp,
-        "sections": sections,
-        "paths": paths,
-        "gaps": [],
-        "owed": False,
-        "rejected": False,
-    }
+def _settle_tools(settings: Settings, survey: LastSurvey, last: LastSurvey | None, tools: Sequence[str] | None) -> None:
+    """Only the agent can name its tools. A new session is taken to have those of the last, and perhaps more."""
+    if tools is not None:
+        survey["sections"]["tools"] = distinct(make_item(name) for name in tools)
+    elif settings.session and not last_survey.own(settings, last):
+        survey["partial"].append("tools")
+        if last and last["program"] and survey["program"] not in ("", last["program"]):
+            survey["sections"]["tools"] = []
+    elif last and last["owed"] and "tools" in last["partial"]:
+        survey["partial"].append("tools")
 
 
 def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None) -> tuple[Changes, ServerError | None]:
@@ -122,33 +105,67 @@ def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None
     settings = connection.settings
     before = last["sections"] if last else {}
     # Tools that were named while the server was unreachable have yet to reach it.
-    report = (before if last and last["owed"] else {}) | survey["sections"]
+    sent = {*survey["sections"], *(before if last and last["owed"] else ())}
     survey["sections"] = before | survey["sections"]
-    changes, problem = compare(before, survey["sections"]), None
+    changes, problem = _seen_to_change(last, survey), None
     try:
-        changes = cast(Changes, connection.post("inventory/snapshots", {**settings.asker, **report}, expect="added"))
+        changes = _send(connection, survey, sent)
     except ServerError as error:
         problem = error
         survey["rejected"] = isinstance(error, ReadOnly | Refused)
         survey["owed"] = not survey["rejected"]
-    first_seen = {
-        need_key(name) for name, path in survey["paths"].items() if path and last and name not in last["paths"]
-    }
-    known_gaps.close(settings, _renewed(before, survey["sections"]) - first_seen if last else ())
-    gap_file.queue_new_lines(connection, first_seen)
+    survey["partial"] += [each for each in (last["partial"] if last else ()) if each not in {*sent, *survey["partial"]}]
+    known_gaps.close(settings, _renewed(last, survey))
+    gap_file.queue_new_lines(connection)
     text = None if problem else _catch_up(connection, survey)
-    text = text or capabilities_file.render(settings, survey, known_gaps.load(settings).values())
-    write_file(settings.directory / capabilities_file.FILE_NAME, text)
+    if text is None or capabilities_file.is_too_long(survey):
+        text = capabilities_file.render(settings, survey, known_gaps.load(settings).values())
+    write_file(settings.directory / CAPABILITIES_FILE, text)
     return changes, problem
 
 
-def _renewed(before: Sections, after: Sections) -> set[str]:
+def _send(connection: Connection, survey: LastSurvey, sections: set[str]) -> Changes:
+    def post() -> dict[str, Any]:
+        coverage = {"lookedFor": survey["looked_for"], "partial": survey["partial"], "workspace": survey["workspace"]}
+        lists = {section: survey["sections"][section] for section in sections}
+        return connection.post(
+            "inventory/snapshots", {**connection.settings.asker, **coverage, **lists}, expect="added"
+        )
+
+    receipt = post()
+    # Names from other hosts are only ever looked up, and only on PATH.
+    wanted = binaries_among(f"binary:{name}" for name in receipt.get("lookFor", ()) if Path(name).name == name)
+    if paths := binaries.locate_all(name for name in wanted if name not in survey["paths"]):
+        watchlist.remember(connection.settings, shared=paths)
+        survey["paths"] |= paths
+        survey["looked_for"] = binaries.settled(survey["paths"], survey["program"])
+        survey["sections"]["binaries"] = distinct([*survey["sections"]["binaries"], *binaries.probe(paths, trusted=())])
+        post()
+    return cast(Changes, receipt)
+
+
+def _seen_to_change(last: LastSurvey | None, survey: LastSurvey) -> Changes:
+    changes = compare(last["sections"] if last else {}, survey["sections"])
+    if last:
+        changes["added"] = [label for label in changes["added"] if last_survey.covers(last, label)]
+        changes["removed"] = [label for label in changes["removed"] if last_survey.covers(survey, label)]
+    return changes
+
+
+def _renewed(last: LastSurvey | None, survey: LastSurvey) -> set[str]:
     """What has become available or been replaced, which closes its gap here as it will on the server."""
-    old = {key: (item["available"], item.get("version"), item.get("path")) for key, item in by_key(before).items()}
+    if last is None or last["workspace"] != survey["workspace"]:
+        return set()
+    old = {
+        key: (item["available"], item.get("version"), item.get("path"))
+        for key, item in by_key(last["sections"]).items()
+    }
     return {
         key
-        for key, item in by_key(after).items()
-        if item["available"] and old.get(key) != (True, item.get("version"), item.get("path"))
+        for key, item in by_key(survey["sections"]).items()
+        if item["available"]
+        and old.get(key) != (True, item.get("version"), item.get("path"))
+        and (key in old or last_survey.covers(last, key))
     }
 
 
@@ -161,6 +178,7 @@ def _catch_up(connection: Connection, survey: LastSurvey) -> str | None:
         text = connection.get_text("inventory.md", settings.asker)
     except ServerError:
         return None
+    survey["partial"] = inventory.get("partial", survey["partial"])
     if inventory["tools"]:
         survey["sections"]["tools"] = [
             make_item(tool["name"], problem="" if tool["available"] else tool.get("detail") or "unavailable")

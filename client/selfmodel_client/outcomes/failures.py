@@ -5,23 +5,10 @@ import traceback
 from typing import NamedTuple
 
 from selfmodel_client.masking import mask_output
-from selfmodel_client.text import clean, one_line, shorten
+from selfmodel_client.text import one_line, shorten
 
 PATTERN_LENGTH = 200
 
-_NAME = r"(?P<name>\w[\w.+-]{0,99})"
-_NOT_FOUND = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        rf"^\S+: (?:eval: )?(?:line \d+: )?{_NAME}: command not found$",  # bash
-        rf"^\S+: \d+: (?:eval: |exec: )?{_NAME}: not found$",  # dash
-        rf"^\S*sh: (?:line \d+: )?{_NAME}: not found$",  # BusyBox
-        rf"^\S+: command not found: {_NAME}$",  # zsh
-        rf"^(?:/usr/bin/)?env: ['‘]?{_NAME}['’]?: No such file or directory$",
-        rf"The term '{_NAME}' is not recognized as (?:a|the) name of a\s+cmdlet",
-        rf"^'{_NAME}' is not recognized as an internal or external command",
-    )
-]
 _TELLING = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
 # Lines that only count, or pass on another program's failure, teach nothing.
 _SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
@@ -48,12 +35,6 @@ def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: st
     telling = [line for line in lines if _TELLING.search(line)] or lines or [""]
     ending = f"was ended by signal {-status}" if status < 0 else f"exited {status}"
     return Failure(_pattern(f"{program} {ending}", telling[-1]), f"{stdout}\n{stderr}".strip())
-
-
-def missing_commands(output: str) -> list[str]:
-    """The programs that a shell said it could not find."""
-    output = clean(output)
-    return list(dict.fromkeys(match["name"] for pattern in _NOT_FOUND for match in pattern.finditer(output)))
 
 
 def _pattern(subject: str, message: str) -> str:

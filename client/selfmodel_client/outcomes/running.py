@@ -1,6 +1,7 @@
 """Running a command with its output and signals passed through, and recording how it went."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,10 +13,11 @@ from typing import IO
 
 from selfmodel_client.outcomes import failures
 from selfmodel_client.outcomes.recording import checked_domain, record_outcome
+from selfmodel_client.shell import NOT_FOUND_STATUS, missing_programs
 from selfmodel_client.transport.connection import Connection
 
 TAIL_BYTES = 32_768
-NOT_EXECUTABLE, NOT_FOUND, SIGNALLED = 126, 127, 128
+NOT_EXECUTABLE, SIGNALLED = 126, 128
 
 
 def run_and_record(connection: Connection, domain: str, command: Sequence[str], model: str | None) -> int:
@@ -26,7 +28,7 @@ def run_and_record(connection: Connection, domain: str, command: Sequence[str], 
         record_outcome(connection, domain, True, model=model)
     elif status not in (-signal.SIGINT, SIGNALLED + signal.SIGINT):  # Ctrl-C says nothing about the work.
         failure = failures.of_command(Path(command[0]).name, status, stdout, stderr, connection.settings.key)
-        missing = [f"binary:{name}" for name in failures.missing_commands(stderr) if status == NOT_FOUND]
+        missing = [f"binary:{name}" for name in missing_programs(shlex.join(command), status, stderr)]
         record_outcome(
             connection,
             domain,
@@ -46,7 +48,7 @@ def _run(command: Sequence[str]) -> tuple[int, str, str]:
         absent = isinstance(error, FileNotFoundError)
         message = f"selfmodel: {command[0]}: {'command not found' if absent else error.strerror}"
         print(message, file=sys.stderr)
-        return NOT_FOUND if absent else NOT_EXECUTABLE, "", message
+        return NOT_FOUND_STATUS if absent else NOT_EXECUTABLE, "", message
     assert child.stdout and child.stderr  # noqa: PT018
     with _signals_passed_to(child):
         stdout, stderr = _Relay(child.stdout, 1), _Relay(child.stderr, 2)

@@ -6,7 +6,8 @@ import sys
 
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import ServerError, Unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,52 +1,41 @@
-"""HTTP to the server, within a time limit, with every failure sorted by what to do about it."""
+"""HTTP to the server, within a time limit."""
 
 from __future__ import annotations
 
 import http.client
 import json
+import os
+import ssl
 import sys
 import threading
 import time
+from contextlib import suppress
+from datetime import UTC, datetime
 from urllib.parse import urlencode, urlsplit
 
 from selfmodel_client import __version__
 from selfmodel_client.settings import Settings
+from selfmodel_client.transport.errors import (
+    BadCertificate,
+    BadKey,
+    Crashed,
+    Misconfigured,
+    NotFound,
+    ReadOnly,
+    Refused,
+    ServerError,
+    Unreachable,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
+    from selfmodel_client.transport.proxies import Proxy
+
 TIME_LIMIT = 3.0
 REST_AFTER_TIMEOUT = 10.0
-
-
-class ServerError(Exception):
-    """Its text is a one-line explanation."""
-
-
-class Unreachable(ServerError):
-    """No answer for now. Try later."""
-
-
-class Crashed(Unreachable):
-    """The server failed on this request. Others may still work."""
-
-
-class Misconfigured(ServerError):
-    """The URL or key is wrong. A person has to fix it."""
-
-
-class NotFound(Misconfigured):
-    """The server knows no such host or gap, unless it is the URL that is wrong."""
-
-
-class ReadOnly(Misconfigured):
-    """The key is good, but may not write."""
-
-
-class Refused(ServerError):
-    """The server will never take this request."""
 
 
 def warn_on_stderr(message: str) -> None:
@@ -59,6 +48,7 @@ class Connection:
     def __init__(self, settings: Settings, warn: Callable[[str], None] = warn_on_stderr) -> None:
         self.settings = settings
         self.warn = warn
+        self.server_time = ""  # The Date header of the last reply.
         self._resting_until = 0.0
 
     def post(self, route: str, body: Mapping[str, object], *, expect: str) -> dict[str, Any]:
@@ -74,54 +64,83 @@ class Connection:
         """Try the server again now, even if it has just timed out."""
         self._resting_until = 0.0
 
+    def proxy(self) -> Proxy | None:
+        if not any(name.lower().endswith("_proxy") for name in os.environ):
+            return None
+        from selfmodel_client.transport.proxies import proxy_for
+
+        try:
+            return proxy_for(urlsplit(self.settings.url))
+        except ValueError as error:
+            raise Misconfigured(f"Cannot use the proxy: {error}.") from None
+
+    def check_url(self) -> None:
+        if not self.settings.url:
+            raise Misconfigured("SELFMODEL_URL is not set: give it the server's address.")
+        with suppress(ValueError):
+            url = urlsplit(self.settings.url)
+            is_plain = "@" not in url.netloc and " " not in self.settings.url
+            if url.scheme in ("http", "https") and url.hostname and url.port != 0 and is_plain:
+                return
+        raise Misconfigured("SELFMODEL_URL must look like http://host:port or https://host.")
+
+    def _authorization(self) -> dict[str, str]:
+        key = self.settings.key
+        if not key:
+            raise BadKey("SELFMODEL_KEY is not set: create a key on the server's settings page.")
+        if not (key.isascii() and key.isprintable()):
+            raise BadKey("SELFMODEL_KEY holds characters that no key has: copy it again.")
+        return {"Authorization": f"Bearer {key}"}
+
     def _request(self, method: str, route: str, body: bytes | None = None) -> bytes:
         # A server that hangs costs one time limit, not one for each request of a command.
         if time.monotonic() < self._resting_until:
             raise self._timed_out()
+        self.check_url()
+        url, headers = self.settings.url, {} if route == "health" else self._authorization()
         try:
-            status, content = self._exchange(self._open(), method, route, body)
+            status, content = self._exchange(method, route, body, headers)
         except TimeoutError:
             self._resting_until = time.monotonic() + REST_AFTER_TIMEOUT
             raise self._timed_out() from None
-        except ValueError as error:  # A certificate that fails its check is one too.
-            raise Misconfigured(f"Cannot use {self.settings.url} ({error}): check SELFMODEL_URL.") from None
+        except ssl.SSLCertVerificationError as error:
+            advice = "check SELFMODEL_URL, or set SSL_CERT_FILE to the certificate of its authority"
+            raise BadCertificate(f"Cannot trust {url} ({error.verify_message}): {advice}.") from None
+        except ValueError as error:
+            raise Misconfigured(f"Cannot use {url} ({error}): check SELFMODEL_URL.") from None
         except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "strerror", None) or type(error).__name__
-            raise Unreachable(
-                f"Cannot reach {self.settings.url} ({reason}): check the server and SELFMODEL_URL."
-            ) from None
+            reason = getattr(error, "strerror", None) or (error if isinstance(error, OSError) else type(error).__name__)
+            raise Unreachable(f"Cannot reach {self._way()} ({reason}): check the server and SELFMODEL_URL.") from None
         if status != 200:
             raise self._failure(status, _json_object(content))
         return content
 
-    def _open(self) -> http.client.HTTPConnection:
-        url, key = urlsplit(self.settings.url), self.settings.key
-        if not self.settings.url:
-            raise Misconfigured("SELFMODEL_URL is not set: give it the server's address.")
-        if url.scheme not in ("http", "https") or not url.hostname or "@" in url.netloc or " " in self.settings.url:
-            raise Misconfigured("SELFMODEL_URL must look like http://host:port or https://host.")
-        if not key:
-            raise Misconfigured("SELFMODEL_KEY is not set: create a key on the server's settings page.")
-        if not (key.isascii() and key.isprintable()):
-            raise Misconfigured("SELFMODEL_KEY holds characters that no key has: copy it again.")
+    def _open(self) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
+        """The connection, what a request's target starts with, and the headers that a proxy needs."""
+        url, proxy = urlsplit(self.settings.url), self.proxy()
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        return kind(url.hostname, url.port or kind.default_port, timeout=TIME_LIMIT)
+        host, port = url.hostname or "", url.port or kind.default_port
+        if proxy is None:
+            return kind(host, port, timeout=TIME_LIMIT), url.path, {}
+        link = kind(proxy.host, proxy.port, timeout=TIME_LIMIT)
+        if url.scheme == "http":
+            return link, self.settings.url, proxy.headers
+        link.set_tunnel(host, port, {"Host": f"{host}:{port}", **proxy.headers})
+        return link, url.path, {}
 
-    def _exchange(
-        self, link: http.client.HTTPConnection, method: str, route: str, body: bytes | None
-    ) -> tuple[int, bytes]:
+    def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
         """Runs in a thread, because a socket's timeout covers neither the name lookup nor a reply that trickles."""
-        headers = {
-            "Authorization": f"Bearer {self.settings.key}",
-            "Content-Type": "application/json",
-            "User-Agent": f"selfmodel-client/{__version__}",
-        }
+        link, base, for_proxy = self._open()
+        headers |= {**for_proxy, "Content-Type": "application/json", "User-Agent": f"selfmodel-client/{__version__}"}
         results: list[tuple[int, bytes] | Exception] = []
 
         def exchange() -> None:
             try:
-                link.request(method, f"{urlsplit(self.settings.url).path}/v1/{route}", body, headers)
+                link.connect()
+                headers["Selfmodel-Sent-At"] = datetime.now(UTC).isoformat()  # The server corrects our times by it.
+                link.request(method, f"{base}/v1/{route}", body, headers)
                 response = link.getresponse()
+                self.server_time = response.getheader("Date", "")
                 results.append((response.status, response.read()))
             except Exception as error:
                 results.append(error)
@@ -146,9 +165,9 @@ class Connection:
     def _failure(self, status: int, reply: dict[str, Any]) -> ServerError:
         url, message = self.settings.url, str(reply.get("message", f"HTTP {status}"))
         if status >= 500 or status in (408, 429):
-            return (Crashed if status == 500 else Unreachable)(f"{url} is not available (HTTP {status}).")
+            return (Crashed if status == 500 else Unreachable)(f"{self._way()} is not available (HTTP {status}).")
         if status == 401:
-            return Misconfigured(f"{url} does not accept this key: check SELFMODEL_KEY.")
+            return BadKey(f"{url} does not accept this key: check SELFMODEL_KEY.")
         if status == 413 or reply.get("error") in ("InvalidRequest", "Conflict"):
             details = [str(issue) for issue in reply.get("issues") or [] if str(issue) not in message]
             return Refused(" ".join([message, *details]))
@@ -159,10 +178,14 @@ class Connection:
         return self._stranger(status)
 
     def _stranger(self, status: int) -> Misconfigured:
-        return Misconfigured(f"{self.settings.url} does not answer as Selfmodel (HTTP {status}): check SELFMODEL_URL.")
+        return Misconfigured(f"{self._way()} does not answer as Selfmodel (HTTP {status}): check SELFMODEL_URL.")
 
     def _timed_out(self) -> Unreachable:
-        return Unreachable(f"{self.settings.url} did not answer within {TIME_LIMIT:g} seconds.")
+        return Unreachable(f"{self._way()} did not answer within {TIME_LIMIT:g} seconds.")
+
+    def _way(self) -> str:
+        proxy = self.proxy()
+        return f"{self.settings.url} through {proxy.label}" if proxy else self.settings.url
 
 
 def _json_object(content: bytes) -> dict[str, Any]:

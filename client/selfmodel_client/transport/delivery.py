@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, Misconfigured, ServerError
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import Misconfigured, ServerError
 
 Report = dict[str, object]
 
@@ -34,7 +35,7 @@ def deliver(connection: Connection, kind: Literal["outcome", "gap"], report: Map
         path = outbox.enqueue(connection.settings, kind, report)
     except OSError as disk_error:
         try:
-            outbox.send(connection, kind, report)
+            outbox.send(connection, kind, outbox.undated(report))
         except ServerError as problem:
             connection.warn(f"{problem} The report is lost, since it cannot be queued either: {disk_error}")
             return Receipt(Delivery.LOST, problem)
@@ -43,8 +44,8 @@ def deliver(connection: Connection, kind: Literal["outcome", "gap"], report: Map
 
 
 def send_queued(connection: Connection, file_name: str) -> Receipt:
-    """Flush the queue, and say what became of one report in it."""
-    flush = outbox.Flush(connection).run()
+    """Flush the queue, and say what became of the report that has just joined it."""
+    flush = outbox.Flush(connection, fresh=file_name).run()
     folder = connection.settings.server_dir
     if (folder / "queue" / file_name).exists():
         connection.warn(f"{flush.problem or 'Older reports go first.'} The report is queued.")

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from selfmodel_client.settings import Settings
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.transport.connection import Connection, Crashed, Refused, ServerError
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import Crashed, Refused, ServerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,16 +47,22 @@ def queues_of_other_servers(settings: Settings) -> list[Path]:
     return sorted(folder for folder in folders if folder.parent != settings.server_dir and _reports_in(folder))
 
 
+def undated(report: Mapping[str, object]) -> dict[str, object]:
+    """For a report that goes at once, which the server dates better than this host can."""
+    return {field: value for field, value in report.items() if field != "occurredAt"}
+
+
 def send(connection: Connection, kind: str, report: Mapping[str, Any]) -> None:
     route, receipt = _ROUTES[kind]
     connection.post(route, report, expect=receipt)
 
 
 class Flush:
-    """One pass over the queue, oldest first."""
+    """One pass over the queue, oldest first. `fresh` names a report that was queued a moment ago."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, fresh: str = "") -> None:
         self.connection = connection
+        self._fresh = fresh
         self.sent = 0
         self.problem: ServerError | None = None
         self._crashes = 0
@@ -76,9 +83,13 @@ class Flush:
             self.connection.warn(f"Cannot update the queue: {error}")
         return self
 
+    def _read(self, path: Path) -> dict[str, Any]:
+        report = read_state(path)
+        return undated(report) if path.name == self._fresh else report
+
     def _send_together(self, batch: list[Path]) -> bool:
         try:
-            outcomes = [read_state(path) for path in batch]
+            outcomes = [self._read(path) for path in batch]
             self.connection.post("self-model/outcomes", {"outcomes": outcomes}, expect="recorded")
         except (Refused, Crashed):
             return False  # A batch is all or nothing: find the culprit by sending each alone.
@@ -86,7 +97,7 @@ class Flush:
         return True
 
     def _send_alone(self, path: Path) -> None:
-        report = read_state(path)
+        report = self._read(path)
         try:
             if not report:
                 raise Refused("its file is damaged.")

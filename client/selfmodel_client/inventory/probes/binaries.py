@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from selfmodel_client.capabilities import Item, distinct, make_item
+from selfmodel_client.capabilities import SUBCOMMANDS, Item, distinct, make_item
 from selfmodel_client.inventory.probes.process import Finished, run_briefly
 from selfmodel_client.masking import mask_output
+from selfmodel_client.shell import is_provided_by_shell
 from selfmodel_client.text import clean, shorten
 
 DEFAULTS = (
@@ -24,6 +25,7 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+(?:[-+_~][\w.+~-]*\w|[a-z]+\d*)?|(?<=versio
 
 def locate(name: str) -> str:
     """The program's path, or that of a file which has its name but cannot run, or nothing."""
+    name = name.split()[0] if name in SUBCOMMANDS else name
     if found := shutil.which(name):
         return str(Path(found).absolute())
     candidates = (Path(folder, name).absolute() for folder in os.get_exec_path() if folder)
@@ -35,13 +37,20 @@ def locate_all(names: Iterable[str]) -> dict[str, str]:
     return {name: locate(name) for name in names}
 
 
+def settled(paths: dict[str, str], program: str) -> list[str]:
+    """The names for which PATH has the last word. The agent's shell may provide the others itself."""
+    names = [name for name, path in paths.items() if path or not is_provided_by_shell(name, program)]
+    return [item["name"] for item in distinct(map(make_item, names))]
+
+
 def probe(paths: dict[str, str], trusted: Collection[str]) -> list[Item]:
     """Only the defaults and the `trusted` are run. Any other name may have come from a skill or an error message."""
 
     def examine(name: str) -> Item:
         if problem := _visible_problem(Path(paths[name])):
             return make_item(name, path=paths[name], problem=problem)
-        return _try(name, paths[name]) if name in DEFAULTS or name in trusted else make_item(name, path=paths[name])
+        may_run = name in (*DEFAULTS, *SUBCOMMANDS, *trusted)
+        return _try(name, paths[name]) if may_run else make_item(name, path=paths[name])
 
     with ThreadPoolExecutor(max_workers=32) as pool:
         return distinct(pool.map(examine, [name for name, path in paths.items() if path]))
@@ -70,9 +79,10 @@ def _interpreter_of(path: Path) -> str:
 
 def _try(name: str, path: str) -> Item:
     # A program that the user added may know no --version, so only a failure to start counts against it.
-    known = name in DEFAULTS
+    known = name in (*DEFAULTS, *SUBCOMMANDS)
+    arguments = [name.split()[1], "version"] if name in SUBCOMMANDS else [_VERSION_ARGUMENT.get(name, "--version")]
     try:
-        result = run_briefly([path, _VERSION_ARGUMENT.get(name, "--version")], TIME_LIMIT)
+        result = run_briefly([path, *arguments], TIME_LIMIT)
     except TimeoutError as error:
         return make_item(name, path=path, problem=f"it {error}" if known else "")
     except OSError as error:

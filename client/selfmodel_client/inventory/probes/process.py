@@ -4,11 +4,14 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
-OUTPUT_LIMIT = 4_000_000
+OUTPUT_LIMIT = 8_000_000
+_LINGERING = 1.0  # How long to wait for a stream that a grandchild may be holding open.
 
 
 class Finished(NamedTuple):
@@ -17,19 +20,39 @@ class Finished(NamedTuple):
     stderr: str
 
 
-def run_briefly(command: list[str], seconds: float) -> Finished:
+def run_briefly(command: list[str], seconds: float, folder: Path | None = None) -> Finished:
     """Raises TimeoutError past the limit, and OSError if it cannot start."""
-    # Files rather than pipes, which a lingering grandchild would hold open.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
-        )
+    # Pipes rather than files, which would make every program seem broken on a full disk.
+    child = _start(command, folder, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    stdout, stderr = _Collector(child.stdout), _Collector(child.stderr)
+    try:
+        status = child.wait(seconds)
+    except subprocess.TimeoutExpired:
+        _kill(child)
+        raise TimeoutError(f"did not answer within {seconds:g} seconds") from None
+    return Finished(status, stdout.text(), stderr.text())
+
+
+@contextmanager
+def conversation(command: list[str], seconds: float, folder: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The program's input and output. At the time limit it is killed, which ends its output."""
+    with _start(command, folder, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        assert child.stdin and child.stdout  # noqa: PT018
+        limit = threading.Timer(seconds, _kill, [child])
+        limit.start()
         try:
-            status = child.wait(seconds)
-        except subprocess.TimeoutExpired:
-            _kill(child)
-            raise TimeoutError(f"did not answer within {seconds:g} seconds") from None
-        return Finished(status, _contents(stdout), _contents(stderr))
+            yield child.stdin, child.stdout
+        finally:
+            with suppress(OSError):
+                child.stdin.close()
+            child.wait()
+            limit.cancel()
+
+
+def _start(command: list[str], folder: Path | None, *, stdin: int, stderr: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command, cwd=folder, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
+    )
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
@@ -41,6 +64,17 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
         child.wait(1)
 
 
-def _contents(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(OUTPUT_LIMIT).decode(errors="replace")
+class _Collector:
+    def __init__(self, stream: IO[bytes] | None) -> None:
+        self._content = bytearray()
+        self._thread = threading.Thread(target=self._read, args=(stream,), daemon=True)
+        self._thread.start()
+
+    def text(self) -> str:
+        self._thread.join(_LINGERING)
+        return bytes(self._content).decode(errors="replace")
+
+    def _read(self, stream: IO[bytes]) -> None:
+        with stream:
+            while len(self._content) < OUTPUT_LIMIT and (chunk := os.read(stream.fileno(), 65_536)):
+                self._content += chunk

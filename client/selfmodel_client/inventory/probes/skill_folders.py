@@ -5,45 +5,75 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from selfmodel_client.settings import digest
+from selfmodel_client import homes
+from selfmodel_client.settings import PROGRAMS, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
 MAX_DEPTH = 6
+ONE_LEVEL_ONLY = {"claude-code", "gemini"}
+_CLAUDE, _OPENCLAW, _CODEX, _GEMINI = {"claude-code"}, {"openclaw"}, {"codex"}, {"gemini"}
+_SHARED = _OPENCLAW | _CODEX | _GEMINI
+
+
+class Root:
+    """A folder of skills, and the programs that read it."""
+
+    def __init__(self, path: Path, readers: set[str], *, named: bool = False, commands: bool = False) -> None:
+        self.path = path
+        self.readers = readers
+        self.named = named  # By the user, who thereby says that the agent reads it.
+        self.commands = commands  # Each Markdown file in it is a skill.
 
 
 class Found:
-    """A skill's folder: with its file, or with the reason that it has none to read."""
+    """A skill's place: with its file, or with the reason that it has none to read."""
 
-    def __init__(self, folder: Path, root: Path, file: Path | None = None, problem: str = "") -> None:
-        self.folder = folder
+    def __init__(self, place: Path, root: Root, file: Path | None = None, problem: str = "") -> None:
+        self.place = place
+        self.root = root
         self.file = file
         self.problem = problem
-        self.for_claude_code = root.parent.name == ".claude" or root.parent == claude_home()
 
 
-def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-
-
-def openclaw_home() -> Path:
-    return Path(os.environ.get("OPENCLAW_STATE_DIR") or "~/.openclaw").expanduser()
-
-
-def find(working_folder: Path, named: Sequence[str]) -> list[Found]:
-    """In order of precedence."""
+def find(working_folder: Path, named: Sequence[str], program: str) -> list[Found]:
+    """In order of precedence, and with the program's own folders first."""
     visited: set[tuple[int, int]] = set()
-    return [found for root in _roots(working_folder, named) for found in _walk(root, root, 0, visited)]
+    found: list[Found] = []
+    for root in sorted(_roots(working_folder, named), key=lambda root: program not in root.readers):
+        found += _commands(root) if root.commands else _walk(root.path, root, 0, visited, program)
+    return found
 
 
-def stamp(skills: Sequence[Found]) -> str:
-    """Differs whenever a skill is added, removed or edited."""
-    return digest(*(f"{skill.folder}\0{skill.problem}\0{_edition(skill.file)}" for skill in skills))
+def settings_files(working_folder: Path, program: str) -> list[Path]:
+    """Those that can turn a skill on or off, the one with the last word last."""
+    projects = homes.up_to_repository_root(working_folder)[::-1]
+    match program:
+        case "claude-code":
+            local = [
+                folder / ".claude" / name for folder in projects for name in ("settings.json", "settings.local.json")
+            ]
+            return [homes.claude_home() / "settings.json", *local]
+        case "openclaw":
+            return [homes.openclaw_settings()]
+        case "codex":
+            return [homes.codex_home() / "config.toml", *(folder / ".codex/config.toml" for folder in projects)]
+        case "gemini":
+            own = [homes.gemini_home() / name for name in ("settings.json", "trustedFolders.json")]
+            return [*own, working_folder / ".gemini/settings.json"]
+    return []
 
 
-def _edition(file: Path | None) -> str:
+def stamp(skills: Sequence[Found], settings: Sequence[Path]) -> str:
+    """Differs whenever a skill is added, removed or edited, or the settings are."""
+    return digest(
+        *(f"{skill.place}\0{skill.problem}\0{edition(skill.file)}" for skill in skills), *map(edition, settings)
+    )
+
+
+def edition(file: Path | None) -> str:
     try:
         status = file.stat() if file else None
     except OSError:
@@ -51,32 +81,40 @@ def _edition(file: Path | None) -> str:
     return f"{status.st_mtime_ns} {status.st_size} {status.st_mode}" if status else ""
 
 
-def _roots(working_folder: Path, named: Sequence[str]) -> list[Path]:
-    project = _up_to_repository_root(working_folder)
+def _roots(working_folder: Path, named: Sequence[str]) -> list[Root]:
+    projects = homes.up_to_repository_root(working_folder)
+    claude = [homes.claude_home(), *(folder / ".claude" for folder in projects)]
+    workspace = homes.openclaw_default_workspace()
     return [
-        *map(Path, named),
-        working_folder / "skills",
-        *(folder / ".agents/skills" for folder in project),
-        claude_home() / "skills",
-        *(folder / ".claude/skills" for folder in project),
-        openclaw_home() / "workspace/skills",
-        openclaw_home() / "workspace/.agents/skills",
-        Path.home() / ".agents/skills",
-        openclaw_home() / "skills",
-        Path.home() / ".codex/skills",
+        *(Root(Path(name), set(PROGRAMS), named=True) for name in named),
+        Root(working_folder / "skills", _OPENCLAW),
+        Root(working_folder / ".agents/skills", _SHARED),
+        *(Root(folder / ".agents/skills", _CODEX) for folder in projects[1:]),
+        *(Root(folder / "skills", _CLAUDE) for folder in claude),
+        *(Root(folder / "commands", _CLAUDE, commands=True) for folder in claude),
+        *(Root(folder / ".codex/skills", _CODEX) for folder in projects),
+        Root(working_folder / ".gemini/skills", _GEMINI),
+        Root(workspace / "skills", _OPENCLAW),
+        Root(workspace / ".agents/skills", _OPENCLAW),
+        Root(Path.home() / ".agents/skills", _SHARED),
+        Root(homes.openclaw_home() / "skills", _OPENCLAW),
+        Root(homes.codex_home() / "skills", _CODEX),
+        Root(homes.gemini_home() / "skills", _GEMINI),
     ]
 
 
-def _up_to_repository_root(start: Path) -> list[Path]:
-    folders = [start, *start.parents]
-    return folders[: next((index for index, each in enumerate(folders) if os.path.lexists(each / ".git")), 0) + 1]
+def _commands(root: Root) -> list[Found]:
+    files = [Path(folder, name) for folder, _, names in os.walk(root.path) for name in names if name.endswith(".md")]
+    return [Found(file, root, file) for file in sorted(files)]
 
 
-def _walk(folder: Path, root: Path, depth: int, visited: set[tuple[int, int]]) -> Iterator[Found]:
+def _walk(folder: Path, root: Root, depth: int, visited: set[tuple[int, int]], program: str) -> Iterator[Found]:
     try:
         status = folder.stat()
-        if (status.st_dev, status.st_ino) in visited:
-            return  # Links may lead in circles.
+        # Links may lead in circles. But to a program that looks one level deep, a link is a skill of its own.
+        is_own_name = depth == 1 and program in root.readers & ONE_LEVEL_ONLY
+        if (status.st_dev, status.st_ino) in visited and not is_own_name:
+            return
         visited.add((status.st_dev, status.st_ino))
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -95,4 +133,4 @@ def _walk(folder: Path, root: Path, depth: int, visited: set[tuple[int, int]]) -
         for entry in entries:
             skipped = entry.name.startswith(".") or entry.name == "node_modules"
             if not skipped and (entry.is_symlink() or entry.is_dir()):
-                yield from _walk(folder / entry.name, root, depth + 1, visited)
+                yield from _walk(folder / entry.name, root, depth + 1, visited, program)

@@ -4,15 +4,16 @@ import os
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from selfmodel_client.capabilities import Item, distinct, make_item
 from selfmodel_client.inventory.probes import frontmatter
-from selfmodel_client.inventory.probes.skill_folders import Found
+from selfmodel_client.inventory.probes.skill_folders import ONE_LEVEL_ONLY, Found
+from selfmodel_client.settings import PROGRAMS
 from selfmodel_client.text import fold, one_line, read_text
 
 DESCRIPTION_LENGTH = 1024
+ONLY_FOR_PEOPLE = "only a person can call it: it is hidden from the model"
+TURNED_OFF = "the agent's settings turn it off"
 
 
 @dataclass(frozen=True)
@@ -41,34 +42,43 @@ class Requirements:
 
 @dataclass(frozen=True)
 class Skill:
+    """As the asking program would see it, going by its folders alone."""
+
     name: str
-    folder: Path
+    found: Found
+    alias: str = ""  # Of its folder's name and its frontmatter's, the one that the program does not go by.
     description: str = ""
     produces: str = ""
-    problem: str = ""  # Why its agent would not load it.
+    problem: str = ""  # Why the program would not load it.
+    conditional: bool = False  # It loads only once the agent touches certain files.
     requires: Requirements = field(default_factory=Requirements)
 
 
-def read_skill(found: Found) -> Skill:
-    folder, file = found.folder, found.file
+def read_skill(found: Found, program: str) -> Skill:
+    file, readers = found.file, {program} & found.root.readers or found.root.readers
+    within_root = found.place.relative_to(found.root.path)
+    own_name = ":".join(within_root.with_suffix("").parts) if found.root.commands else found.place.name
     if file is None:
-        return Skill(folder.name, folder, problem=found.problem)
+        return Skill(own_name, found, problem=found.problem)
     try:
         if not file.is_file():
-            return Skill(folder.name, folder, problem=f"{file.name} is not a file, or its link leads nowhere")
+            return Skill(own_name, found, problem=f"{file.name} is not a file, or its link leads nowhere")
         fields, body = frontmatter.split(read_text(file))
     except OSError as error:
-        return Skill(folder.name, folder, problem=f"{file.name} cannot be read: {error.strerror}")
+        return Skill(own_name, found, problem=f"{file.name} cannot be read: {error.strerror}")
     except ValueError:
-        return Skill(folder.name, folder, problem=f"{file.name} is not text: save it as UTF-8")
-    description = _text(fields.get("description"))
+        return Skill(own_name, found, problem=f"{file.name} is not text: save it as UTF-8")
+    stated_name = _text(fields.get("name")) or own_name
+    by_folder = program == "claude-code" or found.root.commands
     return Skill(
-        name=_text(fields.get("name")) or folder.name,
-        folder=folder,
-        description=(description or _first_line_of_prose(body))[:DESCRIPTION_LENGTH],
+        name=own_name if by_folder else stated_name,
+        found=found,
+        alias=stated_name if by_folder else own_name,
+        description=(_text(fields.get("description")) or _first_line_of_prose(body))[:DESCRIPTION_LENGTH],
         produces=_text(fields.get("produces")),
-        problem=_why_not_loaded(found, description),
-        requires=_requirements(frontmatter.as_mapping(fields.get("metadata"))),
+        problem=_why_not_read(found, program) or _why_not_offered(fields, readers),
+        conditional=readers == {"claude-code"} and bool(fields.get("paths")),
+        requires=_requirements(frontmatter.as_mapping(fields.get("metadata") if "openclaw" in readers else {})),
     )
 
 
@@ -76,28 +86,22 @@ def required_binaries(skills: Iterable[Skill]) -> list[str]:
     return [name for skill in skills for name in (*skill.requires.all_binaries, *skill.requires.any_binaries)]
 
 
-def as_items(skills: Iterable[Skill], binaries: Iterable[Item]) -> list[Item]:
-    working = {fold(binary["name"]) for binary in binaries if binary["available"]}
-    # A skill that does not load hides no other of its name.
-    return distinct(
-        make_item(
-            skill.name,
-            problem=skill.problem or skill.requires.obstacle(working),
-            description=skill.description,
-            produces=skill.produces,
-            detail=skill.requires.summary(),
-            path=str(skill.folder),
-        )
-        for skill in sorted(skills, key=lambda skill: bool(skill.problem))
-    )
+def _why_not_read(found: Found, program: str) -> str:
+    root = found.root
+    if program and program not in root.readers:
+        return f"{PROGRAMS[program]} does not read {root.path}"
+    if root.commands:
+        return ""
+    if program in ONE_LEVEL_ONLY and found.place.parent != root.path and not root.named:
+        return f"{PROGRAMS[program]} reads only the folders directly in {root.path}"
+    return "" if (found.place / "SKILL.md").exists() else "its file must be named SKILL.md, in capitals"
 
 
-def _why_not_loaded(found: Found, description: str) -> str:
-    if not (found.folder / "SKILL.md").exists():
-        return "its file must be named SKILL.md, in capitals"
-    if not description and not found.for_claude_code:
+def _why_not_offered(fields: dict[str, Any], readers: set[str]) -> str:
+    if not _text(fields.get("description")) and readers != {"claude-code"}:
         return "SKILL.md has no description in a frontmatter between two --- lines"
-    return ""
+    is_hidden = _text(fields.get("disable-model-invocation")).lower() == "true"
+    return ONLY_FOR_PEOPLE if is_hidden and readers & {"claude-code", "openclaw"} else ""
 
 
 def _requirements(metadata: dict[str, Any]) -> Requirements:

@@ -1,0 +1,38 @@
+"""Where each agent program keeps its user's files."""
+
+import os
+from pathlib import Path
+
+
+def claude_home() -> Path:
+    return _path("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def codex_home() -> Path:
+    return _path("CODEX_HOME", "~/.codex")
+
+
+def gemini_home() -> Path:
+    return _path("GEMINI_CLI_HOME", "~") / ".gemini"
+
+
+def openclaw_home() -> Path:
+    return _path("OPENCLAW_STATE_DIR", _path("OPENCLAW_HOME", "~") / ".openclaw")
+
+
+def openclaw_settings() -> Path:
+    return _path("OPENCLAW_CONFIG_PATH", openclaw_home() / "openclaw.json")
+
+
+def openclaw_default_workspace() -> Path:
+    return _path("OPENCLAW_WORKSPACE_DIR", openclaw_home() / "workspace")
+
+
+def up_to_repository_root(start: Path) -> list[Path]:
+    """Outside a repository, the folder alone."""
+    folders = [start, *start.parents]
+    return folders[: next((index for index, each in enumerate(folders) if os.path.lexists(each / ".git")), 0) + 1]
+
+
+def _path(variable: str, default: str | Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()

@@ -1,0 +1,75 @@
+"""Claude Code: hooks and allow rules in its settings, and a skill."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from selfmodel_client.homes import claude_home
+from selfmodel_client.integrations import edits
+from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.outcomes.turns import Command
+
+CONSENT = "Claude Code applies a project's allow rules once you trust the folder: start `claude` in it and accept."
+_SHELLS = ("Bash", "PowerShell")
+_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop"), "")
+_EVENTS |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), "|".join(_SHELLS))
+# `survey --binary` runs a program and `context --write` writes a file, so these two are allowed only bare.
+_ALLOWED = [*(f"{name} *" for name in edits.HARMLESS_COMMANDS), "survey", "context"]
+_OUR_RULE = re.compile(rf"Bash\({edits.OUR_COMMAND} (?:{'|'.join(map(re.escape, _ALLOWED))})\)")
+
+
+def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
+    def change(settings: Table) -> None:
+        settings.set_hooks(_EVENTS, "claude-code", edits.HOOK_SECONDS, wanted=wanted)
+        rules = [f"Bash({command_line()} {each})" for each in _ALLOWED if wanted]
+        settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
+
+    folder = claude_home() if for_user else Path.cwd() / ".claude"
+    return [edits.skill_file(folder / "skills", wanted=wanted), edits.json_file(folder / "settings.json", change)]
+
+
+def obstacle(*, for_user: bool) -> str:
+    project = Path.cwd() / ".claude"
+    for path in (claude_home() / "settings.json", project / "settings.json", project / "settings.local.json"):
+        settings = edits.read_json(path)
+        if settings.get("disableAllHooks"):
+            return f"Remove disableAllHooks from {path}."
+        for kind in ("deny", "ask"):
+            for rule in lookup(settings, "permissions", kind) or ():
+                if re.fullmatch(
+                    rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?", str(rule)
+                ):
+                    return f"The {kind} rule {rule} in {path} outranks ours: narrow or remove it."
+    return "" if for_user or _is_trusted(Path.cwd()) else CONSENT
+
+
+def _is_trusted(folder: Path) -> bool:
+    with suppress(OSError, ValueError):
+        state = json.loads((Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json").read_bytes())
+        return any(lookup(state, "projects", str(each), "hasTrustDialogAccepted") for each in (folder, *folder.parents))
+    return False
+
+
+def command_of(event: dict[str, Any]) -> Command | None:
+    if event.get("tool_name") not in _SHELLS:
+        return None
+    status: int | None
+    if event["hook_event_name"] == "PostToolUseFailure":
+        output = "" if event.get("is_interrupt") else str(event.get("error") or "")
+        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has none.
+        status, output = (int(stated[1]), output[stated.end() :]) if stated else (None, output)
+    else:
+        result = event.get("tool_response") or {}
+        # It also reports a command that runs on, or whose failure it takes for harmless.
+        unsure = any(result.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
+        unsure = unsure or bool(lookup(event, "tool_input", "run_in_background"))
+        status, output = None if unsure else 0, f"{result.get('stdout', '')}\n{result.get('stderr', '')}"
+    return Command(event.get("tool_use_id") or "", lookup(event, "tool_input", "command") or "", status, output)
+
+
+def model_of(event: dict[str, Any]) -> str:
+    return str(event.get("model") or "")

@@ -1,0 +1,151 @@
+"""Checking each link between an agent and the server."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from selfmodel_client.integrations.installing import changes, integration
+from selfmodel_client.outcomes import turns
+from selfmodel_client.settings import PROGRAMS, Settings
+from selfmodel_client.storage import write_state
+from selfmodel_client.text import counted
+from selfmodel_client.transport import outbox
+from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.errors import BadCertificate, ReadOnly, ServerError
+
+CLOCK_TOLERANCE = 120
+_SERVER_LINKS = ("address", "proxy", "certificate", "key", "clock")
+
+
+class Link(NamedTuple):
+    name: str
+    state: Literal["ok", "broken", "skipped"]
+    detail: str
+
+
+def examine(connection: Connection) -> list[Link]:
+    reached = {link.name: link for link in _to_the_server(connection)}
+    works = all(link.state != "broken" for link in reached.values())
+    return [
+        *(
+            reached.get(name) or Link(name, "skipped", "Not tried, since another link is broken.")
+            for name in _SERVER_LINKS
+        ),
+        _queue(connection, may_send=works),
+        *_agents(),
+        *_rules(),
+    ]
+
+
+def _to_the_server(connection: Connection) -> Iterator[Link]:
+    """It stops at a broken link. A later word on a link replaces an earlier one."""
+    url, suspect = connection.settings.url, "address"
+    try:
+        connection.check_url()
+        suspect = "proxy"
+        proxy = connection.proxy()
+        suspect = "proxy" if proxy else "address"
+        if proxy is None:
+            yield Link("proxy", "ok", "None is used. If the server needs one, set HTTPS_PROXY or HTTP_PROXY.")
+        version = connection.get("health", {}, expect="version")["version"]
+    except BadCertificate as problem:
+        yield Link("certificate", "broken", str(problem))
+        return
+    except ServerError as problem:
+        advice = " To go around the proxy, add the server's name to NO_PROXY." if suspect == "proxy" else ""
+        yield Link(suspect, "broken", f"{problem}{advice}")
+        return
+    yield Link("address", "ok", f"{url} is Selfmodel {version}.")
+    if proxy:
+        yield Link("proxy", "ok", f"Requests go through {proxy.label}.")
+    yield Link("certificate", "ok", "It is trusted." if url.lower().startswith("https") else "Plain HTTP has none.")
+    yield _clock(connection.server_time)
+    yield _key(connection)
+
+
+def _clock(server_time: str) -> Link:
+    try:
+        error = (datetime.now(UTC) - parsedate_to_datetime(server_time)).total_seconds()
+    except (ValueError, TypeError):
+        return Link("clock", "skipped", "The server's reply gave no time.")
+    if abs(error) <= CLOCK_TOLERANCE:
+        return Link("clock", "ok", "It agrees with the server's.")
+    how = f"{counted(round(abs(error) / 60), 'minute')} {'ahead of' if error > 0 else 'behind'}"
+    return Link("clock", "broken", f"It is {how} the server's. Reports are corrected for that, but turn on NTP.")
+
+
+def _key(connection: Connection) -> Link:
+    try:
+        connection.post("self-model/outcomes", {"outcomes": []}, expect="recorded")
+    except ReadOnly:
+        return Link("key", "broken", "SELFMODEL_KEY is read-only: to record, create a key that may write.")
+    except ServerError as problem:
+        return Link("key", "broken", str(problem))
+    return Link("key", "ok", "It may read and write.")
+
+
+def _queue(connection: Connection, *, may_send: bool) -> Link:
+    settings = connection.settings
+    try:
+        _try_writing(settings)
+    except OSError as error:
+        return Link("queue", "broken", f"Cannot write in {settings.directory} ({error.strerror}): set SELFMODEL_DIR.")
+    if may_send:
+        outbox.Flush(connection).run()
+    if refused := outbox.set_aside(settings):
+        advice = "each has a .why file. Fix and move them back to the queue, or delete them"
+        return Link("queue", "broken", f"{counted(len(refused), 'refused report')} in {refused[0].parent}: {advice}.")
+    if waiting := outbox.queued(settings):
+        return Link("queue", "broken", f"{counted(len(waiting), 'report')} not yet sent: run `selfmodel flush`.")
+    left = [f" Reports for another URL or key wait in {folder}." for folder in outbox.queues_of_other_servers(settings)]
+    return Link("queue", "ok", "".join(["It is empty.", *left]))
+
+
+def _try_writing(settings: Settings) -> None:
+    path = settings.server_dir / "queue" / "doctor"
+    write_state(path, {})
+    path.unlink(missing_ok=True)
+
+
+def _agents() -> list[Link]:
+    links = [link for program in PROGRAMS for link in _agent(program)]
+    nobody = f"No agent is connected here. To connect one, run `selfmodel install {'|'.join(PROGRAMS)}`."
+    return links or [Link("hooks", "skipped", nobody), Link("permissions", "skipped", "No agent is connected here.")]
+
+
+def _agent(program: str) -> list[Link]:
+    title = PROGRAMS[program]
+    try:
+        scopes = [for_user for for_user in (True, False) if changes(program, for_user=for_user, wanted=False)]
+        if not scopes:
+            return []
+        # An install that is whole in one place serves, whatever is left in the other.
+        due = {for_user: changes(program, for_user=for_user, wanted=True) for for_user in scopes}
+        for_user = min(scopes, key=lambda scope: len(due[scope]))
+        obstacle = integration(program).obstacle(for_user=for_user)
+    except (OSError, ValueError) as error:
+        return [Link("hooks", "broken", f"{title}: {str(error).removesuffix(' Nothing was changed.')}")]
+    if due[for_user]:
+        advice = f"run `selfmodel install {program}{' --user' * for_user}`"
+        paths = ", ".join(str(edit.path) for edit in due[for_user])
+        return [
+            Link("hooks", "broken", f"{title} lacks some of our hooks, permissions or texts in {paths}: {advice}."),
+            Link("permissions", "skipped", f"{title}: not tried, since the install is not whole."),
+        ]
+    return [
+        Link("hooks", "ok", f"{title} is connected for this {'user' if for_user else 'folder'}."),
+        Link(
+            "permissions", "broken" if obstacle else "ok", obstacle or f"Nothing in {title}'s settings is in the way."
+        ),
+    ]
+
+
+def _rules() -> list[Link]:
+    if (path := turns.rules_file(Path.cwd())) is None:
+        return []
+    try:
+        return [Link("outcomes", "ok", f"{path} names {counted(len(turns.read_rules(path)), 'domain')}.")]
+    except (OSError, ValueError) as error:
+        return [Link("outcomes", "broken", str(error))]

@@ -1,0 +1,149 @@
+"""The edits that connect an agent or take that back, and what they are built from."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from selfmodel_client.integrations.agents_file import read_or_empty
+from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.masking import mask
+from selfmodel_client.storage import write_file
+
+HOOK_SECONDS = 30  # Room for a survey in which both a program and the server hang.
+# None of these has an option that runs a program, or writes a file, of the caller's choosing.
+HARMLESS_COMMANDS = ("can", "record", "gap", "resolve", "tools", "search", "domains")
+OUR_COMMAND = r"""(?:.*[/\\ ])?['"]?selfmodel(?:_client|\.exe)?['"]?"""
+
+_SIGNATURE = "Written by `selfmodel install`"
+_OUR_HOOK = re.compile(r"""\bselfmodel(?:_client|\.exe)?['"]? hook\b""", re.IGNORECASE)
+_AS_WE_WROTE_IT = re.compile(r"(?:'[^']+'|[^\s=]+)(?: -m selfmodel_client)? hook(?: [a-z-]+)?")
+
+
+class Edit(NamedTuple):
+    """A text that is empty stands for no file."""
+
+    path: Path
+    before: str
+    after: str
+
+    def apply(self) -> None:
+        if self.after:
+            write_file(self.path, self.after)
+        elif self.path.is_symlink():
+            write_file(self.path, "{}\n" if self.path.suffix == ".json" else "")
+        else:
+            self.path.unlink()
+            with suppress(OSError):
+                for folder in self.path.parents:  # Up to the first that holds anything else.
+                    if folder in (Path.cwd(), Path.home()):
+                        break
+                    folder.rmdir()
+
+    def diff(self) -> str:
+        # Masked, because the lines around the change may be the user's own keys.
+        before, after = mask(self.before).splitlines(), mask(self.after).splitlines()
+        return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm=""))
+
+
+def template(name: str) -> str:
+    text = (files("selfmodel_client.integrations") / "texts" / name).read_text(encoding="utf-8")
+    return text.replace("{selfmodel}", command_line())
+
+
+def own_file(path: Path, text: str, *, wanted: bool) -> Edit:
+    """One that is ours for as long as it has our signature."""
+    before, after = read_or_empty(path), text if wanted else ""
+    is_theirs = before.strip() and _SIGNATURE not in before
+    return Edit(path, before, before if is_theirs or before.splitlines() == after.splitlines() else after)
+
+
+def skill_file(skills_folder: Path, *, wanted: bool) -> Edit:
+    return own_file(skills_folder / "selfmodel" / "SKILL.md", template("skill.md"), wanted=wanted)
+
+
+def json_file(path: Path, change: Callable[["Table"], None], *, strict: bool = True) -> Edit:
+    from selfmodel_client.integrations import json_files
+
+    before = read_or_empty(path)
+    after = json_files.changed(path, before, lambda settings: change(Table(path, settings)), strict=strict)
+    return Edit(path, before, after)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    from selfmodel_client.integrations import json_files
+
+    return json_files.parse(path, read_or_empty(path))
+
+
+class Table:
+    """The settings in one file. A container is made when it is needed, and goes when we have emptied it."""
+
+    def __init__(self, path: Path, content: MutableMapping[str, Any]) -> None:
+        self._path, self._content = path, content
+
+    def set_entry(self, names: Sequence[str], key: str, value: object | None) -> None:
+        with self._at(names, dict) as table:
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
+
+    def set_listed(self, names: Sequence[str], wanted: Sequence[str], is_ours: Callable[[str], object]) -> None:
+        with self._at(names, list) as entries:
+            entries[:] = [each for each in entries if each in wanted or not is_ours(str(each))]
+            entries += [each for each in wanted if each not in entries]
+
+    def set_hooks(self, matchers: Mapping[str, str], program: str, timeout: int, *, wanted: bool) -> None:
+        """`matchers` has each event, and the tools that it is for, if any."""
+        command = f"{command_line()} hook {program}".removesuffix(" claude-code")
+        for event, matcher in matchers.items():
+            with self._at(("hooks", event), list) as groups:
+                holders = [group for group in groups if _our_hooks_in(group)]
+                for group in holders:
+                    for hook in _our_hooks_in(group):
+                        if not wanted:
+                            group["hooks"].remove(hook)
+                        elif _AS_WE_WROTE_IT.fullmatch(hook["command"]):  # A wrapped command is theirs.
+                            hook["command"] = command  # The client may have moved.
+                    if not group["hooks"]:
+                        groups.remove(group)
+                if wanted and not holders:
+                    hook = {"type": "command", "command": command, "timeout": timeout}
+                    groups.append({"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]})
+
+    def get(self, *names: str) -> Any:
+        return lookup(self._content, *names)
+
+    @contextmanager
+    def _at(self, names: Sequence[str], kind: type) -> Iterator[Any]:
+        name, *rest = names
+        present, own_kind = self._content.get(name), dict if rest else kind
+        if present is not None and not isinstance(present, own_kind):
+            needed = "an object" if own_kind is dict else "a list"
+            raise ValueError(f"In {self._path}, “{name}” must be {needed}. Nothing was changed.")
+        container: Any = own_kind() if present is None else present
+        was_filled = bool(present)
+        if rest:
+            with Table(self._path, container)._at(rest, kind) as inner:
+                yield inner
+        else:
+            yield container
+        if container and present is None:
+            self._content[name] = container
+        elif was_filled and not container:
+            del self._content[name]
+
+
+def lookup(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
+def _our_hooks_in(group: object) -> list[dict[str, Any]]:
+    hooks = lookup(group, "hooks")
+    return [hook for hook in hooks if _OUR_HOOK.search(str(lookup(hook, "command")))] if isinstance(hooks, list) else []

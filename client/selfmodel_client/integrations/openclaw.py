@@ -1,0 +1,76 @@
+"""OpenClaw: a plugin that calls the hook, and a skill."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from selfmodel_client.homes import openclaw_default_workspace, openclaw_home, openclaw_settings
+from selfmodel_client.integrations import agents_file, edits
+from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.outcomes.turns import Command
+
+CONSENT = "A gateway that is running loads the plugin when it restarts: `openclaw gateway restart`."
+_PLUGIN = "selfmodel"
+
+
+def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
+    """The plugin serves every workspace. Only the skill goes into one."""
+    plugin = openclaw_home() / "selfmodel-plugin"
+
+    def change(settings: Table) -> None:
+        settings.set_listed(("plugins", "load", "paths"), [str(plugin)] if wanted else [], str(plugin).__eq__)
+        if settings.get("plugins", "allow") not in (None, [], [_PLUGIN]):  # Without a list, every plugin is allowed.
+            settings.set_listed(("plugins", "allow"), [_PLUGIN] if wanted else [], _PLUGIN.__eq__)
+        if wanted:
+            settings.set_entry(("plugins", "entries", _PLUGIN), "enabled", True)
+            settings.set_entry(("plugins", "entries", _PLUGIN, "hooks"), "allowConversationAccess", True)
+        else:
+            settings.set_entry(("plugins", "entries"), _PLUGIN, None)
+
+    chosen = lookup(edits.read_json(openclaw_settings()), "agents", "defaults", "workspace")
+    workspace = Path(chosen or openclaw_default_workspace()).expanduser() if for_user else Path.cwd()
+    launcher = json.dumps(shlex.split(command_line()))
+    return [
+        edits.skill_file(workspace / "skills", wanted=wanted),
+        *(
+            edits.own_file(
+                plugin / name, edits.template(f"openclaw/{name}").replace("LAUNCHER", launcher), wanted=wanted
+            )
+            for name in ("index.js", "package.json", "openclaw.plugin.json")
+        ),
+        edits.json_file(openclaw_settings(), change, strict=False),
+        _without_guide(workspace / "AGENTS.md"),
+    ]
+
+
+def _without_guide(path: Path) -> Edit:
+    """Release 1 had the agent keep the block in this file, where it would now go stale beside the fresh one."""
+    before = agents_file.read_or_empty(path)
+    after = agents_file.without_section(before, agents_file.GUIDE)
+    return Edit(path, before, before if after == before else agents_file.without_section(after, agents_file.BLOCK))
+
+
+def obstacle(*, for_user: bool) -> str:
+    path = openclaw_settings()
+    settings = edits.read_json(path)
+    if lookup(settings, "plugins", "enabled") is False or _PLUGIN in (lookup(settings, "plugins", "deny") or ()):
+        return f"plugins.enabled or plugins.deny in {path} turns the plugin off."
+    if lookup(settings, "plugins", "entries", _PLUGIN, "hooks", "allowPromptInjection") is False:
+        return f"Remove the plugin's allowPromptInjection from {path}."
+    if lookup(settings, "agents", "defaults", "sandbox", "mode") not in (None, "off"):
+        return f"{path} runs commands in a sandbox, where the model can only check and record if it has the client too."
+    policy = {lookup(settings, "tools", "exec", name) for name in ("mode", "security")} - {None, "full"}
+    if policy or lookup(settings, "tools", "exec", "ask") == "always":
+        commands = ", ".join(edits.HARMLESS_COMMANDS)
+        return f"tools.exec in {path} restricts commands: allow `{command_line()}` with {commands}."
+    return ""
+
+
+def command_of(event: dict[str, Any]) -> Command | None:
+    return Command(event["tool_use_id"], event["command"], event.get("exit_code"), event.get("output") or "")
+
+
+def model_of(event: dict[str, Any]) -> str:
+    return str(event.get("model") or "")

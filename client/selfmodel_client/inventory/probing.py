@@ -1,0 +1,101 @@
+"""Looking at this host: its skills, nodes and binaries."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from selfmodel_client.capabilities import Item, Sections
+from selfmodel_client.inventory import skill_survey
+from selfmodel_client.inventory.probes import binaries, nodes, skill_folders, skills
+from selfmodel_client.inventory.probes.asking import NoAnswer
+from selfmodel_client.inventory.probes.skill_lists import LISTERS, SkillList
+from selfmodel_client.settings import Settings, digest
+from selfmodel_client.transport.connection import Connection
+
+if TYPE_CHECKING:
+    from selfmodel_client.inventory.last_survey import LastSurvey
+
+
+class Patience(Enum):
+    """How far a survey goes in asking agent programs, which take seconds to answer."""
+
+    NONE = auto()  # A prompt is waiting.
+    SOME = auto()  # A list of skills that still holds is not asked for again.
+    FULL = auto()
+
+
+def probe(
+    connection: Connection,
+    place: tuple[Path, str],
+    skill_dirs: list[str],
+    watched: dict[str, list[str]],
+    patience: Patience,
+) -> tuple[LastSurvey, list[str]]:
+    """The survey, and the clashes among its skills' names."""
+    settings, (folder, program) = connection.settings, place
+    found = skill_folders.find(folder, skill_dirs, program)
+    settings_files = skill_folders.settings_files(folder, program)
+    stamp = skill_folders.stamp(found, settings_files)  # Before reading, so that an edit in between shows next time.
+    skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
+    has_nodes = bool(shutil.which("openclaw"))
+    questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or patience is Patience.FULL) else {}
+    questions |= {"nodes": lambda: nodes.probe(folder)} if has_nodes else {}
+
+    with ThreadPoolExecutor() as pool:
+        asked = {} if patience is Patience.NONE else {name: pool.submit(ask) for name, ask in questions.items()}
+        installed = [skills.read_skill(each, program) for each in found]
+        required = skills.required_binaries(installed)
+        paths = binaries.locate_all(
+            [*binaries.DEFAULTS, *watched["added"], *required, *watched["asked"], *watched["shared"]]
+        )
+        programs = binaries.probe(paths, trusted=watched["added"])
+    answers: dict[str, list[Item]] = {} if has_nodes else {"nodes": []}
+    for section, answer in asked.items():
+        try:
+            answers[section] = answer.result()
+        except NoAnswer as reason:
+            connection.warn(f"The list of {section} may be incomplete: {reason}")
+
+    if program == "claude-code":
+        installed = skill_survey.as_claude_code_sees_them(installed, settings_files)
+    listed = answers.get("skills", skill_list.remembered if skill_list else None)
+    if listed is None:
+        seen = skill_survey.from_folders(installed, programs)
+    else:
+        seen = skill_survey.from_list(listed, installed, programs, program)
+    sections: Sections = answers | {"skills": seen.items, "binaries": programs}
+    # Every program has skills of its own, which are in no folder that we know.
+    incomplete = {"skills": bool(program) and listed is None, "nodes": "nodes" in asked.keys() - answers}
+    survey: LastSurvey = {
+        "at": time.time(),
+        "session": settings.session,
+        "folder": str(folder),
+        "program": program,
+        "workspace": _workspace(settings, folder, program),
+        "skill_dirs": skill_dirs,
+        "skills_stamp": stamp,
+        "sections": sections,
+        "paths": paths,
+        "looked_for": binaries.settled(paths, program),
+        "partial": [section for section, is_so in incomplete.items() if is_so],
+        "aliases": seen.aliases,
+        "hurried": bool(questions) and not asked,
+        "gaps": [],
+        "owed": False,
+        "rejected": False,
+    }
+    return survey, seen.clashes
+
+
+def _workspace(settings: Settings, folder: Path, program: str) -> str:
+    """The same for two surveys only if what differs between them has really changed."""
+    # Codex adds a folder to PATH that is new each time it starts.
+    path = [each for each in os.get_exec_path() if "arg0" not in Path(each).parts] if settings.session else []
+    return digest(socket.gethostname(), str(settings.directory), str(folder), program, *path)

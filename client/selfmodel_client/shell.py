@@ -1,0 +1,95 @@
+"""Reading a shell's command line, and what the shell says of a missing program."""
+
+import os
+import re
+import shutil
+from typing import NamedTuple
+
+from selfmodel_client.text import clean
+
+NOT_FOUND_STATUS = 127
+
+_BUILTINS = """
+    . : [ [[ alias bg break builtin case cd command continue declare do done echo elif else esac eval exec exit export
+    false fg fi for function getopts hash history if jobs kill let local popd printf pushd pwd read readonly return
+    select set shift shopt source test then time times trap true type typeset ulimit umask unalias unset until wait
+    while
+"""
+_FUNCTIONS = {"claude-code": ("rg", "find", "grep"), "codex": ("rg", "apply_patch")}
+_HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["']?(\w+)["']?(.*)\n(?s:.*?)^[ \t]*\1$""", re.MULTILINE)
+_TOKEN = re.compile(
+    r"""\\\n|\#.*|(?P<operator>&&|\|\||[;\n|]|&(?!>))"""
+    r"""|(?P<word>(?:\$\([^()]*\)|[<>]&|&>|[^\s;&|()'"\\]|\\.|'[^']*'|"(?:\\[\s\S]|[^"\\])*")+)"""
+)
+_PREAMBLE = re.compile(r"\w+=.*|time|then|do|else|\{", re.DOTALL)
+_RUNS_ELSEWHERE = {"ssh", "docker", "docker-compose", "podman", "kubectl"}
+
+_NAME = r"(?P<name>\w[\w.+-]{0,99})"
+_IN_ENGLISH = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        rf"^\S+: (?:eval: )?(?:line \d+: )?{_NAME}: command not found$",  # bash
+        rf"^\S+: \d+: (?:eval: |exec: )?{_NAME}: not found$",  # dash
+        rf"^\S*sh: (?:line \d+: )?{_NAME}: not found$",  # BusyBox
+        rf"^\S+: command not found: {_NAME}$",  # zsh
+        rf"^(?:/usr/bin/)?env: ['‘]?{_NAME}['’]?: No such file or directory$",
+        rf"^make(?:\[\d+\])?: {_NAME}: No such file or directory$",
+    )
+]
+# These shells exit with 1, and what they say is all there is to go by.
+_ON_WINDOWS = [
+    re.compile(rf"The term '{_NAME}' is not recognized as (?:a|the) name of a\s+cmdlet"),
+    re.compile(rf"^'{_NAME}' is not recognized as an internal or external command", re.MULTILINE),
+]
+# A shell's name or a script's line, then a name, then a complaint in any language.
+_COMPLAINT = re.compile(
+    rf"^(?:\S+: (?:\w+ ?\d+|\d+\. ?\w+|\w+ \d+ \w+) ?|(?:\S*/)?-?(?:ba|da|z)?sh) ?[:：] ?{_NAME} ?[:：] ?[^:\n]+$",
+    re.MULTILINE,
+)
+_MAKE_PASSES_IT_ON = re.compile(rf"^make(?:\[\d+\])?: \*\*\* .* {NOT_FOUND_STATUS}$", re.MULTILINE)
+
+
+class Step(NamedTuple):
+    """One simple command."""
+
+    words: list[str]  # Without the variables that it sets.
+    then: str  # The operator after it. The end of a line is a semicolon.
+
+
+def is_provided_by_shell(name: str, program: str = "") -> bool:
+    return name in (*_BUILTINS.split(), *_FUNCTIONS.get(program, ())) or f"BASH_FUNC_{name}%%" in os.environ
+
+
+def steps_of(command_line: str) -> list[Step]:
+    steps, words = [], list[str]()
+    for token in _TOKEN.finditer(_HERE_DOCUMENT.sub(r"\2", command_line) + "\n"):
+        if token["word"] and (words or not _PREAMBLE.fullmatch(token["word"])):
+            words.append(token["word"])
+        elif token["operator"] and words:
+            steps.append(Step(words, token["operator"].replace("\n", ";")))
+            words = []
+    return steps
+
+
+def complains(output: str) -> bool:
+    """Whether the last word was the shell's own, and not a program's."""
+    return bool(re.match(r"(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)|cd):", output.strip().rpartition("\n")[2]))
+
+
+def missing_programs(command_line: str, status: int | None, output: str) -> list[str]:
+    """Those that the command could not find, and that are not on PATH. The output alone may be an old log."""
+    output, steps = clean(output), steps_of(command_line)
+    called = [step.words[step.words[0] == "sudo" and len(step.words) > 1] for step in steps]
+    blamed, complained_of = _names(_IN_ENGLISH, output), _names([_COMPLAINT], output)
+    suspects = [name for name in (*blamed, *complained_of) if name in called]
+    if status == NOT_FOUND_STATUS or (status and _MAKE_PASSES_IT_ON.search(output)):
+        silenced = called if len(called) == 1 and re.fullmatch(_NAME, called[0]) and not output else []
+        suspects += blamed or complained_of[-1:] or silenced
+    suspects += [name for name in _names(_ON_WINDOWS, output) if name in called or status == NOT_FOUND_STATUS]
+    if gateways := _RUNS_ELSEWHERE.intersection(called):
+        suspects = [name for name in suspects if name in gateways]  # What another machine lacks is no gap of this one.
+    return [name for name in dict.fromkeys(suspects) if not is_provided_by_shell(name) and not shutil.which(name)]
+
+
+def _names(patterns: list[re.Pattern[str]], output: str) -> list[str]:
+    return [match["name"] for pattern in patterns for match in pattern.finditer(output)]
