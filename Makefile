@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: run demo test test-all lint bench
+.PHONY: run demo test test-all test-agents lint bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -15,6 +15,11 @@ test: .venv/.installed-dev
 
 test-all: .venv/.installed-dev
 	$(PYTEST) $(ARGS)
+
+# In a network namespace that has only loopback, so that no agent program can reach anything but the tests' servers.
+test-agents: .venv/.installed-dev .agent-programs/.installed
+	env -u DATABASE_URL unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		$(BIN)/python -m pytest --numprocesses 2 tests/agents $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -34,6 +39,10 @@ bench: .venv/.installed .venv-mlflow/.installed
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt client/pyproject.toml
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -r requirements-dev.txt -e './client[mcp]'
+	@touch $@
+
+.agent-programs/.installed: tests/agents/package.json tests/agents/install
+	tests/agents/install .agent-programs
 	@touch $@
 
 .venv-mlflow/.installed:

@@ -82,6 +82,13 @@ class Machine:
         assert self.selfmodel("survey", *arguments).status == 0
         return by_key(last_survey.load(Settings())["sections"])
 
+    def broken_links(self):
+        """What `doctor` says of each."""
+        result = self.selfmodel("doctor")
+        broken = dict(line.split(maxsplit=2)[1:] for line in result.out.splitlines() if line.startswith("BROKEN"))
+        assert result.status == bool(broken)
+        return broken
+
     def write_gaps(self, text, encoding="utf-8"):
         self.state.mkdir(exist_ok=True)
         self.gap_file.write_bytes(text.encode(encoding))

@@ -24,7 +24,7 @@ _OUR_RULE = re.compile(rf"Bash\({edits.OUR_COMMAND} (?:{'|'.join(map(re.escape, 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     def change(settings: Table) -> None:
-        settings.set_hooks(_EVENTS, "claude-code", edits.HOOK_SECONDS, wanted=wanted)
+        settings.set_hooks(_EVENTS, "claude-code", wanted=wanted)
         rules = [f"Bash({command_line()} {each})" for each in _ALLOWED if wanted]
         settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
 

@@ -15,7 +15,10 @@ from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.settings import VARIABLES
 
 CONSENT = "Codex runs a hook only once you have reviewed it: start `codex` here, trust the folder, and open /hooks."
-_EVENTS = {"SessionStart": "", "UserPromptSubmit": "", "SubagentStart": "", "Stop": "", "PostToolUse": "Bash"}
+_PROMPT_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart"), "")
+_CONTEXT_TOKENS = 10_000  # With its default, Codex cuts the middle out of a long block.
+# Codex goes ahead without a server that takes over a second to start, as ours may. The odd value marks it as ours.
+_GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 9999
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _PASSED_ON = [*VARIABLES, "CODEX_HOME", "SSL_CERT_FILE", *_PROXIES, *map(str.lower, _PROXIES)]
 
@@ -23,12 +26,15 @@ _PASSED_ON = [*VARIABLES, "CODEX_HOME", "SSL_CERT_FILE", *_PROXIES, *map(str.low
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     if wanted and find_spec("mcp") is None:
         raise ValueError("Codex needs the MCP server: pip install './client[mcp]'. Nothing was changed.")
+
+    def change(settings: Table) -> None:
+        settings.set_hooks(_PROMPT_EVENTS, "codex", wanted=wanted, additionalContextLimit=_CONTEXT_TOKENS)
+        settings.set_hooks({"PostToolUse": "Bash", "Stop": ""}, "codex", wanted=wanted)
+
     folder = codex_home() if for_user else Path.cwd() / ".codex"
     return [
         edits.own_file(folder / "skills/selfmodel/SKILL.md", edits.template("mcp_skill.md"), wanted=wanted),
-        edits.json_file(
-            folder / "hooks.json", lambda table: table.set_hooks(_EVENTS, "codex", edits.HOOK_SECONDS, wanted=wanted)
-        ),
+        edits.json_file(folder / "hooks.json", change),
         _mcp_server(folder / "config.toml", wanted),
     ]
 
@@ -47,7 +53,10 @@ def _mcp_server(path: Path, wanted: bool) -> Edit:
         passed_on = list(dict.fromkeys([*(settings.get("mcp_servers", "selfmodel", "env_vars") or ()), *_PASSED_ON]))
         for key, value in {"command": command, "args": [*arguments, "mcp"], "env_vars": passed_on}.items():
             settings.set_entry(("mcp_servers", "selfmodel"), key, value)
+        document.setdefault(_GRACE, _GRACE_MS)
     else:
+        if document.get(_GRACE) == _GRACE_MS:
+            del document[_GRACE]
         settings.set_entry(("mcp_servers",), "selfmodel", None)
     after = tomlkit.dumps(document).rstrip()
     ending = before[len(before.rstrip()) :] if before else "\n"

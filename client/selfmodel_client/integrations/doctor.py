@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from selfmodel_client.integrations.installing import changes, integration
+from selfmodel_client.integrations.installing import integration, is_installed, missing_parts
 from selfmodel_client.outcomes import turns
 from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.storage import write_state
@@ -49,7 +49,7 @@ def _to_the_server(connection: Connection) -> Iterator[Link]:
         suspect = "proxy" if proxy else "address"
         if proxy is None:
             yield Link("proxy", "ok", "None is used. If the server needs one, set HTTPS_PROXY or HTTP_PROXY.")
-        version = connection.get("health", {}, expect="version")["version"]
+        version = connection.server_version()
     except BadCertificate as problem:
         yield Link("certificate", "broken", str(problem))
         return
@@ -118,20 +118,20 @@ def _agents() -> list[Link]:
 def _agent(program: str) -> list[Link]:
     title = PROGRAMS[program]
     try:
-        scopes = [for_user for for_user in (True, False) if changes(program, for_user=for_user, wanted=False)]
+        scopes = [for_user for for_user in (True, False) if is_installed(program, for_user=for_user)]
         if not scopes:
             return []
         # An install that is whole in one place serves, whatever is left in the other.
-        due = {for_user: changes(program, for_user=for_user, wanted=True) for for_user in scopes}
+        due = {for_user: missing_parts(program, for_user=for_user) for for_user in scopes}
         for_user = min(scopes, key=lambda scope: len(due[scope]))
         obstacle = integration(program).obstacle(for_user=for_user)
     except (OSError, ValueError) as error:
         return [Link("hooks", "broken", f"{title}: {str(error).removesuffix(' Nothing was changed.')}")]
     if due[for_user]:
         advice = f"run `selfmodel install {program}{' --user' * for_user}`"
-        paths = ", ".join(str(edit.path) for edit in due[for_user])
+        paths = ", ".join(map(str, due[for_user]))
         return [
-            Link("hooks", "broken", f"{title} lacks some of our hooks, permissions or texts in {paths}: {advice}."),
+            Link("hooks", "broken", f"{title} lacks some of our hooks or permissions in {paths}: {advice}."),
             Link("permissions", "skipped", f"{title}: not tried, since the install is not whole."),
         ]
     return [

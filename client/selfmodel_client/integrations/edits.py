@@ -19,7 +19,7 @@ HARMLESS_COMMANDS = ("can", "record", "gap", "resolve", "tools", "search", "doma
 OUR_COMMAND = r"""(?:.*[/\\ ])?['"]?selfmodel(?:_client|\.exe)?['"]?"""
 
 _SIGNATURE = "Written by `selfmodel install`"
-_OUR_HOOK = re.compile(r"""\bselfmodel(?:_client|\.exe)?['"]? hook\b""", re.IGNORECASE)
+OUR_HOOK = re.compile(r"""\bselfmodel(?:_client|\.exe)?['"]? hook\b""", re.IGNORECASE)
 _AS_WE_WROTE_IT = re.compile(r"(?:'[^']+'|[^\s=]+)(?: -m selfmodel_client)? hook(?: [a-z-]+)?")
 
 
@@ -97,7 +97,7 @@ class Table:
             entries[:] = [each for each in entries if each in wanted or not is_ours(str(each))]
             entries += [each for each in wanted if each not in entries]
 
-    def set_hooks(self, matchers: Mapping[str, str], program: str, timeout: int, *, wanted: bool) -> None:
+    def set_hooks(self, matchers: Mapping[str, str], program: str, *, wanted: bool, **options: int) -> None:
         """`matchers` has each event, and the tools that it is for, if any."""
         command = f"{command_line()} hook {program}".removesuffix(" claude-code")
         for event, matcher in matchers.items():
@@ -112,7 +112,7 @@ class Table:
                     if not group["hooks"]:
                         groups.remove(group)
                 if wanted and not holders:
-                    hook = {"type": "command", "command": command, "timeout": timeout}
+                    hook = {"type": "command", "command": command, "timeout": HOOK_SECONDS, **options}
                     groups.append({"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]})
 
     def get(self, *names: str) -> Any:
@@ -146,4 +146,4 @@ def lookup(value: Any, *names: str) -> Any:
 
 def _our_hooks_in(group: object) -> list[dict[str, Any]]:
     hooks = lookup(group, "hooks")
-    return [hook for hook in hooks if _OUR_HOOK.search(str(lookup(hook, "command")))] if isinstance(hooks, list) else []
+    return [hook for hook in hooks if OUR_HOOK.search(str(lookup(hook, "command")))] if isinstance(hooks, list) else []

@@ -17,6 +17,8 @@ from selfmodel_client.settings import VARIABLES
 CONSENT = "Gemini CLI runs hooks only in a folder that you trust: start `gemini` in it and accept."
 _SHELL = "run_shell_command"
 _EVENTS = {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "invoke_agent", "AfterTool": _SHELL, "AfterAgent": ""}
+_ALLOWED_TOOLS = ("tools", "allowed")
+_VISIBLE_VARIABLES = ("security", "environmentVariableRedaction", "allowed")  # In CI it hides all others.
 _OUR_RULE = re.compile(rf"{_SHELL}\({edits.OUR_COMMAND} (?:{'|'.join(edits.HARMLESS_COMMANDS)})\)")
 # What it adds after a command's output. A command that it has refused, or left running, has no such ending.
 _ENDING = re.compile(
@@ -26,24 +28,48 @@ _TRANSCRIPT_TAIL = 1_000_000
 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
-    def change(settings: Table) -> None:
-        settings.set_hooks(_EVENTS, "gemini", edits.HOOK_SECONDS * 1000, wanted=wanted)
-        rules = [f"{_SHELL}({command_line()} {name})" for name in edits.HARMLESS_COMMANDS if wanted]
-        settings.set_listed(("tools", "allowed"), rules, _OUR_RULE.fullmatch)
-        # In CI it hides every variable that it does not know from hooks and commands.
-        visible = ("security", "environmentVariableRedaction", "allowed")
-        settings.set_listed(visible, VARIABLES if wanted else (), VARIABLES.__contains__)
+    users_file = gemini_home() / "settings.json"
+    path = users_file if for_user else Path.cwd() / ".gemini/settings.json"
+    entries = {
+        _ALLOWED_TOOLS: [f"{_SHELL}({command_line()} {name})" for name in edits.HARMLESS_COMMANDS if wanted],
+        _VISIBLE_VARIABLES: list(VARIABLES) if wanted else [],
+    }
+    # A project's list replaces the user's. Where only the user has one, ours join it there.
+    left_to_user = [names for names in entries if _has_own(users_file, names) and not _has_own(path, names)]
 
-    folder = gemini_home() if for_user else Path.cwd() / ".gemini"
+    def change(settings: Table) -> None:
+        settings.set_hooks(_EVENTS, "gemini", wanted=wanted, timeout=edits.HOOK_SECONDS * 1000)
+        for names, ours in entries.items():
+            settings.set_listed(names, [] if names in left_to_user else ours, _is_ours)
+
+    def change_users(settings: Table) -> None:
+        if wanted or not edits.OUR_HOOK.search(str(settings.get("hooks"))):
+            for names in left_to_user:
+                settings.set_listed(names, entries[names], _is_ours)
+
     return [
-        edits.skill_file(folder / "skills", wanted=wanted),
-        edits.json_file(folder / "settings.json", change, strict=False),
+        edits.skill_file(path.with_name("skills"), wanted=wanted),
+        edits.json_file(path, change, strict=False),
+        edits.json_file(users_file, change_users, strict=False),
     ]
+
+
+def _is_ours(entry: str) -> bool:
+    return entry in VARIABLES or bool(_OUR_RULE.fullmatch(entry))
+
+
+def _has_own(path: Path, names: tuple[str, ...]) -> bool:
+    entries = lookup(edits.read_json(path), *names)
+    return isinstance(entries, list) and not all(_is_ours(str(entry)) for entry in entries)
 
 
 def obstacle(*, for_user: bool) -> str:
     own = gemini_home() / "settings.json"
-    for path in (own, Path.cwd() / ".gemini/settings.json"):
+    project = Path.cwd() / ".gemini/settings.json"
+    allowed = lookup(edits.read_json(project), *_ALLOWED_TOOLS)
+    if isinstance(allowed, list) and not any(_is_ours(str(entry)) for entry in allowed):
+        return f"tools.allowed in {project} replaces the list that has our commands: run `selfmodel install gemini`."
+    for path in (own, project):
         if lookup(edits.read_json(path), "hooksConfig", "enabled") is False:
             return f"Remove hooksConfig.enabled from {path}."
     if lookup(edits.read_json(own), "security", "folderTrust", "enabled") is False:

@@ -44,7 +44,7 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
         case "BeforeTool" if isinstance(task := event["tool_input"].get("prompt"), str):
             # Gemini CLI has no event for a sub-agent's start, so the block joins the sub-agent's task.
             text = _introduced(connection, _current_block(connection, folder), folder)
-            return {"tool_input": {"prompt": f"{task}\n\n{text}"}}
+            return {"tool_input": event["tool_input"] | {"prompt": f"{task}\n\n{text}"}}
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
             from selfmodel_client.integrations.shell_results import after_command
 

@@ -1,9 +1,10 @@
 """Connecting each agent program. All edits are worked out before any is made, so an error changes nothing."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Protocol, cast
 
-from selfmodel_client.integrations.edits import Edit
+from selfmodel_client.integrations.edits import OUR_HOOK, Edit
 from selfmodel_client.outcomes.turns import Command
 
 
@@ -29,3 +30,14 @@ def integration(program: str) -> Integration:
 
 def changes(program: str, *, for_user: bool, wanted: bool) -> list[Edit]:
     return [edit for edit in integration(program).plan(for_user=for_user, wanted=wanted) if edit.before != edit.after]
+
+
+def is_installed(program: str, *, for_user: bool) -> bool:
+    """Even in part."""
+    ours = changes(program, for_user=for_user, wanted=False)
+    return any(edit.path.name in ("SKILL.md", "index.js") or OUR_HOOK.search(edit.before) for edit in ours)
+
+
+def missing_parts(program: str, *, for_user: bool) -> list[Path]:
+    """The files that an install would change, apart from texts that the agent can do without."""
+    return [edit.path for edit in changes(program, for_user=for_user, wanted=True) if edit.path.suffix != ".md"]

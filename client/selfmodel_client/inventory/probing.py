@@ -27,7 +27,7 @@ class Patience(Enum):
     """How far a survey goes in asking agent programs, which take seconds to answer."""
 
     NONE = auto()  # A prompt is waiting.
-    SOME = auto()  # A list of skills that still holds is not asked for again.
+    SOME = auto()  # A recent answer is not asked for again.
     FULL = auto()
 
 
@@ -46,7 +46,8 @@ def probe(
     skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
     has_nodes = bool(shutil.which("openclaw"))
     questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or patience is Patience.FULL) else {}
-    questions |= {"nodes": lambda: nodes.probe(folder)} if has_nodes else {}
+    if has_nodes and (nodes.is_due(settings) or patience is Patience.FULL):
+        questions["nodes"] = lambda: nodes.probe(settings, folder)
 
     with ThreadPoolExecutor() as pool:
         asked = {} if patience is Patience.NONE else {name: pool.submit(ask) for name, ask in questions.items()}
@@ -67,7 +68,7 @@ def probe(
         installed = skill_survey.as_claude_code_sees_them(installed, settings_files)
     listed = answers.get("skills", skill_list.remembered if skill_list else None)
     if listed is None:
-        seen = skill_survey.from_folders(installed, programs)
+        seen = skill_survey.from_folders(installed, programs, program)
     else:
         seen = skill_survey.from_list(listed, installed, programs, program)
     sections: Sections = answers | {"skills": seen.items, "binaries": programs}

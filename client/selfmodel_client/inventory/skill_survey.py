@@ -22,7 +22,7 @@ class SkillSurvey:
     clashes: list[str] = field(default_factory=list)
 
 
-def from_folders(skills: Sequence[Skill], binaries: Iterable[Item]) -> SkillSurvey:
+def from_folders(skills: Sequence[Skill], binaries: Iterable[Item], program: str) -> SkillSurvey:
     working = {fold(binary["name"]) for binary in binaries if binary["available"]}
     survey, holders = SkillSurvey(), dict[str, Skill]()
     # A skill that does not load hides no other of its name, and a folder has first call on its own name.
@@ -33,7 +33,7 @@ def from_folders(skills: Sequence[Skill], binaries: Iterable[Item]) -> SkillSurv
         else:
             if not skill.problem and holder.found.place.resolve() != skill.found.place.resolve():
                 survey.clashes.append(f"{skill.name} ({holder.found.place} and {skill.found.place})")
-            skill = replace(skill, name=skill.alias)
+            skill = _outranked(skill) if program else replace(skill, name=skill.alias)
             if holders.setdefault(fold(skill.name), skill) is not skill:
                 continue
         survey.items.append(_as_item(skill, skill.problem or skill.requires.obstacle(working)))
@@ -56,7 +56,7 @@ def from_list(listed: Sequence[Item], skills: Sequence[Skill], binaries: Iterabl
         else:
             rest.append(skill)
     taken = {fold(item["name"]) for item in listed}
-    others = from_folders([_left_out(skill, taken, program) for skill in rest], binaries)
+    others = from_folders([_left_out(skill, taken, program) for skill in rest], binaries, program)
     clashes = [
         f"{each.name} ({each.found.place} is not loaded)"
         for each in rest
@@ -81,10 +81,14 @@ def as_claude_code_sees_them(skills: Iterable[Skill], settings_files: Iterable[P
 
 def _left_out(skill: Skill, taken: Collection[str], program: str) -> Skill:
     if fold(skill.name) in taken:
-        return replace(skill, name=skill.alias, problem=skill.problem or f"another skill is named {skill.name}")
+        return _outranked(skill)
     if skill.found.root.named:
         return skill
     return replace(skill, problem=skill.problem or f"{PROGRAMS[program]} does not load it")
+
+
+def _outranked(skill: Skill) -> Skill:
+    return replace(skill, name=skill.alias, problem=skill.problem or f"another skill is named {skill.name}")
 
 
 def _folder_name(skill: Skill) -> str:

@@ -41,7 +41,8 @@ REST_AFTER_TIMEOUT = 10.0
 def warn_on_stderr(message: str) -> None:
     from selfmodel_client.text import one_line
 
-    print(f"selfmodel: {one_line(message)}", file=sys.stderr)
+    with suppress(BrokenPipeError):  # A hook may outlive its agent, and still has work to finish.
+        print(f"selfmodel: {one_line(message)}", file=sys.stderr)
 
 
 class Connection:
@@ -59,6 +60,10 @@ class Connection:
 
     def get_text(self, route: str, query: Mapping[str, str]) -> str:
         return self._request("GET", f"{route}?{urlencode(query, errors='replace')}").decode(errors="replace")
+
+    def server_version(self) -> str:
+        """Needs no key."""
+        return str(self._parse(self._request("GET", "health"), "version")["version"])
 
     def wake(self) -> None:
         """Try the server again now, even if it has just timed out."""

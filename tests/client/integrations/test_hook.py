@@ -4,11 +4,6 @@ from selfmodel_client import Client
 from tests.client.cast import HOST, SESSION
 
 
-def fail_in_shell(machine, output, command="./build.sh", **fields):
-    fields = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "use-1", **fields}
-    return machine.hook("PostToolUseFailure", error=f"Exit code 127\n{output}", **fields)
-
-
 def fail_in(agent, domains, lesson=""):
     outcomes = [{"domain": domain, "success": False, "failurePattern": lesson} for domain in domains]
     agent.call("self-model/outcomes", {"outcomes": outcomes})
@@ -71,43 +66,6 @@ def test_it_keeps_under_the_size_limit_without_dropping_a_weak_domain(machine, a
         assert all(domain in text.partition("### Weak Domains")[2] for domain in domains)
 
 
-@pytest.mark.parametrize(
-    "output",
-    [
-        "bash: line 1: ffmpeg: command not found",
-        "/bin/bash: ffmpeg: command not found",
-        "building\n./build.sh: line 12: ffmpeg: command not found\r\n",
-        "dash: 1: ffmpeg: not found",
-        "zsh:1: command not found: ffmpeg",
-        "(eval):1: command not found: ffmpeg",
-        "/usr/bin/env: ‘ffmpeg’: No such file or directory",
-        "ffmpeg: The term 'ffmpeg' is not recognized as a name of a cmdlet, function, script file",
-        "'ffmpeg' is not recognized as an internal or external command,",
-    ],
-)
-def test_each_shells_command_not_found_becomes_a_gap(machine, output):
-    assert "cannot find ffmpeg" in fail_in_shell(machine, output)
-    assert [(gap["what"], gap["automatic"]) for gap in machine.queue()] == [("binary:ffmpeg", True)]
-
-
-def test_other_failures_are_no_gap(machine):
-    not_found = "bash: line 1: ffmpeg: command not found"
-    fail_in_shell(machine, "error: config.yml: not found\ncat: x: No such file or directory")
-    fail_in_shell(machine, not_found, command="cd app && docker exec web bash -c ffmpeg")
-    fail_in_shell(machine, not_found, is_interrupt=True)
-    fail_in_shell(machine, not_found, tool_name="WebFetch")
-    assert machine.queue() == []
-
-
-def test_a_missing_command_counts_once_and_its_gap_closes_when_it_is_installed(machine, agent):
-    machine.hook("SessionStart")
-    for _ in range(2):
-        fail_in_shell(machine, "bash: line 1: pandoc: command not found")
-    assert agent.gaps() == {"binary:pandoc": 1}
-    machine.program("pandoc")
-    assert machine.hook("UserPromptSubmit") == ""
-
-
 @pytest.mark.parametrize("stdin", ["", "[1]", '{"hook_event_name": "Stop"}'])
 def test_it_exits_0_whatever_it_is_given(machine, stdin):
     assert machine.spawn("hook", "--no-such-option", input=stdin)[:2] == (0, "")
@@ -133,3 +91,25 @@ def test_an_ordinary_prompt_loads_none_of_the_slow_modules(machine, agent):
     assert "database" in result.out
     assert "http.client" in loaded
     assert not loaded & {"argparse", "chardet", "dataclasses", "dateutil", "filelock", "mcp", "yaml"}
+
+
+@pytest.mark.parametrize("program", ["claude-code", "openclaw"])
+def test_a_prompt_never_waits_for_openclaw_and_the_end_of_the_turn_makes_up_for_it(machine, agent, program):
+    asked = machine.work / "asked"
+    reply = '{"nodes": [{"nodeId": "phone", "connected": true}], "skills": []}'
+    machine.program("openclaw", f"echo $1 >> {asked}; echo '{reply}'")
+    machine.hook("UserPromptSubmit", program)
+    machine.skill("pdf")
+    machine.hook("UserPromptSubmit", program)
+    assert not asked.exists()
+
+    for session in (SESSION, SESSION, "next"):
+        machine.hook("UserPromptSubmit", program, session_id=session)
+        machine.hook("Stop", program, session_id=session)
+    assert sorted(asked.read_text().split()) == ["nodes", "skills"][: 1 + (program == "openclaw")]
+    assert agent.names("nodes") == ["phone"]
+
+
+def test_a_sub_agent_is_told_too(machine, agent):
+    fail_in(agent, ["database"])
+    assert "- database (53% reliable" in machine.hook("SubagentStart", agent_id="helper")

@@ -1,9 +1,13 @@
 import json
+import re
 import subprocess
+import tomllib
 
 import pytest
+from selfmodel_client.integrations.edits import HARMLESS_COMMANDS
+from selfmodel_client.settings import PROGRAMS
 
-EVENTS = ["SessionStart", "UserPromptSubmit", "PostToolUseFailure"]
+EVENTS = ["SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "PostToolUse", "PostToolUseFailure"]
 
 
 @pytest.fixture
@@ -16,7 +20,7 @@ def files_in(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("target", ["claude-code", "openclaw"])
+@pytest.mark.parametrize("target", PROGRAMS)
 def test_it_adds_a_working_skill_and_no_key_and_a_second_time_changes_nothing(machine, target):
     assert machine.selfmodel("install", target).status == 0
     installed = files_in(machine.work)
@@ -38,11 +42,15 @@ def test_the_installed_hook_runs_even_though_the_client_is_not_on_path(machine, 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_other_settings_and_hooks_are_kept(machine, settings, encoding):
     theirs = {"hooks": [{"type": "command", "command": "echo café"}]}
-    before = {"model": "m-1", "hooks": {"SessionStart": [theirs], "Stop": [theirs]}}
+    before = {"model": "m-1", "hooks": {"SessionStart": [theirs], "PreCompact": [theirs]}}
     settings.write_bytes(json.dumps(before, ensure_ascii=False).encode(encoding))
     machine.selfmodel("install", "claude-code")
     after = json.loads(settings.read_text())
-    assert (after["model"], after["hooks"]["Stop"], after["hooks"]["SessionStart"][0]) == ("m-1", [theirs], theirs)
+    assert (after["model"], after["hooks"]["PreCompact"], after["hooks"]["SessionStart"][0]) == (
+        "m-1",
+        [theirs],
+        theirs,
+    )
     assert len(after["hooks"]["SessionStart"]) == 2
 
 
@@ -52,7 +60,7 @@ def test_a_hook_whose_client_moved_is_fixed_and_one_that_was_customised_is_kept(
     settings.write_text(json.dumps({"hooks": {name: [{"hooks": [{"command": c}]}] for name, c in commands.items()}}))
     machine.selfmodel("install", "claude-code")
     groups = [group for each in json.loads(settings.read_text())["hooks"].values() for group in each]
-    assert [group["hooks"][0]["command"] for group in groups] == [
+    assert [group["hooks"][0]["command"] for group in groups[:3]] == [
         "selfmodel hook",
         "SELFMODEL_HOST=ci selfmodel hook",
         "selfmodel hook",
@@ -81,12 +89,14 @@ def test_a_dry_run_shows_the_change_but_no_secret_and_writes_nothing(machine, se
     assert files_in(machine.work) == before
 
 
-def test_openclaw_gets_a_section_after_the_workspaces_own_rules(machine):
-    (machine.work / "AGENTS.md").write_text("# Rules\n")
+def test_openclaw_is_left_to_write_its_own_rules_and_loses_only_what_release_1_put_in_them(machine):
+    rules = machine.work / "AGENTS.md"
     machine.selfmodel("install", "openclaw")
-    assert (
-        (machine.work / "AGENTS.md").read_text().startswith("# Rules\n\n<!-- selfmodel-guide:start -->\n## Selfmodel")
-    )
+    assert not rules.exists()
+    sections = [f"\n<!-- {name}:start -->\nOld\n<!-- {name}:end -->\n" for name in ("selfmodel-guide", "selfmodel")]
+    rules.write_text("".join(["# Rules\n", *sections, "Be kind.\n"]))
+    machine.selfmodel("install", "openclaw")
+    assert rules.read_text() == "# Rules\nBe kind.\n"
 
 
 def test_for_the_user_it_goes_into_each_agents_home(machine):
@@ -96,7 +106,8 @@ def test_for_the_user_it_goes_into_each_agents_home(machine):
     assert {str(path.relative_to(machine.home)) for path in files_in(machine.home)} == {
         ".claude/settings.json",
         ".claude/skills/selfmodel/SKILL.md",
-        ".openclaw/workspace/AGENTS.md",
+        ".openclaw/openclaw.json",
+        *(f".openclaw/selfmodel-plugin/{name}" for name in ("index.js", "package.json", "openclaw.plugin.json")),
         ".openclaw/workspace/skills/selfmodel/SKILL.md",
     }
 
@@ -105,3 +116,77 @@ def test_a_skill_that_the_user_made_their_own_is_kept(machine):
     skill = machine.skill("selfmodel", "description: My own wording")
     machine.selfmodel("install", "openclaw")
     assert "My own wording" in skill.read_text()
+
+
+THEIR_FILES = {
+    "claude-code": (".claude/settings.json", '{\r\n\t"permissions": {"allow": ["Bash(ls *)"]},\r\n\t"n": 1.50\r\n}'),
+    "gemini": (
+        ".gemini/settings.json",
+        '// Ours\n{\n  "tools": {\n    "allowed": [\n      "glob" // Safe\n    ]\n  }\n}\n',
+    ),
+    "openclaw": (
+        ".openclaw/openclaw.json",
+        "{\n  // Mine\n  plugins: {allow: ['voice',], entries: {voice: {}},},\n}\n",
+    ),
+    "codex": (".codex/config.toml", '# Mine\nmodel = "m-1"\n\n[mcp_servers.docs]  # Slow\ncommand = "docs"\n'),
+}
+
+
+def contents(machine):
+    return {path: path.is_file() and path.read_bytes() for path in machine.home.parent.rglob("*")}
+
+
+@pytest.mark.parametrize("scope", [[], ["--user"]], ids=["project", "user"])
+@pytest.mark.parametrize("target", PROGRAMS)
+def test_uninstall_puts_back_every_byte(machine, target, scope):
+    name, text = THEIR_FILES[target]
+    for has_files in (False, True):
+        for folder in (machine.home, machine.work) if has_files else ():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+        before = contents(machine)
+        assert machine.selfmodel("install", target, *scope).status == 0
+        assert contents(machine) != before
+        assert machine.selfmodel("uninstall", target, *scope).status == 0
+        assert contents(machine) == before
+    assert machine.selfmodel("uninstall", target, *scope).out.startswith("Not installed")
+
+
+def test_uninstall_keeps_what_was_added_since(machine, settings):
+    machine.selfmodel("install", "claude-code")
+    later, theirs = json.loads(settings.read_text()), {"type": "command", "command": "say done"}
+    later["hooks"]["Stop"][0]["hooks"].append(theirs)
+    later["permissions"]["allow"].insert(2, "Bash(selfmodel flush)")
+    settings.write_text(json.dumps(later))
+    machine.selfmodel("uninstall", "claude-code")
+    kept = {"hooks": {"Stop": [{"hooks": [theirs]}]}, "permissions": {"allow": ["Bash(selfmodel flush)"]}}
+    assert json.loads(settings.read_text()) == kept
+
+
+def test_codex_keeps_the_trust_that_it_wrote_after_our_server(machine):
+    machine.selfmodel("install", "codex", "--user")
+    path = machine.home / ".codex/config.toml"
+    assert "SELFMODEL_KEY" in tomllib.loads(path.read_text())["mcp_servers"]["selfmodel"]["env_vars"]
+    path.write_text(path.read_text() + '\n[projects."/work"]\ntrust_level = "trusted"\n')
+    machine.selfmodel("uninstall", "codex", "--user")
+    assert tomllib.loads(path.read_text()) == {"projects": {"/work": {"trust_level": "trusted"}}}
+
+
+def test_a_gemini_project_does_not_hide_the_commands_that_the_user_allows(machine):
+    users = machine.home / ".gemini/settings.json"
+    users.parent.mkdir()
+    users.write_text('{"tools": {"allowed": ["glob"]}}')
+    machine.program("selfmodel")
+    machine.selfmodel("install", "gemini")
+    assert "tools" not in json.loads((machine.work / ".gemini/settings.json").read_text())
+    assert json.loads(users.read_text())["tools"]["allowed"][:2] == ["glob", "run_shell_command(selfmodel can)"]
+    machine.selfmodel("uninstall", "gemini")
+    assert users.read_text() == '{"tools": {"allowed": ["glob"]}}'
+
+
+def test_a_command_that_is_allowed_with_any_options_has_none_that_runs_or_writes(machine, capsys):
+    harmless = {"--help", "--session", "--ok", "--fail", "--note", "--model", "--missing", "--id"}
+    for name in HARMLESS_COMMANDS:
+        with pytest.raises(SystemExit):
+            machine.selfmodel(name, "--help")
+        assert {"--help"} <= set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) <= harmless

@@ -1,3 +1,7 @@
+import errno
+import os
+
+import pytest
 from selfmodel_client import Client
 from selfmodel_client.inventory import last_survey
 
@@ -99,3 +103,67 @@ def test_a_read_only_key_can_ask_and_does_not_survey_at_every_prompt(machine, ag
     result = machine.selfmodel("record", "database", "--ok")
     assert result.status == 1
     assert "read-only" in result.err
+
+
+def test_there_is_no_telling_about_tools_until_this_session_names_them(machine, agent):
+    assert machine.selfmodel("can", "tool:Bash")[:2] == (3, "cannot tell\ntool:Bash: not looked for\n")
+    machine.selfmodel("tools", "--session", "one", "Bash")
+    assert [Client(session="two").can(need).can for need in ("tool:Bash", "tool:Read")] == [True, None]
+    assert agent.gaps() == {}
+    assert Client(session="two").survey(tools=["Bash"]).startswith("Already current")
+    assert Client(session="two").can("tool:Read").can is False
+
+
+@pytest.mark.parametrize("name", ["rg", "cd", "kubectl get pods"])
+def test_there_is_no_telling_about_what_the_shell_may_provide(machine, agent, name):
+    machine.setenv("CLAUDECODE", "1")
+    assert (machine.selfmodel("can", name).status, agent.gaps()) == (3, {})
+
+
+def test_the_compose_plugin_is_found_by_its_own_name(machine, agent):
+    machine.program("docker", '[ "$1" != buildx ] && echo version 2.29.7')
+    assert [Client().can(name).can for name in ("docker compose", "docker-compose", "docker buildx")] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_full_disk_gives_no_false_no(machine, agent, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert machine.selfmodel("can", "sed").status == 1
+    machine.selfmodel("resolve", "sed")
+    machine.program("sed")
+    monkeypatch.setattr(os, "fsync", full)
+    assert (machine.selfmodel("can", "sed").status, agent.gaps()) == (3, {})
+
+
+def test_each_of_two_machines_with_one_name_is_answered_for_itself(machine, agent):
+    def on(name, *arguments):
+        (machine.home / name).mkdir(exist_ok=True)
+        machine.setenv("SELFMODEL_DIR", str(machine.home / name))
+        machine.setenv("PATH", str(machine.bin if name == "full" else machine.home))
+        return machine.selfmodel(*arguments).status
+
+    machine.program("gh")
+    on("slim", "survey")
+    on("full", "survey")
+    assert [on(name, "can", "gh") for name in ("slim", "full", "slim")] == [1, 0, 1]
+
+
+def test_looking_for_a_binary_for_the_first_time_does_not_close_a_reviewers_gap(machine, agent):
+    machine.program("helm")
+    machine.survey()
+    agent.call("inventory/gaps", {"host": HOST, "what": "helm", "why": "wrong cluster"})
+    assert Client().can("helm").missing == {"helm": "open gap: wrong cluster"}
+
+
+def test_a_read_only_key_is_answered_for_its_own_host_with_the_servers_gaps(machine, agent):
+    machine.program("git")
+    machine.program("jq")
+    machine.setenv("SELFMODEL_KEY", agent.server.key("read-only"))
+    machine.selfmodel("gap", "jq", "too old")
+    machine.setenv("SELFMODEL_KEY", agent.server.key("read-only", read_only=True))
+    assert Client().can("git", "jq", "gh").missing == {"jq": "open gap: too old", "gh": "not listed"}

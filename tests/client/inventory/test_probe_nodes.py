@@ -36,3 +36,8 @@ def test_a_gateway_that_is_down_means_unknown_rather_than_none(machine, agent):
 def test_without_openclaw_the_host_is_standalone(machine):
     machine.survey()
     assert "standalone mode" in (machine.state / "capabilities.md").read_text()
+
+
+def test_a_node_that_awaits_approval_can_run_nothing(machine):
+    fake_openclaw(machine, {"nodes": [NODES[0] | {"approvalState": "pending-approval"}]})
+    assert machine.survey()["node:phone"]["detail"] == "awaiting approval"

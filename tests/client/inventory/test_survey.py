@@ -66,3 +66,25 @@ def test_text_from_the_host_is_cleaned_masked_and_shortened_rather_than_refused(
     inventory = agent.inventory()
     assert inventory["binaries"][0]["detail"] == "it exits with status 1: bad login [masked]"
     assert inventory["skills"][0]["description"] == "one # two"
+
+
+def test_what_another_host_lists_is_looked_up_here_but_neither_run_nor_called_new(machine, agent):
+    machine.program("kubectl", f"echo > {machine.work}/ran")
+    machine.survey()
+    names = ["kubectl", "helm", str(machine.bin / "kubectl")]
+    agent.call("inventory/snapshots", {"host": "other", "binaries": [{"name": name} for name in names]})
+    assert machine.selfmodel("survey").out.startswith("Listed for the first time: binary:kubectl\n")
+    inventory = agent.inventory()
+    assert (agent.names("binaries"), inventory["lastChange"]["added"]) == (["kubectl"], [])
+    assert "helm" in inventory["lookedFor"]
+    assert not (machine.work / "ran").exists()
+
+
+def test_hundreds_of_skills_are_counted_and_can_be_searched(machine, agent):
+    for number in range(200):
+        machine.skill(f"skill-{number}", f"description: Does job{number}x")
+    machine.program("git")
+    printed, file = machine.selfmodel("survey").out, (machine.state / "capabilities.md").read_text()
+    assert printed.startswith("New: binary:git 1.0, 200 skills\n")
+    assert all(len(text) < 500 and "selfmodel search" in text for text in (printed, file))
+    assert machine.selfmodel("search", "job17x").out == "- skill:skill-17: Does job17x\n"

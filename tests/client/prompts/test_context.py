@@ -57,6 +57,8 @@ def test_broken_markers_are_an_error_and_nothing_is_lost(machine, text):
 def test_a_block_that_openclaw_would_not_read_gets_a_warning(machine, agent):
     Client().record("database", False)
     (machine.work / "AGENTS.md").write_text("A rule.\n" * 3000)
+    assert machine.selfmodel("context", "--write", "AGENTS.md").err == ""  # It keeps the end of a long file.
+    (machine.work / "AGENTS.md").write_text((machine.work / "AGENTS.md").read_text() + "A rule.\n" * 400)
     assert "move it up" in machine.selfmodel("context", "--write", "AGENTS.md").err
 
 

@@ -1,15 +1,29 @@
 """The devices paired with an OpenClaw gateway."""
 
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from selfmodel_client.capabilities import Item, distinct, make_item
 from selfmodel_client.inventory.probes.asking import ask_openclaw
+from selfmodel_client.settings import Settings
+from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.text import fold
 
+REST = 600  # Seconds for which a hook does not ask again.
 
-def probe(folder: Path) -> list[Item]:
+
+def is_due(settings: Settings) -> bool:
+    return bool(abs(time.time() - read_state(_last_asked(settings)).get("at", 0)) > REST)
+
+
+def _last_asked(settings: Settings) -> Path:
+    return settings.host_dir / "nodes-asked.json"
+
+
+def probe(settings: Settings, folder: Path) -> list[Item]:
+    write_state(_last_asked(settings), {"at": time.time()})
     listed = ask_openclaw("nodes", "status", folder)
     nodes = [node for node in listed if node.get("nodeId")]
     namesakes = Counter(fold(_name(node)) for node in nodes)

@@ -1,0 +1,61 @@
+import json
+from datetime import datetime, timedelta
+
+import pytest
+from selfmodel_client import Client
+from selfmodel_client.integrations import doctor
+
+
+def test_with_every_link_working_it_names_each_and_records_nothing(machine, agent):
+    machine.selfmodel("install", "claude-code", "--user")
+    result = machine.selfmodel("doctor")
+    links = ["address", "proxy", "certificate", "key", "clock", "queue", "hooks", "permissions"]
+    assert [line.split()[:2] for line in result.out.splitlines()] == [["ok", link] for link in links]
+    assert (result.status, agent.samples()) == (0, [])
+
+
+def test_a_server_that_is_down_is_named_with_the_reports_that_wait_for_it(machine, agent):
+    with agent.cut_off():
+        Client().record("database", True)
+        assert machine.broken_links().keys() == {"address", "queue"}
+    assert (machine.broken_links(), len(agent.samples())) == ({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "link"),
+    [("SELFMODEL_URL", "", "address"), ("SELFMODEL_KEY", "", "key"), ("SELFMODEL_KEY", "revoked", "key")],
+)
+def test_a_wrong_setting_is_named(machine, agent, variable, value, link):
+    machine.setenv(variable, value)
+    assert {name: variable in advice for name, advice in machine.broken_links().items()} == {link: True}
+
+
+def test_a_wrong_clock_a_refused_report_and_a_folder_that_cannot_be_written_are_named(machine, agent, monkeypatch):
+    monkeypatch.setattr(
+        doctor, "datetime", type("Clock", (), {"now": lambda zone: datetime.now(zone) - timedelta(hours=1)})
+    )
+    for success in (True, False):
+        Client().record("database", success, id="twice")
+    broken = machine.broken_links()
+    assert "60 minutes behind" in broken["clock"]
+    assert "1 refused report" in broken["queue"]
+    machine.setenv("SELFMODEL_DIR", str(machine.program("a-file")))
+    assert "SELFMODEL_DIR" in machine.broken_links()["queue"]
+
+
+@pytest.mark.parametrize(
+    ("change", "link", "advice"),
+    [
+        (lambda settings: settings.pop("hooks"), "hooks", "selfmodel install claude-code --user"),
+        (lambda settings: settings.pop("permissions"), "hooks", "selfmodel install claude-code --user"),
+        (lambda settings: settings.update(disableAllHooks=True), "permissions", "disableAllHooks"),
+        (lambda settings: settings["permissions"].update(ask=["Bash"]), "permissions", "outranks ours"),
+    ],
+)
+def test_an_install_that_was_undone_or_overruled_is_named(machine, agent, change, link, advice):
+    machine.selfmodel("install", "claude-code", "--user")
+    path = machine.home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    change(settings)
+    path.write_text(json.dumps(settings))
+    assert advice in machine.broken_links()[link]
