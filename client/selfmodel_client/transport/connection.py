@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import _thread
 import http.client
 import json
 import os
 import ssl
 import sys
-import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -70,7 +70,8 @@ class Connection:
         self._resting_until = 0.0
 
     def proxy(self) -> Proxy | None:
-        if not any(name.lower().endswith("_proxy") for name in os.environ):
+        variables = ("all_proxy", f"{self.settings.url.partition(':')[0].lower()}_proxy")
+        if not any(name.lower() in variables for name in os.environ):
             return None
         from selfmodel_client.transport.proxies import proxy_for
 
@@ -151,10 +152,12 @@ class Connection:
                 results.append(error)
             finally:
                 link.close()
+                running.release()
 
-        thread = threading.Thread(target=exchange, daemon=True)
-        thread.start()
-        thread.join(TIME_LIMIT)
+        running = _thread.allocate_lock()  # Importing `threading` would add 2 ms to every prompt.
+        running.acquire()
+        _thread.start_new_thread(exchange, ())
+        running.acquire(timeout=TIME_LIMIT)
         result = results[0] if results else TimeoutError()
         if isinstance(result, Exception):
             raise result
