@@ -22,9 +22,11 @@ _TOKEN = re.compile(
     r"""|(?P<word>(?:\$\([^()]*\)|[<>]&|&>|[^\s;&|()'"\\]|\\.|'[^']*'|"(?:\\[\s\S]|[^"\\])*")+)"""
 )
 _PREAMBLE = re.compile(r"\w+=.*|time|then|do|else|\{", re.DOTALL)
-_RUNS_ELSEWHERE = {"ssh", "docker", "docker-compose", "podman", "kubectl"}
+_RUNS_ELSEWHERE = re.compile(r"(?<![\w.-])(ssh|docker|docker-compose|podman|kubectl)\s")
+_SCRIPT = re.compile(r"(?<![\w.-])(?:ba|da|z)?sh (?:-[^c\s]+ )*(\S+)")  # A shell exits with 127 for a missing one too.
 
 _NAME = r"(?P<name>\w[\w.+-]{0,99})"
+_WRAPPER = r"(?:env|timeout|nohup|xargs|make(?:\[\d+\])?)"
 _IN_ENGLISH = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
@@ -32,8 +34,7 @@ _IN_ENGLISH = [
         rf"^\S+: \d+: (?:eval: |exec: )?{_NAME}: not found$",  # dash
         rf"^\S*sh: (?:line \d+: )?{_NAME}: not found$",  # BusyBox
         rf"^\S+: command not found: {_NAME}$",  # zsh
-        rf"^(?:/usr/bin/)?env: ['‘]?{_NAME}['’]?: No such file or directory$",
-        rf"^make(?:\[\d+\])?: {_NAME}: No such file or directory$",
+        rf"^(?:/usr/bin/)?{_WRAPPER}: (?:failed to run command )?['‘]?{_NAME}['’]?: No such file or directory$",
     )
 ]
 # These shells exit with 1, and what they say is all there is to go by.
@@ -83,10 +84,12 @@ def missing_programs(command_line: str, status: int | None, output: str) -> list
     blamed, complained_of = _names(_IN_ENGLISH, output), _names([_COMPLAINT], output)
     suspects = [name for name in (*blamed, *complained_of) if name in called]
     if status == NOT_FOUND_STATUS or (status and _MAKE_PASSES_IT_ON.search(output)):
-        silenced = called if len(called) == 1 and re.fullmatch(_NAME, called[0]) and not output else []
-        suspects += blamed or complained_of[-1:] or silenced
+        programs = [name for name in called if name != "cd"]
+        silenced = programs if len(programs) == 1 and re.fullmatch(_NAME, programs[0]) and not output else []
+        scripts = _SCRIPT.findall(command_line)
+        suspects += blamed or [name for name in complained_of[-1:] if name not in scripts] or silenced
     suspects += [name for name in _names(_ON_WINDOWS, output) if name in called or status == NOT_FOUND_STATUS]
-    if gateways := _RUNS_ELSEWHERE.intersection(called):
+    if gateways := _RUNS_ELSEWHERE.findall(command_line):
         suspects = [name for name in suspects if name in gateways]  # What another machine lacks is no gap of this one.
     return [name for name in dict.fromkeys(suspects) if not is_provided_by_shell(name) and not shutil.which(name)]
 

@@ -128,9 +128,7 @@ class ClaudeCode(Program):
 
     def skills_in(self, request):
         listing = text_of(request).partition("The following skills are available for use with the Skill tool:")[2]
-        return set(
-            re.findall(r"^- (\S+?)(?: \(.*?\))?(?:: |$)", listing.partition("</system-reminder>")[0], re.MULTILINE)
-        )
+        return set(re.findall(r"^- (\S+?)(?: \(.*?\))?(?:: |$)", listing.strip().partition("\n\n")[0], re.MULTILINE))
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -192,6 +190,7 @@ class Codex(Program):
         self.settings = write(
             self.home / ".codex/config.toml",
             'model = "scripted-1"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
+            "sandbox_workspace_write.exclude_slash_tmp = true\n"  # Or its sandbox may leave a /tmp/.git behind.
             "analytics.enabled = false\nfeedback.enabled = false\n\n"
             f'[model_providers.scripted]\nname = "Scripted"\nbase_url = "{self.model.url}/v1"\n'
             'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n',

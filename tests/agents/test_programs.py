@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.agents.programs import ClaudeCode, Gemini, text_of, write
+from tests.agents.programs import ClaudeCode, Codex, Gemini, text_of, write
 from tests.agents.scripted_model import Call
 from tests.live import wait_until
 
@@ -147,3 +147,23 @@ def test_mcp_beside_the_hook_is_the_same_session(program, site):
     write(program.project / ".claude/settings.local.json", allowed)
     program.prompt(Call("mcp__selfmodel__record_outcome", {"domain": "deploy", "success": True}))
     assert [each["sessionId"] for each in site.samples("deploy")] == [site.inventory()["sessionId"]]
+
+
+@pytest.mark.parametrize("program", [ClaudeCode], indirect=True, ids=lambda kind: kind.target)
+def test_a_namesake_that_is_not_loaded_gives_no_false_no_for_a_built_in_skill(program, site):
+    built_in = program.skills_in(program.prompt()[0])
+    for name in built_in:
+        write(program.home / ".agents/skills" / name / "SKILL.md", "---\ndescription: Is for another agent\n---\n")
+    connect(program, site)
+    program.prompt()
+    assert len(built_in) > 5
+    assert [skill["name"] for skill in site.inventory()["skills"]] == ["selfmodel"]
+
+
+@pytest.mark.parametrize("program", [ClaudeCode, Codex, Gemini], indirect=True, ids=lambda kind: kind.target)
+def test_an_install_for_the_user_works_too(program, site):
+    program.run("selfmodel", "install", program.target, "--user")
+    program.consent()
+    program.prompt(program.record_failure("deploy", "skipped the smoke test"))
+    assert [each["sessionId"] for each in site.samples("deploy")] == [site.inventory()["sessionId"]]
+    assert "skipped" not in program.run("selfmodel", "doctor")

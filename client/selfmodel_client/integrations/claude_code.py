@@ -4,12 +4,13 @@ import json
 import os
 import re
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import claude_home
+from selfmodel_client.homes import claude_home, up_to_repository_root
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
 from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.outcomes.turns import Command
 
@@ -19,7 +20,12 @@ _EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "S
 _EVENTS |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), "|".join(_SHELLS))
 # `survey --binary` runs a program and `context --write` writes a file, so these two are allowed only bare.
 _ALLOWED = [*(f"{name} *" for name in edits.HARMLESS_COMMANDS), "survey", "context"]
+_OVERRULING = re.compile(rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?")
 _OUR_RULE = re.compile(rf"Bash\({edits.OUR_COMMAND} (?:{'|'.join(map(re.escape, _ALLOWED))})\)")
+
+
+def folder_for(user: bool) -> Path:
+    return claude_home() if user else Path.cwd() / ".claude"
 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
@@ -28,29 +34,31 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
         rules = [f"Bash({command_line()} {each})" for each in _ALLOWED if wanted]
         settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
 
-    folder = claude_home() if for_user else Path.cwd() / ".claude"
+    folder = folder_for(for_user)
     return [edits.skill_file(folder / "skills", wanted=wanted), edits.json_file(folder / "settings.json", change)]
 
 
 def obstacle(*, for_user: bool) -> str:
-    project = Path.cwd() / ".claude"
-    for path in (claude_home() / "settings.json", project / "settings.json", project / "settings.local.json"):
-        settings = edits.read_json(path)
-        if settings.get("disableAllHooks"):
-            return f"Remove disableAllHooks from {path}."
-        for kind in ("deny", "ask"):
-            for rule in lookup(settings, "permissions", kind) or ():
-                if re.fullmatch(
-                    rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?", str(rule)
-                ):
-                    return f"The {kind} rule {rule} in {path} outranks ours: narrow or remove it."
+    paths = [
+        folder_for(True) / "settings.json",
+        *(folder_for(False) / name for name in ("settings.json", "settings.local.json")),
+    ]
+    files = {path: edits.read_json(path) for path in paths}
+    last_word = next((path for path in reversed(paths) if "disableAllHooks" in files[path]), None)
+    if last_word and files[last_word]["disableAllHooks"]:
+        return f"Remove disableAllHooks from {last_word}."
+    for path, kind in product(paths, ("deny", "ask")):
+        if rule := next(filter(_OVERRULING.fullmatch, listed(files[path], "permissions", kind)), None):
+            return f"The {kind} rule {rule} in {path} outranks ours: narrow or remove it."
     return "" if for_user or _is_trusted(Path.cwd()) else CONSENT
 
 
 def _is_trusted(folder: Path) -> bool:
     with suppress(OSError, ValueError):
         state = json.loads((Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json").read_bytes())
-        return any(lookup(state, "projects", str(each), "hasTrustDialogAccepted") for each in (folder, *folder.parents))
+        return any(
+            lookup(state, "projects", str(each), "hasTrustDialogAccepted") for each in up_to_repository_root(folder)
+        )
     return False
 
 

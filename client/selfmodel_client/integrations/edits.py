@@ -18,7 +18,7 @@ HOOK_SECONDS = 30  # Room for a survey in which both a program and the server ha
 HARMLESS_COMMANDS = ("can", "record", "gap", "resolve", "tools", "search", "domains")
 OUR_COMMAND = r"""(?:.*[/\\ ])?['"]?selfmodel(?:_client|\.exe)?['"]?"""
 
-_SIGNATURE = "Written by `selfmodel install`"
+SIGNATURE = "Written by `selfmodel install`"
 OUR_HOOK = re.compile(r"""\bselfmodel(?:_client|\.exe)?['"]? hook\b""", re.IGNORECASE)
 _AS_WE_WROTE_IT = re.compile(r"(?:'[^']+'|[^\s=]+)(?: -m selfmodel_client)? hook(?: [a-z-]+)?")
 
@@ -57,7 +57,7 @@ def template(name: str) -> str:
 def own_file(path: Path, text: str, *, wanted: bool) -> Edit:
     """One that is ours for as long as it has our signature."""
     before, after = read_or_empty(path), text if wanted else ""
-    is_theirs = before.strip() and _SIGNATURE not in before
+    is_theirs = before.strip() and SIGNATURE not in before
     return Edit(path, before, before if is_theirs or before.splitlines() == after.splitlines() else after)
 
 
@@ -96,6 +96,15 @@ class Table:
         with self._at(names, list) as entries:
             entries[:] = [each for each in entries if each in wanted or not is_ours(str(each))]
             entries += [each for each in wanted if each not in entries]
+
+    def set_run(self, names: Sequence[str], run: list[str], *, wanted: bool) -> None:
+        """For entries that the user may have too. Ours are known by standing together."""
+        with self._at(names, list) as entries:
+            start = next((at for at in range(len(entries)) if entries[at : at + len(run)] == run), None)
+            if wanted and start is None:
+                entries += run
+            elif not wanted and start is not None:
+                del entries[start : start + len(run)]
 
     def set_hooks(self, matchers: Mapping[str, str], program: str, *, wanted: bool, **options: int) -> None:
         """`matchers` has each event, and the tools that it is for, if any."""
@@ -142,6 +151,11 @@ def lookup(value: Any, *names: str) -> Any:
     for name in names:
         value = value.get(name) if isinstance(value, Mapping) else None
     return value
+
+
+def listed(value: Any, *names: str) -> list[str]:
+    entries = lookup(value, *names)
+    return list(map(str, entries)) if isinstance(entries, list) else []
 
 
 def _our_hooks_in(group: object) -> list[dict[str, Any]]:

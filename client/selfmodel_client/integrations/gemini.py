@@ -9,10 +9,10 @@ from typing import Any
 
 from selfmodel_client.homes import gemini_home
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
 from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.outcomes.turns import Command
-from selfmodel_client.settings import VARIABLES
+from selfmodel_client.settings import VARIABLES, digest
 
 CONSENT = "Gemini CLI runs hooks only in a folder that you trust: start `gemini` in it and accept."
 _SHELL = "run_shell_command"
@@ -27,52 +27,61 @@ _ENDING = re.compile(
 _TRANSCRIPT_TAIL = 1_000_000
 
 
+def folder_for(user: bool) -> Path:
+    return gemini_home() if user else Path.cwd() / ".gemini"
+
+
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
-    users_file = gemini_home() / "settings.json"
-    path = users_file if for_user else Path.cwd() / ".gemini/settings.json"
-    entries = {
-        _ALLOWED_TOOLS: [f"{_SHELL}({command_line()} {name})" for name in edits.HARMLESS_COMMANDS if wanted],
-        _VISIBLE_VARIABLES: list(VARIABLES) if wanted else [],
-    }
-    # A project's list replaces the user's. Where only the user has one, ours join it there.
-    left_to_user = [names for names in entries if _has_own(users_file, names) and not _has_own(path, names)]
+    folder = folder_for(for_user)
+    commands = [f"{command_line()} {name}" for name in edits.HARMLESS_COMMANDS]
+    # A project's list replaces the user's, whichever has ours. A policy only adds, but cannot be the project's own.
+    by_policy = wanted and (for_user or _would_hide(_ALLOWED_TOOLS))
+    shows_variables = wanted and (for_user or not _would_hide(_VISIBLE_VARIABLES))
 
     def change(settings: Table) -> None:
         settings.set_hooks(_EVENTS, "gemini", wanted=wanted, timeout=edits.HOOK_SECONDS * 1000)
-        for names, ours in entries.items():
-            settings.set_listed(names, [] if names in left_to_user else ours, _is_ours)
+        rules = [f"{_SHELL}({command})" for command in commands if wanted and not by_policy]
+        settings.set_listed(_ALLOWED_TOOLS, rules, _OUR_RULE.fullmatch)
+        settings.set_run(_VISIBLE_VARIABLES, list(VARIABLES), wanted=shows_variables)
 
-    def change_users(settings: Table) -> None:
-        if wanted or not edits.OUR_HOOK.search(str(settings.get("hooks"))):
-            for names in left_to_user:
-                settings.set_listed(names, entries[names], _is_ours)
-
+    policy = edits.template("gemini_policy.toml").replace("COMMANDS", json.dumps(commands, ensure_ascii=False))
     return [
-        edits.skill_file(path.with_name("skills"), wanted=wanted),
-        edits.json_file(path, change, strict=False),
-        edits.json_file(users_file, change_users, strict=False),
+        edits.skill_file(folder / "skills", wanted=wanted),
+        edits.json_file(folder / "settings.json", change, strict=False),
+        edits.own_file(gemini_home() / "policies" / f"selfmodel-{digest(str(folder))}.toml", policy, wanted=by_policy),
     ]
 
 
-def _is_ours(entry: str) -> bool:
-    return entry in VARIABLES or bool(_OUR_RULE.fullmatch(entry))
+def _would_hide(names: tuple[str, ...]) -> bool:
+    """Whether the user has such a list, and the project has none but ours."""
+    users, projects = (
+        [
+            entry
+            for entry in listed(_settings(user), *names)
+            if entry not in VARIABLES and not _OUR_RULE.fullmatch(entry)
+        ]
+        for user in (True, False)
+    )
+    return bool(users and not projects)
 
 
-def _has_own(path: Path, names: tuple[str, ...]) -> bool:
-    entries = lookup(edits.read_json(path), *names)
-    return isinstance(entries, list) and not all(_is_ours(str(entry)) for entry in entries)
+def _settings(user: bool) -> dict[str, Any]:
+    return edits.read_json(folder_for(user) / "settings.json")
 
 
 def obstacle(*, for_user: bool) -> str:
-    own = gemini_home() / "settings.json"
-    project = Path.cwd() / ".gemini/settings.json"
-    allowed = lookup(edits.read_json(project), *_ALLOWED_TOOLS)
-    if isinstance(allowed, list) and not any(_is_ours(str(entry)) for entry in allowed):
-        return f"tools.allowed in {project} replaces the list that has our commands: run `selfmodel install gemini`."
-    for path in (own, project):
-        if lookup(edits.read_json(path), "hooksConfig", "enabled") is False:
-            return f"Remove hooksConfig.enabled from {path}."
-    if lookup(edits.read_json(own), "security", "folderTrust", "enabled") is False:
+    own, project = _settings(True), _settings(False)
+    for user, settings in ((True, own), (False, project)):
+        is_disabled = any(map(edits.OUR_HOOK.search, listed(settings, "hooksConfig", "disabled")))
+        if is_disabled or lookup(settings, "hooksConfig", "enabled") is False:
+            return f"hooksConfig in {folder_for(user) / 'settings.json'} turns our hooks off."
+    visible = listed(project, *_VISIBLE_VARIABLES) or listed(own, *_VISIBLE_VARIABLES)
+    is_hiding = os.environ.get("GITHUB_SHA") or any(
+        lookup(each, *_VISIBLE_VARIABLES[:2], "enabled") for each in (own, project)
+    )
+    if is_hiding and not {*VARIABLES} <= {*visible}:
+        return f"Gemini CLI hides variables here: add {', '.join(VARIABLES)} to {'.'.join(_VISIBLE_VARIABLES)}."
+    if lookup(own, "security", "folderTrust", "enabled") is False:
         return ""
     return "" if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or _is_trusted(Path.cwd()) else CONSENT
 

@@ -4,14 +4,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
 
-from selfmodel_client.integrations.edits import OUR_HOOK, Edit
+from selfmodel_client.integrations.edits import OUR_HOOK, SIGNATURE, Edit
 from selfmodel_client.outcomes.turns import Command
+
+_TELLING_FILES = ("settings.json", "hooks.json", "openclaw.plugin.json", "skills/selfmodel/SKILL.md")
 
 
 class Integration(Protocol):
     """What each agent's module has."""
 
     CONSENT: str  # The step after an install that is the user's own.
+
+    def folder_for(self, user: bool) -> Path:
+        """Where the files are that show it to be installed."""
 
     def plan(self, *, for_user: bool, wanted: bool) -> list[Edit]:
         """Each of its files as it is, and as it would be once connected or, if not `wanted`, disconnected."""
@@ -34,8 +39,11 @@ def changes(program: str, *, for_user: bool, wanted: bool) -> list[Edit]:
 
 def is_installed(program: str, *, for_user: bool) -> bool:
     """Even in part."""
-    ours = changes(program, for_user=for_user, wanted=False)
-    return any(edit.path.name in ("SKILL.md", "index.js") or OUR_HOOK.search(edit.before) for edit in ours)
+    folder = integration(program).folder_for(for_user)
+    paths = [folder / name for name in _TELLING_FILES if (folder / name).is_file()]
+    return any(
+        SIGNATURE in text or OUR_HOOK.search(text) for text in (path.read_text("utf-8", "replace") for path in paths)
+    )
 
 
 def missing_parts(program: str, *, for_user: bool) -> list[Path]:

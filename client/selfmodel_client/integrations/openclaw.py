@@ -7,7 +7,7 @@ from typing import Any
 
 from selfmodel_client.homes import openclaw_default_workspace, openclaw_home, openclaw_settings
 from selfmodel_client.integrations import agents_file, edits
-from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
 from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.outcomes.turns import Command
 
@@ -15,9 +15,13 @@ CONSENT = "A gateway that is running loads the plugin when it restarts: `opencla
 _PLUGIN = "selfmodel"
 
 
-def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
+def folder_for(user: bool) -> Path:
     """The plugin serves every workspace. Only the skill goes into one."""
-    plugin = openclaw_home() / "selfmodel-plugin"
+    return openclaw_home() / "selfmodel-plugin"
+
+
+def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
+    plugin = folder_for(for_user)
 
     def change(settings: Table) -> None:
         settings.set_listed(("plugins", "load", "paths"), [str(plugin)] if wanted else [], str(plugin).__eq__)
@@ -55,7 +59,7 @@ def _without_guide(path: Path) -> Edit:
 def obstacle(*, for_user: bool) -> str:
     path = openclaw_settings()
     settings = edits.read_json(path)
-    if lookup(settings, "plugins", "enabled") is False or _PLUGIN in (lookup(settings, "plugins", "deny") or ()):
+    if lookup(settings, "plugins", "enabled") is False or _PLUGIN in listed(settings, "plugins", "deny"):
         return f"plugins.enabled or plugins.deny in {path} turns the plugin off."
     if lookup(settings, "plugins", "entries", _PLUGIN, "hooks", "allowPromptInjection") is False:
         return f"Remove the plugin's allowPromptInjection from {path}."

@@ -25,7 +25,7 @@ from selfmodel_client.inventory.probes import binaries
 from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import checked_name, fold, one_line
+from selfmodel_client.text import checked_name, one_line
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import NotFound, ServerError, Unreachable
@@ -142,13 +142,7 @@ def _obstacles(last: LastSurvey, needs: list[str], gaps: Mapping[str, Mapping[st
 
 
 def _as_listed(last: LastSurvey, needs: list[str]) -> dict[str, str]:
-    """Each need by the name that the survey has for it. A skill may be asked for by its folder's name too."""
-    items, listed = by_key(last["sections"]), {}
-    for need in needs:
-        kind, name = split_need(need)
-        alias_of = last["aliases"].get(fold(name)) if kind == "skill" and need_key(need) not in items else None
-        listed[need] = f"skill:{alias_of}" if alias_of else need
-    return listed
+    return {need: last_survey.listed_name(last, need) for need in needs}
 
 
 def _verdict(missing: dict[str, str], *, offline: bool = False) -> Verdict:

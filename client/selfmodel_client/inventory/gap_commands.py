@@ -17,6 +17,7 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
     settings = connection.settings
     what = checked_name(safe_line(what, NAME_LENGTH, settings.key), "gap's WHAT")
     why = checked_name(safe_line(why, TEXT_LENGTH, settings.key), "gap's WHY", TEXT_LENGTH)
+    what = last_survey.listed_name(last_survey.load(settings), what)
     _look_first(connection, what)
     try:
         queued = gap_file.append(connection, what, why)
@@ -28,7 +29,7 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
 
 def resolve_gap(connection: Connection, what: str) -> bool:
     """Returns False if it was closed already."""
-    what = checked_name(what, "gap's WHAT", TEXT_LENGTH)
+    what = last_survey.listed_name(last_survey.load(connection.settings), checked_name(what, "gap's WHAT", TEXT_LENGTH))
     gap_file.queue_new_lines(connection)
     outbox.Flush(connection).run()  # The gap itself may still be waiting.
     body = {"host": connection.settings.host, "what": what}

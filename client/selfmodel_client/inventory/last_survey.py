@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         looked_for: list[str]  # Those of them that the shell cannot provide itself.
         partial: list[str]  # The sections that are known to be incomplete.
         aliases: dict[str, str]  # Other names of skills.
+        tools_named_in: list[str]  # The program and the folder.
         hurried: bool  # There was no time to ask the agent program.
         gaps: list[str]
         owed: bool  # The server was unreachable, and has yet to hear of this survey.
@@ -42,7 +43,8 @@ def load(settings: Settings) -> LastSurvey | None:
     for session in (settings.session, ""):
         if state := read_state(_path(settings, session)):
             since_release_1 = {"program": "", "workspace": "", "partial": [], "aliases": {}, "hurried": False}
-            return since_release_1 | {"looked_for": list(state.get("paths", ()))} | state  # type: ignore[return-value]
+            since_release_1 |= {"looked_for": list(state.get("paths", ())), "tools_named_in": ["", state.get("folder")]}
+            return since_release_1 | state  # type: ignore[return-value]
     return None
 
 
@@ -81,6 +83,15 @@ def covers(last: LastSurvey, need: str) -> bool:
     if kind == "binary":
         return need_key(need) in {need_key(f"binary:{name}") for name in last["looked_for"]}
     return any(SECTIONS[section] == kind and section not in last["partial"] for section in last["sections"])
+
+
+def listed_name(last: LastSurvey | None, need: str) -> str:
+    """The need as the survey has it. A skill may be named by its folder too."""
+    from selfmodel_client.capabilities import by_key, need_key
+
+    key = need_key(need)
+    name = last["aliases"].get(key.removeprefix("skill:")) if last and key not in by_key(last["sections"]) else None
+    return f"skill:{name}" if name else need
 
 
 def _path(settings: Settings, session: str) -> Path:

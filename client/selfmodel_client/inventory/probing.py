@@ -87,6 +87,7 @@ def probe(
         "looked_for": binaries.settled(paths, program),
         "partial": [section for section, is_so in incomplete.items() if is_so],
         "aliases": seen.aliases,
+        "tools_named_in": [program, str(folder)],
         "hurried": bool(questions) and not asked,
         "gaps": [],
         "owed": False,
@@ -98,5 +99,5 @@ def probe(
 def _workspace(settings: Settings, folder: Path, program: str) -> str:
     """The same for two surveys only if what differs between them has really changed."""
     # Codex adds a folder to PATH that is new each time it starts.
-    path = [each for each in os.get_exec_path() if "arg0" not in Path(each).parts] if settings.session else []
+    path = [each for each in os.get_exec_path() if "arg0" not in Path(each).parts]
     return digest(socket.gethostname(), str(settings.directory), str(folder), program, *path)

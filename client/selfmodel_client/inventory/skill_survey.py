@@ -12,7 +12,11 @@ from selfmodel_client.settings import PROGRAMS
 from selfmodel_client.text import fold, read_text
 
 # Claude Code cannot be asked. These may be built into it, so a namesake that it would not load is no reason for a no.
-_BUILT_INTO_CLAUDE_CODE = {"init", "review", "code-review", "security-review", "simplify", "loop", "run", "verify"}
+_BUILT_INTO_CLAUDE_CODE = {
+    *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "doctor", "fewer-permission-prompts"),
+    *("init", "keybindings-help", "loop", "plugin-authoring", "review", "run", "run-skill-generator", "schedule"),
+    *("security-review", "simplify", "update-config", "verify", "workflow-authoring"),
+}
 
 
 @dataclass

@@ -89,15 +89,21 @@ def _checked_folders(names: Sequence[str]) -> list[str]:
 
 
 def _settle_tools(settings: Settings, survey: LastSurvey, last: LastSurvey | None, tools: Sequence[str] | None) -> None:
-    """Only the agent can name its tools. A new session is taken to have those of the last, and perhaps more."""
+    """Only the agent can name its tools. A new session in the same place has those of the last, and perhaps more."""
     if tools is not None:
         survey["sections"]["tools"] = distinct(make_item(name) for name in tools)
-    elif settings.session and not last_survey.own(settings, last):
+        return
+    is_new = bool(settings.session) and not last_survey.own(settings, last)
+    if is_new or (last and last["owed"] and "tools" in last["partial"]):
         survey["partial"].append("tools")
-        if last and last["program"] and survey["program"] not in ("", last["program"]):
-            survey["sections"]["tools"] = []
-    elif last and last["owed"] and "tools" in last["partial"]:
-        survey["partial"].append("tools")
+    if last is None:
+        return
+    program, folder = last["tools_named_in"]
+    is_same_place = folder == survey["folder"] and program in ("", survey["program"])
+    if is_new and survey["program"] and not is_same_place:
+        survey["sections"]["tools"] = []
+    else:
+        survey["tools_named_in"] = last["tools_named_in"]
 
 
 def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None) -> tuple[Changes, ServerError | None]:

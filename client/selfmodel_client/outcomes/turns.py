@@ -1,5 +1,6 @@
 """Outcomes that nobody has to record: in each turn of an agent, the last command of each domain."""
 
+import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,6 +16,8 @@ from selfmodel_client.transport.connection import Connection
 
 FILE_NAME = ".selfmodel.toml"
 _STOPPED = (130, 137, 143)  # By Ctrl-C or a time limit, which says nothing about the work.
+_WAYS_OUT = {"exit", "return", "exec"}
+_STOP_AT_ERRORS = re.compile(r"set .*(?:-[a-z]*e|errexit)")
 _PREPARATIONS = {"cd", "pushd", "export", "unset", "set", "source", "."}
 
 
@@ -94,10 +97,14 @@ def _speaks_for(matching: list[Step], steps: list[Step], command: Command) -> bo
     before, operators = steps[start:at], [step.then for step in steps[at:]]
     if command.status is None or command.status in _STOPPED or any(step.then == "||" for step in before):
         return False
+    if any(step.words[0] in _WAYS_OUT for step in steps[:at]):
+        return False
     if command.status == 0:
         return operators[-1] == ";" and operators[0] != "|" and set(operators[:-1]) <= {"&&", "|"}
-    others = [step for step in before if step.then == "&&" and step not in matching]
-    if others and command.status != NOT_FOUND_STATUS and complains(command.output):
+    stops_at_errors = any(_STOP_AT_ERRORS.match(" ".join(step.words)) for step in steps[:at])
+    could_end_it = steps[:at] if stops_at_errors else [step for step in before if step.then == "&&"]
+    others = [step for step in could_end_it if step not in matching]
+    if command.status != NOT_FOUND_STATUS and complains(command.output):
         return False
     return operators == [";"] and all(step.words[0] in _PREPARATIONS for step in others)
 

@@ -59,3 +59,28 @@ def test_an_install_that_was_undone_or_overruled_is_named(machine, agent, change
     change(settings)
     path.write_text(json.dumps(settings))
     assert advice in machine.broken_links()[link]
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "old", "new"),
+    [
+        ("gemini", ".gemini/settings.json", "{", '{"hooksConfig": {"disabled": ["selfmodel hook gemini"]},'),
+        ("codex", ".codex/config.toml", "args =", "enabled = false\nargs ="),
+        ("openclaw", ".openclaw/openclaw.json", "{", '{"tools": {"exec": {"mode": "allowlist"}},'),
+    ],
+)
+def test_a_setting_of_another_agent_that_is_in_the_way_is_named(machine, agent, target, name, old, new):
+    machine.selfmodel("install", target, "--user")
+    path = machine.home / name
+    path.write_text(path.read_text().replace(old, new, 1))
+    assert str(path) in machine.broken_links()["permissions"]
+
+
+def test_only_the_folder_itself_gives_trust_and_an_agent_that_is_not_connected_does_not_count(machine, agent):
+    machine.selfmodel("install", "claude-code")
+    (machine.home / ".openclaw").mkdir()
+    (machine.home / ".openclaw/openclaw.json").write_text("{{")
+    for folder, broken in ((machine.work.parent, {"permissions"}), (machine.work, set())):
+        trust = {"projects": {str(folder): {"hasTrustDialogAccepted": True}}}
+        (machine.home / ".claude.json").write_text(json.dumps(trust))
+        assert machine.broken_links().keys() == broken

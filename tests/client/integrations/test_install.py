@@ -122,7 +122,8 @@ THEIR_FILES = {
     "claude-code": (".claude/settings.json", '{\r\n\t"permissions": {"allow": ["Bash(ls *)"]},\r\n\t"n": 1.50\r\n}'),
     "gemini": (
         ".gemini/settings.json",
-        '// Ours\n{\n  "tools": {\n    "allowed": [\n      "glob" // Safe\n    ]\n  }\n}\n',
+        '// Ours\n{\n  "tools": {\n    "allowed": [\n      "glob" // Safe\n    ]\n  },\n'
+        '  "security": {"environmentVariableRedaction": {"allowed": ["SELFMODEL_URL"]}}\n}\n',
     ),
     "openclaw": (
         ".openclaw/openclaw.json",
@@ -172,16 +173,47 @@ def test_codex_keeps_the_trust_that_it_wrote_after_our_server(machine):
     assert tomllib.loads(path.read_text()) == {"projects": {"/work": {"trust_level": "trusted"}}}
 
 
-def test_a_gemini_project_does_not_hide_the_commands_that_the_user_allows(machine):
-    users = machine.home / ".gemini/settings.json"
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.docs.command = "docs"\nsandbox_mode = "read-only"\nmcp_servers.docs.args = ["-v"]',
+        '[mcp_servers.docs]\r\ncommand = "docs"\r\n\r\n# Mine\r\n[tui]\r\nanimations = false\r\n\r\n',
+        '[mcp_servers.selfmodel]\ncommand = "selfmodel"\nenv.SELFMODEL_KEY = "their-own"\n',
+    ],
+)
+def test_codexs_settings_mean_what_they_did_however_they_are_written(machine, text):
+    path = machine.work / ".codex/config.toml"
+    path.parent.mkdir()
+    path.write_bytes(text.encode())
+    machine.selfmodel("install", "codex")
+    before, after = tomllib.loads(text), tomllib.loads(path.read_text())
+    assert after.pop("mcp_optional_startup_grace_ms") == 10_000
+    before["mcp_servers"].setdefault("selfmodel", after["mcp_servers"]["selfmodel"])
+    assert after == before
+    machine.selfmodel("uninstall", "codex")
+    assert path.read_bytes() == text.encode()
+
+
+def test_codex_servers_in_one_inline_table_stop_the_install(machine):
+    (machine.work / ".codex").mkdir()
+    (machine.work / ".codex/config.toml").write_text('mcp_servers = {docs = {command = "docs"}}')
+    before = contents(machine)
+    assert "[table] of its own" in machine.selfmodel("install", "codex").err
+    assert contents(machine) == before
+
+
+def test_gemini_projects_neither_hide_the_users_lists_nor_depend_on_each_other(machine, monkeypatch):
+    users, theirs = machine.home / ".gemini/settings.json", '{"tools": {"allowed": ["glob"]}}'
     users.parent.mkdir()
-    users.write_text('{"tools": {"allowed": ["glob"]}}')
-    machine.program("selfmodel")
-    machine.selfmodel("install", "gemini")
-    assert "tools" not in json.loads((machine.work / ".gemini/settings.json").read_text())
-    assert json.loads(users.read_text())["tools"]["allowed"][:2] == ["glob", "run_shell_command(selfmodel can)"]
+    users.write_text(theirs)
+    for folder in (machine.work, machine.bin):
+        monkeypatch.chdir(folder)
+        machine.selfmodel("install", "gemini")
     machine.selfmodel("uninstall", "gemini")
-    assert users.read_text() == '{"tools": {"allowed": ["glob"]}}'
+    assert "tools" not in json.loads((machine.work / ".gemini/settings.json").read_text())
+    [policy] = machine.home.glob(".gemini/policies/*")
+    assert tomllib.loads(policy.read_text())["rule"][0]["commandPrefix"][0].endswith("selfmodel can")
+    assert users.read_text() == theirs
 
 
 def test_a_command_that_is_allowed_with_any_options_has_none_that_runs_or_writes(machine, capsys):

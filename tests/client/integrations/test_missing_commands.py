@@ -34,6 +34,9 @@ def test_other_failures_are_no_gap(machine):
     not_found = "bash: line 1: ffmpeg: command not found"
     fail_in_shell(machine, "error: config.yml: not found\ncat: x: No such file or directory")
     fail_in_shell(machine, not_found, command="cd app && docker exec web bash -c ffmpeg")
+    for remote in ("timeout 30 ssh db ffmpeg", "x=$(/usr/bin/ssh db ffmpeg)"):
+        fail_in_shell(machine, not_found, command=remote)
+    fail_in_shell(machine, "bash: deploy.sh: No such file or directory", command="bash -x deploy.sh")
     fail_in_shell(machine, not_found, is_interrupt=True)
     fail_in_shell(machine, not_found, tool_name="WebFetch")
     assert machine.queue() == []
@@ -53,7 +56,8 @@ def test_a_missing_command_counts_once_and_its_gap_closes_when_it_is_installed(m
     [
         ("ffmpeg -i a | head", 0, "bash: line 1: ffmpeg: command not found"),
         ("cd app; CI=1 ffmpeg; echo done", 0, "bash: Zeile 1: ffmpeg: Kommando nicht gefunden.\ndone"),
-        ("ffmpeg -i a 2>/dev/null", 127, ""),
+        ("cd app && ffmpeg -i a 2>/dev/null", 127, ""),
+        ("timeout 5 ffmpeg", 127, "timeout: failed to run command ‘ffmpeg’: No such file or directory"),
         ("make video", 2, "make: ffmpeg: No such file or directory\nmake: *** [Makefile:2: video] Error 127"),
     ],
 )

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 
 import pytest
 from selfmodel_client import Client
@@ -167,3 +168,22 @@ def test_a_read_only_key_is_answered_for_its_own_host_with_the_servers_gaps(mach
     machine.selfmodel("gap", "jq", "too old")
     machine.setenv("SELFMODEL_KEY", agent.server.key("read-only", read_only=True))
     assert Client().can("git", "jq", "gh").missing == {"jq": "open gap: too old", "gh": "not listed"}
+
+
+def test_tools_pass_only_to_a_session_of_the_same_program_in_the_same_folder(machine, agent):
+    machine.hook("SessionStart", session_id="first")
+    places = {"same": {}, "other program": {"agent": "gemini"}, "other folder": {"cwd": str(machine.bin)}}
+    for session, place in places.items():
+        machine.selfmodel("tools", "--session", "first", "WebFetch")
+        machine.survey()
+        machine.hook("SessionStart", session_id=session, **place)
+        assert Client(session=session).can("tool:WebFetch").can is (True if session == "same" else None)
+
+
+def test_a_look_through_another_path_does_not_close_a_deliberate_gap(machine, agent):
+    shutil.copy(machine.program("pip"), machine.home)
+    machine.survey()
+    machine.selfmodel("gap", "pip", "externally managed")
+    for path in (machine.home, machine.bin):
+        machine.setenv("PATH", str(path))
+        assert Client().can("pip").can is False

@@ -33,7 +33,7 @@ def test_claude_code_has_what_it_loads_and_may_have_more(machine, agent, claude_
 def test_claude_code_lacks_what_it_would_not_load(machine, claude_skills):
     machine.skill("elsewhere")
     machine.skill("group/nested", root=claude_skills)
-    machine.skill("manual", "disable-model-invocation: true", root=claude_skills)
+    machine.skill("manual", "disable-model-invocation: yes", root=claude_skills)
     machine.skill("off", root=claude_skills)
     assert answers(machine, "off") == [YES]
     (machine.work / ".claude/settings.local.json").write_text('{"skillOverrides": {"off": "off"}}')
@@ -66,6 +66,9 @@ def test_a_skill_goes_by_its_folders_name_too_and_a_clash_is_reported(machine, a
     assert "Skills that share a name: notion (" in machine.selfmodel("survey").out
     assert machine.survey()["skill:notion"]["description"] == "The real one"
     assert answers(machine, "excel-xlsx", "Excel / XLSX", "a-notion") == [YES] * 3
+    machine.selfmodel("gap", "skill:excel-xlsx", "corrupts formulas")
+    assert answers(machine, "excel-xlsx", "Excel / XLSX") == [NO] * 2
+    assert machine.selfmodel("resolve", "skill:excel-xlsx").status == 0
 
 
 def test_a_deliberate_gap_outlasts_a_session_in_another_project(machine, agent):

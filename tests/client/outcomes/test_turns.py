@@ -58,6 +58,10 @@ def test_the_last_command_of_each_domain_becomes_one_outcome(machine, agent):
         ("pytest\necho done", 0, None),
         ("test -f ok || pytest", 0, None),
         ("pytest &", 0, None),
+        ("cd app || exit 1; pytest", 1, None),
+        ("[ -d src ] || exit 0; pytest", 0, None),
+        ("set -eu\nls build\npytest", 2, None),
+        ("set -eu\ncd app\npytest", 1, False),
         ("pytest", 130, None),
     ],
 )
@@ -69,6 +73,7 @@ def test_a_status_counts_only_if_it_is_that_commands_own(machine, command, statu
 
 def test_a_command_that_never_started_or_has_not_ended_is_no_outcome(machine):
     run(machine, "cd nowhere && pytest", 1, "bash: line 1: cd: nowhere: No such file or directory")
+    run(machine, "make test > logs/out", 1, "bash: line 1: logs/out: No such file or directory")
     run(machine, "ruff check", 0, tool_response={"backgroundTaskId": "b1"})
     run(machine, "cat > notes <<'END'\npytest\nEND", 0)
     assert recorded(machine) == []

@@ -97,7 +97,7 @@ def test_a_time_in_the_line_is_kept(upload):
 def test_a_line_that_the_client_has_reported_is_not_counted_again(api, upload, tmp_path, line):
     (tmp_path / "capability-gaps.md").write_text(line)
     settings = Settings(host=HOST, directory=tmp_path)
-    queue_new_lines(Connection(settings), first_seen=())
+    queue_new_lines(Connection(settings))
     [queued] = outbox.queued(settings)
     api.send("inventory/gaps", **json.loads(queued.read_text()) | {"occurredAt": None})
 

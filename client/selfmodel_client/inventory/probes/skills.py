@@ -100,7 +100,7 @@ def _why_not_read(found: Found, program: str) -> str:
 def _why_not_offered(fields: dict[str, Any], readers: set[str]) -> str:
     if not _text(fields.get("description")) and readers != {"claude-code"}:
         return "SKILL.md has no description in a frontmatter between two --- lines"
-    is_hidden = _text(fields.get("disable-model-invocation")).lower() == "true"
+    is_hidden = _text(fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
     return ONLY_FOR_PEOPLE if is_hidden and readers & {"claude-code", "openclaw"} else ""
 
 
