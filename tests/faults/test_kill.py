@@ -2,12 +2,15 @@ import os
 import signal
 from collections import Counter
 
+import pytest
+
 from tests.faults.load import Writers, agrees_with_a_replay, batch_of, linux_only, single, stored_ids
 from tests.live import wait_until
 
 BATCH_SIZE = 200
 
 
+@pytest.mark.slow
 def test_sigkill_loses_nothing_acknowledged_and_leaves_no_half_batch(server):
     key = server.key()
     for life in ("first", "second", "third"):

@@ -16,6 +16,7 @@ def test_a_fresh_install_gets_every_row_exactly(backup, site):
     assert site.contents() == backup.contents
 
 
+@pytest.mark.slow
 def test_keys_ids_passwords_and_roles_work_afterwards(backup, site):
     site.manage("restore", backup.path)
     site.start()
@@ -39,6 +40,7 @@ def test_it_moves_from_sqlite_to_postgresql_and_back(backup, install, postgres, 
         site.manage("backup", path := tmp_path / f"{step}.gz")
 
 
+@pytest.mark.slow
 def test_an_unused_site_needs_no_overwrite_even_if_its_permissions_have_other_ids(backup, site):
     site.start()
     site.stop()
@@ -49,6 +51,7 @@ def test_an_unused_site_needs_no_overwrite_even_if_its_permissions_have_other_id
     assert site.contents() == backup.contents
 
 
+@pytest.mark.slow
 def test_data_is_replaced_only_when_asked(backup, site):
     site.key("another")
     before = site.contents()
