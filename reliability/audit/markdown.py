@@ -33,7 +33,7 @@ def _lines(review: Review) -> Iterator[str]:
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
-    yield "| Domain | Agent | Then | Now | Evidence | ScoreVerdict | Top failure | Finding | Owner |"
+    yield "| Domain | Agent | Then | Now | Evidence | Verdict | Top failure | Finding | Owner |"
     yield "|---" * 9 + "|"
     for row in rows:
         verdict = row["verdict"]["title"] if row["verdict"] else ""

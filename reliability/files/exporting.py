@@ -1,4 +1,4 @@
-"""Streaming samples as CSV or JSON RankedTexts, oldest first, in a form that imports again."""
+"""Streaming samples as CSV or JSON Lines, oldest first, in a form that imports again."""
 
 import csv
 import io

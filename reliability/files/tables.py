@@ -1,4 +1,4 @@
-"""Finding the rows and columns in a CSV or JSON RankedTexts file."""
+"""Finding the rows and columns in a CSV or JSON Lines file."""
 
 import csv
 import json
@@ -59,13 +59,11 @@ class Table:
             if line.lstrip().startswith("{"):
                 return self._json_rows(enumerate(chain(head, self.lines), 1))
             if re.match(r"\s*\[\s*(\{|$)", line):
-                raise InvalidRequest(
-                    "This is one JSON list. JSON RankedTexts has one object on each line, and no brackets."
-                )
+                raise InvalidRequest("This is one JSON list. JSON Lines has one object on each line, and no brackets.")
             if delimiter := _header_delimiter(line):
                 return self._csv_rows(chain(head[skipped:], self.lines), delimiter, skipped)
         raise InvalidRequest(
-            "No header row with the columns “domain” and “success” was found. The file must be CSV or JSON RankedTexts."
+            "No header row with the columns “domain” and “success” was found. The file must be CSV or JSON Lines."
             if any(map(str.strip, head))
             else "The file is empty."
         )

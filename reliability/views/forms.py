@@ -43,7 +43,7 @@ class AnyDomainOutcomeForm(OutcomeForm):
 
 class ImportForm(Form):
     agent = LineField(max_length=100, suggestions="agent-names", help_text="An admin can also name a new one.")
-    file = forms.FileField(help_text="CSV or JSON RankedTexts, up to 50 MB.")
+    file = forms.FileField(help_text="CSV or JSON Lines, up to 50 MB.")
     date_order = DateOrderField()
     time_zone = LineField(required=False, initial=settings.TIME_ZONE, help_text="For times without an offset.")
 

@@ -94,6 +94,13 @@ def test_a_finished_review_keeps_its_record_and_starts_the_next_period(reviewer,
     assert sections(reviewer) == {"still": ["renamed"]}
 
 
+def test_the_review_file_has_its_released_columns(reviewer, api):
+    api.record(failurePattern="no dry run")
+    record = reviewer.post("/audit/", {"previous": 0}).url
+    header = "| Domain | Agent | Then | Now | Evidence | Verdict | Top failure | Finding | Owner |"
+    assert header in reviewer.get(f"{record}review.md").text.splitlines()
+
+
 def test_a_top_failure_from_before_the_period_says_so(viewer, api):
     api.record(failurePattern="no dry run", occurredAt=at(0))
     assert "Top failure before this period, 1×" in viewer.get("/audit/").text
