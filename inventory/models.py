@@ -17,6 +17,7 @@ AUTOMATIC_GAP_LIFETIME = timedelta(days=7)
 class Agent(models.Model):
     name = models.TextField()
     key = models.CharField(max_length=32, unique=True)
+    trace_url = models.TextField(default="", help_text="The address of a trace, with {traceId} and perhaps {spanId}")
 
     class Meta:
         ordering = ["id"]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool
 
 from inventory.schemas import Approach, StaleReason
 from selfmodel_common.api import (
@@ -14,13 +14,35 @@ from selfmodel_common.api import (
     OptionalName,
     OptionalNote,
     OptionalSentence,
+    OptionalUrl,
     Reply,
     ShortName,
 )
+from selfmodel_common.text import fold, one_line, shorten
 
 MAX_BATCH = 1000
 MAX_APPROACHES = 50
 MAX_NEEDS = 100
+MAX_LABELS, MAX_LABEL_NAME, MAX_LABEL_VALUE = 10, 50, 255
+
+
+def checked_labels(given: object) -> dict[str, str]:
+    """Cleaned, and without those that have no value."""
+    if given is None:
+        return {}
+    if not isinstance(given, dict) or not all(isinstance(value, str | None) for value in given.values()):
+        raise ValueError('must be an object whose values are text, such as {"prompt": "v12"}')
+    if len(given) > MAX_LABELS:
+        raise ValueError(f"must have at most {MAX_LABELS} names")
+    labels = {one_line(name): one_line(value or "") for name, value in given.items()}
+    for name, value in labels.items():
+        if not 0 < len(name) <= MAX_LABEL_NAME or "=" in name:
+            raise ValueError(f"must have names of 1 to {MAX_LABEL_NAME} characters, with no “=”: “{shorten(name, 60)}”")
+        if len(value) > MAX_LABEL_VALUE:
+            raise ValueError(f"must have values of at most {MAX_LABEL_VALUE} characters: “{name}”")
+    if len(set(map(fold, labels))) < len(given):
+        raise ValueError("must not have a name twice")
+    return {name: value for name, value in labels.items() if value}
 
 
 class Outcome(Message):
@@ -35,6 +57,11 @@ class Outcome(Message):
     session_id: OptionalName = ""
     note: OptionalNote = Field("", description="Detail or links. Shown to people, never put in a prompt")
     missing: OptionalName = Field("", description="A capability whose absence caused the failure")
+    task: OptionalName = Field("", description="The job or test case. Its retries and later runs share the name")
+    run: OptionalName = Field("", description="The eval run or build that it belongs to")
+    labels: Annotated[dict[str, str], BeforeValidator(checked_labels)] = Field(default_factory=dict)
+    url: OptionalUrl = Field("", description="Its trace or log")
+    voided: StrictBool = Field(False, description="Keep it out of the score: the failure was not the agent's")
 
     @property
     def lesson(self) -> str:
@@ -42,9 +69,10 @@ class Outcome(Message):
 
 
 class ImportedOutcome(Outcome):
-    """An outcome from a file, which may be an export that marks it as voided."""
+    """An outcome from a file."""
 
-    voided: StrictBool = False
+    held: StrictBool = False  # Its lesson waits for approval.
+    undated: StrictBool = False  # Its time was made up for it.
 
 
 class Batch(Message):
@@ -99,6 +127,11 @@ class SampleItem(Reply):
     score_after: float | None
     reported_by: str
     received_at: datetime
+    task: str | None
+    run: str | None
+    url: str | None
+    held: bool = Field(description="Its lesson came from an eval tool, and waits for approval")
+    labels: dict[str, str]
 
 
 class SamplePage(Reply):

@@ -1,6 +1,19 @@
 from django.urls import path, re_path
 
-from reliability.views import audit, corrections, domain, files, host, lessons, overview, prompt, record
+from reliability.views import (
+    audit,
+    corrections,
+    domain,
+    exports,
+    host,
+    imports,
+    lessons,
+    overview,
+    prompt,
+    record,
+    runs,
+    sources,
+)
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
 
@@ -9,9 +22,16 @@ urlpatterns = [
     path("hosts/<int:pk>/", host.host_page, name="host"),
     path("record/", record.record_page, name="record"),
     path("prompt/", prompt.prompt_page, name="prompt"),
-    path("import/", files.import_page, name="import"),
-    re_path(f"^agents/{_EXPORT}", files.export, {"of_agent": True}, name="export-agent"),
-    re_path(f"^domains/{_EXPORT}", files.export, {"of_agent": False}, name="export-domain"),
+    path("import/", imports.import_page, name="import"),
+    path("sources/", sources.sources_page, name="sources"),
+    path("sources/imports/<int:pk>/", imports.import_detail, name="import-detail"),
+    path("sources/imports/<int:pk>/undo/", imports.undo, name="undo-import"),
+    path("sources/telemetry/<int:pk>/", sources.telemetry_page, name="telemetry"),
+    path("sources/telemetry/<int:pk>/rule/", sources.evaluation_rule, name="evaluation-rule"),
+    path("runs/", runs.run_list, name="runs"),
+    path("runs/<int:pk>/", runs.run_page, name="run"),
+    re_path(f"^agents/{_EXPORT}", exports.export, {"of_agent": True}, name="export-agent"),
+    re_path(f"^domains/{_EXPORT}", exports.export, {"of_agent": False}, name="export-domain"),
     path("domains/archive/", corrections.archive, {"archived": True}, name="archive-domains"),
     path("domains/restore/", corrections.archive, {"archived": False}, name="restore-domains"),
     path("domains/<int:pk>/", domain.domain_page, name="domain"),
@@ -23,6 +43,7 @@ urlpatterns = [
     path("domains/<int:pk>/follow-up/", corrections.owner_and_note, name="follow-up"),
     path("domains/<int:pk>/lessons/", lessons.lesson_list, name="lessons"),
     path("domains/<int:pk>/lessons/merge/", lessons.merge, name="merge-lessons"),
+    path("domains/<int:pk>/lessons/approve/", lessons.approve, name="approve-lessons"),
     re_path(
         r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|retire|revive)/$", lessons.curate, name="curate"
     ),

@@ -2,12 +2,23 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, cast
+from urllib.parse import urlsplit
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from selfmodel_common.text import clean, one_line
@@ -61,6 +72,13 @@ def plain_text(text: str) -> HttpResponse:
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 
+def raw_body(*content_types: str) -> dict[str, Any]:
+    """For the description of a route that reads its body by itself."""
+    schemas = {"application/json": {"type": "object"}}
+    content = {each: {"schema": schemas.get(each, {"type": "string", "format": "binary"})} for each in content_types}
+    return {"requestBody": {"required": True, "content": content}}
+
+
 PLAIN_TEXT_REPLY = {"responses": {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
 
 
@@ -104,6 +122,14 @@ def _moment(value: object, info: ValidationInfo) -> datetime | None:
     return (value - error).astimezone(UTC)
 
 
+def web_address(text: str) -> str:
+    """The text, if it is blank or safe to link to."""
+    with suppress(ValueError):
+        if not text or (" " not in text and (url := urlsplit(text)).scheme in {"http", "https"} and url.hostname):
+            return text
+    raise ValueError("must be an http or https address, with no spaces")
+
+
 _line = _cleaned(one_line, nullable=False)
 _optional_line = _cleaned(one_line, nullable=True)
 _optional_text = _cleaned(clean, nullable=True)
@@ -117,6 +143,7 @@ OptionalName = Annotated[str, StringConstraints(max_length=255), _optional_line,
 OptionalSentence = Annotated[str, StringConstraints(max_length=2000), _optional_line, _nullable]
 OptionalId = Annotated[str, StringConstraints(max_length=255), _optional_text, _nullable]
 OptionalNote = Annotated[str, StringConstraints(max_length=10_000), _optional_text, _nullable]
+OptionalUrl = Annotated[OptionalSentence, AfterValidator(web_address)]
 Moment = Annotated[datetime | None, BeforeValidator(_moment)]
 
 _EXPLANATIONS = {
@@ -127,6 +154,7 @@ _EXPLANATIONS = {
     "string_too_short": "must not be blank",
     "string_too_long": "must be at most {max_length:,} characters",
     "list_type": "must be a list",
+    "dict_type": "must be a JSON object",
     "too_short": "must not be empty",
     "too_long": "must have at most {max_length:,} items",
     "model_type": "must be a JSON object",

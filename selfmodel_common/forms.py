@@ -36,6 +36,22 @@ class NoteField(LineField):
         return clean(str(value or ""))
 
 
+class PairsField(NoteField):
+    """Cleans to a list of NAME=VALUE."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, help_text="One name=value on each line.", **kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        pairs = list(filter(None, map(one_line, super().clean(value).splitlines())))
+        if not all("=" in pair for pair in pairs):
+            raise forms.ValidationError("Write each as name=value.")
+        return pairs
+
+
 class IdField(forms.IntegerField):
     widget = forms.HiddenInput
 

@@ -53,6 +53,12 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def fitted(name: str, limit: int) -> str:
+    """A name that is not ours to refuse, cut to the limit in a way that keeps it apart from others."""
+    name = one_line(name)
+    return name if len(name) <= limit else f"{name[: limit - 9]}…{digest(name)[:8]}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -45,7 +45,7 @@ class BearerKey(HttpBearer):
 
 class SpellingTolerantParser(Parser):
     def parse_querydict(self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest) -> Any:
-        return {to_camel(name): value for name, value in data.items()}
+        return {to_camel(name): data.getlist(name) if name in list_fields else data[name] for name in data}
 
 
 class Renderer(BaseRenderer):

@@ -1,6 +1,17 @@
 import os
 
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
+from django.dispatch import receiver
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "selfmodel_site.settings")
 application = get_wsgi_application()
+
+
+@receiver(request_started)
+def _start_background(**request: object) -> None:
+    """For a server other than `serve`, such as `runserver`. Not on import, since a thread does not survive a fork."""
+    from selfmodel_site.server import start_background
+
+    request_started.disconnect(_start_background)
+    start_background()

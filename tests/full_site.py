@@ -1,6 +1,9 @@
 """A site that holds one of everything, and the address of each of its routes."""
 
+import io
+import json
 from datetime import timedelta
+from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
 from django.urls import URLPattern, get_resolver, reverse
@@ -8,8 +11,12 @@ from django.utils import timezone
 
 from reliability.audit import finish_review, period_of
 from reliability.corrections import Signature, follow_up, set_retired, set_voided
+from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
+from reliability.models import Import
 from selfmodel_site.accounts import issue_key
-from tests.cast import Api
+from tests import otlp
+from tests.cast import Api, at
+from tests.live import wait_until
 
 MARKUP = '=<img src=x onerror="alert(1)"><a href=//x>[x](x)\n# |'
 
@@ -33,7 +40,8 @@ def fill(text="text"):
     issue_key(agent=api.agent, name=text)
     host, name = f"{text} host", f"{text} domain"
     item = dict.fromkeys(["name", "version", "path", "description", "produces", "detail"], text)
-    fields = dict.fromkeys(["model", "sessionId", "note", "strategy"], text) | {"host": host, "domain": name}
+    fields = dict.fromkeys(["model", "sessionId", "note", "strategy", "task"], text) | {"host": host, "domain": name}
+    fields |= {"labels": {"prompt": text}, "url": "https://traces.example/1"}
     for each in (host, f"{text} other"):
         api.survey(each, sessionId=text, skills=[item], tools=[item], nodes=[item], binaries=[item])
     api.record_all({**fields, "success": True, "id": f"{text}{n}"} for n in range(30))
@@ -52,11 +60,16 @@ def fill(text="text"):
     review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
     person = User.objects.create(username=" ".join(text.split()))
 
+    preview, done = _imports(api, text, name)
+    _telemetry(api, text)
     first_host = api.agent.hosts.earliest("id")
     subjects = {
         first_host: "host difference capabilities-file archive-host",
         first_host.gaps.earliest("id"): "gap",
-        api.agent: "export-agent",
+        api.agent: "export-agent telemetry evaluation-rule",
+        preview: "import-detail",
+        done: "undo-import",
+        api.agent.runs.latest("id"): "run",
         lessons[0]: "curate",
         review: "review review-file",
         api.agent.keys.latest("id"): "revoke-key",
@@ -66,6 +79,8 @@ def fill(text="text"):
     queries = {
         "archive-domains": f"?domain={domain.pk}",
         "restore-domains": f"?domain={domain.pk}",
+        "approve-lessons": f"?lesson={domain.lessons.filter(held=True).earliest('id').pk}",
+        "evaluation-rule": f"?{urlencode({'name': text})}",
         "merge-lessons": f"?lesson={lessons[0].pk}&lesson={lessons[1].pk}",
     }
     addresses = {}
@@ -73,3 +88,37 @@ def fill(text="text"):
         values = {"pk": subject_of.get(route, domain).pk, "extension": "csv", "action": "reword"}
         addresses[route] = reverse(route, kwargs={each: values[each] for each in arguments}) + queries.get(route, "")
     return addresses
+
+
+def _imports(api, text, domain):
+    """Two runs, and a file that waits in its preview."""
+
+    def file(passed):
+        row = {
+            "domain": domain,
+            "failurePattern": f"{text} held",
+            "held": True,
+            "date": at(passed),
+            text: text,
+            "note": text,
+        }
+        rows = [row | {"task": f"{text} {n}", "success": n % 4 != passed, "strategy": text} for n in range(8)]
+        return {
+            "agent": api.agent.name,
+            "file": io.BytesIO(json.dumps(rows).encode()),
+            "file_name": text,
+            "reporter": text,
+        }
+
+    for passed in (0, 1):
+        import_outcomes(**file(passed), options=ImportOptions(run=f"{text} {passed}"))
+    preview = start_import(**file(2), options=ImportOptions())
+    wait_until(lambda: work_on_imports() or Import.objects.get(pk=preview.pk).state == "preview")
+    return preview, Import.objects.filter(state="done").latest("id")
+
+
+def _telemetry(api, text):
+    otlp.send(
+        api, otlp.verdict(1, True, f"{text} traced"), otlp.verdict(2, text), otlp.span(3, otlp.AGENT, **otlp.CRASHED)
+    )
+    otlp.send(api, otlp.evaluation(1, text, name=text), otlp.evaluation(1, name=text, score=0.4))

@@ -5,8 +5,17 @@ from selfmodel_common.text import key_of, one_line
 MAX_AGENT_NAME = 100
 
 
-def ensure_agent(*, name: str) -> Agent:
+def checked_agent_name(name: str) -> str:
     name = one_line(name)
     if not 0 < len(name) <= MAX_AGENT_NAME:
         raise InvalidRequest(f"An agent's name has 1 to {MAX_AGENT_NAME} characters.", field="name")
+    return name
+
+
+def find_agent(name: str) -> Agent | None:
+    return Agent.objects.filter(key=key_of(name)).first()
+
+
+def ensure_agent(*, name: str) -> Agent:
+    name = checked_agent_name(name)
     return Agent.objects.get_or_create(key=key_of(name), defaults={"name": name})[0]

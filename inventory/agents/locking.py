@@ -14,12 +14,13 @@ from django.db import InternalError, OperationalError, connection, transaction
 
 from inventory.models import Agent
 
+NO_AGENT = 0  # For a write that is no one agent's. On SQLite it still has to wait its turn.
 BRIEF_WAIT = 0.05
 _POLL_INTERVAL = 0.0003
 _READ_ONLY = "25006"  # PostgreSQL's code for a write that it may not take.
 _WHOLE_DATABASE = 0  # SQLite has one lock for all agents.
 
-# Locks that the last write waited for in vain, as it does behind a long import. The next writes give up quickly,
+# Locks that the last write waited for in vain, as it does behind a big merge. The next writes give up quickly,
 # which leaves this process's threads free for readers.
 _stalled: set[int] = set()
 _sqlite_turn = threading.Lock()

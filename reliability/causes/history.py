@@ -20,15 +20,15 @@ HISTORY = 1000
 def recent_history(domain: Domain, until: datetime | None = None) -> list[Observation]:
     """Oldest first."""
     samples = newest_first(domain.samples.filter(voided=False), (until, 0) if until else None)
-    rows = list(samples.values_list("occurred_at", "success", "host", "model", "snapshot")[:HISTORY])[::-1]
+    rows = list(samples.values_list("occurred_at", "success", "host", "model", "snapshot", "undated")[:HISTORY])[::-1]
     host_names = dict(Host.objects.filter(pk__in={row[2] for row in rows}).values_list("id", "name"))
     changes = changes_in_force({row[4] for row in rows} - {None})
     spellings: dict[str, str] = {}
     models = {name: spellings.setdefault(fold(name), name) for name in dict.fromkeys(row[3] for row in rows)}
     nothing: frozenset[CapabilityChange] = frozenset()
     return [
-        Observation(at, success, host_names.get(host_id, ""), models[model], changes.get(snapshot_id, nothing))
-        for at, success, host_id, model, snapshot_id in rows
+        Observation(at, success, host_names.get(host_id, ""), models[model], changes.get(snapshot, nothing), undated)
+        for at, success, host_id, model, snapshot, undated in rows
     ]
 
 

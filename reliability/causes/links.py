@@ -13,6 +13,7 @@ def samples_behind(domain: Domain, finding: Finding) -> str:
     """The address of exactly the samples that a finding counts."""
     first, last = (moment.isoformat() if moment else "" for moment in (finding.since, finding.until))
     query = {"host": finding.host, "model": finding.model, "first": first, "last": last, "state": "counted"}
+    query["dated"] = "1" if finding.dated_only else ""
     return f"{domain.get_absolute_url()}?{urlencode({name: value for name, value in query.items() if value})}#samples"
 
 

@@ -50,6 +50,7 @@ def _merge_lessons(source: Domain, target: Domain) -> None:
         # Read one by one, since absorbing a lesson moves its other wordings too.
         kept, other = (domain.wordings.get(key=key).lesson for domain in (target, source))
         if kept != other:
+            kept.held &= other.held
             absorb(kept, other)
     shared.delete()
     source.wordings.update(domain=target)

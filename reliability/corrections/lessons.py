@@ -1,4 +1,4 @@
-"""Rewording, merging, pinning and retiring lessons. Samples always keep their own text."""
+"""Approving, rewording, merging, pinning and retiring lessons. Samples always keep their own text."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,17 @@ from reliability.lessons import MAX_LISTED, move_sightings, wording_key
 from reliability.models import Domain, Lesson
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.text import counted
+
+
+def approve_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature) -> int:
+    """Let held lessons into the prompt. Returns how many were held."""
+    with changing(domain):
+        held = domain.lessons.filter(pk__in=[lesson.pk for lesson in lessons], held=True)
+        texts = list(held.values_list("text", flat=True))
+        if held.update(held=False):
+            which = quoted(texts[0]) if len(texts) == 1 else counted(len(texts), "lesson")
+            log(domain, f"Approved {which} for the prompt", signature)
+    return len(texts)
 
 
 def reword_lesson(*, lesson: Lesson, text: str, signature: Signature) -> None:
@@ -35,7 +46,7 @@ def merge_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: str = "", 
     if len(set(lessons)) < 2 or len({lesson.success for lesson in lessons}) > 1:
         raise InvalidRequest("Choose two or more failure patterns, or two or more strategies.")
     with changing(domain, *lessons):
-        kept, *rest = sorted(set(lessons), key=lambda each: (each.is_retired, -each.count, each.pk))
+        kept, *rest = sorted(set(lessons), key=lambda each: (each.is_retired, each.held, -each.count, each.pk))
         for lesson in rest:
             absorb(kept, lesson)
         _set_text(kept, text or kept.text)

@@ -25,6 +25,7 @@ class Observation(NamedTuple):
     host: str
     model: str
     changes: frozenset[CapabilityChange]
+    undated: bool = False  # Its time was made up, and says nothing of a change.
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,4 @@ class Finding:
     since: datetime | None = None
     until: datetime | None = None
     change: CapabilityChange | None = None
+    dated_only: bool = False  # It leaves out samples whose time was made up.

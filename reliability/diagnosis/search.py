@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from reliability.diagnosis.candidates import Candidate, find_candidates
@@ -17,11 +18,22 @@ MOST_FINDINGS = 5
 
 def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Finding]:
     """Findings, strongest first, from observations, oldest first. Summaries give dates in `zone`."""
+    dated = [each for each in observations if not each.undated]
+    findings = _findings(dated, zone, drops=True)
+    if len(dated) == len(observations):
+        return findings
+    # A made-up time cannot show a drop. Where real ones do, hosts and models have to be judged given that drop.
+    if any(finding.kind == "drop" for finding in findings):
+        return [replace(finding, dated_only=True) for finding in findings]
+    return _findings(observations, zone, drops=False)
+
+
+def _findings(observations: Sequence[Observation], zone: tzinfo, *, drops: bool) -> list[Finding]:
     window = Window(observations)
     if window.failed in (0, window.everything):
         return []
     alike = find_candidates(window)
-    causes = Search(window, [same[0] for same in alike.values()]).run()
+    causes = Search(window, [same[0] for same in alike.values() if drops or same[0].kind != "drop"]).run()
     writer = FindingWriter(window, zone, explained=union(cause.mask for cause in causes))
     findings = (writer.finding(cause, alike.get(cause.mask, [])) for cause in causes)
     return [finding for finding in findings if finding]

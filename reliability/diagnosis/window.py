@@ -18,7 +18,7 @@ class Window:
         self.everything = (1 << len(observations)) - 1
         self.failed = 0
         self.settings: dict[tuple[str, str, frozenset[CapabilityChange]], int] = defaultdict(int)
-        for index, (_, success, host, model, changes) in enumerate(observations):
+        for index, (_, success, host, model, changes, _) in enumerate(observations):
             bit = 1 << index
             self.settings[host, model, changes] |= bit
             if not success:

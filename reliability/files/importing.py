@@ -1,29 +1,34 @@
-"""Importing a file of outcomes, all or nothing."""
+"""What a person or a program does with an import: start it, change it, confirm it and undo it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, nullcontext
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
-from itertools import islice
-from typing import IO, Any
+from typing import IO
 
-from django.db import connection, transaction
+from django.db import DatabaseError
+from django.db.models import F
 from django.utils import timezone
 
-from inventory.agents import ensure_agent
-from inventory.models import Agent
-from reliability.files.rows import RowReader
-from reliability.files.spool import Spool
-from reliability.files.tables import Table
-from reliability.recording import recording
-from reliability.schemas import MAX_BATCH, ImportedOutcome
-from selfmodel_common.dates import find_day_first
-from selfmodel_common.decoding import lines_of
-from selfmodel_common.errors import InvalidRequest, Refusal
-from selfmodel_common.text import counted, key_of
+from inventory.agents import checked_agent_name, find_agent
+from reliability.files.leases import Lease, LeaseLost, is_next, locked
+from reliability.files.options import ImportOptions
+from reliability.files.pieces import drop_pieces, keep_file
+from reliability.files.preview import Preview
+from reliability.files.reading import Progress, Reading, silently
+from reliability.files.working import advance, read, work_on_imports
+from reliability.models import Import
+from selfmodel_common import background
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.text import one_line, shorten
 
-# Wraps the rows of one stage, given its name and, when known, their number.
-Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+State = Import.State
+_POLL_INTERVAL = 0.2
+
+
+class Unfinished(Exception):
+    """The database failed while rows were being stored. The import carries on once it is back."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +37,15 @@ class ImportResult:
     duplicates: int
     ignored_columns: list[str]
     assumed_zone: tzinfo | None
+    preview: Preview
 
     def __str__(self) -> str:
-        sentences = [f"Recorded {counted(self.recorded, 'outcome')}; {counted(self.duplicates, 'duplicate')} skipped."]
-        if self.ignored_columns:
-            sentences.append(f"Ignored columns: {', '.join(self.ignored_columns)}.")
-        if self.assumed_zone:
-            sentences.append(f"Times without an offset were read as {self.assumed_zone}.")
-        return " ".join(sentences)
+        return self.preview.result(self.recorded)
 
 
-def _silently(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any]:
-    return rows
+def preview_of(*, agent: str, file: IO[bytes], options: ImportOptions, progress: Progress = silently) -> Preview:
+    known = find_agent(checked_agent_name(agent))
+    return Reading(file, options, known.pk if known else None, progress).check()
 
 
 def import_outcomes(
@@ -53,46 +55,120 @@ def import_outcomes(
     reporter: str,
     day_first: bool | None = None,
     zone: tzinfo | None = None,
-    progress: Progress = _silently,
+    progress: Progress = silently,
+    options: ImportOptions | None = None,
+    file_name: str = "",
+    on_checked: Callable[[Preview], None] = lambda preview: None,
 ) -> ImportResult:
-    """The whole file is read and checked before the agent is created or its lock is taken."""
-    if day_first is None:
-        dated = progress(Table(lines_of(file)), "Reading dates", None)
-        day_first = find_day_first(str(row.values.get("occurredAt")) for row in dated)
-    reader = RowReader(day_first=day_first, zone=zone or timezone.get_current_timezone())
-    table = Table(lines_of(file))
-    with closing(Spool()) as spool:
-        total = spool.fill(map(reader.read, progress(table, "Checking", None)))
-        rows = iter(progress(spool.in_order(), "Recording", total))
-        recorded = _record(agent, rows, reporter)
-    return ImportResult(recorded, total - recorded, list(table.ignored), reader.zone if reader.used_zone else None)
+    """Import in this process, and return once the rows are stored. The agent is created only if there are any."""
+    options = options or ImportOptions(day_first=day_first)
+    zone = options.zone or zone or timezone.get_current_timezone()
+    job = _new_import(agent, file_name, reporter, options, confirmed=True)
+    lease = _when_next(job)
+    try:
+        with timezone.override(zone):
+            read(lease, file, progress)
+    except BaseException:
+        with suppress(DatabaseError, LeaseLost):  # Failing that, the server clears it away.
+            drop_pieces(lease)
+            Import.objects.filter(pk=job.pk, state=State.READING).delete()
+        raise
+    preview = Preview.model_validate(job.preview)
+    on_checked(preview)
+    _see_through(lease, progress)
+    if not preview.rows:
+        job.delete()
+    return ImportResult(
+        job.recorded, preview.rows - job.recorded, preview.ignored, zone if preview.time_zone else None, preview
+    )
 
 
-def _record(agent: str, rows: Iterator[tuple[int, ImportedOutcome]], reporter: str) -> int:
-    recorded = analyzed = 0
-    batch = list(islice(rows, MAX_BATCH))  # Asking for the first row does the sorting, which needs no lock.
-    known = Agent.objects.filter(key=key_of(agent)).exists()
-    with (
-        nullcontext() if known else transaction.atomic(),  # A new agent is part of the all or nothing.
-        recording(agent_id=ensure_agent(name=agent).pk, reporter=reporter) as record,
-    ):
-        while batch:
-            lines, outcomes = zip(*batch, strict=True)
-            try:
-                entries = record(outcomes)
-            except Refusal as refusal:
-                place = f"Line {lines[refusal.position or 0]}, column {refusal.field}"
-                raise InvalidRequest(f"{place}: {refusal.message}") from refusal
-            recorded += sum(not entry.duplicate for entry in entries)
-            if recorded >= 2 * max(analyzed, MAX_BATCH):
-                _refresh_statistics()
-                analyzed = recorded
-            batch = list(islice(rows, MAX_BATCH))
-    return recorded
+def _when_next(job: Import) -> Lease:
+    while True:
+        job.agent = find_agent(job.agent_name)
+        with locked(job):
+            if is_next(job):
+                return Lease.on_new(job)
+        _help_or_wait()
 
 
-def _refresh_statistics() -> None:
-    """PostgreSQL plans by statistics, and its own refresh cannot see the rows of a transaction still open."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE (SKIP_LOCKED) reliability_sample, reliability_lesson, reliability_wording")
+def _see_through(lease: Lease, progress: Progress) -> None:
+    job = lease.job
+    try:
+        with suppress(LeaseLost):
+            advance(lease, progress)
+        while Import.objects.filter(pk=job.pk, state__in=Import.BUSY).exists():
+            _help_or_wait()
+        job.refresh_from_db()
+    except DatabaseError as error:
+        raise Unfinished(one_line(str(error))) from error
+    if job.state != State.DONE:
+        raise InvalidRequest(job.problem or f"{job.undone_by} undid the import.")
+
+
+def _help_or_wait() -> None:
+    if not work_on_imports():  # There may be no server to finish one that was killed.
+        time.sleep(_POLL_INTERVAL)
+
+
+def start_import(
+    *,
+    agent: str,
+    file: IO[bytes],
+    file_name: str,
+    reporter: str,
+    options: ImportOptions,
+    confirmed: bool = False,
+    dry_run: bool = False,
+) -> Import:
+    """Hand a file to the background. Unless it is confirmed, it goes as far as its preview."""
+    job = _new_import(agent, file_name, reporter, options, confirmed=False, dry_run=dry_run)
+    with locked(job):
+        lease = Lease.on_new(job)
+    keep_file(lease, file)
+    lease.release(has_file=True, confirmed=confirmed)
+    background.wake()
+    return job
+
+
+def _new_import(agent: str, file_name: str, reporter: str, options: ImportOptions, **more: bool) -> Import:
+    known = find_agent(checked_agent_name(agent))
+    return Import(
+        agent=known,
+        agent_name=known.name if known else one_line(agent),
+        file_name=shorten(one_line(file_name), 255) or "A file",
+        reporter=reporter,
+        options=options.model_dump(),
+        state=State.READING,
+        created_at=timezone.now(),
+        **more,
+    )
+
+
+def read_again(*, job: Import, options: ImportOptions, confirmed: bool, reporter: str) -> None:
+    """Go on from a preview: to another, or to storing. A second click changes nothing."""
+    with locked(job):
+        Import.objects.filter(pk=job.pk, state=State.PREVIEW, dry_run=False, options=job.options).update(
+            state=State.READING,
+            options=options.model_dump(),
+            confirmed=confirmed,
+            reporter=reporter,
+            agent=find_agent(job.agent_name),
+            problem="",
+            problem_field="",
+        )
+    background.wake()
+
+
+def discard_preview(*, job: Import) -> None:
+    with locked(job):
+        Import.objects.filter(pk=job.pk, state=State.PREVIEW).delete()
+
+
+def undo_import(*, job: Import, by: str) -> None:
+    """Delete the samples that it has stored, in the background. One that is still under way stops."""
+    with locked(job):
+        Import.objects.filter(pk=job.pk, confirmed=True, state__in=Import.UNDOABLE).update(
+            state=State.UNDOING, undone_by=by, worker="", leased_until=None, total=F("recorded"), progress=0
+        )
+    background.wake()

@@ -1,67 +1,154 @@
-"""Turning a row's cells into an outcome."""
+"""Turning a record into an outcome."""
 
-from datetime import UTC, tzinfo
+import json
+import math
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from reliability.files.tables import FileRow
-from reliability.schemas import ImportedOutcome
+from reliability.files.columns import Columns
+from reliability.files.formats import Record, Source
+from reliability.files.names import LABEL
+from reliability.files.options import ImportOptions
+from reliability.files.warnings import Warnings
+from reliability.schemas import MAX_LABELS, ImportedOutcome
 from selfmodel_common.api import explain
 from selfmodel_common.dates import AmbiguousDate, read_date
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import digest, one_line, shorten
+from selfmodel_common.text import digest, fold, one_line, shorten
 
-_YES = "true t yes y 1 1.0 pass passed ok success succeeded wahr vrai verdadero ✓"
-_NO = "false f no n 0 0.0 fail failed failure falsch faux falso ✗"
+_YES = "true t yes y 1 1.0 pass passed ok success succeeded correct resolved wahr vrai verdadero ✓"
+_NO = "false f no n 0 0.0 fail failed failure incorrect unresolved falsch faux falso ✗"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+# Release 1 ignored columns of these names. So what does not fit them is left out, and its file still imports.
+_LATER_FIELDS = {"task", "run", "url", "labels", "held"}
+_NOT_CONTENT = {"voided", "held", "undated"}
+
+
+class Content(NamedTuple):
+    """What stands in for a missing id. The digest is the same in whatever zone the file is read."""
+
+    digest: str
+    at: datetime | None
 
 
 class ReadRow(NamedTuple):
-    line: int
+    place: str
     outcome: ImportedOutcome
-    content: str  # A digest that stands in for a missing id, and is the same in whatever zone the file is read.
+    content: Content | None  # None if the row has an id.
+    former_content: Content | None  # As release 1 read it, with fewer columns.
+
+
+class _NeedsPassMark(ValueError):
+    pass
 
 
 class RowReader:
-    def __init__(self, *, day_first: bool | None, zone: tzinfo) -> None:
-        self.day_first = day_first
-        self.zone = zone
+    def __init__(
+        self, source: Source, columns: Columns, options: ImportOptions, zone: tzinfo, warnings: Warnings
+    ) -> None:
+        self.source, self.columns, self.options, self.zone, self.warnings = source, columns, options, zone, warnings
+        self.day_first = options.day_first
         self.used_zone = False
+        self._given = {"domain": options.domain, "run": options.run or source.run}
+        self._given_labels = options.labels
+        self._former_fields = {
+            name
+            for name, field in ImportedOutcome.model_fields.items()
+            if name not in _LATER_FIELDS | _NOT_CONTENT and columns.has_own_name(field.alias or name)
+        }
 
-    def read(self, row: FileRow) -> ReadRow:
-        values = self._values(row)
+    def read(self, record: Record) -> ReadRow:
+        if record.doubt:
+            self.warnings.add_row(record.place, record.doubt)
+        values = self._values(record)
         local = values["occurredAt"] if "occurredAt" in values and values["occurredAt"].tzinfo is None else None
         if local:
             values["occurredAt"] = local.replace(tzinfo=self.zone)
             self.used_zone = True
-        try:
-            outcome = ImportedOutcome.model_validate(values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InvalidRequest(f"Line {row.line}, column {problem['loc'][0]}: {explain(problem)}.") from error
+        outcome = self._validated(record.place, values)
         if outcome.id:
-            return ReadRow(row.line, outcome, "")
+            return ReadRow(record.place, outcome, None, None)
         as_written = outcome.model_copy(update={"occurred_at": local.replace(tzinfo=UTC)}) if local else outcome
-        return ReadRow(row.line, outcome, digest(as_written.model_dump_json(exclude_defaults=True, exclude={"voided"})))
+        content = Content(_digest(as_written, exclude=_NOT_CONTENT), outcome.occurred_at)
+        if outcome.model_fields_set - _NOT_CONTENT <= self._former_fields:
+            return ReadRow(record.place, outcome, content, content)
+        former_time = outcome.occurred_at if "occurred_at" in self._former_fields else None
+        former = Content(_digest(as_written, include=self._former_fields), former_time)
+        return ReadRow(record.place, outcome, content, former)
 
-    def _values(self, row: FileRow) -> dict[str, Any]:
-        values = {}
-        for column, value in row.values.items():
+    def _values(self, record: Record) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        labels: dict[str, object] = {}
+        for field, value in self.columns.values(record).items():
             if value is None or (isinstance(value, str) and not value.strip()):
                 continue
             try:
-                values[column] = self._typed(column, value)
+                if field.startswith(LABEL):
+                    labels[field.removeprefix(LABEL)] = value
+                else:
+                    values[field] = self._typed(field, value)
             except ValueError as error:
-                message = f"Line {row.line}, column {column}: “{shorten(one_line(str(value)), 60)}” {error}."
-                raise InvalidRequest(message, field="date_order" if isinstance(error, AmbiguousDate) else "") from error
-        return values
+                option = {AmbiguousDate: "date_order", _NeedsPassMark: "pass_mark"}.get(type(error), "")
+                message = f"{record.place}, column {field}: “{shorten(one_line(str(value)), 60)}” {error}."
+                raise InvalidRequest(message, field=option) from error
+        if labels or self._given_labels:
+            values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
+        if self.source.run and "success" not in values:  # It crashed, or was not scored.
+            values |= {"success": False, "voided": True}
+        return values | {field: value for field, value in self._given.items() if value}
 
-    def _typed(self, column: str, value: object) -> object:
-        if column in {"success", "voided"}:
-            if (answer := _ANSWERS.get(str(value).strip().casefold())) is None:
-                raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
-            return answer
-        if column == "occurredAt":
+    @staticmethod
+    def _merged(found: object, named: dict[str, object]) -> dict[str, object]:
+        """Labels that were asked for by name go before those that a record brings in one piece."""
+        labels: dict[str, tuple[str, object]] = {}
+        for name, value in [*reversed(named.items()), *(found.items() if isinstance(found, dict) else ())]:
+            if name in named or len(labels) < MAX_LABELS:
+                labels.setdefault(fold(name), (name, str(value).lower() if isinstance(value, bool) else value))
+        return dict(sorted(labels.values(), key=lambda label: label[0]))
+
+    def _typed(self, field: str, value: object) -> object:
+        if field == "occurredAt":
             return read_date(one_line(str(value)), day_first=self.day_first)
-        return value
+        if field == "labels" and isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                return json.loads(value, parse_int=str, parse_float=str)
+        if field not in {"success", "voided", "held"}:
+            return value
+        text = str(value).strip().casefold()
+        number = _number(text) if field == "success" else None
+        if number is not None and self.options.pass_mark is not None:
+            return number >= self.options.pass_mark
+        if number in (0, 1):
+            return bool(number)
+        if text in _ANSWERS or field == "held":
+            return _ANSWERS.get(text, value)
+        if number is not None:
+            raise _NeedsPassMark("is a number, and nothing says which numbers pass")
+        raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
+
+    def _validated(self, place: str, values: dict[str, Any]) -> ImportedOutcome:
+        try:
+            return ImportedOutcome.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = str(problem["loc"][0])
+            if field not in _LATER_FIELDS:
+                raise InvalidRequest(f"{place}, column {field}: {explain(problem)}.") from error
+        # Without the name that the explanation may end in, so that rows share the warning.
+        self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")
+        return self._validated(place, {name: value for name, value in values.items() if name != field})
+
+
+def _digest(outcome: ImportedOutcome, **fields: Any) -> str:
+    return digest(outcome.model_dump_json(exclude_defaults=True, **fields))
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

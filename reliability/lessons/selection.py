@@ -32,7 +32,7 @@ _TOLD = ("first_seen", "first_arrival", "text")
 _leading = CompiledQuery(
     lambda: (
         Lesson.objects.filter(domain=Param("domain_id"), success=Param("success"))
-        .in_use()
+        .told()
         .by_priority()
         .values_list(*_TOLD)[:MAX_LISTED]
     )
@@ -52,12 +52,12 @@ def told_texts(domain: Domain, *, success: bool) -> list[str]:
 
 def told_lessons(domains: Sequence[Domain]) -> dict[tuple[int, bool], RankedTexts]:
     """The lessons of many domains, by domain id and kind. Only a list past the limit costs a query of its own."""
-    in_use = Lesson.objects.in_use().filter(domain__in=[domain.pk for domain in domains])
-    groups = in_use.values_list("domain", "success").annotate(total=Count("id"))
+    told = Lesson.objects.told().filter(domain__in=[domain.pk for domain in domains])
+    groups = told.values_list("domain", "success").annotate(total=Count("id"))
     totals = {(domain_id, success): total for domain_id, success, total in groups}
     crowded = {domain_id for (domain_id, _), total in totals.items() if total > MAX_LISTED}
     rows: dict[tuple[int, bool], list[Sequence[Any]]] = defaultdict(list)
-    rest = Lesson.objects.in_use().filter(domain__in={domain_id for domain_id, _ in totals} - crowded)
+    rest = Lesson.objects.told().filter(domain__in={domain_id for domain_id, _ in totals} - crowded)
     for domain_id, success, *row in rest.by_priority().values_list("domain", "success", *_TOLD):
         rows[domain_id, success].append(row)
     for domain_id, success in totals:

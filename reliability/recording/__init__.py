@@ -1,18 +1,24 @@
 """The one way in for samples, and the replay that keeps their scores right."""
 
 from reliability.recording.missing import void_gap_reports
-from reliability.recording.outcomes import MAX_DOMAINS, Entry, record_outcomes, recording
+from reliability.recording.outcomes import MAX_DOMAINS, Entry, id_conflict, record_outcomes, recording, too_many_domains
 from reliability.recording.pooling import record_pooled
+from reliability.recording.queries import KnownSample
 from reliability.recording.rescoring import rescore
+from reliability.recording.runs import place_in_run
 from reliability.recording.verifying import disagreements
 
 __all__ = [
     "MAX_DOMAINS",
     "Entry",
+    "KnownSample",
     "disagreements",
+    "id_conflict",
+    "place_in_run",
     "record_outcomes",
     "record_pooled",
     "recording",
     "rescore",
+    "too_many_domains",
     "void_gap_reports",
 ]

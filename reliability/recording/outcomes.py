@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -18,17 +19,28 @@ from inventory.schemas import ReportedGap
 from inventory.surveys import snapshot_in_force
 from reliability.domains import domains_by_key
 from reliability.lessons import lessons_by_key, wording_key
-from reliability.models import Domain, DomainName, Lesson, Position, Sample, Totals, Wording, encode_results
+from reliability.models import (
+    Domain,
+    DomainName,
+    Lesson,
+    Position,
+    Sample,
+    Totals,
+    Wording,
+    encode_labels,
+    encode_results,
+)
 from reliability.recording.missing import gap_report_of
 from reliability.recording.queries import KnownSample, NewSample, samples_by_external_id
 from reliability.recording.rescoring import rescore
+from reliability.recording.runs import runs_named, spread_runs
 from reliability.recording.totals import PendingTotals
 from reliability.schemas import ImportedOutcome, Outcome
 from reliability.scoring import WINDOW, next_score
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.ids import new_id
 from selfmodel_common.sql import insert_instances, insert_rows
-from selfmodel_common.text import fold, key_of
+from selfmodel_common.text import key_of
 
 MAX_DOMAINS = 2000
 
@@ -51,6 +63,20 @@ class Entry:
     def position(self) -> Position:
         return self.at, self.sample_id
 
+    @property
+    def held(self) -> bool:
+        return isinstance(self.outcome, ImportedOutcome) and self.outcome.held
+
+    @property
+    def undated(self) -> bool:
+        return isinstance(self.outcome, ImportedOutcome) and self.outcome.undated
+
+
+class _Origin(NamedTuple):
+    agent_id: int
+    reporter: str
+    import_id: int | None
+
 
 def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry]:
     """Commit up to 1,000 outcomes with their scores, lessons and gaps, or none of them."""
@@ -59,52 +85,49 @@ def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str
 
 
 @contextmanager
-def recording(*, agent_id: int, reporter: str) -> Iterator[Callable[[Sequence[Outcome]], list[Entry]]]:
+def recording(
+    *, agent_id: int, reporter: str, import_id: int | None = None
+) -> Iterator[Callable[[Sequence[Outcome]], list[Entry]]]:
     """One transaction for any number of batches. An error from a batch must end the block."""
     with writing(agent_id):
         pending = PendingTotals()
-        yield partial(_record_batch, agent_id, reporter, pending)
+        yield partial(_record_batch, _Origin(agent_id, reporter, import_id), pending)
         pending.save()
 
 
-def _record_batch(agent_id: int, reporter: str, pending: PendingTotals, outcomes: Sequence[Outcome]) -> list[Entry]:
+def _record_batch(origin: _Origin, pending: PendingTotals, outcomes: Sequence[Outcome]) -> list[Entry]:
     pending.save_if_large()
     now = timezone.now()
-    domains = _domains_named(agent_id, outcomes, pending)
+    domains = _domains_named(origin.agent_id, outcomes, pending)
     entries = [
-        Entry(
-            outcome,
-            domains[outcome.domain],
-            at=min(outcome.occurred_at or now, now),
-            voided=isinstance(outcome, ImportedOutcome) and outcome.voided,
-        )
+        Entry(outcome, domains[outcome.domain], at=min(outcome.occurred_at or now, now), voided=outcome.voided)
         for outcome in outcomes
     ]
-    _mark_duplicates(agent_id, entries)
-    if fresh := [entry for entry in entries if not entry.duplicate]:
-        _store(agent_id, fresh, reporter, now, pending)
+    _mark_duplicates(origin.agent_id, entries)
+    if fresh := [entries[index] for index in spread_runs(outcomes) if not entries[index].duplicate]:
+        _store(origin, fresh, now, pending)
     stored_as = {entry.outcome.id: entry.sample_id for entry in fresh}
     for entry in entries:
         entry.sample_id = entry.sample_id or stored_as[entry.outcome.id]  # It repeats an earlier one of these.
     return entries
 
 
-def _store(agent_id: int, entries: list[Entry], reporter: str, now: datetime, pending: PendingTotals) -> None:
+def _store(origin: _Origin, entries: list[Entry], now: datetime, pending: PendingTotals) -> None:
     counted: dict[Domain, list[Entry]] = defaultdict(list)
     for entry in entries:
         if not entry.voided:
             counted[entry.domain].append(entry)
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
-    _attach_hosts(agent_id, entries, pending)
+    _attach_hosts(origin.agent_id, entries, pending)
     _attach_lessons(entries, pending)
-    sample_ids = insert_rows(Sample, NewSample._fields, _rows(agent_id, entries, reporter, now))
+    sample_ids = insert_rows(Sample, NewSample._fields, _rows(origin, entries, now))
     for entry, sample_id in zip(entries, sample_ids, strict=True):
         entry.sample_id = sample_id
     for domain in late:
         rescore(domain, [entry.position for entry in counted[domain]])
     pending.domains |= {domain.pk: domain for domain in counted}
     _count_sightings(entries, pending)
-    _log_gaps(entries, reporter, now)
+    _log_gaps(entries, origin.reporter, now)
 
 
 def _domains_named(agent_id: int, outcomes: Sequence[Outcome], pending: PendingTotals) -> dict[str, Domain]:
@@ -119,14 +142,15 @@ def _domains_named(agent_id: int, outcomes: Sequence[Outcome], pending: PendingT
         room = max(0, MAX_DOMAINS - Domain.objects.filter(agent=agent_id).count())
         if len(new) > room:
             refused = list(new.values())[room].name
-            raise InvalidRequest(
-                f"An agent can have {MAX_DOMAINS:,} domains, and “{refused}” would be one more. Merge some first.",
-                field="domain",
-                position=[outcome.domain for outcome in outcomes].index(refused),
-            )
+            raise too_many_domains(refused, [outcome.domain for outcome in outcomes].index(refused))
         insert_instances(list(new.values()))
         insert_instances([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
     return {name: pending.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
+
+
+def too_many_domains(name: str, position: int | None = None) -> InvalidRequest:
+    message = f"An agent can have {MAX_DOMAINS:,} domains, and “{name}” would be one more. Merge some first."
+    return InvalidRequest(message, field="domain", position=position)
 
 
 def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:
@@ -140,10 +164,14 @@ def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:
         earlier = known.setdefault(outcome.id, sent)
         if earlier is sent:
             continue
-        if earlier._replace(id=0, model=fold(earlier.model)) != sent._replace(model=fold(sent.model)):
-            message = f"The id “{outcome.id}” was already used with another domain, result, host or model."
-            raise Conflict(message, field="id", position=position)
+        if earlier.contradicts(sent):
+            raise id_conflict(outcome.id, position)
         entry.duplicate, entry.sample_id = True, earlier.id
+
+
+def id_conflict(external_id: str, position: int | None = None) -> Conflict:
+    message = f"The id “{external_id}” was already used with another domain, result, host or model."
+    return Conflict(message, field="id", position=position)
 
 
 def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
@@ -186,8 +214,8 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
         lessons = lessons_by_key(domain_id, set(by_key))
         for key, alike in by_key.items():
             if key not in lessons:
-                first = alike[0].outcome
-                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=first.lesson)
+                first, held = alike[0].outcome, alike[0].held
+                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=first.lesson, held=held)
                 new.append((key, lessons[key]))
             for entry in alike:
                 entry.lesson = pending.lessons.get(lessons[key].pk, lessons[key])
@@ -195,7 +223,8 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> list[NewSample]:
+def _rows(origin: _Origin, entries: list[Entry], now: datetime) -> list[NewSample]:
+    runs = runs_named(origin.agent_id, {entry.outcome.run: entry.at for entry in entries if entry.outcome.run})
     snapshots: dict[tuple[int, str, datetime], int | None] = {}
 
     def snapshot_for(entry: Entry) -> int | None:
@@ -211,7 +240,7 @@ def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> 
 
     return [
         NewSample(
-            agent_id=agent_id,
+            agent_id=origin.agent_id,
             domain_id=entry.domain.pk,
             lesson_id=entry.lesson.pk if entry.lesson else None,
             host_id=entry.host.pk if entry.host else None,
@@ -222,13 +251,19 @@ def _rows(agent_id: int, entries: list[Entry], reporter: str, now: datetime) -> 
             voided=entry.voided,
             score_after=entry.totals_after.score if entry.totals_after else None,
             external_id=entry.outcome.id or new_id(),
-            reporter=reporter,
+            reporter=origin.reporter,
             model=entry.outcome.model,
             session_id=entry.outcome.session_id,
             missing=entry.outcome.missing,
             failure_pattern=entry.outcome.failure_pattern,
             strategy=entry.outcome.strategy,
             note=entry.outcome.note,
+            task=entry.outcome.task,
+            run_id=runs.get(entry.outcome.run),
+            label_lines=encode_labels(entry.outcome.labels),
+            url=entry.outcome.url,
+            undated=entry.undated,
+            imported_in_id=origin.import_id,
         )
         for entry in entries
     ]
@@ -240,6 +275,7 @@ def _count_sightings(entries: list[Entry], pending: PendingTotals) -> None:
             continue
         pending.lessons[lesson.pk] = lesson
         lesson.count += 1
+        lesson.held &= entry.held  # What the agent reports of itself needs no approval.
         if lesson.first_seen is None or entry.at < lesson.first_seen:
             lesson.first_seen, lesson.first_arrival = entry.position
         if lesson.last_seen is None or entry.at >= lesson.last_seen:

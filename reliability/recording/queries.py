@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reliability.models import Sample
 from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.text import fold
 
 
 class NewSample(NamedTuple):
@@ -26,6 +27,12 @@ class NewSample(NamedTuple):
     failure_pattern: str
     strategy: str
     note: str
+    task: str
+    run_id: int | None
+    label_lines: str
+    url: str
+    undated: bool
+    imported_in_id: int | None
 
 
 class KnownSample(NamedTuple):
@@ -34,6 +41,10 @@ class KnownSample(NamedTuple):
     success: bool
     host_key: str | None
     model: str
+
+    def contradicts(self, other: "KnownSample") -> bool:
+        """Whether the two cannot be one outcome sent twice."""
+        return self._replace(id=0, model=fold(self.model)) != other._replace(id=0, model=fold(other.model))
 
 
 def samples_by_external_id(agent_id: int, ids: set[str]) -> dict[str, KnownSample]:

@@ -8,7 +8,7 @@ from reliability.scoring import published
 
 def with_names(samples: Samples) -> Samples:
     # Not a join, which tempts the planner away from the index that gives the order.
-    return samples.prefetch_related("domain", "host")
+    return samples.prefetch_related("agent", "domain", "host", "lesson", "run")
 
 
 def as_item(sample: Sample) -> SampleItem:
@@ -29,4 +29,9 @@ def as_item(sample: Sample) -> SampleItem:
         score_after=None if sample.score_after is None else published(sample.score_after),
         reported_by=sample.reporter,
         received_at=sample.received_at,
+        task=sample.task or None,
+        run=sample.run.name if sample.run else None,
+        url=sample.link or None,
+        held=bool(sample.lesson and sample.lesson.held),
+        labels=sample.labels,
     )

@@ -5,13 +5,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from inventory.models import Host
 from inventory.views import AgentField
-from reliability.models import Domain, DomainQuerySet
-from reliability.samples import Samples
+from reliability.models import Domain, DomainQuerySet, Run
+from reliability.samples import Samples, narrowed
 from selfmodel_common.forms import DayField, FilterForm, IdField, LineField, MomentField
 from selfmodel_common.text import key_of, matching
 
@@ -21,6 +21,9 @@ class SampleFilter(FilterForm):
     result = forms.ChoiceField(choices=[("", "Any"), ("failure", "Failures"), ("success", "Successes")])
     host = LineField(suggestions="host-names")
     model = LineField(suggestions="model-names")
+    task = LineField()
+    run = LineField()
+    label = LineField(max_length=400, hint="name=value")
     since = MomentField(label="From")
     until = MomentField(label="To")
     state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
@@ -29,6 +32,7 @@ class SampleFilter(FilterForm):
     sample = IdField()
     first = MomentField(widget=forms.HiddenInput)
     last = MomentField(widget=forms.HiddenInput)
+    dated = forms.BooleanField(widget=forms.HiddenInput)
 
     @property
     def query(self) -> str:
@@ -42,6 +46,7 @@ class SampleFilter(FilterForm):
         lookups = {
             "success": {"success": True, "failure": False}.get(chosen["result"]),
             "voided": {"voided": True, "counted": False}.get(chosen["state"]),
+            "undated": False if chosen["dated"] else None,
             "lesson": chosen["lesson"],
             "pk": chosen["sample"],
             "occurred_at__gte": max(filter(None, [chosen["since"], chosen["first"]]), default=None),
@@ -55,7 +60,7 @@ class SampleFilter(FilterForm):
             samples = samples.filter(matching(chosen["model"], "model", whole=True))
         if chosen["q"]:
             samples = samples.filter(matching(chosen["q"], "failure_pattern", "strategy", "note", "external_id"))
-        return samples
+        return narrowed(samples, task=chosen["task"], run=chosen["run"], label=chosen["label"])
 
     def _end_of_until(self) -> datetime | None:
         """“To” takes in the whole minute, or the whole day if it has no time."""
@@ -83,6 +88,18 @@ class DomainFilter(FilterForm):
         if self.chosen("sort") == "name":  # Here, since the two databases sort text differently.
             return sorted(domains, key=lambda domain: (domain.name.casefold(), domain.pk))
         return domains.order_by(self._ORDERS.get(self.chosen("sort"), "score"), "id")
+
+
+class RunFilter(FilterForm):
+    q = LineField(label="Search")
+    agent = AgentField(empty_label="All agents")
+
+    def apply(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        if agent := self.chosen("agent"):
+            runs = runs.filter(agent=agent)
+        if text := self.chosen("q"):
+            runs = runs.filter(matching(text, "name"))
+        return runs.order_by("-at", "-id")
 
 
 class PromptFilter(FilterForm):

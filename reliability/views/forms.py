@@ -1,5 +1,4 @@
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 from django import forms
 from django.conf import settings
@@ -8,7 +7,17 @@ from inventory.views import AgentField
 from reliability.models import Domain
 from reliability.recording import Entry, record_outcomes
 from reliability.schemas import Outcome
-from selfmodel_common.forms import DateOrderField, Form, IdField, LineField, MomentField, NoteField, OnceForm
+from selfmodel_common.forms import (
+    Form,
+    IdField,
+    LineField,
+    MomentField,
+    NoteField,
+    OnceForm,
+    PairsField,
+)
+
+_DETAILS = ("host", "model", "occurred_at", "task", "run", "labels", "url", "note", "voided")
 
 
 class OutcomeForm(OnceForm):
@@ -17,12 +26,17 @@ class OutcomeForm(OnceForm):
     strategy = LineField(label="What worked", required=False, max_length=2000, suggestions="known-strategies")
     host = LineField(required=False, suggestions="host-names")
     model = LineField(required=False, suggestions="model-names")
+    task = LineField(required=False, help_text="The job or test case. Its retries share the name.")
+    run = LineField(required=False)
+    labels = PairsField(hint="prompt=v12")
+    url = LineField(label="Link to its trace or log", required=False, max_length=2000)
+    voided = forms.BooleanField(label="Keep it out of the score", required=False)
     occurred_at = MomentField(label=f"When ({settings.TIME_ZONE})", required=False, help_text="Leave it empty for now.")
     note = NoteField(required=False, help_text="For people only: it never goes into a prompt.")
 
     @property
     def details(self) -> list[forms.BoundField]:
-        return [self[name] for name in ("host", "model", "occurred_at", "note")]
+        return [self[name] for name in _DETAILS]
 
     @property
     def has_details(self) -> bool:
@@ -31,27 +45,15 @@ class OutcomeForm(OnceForm):
     def record(self, *, agent_id: int, domain: str, reporter: str) -> Entry:
         given = self.cleaned_data
         success = given["result"] == "success"
-        shown = ["strategy" if success else "failure_pattern", "host", "model", "occurred_at", "note"]
-        outcome = Outcome(domain=domain, success=success, id=self.submission_id(), **{n: given[n] for n in shown})
+        shown = {name: given[name] for name in ("strategy" if success else "failure_pattern", *_DETAILS)}
+        shown["labels"] = dict(pair.split("=", 1) for pair in given["labels"])
+        outcome = Outcome(domain=domain, success=success, id=self.submission_id(), **shown)
         return record_outcomes(agent_id=agent_id, outcomes=[outcome], reporter=reporter)[0]
 
 
 class AnyDomainOutcomeForm(OutcomeForm):
     agent = AgentField()
     domain = LineField(max_length=100, suggestions="domain-names", help_text="Pick one in use, or name a new one.")
-
-
-class ImportForm(Form):
-    agent = LineField(max_length=100, suggestions="agent-names", help_text="An admin can also name a new one.")
-    file = forms.FileField(help_text="CSV or JSON Lines, up to 50 MB.")
-    date_order = DateOrderField()
-    time_zone = LineField(required=False, initial=settings.TIME_ZONE, help_text="For times without an offset.")
-
-    def clean_time_zone(self) -> ZoneInfo:
-        name = self.cleaned_data["time_zone"] or settings.TIME_ZONE
-        if name not in available_timezones():
-            raise forms.ValidationError("Use a name such as Europe/Berlin or UTC.")
-        return ZoneInfo(name)
 
 
 class ReasonForm(Form):

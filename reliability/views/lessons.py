@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from inventory.views import reviewers_only
-from reliability.corrections import merge_lessons, reword_lesson, set_pinned, set_retired
+from reliability.corrections import approve_lessons, merge_lessons, reword_lesson, set_pinned, set_retired
 from reliability.lessons import near_duplicates
 from reliability.models import Domain, Lesson
 from reliability.prompts import for_prompt, token_cost
@@ -29,6 +29,7 @@ def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
         "tokens": token_cost(*for_prompt([domain])),
         "suggestions": paginate(request, [group[:_MERGED_AT_ONCE] for group in groups], 5, "suggestions"),
         "lessons": paginate(request, lessons.in_use(), 50),
+        "held_count": domain.lessons.in_use().filter(held=True).count(),
         "retired": paginate(request, lessons.retired(), 20, "retired"),
     }
     return render(request, "reliability/lessons.html", context)
@@ -46,6 +47,19 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Merged {counted(len(lessons), 'lesson')}.")
             return redirect("lessons", pk)
     return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+
+
+@reviewers_only
+def approve(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    lessons = list(domain.lessons.filter(pk__in=ticked(request, "lesson"), held=True).order_by("-count", "id"))
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            count = approve_lessons(domain=domain, lessons=lessons, signature=signature(request, form))
+            messages.success(request, f"Approved {counted(count, 'lesson')}.")
+            return redirect("lessons", pk)
+    return render(request, "reliability/approve_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
 
 
 @reviewers_only

@@ -36,9 +36,12 @@ def record_page(request: HttpRequest) -> HttpResponse:
 def recorded_message(entry: Entry) -> str:
     domain = entry.domain
     return format_html(
-        'Recorded. <a href="{}">{}</a> is now at {}%{}.',
+        'Recorded. <a href="{}">{}</a> is now at {}%{}.{}',
         domain.get_absolute_url(),
         domain.name,
         percent(domain.score),
         ", which is weak" if domain.is_weak else "",
+        " Its time is in the future, so it counts as of now."
+        if (entry.outcome.occurred_at or entry.at) > entry.at
+        else "",
     )

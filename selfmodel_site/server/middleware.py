@@ -10,6 +10,7 @@ from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRefresh
 
+from reliability.telemetry import MAX_BODY
 from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge
 from selfmodel_common.fragments import htmx_of
 from selfmodel_common.views import problem_page
@@ -31,7 +32,7 @@ def api_shortcut(get_response: View) -> View:
             request.resolver_match = route = _route(path)
         except Resolver404:
             return refuse(request, NotFound("No such route. /v1/docs lists them."))
-        if _body_is_over(limit := settings.DATA_UPLOAD_MAX_MEMORY_SIZE, request):
+        if _body_is_over(limit := _body_limit(route), request):
             return refuse(request, TooLarge(f"A body can be {limit // _MEGABYTE} MB at most."))
         try:
             request.GET  # noqa: B018 (Parsing it is what may fail.)
@@ -46,6 +47,12 @@ def api_shortcut(get_response: View) -> View:
         return response
 
     return middleware
+
+
+def _body_limit(route: ResolverMatch) -> int:
+    if route.url_name == "imports":
+        return int(settings.MAX_UPLOAD_SIZE)
+    return MAX_BODY if route.url_name in ("traces", "logs", "metrics") else int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 
 
 def _route(path: str) -> ResolverMatch:

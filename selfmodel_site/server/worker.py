@@ -13,12 +13,15 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpResponseBase
 from django.utils.module_loading import import_string
 
+from selfmodel_site.server.background import start_background
+
 _MOST_DISCARDED = 1024**3  # Bytes. A body that is said to be longer is refused at once.
 _DRAIN_SECONDS = 5  # Seconds to wait for the rest of a refused body.
 
 
 def start_worker() -> WSGIApplication:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    start_background()
     return partial(_answer, import_string(settings.WSGI_APPLICATION))
 
 

@@ -9,7 +9,7 @@ from tests.agents.scripted_model import ScriptedModel
 @pytest.fixture(scope="session", autouse=True)
 def no_network():
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == [], (
-        "Use make test-agents"
+        "Use make test-agents or make test-tools"
     )
 
 

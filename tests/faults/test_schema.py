@@ -20,7 +20,10 @@ hosts.values = ["build-01"]
 domains.values = ["deploy"]
 gaps.values = ["ffmpeg"]
 
+imports.values = [1]
+
 [parameters]
+"path.id" = { dictionary = "imports", probability = 0.7 }
 "query.host" = { dictionary = "hosts", probability = 0.7 }
 "query.domain" = { dictionary = "domains", probability = 0.7 }
 "body.host" = { dictionary = "hosts", probability = 0.7 }
@@ -33,6 +36,7 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_pat
     key = server.key()
     server.call(SURVEY, {"host": "build-01", "binaries": [{"name": "git"}]}, key=key)
     server.call(OUTCOME, outcome("first", success=False, host="build-01", missing="ffmpeg"), key=key)
+    server.call("/v1/imports", outcome("imported"), key=key)
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/v1/openapi.json", "--seed=1"]
     command += [f"--header=Authorization: Bearer {key}", f"--checks={CHECKS}", "--phases=coverage,fuzzing"]
@@ -45,6 +49,6 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_pat
     for entry in json.loads((tmp_path / "traffic.har").read_text())["log"]["entries"]:
         statuses[urlsplit(entry["request"]["url"]).path].add(entry["response"]["status"])
     described = server.call("/v1/openapi.json").json()["paths"]
-    assert [path for path in described if 200 not in statuses[path]] == []
+    assert [path for path in described if 200 not in statuses[path.format(id=1)]] == []
     assert "Traceback" not in server.log.read_text()
     assert agrees_with_a_replay(server)

@@ -14,6 +14,10 @@ WRITES = {
     "inventory/snapshots": HOST,
     "inventory/gaps": HOST | {"what": "jq", "why": "broken"},
     "inventory/gaps/resolve": HOST | {"what": "jq"},
+    "imports": outcome(),
+    "traces": {},
+    "logs": {},
+    "metrics": {},
 }
 QUESTIONS = {"context": HOST, "check": HOST | {"needs": ["git"]}}
 READS = {
@@ -22,6 +26,8 @@ READS = {
     "self-model/domains": {},
     "self-model/samples": {"domain": "database"},
     "self-model/diagnosis": {"domain": "database"},
+    "runs": {},
+    "runs/gate": {"run": "nightly"},
     "context.md": HOST,
     "inventory": HOST,
     "inventory.md": HOST,
@@ -48,7 +54,7 @@ def test_health_needs_no_key(db, client, prefix):
 @both_prefixes
 def test_the_schema_describes_every_route_in_camel_case(client, prefix):
     schema = client.get(f"{prefix}openapi.json").json()
-    assert set(schema["paths"]) == {f"/v1/{route}" for route in WRITES | QUESTIONS | READS}
+    assert set(schema["paths"]) == {f"/v1/{route}" for route in [*WRITES, *QUESTIONS, *READS, "imports/{id}"]}
     fields = [name for each in schema["components"]["schemas"].values() for name in each.get("properties", [])]
     assert "failurePattern" in fields
     assert [name for name in fields if "_" in name] == []

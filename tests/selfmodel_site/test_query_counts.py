@@ -7,6 +7,7 @@ def grow(api, start, stop):
     for n in range(start, stop):
         api.survey(f"host-{n}", binaries=["git", f"tool-{n}"])
         fields = {"success": False, "host": f"host-{n}", "failurePattern": f"failure {n}", "missing": f"lack-{n}"}
+        fields |= {"run": f"run-{n}", "task": f"task-{n}"}
         api.record_all({"domain": domain, **fields} for domain in ("database", f"domain-{n}"))
 
 
@@ -17,7 +18,9 @@ def queries_of(action):
     return len(queries)
 
 
-@pytest.mark.parametrize("page", ["/", "/hosts/", "/gaps/", "/prompt/", "/record/", "{domain}", "{domain}lessons/"])
+@pytest.mark.parametrize(
+    "page", ["/", "/hosts/", "/gaps/", "/prompt/", "/record/", "/runs/", "/sources/", "{domain}", "{domain}lessons/"]
+)
 def test_a_page_asks_no_more_of_a_larger_site(admin, api, page):
     grow(api, 0, 2)
     address = page.format(domain=api.domain().get_absolute_url())

@@ -1,52 +1,80 @@
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from typing import IO, Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management.base import OutputWrapper
 from django.db import OperationalError
 from tqdm import tqdm
 
-from reliability.files import import_outcomes
+from reliability.files import FORMATS, ImportOptions, Preview, Unfinished, import_outcomes, preview_of, with_advice
 from selfmodel_common.errors import Refusal
 from selfmodel_site.migrating import migrate
 
+_CARRIES_ON = "The import is unfinished. The server, or the next import, carries it on; the Sources page can undo it."
+
 
 class Command(BaseCommand):
-    help = "Import outcomes from CSV or JSON Lines, all or nothing."
+    help = f"Import outcomes, all or nothing, from {FORMATS}."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--agent", required=True, help="created if it is new")
+        parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
+        parser.add_argument("--run", metavar="NAME", help="take the file as one run of this name")
+        parser.add_argument("--domain", metavar="NAME", help="of every row")
+        parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
+        parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
+        parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
+        parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: worked out)")
+        parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
         parser.add_argument("--time-zone", help="of times without an offset (default: the site's)")
         order = parser.add_mutually_exclusive_group()
-        order.add_argument("--day-first", action="store_true", default=None, help="01/02/2026 is 1 February")
+        # "--d" was short for --day-first before other flags began with that letter.
+        order.add_argument("--day-first", "--d", action="store_true", default=None, help="01/02/2026 is 1 February")
         order.add_argument("--month-first", action="store_false", default=None, dest="day_first", help="or 2 January")
 
-    def handle(self, *, file: Path, agent: str, time_zone: str | None, day_first: bool | None, **options: Any) -> None:
-        if time_zone and time_zone not in available_timezones():
-            raise CommandError(f"Unknown time zone {time_zone!r}. Use a name such as Europe/Berlin.")
-        migrate()
+    def handle(self, *, file: Path, agent: str, dry_run: bool, **flags: Any) -> None:
         try:
+            options = ImportOptions.of_flags(flags)
+            migrate()
             with file.open("rb") as opened:
-                result = import_outcomes(
-                    agent=agent,
-                    file=opened,
-                    reporter="import",
-                    day_first=day_first,
-                    zone=ZoneInfo(time_zone) if time_zone else None,
-                    progress=_progress_bar,
-                )
+                if dry_run:
+                    text = preview_of(agent=agent, file=opened, options=options, progress=_progress_bar).as_text()
+                else:
+                    text = self._import(agent, opened, file.name, options)
         except Refusal as refusal:
-            advice = " Add --day-first or --month-first." if refusal.field == "date_order" else ""
-            raise CommandError(f"{refusal.message}{advice} Nothing was stored.") from refusal
+            raise CommandError(with_advice(refusal.message, refusal.field)) from refusal
+        except Unfinished as error:
+            raise CommandError(f"{error}. {_CARRIES_ON}") from error
         except (OSError, OperationalError, sqlite3.OperationalError) as error:  # The last is from the sorting file.
             raise CommandError(f"{error}. Nothing was stored.") from error
-        # The rows are in, so a column name that this terminal cannot show must not make the command fail.
-        encoding = self.stdout.encoding or "utf-8"
-        self.stdout.write(str(result).encode(encoding, "backslashreplace").decode(encoding))
+        _say(self.stdout, text)
+
+    def _import(self, agent: str, file: IO[bytes], name: str, options: ImportOptions) -> str:
+        def warn(preview: Preview) -> None:
+            for line in preview.notices():
+                _say(self.stderr, line)
+
+        self.stderr.style_func = None  # Not every notice is an error.
+        result = import_outcomes(
+            agent=agent,
+            file=file,
+            reporter="import",
+            progress=_progress_bar,
+            options=options,
+            file_name=name,
+            on_checked=warn,
+        )
+        return str(result)
+
+
+def _say(stream: OutputWrapper, text: str) -> None:
+    # A column name that this terminal cannot show must not make the command fail.
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _progress_bar(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any]:

@@ -20,16 +20,16 @@ JSON = '{"domain": "database", "success": true}\n'
         (f'{CSV}database,true,"open\ndatabase,true,', "Line 3: not valid CSV"),
         ("domain,success,Domain\na,true,b", "Line 1, column domain: it appears twice"),
         ("domain,success,id\na,true,x\na,false,x", "Line 3, column id: "),
-        ("task,passed\ndatabase,true", "No header row"),
-        ("just a note", "The file must be CSV or JSON Lines."),
+        ("task,passed\ndatabase,true", "What is the domain? Its columns are: task, passed."),
+        ("just a note", "No header row was found. The file must be CSV, "),
         (f'{JSON}\n{{"domain": "a", "success": tru}}', "Line 3, column 28: not valid JSON"),
         (f"{JSON[5:]}{JSON}", "Line 1, column 1: not valid JSON"),
         (f"{JSON}[1]", "Line 2: each line must be one JSON object"),
         (f'{JSON}{{"domain": ["a"], "success": true}}', "Line 2, column domain: must be text"),
         (f'{JSON}{{"domain": "a"}}', "Line 2, column success: is required"),
-        (f"[\n{JSON}]", "one JSON list. JSON Lines has one object on each line"),
+        ('{"domain": "a", "success": 1, "domain": "b"}', "Line 1, column domain: it appears twice"),
         (" \n", "The file is empty"),
-        (b"PK\x03\x04\x81\x8d\x00\xff", "not UTF-8, UTF-16 or Windows-1252"),
+        (b"\x89PNG\x81\x8d\x00\xff", "not UTF-8, UTF-16 or Windows-1252"),
     ],
 )
 def test_a_bad_file_names_its_fault_and_stores_nothing_not_even_the_agent(run_import, content, complaint):
@@ -40,7 +40,7 @@ def test_a_bad_file_names_its_fault_and_stores_nothing_not_even_the_agent(run_im
     assert not Agent.objects.filter(name="newcomer").exists()
 
 
-def test_a_conflict_in_a_later_batch_undoes_the_earlier_ones(api, run_import):
+def test_a_conflict_in_a_later_batch_stores_none_of_the_earlier_ones(api, run_import):
     api.record(id="taken")
     with pytest.raises(CommandError, match="Line 1003, column id: "):
         run_import("domain,success,id\n" + "database,1,\n" * 1001 + "database,1,taken")

@@ -3,8 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.dateparse import parse_datetime
 
-from reliability.files import importing
-from reliability.recording import disagreements, totals
+from reliability.files import reading
+from reliability.recording import disagreements, recording, totals
+from reliability.schemas import Outcome
 from tests.cast import at
 
 HEADER = "domain,success,failurePattern,host,occurredAt\n"
@@ -13,7 +14,7 @@ FILE = HEADER + "".join(f"database,{n % 4 == 0},fault {n % 3},build-01,{at(10 * 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(importing, "MAX_BATCH", 7)
+    monkeypatch.setattr(reading, "MAX_BATCH", 7)
 
 
 @pytest.mark.parametrize("held", [1, 10_000])
@@ -27,7 +28,8 @@ def test_totals_carry_from_batch_to_batch(api, run_import, monkeypatch, held):
     assert api.agent.hosts.get().last_seen == parse_datetime(at(590))
 
 
-def test_each_total_is_saved_once(run_import):
-    with CaptureQueriesContext(connection) as queries:
-        run_import(FILE)
-    assert sum("UPDATE" in query["sql"] and "SELECT" not in query["sql"] for query in queries) == 3
+def test_in_one_transaction_each_total_is_saved_once(api):
+    with CaptureQueriesContext(connection) as queries, recording(agent_id=api.agent.pk, reporter="test") as record:
+        for _ in range(5):
+            record([Outcome(domain="database", success=False, failure_pattern="fault")])
+    assert sum("UPDATE" in query["sql"] and "SELECT" not in query["sql"] for query in queries) == 2

@@ -88,7 +88,7 @@ def test_two_spellings_of_one_field_cannot_drop_a_lesson(api):
         ("occurredAt", "9999-12-31T23:59:59-23:00"),
         ("failurePattern", ["a"]),
         ("failurePatern", "a typo"),
-        ("voided", True),
+        ("sampleId", 1),
     ],
 )
 def test_a_bad_field_is_named_and_nothing_is_stored(api, field, value):

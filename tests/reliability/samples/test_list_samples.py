@@ -27,7 +27,8 @@ def test_an_item_is_the_outcome_with_its_score(api):
     [item] = samples(api)
     assert item.pop("reportedBy")
     assert item.pop("receivedAt")
-    assert item == sent | {"sampleId": sample_id, "scoreAfter": 0.533, "voided": False}
+    absent = {"task": None, "run": None, "url": None, "labels": {}}
+    assert item == sent | {"sampleId": sample_id, "scoreAfter": 0.533, "voided": False, "held": False} | absent
 
 
 def test_pages_run_newest_first_through_samples_of_one_moment(api):

@@ -4,18 +4,20 @@ import pytest
 from django.apps import apps
 from django.test import Client
 
-from reliability.models import Review
+from reliability.models import Import, Review
 from selfmodel_site.api import api as ninja_api
 from tests import full_site as site
+from tests import otlp
 from tests.cast import Api
 
 NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
-        difference capabilities-file gaps gap password logout""",
+        difference capabilities-file gaps gap password logout runs run sources import-detail telemetry""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
-        follow-up merge-lessons curate archive-host log-gap upload-gaps""",
+        follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
+        evaluation-rule""",
     ADMIN: "settings new-key revoke-key new-person person",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
@@ -29,6 +31,9 @@ READS = {
     "GET self-model/domains": {},
     "GET self-model/samples": {},
     "GET self-model/diagnosis": {"domain": "secret-domain"},
+    "GET runs": {},
+    "GET runs/gate": {"run": "nightly", "minRate": 1},
+    "GET imports/{id}": {},
     "GET context.md": ON_HOST,
     "GET inventory": ON_HOST,
     "GET inventory.md": ON_HOST,
@@ -41,6 +46,10 @@ WRITES = {
     "POST inventory/snapshots": {**ON_HOST, "binaries": []},
     "POST self-model/outcome": {**OUTCOME, "success": True},
     "POST self-model/outcomes": {"outcomes": [{**OUTCOME, "id": "two"}]},
+    "POST imports": OUTCOME,
+    "POST traces": otlp.export(otlp.verdict(1, True))[1],
+    "POST logs": otlp.export(otlp.evaluation(0, "pass"))[1],
+    "POST metrics": {},
 }
 
 
@@ -79,7 +88,8 @@ def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, 
     statuses = {route: viewer.post(address, PLAUSIBLE_FORM).status_code for route, address in addresses.items()}
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
-    for route in ("domain", "gap", "void-samples", "rename-domain", "audit", "archive-host", "curate"):
+    changing = "domain gap void-samples rename-domain audit archive-host curate"
+    for route in f"{changing} approve-lessons undo-import evaluation-rule import-detail".split():
         reviewer.post(addresses[route], {**PLAUSIBLE_FORM, "previous": Review.objects.latest("id").pk})
         assert before != (before := stored()), route
 
@@ -101,13 +111,14 @@ def test_there_is_no_django_admin(admin):
 @pytest.fixture
 def secrets(api):
     api.survey(**ON_HOST, binaries=["secret-binary"])
-    api.record(**OUTCOME)
+    api.record(**OUTCOME, run="nightly")
+    api.post("imports", OUTCOME)
     api.send("inventory/gaps", **ON_HOST, what="secret-gap", why="secret-reason")
     return stored()
 
 
 def call(client, operation):
-    method, path = operation.split()
+    method, path = operation.format(id=Import.objects.earliest("id").pk).split()
     sent = (READS | WRITES)[operation]
     return client.get(f"/v1/{path}", sent) if method == "GET" else client.post(f"/v1/{path}", sent, "application/json")
 
@@ -128,5 +139,5 @@ def test_another_agents_key_sees_and_touches_nothing(secrets):
     for operation in READS:
         response = call(client, operation)
         assert response.status_code == 404 or (response.status_code == 200 and "secret" not in response.text)
-    assert [call(client, each).status_code for each in WRITES] == [404, 200, 200, 200, 200]
+    assert [call(client, each).status_code for each in WRITES] == [404, *[200] * 8]
     assert stored() > secrets

@@ -1,5 +1,6 @@
 """A site with rows in every table, and a way to read them back that shares no code with the backup."""
 
+import io
 import json
 import random
 from datetime import UTC, datetime, timedelta
@@ -7,16 +8,19 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 
-from inventory.agents import ensure_agent
+from inventory.agents import Caller, ensure_agent
 from inventory.gaps import report_gap
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
 from reliability.corrections import Signature, set_voided
+from reliability.files import ImportOptions, start_import, work_on_imports
 from reliability.models import Domain, Review
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
+from reliability.telemetry import apply_new_rules, receive, set_rule
 from selfmodel_site.accounts import issue_key, issue_setup_token
 from selfmodel_site.accounts.people import Role, set_access
+from tests import otlp
 
 PASSWORD = "a long enough password"
 AWKWARD = 'tab\tline\n\\N \\. "quoted" %s 失敗 🙂'
@@ -63,9 +67,21 @@ def fill(samples=600):
         sections=[{"score": 0.1 + 0.2, "note": AWKWARD, "owner": None}],
         decisions=[],
     )
+    _add_sources(agent)
     issue_setup_token()
     _add_people()
     return issue_key(agent=agent)
+
+
+def _add_sources(agent):
+    file = io.BytesIO(b"domain,success\ndatabase,1")
+    start_import(agent=agent.name, file=file, file_name=AWKWARD, reporter="test", options=ImportOptions())
+    work_on_imports()
+    _, export = otlp.export(otlp.verdict(1, False, "database", run="nightly", voided=True, **{"label.a": AWKWARD}))
+    body, caller = otlp.encoded(export, otlp.JSON), Caller(agent.pk, "test", False)
+    receive(caller=caller, signal="traces", body=body, content_type=otlp.JSON)
+    set_rule(agent=agent, name="tone", pass_mark=0.5, lower_is_better=False, ignored=False, by="reviewer")
+    apply_new_rules()
 
 
 def _add_people():
@@ -85,4 +101,4 @@ def contents():
         for model in apps.get_models(include_auto_created=True)
         if model._meta.app_label not in {"sessions", "axes"}
     }
-    return json.dumps(tables, default=datetime.isoformat)
+    return json.dumps(tables, default=lambda value: value.isoformat() if isinstance(value, datetime) else value.hex())

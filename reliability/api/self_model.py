@@ -12,8 +12,16 @@ from reliability.domains import find_domain, get_domain, state_of, states_of, we
 from reliability.models import Domain, Sample
 from reliability.prompts import compose, estimate_tokens, gather_parts, prompt_block
 from reliability.recording import record_outcomes, record_pooled
-from reliability.samples import as_item, page_of, with_names
-from selfmodel_common.api import PLAIN_TEXT_REPLY, Name, OptionalName, QueryParameters, plain_text, replies
+from reliability.samples import as_item, narrowed, page_of, with_names
+from selfmodel_common.api import (
+    PLAIN_TEXT_REPLY,
+    Name,
+    OptionalName,
+    OptionalSentence,
+    QueryParameters,
+    plain_text,
+    replies,
+)
 from selfmodel_common.errors import InvalidRequest, Refusal
 
 router = Router(tags=["Reliability"], by_alias=True)
@@ -21,6 +29,10 @@ router = Router(tags=["Reliability"], by_alias=True)
 
 class SampleQuery(QueryParameters):
     domain: OptionalName = Field("", description="Leave it out for all domains")
+    task: OptionalName = ""
+    run: OptionalName = ""
+    label: OptionalSentence = Field("", description="NAME=VALUE, or a name alone for any value")
+    voided: bool | None = None
     limit: int = Field(100, ge=1, le=1000)
     cursor: str = Field("", description="The `next` of the page before")
 
@@ -82,7 +94,10 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
     """Newest first."""
     agent_id = request.auth.agent_id
     samples = get_domain(agent_id, query.domain).samples if query.domain else Sample.objects.filter(agent=agent_id)
-    page = page_of(with_names(samples.all()), size=query.limit, before=query.cursor)
+    chosen = narrowed(samples.all(), task=query.task, run=query.run, label=query.label)
+    if query.voided is not None:
+        chosen = chosen.filter(voided=query.voided)
+    page = page_of(with_names(chosen), size=query.limit, before=query.cursor)
     return schemas.SamplePage(items=[as_item(sample) for sample in page.samples], next=page.older)
 
 

@@ -1,3 +1,7 @@
+"""Samples, and the domains, lessons and runs that they belong to."""
+
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple, Self
 
@@ -7,6 +11,7 @@ from django.urls import reverse
 
 from inventory.models import Agent, Host, Snapshot
 from reliability import scoring
+from reliability.models.imports import Import
 from reliability.scoring import Evidence, ScoreVerdict, judge
 from selfmodel_common.conditions import holds
 
@@ -23,11 +28,22 @@ def encode_results(results: list[bool]) -> str:
     return "".join("01"[success] for success in results)
 
 
+def encode_labels(labels: Mapping[str, str]) -> str:
+    """Each between line breaks, so that one is found by a plain search, alike on both databases."""
+    return "".join(f"\n{name}={value}\n" for name, value in labels.items())
+
+
+def decode_labels(lines: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in lines.split("\n") if line)
+
+
 # A later sample ends an archiving, and a later sighting a retirement, with no write of their own.
 _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
 _WEAK = _ACTIVE & Q(score__lt=scoring.WEAK_BELOW)
 _RETIRED = ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
+
+_TRACED_ID = re.compile(r"otel-([0-9a-f]{32})-([0-9a-f]{16})-")
 
 
 class DomainQuerySet(models.QuerySet["Domain"]):
@@ -115,6 +131,10 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
     def in_use(self) -> Self:
         return self.filter(~_RETIRED, count__gt=0)
 
+    def told(self) -> Self:
+        """Those that an agent may read."""
+        return self.in_use().filter(held=False)
+
     def retired(self) -> Self:
         return self.filter(_RETIRED, count__gt=0)
 
@@ -136,10 +156,11 @@ class Lesson(models.Model):
     last_arrival = models.BigIntegerField(default=0)
     pinned = models.BooleanField(default=False)
     retired_at = models.DateTimeField(null=True)
+    held = models.BooleanField(default=False, help_text="From an eval tool, and not yet approved for the prompt")
 
     objects = LessonQuerySet.as_manager()
 
-    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival")
+    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival", "held")
 
     class Meta:
         indexes = [
@@ -166,6 +187,24 @@ class Wording(models.Model):
         constraints = [models.UniqueConstraint(fields=["domain", "key"], name="one_lesson_per_wording")]
 
 
+class Run(models.Model):
+    """One go of an eval suite, or one build."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="runs")
+    name = models.TextField()
+    key = models.CharField(max_length=32)
+    at = models.DateTimeField(help_text="The time of the first sample that arrived")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_run_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+
 class Sample(models.Model):
     """One outcome. What was reported never changes; only `voided`, the score and the grouping do."""
 
@@ -187,6 +226,12 @@ class Sample(models.Model):
     failure_pattern = models.TextField()
     strategy = models.TextField()
     note = models.TextField()
+    task = models.TextField(default="")
+    run = models.ForeignKey(Run, models.PROTECT, null=True, db_index=False, related_name="samples")
+    label_lines = models.TextField(default="")
+    url = models.TextField(default="")
+    undated = models.BooleanField(default=False, help_text="Its time is an import's or a run's, and not its own")
+    imported_in = models.ForeignKey(Import, models.PROTECT, null=True, db_index=False, related_name="samples")
 
     class Meta:
         constraints = [
@@ -200,6 +245,8 @@ class Sample(models.Model):
                 fields=["lesson", "occurred_at", "id"], name="sample_by_lesson", condition=Q(lesson__isnull=False)
             ),
             models.Index(fields=["host", "occurred_at", "id"], name="sample_by_host", condition=Q(host__isnull=False)),
+            models.Index(fields=["run", "voided", "success"], name="sample_by_run", condition=Q(run__isnull=False)),
+            models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
         ]
 
     @property
@@ -214,31 +261,18 @@ class Sample(models.Model):
     def other_text(self) -> str:
         return self.failure_pattern if self.success else self.strategy
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return decode_labels(self.label_lines)
 
-class LogEntry(models.Model):
-    """What a person did to a domain, or said about it."""
+    @property
+    def label_pairs(self) -> list[tuple[str, str]]:
+        """For templates, where a label named "items" would hide the method."""
+        return list(self.labels.items())
 
-    domain = models.ForeignKey(Domain, models.PROTECT, related_name="log")
-    at = models.DateTimeField(db_index=True)
-    by = models.TextField()
-    action = models.TextField()
-    why = models.TextField()
-
-    class Meta:
-        verbose_name_plural = "log entries"
-
-
-class Review(models.Model):
-    """A finished review. It copies what it showed, so that later corrections leave the record as it was."""
-
-    follows = models.BigIntegerField(unique=True, help_text="The id of the review before, or 0: one may follow each")
-    finished_at = models.DateTimeField()
-    finished_by = models.TextField()
-    period_start = models.DateTimeField()
-    period_end = models.DateTimeField()
-    summary = models.TextField()
-    sections = models.JSONField()
-    decisions = models.JSONField()
-
-    def get_absolute_url(self) -> str:
-        return reverse("review", args=[self.pk])
+    @property
+    def link(self) -> str:
+        """Its own URL, or else that of its trace by the agent's template as it is now."""
+        if self.url or not (ids := _TRACED_ID.match(self.external_id)):
+            return self.url
+        return self.agent.trace_url.replace("{traceId}", ids[1]).replace("{spanId}", ids[2])

@@ -1,0 +1,9 @@
+"""Reliability's routes."""
+
+from ninja import Router
+
+from reliability.api import imports, runs, self_model, telemetry
+
+router = Router()
+for module in (self_model, imports, runs, telemetry):
+    router.add_router("", module.router)

@@ -1,0 +1,85 @@
+import shutil
+from tempfile import TemporaryFile
+from typing import Literal
+
+from ninja import Query, Router
+from pydantic import Field
+
+from inventory.agents import ApiRequest
+from inventory.models import Agent
+from reliability.files import ImportOptions, Preview, start_import, with_advice
+from reliability.models import Import
+from selfmodel_common.api import OptionalName, Reply, raw_body, replies
+from selfmodel_common.errors import NotFound
+
+router = Router(tags=["Imports"], by_alias=True)
+State = Import.State
+
+
+class Upload(ImportOptions):
+    name: OptionalName = Field("", description="The file's, for the list of imports")
+    dry_run: bool = False
+
+
+class ImportStatus(Reply):
+    import_id: int
+    state: Literal["reading", "preview", "storing", "done", "undoing", "undone", "failed"]
+    ended: bool
+    ok: bool = Field(description="Whether it has ended with all rows stored, or with a dry run that found no fault")
+    progress: int
+    total: int
+    recorded: int
+    text: str = Field(description="Once it has ended: the result, the dry run's preview, or the fault")
+    notices: list[str]
+    preview: Preview | None
+    url: str
+
+
+@router.post(
+    "/imports", response=replies(ImportStatus), url_name="imports", openapi_extra=raw_body("application/octet-stream")
+)
+def import_a_file(request: ApiRequest, query: Query[Upload]) -> ImportStatus:
+    """The body is the file. It is read and stored in the background: ask for its status until it has ended."""
+    with TemporaryFile() as file:
+        shutil.copyfileobj(request, file)
+        job = start_import(
+            agent=Agent.objects.get(pk=request.auth.agent_id).name,
+            file=file,
+            file_name=query.name,
+            reporter=request.auth.name,
+            options=ImportOptions(**query.model_dump(exclude={"name", "dry_run"})),
+            confirmed=not query.dry_run,
+            dry_run=query.dry_run,
+        )
+    return _status_of(job)
+
+
+@router.get("/imports/{int:id}", response=replies(ImportStatus))
+def read_an_import(request: ApiRequest, id: int) -> ImportStatus:
+    if job := Import.objects.filter(agent=request.auth.agent_id, pk=id).first():
+        return _status_of(job)
+    raise NotFound("There is no such import.")
+
+
+def _status_of(job: Import) -> ImportStatus:
+    preview = Preview.model_validate(job.preview) if job.preview else None
+    ok = job.state in (State.DONE, State.PREVIEW) and not job.problem
+    if job.is_busy:
+        text = ""
+    elif preview and ok:
+        text = preview.result(job.recorded) if job.confirmed else preview.as_text()
+    else:
+        text = with_advice(job.problem, job.problem_field) if job.problem else f"{job.undone_by} undid the import."
+    return ImportStatus(
+        import_id=job.pk,
+        state=State(job.state).value,
+        ended=not job.is_busy,
+        ok=ok,
+        progress=job.progress,
+        total=job.total,
+        recorded=job.recorded,
+        text=text,
+        notices=preview.notices() if preview and job.state in (State.STORING, State.DONE) else [],
+        preview=preview,
+        url=job.get_absolute_url(),
+    )

@@ -1,0 +1,107 @@
+"""Finding the header and the rows of a table, and reading CSV."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import islice
+from typing import IO, NamedTuple
+
+from reliability.files.formats.source import MAX_RECORD, TOO_LONG, Record, Records, Source, as_cells
+from reliability.files.names import USUAL_NAMES, bare, field_named
+from reliability.files.options import ImportOptions
+from selfmodel_common.decoding import lines_of
+from selfmodel_common.errors import InvalidRequest
+
+LINES_ABOVE_HEADER = 50
+SHORT_ROW = "fewer cells than the header has columns. Check that each value is under its own heading."
+_NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # Nothing, or the code fence that a model puts around its output.
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+_USUAL = {name for names in USUAL_NAMES.values() for name in names}
+
+csv.field_size_limit(MAX_RECORD)
+
+
+def disarm(cell: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula. `_rearm` undoes it exactly."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _rearm(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+class HeaderRank(NamedTuple):
+    """How much a row looks like the header. Of equals, the first is taken."""
+
+    is_ours: bool
+    known_names: int  # One alone counts as none: it may be a title, or a result such as "success".
+    cells: int
+
+    @classmethod
+    def of(cls, cells: Sequence[str], options: ImportOptions) -> "HeaderRank":
+        if {"domain", "success"} <= set(map(field_named, cells)):
+            return cls(True, 0, 0)
+        chosen = set(map(bare, options.columns.values())) - {""}
+        known = {name for name in map(bare, cells) if field_named(name) or name in _USUAL or name in chosen}
+        is_named = len(known) > 1 or bool(known & chosen)
+        return cls(False, len(known) if is_named else 0, len(cells) if any(map(str.strip, cells)) else 0)
+
+
+def table_records(rows: Iterator[tuple[str, list[str]]], overflow: str) -> Records:
+    """The first row is the header. `overflow` ends the complaint about a row that is wider."""
+    place, header = next(rows)
+    if repeated := [field for field, count in Counter(map(field_named, header)).items() if field and count > 1]:
+        raise InvalidRequest(f"{place}, column {repeated[0]}: it appears twice.")
+    width = max(index for index, name in enumerate(header, 1) if name.strip())
+    for place, cells in rows:
+        if any(map(str.strip, cells[width:])):
+            raise InvalidRequest(f"{place}: more cells than the header has columns. {overflow}")
+        if not _NO_ROW.fullmatch("".join(cells)) and cells != header:
+            pairs = list(zip(header[:width], cells, strict=False))
+            yield Record(place, as_cells(pairs), doubt=SHORT_ROW if len(cells) < width else "")
+
+
+class Csv(Source):
+    format = "CSV"
+
+    def __init__(self, file: IO[bytes], encoding: str, options: ImportOptions) -> None:
+        self.file, self.encoding = file, encoding
+        with closing(lines_of(file, encoding)) as lines:
+            head = [line[:10_000] for line in islice(lines, LINES_ABOVE_HEADER)]
+        if not any(map(str.strip, head)):
+            raise InvalidRequest("The file is empty.")
+        ranks = {
+            (skipped, delimiter): HeaderRank.of(_split(line, delimiter), options)
+            for skipped, line in enumerate(head)
+            for delimiter in ",;\t|"
+        }
+        (self.skipped, self.delimiter), self.rank = max(ranks.items(), key=lambda each: each[1])
+
+    @property
+    def has_header(self) -> bool:
+        return self.rank.is_ours or self.rank.known_names > 0 or self.rank.cells > 1
+
+    def records(self) -> Records:
+        with closing(lines_of(self.file, self.encoding)) as lines:
+            rows = self._rows(islice(lines, self.skipped, None))
+            yield from table_records(rows, f"Put quotes around text that holds a “{self.delimiter}”.")
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        number = self.skipped + 1
+        try:
+            for cells in reader:
+                yield f"Line {number}", list(map(_rearm, cells))
+                number = self.skipped + reader.line_num + 1
+        except csv.Error as error:
+            cause = TOO_LONG if "field limit" in str(error) else error
+            raise InvalidRequest(f"Line {number}: not valid CSV ({cause}). Check its quotes.") from error
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    with suppress(csv.Error):
+        if not _NO_ROW.fullmatch(line) and not line.lower().startswith("sep="):
+            return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return []

@@ -1,0 +1,86 @@
+"""Excel workbooks."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import date, time
+from itertools import islice
+from typing import IO, Any
+
+from reliability.files.formats.archives import ZipFile, check_size
+from reliability.files.formats.source import Records, Source
+from reliability.files.formats.tables import LINES_ABOVE_HEADER, HeaderRank, table_records
+from reliability.files.formats.xml_stream import NotXml, Start, xml_events
+from reliability.files.options import ImportOptions
+from selfmodel_common.errors import InvalidRequest, Refusal, TooLarge
+from selfmodel_common.text import fold, one_line
+
+MAX_ELEMENTS = 3_000_000  # A cell takes two or three.
+_MAX_ROWS = 2**20  # Excel's own limit.
+_MAX_COLUMNS = 500
+
+warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which are not read.
+
+
+def check_workbook(archive: ZipFile) -> None:
+    """openpyxl sets no limits of its own, and holds all but a sheet's rows in memory."""
+    check_size(archive, archive.namelist())
+    elements = 0
+    for name in archive.namelist():
+        with archive.open(name) as member, suppress(NotXml):  # Pictures are not.
+            for event in xml_events(member):
+                elements += isinstance(event, Start)
+                if elements > MAX_ELEMENTS:
+                    raise TooLarge("A workbook can have about a million cells. Save this one as CSV.")
+
+
+class Workbook(Source):
+    def __init__(self, file: IO[bytes], options: ImportOptions) -> None:
+        self.file = file
+        headers: dict[str, tuple[HeaderRank, int]] = {}
+        with self._opened() as book:
+            for sheet in book.worksheets:
+                if fold(sheet.title) == fold(options.sheet) if options.sheet else sheet.sheet_state == "visible":
+                    ranks = [HeaderRank.of(row, options) for row in islice(_rows(sheet), LINES_ABOVE_HEADER)]
+                    if ranks and any(best := max(ranks)):
+                        headers[sheet.title] = best, ranks.index(best)
+            titles = one_line(", ".join(book.sheetnames))
+        likely = [title for title, (rank, _) in headers.items() if rank.is_ours or rank.known_names] or list(headers)
+        if len(likely) != 1:
+            problem = "Several sheets may hold outcomes" if likely else "No such sheet has rows"
+            raise InvalidRequest(f"{problem}. The sheets are: {titles}.", field="sheet")
+        self.title, self.skipped = likely[0], headers[likely[0]][1]
+        self.format = f"Workbook, sheet “{one_line(self.title)}”"
+
+    def records(self) -> Records:
+        with self._opened() as book:
+            rows = islice(enumerate(_rows(book[self.title]), 1), self.skipped, None)
+            records = table_records(((f"Row {n}", cells) for n, cells in rows), "Give its column a heading.")
+            yield from (record._replace(doubt="") for record in records)  # A sheet leaves out its empty cells.
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        from openpyxl import load_workbook  # Only now, since it would slow every start of the server.
+
+        try:
+            with closing(load_workbook(self.file, read_only=True, data_only=True, keep_links=False)) as book:
+                yield book
+        except Refusal:
+            raise
+        except Exception as error:  # openpyxl lets through whatever its parts raise.
+            raise InvalidRequest("This workbook is damaged. Save it again, or as CSV.") from error
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs state too few rows.
+    for row in islice(sheet.iter_rows(values_only=True), _MAX_ROWS):
+        cells = list(map(_text, row[:_MAX_COLUMNS]))
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
+
+
+def _text(value: object) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return "" if value is None else str(value)

@@ -1,0 +1,42 @@
+from reliability.models.imports import Import, ImportPiece
+from reliability.models.outcomes import (
+    Domain,
+    DomainName,
+    DomainQuerySet,
+    Lesson,
+    LessonQuerySet,
+    Position,
+    Run,
+    Sample,
+    Totals,
+    Wording,
+    decode_labels,
+    encode_labels,
+    encode_results,
+)
+from reliability.models.reviews import LogEntry, Review
+from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
+
+__all__ = [
+    "Domain",
+    "DomainName",
+    "DomainQuerySet",
+    "EvaluationRule",
+    "Import",
+    "ImportPiece",
+    "Lesson",
+    "LessonQuerySet",
+    "LogEntry",
+    "OtlpExport",
+    "Position",
+    "Review",
+    "Run",
+    "Sample",
+    "SpanFacts",
+    "Totals",
+    "TracedResult",
+    "Wording",
+    "decode_labels",
+    "encode_labels",
+    "encode_results",
+]

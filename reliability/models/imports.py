@@ -1,0 +1,66 @@
+"""A file on its way in."""
+
+from django.db import models
+from django.urls import reverse
+
+from inventory.models import Agent
+
+
+class Import(models.Model):
+    class State(models.TextChoices):
+        READING = "reading"
+        PREVIEW = "preview"  # Read, and waiting for a person.
+        STORING = "storing"
+        DONE = "done"
+        UNDOING = "undoing"  # Also after a failure, which `problem` then names.
+        UNDONE = "undone"
+        FAILED = "failed"
+
+    BUSY = (State.READING, State.STORING, State.UNDOING)
+    UNDOABLE = (State.READING, State.STORING, State.DONE)
+
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, null=True, related_name="imports", help_text="Null until it exists"
+    )
+    agent_name = models.TextField()
+    file_name = models.TextField()
+    reporter = models.TextField()
+    options = models.JSONField()
+    has_file = models.BooleanField(default=False, help_text="Whether the whole file is among its pieces")
+    confirmed = models.BooleanField(help_text="Whether to go on from reading to storing")
+    dry_run = models.BooleanField(default=False, help_text="A preview that nobody will confirm")
+    state = models.CharField(max_length=7, choices=State, db_index=True)
+    created_at = models.DateTimeField()
+    preview = models.JSONField(null=True)
+    problem = models.TextField(default="")
+    problem_field = models.TextField(default="", help_text="The option that would settle the problem")
+    total = models.PositiveBigIntegerField(default=0, help_text="The rows to store, or to take back")
+    progress = models.PositiveBigIntegerField(default=0, help_text="How many of them are dealt with")
+    recorded = models.PositiveBigIntegerField(default=0)
+    undone_by = models.TextField(default="")
+    worker = models.TextField(default="", help_text="Who is at work on it, until `leased_until`")
+    leased_until = models.DateTimeField(null=True)
+    readings = models.PositiveSmallIntegerField(default=0, help_text="How many have begun and not ended")
+
+    def get_absolute_url(self) -> str:
+        return reverse("import-detail", args=[self.pk])
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in self.BUSY
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.confirmed and self.state in self.UNDOABLE
+
+
+class ImportPiece(models.Model):
+    """A part of the uploaded file, or of the checked rows. They are deleted once they have served."""
+
+    of = models.ForeignKey(Import, models.CASCADE, db_index=False, related_name="pieces")
+    is_rows = models.BooleanField()
+    start = models.PositiveBigIntegerField(help_text="The number of its first byte or row")
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["of", "is_rows", "start"], name="one_piece_per_place")]

@@ -1,0 +1,111 @@
+"""The fields of an outcome, as OpenTelemetry's attributes give them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+
+from selfmodel_common.text import fitted, one_line, shorten
+
+Attributes = Mapping[str, Any]
+Facts = dict[str, Any]  # By the names of an outcome's fields.
+
+OURS, _LABEL = "selfmodel.", "selfmodel.label."
+MODEL_NAMES = ("model_name", "gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+# Beside our own attribute for each, which comes first.
+_CONTEXT = {
+    "domain": (),
+    "host": ("host.name",),
+    "model": MODEL_NAMES,
+    "session_id": ("gen_ai.conversation.id", "session.id"),
+    "task": (),
+    "run": (),
+    "url": (),
+}
+_TEXTS = {"failure_pattern": 2000, "strategy": 2000, "note": 10_000}
+_WANTED = (
+    *(OURS, "gen_ai.evaluation.", "gen_ai.operation.name", "openinference.span.kind", "metadata", "service."),
+    *("event.name", "error.type", "exception.type", "exception.message"),
+    *(name for names in _CONTEXT.values() for name in names),
+)
+_SCALARS = {"string_value", "bool_value", "int_value", "double_value"}
+_LONGEST_METADATA = 100_000
+
+
+def attributes_of(pairs: Iterable[KeyValue]) -> dict[str, Any]:
+    """Only those that we use. Prompts and completions go no further than this."""
+    found = {}
+    for pair in pairs:
+        if pair.key.startswith(_WANTED) and (kind := pair.value.WhichOneof("value")):
+            found[pair.key] = getattr(pair.value, kind) if kind in _SCALARS else None
+    return found
+
+
+def text_of(value: object) -> str:
+    return "" if value is None else one_line(str(value).lower() if isinstance(value, bool) else str(value)[:20_000])
+
+
+def is_agents_run(attributes: Attributes) -> bool:
+    kind = text_of(attributes.get("openinference.span.kind"))
+    return attributes.get("gen_ai.operation.name") == "invoke_agent" or kind.upper() == "AGENT"
+
+
+def context_of(attributes: Attributes) -> Facts:
+    """Where and how the work was done, which an evaluation takes from its span."""
+    facts: Facts = {}
+    for field, names in _CONTEXT.items():
+        theirs = (fitted(text_of(attributes[name]), 255) for name in names if name in attributes)
+        if value := text_of(attributes.get(OURS + field)) or next(filter(None, theirs), ""):
+            facts[field] = value
+    if "domain" not in facts and (domain := _domain_in_metadata(attributes)):
+        facts["domain"] = domain
+    labels = {
+        name.removeprefix(_LABEL): text_of(value) for name, value in attributes.items() if name.startswith(_LABEL)
+    }
+    return facts | ({"labels": labels} if labels else {})
+
+
+def _domain_in_metadata(attributes: Attributes) -> str:
+    metadata = attributes.get("metadata")
+    if isinstance(metadata, str) and '"domain"' in metadata and len(metadata) <= _LONGEST_METADATA:
+        with suppress(ValueError, RecursionError, TypeError, KeyError):
+            domain = json.loads(metadata)["domain"]
+            return text_of(domain) if isinstance(domain, str) else ""
+    return text_of(attributes.get("metadata.domain"))
+
+
+def context_of_resource(attributes: Attributes) -> Facts:
+    service, version = (fitted(text_of(attributes.get(f"service.{name}")), 255) for name in ("name", "version"))
+    defaults: Facts = {"labels": {"version": version}} if version else {}
+    if service and not service.startswith("unknown_service"):  # What an SDK sends when nobody has named it.
+        defaults["host"] = service
+    return merged(defaults, context_of(attributes))
+
+
+def report_of(attributes: Attributes) -> Facts:
+    """What only the record that carries a result may say."""
+    facts: Facts = {
+        field: shorten(str(attributes[OURS + field]), limit)
+        for field, limit in _TEXTS.items()
+        if attributes.get(OURS + field)
+    }
+    if missing := text_of(attributes.get(f"{OURS}missing")):
+        facts["missing"] = missing
+    if f"{OURS}voided" in attributes:
+        facts["voided"] = truth_of(attributes, "voided")
+    return facts
+
+
+def truth_of(attributes: Attributes, field: str) -> bool:
+    text = text_of(attributes[OURS + field]).lower()
+    if text not in ("true", "false", "1", "0", "1.0", "0.0"):
+        raise ValueError(f"{OURS}{field} must be true or false, not “{shorten(text, 40)}”")
+    return text in ("true", "1", "1.0")
+
+
+def merged(*layers: Facts) -> Facts:
+    """A later one outranks an earlier."""
+    labels = {name: value for layer in layers for name, value in layer.get("labels", {}).items()}
+    return {name: value for layer in layers for name, value in layer.items()} | ({"labels": labels} if labels else {})

@@ -1,0 +1,142 @@
+"""What becomes of each result that has arrived: an outcome, a wait, or a reason why not."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from pydantic import ValidationError
+
+from reliability.domains import find_domain
+from reliability.models import EvaluationRule, SpanFacts, TracedResult
+from reliability.recording import record_outcomes
+from reliability.schemas import Outcome
+from reliability.telemetry.attributes import Facts, merged
+from reliability.telemetry.extracting import problem_in
+from selfmodel_common.errors import Refusal
+
+Kind = TracedResult.Kind
+Fate = TracedResult.Fate
+
+PATIENCE = timedelta(minutes=1)
+# Not "true" or "yes", which from an evaluation such as "hallucination" would mean a failure.
+_LABELS = dict.fromkeys(["pass", "passed", "correct", "success"], True)
+_LABELS |= dict.fromkeys(["fail", "failed", "incorrect", "failure"], False)
+OPEN_FATES = (Fate.NEEDS_MARK, Fate.IGNORED)  # A reviewer may yet change these.
+
+
+def decide(agent_id: int, results: Sequence[TracedResult]) -> None:
+    """Record those that are outcomes, and save the fate of each. Call it inside `writing`."""
+    judge = _Judge(agent_id, results)
+    # Crashes go last: whether they count depends on the verdicts.
+    for crashes in (False, True):
+        counted = [
+            (each, outcome) for each in results if (each.kind == Kind.CRASH) == crashes and (outcome := judge(each))
+        ]
+        for reporter in {result.reporter for result, _ in counted}:
+            _record(agent_id, [each for each in counted if each[0].reporter == reporter], reporter)
+        _save(each for each in results if (each.kind == Kind.CRASH) == crashes)
+        if counted and not crashes:
+            waiting = TracedResult.objects.filter(agent=agent_id, due_at__gt=judge.now, kind=Kind.CRASH)
+            waiting.update(due_at=judge.now)
+
+
+def _record(agent_id: int, counted: list[tuple[TracedResult, Outcome]], reporter: str) -> None:
+    while counted:
+        try:
+            record_outcomes(agent_id=agent_id, outcomes=[outcome for _, outcome in counted], reporter=reporter)
+        except Refusal as refusal:  # It is one outcome's alone, so the rest go again.
+            result, _ = counted.pop(refusal.position or 0)
+            result.fate, result.problem = Fate.REFUSED, refusal.message
+        else:
+            return
+
+
+def _save(results: Iterable[TracedResult]) -> None:
+    ended = defaultdict(list)
+    for result in results:
+        if result.fate == Fate.WAITING or result.fate in OPEN_FATES:
+            result.save(update_fields=["fate", "due_at", "facts"])
+        else:
+            ended[result.fate, result.problem].append(result.pk)
+    for (fate, problem), ids in ended.items():
+        TracedResult.objects.filter(pk__in=ids).update(fate=fate, problem=problem, due_at=None, facts={})
+
+
+class _Judge:
+    def __init__(self, agent_id: int, results: Sequence[TracedResult]) -> None:
+        self.agent_id, self.now = agent_id, timezone.now()
+        rules = EvaluationRule.objects.filter(agent=agent_id, name__in={each.name for each in results} - {""})
+        self.rules = {rule.name: rule for rule in rules}
+        self.traces: dict[str, dict[str, SpanFacts]] = defaultdict(dict)
+        for span in SpanFacts.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results}):
+            self.traces[span.trace_id][span.span_id] = span
+
+    def __call__(self, result: TracedResult) -> Outcome | None:
+        """Set the result's fate, and give its outcome if it has one."""
+        rule = self.rules.get(result.name) or EvaluationRule()
+        success = _LABELS.get(result.label.casefold())
+        if success is None and result.score is not None:
+            success = rule.passes(result.score)
+        result.fate = self._fate(result, rule, success)
+        result.due_at = _deadline(result) if result.fate == Fate.WAITING else None
+        if result.fate != Fate.COUNTED:
+            return None
+        try:
+            return _outcome(result, bool(success))
+        except ValidationError as error:
+            result.fate, result.problem = Fate.REFUSED, problem_in(error).capitalize()
+            return None
+
+    def _fate(self, result: TracedResult, rule: EvaluationRule, success: bool | None) -> Fate:
+        if success is None and result.score is None:
+            return Fate.IGNORED if rule.ignored else Fate.BARE_LABEL if result.label else Fate.NO_RESULT
+        may_wait, trace = self.now < _deadline(result), self.traces[result.trace_id]
+        if "resolved" not in result.facts:
+            if result.trace_id and result.span_id not in trace and may_wait:
+                return Fate.WAITING
+            # Kept with the result, since a span's facts go sooner than a number that waits for its pass mark.
+            result.facts["resolved"] = _resolved(result, trace)
+        domain = result.facts["resolved"].get("domain") or result.name
+        if rule.ignored or success is None or not domain:
+            return Fate.IGNORED if rule.ignored else Fate.NO_DOMAIN if not domain else Fate.NEEDS_MARK
+        if result.kind == Kind.CRASH:
+            same_span = TracedResult.objects.filter(
+                agent=self.agent_id, trace_id=result.trace_id, span_id=result.span_id
+            )
+            if same_span.filter(fate=Fate.COUNTED).exists():
+                return Fate.JUDGED
+            if not ((known := find_domain(self.agent_id, domain)) and known.sample_count):
+                return Fate.WAITING if may_wait else Fate.NO_VERDICTS
+        return Fate.COUNTED
+
+
+def _deadline(result: TracedResult) -> datetime:
+    return result.received_at + PATIENCE
+
+
+def _resolved(result: TracedResult, trace: dict[str, SpanFacts]) -> Facts:
+    span = trace.get(result.span_id)
+    defaults = {"task": result.trace_id, "model": _model_under(result.span_id, trace)}
+    return merged(defaults, result.facts.get("resource", {}), span.facts if span else {}, result.facts["own"])
+
+
+def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
+    """The model that the span called: itself, or else through other agents. With several, none can be named."""
+    level, seen = {span_id}, {span_id}
+    while children := [each for each in trace.values() if each.parent_id in level and each.span_id not in seen]:
+        if models := {each.facts["model"] for each in children if "model" in each.facts}:
+            return str(models.pop()) if len(models) == 1 else ""
+        seen |= (level := {each.span_id for each in children})
+    # The spans between it and its calls came in another export, and were not kept.
+    models = {each.facts["model"] for each in trace.values() if each.is_model_call and each.parent_id not in trace}
+    return str(models.pop()) if len(models) == 1 else ""
+
+
+def _outcome(result: TracedResult, success: bool) -> Outcome:
+    defaults: Facts = {"domain": result.name}
+    if result.kind == Kind.EVALUATION:
+        defaults["strategy" if success else "failure_pattern"] = result.facts["explanation"]
+        defaults["note"] = f"Evaluation: {result.name}" + ("" if result.score is None else f", score {result.score:g}")
+    settled = {"id": result.external_id, "success": success, "occurred_at": result.occurred_at}
+    return Outcome.model_validate(defaults | result.facts["resolved"] | settled)

@@ -1,0 +1,122 @@
+"""Taking an export in, and the background work that follows it."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import copy
+from datetime import timedelta
+from functools import partial
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from inventory.agents import NO_AGENT, Caller, Pacer, writing
+from reliability.models import EvaluationRule, OtlpExport, SpanFacts, TracedResult
+from reliability.telemetry.deciding import OPEN_FATES, decide
+from reliability.telemetry.extracting import Extract
+from reliability.telemetry.wire import Signal, groups_in, unpacked
+from selfmodel_common.errors import Refusal
+from selfmodel_common.text import digest
+
+KEPT_FOR = timedelta(days=7)
+SPANS_KEPT_FOR = timedelta(days=1)
+_USUAL_EXPORT = 512  # Records. The SDKs send no more at once, unless told to.
+
+
+class Receipt(NamedTuple):
+    rejected: int
+    problem: str
+
+
+def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, content_encoding: str = "") -> Receipt:
+    """When this returns, every result in the export is on disk. Sending it again adds nothing."""
+    agent_id, now = caller.agent_id, timezone.now()
+    export = OtlpExport(agent_id=agent_id, received_at=now, spans=0, logs=0, rejected=0)
+    try:
+        body = unpacked(body, content_encoding)
+        groups = groups_in(body, content_type, signal)
+    except Refusal as refusal:
+        _note_refusal(agent_id, refusal.message)
+        raise
+    waiting = TracedResult.objects.filter(agent=agent_id, due_at__isnull=False)
+    extract = Extract(groups, signal, set(waiting.values_list("trace_id", "span_id")), now)
+    export.digest, export.rejected, export.problem = _digest(body), extract.rejected, extract.problem
+    setattr(export, "spans" if signal == "traces" else "logs", extract.records)
+    for result in extract.results:
+        result.reporter, result.fate, result.due_at = caller.name, TracedResult.Fate.WAITING, now
+    rows: list[SpanFacts | TracedResult | OtlpExport] = [*extract.facts, *extract.results, export]
+    for row in rows:
+        row.agent_id, row.received_at = agent_id, now
+    pacer = Pacer(agent_id, first=_USUAL_EXPORT)
+    while rows:
+        rows = rows[pacer.turn(partial(_keep_some, agent_id, rows)) :]
+    _decide_due(agent_id, pacer)
+    return Receipt(extract.rejected, extract.problem)
+
+
+def _note_refusal(agent_id: int, message: str) -> None:
+    """An exporter tells nobody but its own log, so the agent's page does."""
+    latest = {"received_at": timezone.now(), "spans": 0, "logs": 0, "rejected": 0, "problem": message}
+    with writing(agent_id):
+        OtlpExport.objects.update_or_create(agent_id=agent_id, digest=digest(message), defaults=latest)
+
+
+def _digest(body: bytes) -> str:
+    return hashlib.blake2b(body, digest_size=16).hexdigest()
+
+
+def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
+    some = rows[:size]
+    for model in (SpanFacts, TracedResult, OtlpExport):
+        copies: list[Any] = [copy(row) for row in some if isinstance(row, model)]  # The turn may be run again.
+        model.objects.bulk_create(copies, ignore_conflicts=True)
+    if traces := {row.trace_id for row in some if isinstance(row, SpanFacts)}:
+        now = timezone.now()
+        TracedResult.objects.filter(agent=agent_id, due_at__gt=now, trace_id__in=traces).update(due_at=now)
+    return len(some)
+
+
+def _decide_due(agent_id: int, pacer: Pacer) -> None:
+    def due() -> QuerySet[TracedResult]:
+        return TracedResult.objects.filter(agent=agent_id, due_at__lte=timezone.now()).order_by("due_at", "id")
+
+    while due().exists():
+        pacer.turn(lambda size: decide(agent_id, list(due()[:size])))
+
+
+def decide_overdue() -> None:
+    """Those whose span has not come in time, and any that a kill left undecided."""
+    overdue = TracedResult.objects.filter(due_at__lte=timezone.now())
+    for agent_id in set(overdue.values_list("agent", flat=True)):
+        _decide_due(agent_id, Pacer(agent_id))
+
+
+def apply_new_rules() -> None:
+    """Decide afresh the evaluations that a changed rule may now count."""
+    for rule in EvaluationRule.objects.exclude(applied_up_to=None):
+        pacer = Pacer(rule.agent_id)
+        while pacer.turn(partial(_apply_some, rule)):
+            pass
+
+
+def _apply_some(rule: EvaluationRule, size: int) -> bool:
+    rule.refresh_from_db()
+    if rule.applied_up_to is None:
+        return False
+    kept = TracedResult.objects.filter(agent=rule.agent_id, name=rule.name, fate__in=OPEN_FATES)
+    results = list(kept.filter(pk__gt=rule.applied_up_to).order_by("id")[:size])
+    decide(rule.agent_id, results)
+    EvaluationRule.objects.filter(pk=rule.pk).update(applied_up_to=results[-1].pk if results else None)
+    return bool(results)
+
+
+def forget_old() -> None:
+    now, pacer = timezone.now(), Pacer(NO_AGENT)
+    for model, lifetime in ((SpanFacts, SPANS_KEPT_FOR), (TracedResult, KEPT_FOR), (OtlpExport, KEPT_FOR)):
+        old = model._default_manager.filter(received_at__lt=now - lifetime)
+        while old.exists():
+            pacer.turn(partial(_delete_some, old))
+
+
+def _delete_some(rows: QuerySet[Any], size: int) -> None:
+    rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:size])).delete()

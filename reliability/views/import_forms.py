@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+
+from reliability.files import FORMATS, ImportOptions, Preview
+from reliability.models import Import
+from selfmodel_common.forms import DateOrderField, Form, LineField, PairsField
+
+_FIELD_LABELS = {
+    "success": "Result",
+    "domain": "Domain",
+    "occurredAt": "Time",
+    "task": "Task",
+    "failurePattern": "What went wrong",
+    "strategy": "What worked",
+    "id": "Id",
+    "model": "Model",
+    "host": "Host",
+    "run": "Run",
+    "sessionId": "Session",
+    "url": "Link",
+    "note": "Note",
+    "missing": "Missing capability",
+    "voided": "Voided",
+}
+_ALWAYS_SHOWN = {"success", "domain", "occurredAt", "task", "failurePattern", "id"}
+
+
+class ImportForm(Form):
+    agent = LineField(max_length=100, suggestions="agent-names", help_text="An admin can also name a new one.")
+    file = forms.FileField(help_text=f"{FORMATS}. Up to 50 MB.")
+    preview = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
+    date_order = DateOrderField()
+    time_zone = LineField(required=False, initial=settings.TIME_ZONE, help_text="For times without an offset.")
+
+    def options(self) -> ImportOptions:
+        return ImportOptions(day_first=self.cleaned_data["date_order"], time_zone=self.cleaned_data["time_zone"])
+
+
+class PreviewForm(Form):
+    domain = LineField(label="One domain for all rows", required=False, max_length=100)
+    run = LineField(label="Name it as one run", required=False)
+    pass_mark = forms.FloatField(required=False, help_text="For results that are numbers.")
+    encoding = LineField(required=False, suggestions="encodings")
+    time_zone = LineField(required=False, hint=settings.TIME_ZONE, help_text="For times without an offset.")
+    date_order = DateOrderField()
+    sheet = LineField(required=False)
+    label = PairsField(label="Labels for all rows", hint="prompt=v12")
+
+    def __init__(self, data: Any, *, job: Import, preview: Preview) -> None:
+        self._given, self._preview = ImportOptions.model_validate(job.options), preview
+        self._question = f"column_{job.problem_field}" if job.problem_field == "success" else job.problem_field
+        order = {True: "day", False: "month", None: ""}[self._given.day_first]
+        super().__init__(data, initial=self._given.model_dump(by_alias=False) | {"date_order": order})
+        self.fields["encoding"].widget.attrs["placeholder"] = preview.encoding or False
+        self.fields["run"].widget.attrs["placeholder"] = preview.run or False
+        unset = "As the tool gives it" if preview.is_from_tool else "No column"
+        for field, label in _FIELD_LABELS.items():
+            source = self._given.columns.get(field) or preview.columns.get(field, "")
+            choices = [("", unset), *((name, name) for name in dict.fromkeys([*preview.offered, source]) if name)]
+            self.fields[f"column_{field}"] = forms.ChoiceField(
+                label=label, choices=choices, required=False, initial=source
+            )
+        if self._question in self.fields:
+            self.fields[self._question].widget.attrs |= {"autofocus": True, "aria-invalid": "true"}
+
+    @property
+    def settings(self) -> list[forms.BoundField]:
+        is_workbook = self._preview.format.startswith("Workbook") or self._question == "sheet"
+        left_out = "encoding" if is_workbook else "sheet"
+        return [self[name] for name in self.base_fields if name != left_out]
+
+    @property
+    def main_columns(self) -> list[forms.BoundField]:
+        return [self[f"column_{field}"] for field in _FIELD_LABELS if self._is_main(field)]
+
+    @property
+    def other_columns(self) -> list[forms.BoundField]:
+        return [self[f"column_{field}"] for field in _FIELD_LABELS if not self._is_main(field)]
+
+    def _is_main(self, field: str) -> bool:
+        return field in _ALWAYS_SHOWN or bool(self[f"column_{field}"].initial)
+
+    def options(self) -> ImportOptions:
+        columns, given = self._given.columns, self.cleaned_data
+        for field in _FIELD_LABELS:
+            if f"column_{field}" in self.changed_data:
+                columns[field] = given[f"column_{field}"]
+                if self._preview.is_from_tool and not columns[field]:
+                    del columns[field]
+        plain = {name: given[name] for name in self.base_fields if name != "date_order"}
+        column = [f"{field}={source}" for field, source in columns.items()]
+        return ImportOptions(**plain, column=column, day_first=given["date_order"])

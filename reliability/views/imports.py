@@ -1,0 +1,97 @@
+"""Uploading a file, its preview and progress, and undoing it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from inventory.agents import find_agent
+from inventory.models import Agent
+from inventory.views import reviewers_may_post, reviewers_only
+from reliability.files import (
+    ImportOptions,
+    Preview,
+    discard_preview,
+    import_outcomes,
+    read_again,
+    start_import,
+    undo_import,
+)
+from reliability.models import Domain, Import, Run
+from reliability.views.import_forms import ImportForm, PreviewForm
+from selfmodel_common.errors import Forbidden
+from selfmodel_common.views import posted
+
+_LINKS_SHOWN = 12
+
+
+@reviewers_only
+def import_page(request: HttpRequest) -> HttpResponse:
+    names = list(Agent.objects.values_list("name", flat=True))
+    form = ImportForm(posted(request), request.FILES or None, initial={"agent": names[0] if names else ""})
+    if form.is_valid():
+        with form.catching_refusals():
+            agent, upload, options = form.cleaned_data["agent"], form.cleaned_data["file"], form.options()
+            _check_may_name(request, agent)
+            given = {"agent": agent, "file": upload.file, "file_name": upload.name, "reporter": _reporter(request)}
+            if form.cleaned_data["preview"]:
+                return redirect(start_import(**given, options=options))
+            # A script written for release 1, whose form stored the file at once.
+            messages.success(request, str(import_outcomes(**given, options=options)))
+            return redirect("overview")
+    return render(request, "reliability/import.html", {"form": form, "agent_names": names})
+
+
+def _check_may_name(request: HttpRequest, agent: str) -> None:
+    if not request.user.is_superuser and not find_agent(agent):
+        raise Forbidden("No agent has this name, and only an admin can add one.", field="agent")
+
+
+def _reporter(request: HttpRequest) -> str:
+    return f"import by {request.user.get_username()}"
+
+
+@reviewers_may_post
+def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Import, pk=pk)
+    preview = Preview.model_validate(job.preview or {})
+    context: dict[str, object] = {"job": job, "preview": preview}
+    if job.state == Import.State.PREVIEW and not job.dry_run:
+        context["form"] = form = PreviewForm(posted(request), job=job, preview=preview)
+        if "discard" in request.POST:
+            discard_preview(job=job)
+            return redirect("sources")
+        if form.is_valid():
+            with form.catching_refusals():
+                _go_on(request, job, form.options())
+                return redirect(job)
+    elif request.method == "POST":  # A second click.
+        return redirect(job)
+    elif job.state == Import.State.DONE:
+        context |= _where_it_went(job) | {"result": preview.result(job.recorded)}
+    return render(request, "reliability/import_detail.html", context)
+
+
+def _go_on(request: HttpRequest, job: Import, options: ImportOptions) -> None:
+    # Only what was on the screen may be confirmed.
+    confirmed = "confirm" in request.POST and not job.problem and options == ImportOptions.model_validate(job.options)
+    if confirmed:
+        _check_may_name(request, job.agent_name)
+    elif "confirm" in request.POST:
+        messages.info(request, "You changed how the file is read. Check the new preview first.")
+    read_again(job=job, options=options, confirmed=confirmed, reporter=_reporter(request))
+
+
+def _where_it_went(job: Import) -> dict[str, object]:
+    domains = Domain.objects.filter(pk__in=job.samples.values("domain")).order_by("score", "id")
+    runs = Run.objects.filter(pk__in=job.samples.values("run")).order_by("-at", "-id")
+    return {"domains": domains[:_LINKS_SHOWN], "domain_count": domains.count(), "runs": runs[:_LINKS_SHOWN]}
+
+
+@reviewers_only
+def undo(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Import, pk=pk, confirmed=True)
+    if request.method == "POST":
+        undo_import(job=job, by=request.user.get_username())
+    if request.method == "POST" or not job.can_be_undone:
+        return redirect(job)
+    return render(request, "reliability/undo_import.html", {"job": job})

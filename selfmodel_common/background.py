@@ -1,0 +1,55 @@
+"""Threads for work that outlasts a request. Its state is in the database, so any process may do it, or be killed."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from django.db import InterfaceError, OperationalError, connection
+
+from selfmodel_common.text import one_line
+
+logger = logging.getLogger(__name__)
+
+Job = Callable[[], bool | None]  # One that returns True has more to do at once.
+
+_POLL_INTERVAL = 1  # Seconds.
+_alarms: list[threading.Event] = []
+
+
+def start_thread(jobs: Mapping[Job, float]) -> None:
+    """The jobs take turns. Each comes with the least time between its turns, in seconds."""
+    _alarms.append(alarm := threading.Event())
+    threading.Thread(target=_work, args=(jobs, alarm), daemon=True).start()
+
+
+def wake() -> None:
+    """Spare new work the wait for this process's next look."""
+    for alarm in _alarms:
+        alarm.set()
+
+
+def _work(jobs: Mapping[Job, float], alarm: threading.Event) -> None:
+    due = dict.fromkeys(jobs, time.monotonic())
+    complaints: dict[Job, str] = {}
+    while True:
+        alarm.clear()
+        for job, interval in jobs.items():
+            if time.monotonic() >= due[job]:
+                due[job] = time.monotonic() + interval
+                complaints[job] = _run(job, complaints.get(job, ""), alarm)
+        alarm.wait(_POLL_INTERVAL)
+
+
+def _run(job: Job, last_complaint: str, alarm: threading.Event) -> str:
+    try:
+        if job():
+            alarm.set()
+    except Exception as error:
+        connection.close()
+        complaint = one_line(repr(error))
+        if complaint != last_complaint:  # Once, and not for each second of an outage.
+            is_outage = isinstance(error, OperationalError | InterfaceError)
+            logger.warning("Background work is held up: %s", complaint, exc_info=not is_outage)
+        return complaint
+    return ""

@@ -1,0 +1,14 @@
+"""The background work that every server process takes part in."""
+
+from functools import cache
+
+from reliability.files import drop_old_previews, work_on_imports
+from reliability.telemetry import apply_new_rules, decide_overdue, forget_old
+from selfmodel_common.background import start_thread
+
+
+@cache
+def start_background() -> None:
+    # Two threads, so that a long import keeps no evaluation waiting.
+    start_thread({work_on_imports: 0, drop_old_previews: 600, forget_old: 600})
+    start_thread({decide_overdue: 0, apply_new_rules: 0})

@@ -1,0 +1,102 @@
+import gzip
+import zlib
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from reliability.telemetry import MAX_BODY, wire
+from tests.api_cast import samples
+from tests.otlp import JSON, PROTOBUF, encoded, evaluation, export, send, span, verdict
+
+
+def post(api, body, content_type=PROTOBUF, route="traces", **headers):
+    return api.client.post(f"/v1/{route}", body, content_type, headers=headers)
+
+
+@pytest.mark.parametrize(("packing", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+@pytest.mark.parametrize("content_type", [JSON, PROTOBUF])
+def test_a_body_may_be_packed(api, packing, pack, content_type):
+    body = pack(encoded(export(verdict(1, True))[1], content_type))
+    assert post(api, body, content_type, content_encoding=packing).status_code == 200
+    assert len(samples(api)) == 1
+
+
+@pytest.mark.parametrize(("content_type", "reply"), [(JSON, b"{}"), (PROTOBUF, b"")])
+def test_metrics_are_accepted_and_dropped(api, content_type, reply):
+    response = post(api, b"anything", content_type, "metrics")
+    assert (response.status_code, response.content, response["Content-Type"]) == (200, reply, content_type)
+
+
+@pytest.mark.parametrize(
+    ("bad", "complaint"),
+    [
+        (verdict(2, "maybe"), "selfmodel.success must be true or false, not “maybe”"),
+        (verdict(2, True, "x" * 101), "its domain must be at most 100 characters"),
+        (verdict(2, True, url="javascript:alert(1)"), "its url must be an http or https address"),
+        (verdict(2, True) | {"traceId": "0102"}, "has no valid trace id"),
+        (verdict(2, True) | {"traceId": "not hex"}, "is not valid OTLP"),
+        (verdict(2, True) | {"attributes": [{"key": 5}]}, "is not valid OTLP"),
+        (span(2, {f"key-{n}": n for n in range(2001)}), "more than 2,000 attributes"),
+        ("text", "is not valid OTLP"),
+    ],
+)
+def test_a_bad_span_is_named_and_costs_only_itself(api, bad, complaint):
+    partial = send(api, verdict(1, True), bad, verdict(3, False), content_type=JSON).json()["partialSuccess"]
+    assert int(partial["rejectedSpans"]) == 1
+    assert partial["errorMessage"].startswith("Span 2 ")
+    assert complaint in partial["errorMessage"]
+    assert len(samples(api)) == 2
+
+
+def test_in_protobuf_too_even_with_text_that_is_not_utf_8(api):
+    body = encoded(export(verdict(1, True, "XXXX"), verdict(2, True))[1], PROTOBUF).replace(b"XXXX", b"\xff" * 4)
+    assert ExportTraceServiceResponse.FromString(post(api, body).content).partial_success.rejected_spans == 1
+    assert len(samples(api)) == 1
+
+
+def test_an_evaluation_needs_a_name(api):
+    reply = send(api, evaluation(0, "pass", name=None), evaluation(0, "pass"), content_type=JSON).json()
+    assert int(reply["partialSuccess"]["rejectedLogRecords"]) == 1
+    assert len(samples(api)) == 1
+
+
+def test_a_long_explanation_is_shortened_and_not_lost(api):
+    send(api, evaluation(0, "fail", why="word " * 1000))
+    assert len(samples(api)[0]["failurePattern"]) == 2000
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "packing", "status", "complaint"),
+    [
+        (b"\xff\xff", PROTOBUF, "", 400, "no OTLP export of traces"),
+        (b"[1]", JSON, "", 400, "no OTLP export of traces"),
+        (b'{"resourceSpans": [{"scopeSpans": 5}]}', JSON, "", 400, "no OTLP export of traces"),
+        (b"[" * 100_000, JSON, "", 400, "nested too deeply"),
+        (b"{}", "text/plain", "", 400, "Content-Type must be"),
+        (b"{}", JSON, "br", 400, "Content-Encoding must be"),
+        (b"{}", JSON, "gzip", 400, "not valid gzip"),
+        (
+            zlib.compress(encoded(export(verdict(1, True))[1], PROTOBUF))[:-5],
+            PROTOBUF,
+            "deflate",
+            400,
+            "not valid deflate",
+        ),
+        (gzip.compress(bytes(MAX_BODY + 1)), PROTOBUF, "gzip", 413, "unpack to 16 MB at most"),
+        (b"\n\x00" * (3 * wire.MAX_RECORDS + 1), PROTOBUF, "", 413, "50,000 records at most"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_export_is_refused_and_shows_on_the_agents_page(
+    api, viewer, body, content_type, packing, status, complaint
+):
+    response = post(api, body, content_type, content_encoding=packing)
+    assert response.status_code == status
+    assert complaint.encode() in response.content
+    assert complaint in viewer.get(f"/sources/telemetry/{api.agent.pk}/").text
+
+
+def test_an_export_may_be_larger_than_other_bodies(api):
+    send(api, span(1, {"gen_ai.input.messages": "x" * 6_000_000}), verdict(2, True))
+    assert len(samples(api)) == 1
+    assert post(api, bytes(MAX_BODY + 1)).status_code == 413
