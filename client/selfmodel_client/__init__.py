@@ -4,13 +4,14 @@ Its folders export nothing from `__init__.py`, which would make the hook load a 
 """
 
 __version__ = "0.1.0"
-__all__ = ["Client", "Delivery", "Verdict"]
+__all__ = ["Client", "Delivery", "Verdict", "Work"]
 
 # The hook runs before every prompt, so the modules it needs import neither `typing` nor the API above.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from selfmodel_client.client import Client
     from selfmodel_client.inventory.checking import Verdict
+    from selfmodel_client.outcomes.tracking import Work
     from selfmodel_client.transport.delivery import Delivery
 else:
 

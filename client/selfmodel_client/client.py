@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from selfmodel_client.inventory.checking import Verdict, check
 from selfmodel_client.inventory.gap_commands import log_gap
 from selfmodel_client.inventory.summary import summarise
 from selfmodel_client.inventory.survey import run_survey
-from selfmodel_client.outcomes.recording import record_outcome
-from selfmodel_client.outcomes.tracking import Tracking
+from selfmodel_client.outcomes.recording import grouping, record_outcome
+from selfmodel_client.outcomes.tracking import Tracking, Work
 from selfmodel_client.prompts.fetching import fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.text import one_line
@@ -19,7 +19,7 @@ from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery
 
-__all__ = ["Client", "Delivery", "Verdict"]
+__all__ = ["Client", "Delivery", "Verdict", "Work"]
 
 logger = logging.getLogger("selfmodel_client")
 
@@ -54,6 +54,11 @@ class Client:
         model: str | None = None,
         missing: str | None = None,
         id: str | None = None,
+        task: str | None = None,
+        run: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        url: str | None = None,
+        voided: bool = False,
     ) -> Delivery:
         """Record one outcome. While the server is unreachable it is queued, and sent by a later call."""
         return record_outcome(
@@ -66,16 +71,27 @@ class Client:
             model=model,
             missing=missing,
             id=id,
+            voided=voided,
+            belongs_to=grouping(task, run, labels, url),
         ).delivery
 
     def track(
-        self, domain: str, *, strategy: str | None = None, model: str | None = None
-    ) -> AbstractContextManager[None]:
+        self,
+        domain: str,
+        *,
+        strategy: str | None = None,
+        model: str | None = None,
+        task: str | None = None,
+        run: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        url: str | None = None,
+    ) -> AbstractContextManager[Work]:
         """Record the block as a success, or as a failure with its exception, which still propagates.
 
-        Ctrl-C and cancellation say nothing about the work, and are not recorded.
+        What it yields can `fail` the work with no exception, or `void` it. A subprocess whose program is missing logs a
+        gap. Ctrl-C and cancellation say nothing about the work, and are not recorded.
         """
-        return Tracking(self._connection, domain, strategy, model)
+        return Tracking(self._connection, domain, strategy, model, grouping(task, run, labels, url))
 
     def context(self, *, max_chars: int | None = None) -> str:
         """The prompt block: the last known one while the server is unreachable, and empty with nothing to say."""

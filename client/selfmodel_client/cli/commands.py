@@ -10,13 +10,13 @@ from selfmodel_client.inventory.gap_commands import log_gap, resolve_gap
 from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.summary import summarise
 from selfmodel_client.inventory.survey import Surveyed, run_survey
-from selfmodel_client.outcomes.recording import record_outcome
+from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.running import run_and_record
 from selfmodel_client.prompts.fetching import domain_names, fetch_block
 from selfmodel_client.text import clean, counted, one_line
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.delivery import Delivery, Receipt
+from selfmodel_client.transport.delivery import Delivery, Receipt, Report
 from selfmodel_client.transport.errors import Unreachable
 
 DONE, FAILED, CANNOT_TELL = 0, 1, 3
@@ -73,6 +73,8 @@ def record(connection: Connection, options: Namespace) -> int:
         model=options.model,
         missing=options.missing,
         id=options.id,
+        voided=options.voided,
+        belongs_to=_grouping(options),
     )
     return _acknowledge(receipt, f"Recorded a {'success' if success else 'failure'} in {options.domain}")
 
@@ -80,7 +82,13 @@ def record(connection: Connection, options: Namespace) -> int:
 def run(connection: Connection, options: Namespace) -> int:
     if not options.command:
         raise ValueError("Give the command after two dashes: selfmodel run DOMAIN -- COMMAND...")
-    return run_and_record(connection, options.domain, options.command, options.model)
+    return run_and_record(connection, options.domain, options.command, options.model, _grouping(options))
+
+
+def _grouping(options: Namespace) -> Report:
+    if not all("=" in pair for pair in options.label):
+        raise ValueError("Give each --label as NAME=VALUE.")
+    return grouping(options.task, options.run, dict(pair.split("=", 1) for pair in options.label), options.url)
 
 
 def context(connection: Connection, options: Namespace) -> int:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from selfmodel_client import __version__, sessions
-from selfmodel_client.cli import agent_commands, commands
+from selfmodel_client.cli import agent_commands, ci_commands, commands
 from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.transport.connection import Connection, warn_on_stderr
 from selfmodel_client.transport.errors import ServerError
@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> int:
         return USAGE_ERROR
     except (ServerError, OSError) as error:
         warn_on_stderr(str(error))
-        return commands.CANNOT_TELL if options.action is commands.can else commands.FAILED
+        return commands.CANNOT_TELL if options.action in (commands.can, ci_commands.gate) else commands.FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
 
@@ -51,7 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(action: Callable[..., int], summary: str, *, session: bool = False) -> argparse.ArgumentParser:
-        command = subparsers.add_parser(action.__name__, help=summary, description=summary, allow_abbrev=False)
+        name = action.__name__.removesuffix("_")
+        command = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(action=action)
         if session:
             command.add_argument("--session", metavar="ID", help="which run of the agent this is (default: its own id)")
@@ -70,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.resolve, "close a gap").add_argument("what", metavar="WHAT")
     _record_options(add(commands.record, "record how a piece of work went", session=True))
     _run_options(add(commands.run, "run a command, record its result, and exit as it did", session=True))
+    _import_options(add(ci_commands.import_, "import an eval tool's results, or a table of outcomes"))
+    _gate_options(add(ci_commands.gate, "exit 0 if a run is good enough to release, 1 if not, 3 if unknown"))
     _context_options(add(commands.context, "print the prompt block", session=True))
     add(commands.domains, "list the domain names in use")
     add(commands.flush, "send the reports that are queued")
@@ -97,12 +100,45 @@ def _record_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="the model that did the work")
     parser.add_argument("--missing", metavar="NEED", help="the capability whose absence caused the failure")
     parser.add_argument("--id", metavar="ID", help="your own id for the outcome, which makes a repeat harmless")
+    parser.add_argument("--voided", action="store_true", help="keep it out of the score: it was not the agent's doing")
+    _grouping_options(parser)
 
 
 def _run_options(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "selfmodel run [-h] [--session ID] [--model NAME] DOMAIN -- COMMAND..."
+    parser.usage = "selfmodel run [OPTION...] DOMAIN -- COMMAND..."
     parser.add_argument("domain", metavar="DOMAIN", help="the kind of work")
     parser.add_argument("--model", metavar="NAME", help="the model that did the work")
+    _grouping_options(parser)
+
+
+def _grouping_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", metavar="NAME", help="the job or test case; its retries share the name")
+    parser.add_argument("--run", metavar="NAME", help="the eval run or build")
+    parser.add_argument("--label", action="append", default=[], metavar="NAME=VALUE", help="up to ten")
+    parser.add_argument("--url", metavar="URL", help="its trace or log")
+
+
+def _import_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="from Inspect or promptfoo, JUnit XML, CSV, JSON or .xlsx")
+    parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
+    parser.add_argument("--run", metavar="NAME", help="take the file as one run of this name")
+    parser.add_argument("--domain", metavar="NAME", help="of every row")
+    parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
+    parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
+    parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
+    parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: worked out)")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    parser.add_argument("--time-zone", metavar="ZONE", help="of times without an offset (default: the server's)")
+    order = parser.add_mutually_exclusive_group()
+    order.add_argument("--day-first", action="store_true", default=None, help="01/02/2026 is 1 February")
+    order.add_argument("--month-first", action="store_false", default=None, dest="day_first", help="or 2 January")
+
+
+def _gate_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--run", required=True, metavar="NAME")
+    parser.add_argument("--against", metavar="NAME", help="fail if worse than this run (default: the one before)")
+    parser.add_argument("--min-rate", type=float, metavar="R", help="fail under this rate, from 0 to 1")
+    parser.add_argument("--domain", metavar="NAME", help="judge this domain alone")
 
 
 def _context_options(parser: argparse.ArgumentParser) -> None:

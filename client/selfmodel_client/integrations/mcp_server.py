@@ -91,11 +91,17 @@ def record_outcome(
     note: str | None = None,
     model: str | None = None,
     missing: str | None = None,
+    task: str | None = None,
+    run: str | None = None,
+    labels: dict[str, str] | None = None,
+    url: str | None = None,
+    voided: StrictBool = False,
 ) -> str:
     """Record how a piece of work went. `domain` is the kind of work: reuse a name from list_domains if one fits.
 
     Give one short line as the `failure_pattern` of a failure or the `strategy` of a success; it returns in later
-    prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure.
+    prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure. Retries of one
+    job share a `task`. `url` is its trace or log. `voided` keeps a failure that was not your doing out of your score.
     """
     with _call(request) as (connection, lines):
         receipt = recording.record_outcome(
@@ -107,6 +113,8 @@ def record_outcome(
             note=note,
             model=model,
             missing=missing,
+            voided=voided,
+            belongs_to=recording.grouping(task, run, labels, url),
         )
         _acknowledge(receipt, lines)
     return "\n".join(lines)

@@ -1,10 +1,16 @@
 """Turning an exception or a command's output into one short pattern and a longer note."""
 
+import os
 import re
+import shlex
+import shutil
+import subprocess
 import traceback
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from selfmodel_client.masking import mask_output
+from selfmodel_client.shell import missing_programs
 from selfmodel_client.text import one_line, shorten
 
 PATTERN_LENGTH = 200
@@ -18,6 +24,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 class Failure(NamedTuple):
     pattern: str
     note: str
+    missing: str = ""
 
 
 def of_exception(error: BaseException, *secrets: str) -> Failure:
@@ -26,7 +33,30 @@ def of_exception(error: BaseException, *secrets: str) -> Failure:
         message = mask_output(str(error), *secrets).partition("\n")[0]
     except Exception:
         message = ""  # An exception's own __str__ can fail.
-    return Failure(_pattern(type(error).__name__, message), note)
+    program = next(filter(None, map(_absent_program, _chain(error))), "")
+    return Failure(_pattern(type(error).__name__, message), note, program and f"binary:{program}")
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    """An agent framework wraps what a tool raises."""
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
+
+
+def _absent_program(error: BaseException) -> str:
+    """FileNotFoundError alone proves nothing: it may mean any file, or the folder that a program was to run in."""
+    if isinstance(error, subprocess.CalledProcessError):
+        line = error.cmd if isinstance(error.cmd, str) else shlex.join(map(os.fsdecode, error.cmd))
+        return next(reversed(missing_programs(line, error.returncode, os.fsdecode(error.stderr or ""))), "")
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not (isinstance(error, FileNotFoundError) and frames and frames[-1].f_globals is vars(subprocess)):
+        return ""
+    name = os.fsdecode(error.filename or "")
+    is_folder = name == os.fsdecode(frames[-1].f_locals.get("cwd") or "")
+    return "" if is_folder or os.sep in name or shutil.which(name) else name
 
 
 def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: str) -> Failure:

@@ -1,20 +1,56 @@
 """Building an outcome that the server will take, and handing it over."""
 
+import re
 import uuid
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from selfmodel_client.gaps import known_gaps
 from selfmodel_client.masking import mask, safe_line
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, shorten_middle
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, fold, one_line, shorten_middle
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Receipt, Report, deliver
 
 DOMAIN_LENGTH = 100
 NOTE_LENGTH = 10_000
+MAX_LABELS, LABEL_NAME_LENGTH = 10, 50
 
 
 def checked_domain(domain: str) -> str:
     return checked_name(domain, "domain", DOMAIN_LENGTH)
+
+
+def grouping(
+    task: str | None = None, run: str | None = None, labels: Mapping[str, str] | None = None, url: str | None = None
+) -> Report:
+    """The fields that say what an outcome belongs to. Raises ValueError for what the server would refuse."""
+    fields: Report = {
+        "task": task and checked_name(mask(task), "task"),
+        "run": run and checked_name(run, "run"),
+        "labels": labels and _checked_labels(labels),
+        "url": url and _checked_url(url),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    names = [checked_name(name, "name of a label", LABEL_NAME_LENGTH) for name in labels]
+    if len(names) > MAX_LABELS or len(set(map(fold, names))) < len(names) or "=" in "".join(names):
+        raise ValueError(f"There can be {MAX_LABELS} labels, each with a name of its own that has no “=”.")
+    values = (safe_line("" if value is None else str(value), NAME_LENGTH) for value in labels.values())
+    return dict(zip(names, values, strict=True))
+
+
+def _checked_url(url: str) -> str:
+    # A password in the address goes, since the brackets of a mask are not allowed there.
+    address = one_line(mask(re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)))
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in address or len(address) > TEXT_LENGTH:
+        raise ValueError(
+            f"The url must be an http or https address, with no spaces and {TEXT_LENGTH} characters at most."
+        )
+    return address
 
 
 def record_outcome(
@@ -28,7 +64,10 @@ def record_outcome(
     model: str | None = None,
     missing: str | None = None,
     id: str | None = None,
+    voided: bool = False,
+    belongs_to: Mapping[str, object] | None = None,
 ) -> Receipt:
+    """`belongs_to` is what `grouping` gives."""
     if not isinstance(success, bool):
         raise TypeError(f"success must be True or False, not {success!r}.")
     settings = connection.settings
@@ -46,7 +85,9 @@ def record_outcome(
         "success": success,
         **settings.asker,
         **{field: text for field, text in optional.items() if text},
+        **(belongs_to or {}),
+        **({"voided": True} if voided else {}),
     }
-    if optional["missing"]:
+    if optional["missing"] and not voided:
         known_gaps.add(settings, optional["missing"], "an outcome named it as missing")
     return deliver(connection, "outcome", report)

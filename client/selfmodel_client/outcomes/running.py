@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -20,12 +20,14 @@ TAIL_BYTES = 32_768
 NOT_EXECUTABLE, SIGNALLED = 126, 128
 
 
-def run_and_record(connection: Connection, domain: str, command: Sequence[str], model: str | None) -> int:
+def run_and_record(
+    connection: Connection, domain: str, command: Sequence[str], model: str | None, belongs_to: Mapping[str, object]
+) -> int:
     """Returns the exit status that a shell would. The arguments, which may hold secrets, are not reported."""
     checked_domain(domain)
     status, stdout, stderr = _run(command)
     if status == 0:
-        record_outcome(connection, domain, True, model=model)
+        record_outcome(connection, domain, True, model=model, belongs_to=belongs_to)
     elif status not in (-signal.SIGINT, SIGNALLED + signal.SIGINT):  # Ctrl-C says nothing about the work.
         failure = failures.of_command(Path(command[0]).name, status, stdout, stderr, connection.settings.key)
         missing = [f"binary:{name}" for name in missing_programs(shlex.join(command), status, stderr)]
@@ -37,6 +39,7 @@ def run_and_record(connection: Connection, domain: str, command: Sequence[str], 
             note=failure.note,
             model=model,
             missing=missing[-1] if missing else None,
+            belongs_to=belongs_to,
         )
     return SIGNALLED - status if status < 0 else status
 

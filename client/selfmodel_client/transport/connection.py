@@ -50,10 +50,15 @@ class Connection:
         self.settings = settings
         self.warn = warn
         self.server_time = ""  # The Date header of the last reply.
+        self.time_limit = TIME_LIMIT
         self._resting_until = 0.0
 
     def post(self, route: str, body: Mapping[str, object], *, expect: str) -> dict[str, Any]:
         return self._parse(self._request("POST", route, json.dumps(body).encode()), expect)
+
+    def upload(self, route: str, query: Mapping[str, object], content: bytes, *, expect: str) -> dict[str, Any]:
+        target = f"{route}?{urlencode(query, doseq=True, errors='replace')}"
+        return self._parse(self._request("POST", target, content, "application/octet-stream"), expect)
 
     def get(self, route: str, query: Mapping[str, str], *, expect: str) -> dict[str, Any]:
         return self._parse(self._request("GET", f"{route}?{urlencode(query, errors='replace')}"), expect)
@@ -98,14 +103,14 @@ class Connection:
             raise BadKey("SELFMODEL_KEY holds characters that no key has: copy it again.")
         return {"Authorization": f"Bearer {key}"}
 
-    def _request(self, method: str, route: str, body: bytes | None = None) -> bytes:
+    def _request(self, method: str, route: str, body: bytes | None = None, kind: str = "application/json") -> bytes:
         # A server that hangs costs one time limit, not one for each request of a command.
         if time.monotonic() < self._resting_until:
             raise self._timed_out()
         self.check_url()
         url, headers = self.settings.url, {} if route == "health" else self._authorization()
         try:
-            status, content = self._exchange(method, route, body, headers)
+            status, content = self._exchange(method, route, body, headers | {"Content-Type": kind})
         except TimeoutError:
             self._resting_until = time.monotonic() + REST_AFTER_TIMEOUT
             raise self._timed_out() from None
@@ -127,8 +132,8 @@ class Connection:
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
         host, port = url.hostname or "", url.port or kind.default_port
         if proxy is None:
-            return kind(host, port, timeout=TIME_LIMIT), url.path, {}
-        link = kind(proxy.host, proxy.port, timeout=TIME_LIMIT)
+            return kind(host, port, timeout=self.time_limit), url.path, {}
+        link = kind(proxy.host, proxy.port, timeout=self.time_limit)
         if url.scheme == "http":
             return link, self.settings.url, proxy.headers
         link.set_tunnel(host, port, {"Host": f"{host}:{port}", **proxy.headers})
@@ -137,7 +142,7 @@ class Connection:
     def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
         """Runs in a thread, because a socket's timeout covers neither the name lookup nor a reply that trickles."""
         link, base, for_proxy = self._open()
-        headers |= {**for_proxy, "Content-Type": "application/json", "User-Agent": f"selfmodel-client/{__version__}"}
+        headers |= {**for_proxy, "User-Agent": f"selfmodel-client/{__version__}"}
         results: list[tuple[int, bytes] | Exception] = []
 
         def exchange() -> None:
@@ -157,7 +162,7 @@ class Connection:
         running = _thread.allocate_lock()  # Importing `threading` would add 2 ms to every prompt.
         running.acquire()
         _thread.start_new_thread(exchange, ())
-        running.acquire(timeout=TIME_LIMIT)
+        running.acquire(timeout=self.time_limit)
         result = results[0] if results else TimeoutError()
         if isinstance(result, Exception):
             raise result
@@ -189,7 +194,7 @@ class Connection:
         return Misconfigured(f"{self._way()} does not answer as Selfmodel (HTTP {status}): check SELFMODEL_URL.")
 
     def _timed_out(self) -> Unreachable:
-        return Unreachable(f"{self._way()} did not answer within {TIME_LIMIT:g} seconds.")
+        return Unreachable(f"{self._way()} did not answer within {self.time_limit:g} seconds.")
 
     def _way(self) -> str:
         proxy = self.proxy()

@@ -217,7 +217,16 @@ def test_gemini_projects_neither_hide_the_users_lists_nor_depend_on_each_other(m
 
 
 def test_a_command_that_is_allowed_with_any_options_has_none_that_runs_or_writes(machine, capsys):
-    harmless = {"--help", "--session", "--ok", "--fail", "--note", "--model", "--missing", "--id"}
+    harmless = {"--task", "--run", "--label", "--url", "--voided"} | {
+        "--help",
+        "--session",
+        "--ok",
+        "--fail",
+        "--note",
+        "--model",
+        "--missing",
+        "--id",
+    }
     for name in HARMLESS_COMMANDS:
         with pytest.raises(SystemExit):
             machine.selfmodel(name, "--help")

@@ -48,3 +48,24 @@ def test_a_report_is_sent_straight_away_when_the_disk_will_not_take_it(machine, 
     with agent.cut_off():
         assert Client().record("database", True) is Delivery.LOST
     assert "The report is lost" in caplog.text
+
+
+def test_record_and_run_say_what_an_outcome_belongs_to(agent, machine):
+    flags = [
+        "--task=t1",
+        "--run=nightly",
+        "--label=prompt=v=12",
+        "--url=https://me:hunter2@logs.example/1?token=abcdef",
+    ]
+    machine.selfmodel("record", "database", "--fail", "--voided", *flags)
+    machine.selfmodel("run", "database", *flags, "--", machine.program("works"))
+    fields = {
+        "task": "t1",
+        "run": "nightly",
+        "labels": {"prompt": "v=12"},
+        "url": "https://logs.example/1?token=[masked]",
+    }
+    assert [(each.items() >= fields.items(), each["voided"]) for each in agent.samples()] == [
+        (True, True),
+        (True, False),
+    ]

@@ -1,6 +1,8 @@
 import asyncio
+import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from selfmodel_client import Client
@@ -55,3 +57,50 @@ def test_an_exception_that_cannot_be_printed_or_changed_still_propagates(machine
     with pytest.raises(Mute), Client().track("database"):
         raise Mute
     assert machine.queue()[0]["failurePattern"] == "Mute"
+
+
+def test_the_work_can_fail_or_be_voided_with_no_exception(agent):
+    fields = {"task": "t1", "run": "nightly", "labels": {"prompt": "v12"}, "url": "https://logs.example/1"}
+    with Client().track("database", **fields) as work:
+        work.fail("wrong total")
+    with pytest.raises(TimeoutError), Client().track("database") as work:  # noqa: PT012
+        work.void("the provider was down")
+        raise TimeoutError
+    failed, voided = agent.samples()
+    assert failed.items() >= (fields | {"success": False, "failurePattern": "wrong total", "voided": False}).items()
+    assert (voided["voided"], voided["note"].splitlines()[0]) == (True, "the provider was down")
+
+
+def wrapped():
+    try:
+        subprocess.run(["ffmpeg"])
+    except OSError as error:
+        raise RuntimeError("the tool failed") from error
+
+
+@pytest.mark.parametrize(
+    ("work", "missing"),
+    [
+        (lambda: subprocess.run(["ffmpeg", "-i"]), "binary:ffmpeg"),
+        (lambda: asyncio.run(asyncio.create_subprocess_exec("ffmpeg")), "binary:ffmpeg"),
+        (lambda: subprocess.run("ffmpeg -i", shell=True, check=True), "binary:ffmpeg"),
+        (lambda: subprocess.run("cd . && ffmpeg", shell=True, check=True, capture_output=True), "binary:ffmpeg"),
+        (wrapped, "binary:ffmpeg"),
+        (lambda: Path("ffmpeg").read_text(), None),
+        (lambda: subprocess.run([sys.executable], cwd="ffmpeg"), None),
+        (lambda: subprocess.run(["./build.sh"]), None),
+        (lambda: subprocess.run(["no-interpreter"]), None),
+        (lambda: subprocess.run([sys.executable, "-c", "exit(1)"], check=True), None),
+    ],
+)
+def test_only_a_subprocess_whose_program_is_absent_names_it_as_missing(machine, work, missing):
+    machine.program("no-interpreter", interpreter="/absent")
+    with pytest.raises((OSError, RuntimeError, subprocess.CalledProcessError)), Client().track("media"):
+        work()
+    assert machine.queue()[0].get("missing") == missing
+
+
+@pytest.mark.parametrize("bad", [{"url": "file:///log"}, {"labels": {"a=b": "c"}}, {"task": "t" * 256}])
+def test_a_bad_argument_raises_before_the_work(machine, bad):
+    with pytest.raises(ValueError, match=r"url|label|task"):
+        Client().track("media", **bad)
