@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+# In a network namespace that has only loopback, so that no outside program can reach anything but the tests' servers.
+OFFLINE := env -u DATABASE_URL unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run demo test test-all test-agents lint bench
+.PHONY: run demo test test-all test-agents test-tools lint bench
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -16,10 +18,11 @@ test: .venv/.installed-dev
 test-all: .venv/.installed-dev
 	$(PYTEST) $(ARGS)
 
-# In a network namespace that has only loopback, so that no agent program can reach anything but the tests' servers.
 test-agents: .venv/.installed-dev .agent-programs/.installed
-	env -u DATABASE_URL unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
-		$(BIN)/python -m pytest --numprocesses 2 tests/agents $(ARGS)
+	$(OFFLINE) $(BIN)/python -m pytest --numprocesses 2 tests/agents $(ARGS)
+
+test-tools: .venv/.installed-dev .eval-tools/.installed
+	$(OFFLINE) $(BIN)/python -m pytest --numprocesses 2 tests/tools $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -43,6 +46,10 @@ bench: .venv/.installed .venv-mlflow/.installed
 
 .agent-programs/.installed: tests/agents/package.json tests/agents/install
 	tests/agents/install .agent-programs
+	@touch $@
+
+.eval-tools/.installed: tests/tools/requirements.txt tests/tools/package.json tests/tools/install
+	PYTHON=$(PYTHON) tests/tools/install .eval-tools
 	@touch $@
 
 .venv-mlflow/.installed:

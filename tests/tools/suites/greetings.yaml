@@ -1,0 +1,15 @@
+description: greetings
+prompts: ["Hello {{name}}"]
+providers: [echo]
+tests:
+  - description: plain
+    vars: {name: Ada}
+    assert: [{type: contains, value: Ada}]
+    metadata: {level: easy}
+  - vars: {name: Grace}
+    assert: [{type: contains, value: Hello}]
+  - vars: {name: Bob}
+    assert: [{type: contains, value: the secret answer}, {type: contains, value: Bob}]
+  - description: provider down
+    vars: {name: Eve}
+    provider: "exec:false"
