@@ -11,13 +11,14 @@ from pathlib import Path
 
 from bench.comparison import compare
 from bench.growth import grow
+from bench.importing import import_beside_writes, import_formats
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--mlflow", type=Path, required=True, help="the mlflow program, in an environment of its own")
-    parser.add_argument("--only", choices=["comparison", "growth"])
+    parser.add_argument("--only", choices=["comparison", "growth", "importing"])
     parser.add_argument("--no-postgres", action="store_true")
     options = parser.parse_args()
     mlflow = options.mlflow.absolute()
@@ -30,11 +31,15 @@ def main() -> None:
             print(NOT_INSTALLED)
         elif not options.no_postgres:
             databases["PostgreSQL"] = stack.enter_context(Postgres()).url
-        if options.only != "growth":
+        if options.only in (None, "comparison"):
             compare(scratch, databases, mlflow)
-        if options.only != "comparison":
+        if options.only in (None, "growth"):
             for database, url in databases.items():
                 grow(scratch, database, url)
+        if options.only in (None, "importing"):
+            import_formats(scratch)
+            for database, url in databases.items():
+                import_beside_writes(scratch, database, url)
 
 
 main()

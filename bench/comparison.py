@@ -1,5 +1,6 @@
 """Selfmodel beside MLflow."""
 
+import json
 import sqlite3
 import statistics
 import time
@@ -8,10 +9,10 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from bench.load import Rate, hammer, median_ms
+from bench.load import Rate, Target, hammer, median_ms
 from bench.report import at_least, at_most, row, table
 from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
-from bench.workload import MAIN, metric, outcome, write_history
+from bench.workload import MAIN, SPANS_PER_EXPORT, metric, outcome, span_export, write_history
 
 ROUNDS, SECONDS = 5, 5
 HISTORY = 100_000
@@ -20,7 +21,7 @@ _MLFLOW_RUNS = "/api/2.0/mlflow/runs"
 
 def compare(scratch: Path, databases: dict[str, str], mlflow_program: Path) -> None:
     table("Beside MLflow", "", "MLflow", *databases, "SQLite against MLflow")
-    for measures in ([_writes, _footprint], [_history]):
+    for measures in ([_writes, _footprint], [_history], [_spans]):
         with ExitStack() as stack:
             theirs = stack.enter_context(mlflow(scratch, mlflow_program))
             ours = [stack.enter_context(selfmodel(scratch, url)) for url in databases.values()]
@@ -57,6 +58,17 @@ def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     )
     rows = [rate.per_second * 1000 for rate in batches]
     row("Rows a second in batches of 1,000", *rows, at_least(rows[1] / rows[0], 1.5))
+
+
+def _spans(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
+    """MLflow stores every span. Selfmodel stores the one in ten that has a verdict, as a sample."""
+    targets = [Target(theirs.api.port, {"x-mlflow-experiment-id": "0"}), *(site.agent for site in ours)]
+    loads = (partial(hammer, [each], "/v1/traces", span_export, kind="application/x-protobuf") for each in targets)
+    rates = [rate.per_second * SPANS_PER_EXPORT for rate in _median_rates(*loads)]
+    for site in ours:
+        if not json.loads(site.agent.fetch("/v1/self-model"))["domains"]:
+            raise RuntimeError("The spans did not become outcomes.")
+    row(f"Spans a second by OTLP, in exports of {SPANS_PER_EXPORT}", *rates, at_least(rates[1] / rates[0], 5))
 
 
 def _metrics(run: str) -> object:

@@ -40,16 +40,23 @@ class Target:
             return reply.read()
 
 
-def hammer(targets: Sequence[Target], path: str, body_for: Callable[[], object], *, seconds: float) -> Rate:
-    """Post JSON over one kept-alive connection to each target, sending the next request when the last is answered."""
+def hammer(
+    targets: Sequence[Target],
+    path: str,
+    body_for: Callable[[], object],
+    *,
+    seconds: float,
+    kind: str = "application/json",
+) -> Rate:
+    """Post over one kept-alive connection to each target, sending the next request when the last is answered."""
     waits: list[float] = []
 
     async def post_until(deadline: float, target: Target) -> None:
-        lines = [f"POST {path} HTTP/1.1", f"Host: 127.0.0.1:{target.port}", "Content-Type: application/json"]
+        lines = [f"POST {path} HTTP/1.1", f"Host: 127.0.0.1:{target.port}", f"Content-Type: {kind}"]
         head = "\r\n".join([*lines, *map(": ".join, target.headers.items()), "Content-Length: %d\r\n\r\n"]).encode()
         reader, writer = await asyncio.open_connection("127.0.0.1", target.port)
         while time.perf_counter() < deadline:
-            body = json.dumps(body_for()).encode()
+            body = content if isinstance(content := body_for(), bytes) else json.dumps(content).encode()
             sent = time.perf_counter()
             writer.write(head % len(body) + body)
             reply = await reader.readuntil(b"\r\n\r\n")
