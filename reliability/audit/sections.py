@@ -68,7 +68,7 @@ class Movement:
 
     @property
     def verdict(self) -> ScoreVerdict | None:
-        return judge(self.results, weak=self.weak)
+        return judge(self.results, weak=self.weak, are_dated=lambda: self.domain.has_real_times(self.last_sample_at))
 
     def section(self, period: Period) -> str | None:
         was_weak = self.then is not None and is_weak(self.then)

@@ -113,7 +113,12 @@ class Domain(models.Model):
 
     @property
     def verdict(self) -> ScoreVerdict | None:
-        return judge(self.recent_results, weak=self.is_weak) if self.is_active else None
+        return judge(self.recent_results, weak=self.is_weak, are_dated=self.has_real_times) if self.is_active else None
+
+    def has_real_times(self, until: datetime | None = None) -> bool:
+        """Whether the latest samples, up to and including that time, each have a time of their own."""
+        samples = self.samples.filter(voided=False, **({"occurred_at__lte": until} if until else {}))
+        return not any(samples.order_by("-occurred_at", "-id").values_list("undated", flat=True)[: scoring.WINDOW])
 
 
 class DomainName(models.Model):

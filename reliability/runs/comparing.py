@@ -38,6 +38,12 @@ class Rate(NamedTuple):
         """Rounded down, so that one failure never reads as 100%."""
         return f"{1000 * self.successes // self.samples / 10:g}%" if self.samples else "no rate"
 
+    @property
+    def in_words(self) -> str:
+        if self.samples == 1:
+            return "passed" if self.successes else "failed"
+        return f"{self.successes:,} of {self.samples:,} passed"
+
     def plus(self, other: "Rate") -> "Rate":
         return Rate(*map(sum, zip(self, other, strict=True)))
 

@@ -68,7 +68,7 @@ def _judged(run: Run, other: Run | None, min_rate: float | None, domain: Domain 
     if other:
         comparison = Comparison.of(tasks, tasks_of(other, domain))
         rulings.append(ruling_on(comparison, other))
-        details = [*_listed("Broke", _changes(comparison.broken)), *_listed("Fixed", _changes(comparison.fixed))]
+        details = [*_listed("Broke", _changes(comparison.broken)), *_listed("Got better", _changes(comparison.fixed))]
     answer = min((ruling.answer for ruling in rulings), key=["fails", "cannot tell", "passes"].index)
     return Gate(answer, [*lines, *(ruling.why for ruling in rulings), *details], rate, comparison)
 
@@ -89,10 +89,7 @@ def ruling_on(comparison: Comparison, other: Run) -> Ruling:
 
 
 def _changes(changes: list[Change]) -> list[str]:
-    return [
-        f"{task} ({before.successes} of {before.samples}, now {task.rate.successes} of {task.rate.samples})"
-        for task, before in changes
-    ]
+    return [f"{task} ({before.in_words}, now {task.rate.in_words})" for task, before in changes]
 
 
 def _listed(heading: str, tasks: list[str]) -> list[str]:

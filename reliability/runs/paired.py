@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-# The chance that a run of an unchanged system fails the gate. At 5%, a team would see that in most weeks.
+# The chance that a run of an unchanged system fails the gate. At 5%, real benchmark runs failed it by luck.
 LEVEL = 0.01
 FEWEST_TO_TELL = math.ceil(-math.log2(LEVEL))  # Even if all of fewer tasks broke, chance could have done it.
 

@@ -1,7 +1,7 @@
 """What the latest samples say, beside the quick and noisy score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -51,8 +51,11 @@ class ScoreVerdict(NamedTuple):
     reason: str
 
 
-def judge(results: Sequence[bool], *, weak: bool) -> ScoreVerdict | None:
-    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first."""
+def judge(results: Sequence[bool], *, weak: bool, are_dated: Callable[[], bool] = lambda: True) -> ScoreVerdict | None:
+    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first.
+
+    `are_dated` is asked only before a drop is reported, since the answer costs a query.
+    """
     whole = Evidence.of(results)
     rate = f"{whole.successes} of the last {whole.samples} succeeded"
     if not weak:
@@ -65,6 +68,8 @@ def judge(results: Sequence[bool], *, weak: bool) -> ScoreVerdict | None:
         return ScoreVerdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
     before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:])
     if before.samples >= _LATELY and (whole.low >= WEAK_LINE or lately.high < before.successes / before.samples):
+        if not are_dated():
+            return ScoreVerdict("unclear", "Cannot tell", f"{rate}, and some have no time of their own to show a drop.")
         reason = f"{lately.successes} of the last {lately.samples} succeeded, "
         reason += f"against {before.percent}% of the {before.samples} before them."
         return ScoreVerdict("drop", "A recent drop", reason)

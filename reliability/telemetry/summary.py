@@ -33,6 +33,7 @@ class Stream:
     rule: EvaluationRule | None
     arrived: int = 0
     counted: int = 0
+    needs_mark: bool = False
     reasons: list[Reason] = field(default_factory=list)
 
 
@@ -64,6 +65,7 @@ def streams(agent: Agent) -> list[Stream]:
         stream = found.setdefault((kind, name), new)
         stream.arrived += group["count"]
         stream.last_at = max(stream.last_at, group["last_at"])
+        stream.needs_mark |= fate == Fate.NEEDS_MARK
         if fate == Fate.COUNTED:
             stream.counted += group["count"]
         else:
@@ -75,5 +77,5 @@ def streams(agent: Agent) -> list[Stream]:
 
 def _example(fate: Fate, group: Any) -> str:
     if fate == Fate.NEEDS_MARK:
-        return f"Seen from {group['low']:g} to {group['high']:g}"
+        return f"Seen from {group['low']:.4g} to {group['high']:.4g}"
     return f"Such as “{group['some_label']}”" if fate == Fate.BARE_LABEL else str(group["some_problem"])

@@ -24,9 +24,9 @@ class SampleFilter(FilterForm):
     task = LineField()
     run = LineField()
     label = LineField(max_length=400, hint="name=value")
+    state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
     since = MomentField(label="From")
     until = MomentField(label="To")
-    state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
     # Set by links only.
     lesson = IdField()
     sample = IdField()

@@ -18,6 +18,7 @@ DAYS = 30
 HOSTS = ("build-01", "build-02", "laptop", "gpu-01")
 MODELS = ("large-2", "small-1")
 FAILING_HOST, LOST_DAYS_AGO = "build-02", 6
+BROKEN_EVAL_TASKS = ((9, 31, 44), (9, 31, 52), (2, 9, 14, 19, 25, 31, 37, 41, 46, 52, 55))  # In each run.
 _SEED = 70  # One that puts a domain in every section of the audit.
 
 
@@ -75,6 +76,22 @@ def fill() -> None:
         why = "the package mirror is not reachable from this network"
         gap = ReportedGap(host=host, what="install packages", why=why, occurred_at=now - timedelta(2))
         report_gap(agent_id=atlas, report=gap, reporter=REPORTER)
+    for build, broken in enumerate(BROKEN_EVAL_TASKS):
+        record_outcomes(agent_id=atlas, outcomes=_eval_run(build, broken, now), reporter=REPORTER)
+
+
+def _eval_run(build: int, broken: tuple[int, ...], now: datetime) -> list[Outcome]:
+    return [
+        Outcome(
+            domain="sql-questions",
+            success=number not in broken,
+            run=f"build {410 + build}",
+            task=f"question {number}",
+            labels={"prompt": f"v{11 + build}"},
+            occurred_at=now - timedelta(len(BROKEN_EVAL_TASKS) - build),
+        )
+        for number in range(1, 61)
+    ]
 
 
 def _outcome(work: Work, now: datetime, days_ago: float, dice: random.Random, *, on_hosts: bool) -> Outcome:

@@ -60,7 +60,7 @@ def text_at(value: object, *path: str) -> str:
 def tool_fields(*, domain: str, task: str, failure: str, detail: str = "", model: str = "") -> dict[str, object]:
     """An eval tool's texts, cut to fit. They often quote the expected answer, so they are held back from prompts."""
     failure, detail = clean(failure[:20_000]), clean(detail[-9_000:])
-    first_line = shorten(one_line(failure.partition("\n")[0]), 2000)
+    first_line = shorten(one_line(failure.partition("\n")[0]), 300)
     return {
         "domain": fitted(domain, 100),
         "task": fitted(task, 255),

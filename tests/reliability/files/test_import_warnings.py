@@ -111,6 +111,7 @@ def test_a_long_undated_file_shows_its_bad_model_and_no_drop(api, run_import):
     rows = [f"database,{n % 10 > 0},good\n" for n in range(1000)] + ["database,0,bad\n"] * 12
     run_import("domain,success,model\n" + "".join(rows))
     assert [each["subject"] for each in api.read("self-model/diagnosis", domain="database")["findings"]] == ["bad"]
+    assert api.domain().verdict.title == "Cannot tell"
 
 
 def test_the_time_of_an_import_is_no_evidence_of_a_drop_but_real_times_still_are(api, viewer, run_import):
