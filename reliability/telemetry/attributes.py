@@ -34,11 +34,15 @@ _SCALARS = {"string_value", "bool_value", "int_value", "double_value"}
 _LONGEST_METADATA = 100_000
 
 
+def is_wanted(key: str) -> bool:
+    return key.startswith(_WANTED)
+
+
 def attributes_of(pairs: Iterable[KeyValue]) -> dict[str, Any]:
     """Only those that we use. Prompts and completions go no further than this."""
     found = {}
     for pair in pairs:
-        if pair.key.startswith(_WANTED) and (kind := pair.value.WhichOneof("value")):
+        if is_wanted(pair.key) and (kind := pair.value.WhichOneof("value")):
             found[pair.key] = getattr(pair.value, kind) if kind in _SCALARS else None
     return found
 

@@ -17,6 +17,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from reliability.telemetry.attributes import is_wanted
 from selfmodel_common.errors import InvalidRequest, TooLarge
 
 Signal = Literal["traces", "logs"]
@@ -24,13 +25,21 @@ Signal = Literal["traces", "logs"]
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 MAX_BODY = 16 * 1024 * 1024  # Packed or unpacked.
 MAX_RECORDS = 50_000
-_MAX_RECORD_PARTS = 2000  # Attributes or events. The SDKs send 128 at most, unless told otherwise.
+# Parsed, an empty part takes fifty times its bytes. These keep a body that has nothing else within bounds.
+_MAX_PARTS = 500_000
+_MAX_PROTOBUF_RECORD = 4 * 1024 * 1024
+_TOO_MANY = f"An export can have {MAX_RECORDS:,} records and {_MAX_PARTS:,} attributes at most. Export smaller batches."
 _JSON_NAMES = {"traces": ("resourceSpans", "scopeSpans", "spans"), "logs": ("resourceLogs", "scopeLogs", "logRecords")}
+_MALFORMED = (AttributeError, DecodeError, json_format.Error, KeyError, OverflowError, TypeError, ValueError)
 _IDS = ("traceId", "spanId", "parentSpanId")
 
 
 class Unreadable(NamedTuple):
     why: str
+
+
+class _Oversized(ValueError):
+    pass
 
 
 class Group(NamedTuple):
@@ -85,52 +94,62 @@ def groups_in(body: bytes, content_type: str, signal: Signal) -> list[Group]:
     if content_type not in (PROTOBUF, JSON):
         raise InvalidRequest(f"Content-Type must be {PROTOBUF} or {JSON}.")
     kind = Span if signal == "traces" else LogRecord
-    parse: Callable[[type[Message], Any], Any] = (
-        _from_json if content_type == JSON else lambda of, raw: of.FromString(raw)
-    )
     room = _Room()
+    parts_of, parse = (_json_parts, _from_json) if content_type == JSON else (_protobuf_parts, _from_protobuf)
     try:
-        parts = _json_parts(body, signal, room) if content_type == JSON else _protobuf_parts(body, room)
         return [
-            Group(_within_limits(parse(Resource, resource)), [_record(parse, kind, raw) for raw in records])
-            for resource, records in list(parts)
+            Group(room.for_parsed(parse(Resource, resource)), [_record(parse, kind, raw, room) for raw in records])
+            for resource, records in list(parts_of(body, signal, room))
         ]
     except RecursionError as error:
         raise InvalidRequest("The body is nested too deeply.") from error
-    except (DecodeError, json_format.Error, TypeError, ValueError) as error:
+    except _MALFORMED as error:
         raise InvalidRequest(f"The body is no OTLP export of {signal} in {content_type}.") from error
 
 
 class _Room:
+    """Each method counts what it is given, and hands it back."""
+
     def __init__(self) -> None:
-        self._left = 3 * MAX_RECORDS  # For resources and scopes, since each record may have its own.
-        self._records = 0
+        self._parts = self._records = 0
 
     def for_parts(self, parts: Any) -> Any:
-        self._left -= len(parts)
-        if self._left < 0 or self._records > MAX_RECORDS:
-            raise TooLarge(f"An export can have {MAX_RECORDS:,} records at most. Export smaller batches.")
+        self._parts += len(parts)
+        if self._parts > _MAX_PARTS or self._records > MAX_RECORDS:
+            raise TooLarge(_TOO_MANY)
         return parts
 
     def for_records(self, records: Any) -> Any:
         self._records += len(records)
         return self.for_parts(records)
 
+    def for_parsed(self, record: Any) -> Any:
+        for each in (record, *self.for_parts(getattr(record, "events", ()))):
+            self.for_parts(each.attributes)
+        self.for_parts(getattr(record, "links", ()))
+        return record
 
-def _protobuf_parts(body: bytes, room: _Room) -> Iterator[tuple[Any, list[Any]]]:
+
+def _protobuf_parts(body: bytes, signal: Signal, room: _Room) -> Iterator[tuple[Any, list[Any]]]:
     for part in map(_Layer.FromString, room.for_parts(_Layer.FromString(body).first)):
         scopes = map(_Layer.FromString, room.for_parts(part.second))
         yield part.first[0] if part.first else b"", [raw for scope in scopes for raw in room.for_records(scope.second)]
 
 
+def _from_protobuf(kind: type[Message], raw: Any) -> Message:
+    if len(raw) > _MAX_PROTOBUF_RECORD:
+        raise _Oversized
+    return kind.FromString(raw)
+
+
 def _json_parts(body: bytes, signal: Signal, room: _Room) -> Iterator[tuple[Any, list[Any]]]:
+    if body.count(b"{") + body.count(b"[") > 2 * _MAX_PARTS:
+        raise TooLarge(_TOO_MANY)
     resources, scopes, records = _JSON_NAMES[signal]
     for part in room.for_parts(_listed(json.loads(body), resources)):
         in_scopes = room.for_parts(_listed(part, scopes))
-        yield (
-            part.get("resource") or {},
-            [raw for scope in in_scopes for raw in room.for_records(_listed(scope, records))],
-        )
+        found = [raw for scope in in_scopes for raw in room.for_records(_listed(scope, records))]
+        yield part.get("resource") or {}, found
 
 
 def _listed(parent: object, name: str) -> list[Any]:
@@ -140,29 +159,22 @@ def _listed(parent: object, name: str) -> list[Any]:
     return items
 
 
-def _from_json(kind: type[Message], raw: object) -> Message:
-    if (
-        not isinstance(raw, dict)
-        or max(len(_listed(raw, name)) for name in ("attributes", "events")) > _MAX_RECORD_PARTS
-    ):
-        raise TypeError("record")
+def _from_json(kind: type[Message], raw: Any) -> Message:
+    # The rest is left unparsed, so that half a character in a prompt does not cost the verdict beside it.
+    attributes = [each for each in _listed(raw, "attributes") if is_wanted(each["key"])]
     # OTLP writes ids in hex, where protobuf's JSON has base64.
     ids = {name: base64.b64encode(bytes.fromhex(raw[name])).decode() for name in _IDS if raw.get(name)}
-    return json_format.ParseDict(raw | ids | {"links": [], "body": None}, kind(), ignore_unknown_fields=True)
+    used = raw | ids | {"attributes": attributes, "links": [], "body": None}
+    return json_format.ParseDict(used, kind(), ignore_unknown_fields=True)
 
 
-def _record(parse: Callable[[type[Message], Any], Any], kind: type[Message], raw: object) -> Any:
+def _record(parse: Callable[[type[Message], Any], Message], kind: type[Message], raw: object, room: _Room) -> Any:
     try:
-        return _within_limits(parse(kind, raw))
-    except (DecodeError, json_format.Error, TypeError, ValueError):
-        return Unreadable(f"is not valid OTLP, or has more than {_MAX_RECORD_PARTS:,} attributes or events")
-
-
-def _within_limits(record: Any) -> Any:
-    events = getattr(record, "events", ())
-    if len(events) > _MAX_RECORD_PARTS or any(len(each.attributes) > _MAX_RECORD_PARTS for each in (record, *events)):
-        raise ValueError("too many parts")
-    return record
+        return room.for_parsed(parse(kind, raw))
+    except _Oversized:
+        return Unreadable(f"is larger than {_MAX_PROTOBUF_RECORD // 1024**2} MB")
+    except _MALFORMED:
+        return Unreadable("is not valid OTLP")
 
 
 def reply(signal: Signal, content_type: str, rejected: int = 0, problem: str = "") -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 
 from reliability.files.formats.json_rows import OpenJson, objects_at
 from reliability.files.formats.source import Record, Records, Source, inside, short_labels, text_at, tool_fields
+from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.text import digest, fitted, one_line, shorten
 
 # Correct, incorrect, partly correct and no answer, as Inspect itself counts them.
@@ -43,6 +44,8 @@ class InspectLog(Source):
                 if isinstance(score, dict):
                     score["value"] = _graded(score.get("value"))
             task, error = text_at(sample, "id"), text_at(sample, "error") or text_at(sample, "error", "message")
+            if not task:
+                raise InvalidRequest(f"{place}: it has no id.")
             own_id = text_at(sample, "uuid") or f"{self.eval_id}-{task}-{text_at(sample, 'epoch')}"
             fields = tool_fields(domain=self.eval["task"], task=task, failure=error, model=self.eval["model"]) | {
                 "id": fitted(own_id + self.id_suffix, 255),

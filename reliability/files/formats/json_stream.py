@@ -16,6 +16,7 @@ _JSON = json.JSONDecoder(object_pairs_hook=as_cells, parse_int=str, parse_float=
 _SPACE = re.compile(r"[\s\ufeff]*")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _READ = 64 * 1024
+_MAX_PARTS = 500_000
 _MAX_MEMBERS = 10_000
 
 
@@ -126,8 +127,9 @@ class JsonStream:
 
     def _read_more(self) -> bool:
         pending = len(self._buffer) - self._at
-        if pending >= MAX_RECORD:
-            raise InvalidRequest(f"Line {self.line}: {TOO_LONG}.")
+        parts = self._buffer.count("[", self._at) + self._buffer.count("{", self._at)
+        if pending >= MAX_RECORD or parts > _MAX_PARTS:
+            raise InvalidRequest(f"Line {self.line}: {TOO_LONG}, with {_MAX_PARTS:,} lists and objects.")
         more = self._text.read(min(max(_READ, pending), MAX_RECORD - pending))
         if more and self.line:  # The lines are counted before they are dropped.
             self._buffer, self._line_start = self._buffer[self._at :] + more, self._line_start - self._at

@@ -15,6 +15,7 @@ from selfmodel_common.decoding import lines_of
 from selfmodel_common.errors import InvalidRequest
 
 LINES_ABOVE_HEADER = 50
+MAX_CELLS = 2**14  # In a row, as in Excel.
 SHORT_ROW = "fewer cells than the header has columns. Check that each value is under its own heading."
 _NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # Nothing, or the code fence that a model puts around its output.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
@@ -89,15 +90,23 @@ class Csv(Source):
             yield from table_records(rows, f"Put quotes around text that holds a “{self.delimiter}”.")
 
     def _rows(self, lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(map(_within_limit, lines), delimiter=self.delimiter, skipinitialspace=True, strict=True)
         number = self.skipped + 1
         try:
             for cells in reader:
+                if len(cells) > MAX_CELLS:
+                    raise InvalidRequest(f"Line {number}: a row can have {MAX_CELLS:,} cells at most.")
                 yield f"Line {number}", list(map(_rearm, cells))
                 number = self.skipped + reader.line_num + 1
         except csv.Error as error:
             cause = TOO_LONG if "field limit" in str(error) else error
             raise InvalidRequest(f"Line {number}: not valid CSV ({cause}). Check its quotes.") from error
+
+
+def _within_limit(line: str) -> str:
+    if len(line) > MAX_RECORD:
+        raise csv.Error(TOO_LONG)
+    return line
 
 
 def _split(line: str, delimiter: str) -> list[str]:

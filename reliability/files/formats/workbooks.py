@@ -9,13 +9,14 @@ from typing import IO, Any
 
 from reliability.files.formats.archives import ZipFile, check_size
 from reliability.files.formats.source import Records, Source
-from reliability.files.formats.tables import LINES_ABOVE_HEADER, HeaderRank, table_records
+from reliability.files.formats.tables import LINES_ABOVE_HEADER, MAX_CELLS, HeaderRank, table_records
 from reliability.files.formats.xml_stream import NotXml, Start, xml_events
 from reliability.files.options import ImportOptions
 from selfmodel_common.errors import InvalidRequest, Refusal, TooLarge
 from selfmodel_common.text import fold, one_line
 
 MAX_ELEMENTS = 3_000_000  # A cell takes two or three.
+_MAX_OTHER_ELEMENTS = 300_000
 _MAX_ROWS = 2**20  # Excel's own limit.
 _MAX_COLUMNS = 500
 
@@ -25,13 +26,15 @@ warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensi
 def check_workbook(archive: ZipFile) -> None:
     """openpyxl sets no limits of its own, and holds all but a sheet's rows in memory."""
     check_size(archive, archive.namelist())
-    elements = 0
+    data = rest = 0
     for name in archive.namelist():
+        holds_cells, in_row = name.startswith(("xl/worksheets/", "xl/sharedStrings")), 0
         with archive.open(name) as member, suppress(NotXml):  # Pictures are not.
-            for event in xml_events(member):
-                elements += isinstance(event, Start)
-                if elements > MAX_ELEMENTS:
-                    raise TooLarge("A workbook can have about a million cells. Save this one as CSV.")
+            for tag in (event.tag.rpartition(":")[2] for event in xml_events(member) if isinstance(event, Start)):
+                data, rest = data + holds_cells, rest + (not holds_cells)
+                in_row = 0 if tag == "row" else in_row + (holds_cells and tag == "c")
+                if data > MAX_ELEMENTS or rest > _MAX_OTHER_ELEMENTS or in_row > MAX_CELLS:
+                    raise TooLarge("A workbook can have about a million cells, and little else. Save this one as CSV.")
 
 
 class Workbook(Source):

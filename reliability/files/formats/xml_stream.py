@@ -7,6 +7,7 @@ from xml.parsers import expat
 from selfmodel_common.errors import InvalidRequest
 
 MAX_DEPTH = 100
+_MAX_TAG = 4 * 1024 * 1024
 _READ = 256 * 1024
 
 
@@ -47,8 +48,14 @@ def xml_events(file: IO[str] | IO[bytes]) -> Iterator[Start | End | str]:
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
     try:
         piece = file.read(_READ).lstrip()  # XML forbids white space before its declaration.
+        unreported = 0
         while piece:
             parser.Parse(piece)
+            unreported = 0 if events else unreported + len(piece)
+            if unreported > _MAX_TAG:  # The parser holds a tag whole, and reads it again for each piece.
+                raise InvalidRequest(
+                    f"Line {parser.CurrentLineNumber}: one tag can be {_MAX_TAG // 1024**2} MB at most."
+                )
             yield from events
             events.clear()
             piece = file.read(_READ)

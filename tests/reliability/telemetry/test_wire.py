@@ -4,7 +4,7 @@ import zlib
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from reliability.telemetry import MAX_BODY, wire
+from reliability.telemetry import MAX_BODY
 from tests.api_cast import samples
 from tests.otlp import JSON, PROTOBUF, encoded, evaluation, export, send, span, verdict
 
@@ -36,7 +36,6 @@ def test_metrics_are_accepted_and_dropped(api, content_type, reply):
         (verdict(2, True) | {"traceId": "0102"}, "has no valid trace id"),
         (verdict(2, True) | {"traceId": "not hex"}, "is not valid OTLP"),
         (verdict(2, True) | {"attributes": [{"key": 5}]}, "is not valid OTLP"),
-        (span(2, {f"key-{n}": n for n in range(2001)}), "more than 2,000 attributes"),
         ("text", "is not valid OTLP"),
     ],
 )
@@ -51,6 +50,11 @@ def test_a_bad_span_is_named_and_costs_only_itself(api, bad, complaint):
 def test_in_protobuf_too_even_with_text_that_is_not_utf_8(api):
     body = encoded(export(verdict(1, True, "XXXX"), verdict(2, True))[1], PROTOBUF).replace(b"XXXX", b"\xff" * 4)
     assert ExportTraceServiceResponse.FromString(post(api, body).content).partial_success.rejected_spans == 1
+    assert len(samples(api)) == 1
+
+
+def test_half_a_character_in_a_prompt_costs_no_verdict(api):
+    send(api, span(1, {"prompt": "\ud83d", "selfmodel.success": True, "selfmodel.domain": "a"}), content_type=JSON)
     assert len(samples(api)) == 1
 
 
@@ -83,7 +87,9 @@ def test_a_long_explanation_is_shortened_and_not_lost(api):
             "not valid deflate",
         ),
         (gzip.compress(bytes(MAX_BODY + 1)), PROTOBUF, "gzip", 413, "unpack to 16 MB at most"),
-        (b"\n\x00" * (3 * wire.MAX_RECORDS + 1), PROTOBUF, "", 413, "50,000 records at most"),
+        (b"\n\x00" * 500_001, PROTOBUF, "", 413, "500,000 attributes at most"),
+        (b"[" + b"{}," * 1_000_000, JSON, "", 413, "500,000 attributes at most"),
+        (b'{"resourceSpans":[{"scopeSpans":[{"spans":[' + b"0," * 50_000 + b"0]}]}]}", JSON, "", 413, "50,000 records"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -97,6 +103,7 @@ def test_a_bad_export_is_refused_and_shows_on_the_agents_page(
 
 
 def test_an_export_may_be_larger_than_other_bodies(api):
-    send(api, span(1, {"gen_ai.input.messages": "x" * 6_000_000}), verdict(2, True))
+    reply = send(api, *(span(1, {"prompt": "x" * size}) for size in (4_000_000, 4_200_000)), verdict(2, True))
+    assert b"Span 2 is larger than 4 MB." in reply.content
     assert len(samples(api)) == 1
     assert post(api, bytes(MAX_BODY + 1)).status_code == 413
