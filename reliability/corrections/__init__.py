@@ -1,9 +1,10 @@
 """What people change, and the log of it."""
 
 from reliability.corrections.domains import follow_up, merge_domains, rename_domain, set_archived
+from reliability.corrections.erasing import erase_samples
 from reliability.corrections.lessons import approve_lessons, merge_lessons, reword_lesson, set_pinned, set_retired
 from reliability.corrections.log import Signature
-from reliability.corrections.voiding import erase_samples, set_voided
+from reliability.corrections.voiding import set_voided
 
 __all__ = [
     "Signature",

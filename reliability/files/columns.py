@@ -1,22 +1,22 @@
 """Which of a file's columns feeds which field."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from reliability.files.formats import TWICE, Cells, Record, Source
-from reliability.files.names import USUAL_NAMES, bare, field_named
+from reliability.files.guessing import Guesses, guess, with_time_of_day
+from reliability.files.names import bare, field_named, is_later_field
 from reliability.files.options import ImportOptions
-from selfmodel_common.dates import find_day_first, read_date
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.text import one_line, shorten
 
 _MAX_IGNORED = 30
 _MAX_OFFERED = 200
 _DEEPEST_OFFERED = 4
-_ALWAYS_GUESSED = {"occurredAt", "task"}
+_TIME_OF_DAY = "timeOfDay"
 
 
 class _Feed(NamedTuple):
@@ -29,21 +29,22 @@ class Columns:
     """Made from a file's first records. `used` and `ignored` grow as more are read, since JSON has no header."""
 
     def __init__(self, source: Source, head: Iterable[Record], options: ImportOptions) -> None:
-        self._by_name = not source.run  # An eval tool's names mean other things than ours.
+        self._by_name = not source.is_from_tool  # An eval tool's names mean other things than ours.
         examples = dict.fromkeys(source.results, "")
         for record in head:
             for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
                 if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
                     examples[path] = "" if value is None else str(value)[:100].strip()
         self.offered = list(dict.fromkeys(filter(None, map(one_line, examples))))
-        self.guessed = _guesses(examples, options) if self._by_name else {}
-        has_time = "occurredAt" in {*self.guessed, *options.columns, *map(field_named, examples)}
-        dates = [each for each in examples if bare(each) in USUAL_NAMES["occurredAt"] and bare(each) != "time"]
-        self.unread_date = one_line(dates[0]) if dates and self._by_name and not has_time else ""
-        if len(source.results) == 1:
-            self.guessed["success"] = source.results[0]
+        guesses = Guesses({}, [], "", "") if source.is_from_tool else guess(examples, options)
+        self.guessed, self.unread_date = guesses.columns, guesses.unread_date
+        self.results = source.results or guesses.results
+        if len(self.results) == 1:
+            self.guessed["success"] = self.results[0]
         self._chosen = self.guessed | options.columns
         self._chosen |= {field: "" for field in ("domain", "run") if getattr(options, field)}
+        if guesses.time_of_day:
+            self._chosen[_TIME_OF_DAY] = guesses.time_of_day
         self.used: dict[str, str] = {}
         self.ignored: dict[str, None] = {}
         self._feeds = lru_cache(maxsize=64)(self._find_feeds)
@@ -61,10 +62,14 @@ class Columns:
         for field, column, path in self._feeds(tuple(record.cells)):
             value = _follow(record.cells[column], path)
             if value is TWICE or field in values:
+                if is_later_field(field):
+                    continue
                 raise InvalidRequest(f"{record.place}, column {field}: it appears twice.")
             if value is not None or not path:
                 values[field] = value
-                self.used.setdefault(field, self._chosen.get(field) or one_line(column))
+                self.used.setdefault(field, one_line(self._chosen.get(field) or column))
+        if _TIME_OF_DAY in values:
+            values["occurredAt"] = with_time_of_day(values.get("occurredAt"), values.pop(_TIME_OF_DAY))
         return values
 
     def _find_feeds(self, columns: tuple[str, ...]) -> list[_Feed]:
@@ -109,28 +114,3 @@ def _leaves(cells: Cells, depth: int = 1) -> Iterator[tuple[str, object]]:
             yield name, value
         elif isinstance(value, dict) and depth < _DEEPEST_OFFERED:
             yield from ((f"{name}.{path}", leaf) for path, leaf in _leaves(value, depth + 1))
-
-
-def _guesses(examples: Mapping[str, str], options: ImportOptions) -> dict[str, str]:
-    """`examples` has the first value of each column."""
-    present = set(map(field_named, examples))
-    # Whoever uses our names for these two knows the rest, and a column "error" must not slip into their prompts.
-    fields = _ALWAYS_GUESSED if {"domain", "success"} <= present else set(USUAL_NAMES)
-    taken = set(map(bare, options.columns.values()))
-    free = {bare(column): column for column in examples if bare(column) not in taken}
-    guesses: dict[str, str] = {}
-    for field in sorted(fields - present - options.columns.keys()):
-        for column in (free[name] for name in USUAL_NAMES[field] if name in free):
-            if field != "occurredAt" or _is_date(column, one_line(examples[column])):
-                guesses.setdefault(field, one_line(column))
-    return guesses
-
-
-def _is_date(column: str, text: str) -> bool:
-    if bare(column) == "time" and re.fullmatch(r"\d{1,9}([.,]\d+)?", text):
-        return False  # A duration, which might pass for a spreadsheet's day number.
-    try:
-        read_date(text, day_first=bool(find_day_first([text])))
-    except ValueError:
-        return False
-    return True

@@ -66,14 +66,14 @@ class Lease:
         return cls(job)
 
     def write(self, **fields: object) -> None:
-        """Renew the lease and save these. Inside a transaction, this makes sure that it commits once only."""
+        """Renew the lease and store these, as part of a step. That may yet roll back, so `job` is left as it is."""
         mine = Import.objects.filter(pk=self.job.pk, worker=self.job.worker)
         if not mine.update(**{"leased_until": _expiry(), **fields}):
             raise LeaseLost
         self._renewed = time.monotonic()
 
     def save(self, **fields: object) -> None:
-        """As `write`, in a transaction of its own."""
+        """As `write`, but committed at once, and set on `job`."""
         with locked(self.job):
             self.write(**fields)
         for name, value in fields.items():

@@ -40,3 +40,8 @@ def field_named(column: str) -> str:
     if name.casefold().startswith(LABEL) and (label := name[len(LABEL) :].strip()):
         return LABEL + label
     return _BY_BARE_NAME.get(bare(name), "")
+
+
+def is_later_field(field: str) -> bool:
+    """Release 1 ignored such a column. So what does not fit it is left out, and a file that imported still does."""
+    return field in {"task", "run", "url", "labels", "held"} or field.startswith(LABEL)

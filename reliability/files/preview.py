@@ -65,7 +65,7 @@ class Preview(Reply):
         """What a command says beside its result."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"Took {field} from “{self.columns[field]}”." for field in self.guessed]
-        if self.run:
+        if self.run and self.new:
             lines.append(f"Run “{self.run}” has {self.totals}.")
         if self.held:
             lines.append("Its failure text reaches no prompt until a reviewer approves it.")

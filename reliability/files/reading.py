@@ -21,7 +21,7 @@ from reliability.files.warnings import Warnings
 from reliability.schemas import MAX_BATCH
 from selfmodel_common.dates import find_day_first
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import shorten
+from selfmodel_common.text import one_line, shorten
 
 # Wraps the rows of one stage, given its name and, when known, their number.
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -61,20 +61,22 @@ class Reading:
         """Every row, ready to be recorded in this order. The preview is whole once the last has been taken."""
         preview, source = self.preview, source_of(self.file, self.options)
         preview.format, preview.encoding, preview.run = source.format, source.encoding, self.options.run or source.run
-        preview.is_from_tool = bool(source.run)
+        preview.is_from_tool = source.is_from_tool
         self._note_assumptions(source)
         with closing(Spool(one_run=bool(preview.run), pulse=self.pulse)) as spool:
             preview.rows = spool.fill(self._rows(source))
-            duplicates = Duplicates(self.agent_id, spool.scratch, self._warnings, tool_ids=bool(source.run))
+            duplicates = Duplicates(self.agent_id, spool.scratch, self._warnings, tool_ids=source.is_from_tool)
             effects = Effects(self.agent_id, self._warnings)
             rows = spool.in_order(timezone.now())
             while batch := list(islice(rows, MAX_BATCH)):
-                new = duplicates.new_among(batch, effects.domain_ids(batch))
+                new = duplicates.settle_ids(batch, effects.domain_ids(batch))
                 effects.add(new)
                 preview.new += len(new)
                 preview.held += sum(row.outcome.held and bool(row.outcome.lesson) for row in new)
                 self.pulse()
                 yield batch
+        if preview.run and preview.new and duplicates.in_another_run:
+            raise InvalidRequest(duplicates.in_another_run)
         effects.finish()
         if not preview.rows:
             self._warnings.add("The file has no rows.")
@@ -117,10 +119,9 @@ class Reading:
         if not columns.offered:
             return columns
         self._refuse_unfound(columns, [field for field in columns.unfound if field in ("domain", "success")])
-        if "success" not in fields and len(source.results) > 1:
-            raise InvalidRequest(f"Which scorer decides? It has: {_listed(source.results)}.", field="success")
-        if "success" not in fields and not source.run:
-            raise InvalidRequest(f"Which column has the result? It has: {_listed(columns.offered)}.", field="success")
+        if "success" not in fields and (len(columns.results) > 1 or not source.is_from_tool):
+            question = "Which scorer decides?" if source.is_from_tool else "Which column has the result?"
+            raise InvalidRequest(f"{question} It has: {_listed(columns.results or columns.offered)}.", field="success")
         if "domain" not in fields and not self.options.domain:
             raise InvalidRequest(f"What is the domain? Its columns are: {_listed(columns.offered)}.", field="domain")
         return columns
@@ -158,4 +159,4 @@ class Reading:
 
 
 def _listed(names: Iterable[str]) -> str:
-    return shorten(", ".join(names), 600)
+    return shorten(one_line(", ".join(names)), 600)

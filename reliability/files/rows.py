@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from reliability.files.columns import Columns
 from reliability.files.formats import Record, Source
-from reliability.files.names import LABEL
+from reliability.files.names import LABEL, is_later_field
 from reliability.files.options import ImportOptions
 from reliability.files.warnings import Warnings
 from reliability.schemas import MAX_LABELS, ImportedOutcome
@@ -22,8 +22,7 @@ from selfmodel_common.text import digest, fold, one_line, shorten
 _YES = "true t yes y 1 1.0 pass passed ok success succeeded correct resolved wahr vrai verdadero ✓"
 _NO = "false f no n 0 0.0 fail failed failure incorrect unresolved falsch faux falso ✗"
 _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-# Release 1 ignored columns of these names. So what does not fit them is left out, and its file still imports.
-_LATER_FIELDS = {"task", "run", "url", "labels", "held"}
+_UNREAD_DATE = "its date cannot be read, so it counts as of now."
 _NOT_CONTENT = {"voided", "held", "undated"}
 
 
@@ -38,7 +37,8 @@ class ReadRow(NamedTuple):
     place: str
     outcome: ImportedOutcome
     content: Content | None  # None if the row has an id.
-    former_content: Content | None  # As release 1 read it, with fewer columns.
+    # As release 1 read it, which knew fewer columns. By this a file that it imported is still recognised.
+    former_content: Content | None
 
 
 class _NeedsPassMark(ValueError):
@@ -57,7 +57,7 @@ class RowReader:
         self._former_fields = {
             name
             for name, field in ImportedOutcome.model_fields.items()
-            if name not in _LATER_FIELDS | _NOT_CONTENT and columns.has_own_name(field.alias or name)
+            if not is_later_field(name) and name not in _NOT_CONTENT and columns.has_own_name(field.alias or name)
         }
 
     def read(self, record: Record) -> ReadRow:
@@ -69,6 +69,7 @@ class RowReader:
             values["occurredAt"] = local.replace(tzinfo=self.zone)
             self.used_zone = True
         outcome = self._validated(record.place, values)
+        local = local if outcome.occurred_at else None
         if outcome.id:
             return ReadRow(record.place, outcome, None, None)
         as_written = outcome.model_copy(update={"occurred_at": local.replace(tzinfo=UTC)}) if local else outcome
@@ -91,14 +92,21 @@ class RowReader:
                 else:
                     values[field] = self._typed(field, value)
             except ValueError as error:
+                if self._may_be_undated(field) and not isinstance(error, AmbiguousDate):
+                    self.warnings.add_row(record.place, _UNREAD_DATE)
+                    continue
                 option = {AmbiguousDate: "date_order", _NeedsPassMark: "pass_mark"}.get(type(error), "")
                 message = f"{record.place}, column {field}: “{shorten(one_line(str(value)), 60)}” {error}."
                 raise InvalidRequest(message, field=option) from error
         if labels or self._given_labels:
             values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
-        if self.source.run and "success" not in values:  # It crashed, or was not scored.
+        if self.source.is_from_tool and "success" not in values:  # It crashed, or was not scored.
             values |= {"success": False, "voided": True}
         return values | {field: value for field, value in self._given.items() if value}
+
+    def _may_be_undated(self, field: str) -> bool:
+        """Nobody asked for a guessed column, so a value in it that is no date does not stop the file."""
+        return field == "occurredAt" and field in self.columns.guessed and field not in self.options.columns
 
     @staticmethod
     def _merged(found: object, named: dict[str, object]) -> dict[str, object]:
@@ -135,7 +143,7 @@ class RowReader:
         except ValidationError as error:
             problem = error.errors()[0]
             field = str(problem["loc"][0])
-            if field not in _LATER_FIELDS:
+            if not is_later_field(field) and not self._may_be_undated(field):
                 raise InvalidRequest(f"{place}, column {field}: {explain(problem)}.") from error
         # Without the name that the explanation may end in, so that rows share the warning.
         self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")

@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                 ('reporter', models.TextField()),
                 ('occurred_at', models.DateTimeField()),
                 ('received_at', models.DateTimeField(db_index=True)),
-                ('fate', models.CharField(choices=[('counted', 'Became an outcome'), ('waiting', 'Waiting for its span'), ('needs_mark', 'A number with no pass mark'), ('bare_label', 'A label that says neither pass nor fail'), ('no_result', 'The evaluator failed, or gave no result'), ('ignored', 'Ignored by a reviewer'), ('no_domain', 'No domain: set selfmodel.domain, or domain in metadata'), ('no_verdicts', 'Its domain gets no verdicts, and crashes alone would read 0%'), ('judged', 'The same run has a verdict'), ('refused', 'Refused')], max_length=11)),
+                ('fate', models.CharField(choices=[('counted', 'Became an outcome'), ('waiting', 'Waiting for its span'), ('needs_mark', 'A number with no pass mark'), ('bare_label', 'A label that says neither pass nor fail'), ('no_result', 'The evaluator failed, or gave no result'), ('ignored', 'Ignored by a reviewer'), ('no_domain', 'No domain: set selfmodel.domain, or domain in metadata'), ('no_verdicts', 'Its domain gets no verdicts, and crashes alone would read 0%'), ('judged', 'The same run has counted already'), ('refused', 'Refused')], max_length=11)),
                 ('problem', models.TextField()),
                 ('due_at', models.DateTimeField(help_text='When its fate is to be decided again', null=True)),
             ],
@@ -57,6 +57,11 @@ class Migration(migrations.Migration):
             model_name='lesson',
             name='held',
             field=models.BooleanField(default=False, help_text='From an eval tool, and not yet approved for the prompt'),
+        ),
+        AddFieldInPlace(
+            model_name='sample',
+            name='held',
+            field=models.BooleanField(default=False, help_text='It came from an eval tool, so its lesson needs approval'),
         ),
         AddFieldInPlace(
             model_name='sample',

@@ -236,6 +236,7 @@ class Sample(models.Model):
     label_lines = models.TextField(default="")
     url = models.TextField(default="")
     undated = models.BooleanField(default=False, help_text="Its time is an import's or a run's, and not its own")
+    held = models.BooleanField(default=False, help_text="It came from an eval tool, so its lesson needs approval")
     imported_in = models.ForeignKey(Import, models.PROTECT, null=True, db_index=False, related_name="samples")
 
     class Meta:

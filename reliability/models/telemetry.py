@@ -53,7 +53,7 @@ class TracedResult(models.Model):
         IGNORED = "ignored", "Ignored by a reviewer"
         NO_DOMAIN = "no_domain", "No domain: set selfmodel.domain, or domain in metadata"
         NO_VERDICTS = "no_verdicts", "Its domain gets no verdicts, and crashes alone would read 0%"
-        JUDGED = "judged", "The same run has a verdict"
+        JUDGED = "judged", "The same run has counted already"
         REFUSED = "refused", "Refused"
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="traced_results")

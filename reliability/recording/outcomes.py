@@ -263,6 +263,7 @@ def _rows(origin: _Origin, entries: list[Entry], now: datetime) -> list[NewSampl
             label_lines=encode_labels(entry.outcome.labels),
             url=entry.outcome.url,
             undated=entry.undated,
+            held=entry.held,
             imported_in_id=origin.import_id,
         )
         for entry in entries

@@ -32,6 +32,7 @@ class NewSample(NamedTuple):
     label_lines: str
     url: str
     undated: bool
+    held: bool
     imported_in_id: int | None
 
 

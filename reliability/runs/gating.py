@@ -83,6 +83,8 @@ def ruling_on(comparison: Comparison, other: Run) -> Ruling:
     test = f"p = {comparison.chance:.2g}, where the level is {LEVEL:g}"
     if comparison.is_worse:
         return Ruling("fails", f"{facts} That is worse by more than chance ({test}).")
+    if comparison.absent > shared:
+        return Ruling("cannot tell", f"{facts} That is most of them.")
     if shared < FEWEST_TO_TELL and broken > fixed:
         return Ruling("cannot tell", f"{facts} It takes {FEWEST_TO_TELL} shared tasks to tell that from chance.")
     return Ruling("passes", f"{facts} Chance can explain that ({test})." if broken > fixed else facts)

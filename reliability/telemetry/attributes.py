@@ -7,7 +7,7 @@ from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
-from selfmodel_common.text import fitted, one_line, shorten
+from selfmodel_common.text import clean, fitted, one_line, shorten
 
 Attributes = Mapping[str, Any]
 Facts = dict[str, Any]  # By the names of an outcome's fields.
@@ -66,7 +66,9 @@ def context_of(attributes: Attributes) -> Facts:
     if "domain" not in facts and (domain := _domain_in_metadata(attributes)):
         facts["domain"] = domain
     labels = {
-        name.removeprefix(_LABEL): text_of(value) for name, value in attributes.items() if name.startswith(_LABEL)
+        text_of(name.removeprefix(_LABEL)): text_of(value)
+        for name, value in attributes.items()
+        if name.startswith(_LABEL)
     }
     return facts | ({"labels": labels} if labels else {})
 
@@ -91,7 +93,7 @@ def context_of_resource(attributes: Attributes) -> Facts:
 def report_of(attributes: Attributes) -> Facts:
     """What only the record that carries a result may say."""
     facts: Facts = {
-        field: shorten(str(attributes[OURS + field]), limit)
+        field: shorten(clean(str(attributes[OURS + field])[: 2 * limit]), limit)
         for field, limit in _TEXTS.items()
         if attributes.get(OURS + field)
     }

@@ -27,18 +27,25 @@ OPEN_FATES = (Fate.NEEDS_MARK, Fate.IGNORED)  # A reviewer may yet change these.
 
 def decide(agent_id: int, results: Sequence[TracedResult]) -> None:
     """Record those that are outcomes, and save the fate of each. Call it inside `writing`."""
+    verdicts = [result for result in results if result.kind != Kind.CRASH]
+    if _decide_alike(agent_id, verdicts):
+        now = timezone.now()
+        TracedResult.objects.filter(agent=agent_id, due_at__gt=now, kind=Kind.CRASH).update(due_at=now)
+    # Last, since whether they count depends on the verdicts.
+    _decide_alike(agent_id, [result for result in results if result.kind == Kind.CRASH])
+
+
+def _decide_alike(agent_id: int, results: Sequence[TracedResult]) -> bool:
+    """Returns whether any of them counted."""
     judge = _Judge(agent_id, results)
-    # Crashes go last: whether they count depends on the verdicts.
-    for crashes in (False, True):
-        counted = [
-            (each, outcome) for each in results if (each.kind == Kind.CRASH) == crashes and (outcome := judge(each))
-        ]
-        for reporter in {result.reporter for result, _ in counted}:
-            _record(agent_id, [each for each in counted if each[0].reporter == reporter], reporter)
-        _save(each for each in results if (each.kind == Kind.CRASH) == crashes)
-        if counted and not crashes:
-            waiting = TracedResult.objects.filter(agent=agent_id, due_at__gt=judge.now, kind=Kind.CRASH)
-            waiting.update(due_at=judge.now)
+    by_reporter = defaultdict(list)
+    for result in results:
+        if outcome := judge.set_fate(result):
+            by_reporter[result.reporter].append((result, outcome))
+    for reporter, counted in by_reporter.items():
+        _record(agent_id, counted, reporter)
+    _save(results)
+    return bool(by_reporter)
 
 
 def _record(agent_id: int, counted: list[tuple[TracedResult, Outcome]], reporter: str) -> None:
@@ -71,9 +78,19 @@ class _Judge:
         self.traces: dict[str, dict[str, SpanFacts]] = defaultdict(dict)
         for span in SpanFacts.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results}):
             self.traces[span.trace_id][span.span_id] = span
+        self.counted: dict[tuple[str, str], set[str]] = defaultdict(
+            set
+        )  # The kinds that each span has been counted for.
+        self.crashed: set[tuple[str, str]] = set()
+        others = TracedResult.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results} - {""})
+        for trace_id, span_id, kind, fate in others.values_list("trace_id", "span_id", "kind", "fate"):
+            if fate == Fate.COUNTED:
+                self.counted[trace_id, span_id].add(kind)
+            if kind == Kind.CRASH:
+                self.crashed.add((trace_id, span_id))
 
-    def __call__(self, result: TracedResult) -> Outcome | None:
-        """Set the result's fate, and give its outcome if it has one."""
+    def set_fate(self, result: TracedResult) -> Outcome | None:
+        """Returns its outcome, if it has one."""
         rule = self.rules.get(result.name) or EvaluationRule()
         success = _LABELS.get(result.label.casefold())
         if success is None and result.score is not None:
@@ -101,14 +118,26 @@ class _Judge:
         if rule.ignored or success is None or not domain:
             return Fate.IGNORED if rule.ignored else Fate.NO_DOMAIN if not domain else Fate.NEEDS_MARK
         if result.kind == Kind.CRASH:
-            same_span = TracedResult.objects.filter(
-                agent=self.agent_id, trace_id=result.trace_id, span_id=result.span_id
-            )
-            if same_span.filter(fate=Fate.COUNTED).exists():
-                return Fate.JUDGED
-            if not ((known := find_domain(self.agent_id, domain)) and known.sample_count):
-                return Fate.WAITING if may_wait else Fate.NO_VERDICTS
-        return Fate.COUNTED
+            return self._fate_of_crash(result, domain, may_wait)
+        is_counted_as_crash = not success and Kind.CRASH in self.counted[result.trace_id, result.span_id]
+        return Fate.JUDGED if is_counted_as_crash else Fate.COUNTED
+
+    def _fate_of_crash(self, result: TracedResult, domain: str, may_wait: bool) -> Fate:
+        """An error passes up through every span around it. The outermost run answers for all."""
+        trace, span_id = self.traces[result.trace_id], result.span_id
+        line: list[SpanFacts] = []
+        while span_id in trace and trace[span_id] not in line:
+            line.append(trace[span_id])
+            span_id = trace[span_id].parent_id
+        has_verdict = any(self.counted[span.trace_id, span.span_id] for span in line)
+        if has_verdict or any(
+            (span.trace_id, span.span_id) in self.crashed and "domain" in span.facts for span in line[1:]
+        ):
+            return Fate.JUDGED
+        gets_verdicts = (known := find_domain(self.agent_id, domain)) and known.sample_count
+        if may_wait and (span_id or not gets_verdicts):  # A span around it has yet to end.
+            return Fate.WAITING
+        return Fate.COUNTED if gets_verdicts else Fate.NO_VERDICTS
 
 
 def _deadline(result: TracedResult) -> datetime:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -60,7 +60,7 @@ class _Span(NamedTuple):
 
 
 class Extract:
-    """`awaited` are the spans for which an evaluation is waiting."""
+    """`awaited` are the spans for which a result is waiting."""
 
     def __init__(self, groups: list[Group], signal: Signal, awaited: Collection[SpanKey], now: datetime) -> None:
         self.results: list[TracedResult] = []
@@ -95,7 +95,8 @@ class Extract:
 
     def _take(self, record: Any, resource: Facts, signal: Signal) -> None:
         if isinstance(record, Unreadable):
-            return self._reject(self.records, record.why)
+            self._reject(self.records, record.why)
+            return
         attributes, key = attributes_of(record.attributes), _key_of(record)
         if signal == "traces" and not all(key):
             self._reject(self.records, "has no valid trace id or span id")
@@ -107,22 +108,21 @@ class Extract:
                 self.results.append(self._evaluation(key if all(key) else ("", ""), attributes, resource, nanoseconds))
             except ValueError as error:
                 self._reject(self.records, f"is refused: {error}")
-        return None
 
     def _read_span(self, key: SpanKey, span: _Span) -> None:
         message, attributes = span.message, span.attributes
         events = [event for event in message.events if event.name == _EVALUATION]
         if key not in self._kept and not events:
-            return self._note_model_call(key, span)
+            self._note_model_call(key, span)
+            return
         context = _checked(merged(span.resource, context_of(attributes)))
         results = [self._evaluation(key, attributes_of(each.attributes), {}, each.time_unix_nano) for each in events]
         if span.has_verdict:
             results.append(self._verdict(key, span))
-        elif span.has_crashed and not any(each.has_verdict or each.has_crashed for _, each in self._ancestors(key)):
+        elif span.has_crashed:
             results.append(self._crash(key, span))
         self.results += results
         self._keep(key, context, is_model_call=False)
-        return None
 
     def _note_model_call(self, key: SpanKey, span: _Span) -> None:
         if span.attributes and (model := fitted(context_of(span.attributes).get("model", ""), 255)):
@@ -137,21 +137,13 @@ class Extract:
             SpanFacts(trace_id=key[0], span_id=key[1], parent_id=parent, is_model_call=is_model_call, facts=facts)
         )
 
-    def _ancestors(self, key: SpanKey) -> Iterator[tuple[SpanKey, _Span]]:
-        """As far up as this export goes."""
-        for _ in range(_DEEPEST_ANCESTOR):
-            key = key[0], self._spans[key].message.parent_span_id.hex()
-            if key not in self._spans:
-                return
-            yield key, self._spans[key]
-
     def _nearest_kept(self, key: SpanKey) -> str:
-        """Failing one in this export, the first ancestor that is yet to come."""
-        top = self._spans[key]
-        for ancestor, top in self._ancestors(key):  # noqa: B007
-            if ancestor in self._kept:
-                return ancestor[1]
-        return str(top.message.parent_span_id.hex()[:16])
+        """The id of that ancestor. Failing one in this export, of the first that is yet to come, if any is."""
+        for _ in range(_DEEPEST_ANCESTOR):
+            key = key[0], self._spans[key].message.parent_span_id.hex()[:16]
+            if key in self._kept or key not in self._spans:
+                break
+        return key[1] if key[1].strip("0") else ""
 
     def _evaluation(self, key: SpanKey, attributes: Attributes, resource: Facts, nanoseconds: int) -> TracedResult:
         name, label, explanation = (

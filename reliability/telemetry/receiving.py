@@ -38,8 +38,7 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
     except Refusal as refusal:
         _note_refusal(agent_id, refusal.message)
         raise
-    waiting = TracedResult.objects.filter(agent=agent_id, due_at__isnull=False)
-    extract = Extract(groups, signal, set(waiting.values_list("trace_id", "span_id")), now)
+    extract = Extract(groups, signal, _awaited_spans(agent_id), now)
     export.digest, export.rejected, export.problem = _digest(body), extract.rejected, extract.problem
     setattr(export, "spans" if signal == "traces" else "logs", extract.records)
     for result in extract.results:
@@ -52,6 +51,15 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
         rows = rows[pacer.turn(partial(_keep_some, agent_id, rows)) :]
     _decide_due(agent_id, pacer)
     return Receipt(extract.rejected, extract.problem)
+
+
+def _awaited_spans(agent_id: int) -> set[tuple[str, str]]:
+    """Those of the waiting evaluations, and those around the waiting crashes."""
+    waiting = TracedResult.objects.filter(agent=agent_id, due_at__isnull=False)
+    crashed = SpanFacts.objects.filter(
+        agent=agent_id, trace_id__in=waiting.filter(kind=TracedResult.Kind.CRASH).values("trace_id")
+    )
+    return {*waiting.values_list("trace_id", "span_id"), *crashed.values_list("trace_id", "parent_id")}
 
 
 def _note_refusal(agent_id: int, message: str) -> None:
@@ -77,8 +85,9 @@ def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
 
 
 def _decide_due(agent_id: int, pacer: Pacer) -> None:
+    # By kind, so that crashes come last.
     def due() -> QuerySet[TracedResult]:
-        return TracedResult.objects.filter(agent=agent_id, due_at__lte=timezone.now()).order_by("due_at", "id")
+        return TracedResult.objects.filter(agent=agent_id, due_at__lte=timezone.now()).order_by("-kind", "id")
 
     while due().exists():
         pacer.turn(lambda size: decide(agent_id, list(due()[:size])))

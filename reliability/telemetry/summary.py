@@ -69,7 +69,11 @@ def streams(agent: Agent) -> list[Stream]:
         if fate == Fate.COUNTED:
             stream.counted += group["count"]
         else:
-            text = "Waiting for a verdict in its domain" if (kind, fate) == (Kind.CRASH, Fate.WAITING) else fate.label
+            text = (
+                "Waiting for a verdict, or for its run to end"
+                if (kind, fate) == (Kind.CRASH, Fate.WAITING)
+                else fate.label
+            )
             needs_a_person = fate in (Fate.NEEDS_MARK, Fate.NO_DOMAIN, Fate.REFUSED)
             stream.reasons.append(Reason(text, group["count"], _example(fate, group), needs_a_person))
     return sorted(found.values(), key=lambda stream: (-stream.arrived, stream.title))

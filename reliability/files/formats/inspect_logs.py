@@ -8,7 +8,7 @@ from typing import Any
 from reliability.files.formats.json_rows import OpenJson, objects_at
 from reliability.files.formats.source import Record, Records, Source, inside, short_labels, text_at, tool_fields
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import digest, fitted, one_line, shorten
+from selfmodel_common.text import fitted, key_of, one_line, shorten
 
 # Correct, incorrect, partly correct and no answer, as Inspect itself counts them.
 _GRADES = {"C": True, "I": False, "P": "0.5", "N": False}
@@ -22,8 +22,7 @@ def is_inspect_header(outline: object) -> bool:
 class InspectLog(Source):
     format = "Inspect log"
 
-    def __init__(self, header: dict[str, Any], opened: OpenJson, *path: str, chosen: str = "") -> None:
-        """`chosen` is the source of `success`, if one was named."""
+    def __init__(self, header: dict[str, Any], opened: OpenJson, *path: str, chosen_domain: str) -> None:
         self.eval, self.opened, self.path = header["eval"], opened, path
         self.eval_id = text_at(self.eval, "eval_id") or text_at(self.eval, "task_id") or text_at(self.eval, "created")
         self.run = fitted(f"{self.eval['task']} {text_at(self.eval, 'created')[:16]} {self.eval_id[:6]}", 255)
@@ -33,8 +32,8 @@ class InspectLog(Source):
         with closing(self.records()) as records:
             scored = islice(filter(None, (list(_results_in(each.cells)) for each in records)), _SCORED_SAMPLES_SEEN)
             self.results = list(dict.fromkeys(path for paths in scored for path in paths))
-        if len(self.results) > 1:  # Each scorer's verdict on a sample is an outcome of its own.
-            self.id_suffix = f"-{digest(chosen)[:8]}"
+        if len(self.results) > 1 and chosen_domain:  # Each scorer may have a domain, where a sample counts once.
+            self.id_suffix = f"-{key_of(chosen_domain)[:8]}"
 
     def records(self) -> Records:
         commit = {"commit": text_at(self.eval, "revision", "commit")}

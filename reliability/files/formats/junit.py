@@ -19,7 +19,7 @@ class JunitReport(Source):
     format = "JUnit XML"
 
     def __init__(self, file: IO[bytes], encoding: str, chosen_run: str) -> None:
-        self.file, self.encoding = file, encoding
+        self.file, self.encoding, self.has_suite_fault = file, encoding, False
         whole, suite, skipped = hashlib.blake2b(digest_size=12), dict[str, str](), 0
         for _, case in self._cases():
             whole.update(ascii(case).encode())
@@ -28,6 +28,8 @@ class JunitReport(Source):
         self.id = whole.hexdigest() + ("" if suite.get("timestamp") else digest(chosen_run)[:8])
         self.run = fitted(f"{suite.get('name', 'tests')} {suite.get('timestamp', '')[:16]} {self.id[:6]}", 255)
         self.remarks = [f"Left out: {counted(skipped, 'skipped test')}."] if skipped else []
+        if self.has_suite_fault:
+            self.remarks = [*self.remarks, "A suite failed outside its tests, so some of them may be missing."]
 
     def records(self) -> Records:
         for number, (line, case) in enumerate(self._cases()):
@@ -51,7 +53,7 @@ class JunitReport(Source):
     def _cases(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each test's attributes, its suite's, the properties of both, and the `message` and `detail` of a fault."""
         scopes: list[dict[str, Any]] = []  # The open suites, and then the open test.
-        line, in_fault = 0, False
+        line, in_test, in_fault = 0, False, False
         with as_text(self.file, self.encoding) as text:
             for event in xml_events(text):
                 match event:
@@ -61,6 +63,7 @@ class JunitReport(Source):
                     case Start(tag) if not scopes:
                         raise InvalidRequest(f"This XML is no JUnit report: it starts with <{shorten(tag, 40)}>.")
                     case Start("testcase", attributes, line):
+                        in_test = True
                         own = {name: value for name, value in attributes.items() if name not in _OURS}
                         scopes.append(
                             own | {"suite": scopes[-1]["suite"], "properties": dict(scopes[-1]["properties"])}
@@ -69,6 +72,8 @@ class JunitReport(Source):
                         scopes[-1]["properties"][one_line(attributes.get("name", ""))] = attributes.get("value", "")
                     case Start("skipped"):
                         scopes[-1]["skipped"] = True
+                    case Start(tag) if tag in _FAULTS and not in_test:
+                        self.has_suite_fault = True
                     case Start(tag, attributes) if tag in _FAULTS and "message" not in scopes[-1]:
                         scopes[-1] |= {"message": attributes.get("message", ""), "detail": ""}
                         in_fault = True
@@ -77,6 +82,7 @@ class JunitReport(Source):
                     case End(tag) if tag in _FAULTS:
                         in_fault = False
                     case End("testcase"):
+                        in_test = False
                         yield line, scopes.pop()
                     case End("testsuites" | "testsuite"):
                         scopes.pop()

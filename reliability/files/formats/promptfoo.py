@@ -1,5 +1,6 @@
 """What `promptfoo eval --output FILE.json` writes."""
 
+import json
 from typing import Any
 
 from reliability.files.formats.json_rows import OpenJson, objects_at
@@ -43,9 +44,9 @@ def _task(result: dict[str, Any]) -> str:
     if description := text_at(result, "testCase", "description").strip():
         return description
     if variables := short_labels(inside(result, "testCase", "vars")):
-        named = ", ".join(f"{name}={value}" for name, value in variables.items())
+        named = ", ".join(f"{name}={value}" for name, value in sorted(variables.items()))
         test = [inside(result, "testCase", part) for part in ("vars", "assert")]
-        return f"{shorten(named, 100)} ({digest(ascii(test))[:6]})"
+        return f"{shorten(named, 100)} ({digest(json.dumps(test, sort_keys=True, default=str))[:6]})"
     return text_at(result, "testIdx")
 
 

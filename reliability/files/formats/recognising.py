@@ -71,7 +71,9 @@ def _starting_with_an_object(opened: OpenJson, options: ImportOptions) -> Source
             raise InvalidRequest("This file holds more than one run. Import each by itself.")
         if is_promptfoo_output(outline):
             return PromptfooOutput(outline, opened)
-        return InspectLog(outline, opened, "samples", chosen=options.columns.get("success", ""))
+        return InspectLog(outline, opened, "samples", chosen_domain=options.domain)
+    if {"testIdx", "promptIdx"} <= outline.keys():
+        raise InvalidRequest("promptfoo's JSON Lines has no time or name for its run. Use --output FILE.json.")
     lists = [name for name, member in outline.items() if member == LongList(of_objects=True)]
     if is_alone and len(lists) == 1 and "success" not in map(field_named, outline):
         return JsonList(opened, lists[0])
@@ -92,7 +94,7 @@ def _zipped(file: IO[bytes], options: ImportOptions) -> Source:
                 header = stream.outline()
             if is_inspect_header(header):
                 summaries = partial(_json_in_zip, file, _SUMMARIES)
-                return InspectLog(header, summaries, chosen=options.columns.get("success", ""))
+                return InspectLog(header, summaries, chosen_domain=options.domain)
     raise InvalidRequest("This zip is neither an .xlsx workbook nor an Inspect log. Unpack it, or save it as CSV.")
 
 

@@ -34,6 +34,10 @@ class Source(ABC):
     results: Sequence[str] = ()  # Where such a run may keep its results, if it is not always one place.
     remarks: Sequence[str] = ()
 
+    @property
+    def is_from_tool(self) -> bool:
+        return bool(self.run)
+
     @abstractmethod
     def records(self) -> Records: ...
 

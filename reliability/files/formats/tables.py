@@ -9,10 +9,11 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 from reliability.files.formats.source import MAX_RECORD, TOO_LONG, Record, Records, Source, as_cells
-from reliability.files.names import USUAL_NAMES, bare, field_named
+from reliability.files.names import USUAL_NAMES, bare, field_named, is_later_field
 from reliability.files.options import ImportOptions
 from selfmodel_common.decoding import lines_of
 from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.text import counted
 
 LINES_ABOVE_HEADER = 50
 MAX_CELLS = 2**14  # In a row, as in Excel.
@@ -20,6 +21,8 @@ SHORT_ROW = "fewer cells than the header has columns. Check that each value is u
 _NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # Nothing, or the code fence that a model puts around its output.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
+
+_RESULT_WORDS = {"pass", "passed", "ok", "success", "succeeded", "correct", "resolved", "failure", "error"}
 
 csv.field_size_limit(MAX_RECORD)
 
@@ -37,23 +40,37 @@ class HeaderRank(NamedTuple):
     """How much a row looks like the header. Of equals, the first is taken."""
 
     is_ours: bool
-    known_names: int  # One alone counts as none: it may be a title, or a result such as "success".
+    chosen_names: int
+    known_names: int  # One alone counts as none, since it may be a title.
     cells: int
 
     @classmethod
     def of(cls, cells: Sequence[str], options: ImportOptions) -> "HeaderRank":
         if {"domain", "success"} <= set(map(field_named, cells)):
-            return cls(True, 0, 0)
-        chosen = set(map(bare, options.columns.values())) - {""}
-        known = {name for name in map(bare, cells) if field_named(name) or name in _USUAL or name in chosen}
-        is_named = len(known) > 1 or bool(known & chosen)
-        return cls(False, len(known) if is_named else 0, len(cells) if any(map(str.strip, cells)) else 0)
+            return cls(True, 0, 0, 0)
+        names = set(map(bare, cells)) - {""}
+        known = {name for name in names if field_named(name) or name in _USUAL}
+        is_named = len(known) > 1 and not known <= _RESULT_WORDS
+        chosen = names & set(map(bare, options.columns.values()))
+        return cls(False, len(chosen), len(known) if is_named else 0, len(cells) if names else 0)
+
+    @property
+    def has_names(self) -> bool:
+        return self.is_ours or self.chosen_names > 0 or self.known_names > 0
+
+
+def remarks_on_titles(above: Iterable[Sequence[str]], header: HeaderRank) -> list[str]:
+    """A title seldom fills a row. One that does may be the real header, or data."""
+    if header.cells > 1 and (full := sum(sum(map(bool, map(str.strip, row))) >= header.cells for row in above)):
+        return [f"Left out: {counted(full, 'full row')} above what was taken for the header. Check the columns."]
+    return []
 
 
 def table_records(rows: Iterator[tuple[str, list[str]]], overflow: str) -> Records:
     """The first row is the header. `overflow` ends the complaint about a row that is wider."""
     place, header = next(rows)
-    if repeated := [field for field, count in Counter(map(field_named, header)).items() if field and count > 1]:
+    fields = Counter(field for field in map(field_named, header) if field and not is_later_field(field))
+    if repeated := [field for field, count in fields.items() if count > 1]:
         raise InvalidRequest(f"{place}, column {repeated[0]}: it appears twice.")
     width = max(index for index, name in enumerate(header, 1) if name.strip())
     for place, cells in rows:
@@ -79,10 +96,11 @@ class Csv(Source):
             for delimiter in ",;\t|"
         }
         (self.skipped, self.delimiter), self.rank = max(ranks.items(), key=lambda each: each[1])
+        self.remarks = remarks_on_titles((_split(line, self.delimiter) for line in head[: self.skipped]), self.rank)
 
     @property
     def has_header(self) -> bool:
-        return self.rank.is_ours or self.rank.known_names > 0 or self.rank.cells > 1
+        return self.rank.has_names or self.rank.cells > 1
 
     def records(self) -> Records:
         with closing(lines_of(self.file, self.encoding)) as lines:

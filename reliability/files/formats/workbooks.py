@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from reliability.files.formats.archives import ZipFile, check_size
 from reliability.files.formats.source import Records, Source
-from reliability.files.formats.tables import LINES_ABOVE_HEADER, MAX_CELLS, HeaderRank, table_records
+from reliability.files.formats.tables import LINES_ABOVE_HEADER, MAX_CELLS, HeaderRank, remarks_on_titles, table_records
 from reliability.files.formats.xml_stream import NotXml, Start, xml_events
 from reliability.files.options import ImportOptions
 from selfmodel_common.errors import InvalidRequest, Refusal, TooLarge
@@ -40,19 +40,21 @@ def check_workbook(archive: ZipFile) -> None:
 class Workbook(Source):
     def __init__(self, file: IO[bytes], options: ImportOptions) -> None:
         self.file = file
-        headers: dict[str, tuple[HeaderRank, int]] = {}
+        headers: dict[str, tuple[HeaderRank, list[list[str]]]] = {}
         with self._opened() as book:
             for sheet in book.worksheets:
                 if fold(sheet.title) == fold(options.sheet) if options.sheet else sheet.sheet_state == "visible":
-                    ranks = [HeaderRank.of(row, options) for row in islice(_rows(sheet), LINES_ABOVE_HEADER)]
+                    head = list(islice(_rows(sheet), LINES_ABOVE_HEADER))
+                    ranks = [HeaderRank.of(row, options) for row in head]
                     if ranks and any(best := max(ranks)):
-                        headers[sheet.title] = best, ranks.index(best)
+                        headers[sheet.title] = best, head[: ranks.index(best)]
             titles = one_line(", ".join(book.sheetnames))
-        likely = [title for title, (rank, _) in headers.items() if rank.is_ours or rank.known_names] or list(headers)
+        likely = [title for title, (rank, _) in headers.items() if rank.has_names] or list(headers)
         if len(likely) != 1:
             problem = "Several sheets may hold outcomes" if likely else "No such sheet has rows"
             raise InvalidRequest(f"{problem}. The sheets are: {titles}.", field="sheet")
-        self.title, self.skipped = likely[0], headers[likely[0]][1]
+        self.title, (rank, above) = likely[0], headers[likely[0]]
+        self.skipped, self.remarks = len(above), remarks_on_titles(above, rank)
         self.format = f"Workbook, sheet “{one_line(self.title)}”"
 
     def records(self) -> Records:

@@ -101,9 +101,7 @@ def test_undoing_puts_everything_back_and_the_file_then_imports_afresh(api):
         work()
     assert (api.read("self-model"), samples(api)) == before
     assert list(disagreements(api.domain())) == []
-    assert [model.objects.count() for model in (Domain, Lesson, Run, ImportPiece)] == [1, 1, 0, 0]
-    assert Gap.objects.get().count == 0
-    assert not Host.objects.filter(name="runner-0").exists()
+    assert [model.objects.count() for model in (Domain, Lesson, Run, Host, Gap, ImportPiece)] == [1, 1, 0, 0, 0, 0]
     again = start()
     work()
     assert fresh(again).recorded == ROWS

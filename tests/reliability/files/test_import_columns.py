@@ -1,6 +1,6 @@
 import io
 import json
-from datetime import datetime
+from datetime import date, datetime, time
 
 import pytest
 from django.core.management import CommandError
@@ -147,3 +147,45 @@ def test_columns_that_release_1_ignored_cannot_stop_a_file(api, run_import):
     run_import(f"domain,success,url,task,labels\na,1,javascript:x,{'t' * 256},bug\na,1,n/a,short,")
     assert fields(api, "url", "task", "labels") == [(None, None, {}), (None, "short", {})]
     assert "Line 2 and 1 more row: url was left out, since it must be an http" in run_import.notices
+
+
+def test_a_row_of_result_words_is_no_header(api, run_import):
+    run_import("Name,Result,Detail\nlogin,fail,timed out\ncart,pass,ok\npay,pass,fine", "--domain=shop")
+    assert fields(api, "success") == [(False,), (True,), (True,)]
+
+
+def test_full_rows_above_a_guessed_header_are_named(run_import):
+    run_import("Name,Ergebnis\nlogin,pass\ntest,pass\npay,pass", "--domain=shop")
+    assert "Left out: 2 full rows above" in run_import.notices
+
+
+def test_with_two_columns_that_may_hold_the_result_it_asks(run_import):
+    with pytest.raises(CommandError, match=r"Which column has the result\? It has: status, reward\."):
+        run_import('{"task_id": 1, "status": "success", "reward": 0.0}', "--domain=retail")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Domain,Success,Date,Time\na,1,14.03.2026,21:30\na,1,14.03.2026,",
+        "Domain,Success,Time,Date\na,1,9:30 PM,3/14/2026\na,1,,3/14/2026",
+        workbook(
+            a=[
+                ["domain", "success", "Date", "Time"],
+                ["a", 1, date(2026, 3, 14), time(21, 30)],
+                ["a", 1, date(2026, 3, 14)],
+            ]
+        ),
+    ],
+    ids=["24 hours", "12 hours", "workbook"],
+)
+def test_a_date_and_a_time_of_day_may_have_a_column_each(api, run_import, content):
+    run_import(content)
+    assert fields(api, "occurredAt") == [("2026-03-14T00:00:00Z",), ("2026-03-14T21:30:00Z",)]
+
+
+def test_a_guessed_or_doubled_column_cannot_stop_a_file_either(run_import):
+    content = "domain,success,Date,Task,task\na,1,2026-03-14,x,y\na,1,n/a,x,y\na,1,1850-01-01 10:00,x,y"
+    assert run_import(content).startswith("Recorded 3 ")
+    assert "Line 3: its date cannot be read" in run_import.notices
+    assert "Line 4: occurredAt was left out" in run_import.notices

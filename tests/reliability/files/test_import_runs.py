@@ -7,8 +7,9 @@ import zipfile
 import pytest
 from django.core.management import CommandError
 
-from reliability.files import import_outcomes
+from reliability.files import import_outcomes, undo_import, work_on_imports
 from reliability.files.formats import archives, json_stream, workbooks
+from reliability.models import Import
 from tests.api_cast import samples, state
 from tests.cast import Api
 from tests.reliability.files.test_import_columns import workbook
@@ -130,6 +131,48 @@ def test_a_table_may_use_the_same_ids_in_each_run(api, run_import):
     assert run_import("id,domain,success\ncase-0,a,0", "--run=z").startswith("Recorded 1 ")
 
 
+def undo(name):
+    undo_import(job=Import.objects.get(preview__run=name), by="reviewer")
+    work_on_imports()
+
+
+def test_a_runs_ids_stay_its_own_when_the_run_that_had_them_first_is_undone(run_import):
+    for name in "ab":
+        run_import("id,domain,success\n1,a,1", f"--run={name}")
+    undo("a")
+    assert run_import("id,domain,success\n1,a,1", "--run=b").startswith("Recorded 0 ")
+
+
+def test_a_retried_eval_cannot_be_stored_as_half_a_run(api, run_import):
+    run_import(inspect_log({"a": "I"}), "--run=first")
+    retried = inspect_log({"a": "I"}, {"a": "C"})
+    with pytest.raises(CommandError, match="Sample 1 is already stored in the run “first”"):
+        run_import(retried, "--run=second")
+    assert run_import(retried, "--run=first").startswith("Recorded 1 ")
+
+
+def test_a_second_scorer_cannot_count_in_the_same_domain(run_import):
+    log = inspect_log({"a": "C", "b": "I"})
+    run_import(log, "--column=success=scores.a.value")
+    assert run_import(log, "--column=success=Scores.a.value").startswith("Recorded 0 ")
+    with pytest.raises(CommandError, match="Undo the earlier import"):
+        run_import(log, "--column=success=scores.b.value")
+
+
+def test_undoing_what_vouched_for_a_tools_text_holds_it_again(api, run_import):
+    run_import(JUNIT)
+    run_import("domain,success,failurePattern\nsums,0,expected 42", "--run=sheet")
+    assert "expected 42" in api.prompt()
+    undo("sheet")
+    assert "expected 42" not in api.prompt()
+
+
+def test_a_failure_of_a_whole_suite_is_said(run_import):
+    run_import('<testsuite><error message="no database"/><testcase name="a"/></testsuite>')
+    assert "1 passed, 0 failed" in run_import.notices
+    assert "A suite failed outside its tests" in run_import.notices
+
+
 ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</testsuite>'
 
 
@@ -142,6 +185,8 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         (f'<testsuite name="{"x" * 5_000_000}"/>', "one tag can be 4 MB at most"),
         ("domain,success\na,1" + "," * 20_000, "Line 2: a row can have 16,384 cells at most"),
         (json.dumps(HEADER | {"samples": [{}]}), "Sample 1: it has no id"),
+        ('{"testIdx": 0, "promptIdx": 0, "success": true}', "Use --output FILE.json"),
+        (inspect_log({"a\0": "C", "b": "C"}), "It has: scores.a.value, scores.b.value"),
         (JUNIT[:-20], "Line 10: not valid XML"),
         ('<?xml version="1.0"?><html/>', "no JUnit report: it starts with <html>"),
         ("[" * 100_000, "nested too deeply"),

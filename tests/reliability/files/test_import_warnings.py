@@ -136,3 +136,12 @@ def test_after_voiding_an_import_with_the_wrong_times_the_right_ones_count(api, 
     for _ in range(2):
         run_import(content, option, *["--day-first"] * ("zone" in option))
     assert [each["occurredAt"] for each in samples(api, voided="false")] == [right]
+
+
+def test_one_sample_that_was_voided_on_purpose_stays_so(api, run_import):
+    content = "domain,success,occurredAt\ndatabase,0,2026-03-14\ndatabase,1,2026-03-15"
+    run_import(content)
+    set_voided(
+        domain=api.domain(), samples=api.domain().samples.filter(success=False), voided=True, signature=SIGNATURE
+    )
+    assert run_import(content, "--time-zone=Asia/Tokyo").startswith("Recorded 0 ")

@@ -32,6 +32,7 @@ def gate(api, **query):
         ("111111", "000000", "cannot tell"),
         ("11  ", "  11", "cannot tell"),
         ("1" * 20, "1" + "v" * 19, "cannot tell"),
+        ("1" * 50, "1", "cannot tell"),
         # The new tasks are hard, which says nothing against the new build.
         ("1" * 10, "1" * 10 + "0" * 30, "passes"),
     ],

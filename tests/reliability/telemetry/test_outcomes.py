@@ -149,3 +149,33 @@ def test_after_a_week_only_the_samples_remain_and_still_stop_a_repeat(api, later
     assert [model.objects.count() for model in (SpanFacts, TracedResult, OtlpExport)] == [0, 0, 0]
     send(api, record)
     assert len(samples(api)) == 1
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "expected"),
+    [
+        ([[span(1, {}, 2, 1)], [span(1, REFUNDS, **CRASHED)]], [False]),
+        ([[span(1, {}, 2, 1), verdict(1, True)]], [True]),
+        ([[evaluation(1, "pass")], [span(1, {}, 2, 1), span(1, REFUNDS)]], [True]),
+        ([[span(1, {}, 2, 1), span(1, {})]], [False]),
+        ([[evaluation(1, "fail", number=3)]], [False]),
+        ([], [False]),
+    ],
+)
+def test_a_crash_inside_another_run_counts_alike_however_the_spans_are_batched(api, later, afterwards, expected):
+    api.record("refunds", True, occurredAt="2020-01-01T00:00:00Z")
+    for records in [[span(1, REFUNDS, 3, 2, **CRASHED)], *afterwards]:
+        send(api, *records)
+    later(seconds=61)
+    assert [success for _, success in results(api)[1:]] == expected
+
+
+def test_a_failing_evaluation_of_a_crash_that_has_counted_adds_nothing(api):
+    send(api, verdict(2, True), span(1, REFUNDS, **CRASHED))
+    send(api, evaluation(1, "fail"))
+    assert results(api) == [("refunds", True), ("refunds", False)]
+
+
+def test_control_characters_are_dropped(api):
+    send(api, verdict(1, False, failure_pattern="a\0b", note="a\0b", **{"label.a\0b": "a\0b"}))
+    assert samples(api)[0].items() >= {"failurePattern": "ab", "note": "ab", "labels": {"ab": "ab"}}.items()

@@ -1,0 +1,41 @@
+"""Deleting samples, which only undoing an import does."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+from django.db.models import Exists, Model, OuterRef, QuerySet
+
+from inventory.models import Gap, Host
+from reliability.corrections.voiding import recount
+from reliability.models import Domain, DomainName, Lesson, Run, Sample, Wording
+
+M = TypeVar("M", bound=Model)
+
+
+def erase_samples(ids: Collection[int]) -> None:
+    """Delete samples as if they had never come, with what only they had made. Call it inside `writing`."""
+    samples = Sample.objects.filter(pk__in=ids)
+    domain_ids, lesson_ids, run_ids, host_ids = (
+        set(samples.values_list(field, flat=True)) for field in ("domain", "lesson", "run", "host")
+    )
+    for domain in Domain.objects.filter(pk__in=domain_ids):
+        recount(domain, samples, voided=True)
+    vouched_for = set(samples.filter(held=False).values_list("lesson", flat=True))
+    samples.delete()
+    still_vouched_for = Exists(Sample.objects.filter(lesson=OuterRef("pk"), held=False))
+    Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for).update(held=True)
+    lessons = list(_unused(Lesson.objects.filter(pk__in=lesson_ids), "lesson").values_list("id", flat=True))
+    Wording.objects.filter(lesson__in=lessons).delete()
+    Lesson.objects.filter(pk__in=lessons).delete()
+    _unused(Run.objects.filter(pk__in=run_ids), "run").delete()
+    hosts = list(_unused(Host.objects.filter(pk__in=host_ids, snapshot=None), "host").values_list("id", flat=True))
+    Gap.objects.filter(host__in=hosts, reports=None).delete()
+    Host.objects.filter(pk__in=hosts, gaps=None).delete()
+    # A domain that people have worked on keeps its log.
+    domains = list(_unused(Domain.objects.filter(pk__in=domain_ids, log=None, lessons=None), "domain"))
+    DomainName.objects.filter(domain__in=domains).delete()
+    Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
+
+
+def _unused(rows: QuerySet[M], field: str) -> QuerySet[M]:
+    return rows.exclude(Exists(Sample.objects.filter(**{field: OuterRef("pk")})))
