@@ -1,5 +1,6 @@
 """Deleting samples, which only undoing an import does."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import TypeVar
 
@@ -15,11 +16,13 @@ M = TypeVar("M", bound=Model)
 def erase_samples(ids: Collection[int]) -> None:
     """Delete samples as if they had never come, with what only they had made. Call it inside `writing`."""
     samples = Sample.objects.filter(pk__in=ids)
-    domain_ids, lesson_ids, run_ids, host_ids = (
-        set(samples.values_list(field, flat=True)) for field in ("domain", "lesson", "run", "host")
-    )
-    for domain in Domain.objects.filter(pk__in=domain_ids):
-        recount(domain, samples, voided=True)
+    lesson_ids, run_ids, host_ids = (set(samples.values_list(field, flat=True)) for field in ("lesson", "run", "host"))
+    in_domain = defaultdict(list)
+    for sample_id, domain_id in samples.values_list("id", "domain"):
+        in_domain[domain_id].append(sample_id)
+    for domain in Domain.objects.filter(pk__in=in_domain):
+        # By id alone: told the domain too, SQLite would walk all of its samples.
+        recount(domain, Sample.objects.filter(pk__in=in_domain[domain.pk]), voided=True)
     vouched_for = set(samples.filter(held=False).values_list("lesson", flat=True))
     samples.delete()
     still_vouched_for = Exists(Sample.objects.filter(lesson=OuterRef("pk"), held=False))
@@ -32,7 +35,7 @@ def erase_samples(ids: Collection[int]) -> None:
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
     # A domain that people have worked on keeps its log.
-    domains = list(_unused(Domain.objects.filter(pk__in=domain_ids, log=None, lessons=None), "domain"))
+    domains = list(_unused(Domain.objects.filter(pk__in=in_domain, log=None, lessons=None), "domain"))
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
 

@@ -70,9 +70,10 @@ class Effects:
         self._look_for_same_times(dated)
 
     def _look_for_same_times(self, rows: Sequence[tuple[Row, int]]) -> None:
+        times = {at for row, _ in rows if (at := row.outcome.occurred_at)}
         samples = Sample.objects.filter(
-            domain__in={pk for _, pk in rows}, occurred_at__in={row.outcome.occurred_at for row, _ in rows}
-        ).filter(voided=False, external_id__startswith="row-")
+            domain__in={pk for _, pk in rows}, occurred_at__in=times, voided=False, external_id__startswith="row-"
+        )
         contents = defaultdict(set)
         for *facts, content in samples.values_list("domain", "occurred_at", "success", "task", _content()).distinct():
             contents[tuple(facts)].add(content)
