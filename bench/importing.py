@@ -42,7 +42,8 @@ def _junit(size: int) -> Iterator[str]:
 
 def _inspect(size: int) -> Iterator[str]:
     samples = ({"id": n, "epoch": 1, "scores": {"match": {"value": "ICC"[n % 3]}}} for n in range(size))
-    return _listed(f'{{"eval": {{"task": "suite", "model": "m", "created": "{_AT}"}}, "samples": [', samples, "]}")
+    header = json.dumps({"task": "suite", "model": "m", "created": _AT})
+    return _listed(f'{{"status": "success", "eval": {header}, "samples": [', samples, "]}")
 
 
 def _promptfoo(size: int) -> Iterator[str]:

@@ -87,12 +87,14 @@ class Selfmodel:
         """Seconds, and peak memory in MB."""
         command = [*self.site.command, "import_outcomes", str(file), "--agent", "bench"]
         began = time.perf_counter()
-        with subprocess.Popen(
-            command, env={**self.process.env, "TQDM_DISABLE": "1"}, stdout=subprocess.DEVNULL
-        ) as importer:
+        log = self.site.folder / "import.log"
+        with (
+            log.open("w") as output,
+            subprocess.Popen(command, env=self.process.env, stdout=output, stderr=output) as importer,
+        ):
             _, status, usage = os.wait4(importer.pid, 0)
         if status:
-            raise RuntimeError(f"Importing {file} failed.")
+            raise RuntimeError(f"Importing {file} failed: {log.read_text()}")
         return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 

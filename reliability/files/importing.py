@@ -17,7 +17,7 @@ from reliability.files.options import ImportOptions
 from reliability.files.pieces import drop_pieces, keep_file
 from reliability.files.preview import Preview
 from reliability.files.reading import Progress, Reading, silently
-from reliability.files.working import advance, read, work_on_imports
+from reliability.files.working import INTERRUPTED, advance, read, work_on_imports
 from reliability.models import Import
 from selfmodel_common import background
 from selfmodel_common.errors import InvalidRequest
@@ -68,6 +68,8 @@ def import_outcomes(
     try:
         with timezone.override(zone):
             read(lease, file, progress)
+    except LeaseLost as lost:  # This process stood still, and was taken for dead.
+        raise InvalidRequest(INTERRUPTED) from lost
     except BaseException:
         with suppress(DatabaseError, LeaseLost):  # Failing that, the server clears it away.
             drop_pieces(lease)

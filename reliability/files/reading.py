@@ -1,6 +1,7 @@
 """Reading and checking a whole file. Nothing here writes to the database."""
 
 import codecs
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -36,6 +37,27 @@ def silently(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any
     return rows
 
 
+class _PulsingFile(io.RawIOBase):
+    """A reader may go through much of a file before it gives a record, as a workbook's does."""
+
+    def __init__(self, file: IO[bytes], pulse: Callable[[], None]) -> None:
+        self._file, self._pulse = file, pulse
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        self._pulse()
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 class Reading:
     """`pulse` is called every so often, however long a stage takes."""
 
@@ -47,7 +69,8 @@ class Reading:
         progress: Progress = silently,
         pulse: Callable[[], None] = lambda: None,
     ) -> None:
-        self.file, self.options, self.agent_id, self.progress, self.pulse = file, options, agent_id, progress, pulse
+        self.file = io.BufferedReader(_PulsingFile(file, pulse))
+        self.options, self.agent_id, self.progress, self.pulse = options, agent_id, progress, pulse
         self.zone = options.zone or timezone.get_current_timezone()
         self.preview = Preview()
         self._warnings = Warnings()

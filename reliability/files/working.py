@@ -29,7 +29,7 @@ State = Import.State
 
 PREVIEW_LIFETIME = timedelta(days=1)
 _MAX_READINGS = 3  # A file that kills its reader must not do so for ever.
-_INTERRUPTED = "The import was interrupted before its file had been read. Import the file again."
+INTERRUPTED = "The import was interrupted before its file had been read. Import the file again."
 _OUR_FAULT = "Selfmodel failed on this file. The server's log has the cause."
 
 
@@ -85,7 +85,7 @@ def _offer_preview(lease: Lease, **problem: str) -> None:
 def _read_kept_file(lease: Lease) -> None:
     job = lease.job
     if not job.has_file or job.readings >= _MAX_READINGS:
-        raise InvalidRequest(_INTERRUPTED)
+        raise InvalidRequest(INTERRUPTED)
     lease.save(readings=job.readings + 1)
     drop_pieces(lease, rows_only=True)
     with kept_file(job) as file:

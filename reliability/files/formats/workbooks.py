@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import date, time
 from itertools import islice
 from typing import IO, Any
+
+from django.db import DatabaseError
 
 from reliability.files.formats.archives import ZipFile, check_size
 from reliability.files.formats.source import Records, Source
@@ -39,41 +41,40 @@ def check_workbook(archive: ZipFile) -> None:
 
 class Workbook(Source):
     def __init__(self, file: IO[bytes], options: ImportOptions) -> None:
-        self.file = file
+        from openpyxl import load_workbook  # Only now, since it would slow every start of the server.
+
         headers: dict[str, tuple[HeaderRank, list[list[str]]]] = {}
-        with self._opened() as book:
+        with _refusing_damage():
+            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
                 if fold(sheet.title) == fold(options.sheet) if options.sheet else sheet.sheet_state == "visible":
                     head = list(islice(_rows(sheet), LINES_ABOVE_HEADER))
                     ranks = [HeaderRank.of(row, options) for row in head]
                     if ranks and any(best := max(ranks)):
                         headers[sheet.title] = best, head[: ranks.index(best)]
-            titles = one_line(", ".join(book.sheetnames))
         likely = [title for title, (rank, _) in headers.items() if rank.has_names] or list(headers)
         if len(likely) != 1:
             problem = "Several sheets may hold outcomes" if likely else "No such sheet has rows"
-            raise InvalidRequest(f"{problem}. The sheets are: {titles}.", field="sheet")
-        self.title, (rank, above) = likely[0], headers[likely[0]]
+            raise InvalidRequest(f"{problem}. The sheets are: {one_line(', '.join(book.sheetnames))}.", field="sheet")
+        self.sheet, (rank, above) = book[likely[0]], headers[likely[0]]
         self.skipped, self.remarks = len(above), remarks_on_titles(above, rank)
-        self.format = f"Workbook, sheet “{one_line(self.title)}”"
+        self.format = f"Workbook, sheet “{one_line(self.sheet.title)}”"
 
     def records(self) -> Records:
-        with self._opened() as book:
-            rows = islice(enumerate(_rows(book[self.title]), 1), self.skipped, None)
+        with _refusing_damage():
+            rows = islice(enumerate(_rows(self.sheet), 1), self.skipped, None)
             records = table_records(((f"Row {n}", cells) for n, cells in rows), "Give its column a heading.")
             yield from (record._replace(doubt="") for record in records)  # A sheet leaves out its empty cells.
 
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
-        from openpyxl import load_workbook  # Only now, since it would slow every start of the server.
 
-        try:
-            with closing(load_workbook(self.file, read_only=True, data_only=True, keep_links=False)) as book:
-                yield book
-        except Refusal:
-            raise
-        except Exception as error:  # openpyxl lets through whatever its parts raise.
-            raise InvalidRequest("This workbook is damaged. Save it again, or as CSV.") from error
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, DatabaseError):  # The second is from renewing the import's lease.
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parts raise.
+        raise InvalidRequest("This workbook is damaged. Save it again, or as CSV.") from error
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

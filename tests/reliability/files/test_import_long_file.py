@@ -1,9 +1,15 @@
+import io
+
 import pytest
+from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.dateparse import parse_datetime
+from openpyxl import Workbook
 
-from reliability.files import reading
+from reliability.files import ImportOptions, reading
+from reliability.files.leases import Lease, LeaseLost
+from reliability.models import Sample
 from reliability.recording import disagreements, recording, totals
 from reliability.schemas import Outcome
 from tests.cast import at
@@ -33,3 +39,27 @@ def test_in_one_transaction_each_total_is_saved_once(api):
         for _ in range(5):
             record([Outcome(domain="database", success=False, failure_pattern="fault")])
     assert sum("UPDATE" in query["sql"] and "SELECT" not in query["sql"] for query in queries) == 2
+
+
+def test_the_lease_is_renewed_while_a_workbook_is_opened(db):
+    book, file, events = Workbook(), io.BytesIO(), []
+    book.active.append(["domain", "success"])
+    book.active.append(["database", "yes"])
+    book.save(file)
+
+    def progress(rows, stage, total):
+        events.append(stage)
+        return rows
+
+    reading.Reading(file, ImportOptions(), None, progress, lambda: events.append("pulse")).check()
+    assert events[0] == "pulse"
+
+
+def test_a_command_that_was_taken_for_dead_says_so_and_stores_nothing(run_import, monkeypatch):
+    def taken_over(lease):
+        raise LeaseLost
+
+    monkeypatch.setattr(Lease, "keep", taken_over)
+    with pytest.raises(CommandError, match="interrupted before its file had been read"):
+        run_import("domain,success\ndatabase,yes\n")
+    assert not Sample.objects.exists()
