@@ -41,6 +41,9 @@ if BEHIND_PROXY:
     SECURE_REDIRECT_EXEMPT = [r"^(api/)?v1/health$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# Where the links in messages lead. `serve` tells its workers the address that it listens on.
+SITE_URL = PUBLIC_URL or env.str("SELFMODEL_SERVED_AT", "http://127.0.0.1:8000")
+ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
 WRITE_PATIENCE = 5  # Seconds that a write waits for its turn before it gets a 503.
 _database: dict[str, Any]

@@ -1,3 +1,4 @@
+from reliability.models.channels import Channel, Delivery
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.outcomes import (
     Domain,
@@ -18,6 +19,8 @@ from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
 
 __all__ = [
+    "Channel",
+    "Delivery",
     "Domain",
     "DomainName",
     "DomainQuerySet",

@@ -1,4 +1,5 @@
 import gc
+import os
 import socket
 from typing import Any
 
@@ -32,7 +33,9 @@ class Command(BaseCommand):
             raise CommandError("--workers must be at least 1, and --port from 1 to 65535.")
         address = _free_address(host, port)
         migrate()
-        self.announce(settings.PUBLIC_URL or _local_url(address, port))
+        # A worker that is forked has these settings, and one that is spawned reads the environment.
+        settings.SITE_URL = os.environ["SELFMODEL_SERVED_AT"] = settings.PUBLIC_URL or _local_url(address, port)
+        self.announce(settings.SITE_URL)
         connections.close_all()
         # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
         import_string(settings.WSGI_APPLICATION)

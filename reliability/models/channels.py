@@ -1,0 +1,47 @@
+"""Where messages go, and those that have yet to get there."""
+
+from django.db import models
+from django.db.models import Q
+
+from inventory.models import Agent
+
+_HAS_URL = ~Q(url="")
+
+
+class Channel(models.Model):
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, null=True, related_name="channels", help_text="Null hears of every agent"
+    )
+    service = models.TextField(help_text="Such as Webhook or Slack")
+    place = models.TextField(help_text="The part of its URL that is no secret")
+    url = models.TextField(help_text="A secret. Empty after a restore, since backups leave it out")
+    signing_secret = models.TextField(help_text="A webhook's")
+    created_at = models.DateTimeField(auto_now_add=True)
+    digest_due_at = models.DateTimeField(null=True, help_text="Null if it gets no weekly digest")
+    delivered_at = models.DateTimeField(null=True)
+    failed_at = models.DateTimeField(null=True)
+    error = models.TextField(help_text="Why the last try failed. Empty if it did not")
+    given_up = models.PositiveIntegerField(default=0, help_text="How many messages never arrived")
+    worker = models.TextField(help_text="Who is sending to it")
+    leased_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["url", "agent"], condition=_HAS_URL, name="one_channel_per_url_and_agent"),
+            models.UniqueConstraint(fields=["url"], condition=_HAS_URL & Q(agent=None), name="one_channel_per_url"),
+        ]
+
+
+class Delivery(models.Model):
+    """A message on its way to one channel. It is deleted when it arrives, or is given up."""
+
+    # No constraint, so that removing a channel cannot fail a transaction that is queueing a message for it.
+    channel = models.ForeignKey(Channel, models.CASCADE, db_constraint=False, related_name="deliveries")
+    message_id = models.TextField(help_text="The same at every try")
+    type = models.TextField()
+    title = models.TextField()
+    text = models.TextField()
+    data = models.TextField(help_text="JSON, as text, which both databases keep as it is")
+    created_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+    failures = models.PositiveIntegerField(default=0)
