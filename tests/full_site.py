@@ -12,7 +12,7 @@ from django.utils import timezone
 from reliability.audit import finish_review, period_of
 from reliability.corrections import Signature, follow_up, set_retired, set_voided
 from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
-from reliability.models import Import
+from reliability.models import Channel, Import
 from selfmodel_site.accounts import issue_key
 from tests import otlp
 from tests.cast import Api, at
@@ -59,6 +59,9 @@ def fill(text="text"):
     follow_up(domain=domain, owner=text, note=text, by=text)
     review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
     person = User.objects.create(username=" ".join(text.split()))
+    channel = Channel.objects.create(
+        service="Webhook", place=text, url="http://127.0.0.1/", agent=peer.agent, error=text
+    )
 
     preview, done = _imports(api, text, name)
     _telemetry(api, text)
@@ -74,6 +77,7 @@ def fill(text="text"):
         review: "review review-file",
         api.agent.keys.latest("id"): "revoke-key",
         person: "person",
+        channel: "test-channel channel-digest remove-channel",
     }
     subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
     queries = {

@@ -14,6 +14,8 @@ from selfmodel_common.background import wake
 from selfmodel_common.ids import new_id
 from selfmodel_common.text import clean, one_line
 
+TEST = "channel.test"
+
 
 @dataclass(frozen=True)
 class Message:

@@ -31,6 +31,9 @@ class Channel(models.Model):
             models.UniqueConstraint(fields=["url"], condition=_HAS_URL & Q(agent=None), name="one_channel_per_url"),
         ]
 
+    def __str__(self) -> str:
+        return f"{self.service}: {self.place}" if self.place else self.service
+
 
 class Delivery(models.Model):
     """A message on its way to one channel. It is deleted when it arrives, or is given up."""

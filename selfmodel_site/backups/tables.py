@@ -12,6 +12,9 @@ from selfmodel_site.backups.archive import Chunk, TableRow
 
 # Sign-ins and failed attempts. A backup that held them could be used to sign in.
 APPS_NOT_BACKED_UP = {"sessions", "axes"}
+# A backup that held these could be used to post to a channel, and a restored copy would post there by itself.
+_TABLES_LEFT_EMPTY = {"reliability.delivery"}
+_COLUMNS_LEFT_EMPTY = {"reliability.channel": {"url", "signing_secret"}}
 
 _CHUNK_SIZE = 500
 _SAME_IN_JSON = (models.BooleanField, models.CharField, models.FloatField, models.IntegerField, models.TextField)
@@ -24,10 +27,14 @@ def models_after(loader: MigrationLoader, migrations: list[tuple[str, str]]) -> 
 
 
 def chunks_of(model: type[models.Model]) -> Iterator[Chunk]:
+    label = model._meta.label_lower
+    if label in _TABLES_LEFT_EMPTY:
+        return
     columns = [field.attname for field in _stored_fields(model).values()]
-    rows = model._base_manager.order_by("pk").values_list(*columns).iterator(_CHUNK_SIZE)
+    values = [models.Value("") if name in _COLUMNS_LEFT_EMPTY.get(label, ()) else name for name in columns]
+    rows = model._base_manager.order_by("pk").values_list(*values).iterator(_CHUNK_SIZE)
     while some := list(islice(rows, _CHUNK_SIZE)):
-        yield Chunk(model._meta.label_lower, columns, some)
+        yield Chunk(label, columns, some)
 
 
 def insert(model: type[models.Model], columns: list[str], rows: list[TableRow]) -> None:

@@ -18,10 +18,11 @@ LEAST_ROLE = {
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule""",
-    ADMIN: "settings new-key revoke-key new-person person",
+    ADMIN: """settings new-key revoke-key new-person person
+        channels new-channel test-channel channel-digest remove-channel""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
-STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405}
+STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}
 PLAUSIBLE_FORM = {"why": "x", "newest": 10**9, "result": "failure", "name": "x", "text": "x", "owner": "x"}
 
 OUTCOME = {"domain": "secret-domain", "success": False, "failurePattern": "secret-lesson", "id": "one"}

@@ -12,6 +12,7 @@ from inventory.agents import Caller, ensure_agent
 from inventory.gaps import report_gap
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
+from reliability.channels import Channel, Message, enqueue
 from reliability.corrections import Signature, set_voided
 from reliability.files import ImportOptions, start_import, work_on_imports
 from reliability.models import Domain, Review
@@ -23,6 +24,7 @@ from selfmodel_site.accounts.people import Role, set_access
 from tests import otlp
 
 PASSWORD = "a long enough password"
+CHANNEL_SECRETS = {"url": "http://127.0.0.1/a-token", "signing_secret": "whsec_c2lnbmluZw=="}
 AWKWARD = 'tab\tline\n\\N \\. "quoted" %s 失敗 🙂'
 START = datetime(2025, 3, 30, 0, 59, 59, 999_999, tzinfo=UTC)
 
@@ -68,6 +70,7 @@ def fill(samples=600):
         decisions=[],
     )
     _add_sources(agent)
+    _add_channels()
     issue_setup_token()
     _add_people()
     return issue_key(agent=agent)
@@ -82,6 +85,13 @@ def _add_sources(agent):
     receive(caller=caller, signal="traces", body=body, content_type=otlp.JSON)
     set_rule(agent=agent, name="tone", pass_mark=0.5, lower_is_better=False, ignored=False, by="reviewer")
     apply_new_rules()
+
+
+def _add_channels():
+    for path in ("/a", "/b"):
+        secrets = CHANNEL_SECRETS | {"url": CHANNEL_SECRETS["url"] + path}
+        channel = Channel.objects.create(service="Webhook", place=AWKWARD, digest_due_at=START, **secrets)
+        enqueue(channel=channel, message=Message("alert.opened", "An unsent message", "", {}))
 
 
 def _add_people():
@@ -99,6 +109,8 @@ def contents():
     tables = {
         model._meta.label: list(model._base_manager.order_by("pk").values())
         for model in apps.get_models(include_auto_created=True)
-        if model._meta.app_label not in {"sessions", "axes"}
+        if model._meta.app_label not in {"sessions", "axes"} and model._meta.label != "reliability.Delivery"
     }
+    for channel in tables["reliability.Channel"]:
+        channel.update(dict.fromkeys(CHANNEL_SECRETS, ""))
     return json.dumps(tables, default=lambda value: value.isoformat() if isinstance(value, datetime) else value.hex())

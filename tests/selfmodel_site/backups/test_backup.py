@@ -60,6 +60,13 @@ def test_the_file_is_private_and_holds_no_key_or_password(backup):
     assert "enough password" not in text
 
 
+def test_the_file_names_channels_but_holds_no_secret_or_message_of_theirs(backup):
+    text = gzip.decompress(backup.path.read_bytes()).decode()
+
+    assert "Webhook" in text
+    assert not [each for each in ("a-token", "whsec_", "An unsent message") if each in text]
+
+
 def test_an_empty_database_is_taken_for_a_mistake(site, tmp_path):
     assert "SELFMODEL_DATA_DIR" in site.refusal("backup", tmp_path / "empty.gz")
     assert not (tmp_path / "empty.gz").exists()

@@ -1,0 +1,86 @@
+"""The weekly digest of the audit."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django.urls import reverse
+from django.utils import timezone
+
+from inventory.agents import NO_AGENT, writing
+from inventory.models import Agent
+from reliability.audit import SECTIONS, Period, by_section, movements, period_of, row_for
+from reliability.channels.messages import Message, enqueue, site_url
+from reliability.models import Channel
+from reliability.scoring import percent_text
+from selfmodel_common.text import counted, one_line
+
+_MONDAYS_AT = time(9)
+_WEEK = timedelta(days=7)
+_NAMED_IN_A_SECTION = 5
+_TOLD_OF_A_DOMAIN = ("domain", "agent", "owner", "then", "now", "evidence", "finding")
+
+
+def next_digest_time() -> datetime:
+    now = timezone.localtime()
+    this_week = datetime.combine(now.date() - timedelta(now.weekday()), _MONDAYS_AT, now.tzinfo)
+    return this_week if this_week > now else this_week + _WEEK
+
+
+def queue_digests() -> None:
+    """Weeks in which no server ran are not made up for: one digest covers the last seven days."""
+    due = Channel.objects.filter(digest_due_at__lte=timezone.now()).exclude(url="")
+    digests: dict[Agent | None, Message] = {}
+    for channel in due.select_related("agent"):
+        if channel.agent not in digests:
+            digests[channel.agent] = _digest(channel.agent)
+        with writing(NO_AGENT):
+            if due.filter(pk=channel.pk).update(digest_due_at=next_digest_time()):
+                enqueue(channel=channel, message=digests[channel.agent])
+
+
+def _digest(agent: Agent | None) -> Message:
+    since = timezone.localdate() - _WEEK
+    period = period_of(since, None)
+    found = [each for each in movements(period) if agent is None or each.domain.agent_id == agent.pk]
+    sections = [
+        {
+            "name": name,
+            "title": SECTIONS[name],
+            "count": len(members),
+            "domains": [_entry(row_for(each, period)) for each in members[:_NAMED_IN_A_SECTION]],
+        }
+        for name, members in by_section(found, period).items()
+    ]
+    url = site_url(f"{reverse('audit')}?since={since}")
+    data = {
+        "agent": agent.name if agent else None,
+        "since": period.start.isoformat(),
+        "until": period.end.isoformat(),
+        "sections": sections,
+        "url": url,
+    }
+    title = f"Selfmodel's weekly audit{f' of {agent.name}' if agent else ''}"
+    return Message("audit.digest", title, "\n".join([*_lines(period, len(found), sections), "", url]), data)
+
+
+def _entry(row: dict[str, object]) -> dict[str, object]:
+    return {name: row[name] for name in _TOLD_OF_A_DOMAIN}
+
+
+def _lines(period: Period, domains: int, sections: list[dict[str, Any]]) -> Iterator[str]:
+    start = timezone.localtime(period.start)
+    filled = [section for section in sections if section["count"]]
+    counts = "; ".join(f"{section['title']}: {section['count']:,}" for section in filled)
+    yield f"{counted(domains, 'domain')}, since {start.day} {start:%b %Y}. {counts or 'Nothing needs attention'}."
+    for section in filled:
+        yield f"\n{section['title']}"
+        yield from map(_line, section["domains"])
+        if more := section["count"] - len(section["domains"]):
+            yield f"• and {more:,} more"
+
+
+def _line(entry: dict[str, Any]) -> str:
+    score = f"{entry['domain']} ({entry['agent']}) scores {percent_text(entry['now'])}: {entry['evidence']}."
+    owner = f"Owner: {entry['owner']}." if entry["owner"] else ""
+    return one_line(f"• {score} {entry['finding']} {owner}")

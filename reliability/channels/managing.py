@@ -1,0 +1,84 @@
+"""What an admin does with channels."""
+
+import base64
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from inventory.agents import NO_AGENT, writing
+from inventory.models import Agent
+from reliability import courier
+from reliability.channels.digest import next_digest_time
+from reliability.channels.messages import TEST, Message, enqueue, site_url
+from reliability.models import Channel
+from selfmodel_common.errors import Conflict, InvalidRequest
+from selfmodel_common.text import one_line
+
+MAX_URL = 2000
+_SECOND_CLICK = timedelta(minutes=1)
+
+
+def add_channel(
+    *, url: str, agent: Agent | None = None, name: str = "", digest: bool = False, submission: str = ""
+) -> Channel:
+    """A form that is sent twice has one `submission`, and gets the same channel, or its secret would go unseen."""
+    url = url.strip()
+    destination = _checked(url)
+    secret = _signing_secret(submission or secrets.token_hex()) if destination.is_signed else ""
+    fields = {
+        "service": destination.service,
+        "place": one_line(name) or destination.place,
+        "signing_secret": secret,
+        "digest_due_at": next_digest_time() if digest else None,
+    }
+    with writing(NO_AGENT):
+        channel, is_new = Channel.objects.get_or_create(url=url, agent=agent, defaults=fields)
+    is_repeat = submission and channel.signing_secret == secret and timezone.now() - channel.created_at < _SECOND_CLICK
+    if not (is_new or is_repeat):
+        raise Conflict("That channel is there already. To start afresh, remove it under Settings.", field="url")
+    return channel
+
+
+def remove_channel(*, channel: Channel) -> None:
+    with writing(NO_AGENT):
+        if held := _held(channel):
+            held.delete()
+
+
+def set_digest(*, channel: Channel, wanted: bool) -> None:
+    with writing(NO_AGENT):
+        changing = Channel.objects.filter(pk=channel.pk, digest_due_at__isnull=wanted)
+        changing.update(digest_due_at=next_digest_time() if wanted else None)
+
+
+def send_test(*, channel: Channel) -> None:
+    """It takes its turn, so whatever is waiting to be tried again is tried now."""
+    url = site_url(reverse("channels"))
+    message = Message(TEST, "A test from Selfmodel", f"This channel works.\n{url}", {"url": url})
+    with writing(NO_AGENT):
+        if _held(channel):
+            channel.deliveries.update(due_at=timezone.now())
+            if not channel.deliveries.filter(type=TEST).exists():
+                enqueue(channel=channel, message=message)
+
+
+def _held(channel: Channel) -> Channel | None:
+    """Whoever changes a channel's queue locks the channel first, so that no two wait for each other."""
+    return Channel.objects.select_for_update().filter(pk=channel.pk).first()
+
+
+def _checked(url: str) -> courier.Destination:
+    if not url.isprintable() or len(url.encode()) > MAX_URL:
+        raise InvalidRequest(f"A URL is one line of at most {MAX_URL:,} characters.", field="url")
+    try:
+        return courier.describe(url, allow_private=settings.ALLOW_PRIVATE_URLS)
+    except courier.Undelivered as error:
+        raise InvalidRequest(str(error), field="url") from None
+
+
+def _signing_secret(seed: str) -> str:
+    return f"whsec_{base64.b64encode(salted_hmac('channel', seed, algorithm='sha256').digest()).decode()}"

@@ -1,0 +1,20 @@
+from django.db import transaction
+from django.utils import timezone
+
+from reliability.channels import Channel, Message, enqueue
+from reliability.channels.delivering import claim, deliver
+
+
+def queue(*numbers):
+    """For every channel."""
+    with transaction.atomic():
+        for number in numbers:
+            for channel in Channel.objects.order_by("id"):
+                enqueue(channel=channel, message=Message("alert.opened", f"Alert {number}", "Text", {"n": number}))
+
+
+def try_now(channel):
+    """One try of the channel's next message, without the wait."""
+    channel.deliveries.update(due_at=timezone.now())
+    deliver(claim(channel.pk))
+    channel.refresh_from_db()
