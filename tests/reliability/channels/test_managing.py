@@ -87,7 +87,7 @@ def test_the_page_shows_the_last_delivery_or_its_error(admin, channel, receiver)
 
 
 def test_a_second_click_on_the_digest_or_on_remove_does_no_harm(admin, channel):
-    for form, words in [({"wanted": ""}, "Stop weekly digest"), ({}, "Start weekly digest")]:
+    for form, words in [({"wanted": ""}, "Stop digest"), ({}, "Start digest")]:
         for _ in range(2):
             assert words in admin.post(f"{PAGE}{channel.pk}/digest/", form, follow=True).text
     for _ in range(2):
