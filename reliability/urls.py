@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from reliability.views import (
     audit,
+    comparing,
     corrections,
     domain,
     exports,
@@ -28,6 +29,7 @@ urlpatterns = [
     path("sources/imports/<int:pk>/undo/", imports.undo, name="undo-import"),
     path("sources/telemetry/<int:pk>/", sources.telemetry_page, name="telemetry"),
     path("sources/telemetry/<int:pk>/rule/", sources.evaluation_rule, name="evaluation-rule"),
+    path("compare/", comparing.compare_page, name="compare"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     re_path(f"^agents/{_EXPORT}", exports.export, {"of_agent": True}, name="export-agent"),

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.datastructures import MultiValueDict
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
@@ -31,16 +32,27 @@ logger = logging.getLogger(__name__)
 DATABASE_UNAVAILABLE = (OperationalError, InterfaceError)
 RETRY_AFTER = "2"
 _READING_POSTS = {"context", "check"}
+# The routes on which a team key need not name an agent. They go by `Caller.agents`.
+_ACROSS_AGENTS = {"audit", "compare", "prometheus"}
 _MAX_ISSUES = 20
 
 
 class BearerKey(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
         caller = caller_with(token.strip())
+        if caller is None:
+            return None
         route = request.resolver_match.url_name if request.resolver_match else None
-        if caller and caller.read_only and request.method != "GET" and route not in _READING_POSTS:
+        if caller.read_only and not _only_reads(request.method, route):
             raise Forbidden("This key is read-only.")
+        caller = caller.asking_about(request.GET.get("agent", ""))
+        if route not in _ACROSS_AGENTS:
+            caller.require_one_agent()
         return caller
+
+
+def _only_reads(method: str | None, route: str | None) -> bool:
+    return method in ("GET", "HEAD") or route in _READING_POSTS
 
 
 class SpellingTolerantParser(Parser):
@@ -57,7 +69,19 @@ class Renderer(BaseRenderer):
         return to_json(data)
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    def get_openapi_schema(self, *args: Any, **kwargs: Any) -> OpenAPISchema:
+        """With `agent`, which `BearerKey` reads and so no route declares."""
+        schema = super().get_openapi_schema(*args, **kwargs)
+        agent = {"in": "query", "name": "agent", "schema": {"type": "string"}, "description": "For a team key"}
+        for path, operations in schema["paths"].items():
+            for method, operation in operations.items():
+                if "security" in operation and _only_reads(method.upper(), path.rpartition("/")[2]):
+                    operation["parameters"] = [*operation["parameters"], agent]
+        return schema
+
+
+api = Api(
     title="Selfmodel",
     version=__version__,
     description="What an agent can really run, and how often it gets each kind of work right.",

@@ -1,10 +1,11 @@
 from django.db import models
+from django.db.models import Q
 
 from inventory.models import Agent
 
 
 class ApiKey(models.Model):
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="keys", help_text="Null for a team key")
     name = models.TextField()
     prefix = models.CharField(max_length=16, help_text="Enough of the key for a person to recognise it")
     hash = models.CharField(max_length=64, unique=True)
@@ -15,6 +16,9 @@ class ApiKey(models.Model):
 
     class Meta:
         ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(condition=Q(agent__isnull=False) | Q(read_only=True), name="team_key_is_read_only")
+        ]
 
 
 class SetupLink(models.Model):

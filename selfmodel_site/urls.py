@@ -3,10 +3,12 @@ from django.urls import include, path, re_path
 
 from selfmodel_site.accounts import administration, sign_in
 from selfmodel_site.api import api
+from selfmodel_site.metrics import metrics
 from selfmodel_site.server import errors, plotly
 
 urlpatterns = [
     re_path(r"^(?:api/)?v1/", api.urls),
+    path("metrics", metrics, name="prometheus"),
     path("", include("reliability.urls")),
     path("", include("inventory.urls")),
     path("setup/", sign_in.first_admin, name="setup"),
@@ -15,6 +17,7 @@ urlpatterns = [
     path("accounts/password/", sign_in.ChangePassword.as_view(), name="password"),
     path("settings/", administration.settings_page, name="settings"),
     path("settings/keys/new/", administration.new_key, name="new-key"),
+    path("settings/keys/team/", administration.new_team_key, name="new-team-key"),
     path("settings/keys/<int:pk>/revoke/", administration.revoke, name="revoke-key"),
     path("settings/people/new/", administration.new_person, name="new-person"),
     path("settings/people/<int:pk>/", administration.edit_person, name="person"),

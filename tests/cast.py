@@ -58,6 +58,14 @@ class Api:
         return get_domain(self.agent.pk, name)
 
 
+class Team(Api):
+    """The holder of a team key."""
+
+    def __init__(self):
+        self.key = issue_key(agent=None)
+        self.client = Client(headers={"Authorization": f"Bearer {self.key}"})
+
+
 def _accepted(response):
     assert response.status_code == 200, response.text
     return response.json()

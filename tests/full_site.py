@@ -27,7 +27,8 @@ def routes():
     def walk(patterns):
         for each in patterns:
             if isinstance(each, URLPattern):
-                yield each.name, set(each.pattern.regex.groupindex)
+                if each.name != "prometheus":
+                    yield each.name, set(each.pattern.regex.groupindex)
             elif each.namespace != "api":
                 yield from walk(each.url_patterns)
 

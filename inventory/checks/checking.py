@@ -1,12 +1,14 @@
 """Can the agent do this here, and if not, what would it need?"""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from django.utils import timezone
 
 from inventory.agents import writing
 from inventory.capabilities import NOT_LISTED, UNAVAILABLE, capability_key, qualified
 from inventory.gaps import automatic_gap, report_gap
-from inventory.models import Gap, Host, Item
+from inventory.models import SURVEY_LIFETIME, Gap, Host, Item
 from inventory.schemas import Approach, Lack
 from inventory.surveys import HostState, host_state
 from selfmodel_common.text import shorten
@@ -14,12 +16,14 @@ from selfmodel_common.text import shorten
 MAX_OTHER_HOSTS = 10
 NOT_LOOKED_FOR = "not looked for"
 
+Merits = Callable[[], Mapping[int, float]]  # How well each host does, by its id. Zero is average.
 
-def rank_approaches(state: HostState, approaches: Sequence[Sequence[str]]) -> list[Approach]:
+
+def rank_approaches(state: HostState, approaches: Sequence[Sequence[str]], merits: Merits = dict) -> list[Approach]:
     """Best first: those that nothing rules out, then the fewest missing, then as given."""
     keys = {need: capability_key(need) for needs in approaches for need in needs}
     obstacles = _obstacles(state, {key: need for need, key in keys.items()})
-    elsewhere = _available_elsewhere(state.host, obstacles.keys())
+    elsewhere = _available_elsewhere(state.host, obstacles.keys(), merits)
     ranked = []
     for needs in approaches:
         lacking = {keys[need]: need for need in needs if keys[need] in obstacles}
@@ -49,14 +53,19 @@ def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
     return obstacles
 
 
-def _available_elsewhere(host: Host, keys: Collection[str]) -> dict[str, list[str]]:
+def _available_elsewhere(host: Host, keys: Collection[str], merits: Merits) -> dict[str, list[str]]:
+    """Those heard from lately come first, and among them those that do best."""
     names: dict[str, list[str]] = defaultdict(list)
     if not keys:
         return names
     others = Host.objects.current().filter(agent=host.agent_id).exclude(pk=host.pk)
     blocked = set(Gap.objects.standing().filter(host__in=others, key__in=keys).values_list("host", "key"))
     items = Item.objects.filter(snapshot__in=others.values("snapshot"), key__in=keys, available=True)
-    for name, host_id, key in sorted(items.values_list("snapshot__host__name", "snapshot__host", "key")):
+    rows = list(items.values_list("snapshot__host__name", "snapshot__host", "key", "snapshot__host__last_seen"))
+    merit = merits() if len({row[1] for row in rows}) > 1 else {}
+    alive_since = timezone.now() - SURVEY_LIFETIME
+    rows.sort(key=lambda row: (row[3] < alive_since, -merit.get(row[1], 0), row[0]))
+    for name, host_id, key, _ in rows:
         if (host_id, key) not in blocked and len(names[key]) < MAX_OTHER_HOSTS:
             names[key].append(name)
     return names

@@ -8,6 +8,7 @@ from inventory.hosts import get_host
 from inventory.surveys import host_state
 from reliability import schemas
 from reliability.causes import findings_for, recent_history
+from reliability.comparing import host_merits
 from reliability.domains import find_domain, get_domain, state_of, states_of, weak_domain_names
 from reliability.models import Domain, Sample
 from reliability.prompts import compose, estimate_tokens, gather_parts, prompt_block
@@ -139,11 +140,11 @@ def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.Chec
         raise InvalidRequest("Give either needs or approaches.", field="needs")
     caller = request.auth
     state = host_state(get_host(caller.agent_id, body.host), body.session_id)
-    ranked = rank_approaches(state, approaches)
+    domain = find_domain(caller.agent_id, body.domain) if body.domain else None
+    ranked = rank_approaches(state, approaches, lambda: host_merits(caller.agent_id, domain))
     is_no = is_ruled_out(ranked[0])
     if is_no and body.log_gap and not caller.read_only:
         log_lacks(host=state.host, lacks=ranked[0].missing, reporter=caller.name, session_id=body.session_id)
-    domain = find_domain(caller.agent_id, body.domain) if body.domain else None
     return schemas.CheckReply(
         can=ranked[0].ready,
         certain=ranked[0].ready or is_no,

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from inventory.agents import ensure_agent
 from inventory.models import Agent
 from selfmodel_common.views import posted
-from selfmodel_site.accounts.forms import AccessForm, KeyForm, NewPersonForm
+from selfmodel_site.accounts.forms import AccessForm, KeyForm, NewPersonForm, TeamKeyForm
 from selfmodel_site.accounts.keys import issue_key, revoke_key
 from selfmodel_site.accounts.people import role_of, set_access
 from selfmodel_site.models import ApiKey
@@ -26,7 +26,11 @@ admins_only = permission_required("selfmodel_site.add_apikey", raise_exception=T
 @require_safe
 def settings_page(request: HttpRequest) -> HttpResponse:
     users = User.objects.prefetch_related("user_permissions").order_by("-is_active", "username")
-    context = {"agents": Agent.objects.prefetch_related("keys"), "people": [(user, role_of(user)) for user in users]}
+    context = {
+        "agents": Agent.objects.prefetch_related("keys"),
+        "team_keys": ApiKey.objects.filter(agent=None),
+        "people": [(user, role_of(user)) for user in users],
+    }
     return render(request, "settings/settings.html", context)
 
 
@@ -41,6 +45,14 @@ def new_key(request: HttpRequest) -> HttpResponse:
     key = issue_key(agent=agent, name=form.cleaned_data["name"], read_only=read_only)
     # No redirect: the key would have to wait somewhere, and it is stored nowhere.
     return render(request, "settings/key.html", {"agent": agent, "key": key, "read_only": read_only})
+
+
+@admins_only
+@never_cache
+def new_team_key(request: HttpRequest) -> HttpResponse:
+    form = TeamKeyForm(posted(request))
+    key = issue_key(agent=None, name=form.cleaned_data["name"]) if form.is_valid() else ""
+    return render(request, "settings/team_key.html", {"form": form, "key": key})
 
 
 @admins_only

@@ -22,6 +22,10 @@ class KeyForm(Form):
     read_only = forms.BooleanField(label="Read-only", required=False)
 
 
+class TeamKeyForm(Form):
+    name = LineField(label="Key name", required=False, max_length=100, hint="prometheus")
+
+
 class AccountForm(UserCreationForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, label_suffix="", **kwargs)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import OperationalError
 from django.utils import timezone
 
-from inventory.agents import Caller, writing
+from inventory.agents import NO_AGENT, Caller, writing
 from inventory.models import Agent
 from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.text import one_line
@@ -27,10 +27,11 @@ def hash_of(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def issue_key(*, agent: Agent, name: str = "", read_only: bool = False) -> str:
-    """Returns the key, which is stored nowhere."""
+def issue_key(*, agent: Agent | None, name: str = "", read_only: bool = False) -> str:
+    """Returns the key, which is stored nowhere. With no agent it is a team key, which reads every agent's data."""
     token = f"sm_{secrets.token_hex(24)}"
-    agent.keys.create(name=one_line(name), prefix=token[:9], hash=hash_of(token), read_only=read_only)
+    read_only = read_only or agent is None
+    ApiKey.objects.create(agent=agent, name=one_line(name), prefix=token[:9], hash=hash_of(token), read_only=read_only)
     return token
 
 
@@ -47,6 +48,6 @@ def caller_with(token: str) -> Caller | None:
     now = timezone.now()
     if last_used_at is None or last_used_at < now - _LAST_USED_PRECISION:
         # A read must not wait for, or fail with, this write.
-        with suppress(OperationalError), writing(agent_id, patient=False):
+        with suppress(OperationalError), writing(agent_id or NO_AGENT, patient=False):
             ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
-    return Caller(agent_id, f"key {name or prefix}", read_only)
+    return Caller(agent_id or NO_AGENT, f"key {name or prefix}", read_only, team=agent_id is None)

@@ -26,7 +26,8 @@ def api_shortcut(get_response: View) -> View:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         path = request.path_info
-        if not path.startswith(("/v1/", "/api/v1/")) or path in {"/v1/docs", "/api/v1/docs"}:
+        is_api = path.startswith(("/v1/", "/api/v1/")) or path == "/metrics"
+        if not is_api or path in {"/v1/docs", "/api/v1/docs"}:
             return get_response(request)
         try:
             request.resolver_match = route = _route(path)

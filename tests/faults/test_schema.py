@@ -19,11 +19,15 @@ CONFIG = """
 hosts.values = ["build-01"]
 domains.values = ["deploy"]
 gaps.values = ["ffmpeg"]
+agents.values = ["atlas"]
+rivals.values = ["model", "host", "run", "agent", "label.prompt"]
 
 imports.values = [1]
 
 [parameters]
 "path.id" = { dictionary = "imports", probability = 0.7 }
+"query.agent" = { dictionary = "agents", probability = 0.8 }
+"query.by" = { dictionary = "rivals", probability = 0.8 }
 "query.host" = { dictionary = "hosts", probability = 0.7 }
 "query.domain" = { dictionary = "domains", probability = 0.7 }
 "body.host" = { dictionary = "hosts", probability = 0.7 }
@@ -32,11 +36,14 @@ imports.values = [1]
 """
 
 
-def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_path):
+@pytest.mark.parametrize("team", [False, True])
+def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_path, team):
     key = server.key()
     server.call(SURVEY, {"host": "build-01", "binaries": [{"name": "git"}]}, key=key)
     server.call(OUTCOME, outcome("first", success=False, host="build-01", missing="ffmpeg"), key=key)
     server.call("/v1/imports", outcome("imported"), key=key)
+    if team:
+        key = server.manage("create_key", "--team").stdout.strip()
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/v1/openapi.json", "--seed=1"]
     command += [f"--header=Authorization: Bearer {key}", f"--checks={CHECKS}", "--phases=coverage,fuzzing"]
@@ -49,6 +56,7 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_pat
     for entry in json.loads((tmp_path / "traffic.har").read_text())["log"]["entries"]:
         statuses[urlsplit(entry["request"]["url"]).path].add(entry["response"]["status"])
     described = server.call("/v1/openapi.json").json()["paths"]
-    assert [path for path in described if 200 not in statuses[path.format(id=1)]] == []
+    writes = [path for path in described if "post" in described[path] and path not in {"/v1/context", "/v1/check"}]
+    assert [path for path in described if 200 not in statuses[path.format(id=1)]] == (writes if team else [])
     assert "Traceback" not in server.log.read_text()
     assert agrees_with_a_replay(server)

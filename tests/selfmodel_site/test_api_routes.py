@@ -26,6 +26,8 @@ READS = {
     "self-model/domains": {},
     "self-model/samples": {"domain": "database"},
     "self-model/diagnosis": {"domain": "database"},
+    "audit": {},
+    "compare": {"by": "model"},
     "runs": {},
     "runs/gate": {"run": "nightly"},
     "context.md": HOST,

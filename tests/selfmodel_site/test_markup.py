@@ -5,7 +5,16 @@ import pytest
 
 from tests import full_site as site
 
-PAGES_WITHOUT_STORED_TEXT = {"login", "logout", "setup", "password", "new-person", "archive-host", "plotly"}
+PAGES_WITHOUT_STORED_TEXT = {
+    "login",
+    "logout",
+    "setup",
+    "password",
+    "new-person",
+    "new-team-key",
+    "archive-host",
+    "plotly",
+}
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.cast import Api, Team
+
 
 def grow(api, start, stop):
     for n in range(start, stop):
@@ -19,7 +21,19 @@ def queries_of(action):
 
 
 @pytest.mark.parametrize(
-    "page", ["/", "/hosts/", "/gaps/", "/prompt/", "/record/", "/runs/", "/sources/", "{domain}", "{domain}lessons/"]
+    "page",
+    [
+        "/",
+        "/hosts/",
+        "/gaps/",
+        "/prompt/",
+        "/record/",
+        "/runs/",
+        "/sources/",
+        "/compare/?by=host",
+        "{domain}",
+        "{domain}lessons/",
+    ],
 )
 def test_a_page_asks_no_more_of_a_larger_site(admin, api, page):
     grow(api, 0, 2)
@@ -45,3 +59,15 @@ def test_the_prompt_asks_no_more_for_more_domains(api):
     small = queries_of(lambda: api.prompt(host="host-0"))
     grow(api, 2, 12)
     assert queries_of(lambda: api.prompt(host="host-0")) == small
+
+
+def test_the_metrics_ask_no_more_of_a_larger_site(api):
+    team = Team()
+
+    def scrape():
+        assert team.client.get("/metrics").status_code == 200
+
+    grow(api, 0, 2)
+    small = queries_of(scrape)
+    grow(Api("scout"), 2, 12)
+    assert queries_of(scrape) == small

@@ -13,13 +13,16 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--agent", required=True)
+        owner = parser.add_mutually_exclusive_group(required=True)
+        owner.add_argument("--agent")
+        owner.add_argument("--team", action="store_true", help="a read-only key for every agent")
         parser.add_argument("--name", default="", help="what the key is for; samples show it as their reporter")
         parser.add_argument("--read-only", action="store_true")
 
-    def handle(self, *, agent: str, name: str, read_only: bool, **options: Any) -> None:
+    def handle(self, *, agent: str, team: bool, name: str, read_only: bool, **options: Any) -> None:
         migrate()
         try:
-            self.stdout.write(issue_key(agent=ensure_agent(name=agent), name=name, read_only=read_only))
+            owner = None if team else ensure_agent(name=agent)
+            self.stdout.write(issue_key(agent=owner, name=name, read_only=read_only))
         except Refusal as refusal:
             raise CommandError(refusal.message) from refusal

@@ -93,6 +93,22 @@ def test_only_current_hosts_of_this_agent_that_can_use_it_are_named(api, clock):
     assert first_lack(api, "jq")["availableOn"] == ["good"]
 
 
+def test_hosts_that_are_alive_and_do_best_come_first(api, clock):
+    def work(host, domain, results):
+        api.survey(host, binaries=["jq"])
+        api.record_all({"domain": domain, "host": host, "success": digit == "1"} for digit in results)
+
+    work("asleep", "easy", "1" * 40)
+    clock.advance(days=2)
+    work("a-poor", "hard", "1000" * 10)
+    work("b-easy-life", "easy", "11110" * 8)
+    work("c-lucky-once", "hard", "1")
+    work("d-good", "hard", "1110" * 10)
+    assert first_lack(api, "jq")["availableOn"] == ["d-good", "c-lucky-once", "b-easy-life", "a-poor", "asleep"]
+    [lack] = check(api, "jq", domain="easy")["approaches"][0]["missing"]
+    assert lack["availableOn"] == ["a-poor", "c-lucky-once", "d-good", "b-easy-life", "asleep"]
+
+
 def test_ten_hosts_are_named_at_most(api):
     for n in range(11):
         api.survey(f"spare-{n}", binaries=["jq"])

@@ -8,17 +8,18 @@ from reliability.models import Import, Review
 from selfmodel_site.api import api as ninja_api
 from tests import full_site as site
 from tests import otlp
-from tests.cast import Api
+from tests.cast import Api, Team
 
 NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
-        difference capabilities-file gaps gap password logout runs run sources import-detail telemetry""",
+        difference capabilities-file gaps gap password logout runs run sources import-detail telemetry
+        compare""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule""",
-    ADMIN: "settings new-key revoke-key new-person person",
+    ADMIN: "settings new-key new-team-key revoke-key new-person person",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405}
@@ -31,6 +32,8 @@ READS = {
     "GET self-model/domains": {},
     "GET self-model/samples": {},
     "GET self-model/diagnosis": {"domain": "secret-domain"},
+    "GET audit": {},
+    "GET compare": {"by": "host"},
     "GET runs": {},
     "GET runs/gate": {"run": "nightly", "minRate": 1},
     "GET imports/{id}": {},
@@ -40,6 +43,7 @@ READS = {
     "POST context": ON_HOST,
     "POST check": {**ON_HOST, "needs": ["ffmpeg"]},
 }
+ACROSS_AGENTS = {"GET audit"}
 WRITES = {
     "POST inventory/gaps/resolve": {**ON_HOST, "what": "secret-gap"},
     "POST inventory/gaps": {**ON_HOST, "what": "secret-gap", "why": "none"},
@@ -111,16 +115,18 @@ def test_there_is_no_django_admin(admin):
 @pytest.fixture
 def secrets(api):
     api.survey(**ON_HOST, binaries=["secret-binary"])
-    api.record(**OUTCOME, run="nightly")
+    api.record(**OUTCOME, **ON_HOST, run="nightly")
     api.post("imports", OUTCOME)
     api.send("inventory/gaps", **ON_HOST, what="secret-gap", why="secret-reason")
     return stored()
 
 
-def call(client, operation):
+def call(client, operation, **query):
     method, path = operation.format(id=Import.objects.earliest("id").pk).split()
     sent = (READS | WRITES)[operation]
-    return client.get(f"/v1/{path}", sent) if method == "GET" else client.post(f"/v1/{path}", sent, "application/json")
+    if method == "GET":
+        return client.get(f"/v1/{path}", sent | query)
+    return client.post(f"/v1/{path}", sent, "application/json", query_params=query)
 
 
 def test_the_api_takes_neither_nobody_nor_a_signed_in_person(secrets, admin):
@@ -137,7 +143,36 @@ def test_a_read_only_key_reads_and_changes_nothing(secrets):
 def test_another_agents_key_sees_and_touches_nothing(secrets):
     client = Api("scout").client
     for operation in READS:
-        response = call(client, operation)
+        response = call(client, operation, agent="atlas")
         assert response.status_code == 404 or (response.status_code == 200 and "secret" not in response.text)
     assert [call(client, each).status_code for each in WRITES] == [404, *[200] * 8]
     assert stored() > secrets
+
+
+def test_a_team_key_reads_what_the_named_agent_would_and_changes_nothing(secrets, api):
+    team, own = Team().client, Api("atlas", read_only=True).client
+    for operation in READS:
+        response = call(team, operation, agent=" ATLAS")
+        assert response.status_code == 200, operation
+        assert operation == "GET audit" or response.text == call(own, operation).text  # An audit ends now.
+    assert {call(team, each, **query).status_code for each in WRITES for query in ({}, {"agent": "atlas"})} == {403}
+    assert stored() == secrets
+
+
+def test_a_team_key_must_name_a_known_agent(secrets):
+    team = Team().client
+    for operation in READS:
+        unnamed, unknown = call(team, operation), call(team, operation, agent="nobody\0")
+        assert (unknown.status_code, unknown.json()["message"]) == (404, "No agent is named “nobody”.")
+        assert unnamed.status_code == (200 if operation in ACROSS_AGENTS else 400), operation
+        assert operation in ACROSS_AGENTS or "agent=NAME" in unnamed.json()["message"]
+
+
+def test_the_schema_offers_agent_on_each_route_that_a_team_key_can_call():
+    paths = ninja_api.get_openapi_schema(path_prefix="/")["paths"]
+    assert READS.keys() == {
+        f"{method.upper()} {path[1:]}"
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+        if any(each["name"] == "agent" for each in operation["parameters"])
+    }

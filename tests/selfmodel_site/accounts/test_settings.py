@@ -37,6 +37,18 @@ def test_another_spelling_adds_a_key_to_the_same_agent(admin, api):
     assert [key.read_only for key in api.agent.keys.all()] == [False, True]
 
 
+def test_an_admin_makes_and_revokes_a_team_key(admin):
+    response = admin.post("/settings/keys/team/", {"name": "grafana"})
+    team = Client(headers={"Authorization": f"Bearer {response.context['key']}"})
+    assert "no-store" in response["Cache-Control"]
+    assert team.get("/metrics").status_code == 200
+    assert "grafana" in admin.get("/settings/").text
+    revoking = f"/settings/keys/{ApiKey.objects.get().pk}/revoke/"
+    assert "This team key" in admin.get(revoking).text
+    admin.post(revoking)
+    assert team.get("/metrics").status_code == 401
+
+
 def test_an_admin_adds_a_person_and_changes_their_role(admin):
     admin.post(
         "/settings/people/new/", {"username": "new", "password1": PASSWORD, "password2": PASSWORD, "role": "reviewer"}

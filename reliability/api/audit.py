@@ -1,0 +1,80 @@
+from datetime import date, datetime
+
+from django.urls import reverse
+from ninja import Query, Router
+from pydantic import Field
+
+from inventory.agents import ApiRequest
+from reliability.audit import SECTIONS, by_section, movements, period_of, row_for
+from reliability.scoring import published
+from selfmodel_common.api import QueryParameters, Reply, replies
+from selfmodel_common.errors import InvalidRequest
+
+router = Router(tags=["Reliability"], by_alias=True)
+
+_EARLIEST, _LATEST = date(1900, 1, 1), date(2999, 12, 31)
+
+
+class AuditQuery(QueryParameters):
+    since: date | None = Field(None, ge=_EARLIEST, le=_LATEST, description="By default, the end of the last review")
+    until: date | None = Field(None, ge=_EARLIEST, le=_LATEST, description="The last day. By default, now")
+    limit: int = Field(20, ge=1, le=100, description="For each section")
+    offset: int = Field(0, ge=0, description="For each section")
+
+
+class AuditVerdict(Reply):
+    kind: str
+    title: str
+    reason: str
+
+
+class AuditItem(Reply):
+    agent: str
+    domain: str
+    url: str
+    owner: str
+    then: float | None = Field(description="The score at the start of the period, if it had one")
+    now: float
+    weak: bool
+    silent: bool
+    evidence: str
+    verdict: AuditVerdict | None
+    pattern: str
+    pattern_count: int
+    pattern_is_earlier: bool
+    finding: str
+    finding_url: str
+
+
+class AuditSection(Reply):
+    name: str
+    title: str
+    total: int
+    items: list[AuditItem]
+
+
+class Audit(Reply):
+    start: datetime
+    end: datetime
+    sections: list[AuditSection]
+
+
+@router.get("/audit", response=replies(Audit), url_name="audit")
+def read_the_audit(request: ApiRequest, query: Query[AuditQuery]) -> Audit:
+    """The audit page's sections, each with its weakest domain first."""
+    period = period_of(query.since, query.until)
+    if period.start >= period.end:
+        raise InvalidRequest("The period must start before it ends, and not in the future.", field="since")
+    agent_ids = set(request.auth.agents.values_list("id", flat=True))
+    found = [each for each in movements(period) if each.domain.agent_id in agent_ids]
+    sections = []
+    for name, members in by_section(found, period).items():
+        items = [_item(row_for(each, period)) for each in members[query.offset : query.offset + query.limit]]
+        sections.append(AuditSection(name=name, title=SECTIONS[name], total=len(members), items=items))
+    return Audit(start=period.start, end=period.end, sections=sections)
+
+
+def _item(row: dict[str, object]) -> AuditItem:
+    item = AuditItem.model_validate(row | {"url": reverse("domain", args=[row["domain_id"]])})
+    item.then, item.now = item.then and published(item.then), published(item.now)
+    return item

@@ -1,0 +1,52 @@
+from ninja import Query, Router
+from pydantic import Field
+
+from inventory.agents import ApiRequest
+from reliability.comparing import Standing, compare, interval_of
+from selfmodel_common.api import Name, OptionalName, QueryParameters, Reply, replies
+from selfmodel_common.errors import Forbidden
+
+router = Router(tags=["Reliability"], by_alias=True)
+
+
+class CompareQuery(QueryParameters):
+    by: Name = Field(description="`model`, `host`, `run`, `label.NAME` or, for a team key, `agent`", examples=["model"])
+    domain: OptionalName = Field("", description="Leave it out for all active domains")
+
+
+class Behind(Reply):
+    """How far it is behind the first item on like work, as a difference of rates with its 95% interval."""
+
+    by: float
+    low: float
+    high: float
+
+
+class RivalItem(Reply):
+    name: str
+    samples: int
+    successes: int
+    behind: Behind | None
+
+
+class CompareReply(Reply):
+    items: list[RivalItem]
+    best: str | None = Field(description="Null when the evidence does not pick one")
+    summary: str
+
+
+@router.get("/compare", response=replies(CompareReply), url_name="compare")
+def who_should_get_this_work(request: ApiRequest, query: Query[CompareQuery]) -> CompareReply:
+    if query.by != "agent":
+        request.auth.require_one_agent()
+    elif not request.auth.team:
+        raise Forbidden("Comparing agents takes a team key.", field="by")
+    standings = compare(agents=request.auth.agents, by=query.by, domain=query.domain)
+    return CompareReply(items=[_item(row) for row in standings.rows], best=standings.best, summary=standings.summary)
+
+
+def _item(row: Standing) -> RivalItem:
+    count, behind = row.rival.count(), None
+    if row.behind and (interval := interval_of(row.behind)):
+        behind = Behind(by=round(row.behind.size, 3), low=round(interval[0], 3), high=round(interval[1], 3))
+    return RivalItem(name=row.rival.name, samples=count.samples, successes=count.successes, behind=behind)

@@ -1,0 +1,153 @@
+"""How far one rival is ahead of another on like work, with a 95% interval.
+
+This is a regression of each unit's rate on the rival, with a level for each match. Where every match has one unit a
+side, it is the paired t-test.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from reliability.comparing.units import Unit, Work
+
+_Z = 1.959964
+_FEWEST_DEGREES = 2.9  # Four shared tasks, or three sessions each. With fewer, luck alone can look unanimous.
+_FEWEST_SHARED = 0.1  # Of the smaller side's units. A chance overlap must not stand for a whole domain.
+_TINY = 1e-9
+
+
+class Lead(NamedTuple):
+    size: float
+    margin: float | None  # None when there are too few units to give one.
+    better: int
+    worse: int
+    matched_on: str  # What `better` and `worse` count: "task", "domain", or "" for some of each.
+
+    @property
+    def is_clear(self) -> bool:
+        return self.margin is not None and self.size > self.margin
+
+
+class _Match(NamedTuple):
+    """Work that both did: a shared task, or else a domain."""
+
+    kind: str
+    ours: Sequence[Unit]
+    theirs: Sequence[Unit]
+    difference: float
+    weight: float
+
+    @classmethod
+    def of(cls, kind: str, ours: Sequence[Unit], theirs: Sequence[Unit]) -> "_Match":
+        difference = _mean_rate(ours) - _mean_rate(theirs)
+        return cls(kind, ours, theirs, difference, len(ours) * len(theirs) / (len(ours) + len(theirs)))
+
+
+class _Term(NamedTuple):
+    """A unit's part in the estimate."""
+
+    unit: Unit
+    is_ours: bool
+    weight: float
+    expected: float
+    slack: float  # One minus its leverage: the share of its variance that its residual still shows.
+    coin_variance: float  # Of its rate, if its samples were independent.
+
+
+def lead_of(ours: Work, theirs: Work) -> Lead | None:
+    """None if they share no domain."""
+    matches = list(_matches(ours, theirs))
+    if not matches:
+        return None
+    total = sum(match.weight for match in matches)
+    size = sum(match.weight * match.difference for match in matches) / total
+    kinds = {match.kind for match in matches}
+    return Lead(
+        size,
+        _margin([term for match in matches for term in _terms(match, size, total)]),
+        better=sum(match.difference > _TINY for match in matches),
+        worse=sum(match.difference < -_TINY for match in matches),
+        matched_on=kinds.pop() if len(kinds) == 1 else "",
+    )
+
+
+def _mean_rate(units: Sequence[Unit]) -> float:
+    return sum(unit.rate for unit in units) / len(units)
+
+
+def _matches(ours: Work, theirs: Work) -> Iterator[_Match]:
+    for domain, units in ours.items():
+        if others := theirs.get(domain):
+            shared = [key for key in units if isinstance(key, str) and key in others]
+            if len(shared) >= _FEWEST_SHARED * min(len(units), len(others)):
+                yield from (_Match.of("task", [units[task]], [others[task]]) for task in shared)
+            else:
+                yield _Match.of("domain", list(units.values()), list(others.values()))
+
+
+def _terms(match: _Match, size: float, total: float) -> Iterator[_Term]:
+    both = [*match.ours, *match.theirs]
+    level = _mean_rate(both)
+    for is_ours, units in ((True, match.ours), (False, match.theirs)):
+        offset = is_ours - len(match.ours) / len(both)
+        weight, expected, slack = abs(offset) / total, level + size * offset, 1 - 1 / len(both) - offset**2 / total
+        for unit in units:
+            yield _Term(unit, is_ours, weight, expected, slack, level * (1 - level) / unit.samples)
+
+
+def _margin(terms: Sequence[_Term]) -> float | None:
+    if any(term.slack < _TINY for term in terms):
+        return None
+    sides = [term for term in terms if term.is_ours], [term for term in terms if not term.is_ours]
+    squares = sum(term.weight**2 for term in terms)
+    degrees = min(squares**2 / sum(term.weight**4 / term.slack for term in terms), _session_degrees(sides))
+    if degrees < _FEWEST_DEGREES:
+        return None
+    if any(isinstance(sitting, int) for term in terms for sitting in term.unit.sittings):
+        degrees = max(_FEWEST_DEGREES, degrees / 2)  # Where we guess, two units may be halves of one session.
+    spreads = [(term.unit.rate - term.expected) ** 2 / term.slack for term in terms]
+    variance = max(
+        sum(term.weight**2 * spread for term, spread in zip(terms, spreads, strict=True)),
+        # Each of these covers a way in which that can come out too small.
+        squares * fmean(spreads),  # The smaller side has not failed yet.
+        sum(term.weight**2 * term.coin_variance for term in terms),  # A run is stored with its failures spread evenly.
+        max(term.weight**2 / term.unit.samples for term in terms),  # Every unit agrees.
+    )
+    return _t_value(degrees) * math.sqrt(variance + max(0.0, sum(map(_shared_luck, sides))))
+
+
+def _shared_luck(side: Sequence[_Term]) -> float:
+    """The covariance of different units that were worked on in one sitting."""
+    totals: dict[Hashable, float] = defaultdict(float)
+    shares: dict[Hashable, float] = defaultdict(float)
+    own = 0.0
+    for term in side:
+        for sitting, (samples, successes) in term.unit.sittings.items():
+            if sitting is not None:
+                pull = term.weight * (successes - samples * term.expected) / term.unit.samples / term.slack
+                totals[sitting] += pull
+                shares[sitting] += term.weight * samples / term.unit.samples
+                own += pull**2
+    if len(totals) < 2:
+        return 0.0
+    # As a jackknife would: the estimate has soaked up each sitting's luck in proportion to its share.
+    return sum((total / (1 - shares[sitting])) ** 2 for sitting, total in totals.items()) - own
+
+
+def _session_degrees(sides: Sequence[Sequence[_Term]]) -> float:
+    """Welch's degrees of freedom if sessions are the units: a hundred tasks in two sessions show little."""
+    inverse_counts = []
+    for side in sides:
+        shares: dict[Hashable, float] = defaultdict(float)
+        for place, term in enumerate(side):
+            for sitting, (samples, _) in term.unit.sittings.items():
+                shares[sitting if isinstance(sitting, str) else place] += term.weight * samples / term.unit.samples
+        inverse_counts.append(sum(share**2 for share in shares.values()))
+    return sum(inverse_counts) ** 2 / sum(each**3 / max(1 - each, _TINY) for each in inverse_counts)
+
+
+def _t_value(degrees: float) -> float:
+    """Student's t at 97.5%, by its series in 1 / degrees, which is within 1% from three degrees up."""
+    return _Z + 2.3723 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3 + 1.5895 / degrees**4

@@ -1,0 +1,59 @@
+"""Which of several rivals is best, if any is."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from reliability.comparing.lead import Lead, lead_of
+from reliability.comparing.units import Attempt, Work, work_of
+
+_FEWEST_TO_CONTEND = 10  # Samples. A host that was tried once must not keep the others from a verdict.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    leader: str
+    leads: dict[str, Lead | None]  # The leader's over each other contender, the closest first.
+    set_aside: list[str]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Those that the leader does not clearly beat."""
+        return [name for name, lead in self.leads.items() if not (lead and lead.is_clear)]
+
+    @property
+    def best(self) -> str | None:
+        """Having to beat every rival is what allows for the choice among them: each further one is a further hurdle."""
+        return self.leader if self.leads and not self.doubts else None
+
+
+def rank(attempts: Mapping[str, Sequence[Attempt]]) -> Ranking:
+    """`attempts` go by rival, of which there is at least one, and are in order of time."""
+    work = {name: work_of(each) for name, each in attempts.items()}
+
+    @cache
+    def lead(name: str, other: str) -> Lead | None:
+        return lead_of(work[name], work[other])
+
+    leader, *challengers = _most_comparable_first(work)
+    for name in challengers:  # One that beats all the others wins this, whatever the order.
+        if (found := lead(leader, name)) and found.size < 0 and found.margin is not None:
+            leader = name
+    leads = {name: lead(leader, name) for name in attempts if name != leader}
+    set_aside = [name for name in leads if len(attempts[name]) < _FEWEST_TO_CONTEND and not _has_margin(leads[name])]
+    closest_first = sorted(leads.items(), key=lambda each: (not _has_margin(each[1]), each[1].size if each[1] else 2))
+    return Ranking(leader, {name: found for name, found in closest_first if name not in set_aside}, set_aside)
+
+
+def _has_margin(lead: Lead | None) -> bool:
+    return lead is not None and lead.margin is not None
+
+
+def _most_comparable_first(work: Mapping[str, Work]) -> list[str]:
+    rivals_in = Counter(domain for domains in work.values() for domain in domains)
+
+    def shared_units(name: str) -> int:
+        return sum(len(units) for domain, units in work[name].items() if rivals_in[domain] > 1)
+
+    return sorted(work, key=shared_units, reverse=True)

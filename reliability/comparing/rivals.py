@@ -1,0 +1,116 @@
+"""Reading the latest samples, and sorting them by the model, host, run, label value or agent that they belong to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+
+from inventory.models import Agent
+from reliability.comparing.units import Attempt
+from reliability.models import Domain, Sample, decode_labels
+from reliability.samples import Samples, newest_first
+from selfmodel_common.errors import InvalidRequest, NotFound
+from selfmodel_common.text import fold, key_of
+
+MOST_SAMPLES = 30_000
+LABEL = "label."
+
+_COLUMNS = {"model": "model", "host": "host__name", "run": "run__name", "agent": "agent__name"}
+_SEARCHED_FOR_LABELS = 2000
+
+
+class Count(NamedTuple):
+    samples: int
+    successes: int
+    url: str = ""  # The page that lists exactly these, if there is one.
+
+    @property
+    def percent(self) -> int:
+        return self.successes * 100 // self.samples
+
+
+@dataclass
+class Rival:
+    name: str
+    filters: dict[str, str]  # Those of a domain's page that pick out its samples.
+    attempts: list[Attempt] = field(default_factory=list)
+    domains: dict[str, Domain] = field(default_factory=dict)  # By the attempts' name for them.
+
+    def count(self, domain: str | None = None) -> Count:
+        results = [each.success for each in self.attempts if domain in (None, each.domain)]
+        where = [each for name, each in self.domains.items() if domain in (None, name)]
+        url = f"{where[0].get_absolute_url()}?{urlencode(self.filters)}#samples" if len(where) == 1 else ""
+        return Count(len(results), sum(results), url)
+
+
+class Reading(NamedTuple):
+    rivals: list[Rival]  # The most samples first, and then the newest.
+    is_cut: bool  # Whether there are older samples than those that were read.
+
+
+def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
+    column, name_in = _reader_for(by)
+    domains = Domain.objects.filter(agent__in=agents)
+    domains = domains.filter(names__key=key_of(domain)) if domain else domains.active()
+    by_id = {each.pk: each for each in domains.defer("recent")}
+    if domain and not by_id:
+        raise NotFound(f"No domain is named “{domain}”.", field="domain")
+    # One read for each, so that a busy agent cannot crowd out a quiet one.
+    scope, ids = ("domain", sorted(by_id)) if domain else ("agent", sorted({each.agent_id for each in by_id.values()}))
+    folded = cache(fold)
+    rivals: dict[str, Rival] = {}
+    is_cut = False
+    for each in ids:
+        rows, since = _latest(Sample.objects.filter(**{scope: each}), column, MOST_SAMPLES // len(ids))
+        is_cut |= since is not None
+        for _, value, domain_id, task, session, success in reversed(rows):
+            if domain_id in by_id and (name := name_in(value)):
+                if folded(name) not in rivals:
+                    rivals[folded(name)] = Rival(name, _filters(by, name, since))
+                rival = rivals[folded(name)]
+                where = folded(domain or by_id[domain_id].name)
+                rival.domains[where] = by_id[domain_id]
+                rival.attempts.append(Attempt(where, folded(task), session, success))
+    return Reading(sorted(rivals.values(), key=lambda rival: len(rival.attempts))[::-1], is_cut)
+
+
+def label_names(agent: Agent) -> list[str]:
+    """Those in recent use."""
+    lines = newest_first(agent.samples.all()).values_list("label_lines", flat=True)[:_SEARCHED_FOR_LABELS]
+    return sorted({name for each in set(lines) for name in decode_labels(each)})
+
+
+def _reader_for(by: str) -> tuple[str, Callable[[str | None], str | None]]:
+    """The column to read, and what finds a rival's name in its value."""
+    if by in _COLUMNS:
+        return _COLUMNS[by], lambda value: value
+    if not (by.startswith(LABEL) and (wanted := fold(by.removeprefix(LABEL)))):
+        raise InvalidRequest("Compare by model, host, run, agent or label.NAME.", field="by")
+
+    @cache
+    def value_in(lines: str | None) -> str | None:
+        return next((value for name, value in decode_labels(lines or "").items() if fold(name) == wanted), None)
+
+    return "label_lines", value_in
+
+
+def _latest(samples: Samples, column: str, limit: int) -> tuple[Sequence[Any], datetime | None]:
+    """The rows, newest first, and the time that they start at if older ones were left unread."""
+    columns = "occurred_at", column, "domain", "task", "session_id", "success"
+    rows = list(newest_first(samples.filter(voided=False)).values_list(*columns)[: limit + 1])
+    if len(rows) <= limit:
+        return rows, None
+    # A run's samples share one time. Cut between times, so that neither a run nor a link's count is split.
+    whole = [row for row in rows if row[0] > rows[-1][0]] or rows[:limit]
+    return whole, whole[-1][0]
+
+
+def _filters(by: str, name: str, since: datetime | None) -> dict[str, str]:
+    filters = {"state": "counted"} | ({"first": since.isoformat()} if since else {})
+    if by.startswith(LABEL):
+        return {"label": f"{by.removeprefix(LABEL)}={name}"} | filters
+    return filters if by == "agent" else {by: name} | filters

@@ -1,0 +1,79 @@
+from typing import Any, NamedTuple
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from inventory.models import Agent
+from inventory.views import AgentField
+from reliability.comparing import LABEL, Standing, Standings, compare, interval_of, label_names, points
+from reliability.models import Domain
+from selfmodel_common.forms import FilterForm, LineField
+from selfmodel_common.fragments import Context
+from selfmodel_common.pagination import paginate
+
+_SIDE_BY_SIDE = 5  # Rivals in the table of domains.
+
+
+class CompareFilter(FilterForm):
+    by = LineField(label="Compare", widget=forms.Select)
+    agent = AgentField()
+    domain = LineField(suggestions="domain-names", hint="All domains")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.kind: str = self.chosen("by") or "model"
+        self.subject: Agent | None = self.chosen("agent") or Agent.objects.first()
+        choices = {"model": "Models", "host": "Hosts", "run": "Runs", "agent": "Agents"}
+        choices |= {f"{LABEL}{name}": f"Label: {name}" for name in (label_names(self.subject) if self.subject else [])}
+        choices.setdefault(self.kind, self.kind.replace(LABEL, "Label: "))
+        self.fields["by"].widget.choices = list(choices.items())
+        if self.kind == "agent":
+            self.fields["agent"].widget = forms.HiddenInput()
+
+
+class Difference(NamedTuple):
+    """A rival's rate less the leader's, in points, and where its interval is drawn, in percent of the scale."""
+
+    size: int
+    low: int
+    high: int
+    left: int
+    width: int
+
+
+@require_safe
+def compare_page(request: HttpRequest) -> HttpResponse:
+    form = CompareFilter(request.GET)
+    if form.subject is None:
+        return render(request, "reliability/compare.html")
+    agents = Agent.objects.all() if form.kind == "agent" else Agent.objects.filter(pk=form.subject.pk)
+    names = Domain.objects.active().filter(agent__in=agents).values_list("name", flat=True)
+    context: Context = {"form": form, "domain_names": sorted(set(names[:2000]))}
+    if not form.errors:
+        with form.catching_refusals():
+            context |= _results(request, compare(agents=agents, by=form.kind, domain=form.chosen("domain")))
+    return render(request, "reliability/compare.html", context)
+
+
+def _results(request: HttpRequest, standings: Standings) -> Context:
+    intervals = [interval_of(row.behind) if row.behind else None for row in standings.rows]
+    scale = max((abs(end) for each in intervals for end in each or ()), default=1)
+    shown = [row.rival for row in standings.rows[:_SIDE_BY_SIDE]]
+    domains = paginate(request, standings.domains(), 15)
+    return {
+        "standings": standings,
+        "rows": [(row, row.rival.count(), _difference(row, scale)) for row in standings.rows],
+        "shown": shown,
+        "domains": domains,
+        "by_domain": [(name, [rival.count(key) for rival in shown]) for key, name in domains],
+    }
+
+
+def _difference(row: Standing, scale: float) -> Difference | None:
+    if not (row.behind and (interval := interval_of(row.behind))):
+        return None
+    low, high = -interval[1], -interval[0]
+    drawn = round(50 + 50 * low / scale), round(50 * (high - low) / scale)
+    return Difference(points(-row.behind.size), points(low), points(high), *drawn)
