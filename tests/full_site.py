@@ -50,6 +50,7 @@ def fill(text="text"):
     api.record_all({**fields, "success": False, "failurePattern": f"{text} {n % 3}", "missing": text} for n in range(9))
     api.send("inventory/gaps", host=host, what=f"{text} what", why=text)
     peer.record(name, occurredAt=(timezone.now() - timedelta(days=20)).isoformat())
+    peer.record_all({"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80))
 
     domain, signature = api.domain(name), Signature(text, text)
     set_voided(
@@ -78,6 +79,7 @@ def fill(text="text"):
     }
     subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
     queries = {
+        "compare": f"?agent={peer.agent.pk}",
         "archive-domains": f"?domain={domain.pk}",
         "restore-domains": f"?domain={domain.pk}",
         "approve-lessons": f"?lesson={domain.lessons.filter(held=True).earliest('id').pk}",

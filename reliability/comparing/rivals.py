@@ -16,7 +16,7 @@ from reliability.samples import Samples, newest_first
 from selfmodel_common.errors import InvalidRequest, NotFound
 from selfmodel_common.text import fold, key_of
 
-MOST_SAMPLES = 30_000
+MOST_SAMPLES = 20_000
 LABEL = "label."
 
 _COLUMNS = {"model": "model", "host": "host__name", "run": "run__name", "agent": "agent__name"}

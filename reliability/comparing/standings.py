@@ -10,7 +10,7 @@ from inventory.models import Agent
 from reliability.comparing.lead import Lead
 from reliability.comparing.ranking import rank
 from reliability.comparing.rivals import LABEL, MOST_SAMPLES, Rival, read_rivals
-from reliability.comparing.wording import summary_of
+from reliability.comparing.wording import reasons_for
 
 MOST_RIVALS = 25
 
@@ -25,7 +25,15 @@ class Standing(NamedTuple):
 class Standings:
     rows: list[Standing]  # The leader first.
     best: str | None
-    summary: str
+    reasons: list[str]
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.best} is best" if self.best else "Cannot tell which is best"
+
+    @property
+    def summary(self) -> str:
+        return " ".join([f"{self.verdict}.", *self.reasons])
 
     def domains(self) -> list[tuple[str, str]]:
         """The key and the name of each, those that most rivals worked in first."""
@@ -43,8 +51,8 @@ def compare(*, agents: QuerySet[Agent], by: str, domain: str = "") -> Standings:
         notes.append(f"Of {len(found):,}, only the {MOST_RIVALS} with the most samples are compared.")
     if not rivals:
         what = f"the label “{by.removeprefix(LABEL)}”" if by.startswith(LABEL) else f"its {by}"
-        return Standings([], None, " ".join([f"No sample names {what}, so there is nothing to compare.", *notes]))
+        return Standings([], None, [f"No sample names {what}.", *notes])
     ranking = rank({name: rival.attempts for name, rival in rivals.items()})
     order = [ranking.leader, *ranking.leads, *ranking.set_aside]
     rows = [Standing(rivals[name], ranking.leads.get(name), name in ranking.set_aside) for name in order]
-    return Standings(rows, ranking.best, " ".join([summary_of(ranking), *notes]))
+    return Standings(rows, ranking.best, [*reasons_for(ranking), *notes])

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 # With no task or session to go by, this many neighbours in a domain stand in for a task, and this many for a session.
 _NEIGHBOURS_A_UNIT = 10
-_NEIGHBOURS_A_SITTING = 30
+_NEIGHBOURS_A_SITTING = 20
+_FEWEST_GUESSED_SITTINGS = 3  # Two say too little of the spread between sittings.
 _MOST_GUESSED_SITTINGS = 12  # So that a long history allows for long spells.
 
 
@@ -48,6 +49,8 @@ def work_of(attempts: Sequence[Attempt]) -> Work:
     loose = Counter(each.domain for each in attempts if not (each.task or each.session))
     loose_count = loose.total()
     sitting_size = max(_NEIGHBOURS_A_SITTING, loose_count // _MOST_GUESSED_SITTINGS)
+    if round(loose_count / sitting_size) < _FEWEST_GUESSED_SITTINGS:
+        sitting_size = max(1, loose_count)
     passed: Counter[str] = Counter()
     passed_count = 0
     work: Work = defaultdict(lambda: defaultdict(Unit))

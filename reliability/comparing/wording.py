@@ -15,19 +15,18 @@ def interval_of(lead: Lead) -> tuple[float, float] | None:
     return max(-1.0, lead.size - lead.margin), min(1.0, lead.size + lead.margin)
 
 
-def summary_of(ranking: Ranking) -> str:
+def reasons_for(ranking: Ranking) -> list[str]:
     leader, leads = ranking.leader, ranking.leads
     if not leads:
-        too_few = "Cannot tell: there are too few samples to compare."
-        return too_few if ranking.set_aside else f"Only {leader} has samples, so there is nothing to compare."
+        too_few = "There are too few samples to compare."
+        return [too_few if ranking.set_aside else f"Only {leader} has samples, so there is nothing to compare."]
     other = next(iter(ranking.doubts or leads))
-    verdict = f"{leader} is best." if ranking.best else "Cannot tell which is best."
-    sentences = [verdict, _against(leader, other, leads[other])]
+    sentences = [_against(leader, other, leads[other])]
     if ranking.doubts and (beaten := len(leads) - len(ranking.doubts)):
         sentences.append(f"{leader} is clearly ahead of {counted(beaten, 'other')}.")
     if ranking.set_aside:
         sentences.append(f"That leaves out {counted(len(ranking.set_aside), 'other')} with too few samples.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _against(leader: str, other: str, lead: Lead | None) -> str:

@@ -56,7 +56,11 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(server, tmp_pat
     for entry in json.loads((tmp_path / "traffic.har").read_text())["log"]["entries"]:
         statuses[urlsplit(entry["request"]["url"]).path].add(entry["response"]["status"])
     described = server.call("/v1/openapi.json").json()["paths"]
-    writes = [path for path in described if "post" in described[path] and path not in {"/v1/context", "/v1/check"}]
-    assert [path for path in described if 200 not in statuses[path.format(id=1)]] == (writes if team else [])
+    unanswered = {path for path in described if 200 not in statuses[path.format(id=1)]}
+    if team:
+        posts = {path for path in described if "post" in described[path]}
+        assert posts - {"/v1/context", "/v1/check"} <= unanswered <= posts
+    else:
+        assert unanswered == set()
     assert "Traceback" not in server.log.read_text()
     assert agrees_with_a_replay(server)

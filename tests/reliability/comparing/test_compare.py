@@ -54,9 +54,9 @@ def test_it_says_why_it_cannot_tell(api):
     def summary():
         return api.read("compare", by="model")["summary"]
 
-    assert summary().startswith("No sample names its model")
+    assert summary() == "Cannot tell which is best. No sample names its model."
     record(api, GOOD, model="a")
-    assert summary().startswith("Only a has samples")
+    assert "Only a has samples" in summary()
     record(api, "1", model="c")
     assert "too few samples" in summary()
     record(api, GOOD, "review", model="b")
