@@ -22,8 +22,6 @@ def reasons_for(ranking: Ranking) -> list[str]:
         return [too_few if ranking.set_aside else f"Only {leader} has samples, so there is nothing to compare."]
     other = next(iter(ranking.doubts or leads))
     sentences = [_against(leader, other, leads[other])]
-    if ranking.doubts and (beaten := len(leads) - len(ranking.doubts)):
-        sentences.append(f"{leader} is clearly ahead of {counted(beaten, 'other')}.")
     if ranking.set_aside:
         sentences.append(f"That leaves out {counted(len(ranking.set_aside), 'other')} with too few samples.")
     return sentences
