@@ -3,6 +3,7 @@ from django.urls import path, re_path
 from reliability.views import (
     audit,
     channels,
+    comparing,
     corrections,
     domain,
     exports,
@@ -34,6 +35,7 @@ urlpatterns = [
     path("settings/channels/<int:pk>/test/", channels.test, name="test-channel"),
     path("settings/channels/<int:pk>/digest/", channels.digest, name="channel-digest"),
     path("settings/channels/<int:pk>/remove/", channels.remove, name="remove-channel"),
+    path("compare/", comparing.compare_page, name="compare"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     re_path(f"^agents/{_EXPORT}", exports.export, {"of_agent": True}, name="export-agent"),
