@@ -57,14 +57,15 @@ class Coverage:
     looked_for: Collection[str] | None = None  # The binaries that were looked up. None stands for every name.
 
     def covers(self, label: str) -> bool:
-        kind = label.partition(":")[0]
-        if any(SECTIONS[section] == kind for section in self.partial):
-            return False
-        return kind != "binary" or self.looked_for is None or fold(label) in self._labels
+        return label.partition(":")[0] in self.covered or fold(label) in self.covered
 
     @cached_property
-    def _labels(self) -> set[str]:
-        return {fold(f"binary:{name}") for name in self.looked_for or ()}
+    def covered(self) -> set[str]:
+        """The kinds that were listed in full, and the labels that were looked up one by one."""
+        kinds = {kind for section, kind in SECTIONS.items() if section not in self.partial}
+        if self.looked_for is None or "binary" not in kinds:
+            return kinds
+        return kinds - {"binary"} | {fold(f"binary:{name}") for name in self.looked_for}
 
 
 EVERYTHING, NOTHING = Coverage(), Coverage(partial=list(SECTIONS))

@@ -18,6 +18,20 @@ class Cell(NamedTuple):
     detail: str = ""
 
 
+class Lookouts:
+    """Which hosts looked for a capability, counted with no walk through all of them for each."""
+
+    def __init__(self, coverage: dict[int, Coverage]) -> None:
+        self._coverage = coverage
+        self._counts = Counter(covered for each in coverage.values() for covered in each.covered)
+
+    def did_look(self, host_id: int, label: str) -> bool:
+        return self._coverage.get(host_id, NOTHING).covers(label)
+
+    def count(self, label: str) -> int:
+        return self._counts[label.partition(":")[0]] + self._counts[fold(label)]
+
+
 @dataclass
 class MatrixRow:
     kind: str
@@ -25,7 +39,7 @@ class MatrixRow:
     working: dict[int, str]  # Version by host.
     broken: dict[int, str]  # Reason by host.
     host_names: dict[int, str]
-    coverage: dict[int, Coverage]
+    lookouts: Lookouts
 
     @cached_property
     def versions(self) -> Counter[str]:
@@ -35,18 +49,31 @@ class MatrixRow:
     def usual_version(self) -> str:
         return max(self.versions, key=lambda version: (self.versions[version], version), default="")
 
+    @property
+    def label(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+    def is_missing_on(self, host_id: int) -> bool:
+        return (
+            host_id not in self.working and host_id not in self.broken and self.lookouts.did_look(host_id, self.label)
+        )
+
     @cached_property
-    def missing(self) -> set[int]:
-        unlisted, label = self.host_names.keys() - self.working.keys() - self.broken.keys(), f"{self.kind}:{self.name}"
-        return {host_id for host_id in unlisted if self.coverage.get(host_id, NOTHING).covers(label)}
+    def missing_count(self) -> int:
+        listing = (*self.working, *self.broken)
+        return self.lookouts.count(self.label) - sum(self.lookouts.did_look(host_id, self.label) for host_id in listing)
 
     @property
     def drift(self) -> str:
         """Across all the hosts, not only those on the page."""
+        missing = filter(self.is_missing_on, self.host_names)
         notes = [
-            f"{state} on {self.host_names[min(hosts)] if len(hosts) == 1 else counted(len(hosts), 'host')}"
-            for state, hosts in (("broken", self.broken), ("missing", self.missing))
-            if hosts
+            f"{state} on {self.host_names[next(iter(hosts))] if count == 1 else counted(count, 'host')}"
+            for state, hosts, count in (
+                ("broken", self.broken, len(self.broken)),
+                ("missing", missing, self.missing_count),
+            )
+            if count
         ]
         return ", ".join([*notes, f"{len(self.versions)} versions"] if len(self.versions) > 1 else notes)
 
@@ -54,7 +81,7 @@ class MatrixRow:
         if host_id in self.broken:
             return Cell("broken", detail=self.broken[host_id])
         if (version := self.working.get(host_id)) is None:
-            return Cell("missing" if host_id in self.missing else "unknown")
+            return Cell("missing" if self.is_missing_on(host_id) else "unknown")
         return Cell("usual" if version == self.usual_version else "other", version)
 
 
@@ -64,7 +91,7 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
     if kind:
         items = items.filter(kind=kind)
     names = {host.pk: host.name for host in hosts}
-    coverage = coverage_by_host(hosts)
+    lookouts = Lookouts(coverage_by_host(hosts))
     host_of = {host.snapshot_id: host.pk for host in hosts}
     gaps: dict[str, dict[int, str]] = defaultdict(dict)
     for key, host_id, why in Gap.objects.standing().filter(host__in=hosts).values_list("key", "host", "why"):
@@ -72,17 +99,17 @@ def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> li
     rows: dict[str, MatrixRow] = {}
     listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
     for key, snapshot_id, item_kind, name, available, version, detail in listed:
-        row = rows.get(key) or rows.setdefault(key, MatrixRow(item_kind, name, {}, {}, names, coverage))
+        row = rows.get(key) or rows.setdefault(key, MatrixRow(item_kind, name, {}, {}, names, lookouts))
         host_id = host_of[snapshot_id]
         if available and host_id not in gaps[key]:
             row.working[host_id] = version
         else:
             row.broken[host_id] = gaps[key].get(host_id) or detail
-    return sorted((row for row in rows.values() if fold(query) in fold(f"{row.kind}:{row.name}")), key=_urgency)
+    return sorted((row for row in rows.values() if fold(query) in fold(row.label)), key=_urgency)
 
 
 def _urgency(row: MatrixRow) -> tuple[bool, bool, bool, bool, str, str]:
-    mostly_present = 0 < len(row.missing) <= len(row.working)
+    mostly_present = 0 < row.missing_count <= len(row.working)
     return (
         not (row.broken and row.working),
         not mostly_present,
