@@ -2,99 +2,53 @@
 
 import argparse
 from collections import Counter
-from datetime import UTC, datetime, timedelta
-from math import prod
-from random import Random
-from statistics import median
+from datetime import UTC, datetime
+from functools import partial
+from itertools import product
+from statistics import fmean, median
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any
 
-from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
+from bench.histories import PLANTED_RATES, STEP, Run, simulate
+from bench.report import row, table
+from bench.work import CLUSTERED
+from reliability.diagnosis import Finding, diagnose
+from reliability.scoring import WINDOW, Evidence
 
-START = datetime(2025, 5, 1, tzinfo=UTC)
-STEP = timedelta(hours=1)
-HOSTS = ("build-01", "build-02", "build-03", "build-04")
-MODELS = ("large", "small")
-DECOYS = ("git", "node", "jq", "curl", "make", "rsync", "pandoc", "sqlite3")
-PLANTED_RATES = {"host": 0.55, "model": 0.65, "drop": 0.60, "capability": 0.20}
 STEADY_RATES = (0.6, 0.7, 0.8, 0.9)
 
 
-class HostPeriod(NamedTuple):
-    host: str
-    change: CapabilityChange
-    samples: range
-
-
-class Run(NamedTuple):
-    observations: list[Observation]
-    host: str
-    model: str
-    onset: int
-
-
-def simulate(seed: str, *causes: str, rate: float = 0.9, size: int = 400) -> Run:
-    """A history at a steady `rate`, but for the planted causes. Where two apply, each takes its toll."""
-    random = Random(seed)
-    bad_host, bad_model = random.choice(HOSTS), random.choice(MODELS)
-    onset = random.randrange(size * 15 // 100, size * 85 // 100)
-    periods = [period for host in HOSTS for period in _decoys(random, host, size)]
-    if "capability" in causes:
-        periods.append(_period(bad_host, "ffmpeg", True, range(onset, size)))
-    snapshots: dict[frozenset[CapabilityChange], frozenset[CapabilityChange]] = {}
-    observations = []
-    for index in range(size):
-        host, model = random.choice(HOSTS), random.choice(MODELS)
-        applies = {
-            "host": host == bad_host,
-            "model": model == bad_model,
-            "drop": index >= onset,
-            "capability": host == bad_host and index >= onset,
-        }
-        chance = rate * prod(PLANTED_RATES[cause] / rate for cause in causes if applies[cause])
-        changes = frozenset(period.change for period in periods if period.host == host and index in period.samples)
-        changes = snapshots.setdefault(changes, changes)
-        observations.append(Observation(START + index * STEP, random.random() < chance, host, model, changes))
-    return Run(observations, bad_host, bad_model, onset)
-
-
-def _decoys(random: Random, host: str, size: int) -> list[HostPeriod]:
-    """Two harmless upgrades and two harmless losses, one of them fixed. Some predate the first sample."""
-    names = random.sample(DECOYS, 4)
-    starts = [random.randrange(-size // 10, size) for _ in names]
-    ends = [size, size, size, random.randint(starts[3] + 1, size)]
-    return [_period(host, names[i], i >= 2, range(starts[i], ends[i])) for i in range(4)]
-
-
-def _period(host: str, binary: str, lost: bool, samples: range) -> HostPeriod:
-    snapshot_id = samples.start * len(HOSTS) + HOSTS.index(host)
-    return HostPeriod(
-        host, CapabilityChange(f"binary:{binary}", lost, START + samples.start * STEP, snapshot_id), samples
-    )
-
-
 def names(finding: Finding, cause: str, run: Run) -> bool:
-    """Whether the finding is the planted cause. A drop must be a lasting one, dated to a tenth of the history."""
+    """Whether the finding is the planted cause. A drop or rise must last, and be dated to a tenth of the history."""
     if finding.kind != cause:
         return False
-    if cause == "drop":
+    if cause in ("drop", "rise"):
         error = datetime.fromisoformat(finding.subject) - run.observations[run.onset].occurred_at
         return finding.until is None and abs(error) <= STEP * len(run.observations) / 10
     if cause == "capability":
         return (finding.subject, finding.host) == ("binary:ffmpeg", run.host)
-    return finding.subject == (run.host if cause == "host" else run.model)
+    return finding.subject in (run.host, run.model, run.label)
 
 
-def measure(*causes: str, runs: int, seed: int, rate: float = 0.9) -> dict[str, float]:
+def measure(*causes: str, runs: int, seed: int, **history: Any) -> dict[str, float]:
     """The share of runs in which a planted cause came `first`, `all` were found, and something `else` was."""
     tally: Counter[str] = Counter()
     for number in range(runs):
-        run = simulate(f"{seed}/{causes}/{rate}/{number}", *causes, rate=rate)
+        run = simulate(f"{seed}/{causes}/{number}", *causes, **history)
         right = [any(names(each, cause, run) for cause in causes) for each in diagnose(run.observations, zone=UTC)]
         tally["first"] += any(right[:1])
         tally["all"] += sum(right) >= len(causes)
         tally["else"] += not all(right)
     return {key: count / runs for key, count in tally.items()}
+
+
+def coverage(*, runs: int, seed: int, **history: Any) -> float:
+    """How often the interval of 100 samples holds the rate of the whole long history."""
+    samples = simulate(f"{seed}/coverage", size=runs * WINDOW, rate=0.75, **history).observations
+    results, origins = [each.success for each in samples], [each.origin for each in samples]
+    windows = (slice(start, start + WINDOW) for start in range(0, len(samples), WINDOW))
+    rate, intervals = fmean(results), (Evidence.of(results[each], origins[each]) for each in windows)
+    return fmean(each.low <= rate <= each.high for each in intervals)
 
 
 def milliseconds(*causes: str) -> float:
@@ -109,19 +63,29 @@ def milliseconds(*causes: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=2025)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2026)
     options = vars(parser.parse_args())
+    shares = partial(measure, **options)
+    table("Independent samples", "Planted cause", "It comes first", "Something else is reported")
     for cause in PLANTED_RATES:
-        shares = measure(cause, **options)
-        print(f"{cause}: first in {shares['first']:.1%}, something else reported in {shares['else']:.1%}")
+        found = shares(cause)
+        row(cause, f"{found['first']:.1%}", f"{found['else']:.1%}")
     for rate in STEADY_RATES:
-        print(f"steady {rate:.0%}: anything reported in {measure(rate=rate, **options)['else']:.1%}")
+        row(f"none, at {rate:.0%}", "", f"{shares(rate=rate)['else']:.1%}")
     for pair in (("capability", "model"), ("host", "model"), ("host", "drop")):
-        print(f"{' and '.join(pair)}: both found in {measure(*pair, **options)['all']:.1%}")
-    print(f"1,000 samples, no cause: {milliseconds():.1f} ms")
-    for cause in PLANTED_RATES:
-        print(f"1,000 samples, {cause}: {milliseconds(cause):.1f} ms")
+        row(f"{' and '.join(pair)}, both found", f"{shares(*pair)['all']:.1%}", "")
+    nulls = list(product((400, 1000), (0.6, 0.9)))
+    columns = (f"None: {size} at {rate:.0%}" for size, rate in nulls)
+    table("Clustered samples", "Work", "Named", *columns, *PLANTED_RATES, "Interval")
+    for work, named in product(CLUSTERED, (True, False)):
+        false = [shares(work=work, named=named, size=size, rate=rate)["else"] for size, rate in nulls]
+        first = [shares(cause, work=work, named=named, size=1000)["first"] for cause in PLANTED_RATES]
+        figures = [*false, *first, coverage(work=work, named=named, **options)]
+        row(work.__name__, "yes" if named else "no", *(f"{share:.1%}" for share in figures))
+    table("1,000 samples", "Cause", "ms")
+    for causes in ([], *([cause] for cause in PLANTED_RATES)):
+        row("".join(causes) or "none", milliseconds(*causes))
 
 
 if __name__ == "__main__":

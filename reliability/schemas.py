@@ -147,7 +147,7 @@ class RecentRate(Reply):
 
 
 class FindingItem(Reply):
-    kind: Literal["capability", "host", "model", "drop"]
+    kind: Literal["capability", "host", "model", "label", "drop", "rise"]
     subject: str
     summary: str
 

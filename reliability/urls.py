@@ -1,6 +1,7 @@
 from django.urls import path, re_path
 
 from reliability.views import (
+    alerts,
     audit,
     channels,
     comparing,
@@ -55,6 +56,8 @@ urlpatterns = [
     re_path(
         r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|retire|revive)/$", lessons.curate, name="curate"
     ),
+    path("alerts/", alerts.alert_list, name="alerts"),
+    path("alerts/<int:pk>/snooze/", alerts.snooze_alert, name="snooze-alert"),
     path("audit/", audit.audit_page, name="audit"),
     path("audit/<int:pk>/", audit.review_page, name="review"),
     path("audit/<int:pk>/review.md", audit.review_file, name="review-file"),

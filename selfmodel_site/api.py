@@ -33,7 +33,7 @@ DATABASE_UNAVAILABLE = (OperationalError, InterfaceError)
 RETRY_AFTER = "2"
 _READING_POSTS = {"context", "check"}
 # The routes on which a team key need not name an agent. They go by `Caller.agents`.
-_ACROSS_AGENTS = {"audit", "compare", "prometheus"}
+_ACROSS_AGENTS = {"alerts", "audit", "compare", "prometheus"}
 _MAX_ISSUES = 20
 
 

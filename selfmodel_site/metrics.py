@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from ninja.errors import AuthenticationError
 
 from inventory.models import Agent, Gap, Host
-from reliability.models import Domain
+from reliability.models import Alert, Domain
 from reliability.scoring import published
 from selfmodel_common.errors import Forbidden
 from selfmodel_site.api import BearerKey, api
@@ -44,6 +44,7 @@ def _gauges() -> Iterator[Gauge]:
         "When the latest sample occurred.",
         lambda each: each.last_sample_at.timestamp() if each.last_sample_at else 0,
     )
+    yield _by_agent("open_alerts", "Open alerts, snoozed ones too.", Alert.objects.open(), "domain__agent")
     # Not by host: each one that lives for a single job would leave a series behind.
     hosts = Host.objects.current()
     yield _by_agent("hosts", "Hosts that are neither archived nor long silent.", hosts)

@@ -6,6 +6,8 @@ from django.test import Client
 
 from inventory.agents import ensure_agent
 from inventory.capabilities import SECTIONS
+from reliability.alerts.watching import watch
+from reliability.causes import claim, waiting_domains
 from reliability.domains import get_domain
 from selfmodel_site.accounts import issue_key
 
@@ -16,6 +18,13 @@ EPOCH = datetime(2026, 5, 1, tzinfo=UTC)
 def at(minutes):
     """A fixed time in the past, as the API takes it."""
     return (EPOCH + timedelta(minutes=minutes)).isoformat()
+
+
+def catch_up():
+    """Assess the domains that have changed, and follow their alerts, as the background work would."""
+    for domain in waiting_domains():
+        if claim(domain):
+            watch(domain)
 
 
 class Api:

@@ -15,7 +15,7 @@ from reliability.files import ImportOptions, import_outcomes, start_import, work
 from reliability.models import Channel, Import
 from selfmodel_site.accounts import issue_key
 from tests import otlp
-from tests.cast import Api, at
+from tests.cast import Api, at, catch_up
 from tests.live import wait_until
 
 MARKUP = '=<img src=x onerror="alert(1)"><a href=//x>[x](x)\n# |'
@@ -59,6 +59,7 @@ def fill(text="text"):
     *lessons, retired = domain.lessons.filter(success=False).order_by("id")
     set_retired(lesson=retired, retired=True, signature=signature)
     follow_up(domain=domain, owner=text, note=text, by=text)
+    catch_up()
     review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
     person = User.objects.create(username=" ".join(text.split()))
     channel = Channel.objects.create(
@@ -76,6 +77,7 @@ def fill(text="text"):
         done: "undo-import",
         api.agent.runs.latest("id"): "run",
         lessons[0]: "curate",
+        domain.alerts.get(): "snooze-alert",
         review: "review review-file",
         api.agent.keys.latest("id"): "revoke-key",
         person: "person",

@@ -1,11 +1,13 @@
 """What a host was found to have, and how fresh that is."""
 
 from inventory.surveys.freshness import freshness_of
+from inventory.surveys.holdings import Holdings, snapshots_having, snapshots_lacking, what_differs
 from inventory.surveys.in_force import HostState, coverage_by_host, host_state, snapshot_in_force
 from inventory.surveys.reading import describe_inventory, difference_between, inventory_markdown, search
 from inventory.surveys.recording import record_survey
 
 __all__ = [
+    "Holdings",
     "HostState",
     "coverage_by_host",
     "describe_inventory",
@@ -16,4 +18,7 @@ __all__ = [
     "record_survey",
     "search",
     "snapshot_in_force",
+    "snapshots_having",
+    "snapshots_lacking",
+    "what_differs",
 ]

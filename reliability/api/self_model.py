@@ -104,7 +104,7 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
 
 @router.get("/self-model/diagnosis", response=replies(schemas.Diagnosis))
 def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas.Diagnosis:
-    """Findings come strongest first, and are empty when the failures look like chance."""
+    """Ongoing findings come first, then the strongest. There are none when the failures look like chance."""
     domain = get_domain(request.auth.agent_id, query.domain)
     rate = domain.evidence
     return schemas.Diagnosis(

@@ -1,8 +1,17 @@
 """The team's review of what happened to its domains."""
 
+from reliability.audit.failures import top_failure
 from reliability.audit.markdown import as_markdown
 from reliability.audit.reviews import decisions_for, finish_review
-from reliability.audit.sections import SECTIONS, Period, by_section, movements, period_of, row_for, side_by_side
+from reliability.audit.sections import (
+    SECTIONS,
+    Period,
+    by_section,
+    movements,
+    period_of,
+    row_for,
+    side_by_side,
+)
 
 __all__ = [
     "SECTIONS",
@@ -15,4 +24,5 @@ __all__ = [
     "period_of",
     "row_for",
     "side_by_side",
+    "top_failure",
 ]

@@ -1,6 +1,6 @@
 """Sorting domains by what happened to them over a period."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -10,9 +10,11 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from inventory.models import Agent
-from reliability.causes import HISTORY, findings_for, recent_history, samples_behind
-from reliability.models import Domain, Lesson, Review, Sample
-from reliability.samples import Samples, newest_first
+from reliability.audit.failures import top_failure
+from reliability.causes import Assessment, Assessments, samples_behind
+from reliability.diagnosis import Finding
+from reliability.models import Domain, Review, Sample
+from reliability.samples import newest_first
 from reliability.scoring import WINDOW, Evidence, ScoreVerdict, is_weak, judge
 from selfmodel_common.text import fold
 
@@ -23,6 +25,7 @@ SHORTEST_SILENCE = timedelta(days=3)
 SECTIONS = {
     "new": "Newly weak",
     "still": "Still weak",
+    "finding": "Healthy score, with a finding",
     "hidden": "Healthy score, poor rate",
     "recovered": "Recovered",
     "silent": "Gone silent",
@@ -57,6 +60,7 @@ class Movement:
     now: float
     last_sample_at: datetime
     results: list[bool]
+    assessments: Assessments
 
     @property
     def weak(self) -> bool:
@@ -64,11 +68,16 @@ class Movement:
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence.of(self.results)
+        """The counts alone. `assessment` has their interval."""
+        return Evidence(len(self.results), sum(self.results))
+
+    @property
+    def assessment(self) -> Assessment:
+        return self.assessments.exact(self.domain, weak=self.weak)
 
     @property
     def verdict(self) -> ScoreVerdict | None:
-        return judge(self.results, weak=self.weak, are_dated=lambda: self.domain.has_real_times(self.last_sample_at))
+        return self.assessment.verdict
 
     def section(self, period: Period) -> str | None:
         was_weak = self.then is not None and is_weak(self.then)
@@ -78,10 +87,18 @@ class Movement:
             return "recovered"
         if self.is_silent(period):
             return "silent"
-        return "hidden" if self.verdict else None
+        assessment = self.assessments.at_a_glance(self.domain, weak=False)
+        if assessment and any(_matters(finding, period) for finding in assessment.findings):
+            return "finding"
+        return "hidden" if judge(self.results, weak=False) else None
 
     def is_silent(self, period: Period) -> bool:
         return self.last_sample_at < min(period.start, period.end - SHORTEST_SILENCE)
+
+
+def _matters(finding: Finding, period: Period) -> bool:
+    """Whether it is trouble that goes on, or that ended within the period."""
+    return finding.ongoing or (finding.until is not None and finding.until >= period.start)
 
 
 def movements(period: Period) -> list[Movement]:
@@ -89,16 +106,19 @@ def movements(period: Period) -> list[Movement]:
     earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=period.start))
     active = Domain.objects.active()
     scores_then = dict(active.annotate(then=Subquery(earlier.values("score_after")[:1])).values_list("id", "then"))
-    found = []
-    for domain in active.prefetch_related("agent"):
+    found, assessments = [], Assessments(period.end)
+    for domain in active.select_related("assessment").prefetch_related("agent"):
         then = scores_then.get(domain.pk)
         if domain.last_sample_at and domain.last_sample_at < period.end:
-            found.append(Movement(domain, then, domain.score, domain.last_sample_at, domain.recent_results))
+            found.append(
+                Movement(domain, then, domain.score, domain.last_sample_at, domain.recent_results, assessments)
+            )
             continue
         samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
         if latest := list(samples.values_list("score_after", "occurred_at", "success")[:WINDOW]):
             score, at, _ = latest[0]
-            found.append(Movement(domain, then, score or 0, at, [success for *_, success in reversed(latest)]))
+            results = [success for *_, success in reversed(latest)]
+            found.append(Movement(domain, then, score or 0, at, results, assessments))
     return sorted(found, key=lambda each: (each.now, each.domain.pk))
 
 
@@ -111,11 +131,10 @@ def by_section(found: Sequence[Movement], period: Period) -> dict[str, list[Move
 
 def row_for(movement: Movement, period: Period) -> dict[str, object]:
     """What the audit shows of one domain, in plain values that a finished review can keep."""
-    domain, evidence, verdict = movement.domain, movement.evidence, movement.verdict
-    findings = findings_for(recent_history(domain, until=period.end))
-    samples = newest_first(domain.samples.filter(voided=False, occurred_at__lt=period.end))
-    in_period = _top_failure(samples.filter(occurred_at__gte=period.start))
-    pattern, pattern_count = in_period or _top_failure(samples) or ("", 0)
+    domain, assessment = movement.domain, movement.assessment
+    evidence, verdict, findings = assessment.evidence, assessment.verdict, assessment.findings
+    in_period = top_failure(domain.pk, *period)
+    pattern, pattern_count = in_period or top_failure(domain.pk, end=period.end) or ("", 0)
     return {
         "domain_id": domain.pk,
         "domain": domain.name,
@@ -131,16 +150,8 @@ def row_for(movement: Movement, period: Period) -> dict[str, object]:
         "pattern_count": pattern_count,
         "pattern_is_earlier": not in_period,
         "finding": findings[0].summary if findings else "",
-        "finding_url": samples_behind(domain, findings[0]) if findings else "",
+        "finding_url": samples_behind(domain, findings[0], assessment.until) if findings else "",
     }
-
-
-def _top_failure(samples: Samples) -> tuple[str, int] | None:
-    """The commonest failure pattern in the first 1,000 of these samples, and its count."""
-    rows = samples.values_list("lesson", "success")[:HISTORY]
-    for lesson_id, count in Counter(lesson for lesson, success in rows if lesson and not success).most_common(1):
-        return Lesson.objects.filter(pk=lesson_id).values_list("text", flat=True).first() or "", count
-    return None
 
 
 def side_by_side(found: Sequence[Movement]) -> tuple[list[Agent], list[tuple[str, list[Movement | None]]]]:

@@ -1,34 +1,77 @@
-"""Loading a domain's recent samples, with what their hosts had lost or changed, for the diagnosis."""
+"""Loading a domain's recent samples, with what their hosts had, lacked, lost or changed, for the diagnosis."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Literal
 
 from django.utils import timezone
 
+from inventory.capabilities import qualified
 from inventory.models import Host, Item, Snapshot
-from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
-from reliability.models import Domain
+from inventory.surveys import Holdings, what_differs
+from reliability.diagnosis import FEWEST_SAMPLES, CapabilityChange, Finding, Observation, diagnose
+from reliability.models import Domain, decode_labels
 from reliability.samples import newest_first
-from reliability.scoring import Evidence
+from reliability.scoring import Evidence, Origin
 from selfmodel_common.text import fold, key_of
 
 HISTORY = 1000
+
+_COLUMNS = [
+    "occurred_at",
+    "success",
+    "host",
+    "model",
+    "snapshot",
+    "undated",
+    "task",
+    "session_id",
+    "label_lines",
+    "missing",
+    "run",
+]
+_NO_CHANGES: frozenset[CapabilityChange] = frozenset()
+_NOT_SURVEYED = Holdings()
+_MOST_SOUGHT = 100  # The database seeks each key in each snapshot. For more, reading them all is quicker.
 
 
 def recent_history(domain: Domain, until: datetime | None = None) -> list[Observation]:
     """Oldest first."""
     samples = newest_first(domain.samples.filter(voided=False), (until, 0) if until else None)
-    rows = list(samples.values_list("occurred_at", "success", "host", "model", "snapshot", "undated")[:HISTORY])[::-1]
-    host_names = dict(Host.objects.filter(pk__in={row[2] for row in rows}).values_list("id", "name"))
-    changes = changes_in_force({row[4] for row in rows} - {None})
-    spellings: dict[str, str] = {}
-    models = {name: spellings.setdefault(fold(name), name) for name in dict.fromkeys(row[3] for row in rows)}
-    nothing: frozenset[CapabilityChange] = frozenset()
+    rows = list(samples.values_list(*_COLUMNS, named=True)[:HISTORY])[::-1]
+    host_names = dict(Host.objects.filter(pk__in={row.host for row in rows}).values_list("id", "name"))
+    samples_by_snapshot = Counter(row.snapshot for row in rows if row.snapshot)
+    fleeting = {snapshot for snapshot, count in samples_by_snapshot.items() if count < FEWEST_SAMPLES}
+    changes = changes_in_force(samples_by_snapshot, fleeting)
+    holdings = what_differs(samples_by_snapshot, FEWEST_SAMPLES)
+    spellings: dict[tuple[str, str], str] = {}
+
+    @cache
+    def spelled(field: str, text: str) -> str:
+        """Names that differ only in case are one, as they are in a filter."""
+        return spellings.setdefault((field, fold(text)), text)
+
+    @cache
+    def labels(lines: str) -> tuple[str, ...]:
+        return tuple(spelled("label", f"{name}={value}") for name, value in decode_labels(lines).items())
+
     return [
-        Observation(at, success, host_names.get(host_id, ""), models[model], changes.get(snapshot, nothing), undated)
-        for at, success, host_id, model, snapshot, undated in rows
+        Observation(
+            row.occurred_at,
+            row.success,
+            host_names.get(row.host, ""),
+            spelled("model", row.model),
+            changes.get(row.snapshot, _NO_CHANGES),
+            row.undated,
+            Origin(spelled("task", row.task), row.session_id),
+            labels(row.label_lines),
+            *holdings.get(row.snapshot, _NOT_SURVEYED),
+            row.missing and spelled("missing", qualified(row.missing)),
+            row.run is not None,
+        )
+        for row in rows
     ]
 
 
@@ -36,17 +79,27 @@ def findings_for(history: list[Observation]) -> list[Finding]:
     return diagnose(history, zone=timezone.get_current_timezone())
 
 
+def evidence_of(history: Sequence[Observation]) -> Evidence:
+    return Evidence.of([each.success for each in history], [each.origin for each in history])
+
+
 def breakdown(history: Iterable[Observation], by: Literal["host", "model"]) -> list[tuple[str, Evidence]]:
     """The success rate of each host or model, worst first. Empty if no sample names one."""
-    results: dict[str, list[bool]] = defaultdict(list)
+    groups: dict[str, list[Observation]] = defaultdict(list)
     for observation in history:
-        results[getattr(observation, by)].append(observation.success)
-    rates = [(name, Evidence.of(each)) for name, each in results.items()] if any(results) else []
+        groups[getattr(observation, by)].append(observation)
+    rates = [(name, evidence_of(each)) for name, each in groups.items()] if any(groups) else []
     return sorted(rates, key=lambda each: (each[1].percent, each[0]))
 
 
-def changes_in_force(snapshot_ids: Collection[int]) -> dict[int, frozenset[CapabilityChange]]:
-    """For each snapshot, the losses and changes along its line of parents that still hold in it."""
+def changes_in_force(
+    snapshot_ids: Collection[int], fleeting: Collection[int] = ()
+) -> dict[int, frozenset[CapabilityChange]]:
+    """For each snapshot, the losses and changes along its line of parents that still hold in it.
+
+    What was new in a `fleeting` snapshot and went with the next is no loss: sessions that each list a name of their own
+    would pile those up.
+    """
     if not snapshot_ids:
         return {}
     # What happened on a host before the first of its snapshots here is true of all its samples, so tells nothing.
@@ -56,8 +109,14 @@ def changes_in_force(snapshot_ids: Collection[int]) -> dict[int, frozenset[Capab
     snapshots = [each for each in snapshots if each.parent_id]
     states = _states_around(snapshots)
     in_force: dict[int | None, dict[str, CapabilityChange]] = {}
+    passing: dict[int | None, set[str]] = defaultdict(set)
     for snapshot in snapshots:
-        in_force[snapshot.pk] = _after(snapshot, in_force.get(snapshot.parent_id, {}), states)
+        inherited = in_force.get(snapshot.parent_id, {})
+        in_force[snapshot.pk] = _after(snapshot, inherited, states)
+        for key in passing[snapshot.parent_id].intersection(map(key_of, snapshot.change["removed"])):
+            in_force[snapshot.pk].pop(key, None)
+        if snapshot.pk in fleeting:
+            passing[snapshot.pk] = {key for key in map(key_of, snapshot.change["added"]) if key not in inherited}
     return {pk: frozenset(in_force[pk].values()) for pk in snapshot_ids if pk in in_force}
 
 
@@ -67,7 +126,10 @@ States = dict[tuple[int | None, str], tuple[bool, bool]]  # (snapshot, capabilit
 def _states_around(snapshots: list[Snapshot]) -> States:
     keys = {key_of(label) for each in snapshots for labels in each.change.values() for label in labels}
     ids = {pk for each in snapshots for pk in (each.pk, each.parent_id)}
-    rows = Item.objects.filter(snapshot__in=ids, key__in=keys).values_list("snapshot", "key", "available", "renewed")
+    items = Item.objects.filter(snapshot__in=ids)
+    if len(keys) <= _MOST_SOUGHT:
+        items = items.filter(key__in=keys)
+    rows = items.values_list("snapshot", "key", "available", "renewed")
     return {(snapshot_id, key): (available, renewed) for snapshot_id, key, available, renewed in rows}
 
 

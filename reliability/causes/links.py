@@ -1,5 +1,6 @@
 """The addresses of the evidence behind a finding."""
 
+from datetime import datetime
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -9,11 +10,11 @@ from reliability.diagnosis import Finding
 from reliability.models import Domain
 
 
-def samples_behind(domain: Domain, finding: Finding) -> str:
-    """The address of exactly the samples that a finding counts."""
-    first, last = (moment.isoformat() if moment else "" for moment in (finding.since, finding.until))
-    query = {"host": finding.host, "model": finding.model, "first": first, "last": last, "state": "counted"}
-    query["dated"] = "1" if finding.dated_only else ""
+def samples_behind(domain: Domain, finding: Finding, until: datetime | None = None) -> str:
+    """The address of exactly the samples that a finding counts. `until` is when the last that it saw occurred."""
+    first, last = (moment.isoformat() if moment else "" for moment in (finding.since, finding.until or until))
+    query = {name: getattr(finding, name) for name in ("host", "model", "label", "has", "lacks", "missing")}
+    query |= {"first": first, "last": last, "state": "counted", "dated": "1" if finding.dated_only else ""}
     return f"{domain.get_absolute_url()}?{urlencode({name: value for name, value in query.items() if value})}#samples"
 
 

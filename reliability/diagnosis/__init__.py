@@ -1,6 +1,6 @@
-"""What failures go with: a capability, a host, a model or a point in time. Pure functions, which need no Django."""
+"""What failures go with: a capability, host, model, label or point in time. Pure functions, which need no Django."""
 
-from reliability.diagnosis.candidates import HANDICAP
+from reliability.diagnosis.candidates import FEWEST_SAMPLES, HANDICAP
 from reliability.diagnosis.findings import CapabilityChange, Finding, Kind, Observation
 from reliability.diagnosis.search import ALPHA, MOST_FINDINGS, diagnose
 
@@ -8,6 +8,7 @@ Change = CapabilityChange  # Its name in release 1.
 
 __all__ = [
     "ALPHA",
+    "FEWEST_SAMPLES",
     "HANDICAP",
     "MOST_FINDINGS",
     "CapabilityChange",

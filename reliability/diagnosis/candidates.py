@@ -1,16 +1,40 @@
-"""The explanations worth testing: each host, model, capability change and period."""
+"""The explanations worth testing: each host, model, label, capability and period."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from reliability.diagnosis.findings import CapabilityChange, Kind
 from reliability.diagnosis.window import Window, union
 
 # Of many overlapping candidates, one fits a little better by luck. So a more particular explanation has to win by
 # this much log-likelihood: otherwise a bad host is blamed on whatever changed there, and a loss reads as a mere drop.
-HANDICAP = {"host": 0.0, "model": 0.0, "loss": 3.0, "change": 4.5, "drop": 7.0, "dip": 11.0}
+HANDICAP = {
+    "host": 0.0,
+    "model": 0.0,
+    "label": 1.0,
+    "loss": 3.0,
+    "lack": 3.5,
+    "change": 4.5,
+    "presence": 5.0,
+    "drop": 7.0,
+    "rise": 7.0,
+    "dip": 13.0,
+}
+# Fewer samples hardly ever pass, and trying them would raise the threshold for the rest.
+FEWEST_SAMPLES = 3
+
+# A dip is a drop that has ended. A complaint is what failures themselves say is missing.
+Form = Literal["host", "model", "label", "loss", "lack", "change", "presence", "complaint", "drop", "dip", "rise"]
+_KINDS: dict[Form, Kind] = {
+    "host": "host",
+    "model": "model",
+    "label": "label",
+    "drop": "drop",
+    "dip": "drop",
+    "rise": "rise",
+}
 
 
 class HostPeriod(NamedTuple):
@@ -24,26 +48,40 @@ class HostPeriod(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    kind: Kind
+    form: Form
     subject: str
-    mask: int
+    mask: int  # The samples that do worse. For a rise, those before it.
     periods: tuple[HostPeriod, ...] = ()
-    dip: bool = False  # a drop that has ended
 
     @property
-    def lost(self) -> bool:
-        return bool(self.periods) and self.periods[0].change.lost
+    def kind(self) -> Kind:
+        return _KINDS.get(self.form, "capability")
+
+    @property
+    def family(self) -> str:
+        """The candidates that share one chance of a false finding."""
+        return "dip" if self.form == "dip" else self.kind
+
+    @property
+    def is_period(self) -> bool:
+        return self.kind in ("drop", "rise")
 
     @property
     def handicap(self) -> float:
-        if self.kind == "capability":
-            return HANDICAP["loss" if self.lost else "change"]
-        return HANDICAP["dip" if self.dip else self.kind]
+        return HANDICAP[self.form]
 
 
 def find_candidates(window: Window) -> dict[int, list[Candidate]]:
     """Every explanation to try, by the samples it covers. Of those that cover the same, the plainest is first."""
-    found = [*_named("host", window.hosts), *_named("model", window.models), *_capabilities(window), *_drops(window)]
+    found = [
+        *_named("host", window.hosts),
+        *_named("model", window.by(lambda each: each.model)),
+        *_common("label", window.by_each(lambda each: each.labels)),
+        *_changes(window),
+        *_common("lack", window.by_each(lambda each: each.lacks)),
+        *_common("presence", window.by_each(lambda each: each.has)),
+        *_periods(window),
+    ]
     alike = defaultdict(list)
     for candidate in sorted(found, key=lambda each: (each.handicap, len(each.periods), each.kind, each.subject)):
         if candidate.mask != window.everything:
@@ -51,26 +89,30 @@ def find_candidates(window: Window) -> dict[int, list[Candidate]]:
     return alike
 
 
-def _named(kind: Kind, masks: dict[str, int]) -> list[Candidate]:
+def _named(form: Form, masks: dict[str, int]) -> list[Candidate]:
     # With only one name, the samples that give none probably ran there too.
-    return [Candidate(kind, name, mask) for name, mask in masks.items()] if len(masks) > 1 else []
+    return [Candidate(form, name, mask) for name, mask in masks.items()] if len(masks) > 1 else []
 
 
-def _capabilities(window: Window) -> Iterator[Candidate]:
-    related = defaultdict(list)
+def _common(form: Form, masks: dict[str, int]) -> list[Candidate]:
+    return [Candidate(form, name, mask) for name, mask in masks.items() if mask.bit_count() >= FEWEST_SAMPLES]
+
+
+def _changes(window: Window) -> Iterator[Candidate]:
+    related: dict[tuple[Form, str], list[HostPeriod]] = defaultdict(list)
     for period in sorted(_host_periods(window), key=lambda each: (each.change.at, each.change.snapshot_id)):
-        related[period.change.capability, period.change.lost].append(period)
-        yield Candidate("capability", period.change.capability, period.mask, (period,))
-    for (capability, lost), periods in related.items():
+        related["loss" if period.change.lost else "change", period.change.capability].append(period)
+    for (form, capability), periods in related.items():
+        yield from (Candidate(form, capability, period.mask, (period,)) for period in periods)
         # One cause may strike many hosts: all the losses together, or each host's latest upgrade.
-        together = tuple(periods if lost else {period.host: period for period in periods}.values())
+        together = tuple(periods if form == "loss" else {period.host: period for period in periods}.values())
         if len(together) > 1:
-            yield Candidate("capability", capability, union(period.mask for period in together), together)
+            yield Candidate(form, capability, union(period.mask for period in together), together)
 
 
 def _host_periods(window: Window) -> Iterator[HostPeriod]:
     carriers: dict[tuple[str, CapabilityChange], int] = defaultdict(int)
-    for (host, _, changes), mask in window.settings.items():
+    for (host, changes), mask in window.by(lambda each: (each.host, each.changes)).items():
         for change in changes if host else ():
             carriers[host, change] |= mask
     for (host, change), mask in carriers.items():
@@ -80,13 +122,14 @@ def _host_periods(window: Window) -> Iterator[HostPeriod]:
         yield HostPeriod(selected, host, change, since, until if until < window.last(on_host) else None)
 
 
-def _drops(window: Window) -> Iterator[Candidate]:
-    """A coarse grid of periods: trying every sample would be slow, and would raise the significance threshold."""
-    count, distance = len(window.times), 3
+def _periods(window: Window) -> Iterator[Candidate]:
+    """A coarse grid: trying every sample would be slow, and would raise the significance threshold."""
+    count, distance = len(window.times), FEWEST_SAMPLES
     while distance <= count // 2:
         for first in (distance, count - distance):
             yield Candidate("drop", "", window.period(first, count - 1))
+            yield Candidate("rise", "", window.period(0, first - 1))
         distance += 1 + distance // 4
     for width in (count // 4, count // 8, count // 16):
         for first in range(width // 2, count - width, width // 2) if width >= 4 else ():
-            yield Candidate("drop", "", window.period(first, first + width - 1), dip=True)
+            yield Candidate("dip", "", window.period(first, first + width - 1))

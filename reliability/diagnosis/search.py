@@ -1,42 +1,60 @@
 """Choosing the candidates that explain the failures."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, tzinfo
+from datetime import tzinfo
+from itertools import accumulate
+from math import exp, sqrt
 
 from reliability.diagnosis.candidates import Candidate, find_candidates
+from reliability.diagnosis.complaints import complaints
+from reliability.diagnosis.doubts import clustering, is_down_to_tasks, wandering
 from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.significance import excess, split, threshold
-from reliability.diagnosis.window import Window, bits, lowest, union
+from reliability.diagnosis.window import Window, around, bits, lowest, union
 from reliability.diagnosis.wording import FindingWriter
 
-# The chance of a false finding, for each of the four kinds.
-ALPHA = 0.01
+ALPHA = 0.01  # For a single test.
+# The level that each family of candidates shares. Drops overlap so much that little of theirs is really spent. Clusters
+# most often pass for a dip or a rise, and those are the least urgent.
+_LEVELS = {"capability": 0.005, "host": 0.005, "model": 0.005, "label": 0.005, "drop": 0.03, "dip": 5e-5, "rise": 2e-4}
 MOST_FINDINGS = 5
+_STRONG = 4.5  # The z that chance seldom reaches even if one looks after every sample.
 
 
 def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Finding]:
-    """Findings, strongest first, from observations, oldest first. Summaries give dates in `zone`."""
+    """Findings from observations, oldest first: ongoing ones, then the rest, each strongest first.
+
+    Summaries give dates in `zone`.
+    """
     dated = [each for each in observations if not each.undated]
-    findings = _findings(dated, zone, drops=True)
+    findings = _findings(dated, zone, periods=True)
     if len(dated) == len(observations):
         return findings
-    # A made-up time cannot show a drop. Where real ones do, hosts and models have to be judged given that drop.
-    if any(finding.kind == "drop" for finding in findings):
+    # A made-up time cannot show a change. Where real ones do, hosts and models have to be judged given that change.
+    if any(finding.kind in ("drop", "rise") for finding in findings):
         return [replace(finding, dated_only=True) for finding in findings]
-    return _findings(observations, zone, drops=False)
+    return _findings(observations, zone, periods=False)
 
 
-def _findings(observations: Sequence[Observation], zone: tzinfo, *, drops: bool) -> list[Finding]:
+def _findings(observations: Sequence[Observation], zone: tzinfo, *, periods: bool) -> list[Finding]:
     window = Window(observations)
-    if window.failed in (0, window.everything):
+    if not window.failed:
         return []
     alike = find_candidates(window)
-    causes = Search(window, [same[0] for same in alike.values() if drops or same[0].kind != "drop"]).run()
+    search = Search(window, [same[0] for same in alike.values() if periods or not same[0].is_period])
+    every = [candidate for same in alike.values() for candidate in same]
+    named = [search.as_surveyed(complaint, every) for complaint in complaints(window)[:MOST_FINDINGS]]
+    causes = search.run(named)
     writer = FindingWriter(window, zone, explained=union(cause.mask for cause in causes))
-    findings = (writer.finding(cause, alike.get(cause.mask, [])) for cause in causes)
-    return [finding for finding in findings if finding]
+    findings = [
+        replace(finding, strong=cause in named or search.certainty(cause, causes) >= _STRONG)
+        for cause in causes
+        if (finding := writer.finding(cause, [] if cause in named else alike.get(cause.mask, [])))
+    ]
+    return sorted(findings, key=lambda finding: not finding.ongoing)
 
 
 class Search:
@@ -45,62 +63,98 @@ class Search:
     def __init__(self, window: Window, candidates: list[Candidate]) -> None:
         self.window = window
         self.candidates = candidates
-        tried = Counter(candidate.kind for candidate in candidates)
-        self.needed = {kind: threshold(ALPHA, count) for kind, count in tried.items()}
+        tried = Counter(candidate.family for candidate in candidates)
+        self.needed = {family: threshold(level, tried[family] or 1) for family, level in _LEVELS.items()}
 
-    def run(self) -> list[Candidate]:
-        causes: list[Candidate] = []
-        for _ in range(MOST_FINDINGS):
-            best = self._best(causes)
+    def as_surveyed(self, complaint: Candidate, candidates: list[Candidate]) -> Candidate:
+        """The loss or lack of the same capability, if surveys saw one that fits the failures as well."""
+        everyone = [self.window.everything]
+        same = [
+            (self._z(each.mask, everyone), -each.handicap, each)
+            for each in candidates
+            if each.form in ("loss", "lack") and each.subject.casefold() == complaint.subject.casefold()
+        ]
+        z, _, best = max(same, key=lambda each: each[:2], default=(0.0, 0.0, complaint))
+        return best if z >= max(threshold(ALPHA, 1), 0.8 * self._z(complaint.mask, everyone)) else complaint
+
+    def run(self, named: list[Candidate]) -> list[Candidate]:
+        """What the failures have `named` needs no test, and comes first."""
+        found: list[Candidate] = []
+        for _ in range(MOST_FINDINGS - len(named)):
+            best = self._best(named + found)
             if best is None:
                 break
-            causes.append(best)
+            found.append(best)
             # An early choice may have been only a stand-in for the later ones.
-            for cause in causes[:-1]:
-                if self._strength(cause, causes) < self.needed[cause.kind]:
-                    causes.remove(cause)
-        return sorted(causes, key=lambda cause: -self._strength(cause, causes))
+            for cause in found[:-1]:
+                if self._strength(cause, named + found) < self.needed[cause.family]:
+                    found.remove(cause)
+        # Only now, since a cause that is not yet allowed for would itself pass for clustering.
+        while doubtful := self._weakest_in_doubt(found, named + found):
+            found.remove(doubtful)
+        return named + sorted(found, key=lambda cause: -self._strength(cause, named + found))
+
+    def _weakest_in_doubt(self, found: list[Candidate], causes: list[Candidate]) -> Candidate | None:
+        weakest_first = sorted(found, key=lambda each: self._strength(each, causes) / self.needed[each.family])
+        return next((each for each in weakest_first if self.certainty(each, causes) < self.needed[each.family]), None)
+
+    def _given_the_others(self, cause: Candidate, causes: list[Candidate]) -> list[int]:
+        return split(self.window.everything, (other.mask for other in causes if other is not cause))
 
     def _strength(self, cause: Candidate, causes: list[Candidate]) -> float:
-        groups = split(self.window.everything, (other.mask for other in causes if other is not cause))
-        return self._z(cause.mask, groups)
+        return self._z(cause.mask, self._given_the_others(cause, causes))
+
+    def certainty(self, cause: Candidate, causes: list[Candidate]) -> float:
+        """Its z once clustering is allowed for, or 0 if the tasks explain it."""
+        window, groups = self.window, self._given_the_others(cause, causes)
+        effect = max(clustering(window, cause, groups), wandering(window, cause.mask, groups) * cause.is_period)
+        return 0.0 if is_down_to_tasks(window, cause.mask, groups) else self._z(cause.mask, groups) / sqrt(effect)
 
     def _best(self, causes: list[Candidate]) -> Candidate | None:
-        groups = split(self.window.everything, (cause.mask for cause in causes))
-        # One drop at most: a slow decline would otherwise show as several.
-        dropped = any(cause.kind == "drop" for cause in causes)
-        tried = (each for each in self.candidates if not (dropped and each.kind == "drop"))
-        scored = ((self._z(each.mask, groups), each) for each in tried)
-        passed = [(z, each) for z, each in scored if z >= self.needed[each.kind]]
-        contenders = [(z, each) for z, each in passed if each.kind != "drop"]
-        contenders += self._best_drops(passed, groups)
-        return max(contenders, key=lambda pair: pair[0] ** 2 / 2 - pair[1].handicap)[1] if contenders else None
+        window, groups = self.window, split(self.window.everything, (cause.mask for cause in causes))
+        # One drop and one rise at most: a slow change would otherwise show as several.
+        taken = {cause.kind for cause in causes if cause.is_period}
+        scored = ((self._z(each.mask, groups), each) for each in self.candidates if each.kind not in taken)
+        passed = [(z, each) for z, each in scored if z >= self.needed[each.family]]
+        contenders = [(z, each) for z, each in passed if not each.is_period] + self._best_periods(passed, groups)
+        if not contenders:
+            return None
+        # One design effect for the ranking: the noise in each one's own would swamp the handicaps.
+        shared = clustering(window, max(contenders, key=lambda pair: pair[0])[1], groups)
+        return max(contenders, key=lambda pair: pair[0] ** 2 / (2 * shared) - pair[1].handicap)[1]
 
-    def _best_drops(self, passed: list[tuple[float, Candidate]], groups: list[int]) -> list[tuple[float, Candidate]]:
-        """The best lasting drop and the best dip, dated exactly. That is slow, so those far behind are left out."""
+    def _best_periods(self, passed: list[tuple[float, Candidate]], groups: list[int]) -> list[tuple[float, Candidate]]:
+        """The best drop, dip and rise, dated exactly. That is slow, so those far behind are left out."""
         within_reach = 0.75 * max((z for z, _ in passed), default=0.0)
-        close = sorted((z, each) for z, each in passed if each.kind == "drop" and z >= within_reach)
-        best = {each.dip: each for _, each in close}
-        drops = (self._sharpen(rough, groups) for rough in best.values())
-        return [(self._z(drop.mask, groups), drop) for drop in drops if not drop.dip or self._fell(drop.mask, groups)]
+        close = sorted((z, each) for z, each in passed if each.is_period and z >= within_reach)
+        exact = (self._sharpen(rough, groups) for rough in {each.form: each for _, each in close}.values())
+        return [(self._z(each.mask, groups), each) for each in exact if each.form != "dip" or self._fell(each, groups)]
 
     def _sharpen(self, rough: Candidate, groups: list[int]) -> Candidate:
         """Move the edges of a period to the nearby runs of failures that fit best."""
         window, failed, size = self.window, self.window.failed, rough.mask.bit_count()
         first, last = lowest(rough.mask), rough.mask.bit_length() - 1
         reach = min(size, len(window.times) - size) // 2 + 1
-        starts = [first, *bits(failed & ~(failed << 1), near=first, reach=reach)]
-        first = max((at for at in starts if at <= last), key=lambda at: self._z(window.period(at, last), groups))
-        if rough.dip:
-            ends = [last, *bits(failed & ~(failed >> 1), near=last, reach=reach)]
-            last = max((at for at in ends if at >= first), key=lambda at: self._z(window.period(first, at), groups))
-        began = window.times[first].astimezone(UTC).isoformat().replace("+00:00", "Z")
-        return Candidate("drop", began, window.period(first, last), dip=window.times[last] < window.times[-1])
+        if rough.form != "rise":
+            starts = [first, *bits(failed & ~(failed << 1) & around(first, reach))]
+            first = _likeliest({at: self._z(window.period(at, last), groups) for at in starts if at <= last})
+        if rough.form != "drop":
+            ends = [last, *bits(failed & ~(failed >> 1) & around(last, reach))]
+            last = _likeliest({at: self._z(window.period(first, at), groups) for at in ends if at >= first})
+        lasts = rough.form == "dip" and window.times[last] == window.times[-1]
+        return Candidate("drop" if lasts else rough.form, "", window.period(first, last))
 
-    def _fell(self, mask: int, groups: list[int]) -> bool:
+    def _fell(self, dip: Candidate, groups: list[int]) -> bool:
         """Whether a period is clearly worse than the time before it. A poor start that got better is no drop."""
-        so_far = (1 << mask.bit_length()) - 1
-        return self._z(mask, [group & so_far for group in groups]) >= threshold(ALPHA, 1)
+        so_far = (1 << dip.mask.bit_length()) - 1
+        return self._z(dip.mask, [group & so_far for group in groups]) >= threshold(ALPHA, 1)
 
     def _z(self, mask: int, groups: list[int]) -> float:
         return excess(mask, failed=self.window.failed, groups=groups)
+
+
+def _likeliest(z_by_place: dict[int, float]) -> int:
+    """The median by likelihood, which is far off less often than the single best place is."""
+    places, best = sorted(z_by_place), max(z_by_place.values())
+    weights = list(accumulate(exp((max(z_by_place[place], 0) ** 2 - best**2) / 2) for place in places))
+    return places[bisect_left(weights, weights[-1] / 2)]

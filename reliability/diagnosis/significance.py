@@ -25,11 +25,28 @@ def excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
         inside = group & mask
         if inside and inside != group:
             size, everyone = inside.bit_count(), group.bit_count()
-            information = size * (everyone - size) / everyone
+            weight = size * (everyone - size) / everyone
             z = _signed_root((inside & failed).bit_count(), size, (group & failed).bit_count(), everyone)
-            total += z * sqrt(information)
-            variance += information
+            total += z * sqrt(weight)
+            variance += weight
     return total / sqrt(variance) if variance else 0.0
+
+
+def matched_excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
+    """As `excess`, for groups too small to be judged one by one (Mantel and Haenszel)."""
+    surplus = variance = 0.0
+    for group in groups:
+        size, everyone, failures = (group & mask).bit_count(), group.bit_count(), (group & failed).bit_count()
+        if 0 < size < everyone:
+            surplus += (group & mask & failed).bit_count() - size * failures / everyone
+            variance += size * (everyone - size) * failures * (everyone - failures) / (everyone**2 * (everyone - 1))
+    return surplus / sqrt(variance) if variance else 0.0
+
+
+def information(mask: int, groups: Sequence[int]) -> float:
+    """How much the groups can tell about `mask`: most when each is split evenly, and nothing when none is split."""
+    sizes = (((group & mask).bit_count(), group.bit_count()) for group in groups)
+    return sum(size * (everyone - size) / (everyone - 1) for size, everyone in sizes if everyone > 1)
 
 
 def _signed_root(failures: int, size: int, all_failures: int, everyone: int) -> float:

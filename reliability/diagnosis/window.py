@@ -2,34 +2,44 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
 from operator import or_
+from typing import TypeVar
 
-from reliability.diagnosis.findings import CapabilityChange, Observation
+from reliability.diagnosis.findings import Observation
+
+T = TypeVar("T")
 
 
 class Window:
     """The observations as bit masks: bit i stands for the i-th oldest."""
 
     def __init__(self, observations: Sequence[Observation]) -> None:
+        self.observations = observations
         self.times = [observation.occurred_at for observation in observations]
         self.everything = (1 << len(observations)) - 1
-        self.failed = 0
-        self.settings: dict[tuple[str, str, frozenset[CapabilityChange]], int] = defaultdict(int)
-        for index, (_, success, host, model, changes, _) in enumerate(observations):
-            bit = 1 << index
-            self.settings[host, model, changes] |= bit
-            if not success:
-                self.failed |= bit
-        self.hosts: dict[str, int] = defaultdict(int)
-        self.models: dict[str, int] = defaultdict(int)
-        for (host, model, _), mask in self.settings.items():
-            if host:
-                self.hosts[host] |= mask
-            if model:
-                self.models[model] |= mask
+        self.failed = self.by(lambda each: not each.success).get(True, 0)
+        self.hosts = self.by(lambda each: each.host)
+
+    def by(self, value_of: Callable[[Observation], T]) -> dict[T, int]:
+        """The samples with each value, but for the empty one."""
+        masks: dict[T, int] = defaultdict(int)
+        for index, value in enumerate(map(value_of, self.observations)):
+            if value:
+                masks[value] |= 1 << index
+        return dict(masks)
+
+    def by_each(self, values_of: Callable[[Observation], Iterable[T]]) -> dict[T, int]:
+        masks: dict[T, int] = defaultdict(int)
+        for values, mask in self.by(values_of).items():
+            for value in values:
+                masks[value] |= mask
+        return dict(masks)
+
+    def within(self, mask: int) -> list[Observation]:
+        return [each for each, digit in zip(self.observations, reversed(f"{mask:b}"), strict=False) if digit == "1"]
 
     def first(self, mask: int) -> datetime:
         return self.times[lowest(mask)]
@@ -55,8 +65,11 @@ def lowest(mask: int) -> int:
     return (mask & -mask).bit_length() - 1
 
 
-def bits(mask: int, *, near: int, reach: int) -> Iterator[int]:
-    mask &= (-1 << max(near - reach, 0)) & ((2 << (near + reach)) - 1)
+def around(index: int, reach: int) -> int:
+    return (-1 << max(index - reach, 0)) & ((2 << (index + reach)) - 1)
+
+
+def bits(mask: int) -> Iterator[int]:
     while mask:
         yield lowest(mask)
         mask &= mask - 1

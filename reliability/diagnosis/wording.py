@@ -1,12 +1,13 @@
 """Turning a cause into a finding, with its sentence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
 
 from reliability.diagnosis.candidates import Candidate, HostPeriod
+from reliability.diagnosis.endings import has_recovered, has_stopped
 from reliability.diagnosis.findings import Finding
-from reliability.diagnosis.window import Window
+from reliability.diagnosis.window import Window, union
 
 
 @dataclass(frozen=True)
@@ -16,33 +17,74 @@ class FindingWriter:
     explained: int
 
     def finding(self, cause: Candidate, alike: list[Candidate]) -> Finding | None:
-        against = self._against(cause)
-        if not against:
+        if cause.form == "complaint":
+            return self._complaint(cause)
+        if cause.form == "rise":
+            return self._rise(cause)
+        if not (against := self._against(cause)):
             return None
-        ending = f", against {against}.{_doubt(cause, alike)}"
-        if cause.kind == "capability":
-            return self._capability(cause, ending)
-        # A host or a model has a `since` too, because the domain may have samples older than these.
-        name, count, since = cause.subject, self._count(cause.mask), self.window.first(cause.mask)
-        if cause.kind == "host":
-            return Finding("host", name, f"{count} succeeded on {name}{ending}", host=name, since=since)
-        if cause.kind == "model":
-            return Finding("model", name, f"{count} succeeded with {name}{ending}", model=name, since=since)
-        until = self.window.last(cause.mask) if cause.dip else None
-        when = f"from {self._minute(since)} to {self._minute(until)}" if until else f"since {self._minute(since)}"
-        return Finding("drop", name, f"{count} succeeded {when}{ending}", since=since, until=until)
+        window, found = self.window, self._change(cause) if cause.periods else self._plain(cause)
+        is_over = found.until or has_stopped(window, cause.mask, window.everything) or has_recovered(window, cause.mask)
+        return replace(found, summary=f"{found.summary}, against {against}.{_doubt(cause, alike)}", ongoing=not is_over)
 
-    def _capability(self, cause: Candidate, ending: str) -> Finding:
-        # A filter names one host, so the finding leads with the period that has the most failures.
-        lead = max(cause.periods, key=lambda period: (period.mask & self.window.failed).bit_count())
+    def _plain(self, cause: Candidate) -> Finding:
+        # Each has a `since`, because the domain may have samples older than these.
+        name, count, since = cause.subject, self._count(cause.mask), self.window.first(cause.mask)
+        match cause.form:
+            case "host":
+                return Finding("host", name, f"{count} succeeded on {name}", host=name, since=since)
+            case "model":
+                return Finding("model", name, f"{count} succeeded with {name}", model=name, since=since)
+            case "label":
+                return Finding("label", name, f"{count} succeeded with {name}", label=name, since=since)
+            case "lack":
+                summary = f"{count} succeeded without {_spoken(name)}, on {self._hosts(cause.mask)}"
+                return Finding("capability", name, summary, lacks=name, since=since)
+            case "presence":
+                summary = f"{count} succeeded with {_spoken(name)}, on {self._hosts(cause.mask)}"
+                return Finding("capability", name, summary, has=name, since=since)
+        until = self.window.last(cause.mask) if cause.form == "dip" else None
+        summary = f"{count} succeeded {self._period(since, until)}"
+        return Finding("drop", _instant(since), summary, since=since, until=until)
+
+    def _rise(self, cause: Candidate) -> Finding | None:
+        after = self.window.everything & ~cause.mask
+        if self.window.rate(after) <= self.window.rate(cause.mask):
+            return None
+        since = self.window.first(after)
+        summary = f"{self._count(after)} succeeded {self._period(since)}, against {self._percent(cause.mask)} before."
+        return Finding("rise", _instant(since), summary, since=since, ongoing=False)
+
+    def _complaint(self, cause: Candidate) -> Finding:
+        window, name = self.window, cause.subject
+        named = cause.mask & window.failed & window.by(lambda each: each.missing)[name]
+        hosts = {each.host for each in window.within(named)}
+        scope = window.everything if "" in hosts else union(window.hosts[host] for host in hosts)
+        # A host that has gone quiet is over it too.
+        is_over = has_stopped(window, named, scope) or has_stopped(window, named, window.everything)
+        since, last = window.first(named), window.last(named)
+        failures = scope & window.failed & window.between(since, last if is_over else window.times[-1])
+        where = "" if "" in hosts else f" on {self._hosts(named)}"
+        dated = not any(each.undated for each in window.within(named))
+        when = f" {self._period(since, last if is_over else None)}" if dated else ""
+        summary = f"{named.bit_count():,} of {failures.bit_count():,} failures{where}{when} say that "
+        summary += f"{_spoken(name)} is missing."
+        return Finding("capability", name, summary, since=since, until=last, missing=name, ongoing=not is_over)
+
+    def _change(self, cause: Candidate) -> Finding:
+        # A filter names one host, so the finding leads with one period: a present one, with the most failures.
+        def urgency(period: HostPeriod) -> tuple[bool, int]:
+            failures = (period.mask & self.window.failed).bit_count()
+            return period.until is None and failures > 0, failures
+
+        lead = max(cause.periods, key=urgency)
         summary = f"{self._count(lead.mask)} succeeded on {lead.host} {self._when(lead)}"
         if rest := cause.mask & ~lead.mask:
-            hosts = _listed(period.host for period in cause.periods if period is not lead)
-            event = "it was also lost" if cause.lost else "it also changed"
-            summary += f", and {self._count(rest)} when {event} on {hosts}"
-        return Finding(
-            "capability", cause.subject, summary + ending, lead.host, "", lead.since, lead.until, lead.change
-        )
+            hosts = {period.host: None for period in cause.periods if period is not lead}
+            event = "it was also lost" if cause.form == "loss" else "it also changed"
+            also = "it was lost there at another time" if list(hosts) == [lead.host] else f"{event} on {_listed(hosts)}"
+            summary += f", and {self._count(rest)} when {also}"
+        return Finding("capability", cause.subject, summary, lead.host, "", lead.since, lead.until, lead.change)
 
     def _when(self, period: HostPeriod) -> str:
         name, day = _spoken(period.change.capability), self._day(period.change.at)
@@ -51,12 +93,22 @@ class FindingWriter:
 
     def _against(self, cause: Candidate) -> str:
         """The success rate of the other samples, leaving out a worse cause if it would hide this one."""
-        plain = "before" if cause.kind == "drop" and not cause.dip else "otherwise"
+        plain = "before" if cause.form == "drop" else "otherwise"
         for left_out, words in ((cause.mask, plain), (self.explained, "where no finding applies")):
             rest = self.window.everything & ~left_out
             if rest and self.window.rate(rest) > self.window.rate(cause.mask):
-                return f"{100 * self.window.successes(rest) // rest.bit_count()}% {words}"
+                return f"{self._percent(rest)} {words}"
         return ""
+
+    def _hosts(self, mask: int) -> str:
+        names = sorted({each.host for each in self.window.within(mask)})
+        return _listed(names) if len(names) <= 3 else f"{len(names):,} hosts"
+
+    def _percent(self, mask: int) -> str:
+        return f"{100 * self.window.successes(mask) // mask.bit_count()}%"
+
+    def _period(self, since: datetime, until: datetime | None = None) -> str:
+        return f"from {self._minute(since)} to {self._minute(until)}" if until else f"since {self._minute(since)}"
 
     def _count(self, mask: int) -> str:
         return f"{self.window.successes(mask):,} of {mask.bit_count():,}"
@@ -70,23 +122,20 @@ class FindingWriter:
         return f"{local.day} {local:%B}" + ("" if same_year else f" {local.year}")
 
 
+def _instant(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
 def _doubt(cause: Candidate, alike: list[Candidate]) -> str:
     """Name the other explanations that cover exactly the same samples."""
-    rivals = [
-        _rival(other)
-        for other in alike
-        if other.kind != "drop"
-        and (other.kind, other.subject) != (cause.kind, cause.subject)
-        # Every host has old upgrades behind it: they are worth naming only beside another change.
-        and (other.kind != "capability" or other.lost or cause.kind == "capability")
-    ]
-    return f" These samples cannot tell that apart from {_listed(rivals)}." if rivals else ""
-
-
-def _rival(candidate: Candidate) -> str:
-    if candidate.kind == "capability":
-        return f"the {'loss' if candidate.lost else 'change'} of {_spoken(candidate.subject)}"
-    return f"the {candidate.kind} {candidate.subject}"
+    rivals: dict[tuple[str, str], str] = {}
+    for other in alike:
+        # Every host has old upgrades and extras of its own: they are worth naming only beside another capability.
+        if not other.is_period and (other.form not in ("change", "presence") or cause.kind == "capability"):
+            name = f"of {_spoken(other.subject)}" if other.kind == "capability" else other.subject
+            rivals.setdefault((other.kind, other.subject), f"the {other.form} {name}")
+    rivals.pop((cause.kind, cause.subject), None)
+    return f" These samples cannot tell that apart from {_listed(rivals.values())}." if rivals else ""
 
 
 def _spoken(capability: str) -> str:

@@ -1,3 +1,5 @@
+from reliability.models.alerts import Alert, AlertQuerySet
+from reliability.models.assessments import StoredAssessment
 from reliability.models.channels import Channel, Delivery
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.outcomes import (
@@ -19,6 +21,8 @@ from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
 
 __all__ = [
+    "Alert",
+    "AlertQuerySet",
     "Channel",
     "Delivery",
     "Domain",
@@ -36,6 +40,7 @@ __all__ = [
     "Run",
     "Sample",
     "SpanFacts",
+    "StoredAssessment",
     "Totals",
     "TracedResult",
     "Wording",

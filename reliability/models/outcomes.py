@@ -12,8 +12,9 @@ from django.urls import reverse
 from inventory.models import Agent, Host, Snapshot
 from reliability import scoring
 from reliability.models.imports import Import
-from reliability.scoring import Evidence, ScoreVerdict, judge
+from reliability.scoring import Evidence, Origin, ScoreVerdict, judge
 from selfmodel_common.conditions import holds
+from selfmodel_common.text import fold
 
 Position = tuple[datetime, int]  # A sample's place in history: when it occurred, then its order of arrival.
 
@@ -92,6 +93,10 @@ class Domain(models.Model):
         return Totals(self.score, self.sample_count, self.success_count)
 
     @property
+    def failure_count(self) -> int:
+        return self.sample_count - self.success_count
+
+    @property
     def is_archived(self) -> bool:
         return holds(_ARCHIVED, self)
 
@@ -109,16 +114,18 @@ class Domain(models.Model):
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(len(self.recent), self.recent.count("1"))
+        results, origins, _ = self._latest()
+        return Evidence.of(results, origins)
 
     @property
     def verdict(self) -> ScoreVerdict | None:
-        return judge(self.recent_results, weak=self.is_weak, are_dated=self.has_real_times) if self.is_active else None
+        results, origins, dated = self._latest()
+        return judge(results, weak=self.is_weak, origins=origins, dated=dated) if self.is_active else None
 
-    def has_real_times(self, until: datetime | None = None) -> bool:
-        """Whether the latest samples, up to and including that time, each have a time of their own."""
-        samples = self.samples.filter(voided=False, **({"occurred_at__lte": until} if until else {}))
-        return not any(samples.order_by("-occurred_at", "-id").values_list("undated", flat=True)[: scoring.WINDOW])
+    def _latest(self) -> tuple[list[bool], list[Origin], bool]:
+        samples = self.samples.filter(voided=False).order_by("-occurred_at", "-id")
+        rows = list(samples.values_list("success", "task", "session_id", "undated")[: scoring.WINDOW])[::-1]
+        return [row[0] for row in rows], [Origin(fold(row[1]), row[2]) for row in rows], not any(row[3] for row in rows)
 
 
 class DomainName(models.Model):

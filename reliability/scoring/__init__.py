@@ -1,5 +1,6 @@
 """The score and its evidence. Pure functions, which need no Django."""
 
+from reliability.scoring.clustering import Origin, Part, design_effect, effect_on_rate
 from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
 from reliability.scoring.score import (
     START,
@@ -23,8 +24,12 @@ __all__ = [
     "WEAK_LINE",
     "WINDOW",
     "Evidence",
+    "Origin",
+    "Part",
     "ScoreVerdict",
     "Verdict",
+    "design_effect",
+    "effect_on_rate",
     "is_weak",
     "judge",
     "next_score",

@@ -1,28 +1,41 @@
 """What the latest samples say, beside the quick and noisy score."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from reliability.scoring.clustering import Origin, effect_on_rate
 from reliability.scoring.score import WEAK_LINE
 
 WINDOW = 100
 _Z = 1.959964
 _LATELY = 20
-_FEWEST_TO_CONFIRM = 5
+_FEWEST_TO_CONFIRM, _LEAST_WORTH = 5, 3
+_TOO_FEW = "Too few samples to tell"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A success rate with its 95% Wilson interval."""
+    """A success rate with its 95% Wilson interval, for as many independent samples as these are worth."""
 
     samples: int
     successes: int
+    design_effect: float = field(default=1.0, compare=False)
 
     @classmethod
-    def of(cls, results: Sequence[bool]) -> "Evidence":
-        return cls(len(results), sum(results))
+    def of(cls, results: Sequence[bool], origins: Sequence[Origin] = ()) -> "Evidence":
+        """`results` run oldest first."""
+        return cls(len(results), sum(results), min(effect_on_rate(results, origins), len(results) or 1))
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.design_effect >= 1.5
+
+    @property
+    def worth(self) -> int:
+        return round(self.samples / self.design_effect)
 
     @property
     def percent(self) -> int:
@@ -41,7 +54,7 @@ class Evidence:
         return f"{math.floor(self.low * 100)}–{math.floor(self.high * 100)}%"
 
     def _bound(self, side: int) -> float:
-        n, k = self.samples, self.successes
+        n, k = self.samples / self.design_effect, self.successes / self.design_effect
         return (k + _Z**2 / 2 + side * _Z * math.sqrt(k * (n - k) / n + _Z**2 / 4)) / (n + _Z**2)
 
 
@@ -51,30 +64,39 @@ class ScoreVerdict(NamedTuple):
     reason: str
 
 
-def judge(results: Sequence[bool], *, weak: bool, are_dated: Callable[[], bool] = lambda: True) -> ScoreVerdict | None:
-    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first.
-
-    `are_dated` is asked only before a drop is reported, since the answer costs a query.
-    """
-    whole = Evidence.of(results)
-    rate = f"{whole.successes} of the last {whole.samples} succeeded"
+def judge(
+    results: Sequence[bool], *, weak: bool, origins: Sequence[Origin] = (), dated: bool = True
+) -> ScoreVerdict | None:
+    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first."""
+    rate = f"{sum(results)} of the last {len(results)} succeeded"
     if not weak:
-        if whole.samples >= _LATELY and whole.successes < WEAK_LINE * whole.samples:
+        if len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results):
             return ScoreVerdict(
                 "hidden", "Healthy score, poor rate", f"A good streak lifts the score, but only {rate}."
             )
         return None
-    if whole.samples >= _FEWEST_TO_CONFIRM and whole.high < WEAK_LINE:
+    whole = Evidence.of(results, origins)
+    if whole.samples < _FEWEST_TO_CONFIRM:
+        return ScoreVerdict("unclear", _TOO_FEW, f"{whole.successes} of {whole.samples} succeeded so far.")
+    if whole.high < WEAK_LINE and whole.worth >= _LEAST_WORTH:
         return ScoreVerdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
-    before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:])
-    if before.samples >= _LATELY and (whole.low >= WEAK_LINE or lately.high < before.successes / before.samples):
-        if not are_dated():
+    before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:], origins[-_LATELY:])
+    lately = replace(lately, design_effect=max(lately.design_effect, before.design_effect))
+    was_healthy = whole.low >= WEAK_LINE and not lately.is_clustered
+    is_lower = before.samples >= _LATELY and (was_healthy or lately.high < before.successes / before.samples)
+    if is_lower and not _is_one_new_task(results, origins):
+        if not dated:
             return ScoreVerdict("unclear", "Cannot tell", f"{rate}, and some have no time of their own to show a drop.")
         reason = f"{lately.successes} of the last {lately.samples} succeeded, "
         reason += f"against {before.percent}% of the {before.samples} before them."
         return ScoreVerdict("drop", "A recent drop", reason)
-    if whole.samples < _FEWEST_TO_CONFIRM:
-        return ScoreVerdict(
-            "unclear", "Too few samples to tell", f"{whole.successes} of {whole.samples} succeeded so far."
-        )
-    return ScoreVerdict("unclear", "Too few samples to tell", f"{rate}, which could be bad luck.")
+    return ScoreVerdict("unclear", _TOO_FEW, f"{rate}, which could be bad luck.")
+
+
+def _is_one_new_task(results: Sequence[bool], origins: Sequence[Origin]) -> bool:
+    """Whether most of the latest failures are tries of one task that had not come up before."""
+    failed = Counter(
+        origin.task for success, origin in [*zip(results, origins, strict=False)][-_LATELY:] if not success
+    )
+    earlier = {"", *(origin.task for origin in origins[:-_LATELY])}
+    return any(task not in earlier and 2 * count > failed.total() for task, count in failed.items())

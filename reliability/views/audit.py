@@ -64,7 +64,8 @@ def _render_audit(request: HttpRequest, period: Period, reviews: QuerySet[Review
 
     def rest() -> Context:
         every_section = [section(name)["section"] for name in SECTIONS]
-        return {"domain_count": len(found()), "sections": every_section, "people": people()}
+        unsearched = len(found()[0].assessments.skipped) if found() else 0
+        return {"domain_count": len(found()), "sections": every_section, "unsearched": unsearched, "people": people()}
 
     def shared() -> Context:
         agents, rows = side_by_side(found())

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
 
 from inventory.views import reviewers_may_post
-from reliability.causes import breakdown, difference_behind, findings_for, recent_history, samples_behind
+from reliability.causes import Assessment, breakdown, difference_behind, recent_history, samples_behind
 from reliability.models import Domain
 from reliability.prompts import for_prompt, token_cost
 from reliability.samples import OLDEST, page_of, with_names
@@ -56,6 +56,7 @@ def _summary(domain: Domain) -> Context:
         "people": people(),
         "peers": peers.select_related("agent").order_by("agent"),
         "tokens": token_cost(*for_prompt([domain])),
+        "alert": domain.alerts.open().first(),
         **_diagnosis(domain),
     }
 
@@ -71,9 +72,12 @@ def people() -> list[str]:
 
 def _diagnosis(domain: Domain) -> Context:
     history = recent_history(domain)
+    assessment = Assessment.of(history, weak=domain.is_weak)
     return {
+        "evidence": assessment.evidence,
+        "verdict": assessment.verdict if domain.is_active else None,
         "history_size": len(history),
-        "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings_for(history)],
+        "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in assessment.findings],
         "breakdowns": {"host": breakdown(history, "host"), "model": breakdown(history, "model")},
     }
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from inventory.models import Host
 from inventory.views import AgentField
 from reliability.models import Domain, DomainQuerySet, Run
-from reliability.samples import Samples, narrowed
+from reliability.samples import Samples, by_capability, narrowed
 from selfmodel_common.forms import DayField, FilterForm, IdField, LineField, MomentField
 from selfmodel_common.text import key_of, matching
 
@@ -33,6 +33,9 @@ class SampleFilter(FilterForm):
     first = MomentField(widget=forms.HiddenInput)
     last = MomentField(widget=forms.HiddenInput)
     dated = forms.BooleanField(widget=forms.HiddenInput)
+    has = LineField(max_length=400, widget=forms.HiddenInput)
+    lacks = LineField(max_length=400, widget=forms.HiddenInput)
+    missing = LineField(max_length=400, widget=forms.HiddenInput)
 
     @property
     def query(self) -> str:
@@ -60,7 +63,8 @@ class SampleFilter(FilterForm):
             samples = samples.filter(matching(chosen["model"], "model", whole=True))
         if chosen["q"]:
             samples = samples.filter(matching(chosen["q"], "failure_pattern", "strategy", "note", "external_id"))
-        return narrowed(samples, task=chosen["task"], run=chosen["run"], label=chosen["label"])
+        samples = narrowed(samples, task=chosen["task"], run=chosen["run"], label=chosen["label"])
+        return by_capability(samples, has=chosen["has"], lacks=chosen["lacks"], missing=chosen["missing"])
 
     def _end_of_until(self) -> datetime | None:
         """“To” takes in the whole minute, or the whole day if it has no time."""

@@ -6,7 +6,7 @@ import pytest
 from tests import full_site as site
 
 PAGES_WITHOUT_STORED_TEXT = {"login", "logout", "setup", "password", "new-person", "archive-host", "plotly"}
-PAGES_WITHOUT_STORED_TEXT |= {"test-channel", "channel-digest", "new-team-key"}
+PAGES_WITHOUT_STORED_TEXT |= {"test-channel", "channel-digest", "new-team-key", "snooze-alert"}
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_no_exported_cell_is_a_formula(admin, addresses):
 
 @pytest.mark.parametrize(
     ("route", "headings"),
-    [("capabilities-file", 6), ("review-file", 7)],
+    [("capabilities-file", 6), ("review-file", 8)],
 )
 def test_stored_text_opens_no_heading_in_a_download(admin, addresses, route, headings):
     lines = admin.get(addresses[route]).text.splitlines()

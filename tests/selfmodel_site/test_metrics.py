@@ -34,6 +34,8 @@ def test_it_has_each_agents_figures_and_keeps_names_inert(api):
         ("domain_samples", "atlas", HOSTILE): 1,
         ("domain_successes", "atlas", HOSTILE): 0,
         ("domain_last_sample_timestamp_seconds", "atlas", HOSTILE): api.domain(HOSTILE).last_sample_at.timestamp(),
+        ("open_alerts", "atlas"): 0,
+        ("open_alerts", "idle"): 0,
         ("hosts", "atlas"): 1,
         ("hosts", "idle"): 0,
         ("open_gaps", "atlas"): 1,

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.cast import Api, Team
+from tests.cast import Api, Team, catch_up
 
 
 def grow(api, start, stop):
@@ -11,6 +11,8 @@ def grow(api, start, stop):
         fields = {"success": False, "host": f"host-{n}", "failurePattern": f"failure {n}", "missing": f"lack-{n}"}
         fields |= {"run": f"run-{n}", "task": f"task-{n}"}
         api.record_all({"domain": domain, **fields} for domain in ("database", f"domain-{n}"))
+        api.record_all([{"domain": f"domain-{n}", "success": False}] * 9)
+    catch_up()
 
 
 def queries_of(action):
@@ -24,6 +26,7 @@ def queries_of(action):
     "page",
     [
         "/",
+        "/alerts/",
         "/hosts/",
         "/gaps/",
         "/prompt/",

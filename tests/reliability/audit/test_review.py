@@ -125,4 +125,4 @@ def test_whoever_finishes_second_is_told_and_keeps_their_summary(reviewer, admin
 def test_the_demos_audit_names_the_binary_that_its_failing_host_lost(viewer):
     demo_data.fill()
     assert "on build-02 since it lost ffmpeg" in viewer.get("/audit/").text
-    assert len(sections(viewer)) == 5
+    assert len(sections(viewer)) == 6

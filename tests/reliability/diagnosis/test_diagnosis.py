@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from bench.diagnosis import HOSTS, MODELS, PLANTED_RATES, START, STEADY_RATES, STEP, measure, simulate
+from bench.diagnosis import STEADY_RATES, measure
+from bench.histories import HOSTS, MODELS, PLANTED_RATES, START, STEP, simulate
 from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
 from reliability.diagnosis.significance import excess, threshold
 
@@ -58,6 +59,7 @@ def counted(finding: Finding, samples: list[Observation]) -> str:
         for each in samples
         if finding.host in ("", each.host)
         and finding.model in ("", each.model)
+        and finding.label in ("", *each.labels)
         and (finding.since is None or finding.since <= each.occurred_at)
         and (finding.until is None or each.occurred_at <= finding.until)
     ]
@@ -166,8 +168,10 @@ def test_an_outage_that_is_over_says_when_it_ended() -> None:
     assert "from 7 May at 07:00 to 8 May at 13:00, against" in finding.summary
 
 
-def test_an_improvement_is_no_drop() -> None:
-    assert subjects(failing(history(), during(0, 150), of=3)) == []
+def test_an_improvement_is_a_rise_and_no_drop() -> None:
+    [finding] = diagnose(failing(history(), during(0, 150), of=3), zone=UTC)
+    assert (finding.kind, finding.since, finding.ongoing) == ("rise", at(150), False)
+    assert finding.summary == "228 of 250 succeeded since 7 May at 06:00, against 33% before."
 
 
 def test_samples_of_one_instant_show_a_host_but_never_a_drop() -> None:
@@ -217,3 +221,36 @@ def test_the_statistic_is_the_root_of_the_corrected_likelihood_ratio() -> None:
 
 def test_more_candidates_raise_the_threshold() -> None:
     assert [round(threshold(0.05, tried), 2) for tried in (1, 2, 50)] == [1.64, 1.96, 3.09]
+
+
+def test_a_binary_that_is_lost_again_leads_with_the_present_loss() -> None:
+    samples = broken(history(), during(40, 200, on=["build-02"]), loss("ffmpeg", 40))
+    [finding] = diagnose(broken(samples, during(360, on=["build-02"]), loss("ffmpeg", 360)), zone=UTC)
+    assert (finding.since, finding.until, finding.ongoing) == (at(361), None, True)
+    assert "since it lost ffmpeg on 16 May, and 6 of 40 when it was lost there at another time" in finding.summary
+
+
+@pytest.mark.parametrize("later", ["recovers", "leaves"])
+def test_a_bad_host_is_over_once_it_recovers_or_leaves(later: str) -> None:
+    def host_finding(samples: list[Observation]) -> Finding:
+        return next(each for each in diagnose(samples, zone=UTC) if each.kind == "host")
+
+    samples = failing(history(), during(0, 280, on=["build-02"]))
+    assert host_finding(samples[:280]).ongoing
+    stays = [each for each in samples if later == "recovers" or not during(280, on=["build-02"])(each)]
+    assert not host_finding(stays).ongoing
+
+
+def test_a_host_that_turns_bad_midway_is_still_named() -> None:
+    assert subjects(failing(history(), during(280, on=["build-02"]), of=99))[0] == "build-02"
+
+
+def test_a_complaint_stands_even_where_no_rate_differs() -> None:
+    samples = [each._replace(missing="" if each.success else "binary:zip") for each in history()]
+    [finding] = diagnose(samples, zone=UTC)
+    assert finding.summary == "36 of 36 failures on 4 hosts since 1 May at 05:00 say that zip is missing."
+
+
+def test_stray_complaints_are_no_finding() -> None:
+    samples = [each._replace(missing="binary:zip" * (i % 33 == 5)) for i, each in enumerate(history())]
+    assert subjects(samples) == []

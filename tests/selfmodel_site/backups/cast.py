@@ -15,13 +15,14 @@ from inventory.surveys import record_survey
 from reliability.channels import Channel, Message, enqueue
 from reliability.corrections import Signature, set_voided
 from reliability.files import ImportOptions, start_import, work_on_imports
-from reliability.models import Domain, Review
+from reliability.models import Alert, Domain, Review
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
 from reliability.telemetry import apply_new_rules, receive, set_rule
 from selfmodel_site.accounts import issue_key, issue_setup_token
 from selfmodel_site.accounts.people import Role, set_access
 from tests import otlp
+from tests.cast import catch_up
 
 PASSWORD = "a long enough password"
 CHANNEL_SECRETS = {"url": "http://127.0.0.1/a-token", "signing_secret": "whsec_c2lnbmluZw=="}
@@ -71,6 +72,7 @@ def fill(samples=600):
     )
     _add_sources(agent)
     _add_channels()
+    _add_alert(agent)
     issue_setup_token()
     _add_people()
     return issue_key(agent=agent)
@@ -92,6 +94,11 @@ def _add_channels():
         secrets = CHANNEL_SECRETS | {"url": CHANNEL_SECRETS["url"] + path}
         channel = Channel.objects.create(service="Webhook", place=AWKWARD, digest_due_at=START, **secrets)
         enqueue(channel=channel, message=Message("alert.opened", "An unsent message", "", {}))
+
+
+def _add_alert(agent):
+    catch_up()
+    Alert.objects.create(domain=agent.domains.get(), causes=[], summary=AWKWARD, opened_at=START, news_at=START)
 
 
 def _add_people():

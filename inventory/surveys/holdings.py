@@ -1,0 +1,69 @@
+"""Which snapshots have a capability, and which are known to lack it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from django.db.models import Count, OuterRef, Subquery
+
+from inventory.capabilities import Coverage, capability_key, qualified
+from inventory.models import Item, Snapshot, Survey
+
+
+class Holdings(NamedTuple):
+    has: frozenset[str] = frozenset()
+    lacks: frozenset[str] = frozenset()
+
+
+def snapshots_having(need: str, snapshot_ids: Collection[int]) -> set[int]:
+    items = Item.objects.filter(snapshot__in=snapshot_ids, key=capability_key(need), available=True)
+    return set(items.values_list("snapshot", flat=True))
+
+
+def snapshots_lacking(need: str, snapshot_ids: Collection[int]) -> set[int]:
+    items = Item.objects.filter(snapshot__in=snapshot_ids, key=capability_key(need))
+    listed = dict(items.values_list("snapshot", "available"))
+    return {
+        snapshot_id
+        for snapshot_id, coverage in _coverage_of(snapshot_ids).items()
+        if not listed.get(snapshot_id, not coverage.covers(qualified(need)))
+    }
+
+
+def what_differs(weights: Mapping[int, int], least: int) -> dict[int, Holdings]:
+    """For each of these snapshots, the capabilities that not all of them have, but some of at least that weight do."""
+    if len(weights) < 2:
+        return {}
+    items = Item.objects.filter(snapshot__in=list(weights))
+    counts = items.filter(available=True).values_list("key").annotate(count=Count("id"))
+    rows = items.exclude(key__in=[key for key, count in counts if count == len(weights)]).order_by("id")
+    labels: dict[str, str] = {}
+    weight_of: dict[str, int] = defaultdict(int)
+    listed: dict[tuple[int, bool], set[str]] = defaultdict(set)
+    for key, kind, name, snapshot_id, available in rows.values_list("key", "kind", "name", "snapshot", "available"):
+        label = labels.setdefault(key, f"{kind}:{name}")
+        listed[snapshot_id, available].add(label)
+        weight_of[label] += available * weights[snapshot_id]
+    common = frozenset(label for label, weight in weight_of.items() if weight >= least)
+
+    @cache  # Short-lived hosts are mostly alike.
+    def holdings(has: frozenset[str], broken: frozenset[str], coverage: Coverage) -> Holdings:
+        return Holdings(has, broken | {label for label in common - has if coverage.covers(label)})
+
+    return {
+        pk: holdings(common & listed[pk, True], common & listed[pk, False], coverage)
+        for pk, coverage in _coverage_of(weights).items()
+    }
+
+
+def _coverage_of(snapshot_ids: Collection[int]) -> dict[int, Coverage]:
+    """That of the latest survey that found each."""
+    latest = Survey.objects.filter(snapshot=OuterRef("pk")).order_by("-id").values("pk")[:1]
+    surveys = Survey.objects.filter(
+        pk__in=Snapshot.objects.filter(pk__in=list(snapshot_ids)).values(id_=Subquery(latest))
+    )
+    return {
+        snapshot_id: Coverage(tuple(partial), None if looked_for is None else tuple(looked_for))
+        for snapshot_id, partial, looked_for in surveys.values_list("snapshot", "partial", "looked_for")
+    }

@@ -1,0 +1,86 @@
+"""Telling the channels of alerts that have opened or closed: one message for an incident, and one for many at once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from django.db.models import Max, Min
+from django.urls import reverse
+from django.utils import timezone
+
+from inventory.agents import NO_AGENT, writing
+from reliability.alerts.items import as_item
+from reliability.channels import Channel, Message, enqueue, site_url
+from reliability.incidents import RATE
+from reliability.models import Alert, AlertQuerySet
+from selfmodel_common.text import counted
+
+# News waits for a lull, so that what happens together is told together.
+_LULL, _LONGEST_WAIT = timedelta(seconds=2), timedelta(seconds=5)
+_MOST_TOLD_APART = 3
+_MOST_NAMED, _MOST_IN_DATA = 10, 100
+
+
+def announce_alerts() -> None:
+    now, waiting = timezone.now(), Alert.objects.awake().exclude(news="")
+    first, last = waiting.aggregate(first=Min("news_at"), last=Max("news_at")).values()
+    if first and (last <= now - _LULL or first <= now - _LONGEST_WAIT):
+        announce(waiting)
+
+
+def announce(waiting: AlertQuerySet) -> None:
+    with writing(NO_AGENT):
+        alerts = list(waiting.select_for_update(of=["self"]).select_related("domain__agent").order_by("id"))
+        to_tell = [alert for alert in alerts if not _is_covered(alert)]
+        for channel in Channel.objects.all():
+            for news in Alert.News.CLOSED, Alert.News.OPENED:
+                heard = [
+                    each for each in to_tell if each.news == news and channel.agent_id in (None, each.domain.agent_id)
+                ]
+                for message in _messages(news, heard):
+                    enqueue(channel=channel, message=message)
+        Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(news="")
+        Alert.objects.filter(pk__in=[alert.pk for alert in to_tell]).update(told=True)
+
+
+def _incident(alert: Alert) -> tuple[int, str]:
+    """One lost binary or bad model is one incident, in however many of an agent's domains it shows."""
+    return alert.domain.agent_id, str(alert.pk) if alert.key == RATE else alert.key
+
+
+def _is_covered(alert: Alert) -> bool:
+    """Whether its incident was told already or, when it closes, goes on in another domain, which will tell the end."""
+    if alert.key == RATE:
+        return False
+    others = Alert.objects.open().filter(domain__agent=alert.domain.agent_id, key=alert.key).exclude(pk=alert.pk)
+    return bool(others.update(told=True)) if alert.closed_at else others.filter(told=True, news="").exists()
+
+
+def _messages(news: str, alerts: Sequence[Alert]) -> Iterator[Message]:
+    incidents = defaultdict(list)
+    for alert in alerts:
+        incidents[_incident(alert)].append(alert)
+    for together in incidents.values() if len(incidents) <= _MOST_TOLD_APART else [alerts]:
+        items = [as_item(alert).model_dump(mode="json", by_alias=True) for alert in together[:_MOST_IN_DATA]]
+        data = {**items[0], "count": len(together), "others": items[1:]}
+        yield Message(f"alert.{news}", *_words(together), data)
+
+
+def _words(alerts: Sequence[Alert]) -> tuple[str, str]:
+    first = alerts[0]
+    state = "Alert closed" if first.closed_at else "Alert"
+    if len(alerts) == 1:
+        lines = [first.ending, f"It was: {first.summary}"] if first.closed_at else [first.summary]
+        return f"{state}: {_name(first)}", "\n".join([*lines, _owner(first), site_url(first.get_absolute_url())])
+    lines = [f"{_name(each)}: {each.ending or each.summary} {_owner(each)}" for each in alerts[:_MOST_NAMED]]
+    if more := len(alerts) - len(lines):
+        lines.append(f"And {more:,} more.")
+    return f"{state}: {counted(len(alerts), 'domain')}", "\n".join([*lines, site_url(reverse("alerts"))])
+
+
+def _name(alert: Alert) -> str:
+    return f"{alert.domain.name} ({alert.domain.agent.name})"
+
+
+def _owner(alert: Alert) -> str:
+    return f"Owner: {alert.domain.owner}" if alert.domain.owner else "No owner."

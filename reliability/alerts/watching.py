@@ -1,0 +1,60 @@
+"""Assessing the domains that have changed, in the background."""
+
+import time
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from inventory.agents import NO_AGENT, writing
+from reliability.alerts.incidents import follow_incident
+from reliability.causes import Assessment, claim, keep, recent_history, waiting_domains
+from reliability.models import Alert, Domain, DomainQuerySet
+from reliability.scoring import WEAK_BELOW
+
+# Between looks at one domain: when an alert may open or close, and otherwise.
+_SOON, _AT_LEISURE = timedelta(seconds=2), timedelta(seconds=30)
+_TURN = 0.15  # Seconds of work between rests, so that a busy site still has time for its writes.
+
+
+def watch_domains() -> None:
+    _close_for_inactive_domains()
+    deadline = time.monotonic() + _TURN
+    for domain in _due()[:100]:
+        if time.monotonic() > deadline:
+            break
+        if claim(domain):
+            watch(domain)
+
+
+def watch(domain: Domain) -> None:
+    history = recent_history(domain)
+    assessment = Assessment.of(history, weak=domain.is_weak)
+    stored = getattr(domain, "assessment", None)
+    lost_failures = stored is not None and domain.failure_count < stored.failure_count
+    with writing(domain.agent_id):
+        if history and keep(domain, assessment):
+            follow_incident(domain, history, assessment.findings, afresh=lost_failures)
+
+
+def _due() -> DomainQuerySet:
+    now, alerts = timezone.now(), Alert.objects.open().filter(domain=OuterRef("pk"))
+    has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
+    may_open = has_failed & ~Exists(alerts.filter(news=""))
+    may_close = Exists(alerts) & Q(score__gte=WEAK_BELOW)
+    is_due = (
+        Q(assessment=None)
+        | Q(assessment__claimed_at__lte=now - _AT_LEISURE)
+        | Q(assessment__claimed_at__lte=now - _SOON) & (may_open | may_close)
+    )
+    longest_waiting = F("assessment__claimed_at").asc(nulls_first=True)
+    return waiting_domains().filter(is_due).order_by(longest_waiting, "-last_sample_at")
+
+
+def _close_for_inactive_domains() -> None:
+    """Nothing has recovered, so nobody is told."""
+    alerts = Alert.objects.open().exclude(Exists(Domain.objects.active().filter(pk=OuterRef("domain"))))
+    if alerts.exists():
+        with writing(NO_AGENT):
+            ending = "The domain was archived, or all its samples were voided."
+            alerts.update(closed_at=timezone.now(), ending=ending, news="")

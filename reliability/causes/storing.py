@@ -1,0 +1,88 @@
+"""Assessments that the background work has made, so that a page need not make one for every domain."""
+
+from datetime import datetime
+
+from django.db.models import F, Q
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from inventory.agents import writing
+from reliability.causes.assessing import Assessment
+from reliability.causes.history import recent_history
+from reliability.models import Domain, DomainQuerySet, StoredAssessment
+
+_MOST_MADE_FOR_A_GLANCE = 20
+_FORMAT = TypeAdapter(Assessment)
+
+
+def waiting_domains() -> DomainQuerySet:
+    """Those that have changed since they were assessed."""
+    is_current = Q(assessment__sample_count=F("sample_count"), assessment__score=F("score"))
+    return Domain.objects.active().filter(Q(assessment=None) | ~is_current).select_related("assessment")
+
+
+def claim(domain: Domain) -> bool:
+    """Take the domain's next assessment for this process, unless another has since the domain was read."""
+    with writing(domain.agent_id):
+        if stored := getattr(domain, "assessment", None):
+            unclaimed = StoredAssessment.objects.filter(pk=stored.pk, claimed_at=stored.claimed_at)
+            return bool(unclaimed.update(claimed_at=timezone.now()))
+        if is_free := Domain.objects.filter(pk=domain.pk, assessment=None).exists():
+            StoredAssessment.objects.create(domain=domain, claimed_at=timezone.now())
+        return is_free
+
+
+def keep(domain: Domain, assessment: Assessment) -> bool:
+    """Returns False if the domain is gone. Call it inside `writing`."""
+    return bool(
+        StoredAssessment.objects.filter(domain=domain).update(
+            sample_count=domain.sample_count,
+            failure_count=domain.failure_count,
+            score=domain.score,
+            content=_FORMAT.dump_python(assessment, mode="json"),
+            has_trouble=assessment.trouble is not None,
+        )
+    )
+
+
+def stored_assessment(domain: Domain) -> Assessment | None:
+    """Select the domain with its `assessment`, or this takes a query."""
+    stored = getattr(domain, "assessment", None)
+    return _FORMAT.validate_python(stored.content) if stored and stored.content else None
+
+
+class Assessments:
+    """Of domains as they stood at one time. Each is the stored one where that will do."""
+
+    def __init__(self, until: datetime) -> None:
+        self._until = until
+        self._given: dict[int, Assessment] = {}
+        self._made = 0
+        self.skipped: set[int] = set()  # The domains that a glance found nothing for.
+
+    def exact(self, domain: Domain, *, weak: bool) -> Assessment:
+        if domain.pk not in self._given:
+            stored = self._stored(domain)
+            if stored is None or not _is_current(domain):
+                stored = Assessment.of(recent_history(domain, self._until), weak=weak)
+                self._made += 1
+            self._given[domain.pk] = stored
+        return self._given[domain.pk]
+
+    def at_a_glance(self, domain: Domain, *, weak: bool) -> Assessment | None:
+        """Once a few have had to be made, one that lacks the latest samples will do, or else none."""
+        if self._made < _MOST_MADE_FOR_A_GLANCE:
+            return self.exact(domain, weak=weak)
+        if stored := self._given.get(domain.pk) or self._stored(domain):
+            self._given[domain.pk] = stored
+        else:
+            self.skipped.add(domain.pk)
+        return stored
+
+    def _stored(self, domain: Domain) -> Assessment | None:
+        stored = stored_assessment(domain)
+        return stored if stored and stored.until and stored.until < self._until else None
+
+
+def _is_current(domain: Domain) -> bool:
+    return (domain.assessment.sample_count, domain.assessment.score) == (domain.sample_count, domain.score)

@@ -1,0 +1,228 @@
+import io
+from datetime import timedelta
+from itertools import islice
+
+import pytest
+from django.db.models import F
+from django.utils import timezone
+
+from bench.alerts import per_thousand, samples_until_told
+from reliability.alerts import announce_alerts, watch_domains
+from reliability.corrections import Signature, merge_domains
+from reliability.files import import_outcomes
+from reliability.models import Alert, Channel, Delivery, StoredAssessment
+from tests.cast import Api, Team, at
+
+GOOD, POOR = "1111011111" * 10, "0010" * 5
+
+
+def batch(api, results, domain="database", **fields):
+    api.record_all({"domain": domain, "success": each == "1", **fields} for each in results)
+
+
+def types(messages):
+    return [each.type for each in messages]
+
+
+def test_a_fall_is_told_once_with_its_counts_cause_owner_and_link_and_so_is_the_recovery(api, news, reviewer):
+    batch(api, GOOD)
+    reviewer.post(f"{api.domain().get_absolute_url()}follow-up/", {"owner": "the data team", "note": ""})
+    assert news() == []
+    batch(api, "0" * 7, failurePattern="no dry run")
+    [message] = news()
+    assert (message.type, message.title) == ("alert.opened", "Alert: database (atlas)")
+    assert "0 of 7 succeeded since" in message.text
+    assert message.text.endswith(f"\nOwner: the data team\n{message.data['url']}")
+    assert message.data["url"].endswith(api.domain().get_absolute_url())
+    for results in (POOR, "1" * 10):
+        batch(api, results)
+        assert news() == []
+    batch(api, "1" * 30)
+    [ending] = news()
+    assert (ending.type, ending.data["id"]) == ("alert.closed", message.data["id"])
+    assert ending.text.startswith("It is over: 20 of the last 20 succeeded.")
+    batch(api, GOOD)
+    assert news() == []
+
+
+def test_a_domain_that_is_born_weak_names_its_top_failure(api, news):
+    batch(api, POOR, failurePattern="no dry run")
+    [message] = news()
+    assert message.data["kind"] == "weak"
+    assert message.data["summary"] == "It is weak: 5 of 20 succeeded. Top failure lately, 15×: “no dry run”"
+
+
+def test_a_score_that_dips_under_the_line_by_luck_is_not_told(api, news):
+    batch(api, GOOD + "000")
+    assert api.domain().is_weak
+    assert news() == []
+
+
+def test_retries_of_one_task_are_not_told(api, news):
+    batch(api, GOOD)
+    batch(api, "0" * 15, task="stuck")
+    assert news() == []
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_old_history_that_is_imported_is_not_told(api, news, dated):
+    rows = "".join(f"database,{each},{at(n) if dated else ''}\n" for n, each in enumerate(GOOD + POOR * 3))
+    import_outcomes(agent="atlas", file=io.BytesIO(f"domain,success,occurredAt\n{rows}".encode()), reporter="test")
+    assert api.domain().is_weak
+    assert news() == []
+
+
+def on_hosts(api, rounds, *, bad="", domain="database"):
+    api.record_all({"domain": domain, "host": host, "success": host != bad} for host in "abcdefgh" * rounds)
+
+
+def test_a_loss_that_shows_in_two_domains_is_one_incident_and_can_happen_again(api, news):
+    for host in "abcdefgh":
+        api.survey(host, binaries=["psql"])
+    for domain in ("database", "reports"):
+        on_hosts(api, 10, domain=domain)
+    for _ in range(2):
+        api.survey("b", binaries=[])
+        on_hosts(api, 8, bad="b")
+        [message] = news()
+        assert "0 of 8 succeeded on b since it lost psql" in message.text
+        on_hosts(api, 8, bad="b", domain="reports")
+        assert news() == []
+        api.survey("b", binaries=["psql"])
+        on_hosts(api, 2)
+        assert news() == []
+        on_hosts(api, 2, domain="reports")
+        assert types(news()) == ["alert.closed"]
+
+
+def test_a_finding_that_is_over_does_not_return_with_the_next_failure(api, news):
+    on_hosts(api, 40, bad="b")
+    heard = types(news())
+    for round_number in range(60):
+        on_hosts(api, 1, bad="abcdefgh"[round_number % 8])
+        heard += types(news())
+    assert heard == ["alert.opened", "alert.closed"]
+
+
+@pytest.mark.parametrize(("age", "told"), [(timedelta(hours=1), 0), (timedelta(days=2), 1)])
+def test_a_further_cause_is_told_only_if_it_comes_long_after(api, news, age, told):
+    on_hosts(api, 30, bad="b")
+    assert len(news()) == 1
+    Alert.objects.update(news_at=F("news_at") - age)
+    api.record_all({"domain": "database", "host": host, "success": False} for host in "abcdefgh" * 4)
+    assert ["0 of 32 succeeded since" in each.text for each in news()] == [True] * told
+
+
+def test_a_retired_failure_that_returns_is_told_once(api, news, correct):
+    batch(api, GOOD)
+    api.record(failurePattern="no dry run")
+    correct(f"/lessons/{api.domain().lessons.get().pk}/retire/")
+    assert news() == []
+    api.record(failurePattern="no dry run")
+    [message] = news()
+    assert message.data["summary"] == "A retired failure has returned, 1 time: “no dry run”"
+    batch(api, "1" * 50)
+    assert types(news()) == ["alert.closed"]
+    api.record(failurePattern="no dry run")
+    assert news() == []
+
+
+def test_many_at_once_are_one_summary_and_a_channel_hears_only_of_its_agent(api, news, channel):
+    other = Api("borealis")
+    theirs = Channel.objects.create(url="https://hooks.example/borealis", agent=other.agent)
+    for number in range(12):
+        batch(api, POOR, f"domain-{number}")
+    batch(other, POOR)
+    messages = {each.channel: each for each in news()}
+    assert {each: message.title for each, message in messages.items()} == {
+        channel: "Alert: 13 domains",
+        theirs: "Alert: database (borealis)",
+    }
+    assert "And 3 more." in messages[channel].text
+    assert len(messages[channel].data["others"]) == 12
+
+
+def test_voiding_the_failures_closes_the_alert_and_says_why(api, news, correct):
+    batch(api, "1" * 10 + POOR)
+    news()
+    correct(f"{api.domain().get_absolute_url()}void/?result=failure", newest=10**9)
+    assert news()[0].text.startswith("Its failures were voided or removed")
+
+
+@pytest.mark.parametrize("correction", ["archive", "merge"])
+def test_an_alert_closes_in_silence_when_its_domain_goes(api, news, correct, correction):
+    batch(api, POOR)
+    batch(api, "1" * 200, "other")
+    news()
+    if correction == "archive":
+        correct(f"/domains/archive/?domain={api.domain().pk}")
+    else:
+        merge_domains(source=api.domain(), target=api.domain("other"), signature=Signature("test", "why"))
+    watch_domains()
+    assert news() == []
+    assert Alert.objects.get().closed_at
+
+
+def test_a_snooze_silences_the_domain_until_it_ends(api, news, reviewer):
+    batch(api, POOR)
+    news()
+    for _ in range(2):
+        page = reviewer.post(f"/alerts/{Alert.objects.get().pk}/snooze/", {"days": 7}, follow=True)
+    assert "snoozed until" in page.text
+    assert [each.action for each in api.domain().log.all()] == ["Snoozed its alerts for 7 days"]
+    for results in ("1" * 40, POOR):
+        batch(api, results)
+        assert news() == []
+    reviewer.post(f"/alerts/{Alert.objects.open().get().pk}/snooze/", {"days": 0})
+    assert types(news()) == ["alert.opened"]
+
+
+def test_the_background_jobs_wait_for_a_lull_and_rest_between_looks(api, channel):
+    batch(api, GOOD)
+    watch_domains()
+    batch(api, POOR)
+    StoredAssessment.objects.update(claimed_at=timezone.now() + timedelta(hours=1))
+    watch_domains()
+    assert not Alert.objects.exists()
+    StoredAssessment.objects.update(claimed_at=timezone.now() - timedelta(seconds=3))
+    watch_domains()
+    for seconds_ago, sent in ((-3600, 0), (3, 1), (9, 1)):
+        Alert.objects.update(news_at=timezone.now() - timedelta(seconds=seconds_ago))
+        announce_alerts()
+        assert Delivery.objects.count() == sent
+
+
+@pytest.mark.slow
+def test_a_steady_domain_is_left_in_peace_and_a_fall_is_told_soon():
+    assert per_thousand(runs=5, seed=7)[0] <= 0.2
+    assert per_thousand(runs=1, seed=7, rate=0.75, size=3000)[1] <= 1 / 3
+    assert samples_until_told(runs=40, seed=7) <= 22
+
+
+def test_the_api_lists_alerts_newest_first_to_those_who_may_see_them(api, news):
+    other = Api("borealis")
+    for agent, domain in ((api, "first"), (other, "theirs"), (api, "second")):
+        batch(agent, POOR, domain)
+        news()
+    batch(api, "1" * 40, "first")
+    news()
+
+    def domains(caller, **query):
+        return [each["domain"] for each in caller.read("alerts", **query)["items"]]
+
+    assert (domains(api), domains(Team())) == (["second", "first"], ["second", "theirs", "first"])
+    assert (domains(api, open=True), domains(api, open=False)) == (["second"], ["first"])
+    page = api.read("alerts", cursor=api.read("alerts", limit=1)["next"])
+    assert ([bool(each["closedAt"]) for each in page["items"]], page["next"]) == ([True], None)
+    assert 'selfmodel_open_alerts{agent="atlas"} 1.0' in Team().client.get("/metrics").text
+
+
+def test_a_binary_that_short_lived_runners_lack_for_a_second_time_is_told_again(api, news):
+    hosts, heard = (f"runner-{number}" for number in range(1000)), []
+    for count, has_it in ((40, True), (12, False), (25, True), (12, False)):
+        for host in islice(hosts, count):
+            api.survey(host, binaries=["git", "ffmpeg"] if has_it else ["git"])
+            api.record(success=has_it, host=host)
+        heard += news()
+    assert types(heard) == ["alert.opened", "alert.closed", "alert.opened"]
+    assert "0 of 24 succeeded without ffmpeg" in heard[-1].text
