@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from django.db.models import Max, Min
+from django.db.models import Count, Max, Min
 from django.urls import reverse
 from django.utils import timezone
 
@@ -17,12 +17,21 @@ from selfmodel_common.text import counted
 
 # News waits for a lull, so that what happens together is told together.
 _LULL, _LONGEST_WAIT = timedelta(seconds=2), timedelta(seconds=5)
+_STORM_WAIT = timedelta(minutes=1)  # For an agent whose alerts keep coming.
+_SAME_INCIDENT = timedelta(days=1)
 _MOST_TOLD_APART = 3
 _MOST_NAMED, _MOST_IN_DATA = 10, 100
 
 
 def announce_alerts() -> None:
     now, waiting = timezone.now(), Alert.objects.awake().exclude(news="")
+    if not waiting.exists():
+        return
+    lately = Alert.objects.open().filter(told=True, news="", news_at__gt=now - 2 * _STORM_WAIT)
+    stormy = lately.values("domain__agent").annotate(count=Count("id")).filter(count__gte=_MOST_TOLD_APART)
+    overdue = waiting.filter(news_at__lte=now - _STORM_WAIT).values("domain__agent")
+    held = {each["domain__agent"] for each in stormy} - {each["domain__agent"] for each in overdue}
+    waiting = waiting.exclude(news=Alert.News.OPENED, domain__agent__in=held)
     first, last = waiting.aggregate(first=Min("news_at"), last=Max("news_at")).values()
     if first and (last <= now - _LULL or first <= now - _LONGEST_WAIT):
         announce(waiting)
@@ -31,7 +40,7 @@ def announce_alerts() -> None:
 def announce(waiting: AlertQuerySet) -> None:
     with writing(NO_AGENT):
         alerts = list(waiting.select_for_update(of=["self"]).select_related("domain__agent").order_by("id"))
-        to_tell = [alert for alert in alerts if not _is_covered(alert)]
+        to_tell = [alert for alert in alerts if not _is_old_news(alert)]
         for channel in Channel.objects.all():
             for news in Alert.News.CLOSED, Alert.News.OPENED:
                 heard = [
@@ -48,12 +57,13 @@ def _incident(alert: Alert) -> tuple[int, str]:
     return alert.domain.agent_id, str(alert.pk) if alert.key == RATE else alert.key
 
 
-def _is_covered(alert: Alert) -> bool:
-    """Whether its incident was told already or, when it closes, goes on in another domain, which will tell the end."""
-    if alert.key == RATE:
-        return False
-    others = Alert.objects.open().filter(domain__agent=alert.domain.agent_id, key=alert.key).exclude(pk=alert.pk)
-    return bool(others.update(told=True)) if alert.closed_at else others.filter(told=True, news="").exists()
+def _is_old_news(alert: Alert) -> bool:
+    """Whether another domain has lately told of the same incident. The first of them to close tells its end."""
+    others = Alert.objects.open().filter(domain__agent=alert.domain.agent_id, key=alert.key, told=True, news="")
+    if alert.key != RATE and alert.closed_at and alert.cleared_at:
+        others.update(told=False)
+    is_first_opening = alert.key != RATE and not alert.closed_at and not alert.told
+    return is_first_opening and others.filter(news_at__gt=timezone.now() - _SAME_INCIDENT).exists()
 
 
 def _messages(news: str, alerts: Sequence[Alert]) -> Iterator[Message]:

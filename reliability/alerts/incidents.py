@@ -3,69 +3,80 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import F, Max, Q
 from django.utils import timezone
 from pydantic import TypeAdapter
 
 from reliability.audit import top_failure
+from reliability.causes import HISTORY, findings_for
 from reliability.corrections import quoted
 from reliability.diagnosis import Finding, Observation
-from reliability.incidents import Cause, causes_of, is_news
+from reliability.incidents import RATE, Cause, causes_of, is_news
 from reliability.models import Alert, Domain
 from reliability.samples import oldest_first
+from reliability.scoring import WINDOW
 from selfmodel_common.text import counted
 
 _CAUSES = TypeAdapter(list[Cause])
 _MOST_CAUSES_TOLD = 3
 _LATELY = 20
 _QUIET_SAMPLES = 50  # A failure that has returned is over after this many without it.
-_SAME_INCIDENT = timedelta(days=1)  # A further cause that comes later than this is told by itself.
+_SAME_INCIDENT, _SAME_INCIDENT_SAMPLES = timedelta(days=1), 50
 
 
 def follow_incident(
-    domain: Domain, history: Sequence[Observation], findings: Sequence[Finding], *, afresh: bool
+    domain: Domain, history: Sequence[Observation], findings: Sequence[Finding], *, lost_failures: bool
 ) -> None:
-    """`afresh` makes the open alert's causes prove themselves again. Call it inside `writing`."""
+    """`lost_failures` says that some have been voided or deleted since the last call. Call it inside `writing`."""
     now = timezone.now()
     alert = domain.alerts.open().select_for_update().first()
-    previous = domain.alerts.exclude(cleared_at=None).order_by("closed_at").last()
-    cleared_at = previous.cleared_at if previous else None
-    raised = _CAUSES.validate_python(alert.causes) if alert else []
-    standing, as_of = ([], alert.opened_at) if alert and afresh else (raised, now)
-    causes = causes_of(history, findings, weak=domain.is_weak, raised=standing, cleared_at=cleared_at, now=as_of)
+    past = domain.alerts.aggregate(cleared_at=Max("cleared_at"), snoozed_until=Max("snoozed_until"))
+    cleared_at = past["cleared_at"]
+    is_unfounded = bool(alert and lost_failures and not _had_cause(history, alert.heard_until, cleared_at))
+    raised = _CAUSES.validate_python(alert.causes) if alert and not is_unfounded else []
+    causes = causes_of(history, findings, weak=domain.is_weak, raised=raised, cleared_at=cleared_at, now=now)
     causes += _regressions(domain, history, raised, cleared_at)
+    if causes and causes[0].kind == "weak" and causes[0] not in raised:
+        causes[0] = _with_top_failure(causes[0], domain)
     if causes:
-        snoozed_until = previous.snoozed_until if previous else None
-        _carry_on(alert or Alert(domain=domain, opened_at=now, snoozed_until=snoozed_until), causes, raised)
+        _carry_on(alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history)
+    elif alert and is_unfounded:
+        alert.close("Its failures were voided or removed.")
     elif alert and not domain.is_weak:
-        _close(alert, history, recovered=not afresh)
+        has_faded = alert.kind == "finding" and alert.key != RATE and all(each.ongoing for each in findings)
+        lately = [each.success for each in history[-_LATELY:]]
+        counts = f"{sum(lately)} of the last {len(lately)} succeeded."
+        alert.cleared_at = history[-1].occurred_at
+        alert.close(f"It no longer stands out from chance: {counts}" if has_faded else f"It is over: {counts}")
 
 
-def _carry_on(alert: Alert, causes: list[Cause], raised: list[Cause]) -> None:
-    new = {cause.key for cause in causes} - {cause.key for cause in raised}
-    if not alert.pk or (0 < len(new) < len(causes) and timezone.now() - alert.news_at > _SAME_INCIDENT):
-        alert.news, alert.news_at = Alert.News.OPENED, timezone.now()
-    if causes[0].kind == "weak" and causes[0] not in raised:
-        causes[0] = _with_top_failure(causes[0], alert.domain)
+def _had_cause(history: Sequence[Observation], at: datetime, cleared_at: datetime | None) -> bool:
+    """Whether the samples that are left would have raised an alert at that time."""
+    then = [each for each in history if each.occurred_at <= at]
+    if len(history) == HISTORY and len(then) < WINDOW:
+        return True  # They have left the history.
+    return bool(then and causes_of(then, findings_for(then), weak=True, raised=[], cleared_at=cleared_at, now=at))
+
+
+def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation]) -> None:
+    if not alert.pk or any(_is_another_trouble(cause, alert, history) for cause in causes):
+        alert.news, alert.news_at, alert.heard_until = Alert.News.OPENED, timezone.now(), history[-1].occurred_at
     alert.kind, alert.key = causes[0].kind, causes[0].key
     alert.summary = " ".join(cause.summary for cause in causes[:_MOST_CAUSES_TOLD])
     alert.causes = _CAUSES.dump_python(causes, mode="json")
     alert.save()
 
 
+def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observation]) -> bool:
+    """One that began just after the last message is most likely the same trouble, so it waits for a day."""
+    between = sum(alert.heard_until < each.occurred_at < cause.began_at for each in history)
+    is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > _SAME_INCIDENT
+    return cause.began_at > alert.heard_until and is_apart
+
+
 def _with_top_failure(cause: Cause, domain: Domain) -> Cause:
     top = top_failure(domain.pk, among=_LATELY)
     return cause._replace(summary=f"{cause.summary} Top failure lately, {top[1]}×: {quoted(top[0])}") if top else cause
-
-
-def _close(alert: Alert, history: Sequence[Observation], *, recovered: bool) -> None:
-    lately = [each.success for each in history[-_LATELY:]]
-    counts = f"{sum(lately)} of the last {len(lately)} succeeded."
-    alert.ending = f"It is over: {counts}" if recovered else f"Its failures were voided or removed: {counts}"
-    alert.closed_at = alert.news_at = timezone.now()
-    alert.cleared_at = history[-1].occurred_at
-    alert.news = Alert.News.CLOSED if alert.told and not alert.is_snoozed else ""
-    alert.save()
 
 
 def _regressions(

@@ -34,7 +34,7 @@ def watch(domain: Domain) -> None:
     lost_failures = stored is not None and domain.failure_count < stored.failure_count
     with writing(domain.agent_id):
         if history and keep(domain, assessment):
-            follow_incident(domain, history, assessment.findings, afresh=lost_failures)
+            follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
 
 
 def _due() -> DomainQuerySet:
@@ -52,9 +52,8 @@ def _due() -> DomainQuerySet:
 
 
 def _close_for_inactive_domains() -> None:
-    """Nothing has recovered, so nobody is told."""
     alerts = Alert.objects.open().exclude(Exists(Domain.objects.active().filter(pk=OuterRef("domain"))))
     if alerts.exists():
         with writing(NO_AGENT):
-            ending = "The domain was archived, or all its samples were voided."
-            alerts.update(closed_at=timezone.now(), ending=ending, news="")
+            for alert in alerts.select_for_update().order_by("id"):
+                alert.close("The domain was archived, or all its samples were voided or removed.")

@@ -37,7 +37,7 @@ def _against(leader: str, other: str, lead: Lead | None) -> str:
     if size < 0:
         low, high = -high, -low
     sentence = f"{leader} {standing if size else f'is level with {other}'} ({low} to {high})"
-    if lead.matched_on == "domain" and lead.better + lead.worse <= 1:
+    if lead.better + lead.worse <= (1 if lead.matched_on == "domain" else 0):
         return f"{sentence}."
     better = counted(lead.better, lead.matched_on) if lead.matched_on else f"{lead.better:,} of its tasks and domains"
     return f"{sentence}, better on {better} and worse on {lead.worse:,}."

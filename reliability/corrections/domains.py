@@ -33,7 +33,8 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
         _merge_lessons(source, target)
         source.names.update(domain=target)
         source.log.update(domain=target)
-        source.alerts.open().update(closed_at=timezone.now(), ending=f"Merged into {quoted(target.name)}.", news="")
+        for alert in source.alerts.open().select_for_update() if target.alerts.open().exists() else ():
+            alert.close(f"It was of {quoted(source.name)}, which is now part of this domain and its alert.")
         source.alerts.update(domain=target, cleared_at=None)
         target.sample_count += source.sample_count
         target.success_count += source.success_count

@@ -34,8 +34,8 @@ def erase_samples(ids: Collection[int]) -> None:
     hosts = list(_unused(Host.objects.filter(pk__in=host_ids, snapshot=None), "host").values_list("id", flat=True))
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
-    # A domain that people have worked on keeps its log.
-    domains = list(_unused(Domain.objects.filter(pk__in=in_domain, log=None, lessons=None), "domain"))
+    # A domain that people have worked on keeps its log, and one with an alert has yet to tell of its end.
+    domains = list(_unused(Domain.objects.filter(pk__in=in_domain, log=None, lessons=None, alerts=None), "domain"))
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
 

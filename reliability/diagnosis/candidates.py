@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from reliability.diagnosis.findings import CapabilityChange, Kind
-from reliability.diagnosis.window import Window, union
+from reliability.diagnosis.window import Window, stretches, union
 
 # Of many overlapping candidates, one fits a little better by luck. So a more particular explanation has to win by
 # this much log-likelihood: otherwise a bad host is blamed on whatever changed there, and a loss reads as a mere drop.
@@ -20,15 +20,20 @@ HANDICAP = {
     "presence": 5.0,
     "drop": 7.0,
     "rise": 7.0,
+    "spell": 9.0,
     "dip": 13.0,
 }
 # Fewer samples hardly ever pass, and trying them would raise the threshold for the rest.
 FEWEST_SAMPLES = 3
 
-# A dip is a drop that has ended. A complaint is what failures themselves say is missing.
-Form = Literal["host", "model", "label", "loss", "lack", "change", "presence", "complaint", "drop", "dip", "rise"]
+# A dip is a drop that has ended, and a spell is one on a single host.
+# A complaint is what failures themselves say is missing.
+Form = Literal[
+    "host", "spell", "model", "label", "loss", "lack", "change", "presence", "complaint", "drop", "dip", "rise"
+]
 _KINDS: dict[Form, Kind] = {
     "host": "host",
+    "spell": "host",
     "model": "model",
     "label": "label",
     "drop": "drop",
@@ -60,11 +65,15 @@ class Candidate(NamedTuple):
     @property
     def family(self) -> str:
         """The candidates that share one chance of a false finding."""
-        return "dip" if self.form == "dip" else self.kind
+        return self.form if self.form in ("dip", "spell") else self.kind
 
     @property
     def is_period(self) -> bool:
         return self.kind in ("drop", "rise")
+
+    @property
+    def goes_by_time(self) -> bool:
+        return self.is_period or self.form == "spell"
 
     @property
     def handicap(self) -> float:
@@ -81,6 +90,7 @@ def find_candidates(window: Window) -> dict[int, list[Candidate]]:
         *_common("lack", window.by_each(lambda each: each.lacks)),
         *_common("presence", window.by_each(lambda each: each.has)),
         *_periods(window),
+        *_spells(window),
     ]
     alike = defaultdict(list)
     for candidate in sorted(found, key=lambda each: (each.handicap, len(each.periods), each.kind, each.subject)):
@@ -133,3 +143,9 @@ def _periods(window: Window) -> Iterator[Candidate]:
     for width in (count // 4, count // 8, count // 16):
         for first in range(width // 2, count - width, width // 2) if width >= 4 else ():
             yield Candidate("dip", "", window.period(first, first + width - 1))
+
+
+def _spells(window: Window) -> Iterator[Candidate]:
+    for host, mask in window.hosts.items() if len(window.hosts) > 1 else ():
+        for first, last, has_ended in stretches(window.failed, among=mask):
+            yield Candidate("spell", host, mask & window.period(first, last if has_ended else -1))

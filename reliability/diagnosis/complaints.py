@@ -1,38 +1,24 @@
 """What the failures themselves say is missing. Only failures say it, so it is counted, and not tested."""
 
-from collections.abc import Iterator
-
 from reliability.diagnosis.candidates import Candidate
-from reliability.diagnosis.window import Window, bits, union
+from reliability.diagnosis.endings import hosts_of
+from reliability.diagnosis.window import LEAD, Window, stretches
 
-# In some stretch, the failures that name it must outnumber all other failures by this many.
-_LEAD = 5
+_FEWEST_TASKS = 3
 
 
 def complaints(window: Window) -> list[Candidate]:
-    """Each covers its stretch on the hosts that complained. The commonest is first."""
-    found = [
-        (named.bit_count(), Candidate("complaint", capability, mask))
-        for capability, named in window.by(lambda each: "" if each.success else each.missing).items()
-        if named.bit_count() >= _LEAD and (mask := _stretch(window, named))
-    ]
+    """Each covers the time in which it led the failures of the hosts that complained. The commonest is first."""
+    found = []
+    for capability, named in window.by(lambda each: "" if each.success else each.missing).items():
+        scope = hosts_of(window, named) if named.bit_count() >= LEAD else 0
+        if spans := list(stretches(named, among=scope & window.failed)):
+            mask = scope & window.period(spans[0].first, spans[-1].last)
+            found.append((named.bit_count(), Candidate("complaint", capability, mask)))
     return [candidate for _, candidate in sorted(found, reverse=True)]
 
 
-def _stretch(window: Window, named: int) -> int:
-    hosts = {each.host for each in window.within(named)}
-    scope = window.everything if "" in hosts else union(window.hosts[host] for host in hosts)
-    spans = [(first, last) for lead, first, last in _leads(named, scope & window.failed) if lead >= _LEAD]
-    return scope & window.period(spans[0][0], spans[-1][1]) if spans else 0
-
-
-def _leads(named: int, failures: int) -> Iterator[tuple[int, int, int]]:
-    """At each failure that names it: how far such failures lead since they were last level, and that stretch."""
-    lead = first = 0
-    for index in bits(failures):
-        if named >> index & 1:
-            first = first if lead else index
-            lead += 1
-            yield lead, first, index
-        else:
-            lead = max(lead - 1, 0)
+def is_widespread(window: Window, cause: Candidate) -> bool:
+    """Whether it is more than the retries of a task or two."""
+    failures = window.within(cause.mask & window.failed)
+    return len({each.origin.task or place for place, each in enumerate(failures)}) >= _FEWEST_TASKS

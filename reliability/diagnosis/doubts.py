@@ -36,7 +36,9 @@ def is_down_to_tasks(window: Window, mask: int, groups: list[int]) -> bool:
     if not tasks:
         return False
     matched = [group & task for group in groups for task in tasks]
+    if matched_excess(mask, failed=window.failed, groups=matched) >= _CONFIRMED_AT:
+        return False
     if information(mask, matched) >= information(mask, groups) / 2:
-        return matched_excess(mask, failed=window.failed, groups=matched) < _CONFIRMED_AT
+        return True
     worst = max(tasks, key=lambda task: (task & mask & window.failed).bit_count())
     return excess(mask, failed=window.failed, groups=[group & ~worst for group in groups]) < _CONFIRMED_AT

@@ -55,3 +55,4 @@ class Finding:
     missing: str = ""
     ongoing: bool = True  # It is trouble, and nothing shows that it is over.
     strong: bool = field(default=False, compare=False)  # It is sure enough for an alert.
+    last_failure_at: datetime | None = field(default=None, compare=False)

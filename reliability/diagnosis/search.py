@@ -9,7 +9,7 @@ from itertools import accumulate
 from math import exp, sqrt
 
 from reliability.diagnosis.candidates import Candidate, find_candidates
-from reliability.diagnosis.complaints import complaints
+from reliability.diagnosis.complaints import complaints, is_widespread
 from reliability.diagnosis.doubts import clustering, is_down_to_tasks, wandering
 from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.significance import excess, split, threshold
@@ -19,7 +19,8 @@ from reliability.diagnosis.wording import FindingWriter
 ALPHA = 0.01  # For a single test.
 # The level that each family of candidates shares. Drops overlap so much that little of theirs is really spent. Clusters
 # most often pass for a dip or a rise, and those are the least urgent.
-_LEVELS = {"capability": 0.005, "host": 0.005, "model": 0.005, "label": 0.005, "drop": 0.03, "dip": 5e-5, "rise": 2e-4}
+_LEVELS = {"capability": 0.005, "host": 0.005, "model": 0.005, "label": 0.005}
+_LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-6}  # A spell is already the worst of its host.
 MOST_FINDINGS = 5
 _STRONG = 4.5  # The z that chance seldom reaches even if one looks after every sample.
 
@@ -44,13 +45,17 @@ def _findings(observations: Sequence[Observation], zone: tzinfo, *, periods: boo
     if not window.failed:
         return []
     alike = find_candidates(window)
-    search = Search(window, [same[0] for same in alike.values() if periods or not same[0].is_period])
+    search = Search(window, [same[0] for same in alike.values() if periods or not same[0].goes_by_time])
     every = [candidate for same in alike.values() for candidate in same]
     named = [search.as_surveyed(complaint, every) for complaint in complaints(window)[:MOST_FINDINGS]]
     causes = search.run(named)
     writer = FindingWriter(window, zone, explained=union(cause.mask for cause in causes))
     findings = [
-        replace(finding, strong=cause in named or search.certainty(cause, causes) >= _STRONG)
+        replace(
+            finding,
+            strong=is_widespread(window, cause) if cause in named else search.certainty(cause, causes) >= _STRONG,
+            last_failure_at=window.last(cause.mask & window.failed),
+        )
         for cause in causes
         if (finding := writer.finding(cause, [] if cause in named else alike.get(cause.mask, [])))
     ]
@@ -112,9 +117,9 @@ class Search:
 
     def _best(self, causes: list[Candidate]) -> Candidate | None:
         window, groups = self.window, split(self.window.everything, (cause.mask for cause in causes))
-        # One drop and one rise at most: a slow change would otherwise show as several.
-        taken = {cause.kind for cause in causes if cause.is_period}
-        scored = ((self._z(each.mask, groups), each) for each in self.candidates if each.kind not in taken)
+        # One drop, dip and rise at most: a slow change would otherwise show as several.
+        taken = {cause.family for cause in causes if cause.is_period}
+        scored = ((self._z(each.mask, groups), each) for each in self.candidates if each.family not in taken)
         passed = [(z, each) for z, each in scored if z >= self.needed[each.family]]
         contenders = [(z, each) for z, each in passed if not each.is_period] + self._best_periods(passed, groups)
         if not contenders:

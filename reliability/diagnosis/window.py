@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
 from operator import or_
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from reliability.diagnosis.findings import Observation
 
 T = TypeVar("T")
+
+LEAD = 5
 
 
 class Window:
@@ -77,3 +79,25 @@ def bits(mask: int) -> Iterator[int]:
 
 def union(masks: Iterable[int]) -> int:
     return reduce(or_, masks, 0)
+
+
+class Stretch(NamedTuple):
+    first: int
+    last: int
+    has_ended: bool
+
+
+def stretches(marked: int, *, among: int) -> Iterator[Stretch]:
+    """Where marked samples come to outnumber the others by `LEAD`. One ends at its peak, once it is that far down."""
+    lead = peak = first = last = 0
+    for index in bits(among):
+        first = first if lead else index
+        lead += 1 if marked >> index & 1 else -1
+        if lead > peak:
+            peak, last = lead, index
+        if lead <= max(0, peak - LEAD):
+            if peak >= LEAD:
+                yield Stretch(first, last, has_ended=True)
+            lead = peak = 0
+    if peak >= LEAD:
+        yield Stretch(first, last, has_ended=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
 from reliability.diagnosis.candidates import Candidate, HostPeriod
-from reliability.diagnosis.endings import has_recovered, has_stopped
+from reliability.diagnosis.endings import has_recovered, has_stopped, hosts_of
 from reliability.diagnosis.findings import Finding
-from reliability.diagnosis.window import Window, union
+from reliability.diagnosis.window import Window
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class FindingWriter:
         if not (against := self._against(cause)):
             return None
         window, found = self.window, self._change(cause) if cause.periods else self._plain(cause)
-        is_over = found.until or has_stopped(window, cause.mask, window.everything) or has_recovered(window, cause.mask)
+        has_ceased = has_stopped(window, cause.mask, on_its_hosts=cause.kind in ("host", "capability"))
+        is_over = found.until or has_ceased or has_recovered(window, cause.mask)
         return replace(found, summary=f"{found.summary}, against {against}.{_doubt(cause, alike)}", ongoing=not is_over)
 
     def _plain(self, cause: Candidate) -> Finding:
@@ -33,6 +34,11 @@ class FindingWriter:
         match cause.form:
             case "host":
                 return Finding("host", name, f"{count} succeeded on {name}", host=name, since=since)
+            case "spell":
+                last = self.window.last(cause.mask)
+                until = last if last < self.window.last(self.window.hosts[name]) else None
+                summary = f"{count} succeeded on {name} {self._period(since, until)}"
+                return Finding("host", name, summary, host=name, since=since, until=until)
             case "model":
                 return Finding("model", name, f"{count} succeeded with {name}", model=name, since=since)
             case "label":
@@ -58,13 +64,10 @@ class FindingWriter:
     def _complaint(self, cause: Candidate) -> Finding:
         window, name = self.window, cause.subject
         named = cause.mask & window.failed & window.by(lambda each: each.missing)[name]
-        hosts = {each.host for each in window.within(named)}
-        scope = window.everything if "" in hosts else union(window.hosts[host] for host in hosts)
-        # A host that has gone quiet is over it too.
-        is_over = has_stopped(window, named, scope) or has_stopped(window, named, window.everything)
+        scope, is_over = hosts_of(window, named), has_stopped(window, named, on_its_hosts=True)
         since, last = window.first(named), window.last(named)
         failures = scope & window.failed & window.between(since, last if is_over else window.times[-1])
-        where = "" if "" in hosts else f" on {self._hosts(named)}"
+        where = f" on {self._hosts(named)}" if all(each.host for each in window.within(named)) else ""
         dated = not any(each.undated for each in window.within(named))
         when = f" {self._period(since, last if is_over else None)}" if dated else ""
         summary = f"{named.bit_count():,} of {failures.bit_count():,} failures{where}{when} say that "
@@ -131,7 +134,7 @@ def _doubt(cause: Candidate, alike: list[Candidate]) -> str:
     rivals: dict[tuple[str, str], str] = {}
     for other in alike:
         # Every host has old upgrades and extras of its own: they are worth naming only beside another capability.
-        if not other.is_period and (other.form not in ("change", "presence") or cause.kind == "capability"):
+        if not other.goes_by_time and (other.form not in ("change", "presence") or cause.kind == "capability"):
             name = f"of {_spoken(other.subject)}" if other.kind == "capability" else other.subject
             rivals.setdefault((other.kind, other.subject), f"the {other.form} {name}")
     rivals.pop((cause.kind, cause.subject), None)

@@ -1,6 +1,6 @@
 """The reasons for a domain's alert. Raising one takes strong evidence, and it then stands until it is clearly over."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -10,17 +10,18 @@ from reliability.scoring import WINDOW
 
 RATE = "rate"  # The key of turning weak, and of a drop: they are one trouble.
 _NEWS_FOR = timedelta(days=1)
+_EVIDENCE_FOR = timedelta(days=30)
 
 
 class Cause(NamedTuple):
     kind: Literal["weak", "finding", "regression"]
     key: str
     summary: str
-    raised_at: datetime  # The time of the latest sample then.
+    began_at: datetime
 
 
-def is_news(at: datetime, now: datetime) -> bool:
-    return at > now - _NEWS_FOR
+def is_news(at: datetime | None, now: datetime) -> bool:
+    return at is not None and at > now - _NEWS_FOR
 
 
 def causes_of(
@@ -34,40 +35,39 @@ def causes_of(
 ) -> list[Cause]:
     """The causes that stand, the most telling first.
 
-    `raised` are those of the open alert. `cleared_at` is the time of the latest sample when the last one closed.
+    `raised` are those of the open alert. `cleared_at` is the time of the latest sample when the last one was over.
     """
     # An undated row of a file may be of any age. A run at least was done at the time that it has.
     timed = [each for each in history if not each.undated or each.in_run]
-    fresh = [each for each in timed if not cleared_at or each.occurred_at > cleared_at]
+    horizon = max(filter(None, [cleared_at, now - _EVIDENCE_FOR]))
+    fresh = [each for each in timed if each.occurred_at > horizon]
     has_news = any(not each.success and is_news(each.occurred_at, now) for each in fresh[-WINDOW:])
-    ongoing = [finding for finding in findings if finding.ongoing]
-    strong = set(_strong_since(cleared_at, fresh, ongoing)) if has_news else set()
-    since = {cause.key: cause.raised_at for cause in raised}
-    latest = history[-1].occurred_at
-    found = [(_key(each), each.summary) for each in ongoing if _key(each) in {*since, *strong}]
+    known, ongoing = {cause.key: cause for cause in raised}, [finding for finding in findings if finding.ongoing]
+    found: dict[str, Cause] = {}
+    for finding in ongoing:
+        key, began_at = _key(finding), finding.since or history[0].occurred_at
+        if key in known:  # Only a drop can begin anew: the others seem to, as old samples leave the history.
+            began_at = began_at if key == RATE and finding.strong else known[key].began_at
+        elif not (has_news and is_news(finding.last_failure_at, now) and _is_strong(finding, fresh, horizon)):
+            continue
+        found.setdefault(key, Cause("finding", key, finding.summary, began_at))
     if found:
-        causes = (Cause("finding", key, summary, since.get(key, latest)) for key, summary in found)
-        return sorted(causes, key=lambda cause: cause.key == RATE)
-    if RATE in since:
-        is_over = has_recovered([each for each in timed if each.occurred_at > since[RATE]])
-        return [] if is_over else [cause for cause in raised if cause.key == RATE]
+        return sorted(found.values(), key=lambda cause: cause.key == RATE)
+    if fall := known.get(RATE):
+        return [] if has_recovered([each for each in timed if each.occurred_at >= fall.began_at]) else [fall]
     start = start_of_fall(fresh) if weak and has_news else None
-    return [] if start is None else [Cause("weak", RATE, _fall(fresh, start, ongoing), latest)]
+    return [] if start is None else [Cause("weak", RATE, _fall(fresh, start, ongoing), fresh[start].occurred_at)]
 
 
 def _key(finding: Finding) -> str:
     return RATE if finding.kind == "drop" else f"{finding.kind}:{finding.subject.casefold()}"
 
 
-def _strong_since(cleared_at: datetime | None, fresh: list[Observation], ongoing: list[Finding]) -> Iterator[str]:
-    """A finding that reaches back into the last incident counts only if the samples since then show trouble too."""
-    for finding in ongoing:
-        if finding.strong and (
-            not cleared_at
-            or (finding.since and finding.since > cleared_at)
-            or any(each.strong and each.ongoing for each in diagnose(fresh, zone=UTC))
-        ):
-            yield _key(finding)
+def _is_strong(finding: Finding, fresh: list[Observation], horizon: datetime) -> bool:
+    """One that reaches back into the last incident, or old history, counts only if the samples since show trouble."""
+    if not finding.strong or (finding.since and finding.since > horizon):
+        return finding.strong
+    return any(each.strong and each.ongoing for each in diagnose(fresh, zone=UTC))
 
 
 def _fall(history: list[Observation], start: int, ongoing: list[Finding]) -> str:

@@ -36,6 +36,7 @@ class Alert(models.Model):
     snoozed_until = models.DateTimeField(null=True)
     news = models.CharField(max_length=6, choices=News, help_text="What the channels have yet to hear, if anything")
     news_at = models.DateTimeField()
+    heard_until = models.DateTimeField(help_text="The time of the latest sample when its opening was last news")
     told = models.BooleanField(default=False, help_text="The channels have heard of it, so they hear of its end")
 
     objects = AlertQuerySet.as_manager()
@@ -46,6 +47,11 @@ class Alert(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.domain.get_absolute_url()
+
+    def close(self, ending: str) -> None:
+        self.ending, self.closed_at, self.news_at = ending, timezone.now(), timezone.now()
+        self.news = self.News.CLOSED if self.told and not self.is_snoozed else ""
+        self.save()
 
     @property
     def is_snoozed(self) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 # How alike the samples of one task, and of one session, are taken to be until the samples themselves show it.
 _ASSUMED_LIKENESS = {"task": 0.7, "session": 0.2}
 _REACHES = (2, 4, 8, 16, 32, 64)
-_FEWEST_NEIGHBOURS = 20
+_TOO_FEW_NEIGHBOURS = 20
 # In standard errors: where the agreement of neighbours begins to count, where it counts in full, and what is then
 # added because it is only an estimate.
 _NOTICED_AT, _BELIEVED_AT, _CAUTION = 2.0, 4.0, 0.85
@@ -46,19 +46,19 @@ class Part:
         return [Part(self.results[piece], self.origins[piece], self.weight) for piece in pieces]
 
 
-def design_effect(parts: Sequence[Part], *, shortest_change: float = _FEWEST_NEIGHBOURS) -> float:
+def design_effect(parts: Sequence[Part], *, shortest_change: float = 20) -> float:
     """Never under 1. One stretch that stands clearly apart, and is that long, is a change and not clustering."""
     effect = _as_they_are(parts)
     stretches = [(*_odd_stretch(part), place) for place, part in enumerate(parts) if part.variance and effect > 1]
     z, start, end, place = max(stretches, default=(0.0, 0, 0, 0))
-    if end - start < shortest_change:
+    if not z or min(end - start, parts[place].size - end + start) < shortest_change:
         return effect
     apart = _as_they_are([*parts[:place], *parts[place].cut(start, end), *parts[place + 1 :]])
     return min(effect, apart) if z / sqrt(apart) >= _CLEAR_CHANGE else effect
 
 
 def effect_on_rate(results: Sequence[bool], origins: Sequence[Origin] = ()) -> float:
-    return design_effect([Part(results, origins)], shortest_change=_FEWEST_NEIGHBOURS // 2) if results else 1.0
+    return design_effect([Part(results, origins)], shortest_change=5) if results else 1.0
 
 
 def _odd_stretch(part: Part) -> tuple[float, int, int]:
@@ -111,7 +111,7 @@ def _among_neighbours(parts: Sequence[Part]) -> float:
     """Find the distance at which neighbours most clearly agree, and count their agreement to twice that distance."""
     varied = [part for part in parts if part.variance]
     longest = max((part.size for part in varied), default=0)
-    if longest < _FEWEST_NEIGHBOURS:
+    if longest <= _TOO_FEW_NEIGHBOURS:
         return 1.0
     estimates = [_within_reach(varied, reach) for reach in _REACHES if reach <= longest // 4]
     clearness = [(each.effect - 1) / each.error for each in estimates]

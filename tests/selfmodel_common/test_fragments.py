@@ -39,7 +39,7 @@ def test_a_fragment_comes_alone_and_as_the_whole_page_has_it(admin, route):
 
 def test_paging_the_samples_does_not_run_the_diagnosis(admin, api, monkeypatch):
     api.record()
-    monkeypatch.delattr(domain_views, "findings_for")
+    monkeypatch.delattr(domain_views, "recent_history")
     assert "Failure" in swap(admin, api.domain().get_absolute_url(), "samples").text
 
 

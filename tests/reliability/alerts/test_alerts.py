@@ -11,7 +11,7 @@ from reliability.alerts import announce_alerts, watch_domains
 from reliability.corrections import Signature, merge_domains
 from reliability.files import import_outcomes
 from reliability.models import Alert, Channel, Delivery, StoredAssessment
-from tests.cast import Api, Team, at
+from tests.cast import Api, Team, at, catch_up
 
 GOOD, POOR = "1111011111" * 10, "0010" * 5
 
@@ -90,9 +90,9 @@ def test_a_loss_that_shows_in_two_domains_is_one_incident_and_can_happen_again(a
         assert news() == []
         api.survey("b", binaries=["psql"])
         on_hosts(api, 2)
-        assert news() == []
-        on_hosts(api, 2, domain="reports")
         assert types(news()) == ["alert.closed"]
+        on_hosts(api, 2, domain="reports")
+        assert news() == []
 
 
 def test_a_finding_that_is_over_does_not_return_with_the_next_failure(api, news):
@@ -104,13 +104,62 @@ def test_a_finding_that_is_over_does_not_return_with_the_next_failure(api, news)
     assert heard == ["alert.opened", "alert.closed"]
 
 
-@pytest.mark.parametrize(("age", "told"), [(timedelta(hours=1), 0), (timedelta(days=2), 1)])
-def test_a_further_cause_is_told_only_if_it_comes_long_after(api, news, age, told):
+@pytest.mark.parametrize(("hours", "rounds_between", "told"), [(1, 0, 0), (48, 0, 1), (1, 10, 1)])
+def test_a_further_trouble_is_told_if_it_stands_apart_from_the_first(api, news, hours, rounds_between, told):
     on_hosts(api, 30, bad="b")
     assert len(news()) == 1
-    Alert.objects.update(news_at=F("news_at") - age)
-    api.record_all({"domain": "database", "host": host, "success": False} for host in "abcdefgh" * 4)
-    assert ["0 of 32 succeeded since" in each.text for each in news()] == [True] * told
+    Alert.objects.update(news_at=F("news_at") - timedelta(hours=hours))
+    on_hosts(api, 1 + rounds_between, bad="b")
+    assert news() == []
+    for expected in (told, 0):
+        api.record_all({"domain": "database", "host": host, "success": False} for host in "abcdefgh" * 4)
+        assert ["0 of 32 succeeded since" in each.text for each in news()] == [True] * expected
+
+
+def test_a_collapse_is_told_in_a_domain_that_was_weak_already(api, news):
+    batch(api, "110" * 40)
+    assert len(news()) == 1
+    batch(api, "110" * 40)
+    batch(api, "0" * 60)
+    assert ["0 of 60 succeeded since" in each.text for each in news()] == [True]
+
+
+def test_hosts_that_work_in_turns_do_not_close_the_alert_of_one_that_is_still_bad(api, news):
+    heard = []
+    for host in "abcdefgh" * 4:
+        batch(api, "0" * 15 if host == "b" else "1" * 15, host=host)
+        heard += types(news())
+    assert heard == ["alert.opened"]
+
+
+def test_one_new_failure_does_not_bring_up_old_history(api, news):
+    api.record_all(
+        {"domain": "database", "success": each == "1", "occurredAt": at(n)} for n, each in enumerate(GOOD + POOR * 3)
+    )
+    batch(api, "1110")
+    assert news() == []
+
+
+def test_retries_that_say_what_is_missing_are_not_told_but_several_tasks_are(api, news):
+    batch(api, GOOD)
+    batch(api, "0" * 5, task="one", missing="zip")
+    assert news() == []
+    for task in ("two", "three"):
+        batch(api, "0", task=task, missing="zip")
+    assert news()[0].text.startswith("7 of 7 failures since")
+
+
+def test_alerts_that_keep_coming_are_gathered_for_a_minute(api, news):
+    for number in range(3):
+        batch(api, POOR, f"early-{number}")
+        news()
+    for number in range(4):
+        batch(api, POOR, f"late-{number}")
+    catch_up()
+    for seconds_ago, titles in ((10, []), (61, ["Alert: 4 domains"])):
+        Alert.objects.exclude(news="").update(news_at=timezone.now() - timedelta(seconds=seconds_ago))
+        announce_alerts()
+        assert [each.title for each in Delivery.objects.all()] == titles
 
 
 def test_a_retired_failure_that_returns_is_told_once(api, news, correct):
@@ -142,25 +191,40 @@ def test_many_at_once_are_one_summary_and_a_channel_hears_only_of_its_agent(api,
     assert len(messages[channel].data["others"]) == 12
 
 
-def test_voiding_the_failures_closes_the_alert_and_says_why(api, news, correct):
+def test_voiding_the_failures_closes_the_alert_and_restoring_them_opens_another(api, news, correct):
     batch(api, "1" * 10 + POOR)
     news()
     correct(f"{api.domain().get_absolute_url()}void/?result=failure", newest=10**9)
     assert news()[0].text.startswith("Its failures were voided or removed")
+    correct(f"{api.domain().get_absolute_url()}unvoid/?state=voided", newest=10**9)
+    assert types(news()) == ["alert.opened"]
 
 
-@pytest.mark.parametrize("correction", ["archive", "merge"])
-def test_an_alert_closes_in_silence_when_its_domain_goes(api, news, correct, correction):
-    batch(api, POOR)
-    batch(api, "1" * 200, "other")
+def test_voiding_one_failure_of_many_closes_nothing(api, news, correct):
+    batch(api, POOR * 2)
     news()
-    if correction == "archive":
-        correct(f"/domains/archive/?domain={api.domain().pk}")
-    else:
-        merge_domains(source=api.domain(), target=api.domain("other"), signature=Signature("test", "why"))
+    batch(api, "1" * 18)
+    news()
+    correct(f"{api.domain().get_absolute_url()}void/?sample={api.domain().samples.earliest('id').pk}", newest=10**9)
+    assert (api.domain().failure_count, api.domain().is_weak, news()) == (29, False, [])
+
+
+def test_archiving_closes_the_alert_and_says_so(api, news, correct):
+    batch(api, POOR)
+    news()
+    correct(f"/domains/archive/?domain={api.domain().pk}")
     watch_domains()
-    assert news() == []
-    assert Alert.objects.get().closed_at
+    assert [each.text.startswith("The domain was archived") for each in news()] == [True]
+
+
+@pytest.mark.parametrize(("results", "told"), [("1111", []), (POOR, ["alert.closed"])])
+def test_a_merge_leaves_one_open_alert(api, news, results, told):
+    batch(api, results, "other")
+    batch(api, POOR)
+    news()
+    merge_domains(source=api.domain(), target=api.domain("other"), signature=Signature("test", "why"))
+    assert types(news()) == told
+    assert Alert.objects.open().get().domain.name == "other"
 
 
 def test_a_snooze_silences_the_domain_until_it_ends(api, news, reviewer):

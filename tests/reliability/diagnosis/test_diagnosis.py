@@ -9,6 +9,7 @@ from bench.diagnosis import STEADY_RATES, measure
 from bench.histories import HOSTS, MODELS, PLANTED_RATES, START, STEP, simulate
 from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
 from reliability.diagnosis.significance import excess, threshold
+from reliability.scoring import Origin
 
 
 def at(index: int) -> datetime:
@@ -241,8 +242,19 @@ def test_a_bad_host_is_over_once_it_recovers_or_leaves(later: str) -> None:
     assert not host_finding(stays).ongoing
 
 
-def test_a_host_that_turns_bad_midway_is_still_named() -> None:
-    assert subjects(failing(history(), during(280, on=["build-02"]), of=99))[0] == "build-02"
+def test_hosts_that_fail_one_after_the_other_are_each_named_with_their_time() -> None:
+    samples = failing(
+        failing(history(), during(100, 200, on=["build-02"]), of=999), during(200, on=["build-03"]), of=999
+    )
+    assert [(each.summary.partition(",")[0], each.ongoing) for each in diagnose(samples, zone=UTC)] == [
+        ("0 of 50 succeeded on build-03 since 9 May at 10:00", True),
+        ("0 of 25 succeeded on build-02 from 5 May at 05:00 to 9 May at 05:00", False),
+    ]
+
+
+def test_a_loss_stands_where_each_host_has_a_task_of_its_own() -> None:
+    samples = [each._replace(origin=Origin(each.host)) for each in history()]
+    assert subjects(broken(samples, during(60, on=["build-02"]), loss("ffmpeg", 60))) == ["binary:ffmpeg"]
 
 
 def test_a_complaint_stands_even_where_no_rate_differs() -> None:

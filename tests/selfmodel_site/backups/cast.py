@@ -98,7 +98,9 @@ def _add_channels():
 
 def _add_alert(agent):
     catch_up()
-    Alert.objects.create(domain=agent.domains.get(), causes=[], summary=AWKWARD, opened_at=START, news_at=START)
+    Alert.objects.create(
+        domain=agent.domains.get(), causes=[], summary=AWKWARD, opened_at=START, news_at=START, heard_until=START
+    )
 
 
 def _add_people():
