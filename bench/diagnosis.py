@@ -78,6 +78,8 @@ def main() -> None:
     nulls = list(product((400, 1000), (0.6, 0.9)))
     columns = (f"None: {size} at {rate:.0%}" for size, rate in nulls)
     table("Clustered samples", "Work", "Named", *columns, *PLANTED_RATES, "Interval")
+    options["runs"] //= 2  # These histories are longer.
+    shares = partial(measure, **options)
     for work, named in product(CLUSTERED, (True, False)):
         false = [shares(work=work, named=named, size=size, rate=rate)["else"] for size, rate in nulls]
         first = [shares(cause, work=work, named=named, size=1000)["first"] for cause in PLANTED_RATES]

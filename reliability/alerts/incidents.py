@@ -59,7 +59,8 @@ def _had_cause(history: Sequence[Observation], at: datetime, cleared_at: datetim
 
 
 def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation]) -> None:
-    if not alert.pk or any(_is_another_trouble(cause, alert, history) for cause in causes):
+    is_outgrown = alert.kind == "regression" != causes[0].kind and not _is_down_to_its_regression(alert, history)
+    if not alert.pk or is_outgrown or any(_is_another_trouble(cause, alert, history) for cause in causes):
         alert.news, alert.news_at, alert.heard_until = Alert.News.OPENED, timezone.now(), history[-1].occurred_at
     alert.kind, alert.key = causes[0].kind, causes[0].key
     alert.summary = " ".join(cause.summary for cause in causes[:_MOST_CAUSES_TOLD])
@@ -72,6 +73,12 @@ def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observatio
     between = sum(alert.heard_until < each.occurred_at < cause.began_at for each in history)
     is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > _SAME_INCIDENT
     return cause.began_at > alert.heard_until and is_apart
+
+
+def _is_down_to_its_regression(alert: Alert, history: Sequence[Observation]) -> bool:
+    """Whether the retired failure that it told of is most of the latest ones."""
+    text, count = top_failure(alert.domain_id, among=_LATELY) or ("", 0)
+    return quoted(text) in alert.summary and 2 * count > sum(not each.success for each in history[-_LATELY:])
 
 
 def _with_top_failure(cause: Cause, domain: Domain) -> Cause:

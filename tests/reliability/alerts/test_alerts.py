@@ -176,6 +176,16 @@ def test_a_retired_failure_that_returns_is_told_once(api, news, correct):
     assert news() == []
 
 
+@pytest.mark.parametrize(("pattern", "told"), [("no dry run", []), ("timed out", ["alert.opened"])])
+def test_a_fall_after_a_regression_is_told_only_if_it_is_another_failure(api, news, correct, pattern, told):
+    batch(api, "0" + GOOD, failurePattern="no dry run")
+    correct(f"/lessons/{api.domain().lessons.get().pk}/retire/")
+    api.record(failurePattern="no dry run")
+    assert len(news()) == 1
+    batch(api, "0" * 12, failurePattern=pattern)
+    assert types(news()) == told
+
+
 def test_many_at_once_are_one_summary_and_a_channel_hears_only_of_its_agent(api, news, channel):
     other = Api("borealis")
     theirs = Channel.objects.create(url="https://hooks.example/borealis", agent=other.agent)
