@@ -19,8 +19,8 @@ from reliability.diagnosis.wording import FindingWriter
 ALPHA = 0.01  # For a single test.
 # The level that each family of candidates shares. Drops overlap so much that little of theirs is really spent. Clusters
 # most often pass for a dip or a rise, and those are the least urgent.
-_LEVELS = {"capability": 0.005, "host": 0.005, "model": 0.005, "label": 0.005}
-_LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-6}  # A spell is already the worst of its host.
+_LEVELS = {"capability": 0.002, "host": 0.003, "model": 0.003, "label": 0.003}
+_LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-11}  # A spell looks just like one bad session.
 MOST_FINDINGS = 5
 _STRONG = 4.5  # The z that chance seldom reaches even if one looks after every sample.
 

@@ -17,7 +17,7 @@ _REACHES = (2, 4, 8, 16, 32, 64)
 _TOO_FEW_NEIGHBOURS = 20
 # In standard errors: where the agreement of neighbours begins to count, where it counts in full, and what is then
 # added because it is only an estimate.
-_NOTICED_AT, _BELIEVED_AT, _CAUTION = 2.0, 4.0, 0.85
+_NOTICED_AT, _BELIEVED_AT, _CAUTION = 2.0, 4.0, 1.1
 _CLEAR_CHANGE = 4.0
 
 
