@@ -75,6 +75,9 @@ def _as_they_are(parts: Sequence[Part]) -> float:
 
 def _by_name(parts: Sequence[Part], field: str) -> float:
     """Kish's formula. A name on both sides of a comparison cancels out."""
+    named = [name for part in parts for origin in part.origins if (name := getattr(origin, field))]
+    if len(set(named)) == len(named):
+        return 1.0
     weights: dict[str, float] = defaultdict(float)
     squares = surplus = evidence = 0.0
     pair_counts = []
