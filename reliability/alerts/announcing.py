@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from inventory.agents import NO_AGENT, writing
+from reliability.alerts.incidents import SAME_INCIDENT
 from reliability.alerts.items import as_item
 from reliability.channels import Channel, Message, enqueue, site_url
 from reliability.incidents import RATE
@@ -18,7 +19,6 @@ from selfmodel_common.text import counted
 # News waits for a lull, so that what happens together is told together.
 _LULL, _LONGEST_WAIT = timedelta(seconds=2), timedelta(seconds=5)
 _STORM_WAIT = timedelta(minutes=1)  # For an agent whose alerts keep coming.
-_SAME_INCIDENT = timedelta(days=1)
 _MOST_TOLD_APART = 3
 _MOST_NAMED, _MOST_IN_DATA = 10, 100
 
@@ -63,7 +63,7 @@ def _is_old_news(alert: Alert) -> bool:
     if alert.key != RATE and alert.closed_at and alert.cleared_at:
         others.update(told=False)
     is_first_opening = alert.key != RATE and not alert.closed_at and not alert.told
-    return is_first_opening and others.filter(news_at__gt=timezone.now() - _SAME_INCIDENT).exists()
+    return is_first_opening and others.filter(news_at__gt=timezone.now() - SAME_INCIDENT).exists()
 
 
 def _messages(news: str, alerts: Sequence[Alert]) -> Iterator[Message]:

@@ -17,11 +17,13 @@ from reliability.samples import oldest_first
 from reliability.scoring import WINDOW
 from selfmodel_common.text import counted
 
+SAME_INCIDENT = timedelta(days=1)
+
 _CAUSES = TypeAdapter(list[Cause])
 _MOST_CAUSES_TOLD = 3
 _LATELY = 20
 _QUIET_SAMPLES = 50  # A failure that has returned is over after this many without it.
-_SAME_INCIDENT, _SAME_INCIDENT_SAMPLES = timedelta(days=1), 50
+_SAME_INCIDENT_SAMPLES = 50
 
 
 def follow_incident(
@@ -71,7 +73,7 @@ def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation])
 def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observation]) -> bool:
     """One that began just after the last message is most likely the same trouble, so it waits for a day."""
     between = sum(alert.heard_until < each.occurred_at < cause.began_at for each in history)
-    is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > _SAME_INCIDENT
+    is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > SAME_INCIDENT
     return cause.began_at > alert.heard_until and is_apart
 
 

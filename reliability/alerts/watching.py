@@ -10,7 +10,6 @@ from inventory.agents import NO_AGENT, writing
 from reliability.alerts.incidents import follow_incident
 from reliability.causes import Assessment, claim, keep, recent_history, waiting_domains
 from reliability.models import Alert, Domain, DomainQuerySet
-from reliability.scoring import WEAK_BELOW
 
 # Between looks at one domain: when an alert may open or close, and otherwise.
 _SOON, _AT_LEISURE = timedelta(seconds=2), timedelta(seconds=30)
@@ -41,7 +40,7 @@ def _due() -> DomainQuerySet:
     now, alerts = timezone.now(), Alert.objects.open().filter(domain=OuterRef("pk"))
     has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
     may_open = has_failed & ~Exists(alerts.filter(news=""))
-    may_close = Exists(alerts) & Q(score__gte=WEAK_BELOW)
+    may_close = Exists(alerts) & ~Exists(Domain.objects.weak().filter(pk=OuterRef("pk")))
     is_due = (
         Q(assessment=None)
         | Q(assessment__claimed_at__lte=now - _AT_LEISURE)

@@ -1,7 +1,7 @@
 """The diagnosis of a stored domain."""
 
 from reliability.causes.assessing import Assessment
-from reliability.causes.history import HISTORY, breakdown, changes_in_force, evidence_of, findings_for, recent_history
+from reliability.causes.history import HISTORY, breakdown, changes_in_force, findings_for, recent_history
 from reliability.causes.links import difference_behind, samples_behind
 from reliability.causes.storing import Assessments, claim, keep, stored_assessment, waiting_domains
 
@@ -13,7 +13,6 @@ __all__ = [
     "changes_in_force",
     "claim",
     "difference_behind",
-    "evidence_of",
     "findings_for",
     "keep",
     "recent_history",

@@ -18,7 +18,7 @@ class Assessment:
 
     @classmethod
     def of(cls, history: Sequence[Observation], *, weak: bool) -> "Assessment":
-        latest, findings = history[-WINDOW:], findings_for(list(history))
+        latest, findings = history[-WINDOW:], findings_for(history)
         results, origins = [each.success for each in latest], [each.origin for each in latest]
         verdict = judge(results, weak=weak, origins=origins, dated=not any(each.undated for each in latest))
         if verdict and verdict.kind == "unclear" and any(finding.ongoing for finding in findings):

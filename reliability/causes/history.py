@@ -75,7 +75,7 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
     ]
 
 
-def findings_for(history: list[Observation]) -> list[Finding]:
+def findings_for(history: Sequence[Observation]) -> list[Finding]:
     return diagnose(history, zone=timezone.get_current_timezone())
 
 
