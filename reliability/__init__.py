@@ -4,10 +4,10 @@ from selfmodel_common.moved import keep_importable
 
 keep_importable(
     __name__,
-    curation="reliability.corrections.lessons",
+    curation="reliability.corrections",
     evidence="reliability.scoring",
     housekeeping="reliability.corrections.domains",
-    logbook="reliability.corrections.log",
+    logbook="reliability.corrections.changes",
     pooling="reliability.recording.pooling",
     rescoring="reliability.recording.rescoring",
     reviews="reliability.audit.reviews",

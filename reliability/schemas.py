@@ -163,6 +163,8 @@ class ContextRequest(Reply):
     host: OptionalName = ""
     session_id: OptionalName = ""
     max_chars: int | None = Field(None, ge=0, description="Gaps go first, then lessons, never a domain")
+    brief: bool = Field(False, description="The commonest groups of lessons, in 10,000 characters at most")
+    focus: OptionalName = Field("", description="A domain. The others keep their line and lose their lessons")
 
 
 class ContextBody(ContextRequest):
@@ -174,18 +176,24 @@ class RankedList(Reply):
     total: int
 
 
-class DomainPart(Reply):
+class KeptPart(Reply):
     name: str
-    percent: int
-    sample_count: int
     failures: RankedList
     strategies: RankedList
+
+
+class DomainPart(KeptPart):
+    percent: int
+    sample_count: int
 
 
 class BlockParts(Reply):
     domains: list[DomainPart]
     gaps: RankedList
     stale_line: str = Field(description="Empty while the host's inventory is fresh")
+    kept: list[KeptPart] = Field(description="Healthy domains with lessons that are kept or on trial")
+    silent: list[DomainPart] = Field(description="The weak domains that a brief block folds into one line")
+    brief: bool
 
 
 class ContextReply(Reply):

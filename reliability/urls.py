@@ -6,6 +6,7 @@ from reliability.views import (
     channels,
     comparing,
     corrections,
+    curating,
     domain,
     exports,
     host,
@@ -16,6 +17,7 @@ from reliability.views import (
     record,
     runs,
     sources,
+    trials,
 )
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
@@ -51,10 +53,20 @@ urlpatterns = [
     path("domains/<int:pk>/merge/", corrections.merge, name="merge-domain"),
     path("domains/<int:pk>/follow-up/", corrections.owner_and_note, name="follow-up"),
     path("domains/<int:pk>/lessons/", lessons.lesson_list, name="lessons"),
-    path("domains/<int:pk>/lessons/merge/", lessons.merge, name="merge-lessons"),
-    path("domains/<int:pk>/lessons/approve/", lessons.approve, name="approve-lessons"),
+    path("domains/<int:pk>/lessons/merge/", curating.merge, name="merge-lessons"),
+    path("domains/<int:pk>/lessons/approve/", curating.approve, name="approve-lessons"),
+    path("domains/<int:pk>/lessons/new/", curating.write, name="write-lesson"),
+    path("domains/<int:pk>/lessons/split/", curating.regroup, {"grouped": False}, name="split-lessons"),
+    path("domains/<int:pk>/lessons/regroup/", curating.regroup, {"grouped": True}, name="regroup-lessons"),
+    path("domains/<int:pk>/trial/", trials.start, name="start-trial"),
+    path("approvals/", lessons.approvals, name="approvals"),
+    path("trials/", trials.trial_list, name="trials"),
+    path("trials/<int:pk>/", trials.trial_page, name="trial"),
+    path("trials/<int:pk>/stop/", trials.stop, name="stop-trial"),
     re_path(
-        r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|retire|revive)/$", lessons.curate, name="curate"
+        r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|keep|release|retire|revive)/$",
+        curating.curate,
+        name="curate",
     ),
     path("alerts/", alerts.alert_list, name="alerts"),
     path("alerts/<int:pk>/snooze/", alerts.snooze_alert, name="snooze-alert"),

@@ -1,6 +1,7 @@
 """Testing a model instance against a `Q`, so that a queryset and a property can share one rule."""
 
 import operator
+from functools import reduce
 from typing import Any
 
 from django.db.models import F, Model, Q
@@ -9,15 +10,16 @@ _COMPARISONS = {"": operator.eq, "lt": operator.lt, "gt": operator.gt}
 
 
 def holds(condition: Q, instance: Model) -> bool:
-    """Whether `filter(condition)` would keep the instance. It knows `=`, `lt` and `gt` on the model's own fields."""
+    """Whether `filter(condition)` would keep the instance. It knows `=`, `lt` and `gt`, and follows foreign keys."""
     children: list[Any] = condition.children
     results = (holds(each, instance) if isinstance(each, Q) else _compare(instance, *each) for each in children)
     return {Q.AND: all, Q.OR: any}[condition.connector](results) != condition.negated
 
 
 def _compare(instance: Model, lookup: str, operand: Any) -> bool:
-    field, _, comparison = lookup.partition("__")
-    value = getattr(instance, field)
+    path = lookup.split("__")
+    comparison = path.pop() if path[-1] in _COMPARISONS else ""
+    value: Any = reduce(getattr, path, instance)
     if operand is None:
         return value is None
     other = getattr(instance, operand.name) if isinstance(operand, F) else operand  # type: ignore[attr-defined]

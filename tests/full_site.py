@@ -13,6 +13,7 @@ from reliability.audit import finish_review, period_of
 from reliability.corrections import Signature, follow_up, set_retired, set_voided
 from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
 from reliability.models import Channel, Import
+from reliability.trials import start_trial, stop_trial
 from selfmodel_site.accounts import issue_key
 from tests import otlp
 from tests.cast import Api, at, catch_up
@@ -59,6 +60,8 @@ def fill(text="text"):
     *lessons, retired = domain.lessons.filter(success=False).order_by("id")
     set_retired(lesson=retired, retired=True, signature=signature)
     follow_up(domain=domain, owner=text, note=text, by=text)
+    trial = start_trial(domain=domain, lessons=lessons[:1], signature=signature)
+    stop_trial(trial=trial, signature=signature)
     catch_up()
     review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
     person = User.objects.create(username=" ".join(text.split()))
@@ -77,6 +80,7 @@ def fill(text="text"):
         done: "undo-import",
         api.agent.runs.latest("id"): "run",
         lessons[0]: "curate",
+        trial: "trial stop-trial",
         domain.alerts.get(): "snooze-alert",
         review: "review review-file",
         api.agent.keys.latest("id"): "revoke-key",
@@ -90,6 +94,7 @@ def fill(text="text"):
         "restore-domains": f"?domain={domain.pk}",
         "approve-lessons": f"?lesson={domain.lessons.filter(held=True).earliest('id').pk}",
         "evaluation-rule": f"?{urlencode({'name': text})}",
+        "split-lessons": f"?lesson={lessons[0].pk}",
         "merge-lessons": f"?lesson={lessons[0].pk}&lesson={lessons[1].pk}",
     }
     addresses = {}

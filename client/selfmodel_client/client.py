@@ -93,9 +93,12 @@ class Client:
         """
         return Tracking(self._connection, domain, strategy, model, grouping(task, run, labels, url))
 
-    def context(self, *, max_chars: int | None = None) -> str:
-        """The prompt block: the last known one while the server is unreachable, and empty with nothing to say."""
-        block = fetch_block(self._connection, max_chars)
+    def context(self, *, max_chars: int | None = None, brief: bool = False, focus: str | None = None) -> str:
+        """The prompt block: the last known one while the server is unreachable, and empty with nothing to say.
+
+        A `brief` one has each domain's commonest groups of lessons. With a `focus`, only that domain has lessons.
+        """
+        block = fetch_block(self._connection, max_chars, brief=brief, focus=focus or "")
         if block.problem:
             self._connection.warn(block.explanation())
         return block.text or ""

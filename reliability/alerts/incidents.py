@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import F, Max, Q
+from django.db.models import Max, Q
 from django.utils import timezone
 from pydantic import TypeAdapter
 
@@ -93,7 +93,7 @@ def _regressions(
 ) -> Iterator[Cause]:
     """Each retired failure that has returned is raised once, however often it comes after that."""
     quiet_since = history[-_QUIET_SAMPLES:][0].occurred_at
-    back = domain.lessons.filter(success=False, last_seen__gt=F("retired_at"), last_seen__gte=quiet_since)
+    back = domain.lessons.in_use().filter(success=False, retired_at__isnull=False, last_seen__gte=quiet_since)
     known = {cause.key for cause in raised}
     for lesson in back.order_by("id"):
         returns = lesson.samples.filter(

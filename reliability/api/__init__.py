@@ -2,8 +2,8 @@
 
 from ninja import Router
 
-from reliability.api import alerts, audit, comparing, imports, runs, self_model, telemetry
+from reliability.api import alerts, audit, comparing, imports, runs, self_model, telemetry, trials
 
 router = Router()
-for module in (self_model, alerts, audit, comparing, imports, runs, telemetry):
+for module in (self_model, trials, alerts, audit, comparing, imports, runs, telemetry):
     router.add_router("", module.router)

@@ -51,7 +51,7 @@ def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.Out
         duplicate=entry.duplicate,
         domain=entry.domain.name,
         weak_domains=weak_domain_names(request.auth.agent_id),
-        domains={entry.domain.name: state_of(entry.domain, entry.totals_after)},
+        domains={entry.domain.name: state_of(entry.domain, entry.totals_after, body.session_id)},
     )
 
 
@@ -121,7 +121,9 @@ def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas
 @router.post("/context", response=replies(schemas.ContextReply), url_name="context", exclude_none=True)
 def read_the_prompt_block(request: ApiRequest, body: schemas.ContextBody | None = None) -> schemas.ContextReply:
     body = body or schemas.ContextBody()
-    parts = gather_parts(agent_id=request.auth.agent_id, host=body.host, session_id=body.session_id)
+    parts = gather_parts(
+        agent_id=request.auth.agent_id, **body.model_dump(exclude={"max_chars", "parts"}, by_alias=False)
+    )
     text, truncated = compose(parts, body.max_chars)
     as_data = schemas.BlockParts.model_validate(parts, from_attributes=True) if body.parts else None
     return schemas.ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated, parts=as_data)
@@ -151,5 +153,5 @@ def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.Chec
         stale=bool(state.stale_reasons),
         stale_reasons=state.stale_reasons,
         approaches=ranked,
-        domain=state_of(domain) if domain else None,
+        domain=state_of(domain, session_id=body.session_id) if domain else None,
     )

@@ -2,9 +2,9 @@
 
 from django.utils import timezone
 
-from reliability.corrections.lessons import absorb
-from reliability.corrections.log import Signature, changing, log, quoted
-from reliability.models import Domain, DomainName
+from reliability.corrections.changes import Signature, changing, log, named, quoted
+from reliability.corrections.rewording import move_lessons
+from reliability.models import Domain, DomainName, Trial
 from reliability.recording import rescore
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.text import counted, key_of
@@ -30,7 +30,8 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
     with changing(target, source):
         moved = list(source.samples.filter(voided=False).values_list("occurred_at", "id"))
         source.samples.update(domain=target, score_after=None)
-        _merge_lessons(source, target)
+        _move_trials(source, target, signature.by)
+        move_lessons(source, target)
         source.names.update(domain=target)
         source.log.update(domain=target)
         for alert in source.alerts.open().select_for_update() if target.alerts.open().exists() else ():
@@ -46,17 +47,11 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
         Domain.objects.filter(pk=source.pk).delete()
 
 
-def _merge_lessons(source: Domain, target: Domain) -> None:
-    source.lessons.update(domain=target)
-    shared = source.wordings.filter(key__in=target.wordings.values("key"))
-    for key in list(shared.values_list("key", flat=True)):
-        # Read one by one, since absorbing a lesson moves its other wordings too.
-        kept, other = (domain.wordings.get(key=key).lesson for domain in (target, source))
-        if kept != other:
-            kept.held &= other.held
-            absorb(kept, other)
-    shared.delete()
-    source.wordings.update(domain=target)
+def _move_trials(source: Domain, target: Domain, by: str) -> None:
+    for trial in Trial.objects.running().filter(domain__in=[source, target]):
+        trial.end(Trial.State.STOPPED, "Its domain was merged with another.")
+        log(target, f"Stopped the trial of {named(trial.texts)}", Signature(by, trial.ending))
+    source.trials.update(domain=target)
 
 
 def set_archived(*, domain: Domain, archived: bool, signature: Signature) -> None:

@@ -1,84 +1,95 @@
-"""Approving, rewording, merging, pinning and retiring lessons. Samples always keep their own text."""
+"""What people decide about whether and when a lesson is told."""
 
 from collections.abc import Sequence
 
 from django.utils import timezone
 
-from reliability.corrections.log import Signature, changing, log, quoted
-from reliability.lessons import MAX_LISTED, move_sightings, wording_key
-from reliability.models import Domain, Lesson
+from reliability.corrections.changes import Signature, changing, log, named, quoted
+from reliability.lessons import MAX_LISTED, wording_key
+from reliability.models import Domain, Lesson, LessonQuerySet
+from reliability.shapes import shape_key
 from selfmodel_common.errors import Conflict, InvalidRequest
-from selfmodel_common.text import counted
+
+
+def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signature: Signature) -> Lesson:
+    """It is approved, and pinned if there is room. If agents have reported the text, it is that lesson."""
+    with changing(domain):
+        key = wording_key(success, text)
+        if not (lesson := domain.lessons.filter(wordings__domain=domain, wordings__key=key).first()):
+            lesson = domain.lessons.create(success=success, text=text, shape=shape_key(text))
+            domain.wordings.create(key=key, lesson=lesson)
+        if not (lesson.written and lesson.is_in_use and lesson.text == text):
+            lesson.text, lesson.written, lesson.approved, lesson.held = text, True, True, False
+            lesson.retired_at, lesson.dismissed = None, False
+            lesson.pinned |= _has_room(lesson, "pinned")
+            lesson.save()
+            log(domain, f"Wrote {quoted(text)}", signature)
+        if kept:
+            set_kept(lesson=lesson, kept=True, signature=signature)
+    return lesson
 
 
 def approve_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature) -> int:
-    """Let held lessons into the prompt. Returns how many were held."""
+    """Let lessons into the prompt. Returns how many were waiting."""
     with changing(domain):
-        held = domain.lessons.filter(pk__in=[lesson.pk for lesson in lessons], held=True)
-        texts = list(held.values_list("text", flat=True))
-        if held.update(held=False):
-            which = quoted(texts[0]) if len(texts) == 1 else counted(len(texts), "lesson")
-            log(domain, f"Approved {which} for the prompt", signature)
+        waiting, texts = _waiting(domain, lessons)
+        if waiting.update(held=False, approved=True):
+            log(domain, f"Approved {named(texts)} for the prompt", signature)
     return len(texts)
 
 
-def reword_lesson(*, lesson: Lesson, text: str, signature: Signature) -> None:
-    with changing(lesson.domain, lesson):
-        if text == lesson.text:
-            return
-        log(lesson.domain, f"Reworded {quoted(lesson.text)} as {quoted(text)}", signature)
-        _set_text(lesson, text)
+def reject_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature) -> int:
+    """Retire waiting lessons for good. Returns how many were waiting."""
+    with changing(domain):
+        waiting, texts = _waiting(domain, lessons)
+        if waiting.update(retired_at=timezone.now(), dismissed=True, pinned=False, kept=False):
+            log(domain, f"Rejected {named(texts)}", signature)
+    return len(texts)
 
 
-def _set_text(lesson: Lesson, text: str) -> None:
-    key = wording_key(lesson.success, text)
-    owner = lesson.domain.wordings.get_or_create(key=key, defaults={"lesson": lesson})[0].lesson
-    if owner != lesson:
-        if owner.count:
-            raise Conflict("Another lesson already has this wording. Merge the two instead.", field="text")
-        absorb(lesson, owner)  # Its samples are all voided, so nobody can see it to merge it.
-    lesson.text = text
-    lesson.save(update_fields=["text"])
-
-
-def merge_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: str = "", signature: Signature) -> Lesson:
-    """Merge the lessons into one, worded as `text` or else as the most frequent of them."""
-    if len(set(lessons)) < 2 or len({lesson.success for lesson in lessons}) > 1:
-        raise InvalidRequest("Choose two or more failure patterns, or two or more strategies.")
-    with changing(domain, *lessons):
-        kept, *rest = sorted(set(lessons), key=lambda each: (each.is_retired, each.held, -each.count, each.pk))
-        for lesson in rest:
-            absorb(kept, lesson)
-        _set_text(kept, text or kept.text)
-        log(domain, f"Merged {counted(len(rest) + 1, 'lesson')} into {quoted(kept.text)}", signature)
-    return kept
-
-
-def absorb(kept: Lesson, other: Lesson) -> None:
-    other.samples.update(lesson=kept)
-    other.wordings.update(lesson=kept)
-    kept.count += other.count
-    kept.pinned |= other.pinned
-    other.delete()
-    move_sightings(kept)
-    kept.save()
+def _waiting(domain: Domain, lessons: Sequence[Lesson]) -> tuple[LessonQuerySet, list[str]]:
+    waiting = domain.lessons.waiting().filter(pk__in=[lesson.pk for lesson in lessons])
+    return waiting, list(waiting.values_list("text", flat=True))
 
 
 def set_pinned(*, lesson: Lesson, pinned: bool, signature: Signature) -> None:
     with changing(lesson.domain, lesson):
-        if pinned == lesson.pinned:
+        if pinned != lesson.pinned:
+            _set_flag(lesson, "pinned", pinned)
+            log(lesson.domain, f"{'Pinned' if pinned else 'Unpinned'} {quoted(lesson.text)}", signature)
+
+
+def set_kept(*, lesson: Lesson, kept: bool, signature: Signature) -> None:
+    """To keep a lesson is also to approve it."""
+    with changing(lesson.domain, lesson):
+        if kept == lesson.kept:
             return
-        if pinned and lesson.domain.lessons.filter(success=lesson.success, pinned=True).count() >= MAX_LISTED:
-            raise InvalidRequest(f"The prompt holds {MAX_LISTED} lessons of a kind, and that many are pinned.")
-        lesson.pinned = pinned
-        lesson.save(update_fields=["pinned"])
-        log(lesson.domain, f"{'Pinned' if pinned else 'Unpinned'} {quoted(lesson.text)}", signature)
+        if lesson.is_on_trial:
+            raise Conflict("This lesson is on trial, which will decide that. Stop the trial first.")
+        if kept and not lesson.is_in_use:
+            raise Conflict("This lesson has been retired, or its samples voided. Bring it back first.")
+        if kept:
+            lesson.approved, lesson.held = True, False
+        _set_flag(lesson, "kept", kept)
+        log(lesson.domain, f"{'Kept' if kept else 'Stopped keeping'} {quoted(lesson.text)}", signature)
+
+
+def _set_flag(lesson: Lesson, flag: str, value: bool) -> None:
+    if value and not _has_room(lesson, flag):
+        raise InvalidRequest(f"The prompt holds {MAX_LISTED} lessons of a kind, and that many are {flag}.")
+    setattr(lesson, flag, value)
+    lesson.save()
+
+
+def _has_room(lesson: Lesson, flag: str) -> bool:
+    return lesson.domain.lessons.filter(success=lesson.success, **{flag: True}).count() < MAX_LISTED
 
 
 def set_retired(*, lesson: Lesson, retired: bool, signature: Signature) -> None:
     with changing(lesson.domain, lesson):
         if retired == lesson.is_retired:
             return
-        lesson.retired_at, lesson.pinned = timezone.now() if retired else None, False
-        lesson.save(update_fields=["retired_at", "pinned"])
+        lesson.retired_at = timezone.now() if retired else None
+        lesson.pinned = lesson.kept = lesson.dismissed = False
+        lesson.save()
         log(lesson.domain, f"{'Retired' if retired else 'Brought back'} {quoted(lesson.text)}", signature)

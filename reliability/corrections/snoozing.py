@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from reliability.corrections.log import Signature, changing, log
+from reliability.corrections.changes import Signature, changing, log
 from reliability.models import Alert
 from selfmodel_common.text import counted
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from reliability.corrections.log import Signature, changing, log
+from reliability.corrections.changes import Signature, changing, log
 from reliability.lessons import move_sightings
 from reliability.models import Domain, Lesson
 from reliability.recording import rescore, void_gap_reports

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
-from reliability.lessons import told_lessons, told_texts
+from reliability.lessons import ranked, told_lessons, told_texts, withheld_from
 from reliability.models import Domain, Totals
 from reliability.schemas import DomainState
 from reliability.scoring import published
 
 
-def state_of(domain: Domain, totals: Totals | None = None) -> DomainState:
+def state_of(domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
     """`totals` are those after one sample, which may have shared its commit with later ones."""
-    return _state(domain, totals or domain.totals, told_texts(domain, success=False), told_texts(domain, success=True))
+    hidden = withheld_from(session_id, domain)
+    failures, strategies = (told_texts(domain, success=success, hidden=hidden) for success in (False, True))
+    return _state(domain, totals or domain.totals, failures, strategies)
 
 
 def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:
     told = told_lessons(domains)
     return {
-        each.name: _state(each, each.totals, told[each.pk, False].texts, told[each.pk, True].texts) for each in domains
+        each.name: _state(each, each.totals, *(ranked(*told[each.pk, success]).texts for success in (False, True)))
+        for each in domains
     }
 
 

@@ -1,16 +1,28 @@
 """How lessons are keyed and grouped, and which of them an agent is told."""
 
-from reliability.lessons.grouping import near_duplicates
-from reliability.lessons.selection import MAX_LISTED, RankedTexts, told_lessons, told_texts
+from reliability.lessons.grouping import Group, commonest_groups, groups_of, with_lines
+from reliability.lessons.halves import gets_lessons
+from reliability.lessons.selection import MAX_LISTED, Kind, RankedTexts, Told, ranked, told_lessons, told_texts
 from reliability.lessons.sightings import lessons_by_key, move_sightings, wording_key
+from reliability.lessons.singling_out import SingledOut, singled_out, withheld_from
 
 __all__ = [
     "MAX_LISTED",
+    "Group",
+    "Kind",
     "RankedTexts",
+    "SingledOut",
+    "Told",
+    "commonest_groups",
+    "gets_lessons",
+    "groups_of",
     "lessons_by_key",
     "move_sightings",
-    "near_duplicates",
+    "ranked",
+    "singled_out",
     "told_lessons",
     "told_texts",
+    "with_lines",
+    "withheld_from",
     "wording_key",
 ]

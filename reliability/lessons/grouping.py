@@ -1,32 +1,92 @@
-"""Finding lessons that differ only in numbers, ids or paths."""
+"""Lessons of one shape, counted together."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from reliability.models import Lesson
-from selfmodel_common.text import fold
+from django.db.models import BigIntegerField, Count, F, Max, Min, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Cast, Least
 
-_VARIABLE = re.compile(
-    r"""(?<![\w.~:-])(?:[a-z]+://\S+                    # a URL
-        | (?:[a-z]:|~|\.\.?)?(?:[/\\][\w.@%+~-]+)+      # a path from a root
-        | [\w.-]+(?:[/\\][\w.@%+~-]+)+\.\w+             # a relative path to a file
-        | [\w.-]+(?:[/\\][\w.@%+~-]+){2,})              # or through two folders
-    | (?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{6,}             # an id
-    | -?\d+(?:[.,]\d+)*""",
-    re.VERBOSE,
+from reliability.lessons.selection import Kind, never_empty, told_except_hidden
+from reliability.models import Domain, Lesson, LessonQuerySet
+from reliability.shapes import line_for
+from selfmodel_common.sql import CompiledQuery, Param
+
+# SQL has no "id of the row with the highest count", so one number holds both.
+_ID_RANGE, _COUNT_RANGE = 2**40, 2**22
+_CROWDED = 100  # A domain with more lessons gets queries of its own, which return only its leading groups.
+_LEADING = 9
+
+
+@dataclass(frozen=True)
+class Group:
+    success: bool
+    shape: int
+    count: int
+    size: int
+    lead_id: int  # Its commonest lesson.
+    line: str
+
+
+def groups_of(lessons: LessonQuerySet) -> QuerySet[Lesson, Any]:
+    """Rows for `with_lines`, the commonest group first, and of equals the newest."""
+    return (
+        lessons.values_list("domain", "success", "shape")
+        .annotate(
+            total=Cast(Sum("count"), BigIntegerField()),
+            size=Count("id"),
+            lead=Max(Least("count", _COUNT_RANGE, output_field=BigIntegerField()) * _ID_RANGE + F("id")),
+            oldest=Min("id"),
+        )
+        .order_by("-total", "-lead")
+    )
+
+
+_texts = CompiledQuery(lambda: Lesson.objects.filter(pk__in=Param("ids")).values_list("id", "text"))
+
+
+def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
+    """A line is the commonest lesson. Unless that is most of its group, it loses the values that the oldest lacks."""
+    ids = {pk for *_, lead, oldest in rows for pk in (lead % _ID_RANGE, oldest)}
+    texts = {row[0]: row[1] for row in _texts(ids=ids)}
+    groups = []
+    for _, success, shape, total, size, lead, oldest in rows:
+        lead_count, lead_id = divmod(lead, _ID_RANGE)
+        line = texts.get(lead_id, "")  # It may have been merged away this moment.
+        if size > 1 and 2 * lead_count <= total:
+            line = line_for([line, texts.get(oldest, line)])
+        groups.append(Group(bool(success), shape, total, size, lead_id, line))
+    return groups
+
+
+_crowded = CompiledQuery(
+    lambda: (
+        Domain.objects.filter(pk__in=Param("ids"))
+        .alias(beyond=Subquery(Lesson.objects.filter(domain=OuterRef("pk")).values("id")[_CROWDED : _CROWDED + 1]))
+        .filter(beyond__isnull=False)
+        .values_list("id")
+    )
 )
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_all_of = CompiledQuery(lambda: groups_of(told_except_hidden().filter(domain__in=Param("ids"))))
+_leading = CompiledQuery(
+    lambda: groups_of(told_except_hidden().filter(domain=Param("domain_id"), success=Param("success")))[:_LEADING]
+)
 
 
-def shape_of(text: str) -> str:
-    """The text without its numbers, ids and paths."""
-    return re.sub(r"#(?:, ?#)+", "#", _VARIABLE.sub("#", _UUID.sub("#", fold(text))))
-
-
-def near_duplicates(lessons: Iterable[Lesson]) -> list[list[Lesson]]:
-    """Groups that differ only in numbers, ids or paths: the largest first, and in each the most seen first."""
-    groups: dict[tuple[bool, str], list[Lesson]] = defaultdict(list)
-    for lesson in sorted(lessons, key=lambda each: (-each.count, each.pk)):
-        groups[lesson.success, shape_of(lesson.text)].append(lesson)
-    return sorted((group for group in groups.values() if len(group) > 1), key=len, reverse=True)
+def commonest_groups(domains: Iterable[Domain], hidden: Collection[int] = ()) -> dict[Kind, list[Group]]:
+    """The nine leading groups of each kind, among the lessons that an agent may read."""
+    ids, hidden = {domain.pk for domain in domains}, never_empty(hidden)
+    crowded = {domain_id for (domain_id,) in _crowded(ids=ids)}
+    rows = list(_all_of(ids=ids - crowded, hidden=hidden))
+    for domain_id in crowded:
+        for success in (False, True):
+            rows += _leading(domain_id=domain_id, success=success, hidden=hidden)
+    by_kind: dict[Kind, list[Sequence[Any]]] = defaultdict(list)
+    for row in rows:
+        by_kind[row[0], row[1]].append(row)
+    shown = [row for leading in by_kind.values() for row in leading[:_LEADING]]
+    groups: dict[Kind, list[Group]] = defaultdict(list)
+    for row, group in zip(shown, with_lines(shown), strict=True):
+        groups[row[0], group.success].append(group)
+    return groups

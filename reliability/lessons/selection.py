@@ -1,16 +1,17 @@
 """Which lessons an agent is told."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from django.db.models import Count
 
-from reliability.models import Domain, Lesson
+from reliability.models import Domain, Lesson, LessonQuerySet
 from selfmodel_common.sql import CompiledQuery, Param
 
 MAX_LISTED = 50
+Kind = tuple[int, bool]  # A domain's id, and whether these are its strategies.
 
 
 @dataclass(frozen=True)
@@ -28,40 +29,67 @@ class RankedTexts:
         return [text for rank, text in self.ranked if rank < count]
 
 
-_TOLD = ("first_seen", "first_arrival", "text")
+class Told(NamedTuple):
+    first_seen: object
+    first_arrival: int
+    id: int
+    text: str
+
+
+def ranked(by_priority: Sequence[Told], total: int) -> RankedTexts:
+    """Shown from the oldest. Those that were written and never seen come first."""
+    leading = enumerate(by_priority[:MAX_LISTED])
+    by_age = sorted(leading, key=lambda each: (each[1].first_seen is not None, each[1]))
+    return RankedTexts([(rank, lesson.text) for rank, lesson in by_age], total)
+
+
+def told_except_hidden() -> LessonQuerySet:
+    """For a compiled query, which takes `hidden` from `never_empty`."""
+    return Lesson.objects.told().exclude(pk__in=Param("hidden"))
+
+
+def never_empty(ids: Collection[int]) -> set[int]:
+    return {0, *ids}
+
+
 _leading = CompiledQuery(
     lambda: (
-        Lesson.objects.filter(domain=Param("domain_id"), success=Param("success"))
-        .told()
+        told_except_hidden()
+        .filter(domain=Param("domain_id"), success=Param("success"))
         .by_priority()
-        .values_list(*_TOLD)[:MAX_LISTED]
+        .values_list(*Told._fields)[:MAX_LISTED]
+    )
+)
+_totals = CompiledQuery(
+    lambda: told_except_hidden().filter(domain__in=Param("ids")).values_list("domain", "success").annotate(Count("id"))
+)
+_all_of = CompiledQuery(
+    lambda: (
+        told_except_hidden()
+        .filter(domain__in=Param("ids"))
+        .by_priority()
+        .values_list("domain", "success", *Told._fields)
     )
 )
 
 
-def _oldest_first(by_priority: Sequence[Sequence[Any]], total: int) -> RankedTexts:
-    ranked = sorted(enumerate(by_priority), key=lambda each: tuple(each[1]))
-    return RankedTexts([(rank, text) for rank, (*_, text) in ranked], total)
-
-
-def told_texts(domain: Domain, *, success: bool) -> list[str]:
+def told_texts(domain: Domain, *, success: bool, hidden: Collection[int] = ()) -> list[str]:
     """One kind of one domain's lessons, at a cost that does not grow with their number."""
-    rows = _leading(domain_id=domain.pk, success=success)
-    return [row[-1] for row in sorted(map(tuple, rows))]
+    rows = _leading(domain_id=domain.pk, success=success, hidden=never_empty(hidden))
+    return ranked(list(map(Told._make, rows)), 0).texts
 
 
-def told_lessons(domains: Sequence[Domain]) -> dict[tuple[int, bool], RankedTexts]:
-    """The lessons of many domains, by domain id and kind. Only a list past the limit costs a query of its own."""
-    told = Lesson.objects.told().filter(domain__in=[domain.pk for domain in domains])
-    groups = told.values_list("domain", "success").annotate(total=Count("id"))
-    totals = {(domain_id, success): total for domain_id, success, total in groups}
+def told_lessons(domains: Sequence[Domain], hidden: Collection[int] = ()) -> dict[Kind, tuple[list[Told], int]]:
+    """The leading lessons of many domains, and their totals. Only a list past the limit costs a query of its own."""
+    hidden = never_empty(hidden)
+    counts = _totals(ids={domain.pk for domain in domains}, hidden=hidden)
+    totals = {(domain_id, success): total for domain_id, success, total in counts}
     crowded = {domain_id for (domain_id, _), total in totals.items() if total > MAX_LISTED}
-    rows: dict[tuple[int, bool], list[Sequence[Any]]] = defaultdict(list)
-    rest = Lesson.objects.told().filter(domain__in={domain_id for domain_id, _ in totals} - crowded)
-    for domain_id, success, *row in rest.by_priority().values_list("domain", "success", *_TOLD):
-        rows[domain_id, success].append(row)
+    rows: dict[Kind, list[Told]] = defaultdict(list)
+    for domain_id, success, *row in _all_of(ids={domain_id for domain_id, _ in totals} - crowded, hidden=hidden):
+        rows[domain_id, success].append(Told(*row))
     for domain_id, success in totals:
         if domain_id in crowded:
-            rows[domain_id, success] += _leading(domain_id=domain_id, success=success)
+            rows[domain_id, success] += map(Told._make, _leading(domain_id=domain_id, success=success, hidden=hidden))
     kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
-    return {kind: _oldest_first(rows[kind][:MAX_LISTED], totals.get(kind, 0)) for kind in kinds}
+    return {kind: (rows[kind], totals.get(kind, 0)) for kind in kinds}

@@ -2,25 +2,27 @@ from reliability.models.alerts import Alert, AlertQuerySet
 from reliability.models.assessments import StoredAssessment
 from reliability.models.channels import Channel, Delivery
 from reliability.models.imports import Import, ImportPiece
+from reliability.models.lessons import SINGLED_OUT, Lesson, LessonQuerySet, Wording
 from reliability.models.outcomes import (
+    SILENT_AFTER,
     Domain,
     DomainName,
     DomainQuerySet,
-    Lesson,
-    LessonQuerySet,
     Position,
     Run,
     Sample,
     Totals,
-    Wording,
     decode_labels,
     encode_labels,
     encode_results,
 )
 from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
+from reliability.models.trials import Trial, TrialQuerySet
 
 __all__ = [
+    "SILENT_AFTER",
+    "SINGLED_OUT",
     "Alert",
     "AlertQuerySet",
     "Channel",
@@ -43,6 +45,8 @@ __all__ = [
     "StoredAssessment",
     "Totals",
     "TracedResult",
+    "Trial",
+    "TrialQuerySet",
     "Wording",
     "decode_labels",
     "encode_labels",

@@ -1,20 +1,24 @@
-"""Samples, and the domains, lessons and runs that they belong to."""
+"""Samples, and the domains and runs that they belong to."""
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple, Self
 
 from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
+from django.utils import timezone
 
 from inventory.models import Agent, Host, Snapshot
 from reliability import scoring
 from reliability.models.imports import Import
+from reliability.models.lessons import Lesson
 from reliability.scoring import Evidence, Origin, ScoreVerdict, judge
 from selfmodel_common.conditions import holds
 from selfmodel_common.text import fold
+
+SILENT_AFTER = timedelta(days=30)
 
 Position = tuple[datetime, int]  # A sample's place in history: when it occurred, then its order of arrival.
 
@@ -38,11 +42,10 @@ def decode_labels(lines: str) -> dict[str, str]:
     return dict(line.split("=", 1) for line in lines.split("\n") if line)
 
 
-# A later sample ends an archiving, and a later sighting a retirement, with no write of their own.
+# A later sample ends an archiving, with no write of its own.
 _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
 _WEAK = _ACTIVE & Q(score__lt=scoring.WEAK_BELOW)
-_RETIRED = ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
 
 _TRACED_ID = re.compile(r"otel-([0-9a-f]{32})-([0-9a-f]{16})-")
 
@@ -109,6 +112,10 @@ class Domain(models.Model):
         return holds(_WEAK, self)
 
     @property
+    def is_silent(self) -> bool:
+        return self.last_sample_at is None or self.last_sample_at < timezone.now() - SILENT_AFTER
+
+    @property
     def recent_results(self) -> list[bool]:
         return [digit == "1" for digit in self.recent]
 
@@ -137,66 +144,6 @@ class DomainName(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_domain_per_name")]
-
-
-class LessonQuerySet(models.QuerySet["Lesson"]):
-    def in_use(self) -> Self:
-        return self.filter(~_RETIRED, count__gt=0)
-
-    def told(self) -> Self:
-        """Those that an agent may read."""
-        return self.in_use().filter(held=False)
-
-    def retired(self) -> Self:
-        return self.filter(_RETIRED, count__gt=0)
-
-    def by_priority(self) -> Self:
-        """The order in which lessons keep their place in a full prompt."""
-        return self.order_by("-pinned", "-last_seen", "-last_arrival")
-
-
-class Lesson(models.Model):
-    """A distinct failure pattern or strategy."""
-
-    domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="lessons")
-    success = models.BooleanField(help_text="True for a strategy, false for a failure pattern")
-    text = models.TextField()
-    count = models.PositiveBigIntegerField(default=0)
-    first_seen = models.DateTimeField(null=True)
-    first_arrival = models.BigIntegerField(default=0)
-    last_seen = models.DateTimeField(null=True)
-    last_arrival = models.BigIntegerField(default=0)
-    pinned = models.BooleanField(default=False)
-    retired_at = models.DateTimeField(null=True)
-    held = models.BooleanField(default=False, help_text="From an eval tool, and not yet approved for the prompt")
-
-    objects = LessonQuerySet.as_manager()
-
-    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival", "held")
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["domain", "success", "pinned", "last_seen", "last_arrival"], name="lesson_by_priority")
-        ]
-
-    @property
-    def is_retired(self) -> bool:
-        return holds(_RETIRED, self)
-
-    @property
-    def is_regression(self) -> bool:
-        return not self.success and self.retired_at is not None and not self.is_retired
-
-
-class Wording(models.Model):
-    """A text that counts toward a lesson: its own, or one from before a rewording or merge."""
-
-    domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="wordings")
-    key = models.CharField(max_length=32)
-    lesson = models.ForeignKey(Lesson, models.PROTECT, related_name="wordings")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["domain", "key"], name="one_lesson_per_wording")]
 
 
 class Run(models.Model):

@@ -11,7 +11,9 @@ from selfmodel_common.markdown import line_start
 from selfmodel_common.text import counted
 
 WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
+KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
+BRIEF_LIMIT = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,24 @@ class WeakDomain:
 
 
 @dataclass(frozen=True)
+class KeptDomain:
+    """A healthy domain, with its lessons that are kept or on trial."""
+
+    name: str
+    failures: RankedTexts
+    strategies: RankedTexts
+
+
+@dataclass(frozen=True)
 class Parts:
     """Everything that a block could say."""
 
     domains: Sequence[WeakDomain]
     gaps: RankedTexts = field(default_factory=RankedTexts)
     stale_line: str = ""
+    kept: Sequence[KeptDomain] = ()
+    silent: Sequence[WeakDomain] = ()
+    brief: bool = False
 
 
 class Block(NamedTuple):
@@ -44,43 +58,83 @@ def estimate_tokens(text: str) -> int:
 
 def token_cost(domain: WeakDomain) -> int:
     """About how many tokens the domain adds to the prompt while it is weak."""
-    return estimate_tokens("\n".join(_domain_lines(domain)))
+    return estimate_tokens("\n".join([_domain_line(domain), *_lesson_lines(domain, MAX_LISTED, MAX_LISTED)]))
 
 
 def compose(parts: Parts, max_chars: int | None = None) -> Block:
-    """The whole block, or as much as fits. Gaps go first, then lessons, never a domain."""
-    # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
-    domains = parts.domains
-    lists = 2 * len(domains)
-    all_lessons = lists * MAX_LISTED
-
-    def render(level: int) -> str:
-        """At level 0 only domains. Each level adds one lesson, then the stale line, then one gap."""
-        each, extra = divmod(min(level, all_lessons), lists or 1)
-        lines = [WEAK_HEADING] if domains else []
-        for index, domain in enumerate(domains):
-            lines += _domain_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra))
-        host_lines = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
-        return "\n\n".join("\n".join(part) for part in (lines, host_lines) if part)
-
+    """The whole block, or as much as fits. Gaps go first, then lessons. Only a brief block shortens its domains."""
+    limit = BRIEF_LIMIT if parts.brief and max_chars is None else max_chars
+    all_lessons = _list_count(parts) * MAX_LISTED
     top = all_lessons + 1 + MAX_LISTED
-    whole = render(top)
-    if max_chars is None or len(whole) <= max_chars:
-        kept = [parts.gaps, *(lines for domain in domains for lines in (domain.failures, domain.strategies))]
-        return Block(whole, any(lines.total > len(lines.ranked) for lines in kept))
+    whole = _render(parts, top)
+    if limit is None or len(whole) <= limit:
+        domains: list[WeakDomain | KeptDomain] = [*parts.domains, *parts.kept]
+        lists = [lines for domain in domains for lines in (domain.failures, domain.strategies)]
+        return Block(whole, any(lines.total > len(lines.ranked) for lines in [parts.gaps, *lists]))
+    if len(text := _render(parts, 0)) > limit:
+        text = _names_alone([*parts.domains, *parts.silent], limit) if parts.brief and text else text
+        return Block(text, text != whole)
     # Tried first: a list with one text left out gains a line that says so, and may be longer than the whole list.
-    least = all_lessons if len(render(all_lessons)) <= max_chars else 0
-    too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(render(level)) > max_chars)
-    text = render(max(too_long - 1, 0))
-    return Block(text, text != whole)
+    least = all_lessons if len(_render(parts, all_lessons)) <= limit else 0
+    too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(_render(parts, level)) > limit)
+    return Block(_render(parts, too_long - 1), True)
 
 
-def _domain_lines(domain: WeakDomain, failures: int = MAX_LISTED, strategies: int = MAX_LISTED) -> list[str]:
+def _list_count(parts: Parts) -> int:
+    return 2 * (len(parts.domains) + len(parts.kept))
+
+
+def _render(parts: Parts, level: int) -> str:
+    """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
+    # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
+    all_lessons = _list_count(parts) * MAX_LISTED
+    each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
+
+    def lessons(index: int, domain: WeakDomain | KeptDomain) -> list[str]:
+        return _lesson_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra), not parts.brief)
+
+    weak, kept = [], []
+    for index, domain in enumerate(parts.domains):
+        weak += [_domain_line(domain), *lessons(index, domain)]
+    if parts.silent:
+        weak.append(f"- Silent for a month: {', '.join(map(_with_score, parts.silent))}")
+    for index, healthy in enumerate(parts.kept, len(parts.domains)):
+        if lines := lessons(index, healthy):
+            kept += [f"- {line_start(healthy.name)}", *lines]
+    host = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
+    sections = (weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept], host)
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _names_alone(domains: Sequence[WeakDomain], limit: int) -> str:
+    """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
+    if len(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])) <= limit:
+        return text
+    names = [line_start(domain.name) for domain in domains]
+
+    def listing(count: int) -> str:
+        rest = f" and {len(names) - count:,} more" if count < len(names) else ""
+        return f"{WEAK_HEADING}\n{', '.join(names[:count])}{rest}"
+
+    if len(listing(len(names))) <= limit:
+        return listing(len(names))
+    return listing(max(bisect_left(range(len(names)), True, key=lambda n: len(listing(n)) > limit) - 1, MAX_LISTED))
+
+
+def _with_score(domain: WeakDomain) -> str:
+    return f"{line_start(domain.name)} ({domain.percent}%)"
+
+
+def _domain_line(domain: WeakDomain) -> str:
     evidence = f"{domain.percent}% reliable, {domain.sample_count} sample{'s' * (domain.sample_count != 1)}"
+    return f"- {line_start(domain.name)} ({evidence})"
+
+
+def _lesson_lines(domain: WeakDomain | KeptDomain, failures: int, strategies: int, counts: bool = True) -> list[str]:
+    footer = "  - ({} left out)" if counts else ""
     return [
-        f"- {line_start(domain.name)} ({evidence})",
-        *_listed(domain.failures, failures, "  - Known failure: ", "  - ({} left out)", "more known failure"),
-        *_listed(domain.strategies, strategies, "  - What has worked: ", "  - ({} left out)", "more working method"),
+        *_listed(domain.failures, failures, "  - Known failure: ", footer, "more known failure"),
+        *_listed(domain.strategies, strategies, "  - What has worked: ", footer, "more working method"),
     ]
 
 
@@ -95,6 +149,6 @@ def _host_lines(parts: Parts, gaps: int) -> list[str]:
 
 def _listed(lines: RankedTexts, count: int, prefix: str, footer: str, noun: str) -> list[str]:
     shown = [prefix + text for text in lines.best(count)]
-    if shown and lines.total > len(shown):
+    if shown and footer and lines.total > len(shown):
         shown.append(footer.format(counted(lines.total - len(shown), noun)))
     return shown

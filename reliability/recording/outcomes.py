@@ -37,6 +37,7 @@ from reliability.recording.runs import runs_named, spread_runs
 from reliability.recording.totals import PendingTotals
 from reliability.schemas import ImportedOutcome, Outcome
 from reliability.scoring import WINDOW, next_score
+from reliability.shapes import shape_key
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.ids import new_id
 from selfmodel_common.sql import insert_instances, insert_rows
@@ -215,7 +216,8 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
         for key, alike in by_key.items():
             if key not in lessons:
                 first, held = alike[0].outcome, alike[0].held
-                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=first.lesson, held=held)
+                text, shape = first.lesson, shape_key(first.lesson)
+                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=text, shape=shape, held=held)
                 new.append((key, lessons[key]))
             for entry in alike:
                 entry.lesson = pending.lessons.get(lessons[key].pk, lessons[key])

@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.db.models import Count, Max, Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -24,8 +24,8 @@ def signature(request: HttpRequest, form: Form) -> Signature:
     return Signature(request.user.get_username(), form.cleaned_data["why"])
 
 
-def ticked(request: HttpRequest, name: str) -> list[int]:
-    return [int(pk) for pk in request.GET.getlist(name) if pk.isdecimal() and len(pk) < 19]
+def ticked(data: QueryDict, name: str) -> list[int]:
+    return [int(pk) for pk in data.getlist(name) if pk.isdecimal() and len(pk) < 19]
 
 
 @reviewers_only
@@ -73,7 +73,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
 
 @reviewers_only
 def archive(request: HttpRequest, archived: bool) -> HttpResponse:
-    domains = list(Domain.objects.filter(pk__in=ticked(request, "domain")).select_related("agent").order_by("id"))
+    domains = list(Domain.objects.filter(pk__in=ticked(request.GET, "domain")).select_related("agent").order_by("id"))
     form = ReasonForm(posted(request))
     if domains and form.is_valid():
         with form.catching_refusals():

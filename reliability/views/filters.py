@@ -106,12 +106,6 @@ class RunFilter(FilterForm):
         return runs.order_by("-at", "-id")
 
 
-class PromptFilter(FilterForm):
-    agent = AgentField()
-    host = LineField(suggestions="host-names", hint="None")
-    max_chars = forms.IntegerField(label="Character limit", min_value=0)
-
-
 class PeriodFilter(FilterForm):
     since = DayField(label="From")
     until = DayField(label="To")

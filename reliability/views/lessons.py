@@ -1,81 +1,99 @@
+"""Pages that list lessons."""
+
+from collections import defaultdict
+
 from django.contrib import messages
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.views import reviewers_only
-from reliability.corrections import approve_lessons, merge_lessons, reword_lesson, set_pinned, set_retired
-from reliability.lessons import near_duplicates
-from reliability.models import Domain, Lesson
+from inventory.models import Agent
+from inventory.views import reviewers_may_post
+from reliability.corrections import Signature, approve_lessons, reject_lessons
+from reliability.lessons import groups_of, with_lines
+from reliability.models import Domain, Lesson, LessonQuerySet
 from reliability.prompts import for_prompt, token_cost
-from reliability.views.corrections import signature, ticked
-from reliability.views.forms import ReasonForm, WordingForm
+from reliability.views.corrections import ticked
+from reliability.views.lesson_forms import AgentFilter, LessonFilter
+from reliability.views.trials import trial_notice
+from selfmodel_common.errors import NotFound
+from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import counted, matching, one_line
-from selfmodel_common.views import posted
+from selfmodel_common.text import counted
 
-_MERGED_AT_ONCE = 200
+_SHOWN_OF_A_GROUP = 8
+_COMMONEST_FIRST = (F("count").desc(), F("id").desc())
 
 
 @require_safe
 def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
-    domain = get_object_or_404(Domain, pk=pk)
-    lessons = domain.lessons.order_by("success", "-pinned", "-count", "id")
-    if text := one_line(request.GET.get("q", ""))[:255]:
-        lessons = lessons.filter(matching(text, "text"))
-    groups = near_duplicates(lessons.in_use().only("domain", "success", "text", "count"))
+    domain = get_object_or_404(Domain.objects.select_related("agent"), pk=pk)
+    filters = LessonFilter(request.GET)
+    lessons = filters.apply(domain.lessons.prefetch_related("trial"))
     context = {
         "domain": domain,
+        "filters": filters,
         "tokens": token_cost(*for_prompt([domain])),
-        "suggestions": paginate(request, [group[:_MERGED_AT_ONCE] for group in groups], 5, "suggestions"),
-        "lessons": paginate(request, lessons.in_use(), 50),
-        "held_count": domain.lessons.in_use().filter(held=True).count(),
-        "retired": paginate(request, lessons.retired(), 20, "retired"),
+        "waiting_count": domain.lessons.waiting().count(),
+        **trial_notice(domain),
     }
+    if filters.chosen("group") is not None:
+        members = paginate(request, lessons.grouped().order_by(*_COMMONEST_FIRST), 100)
+        return render(request, "reliability/lesson_group.html", context | {"members": members})
+    context["kinds"] = [_kind(request, lessons, success) for success in (False, True)]
+    context["retired"] = paginate(request, lessons.retired().order_by("-retired_at", "id"), 20, "retired")
     return render(request, "reliability/lessons.html", context)
 
 
-@reviewers_only
-def merge(request: HttpRequest, pk: int) -> HttpResponse:
-    domain = get_object_or_404(Domain, pk=pk)
-    lessons = list(domain.lessons.filter(pk__in=ticked(request, "lesson")).order_by("-count", "id"))
-    form = WordingForm(posted(request), initial={"text": lessons[0].text if lessons else ""})
-    if form.is_valid():
-        with form.catching_refusals():
-            text = form.cleaned_data["text"]
-            merge_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
-            messages.success(request, f"Merged {counted(len(lessons), 'lesson')}.")
-            return redirect("lessons", pk)
-    return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+def _kind(request: HttpRequest, lessons: LessonQuerySet, success: bool) -> Context:
+    lessons = lessons.filter(success=success)
+    page = paginate(request, groups_of(lessons.grouped()), 25, "strategies" if success else "failures")
+    groups = with_lines(page.items)
+    in_groups = lessons.grouped().filter(shape__in=[group.shape for group in groups])
+    place = Window(RowNumber(), partition_by="shape", order_by=_COMMONEST_FIRST)
+    members = defaultdict(list)
+    for lesson in in_groups.alias(place=place).filter(place__lte=_SHOWN_OF_A_GROUP).order_by(*_COMMONEST_FIRST):
+        members[lesson.shape].append(lesson)
+    return {
+        "success": success,
+        "apart": [] if page.previous_url else list(lessons.apart().by_priority()),
+        "groups": [(group, members[group.shape]) for group in groups],
+        "page": page,
+    }
 
 
-@reviewers_only
-def approve(request: HttpRequest, pk: int) -> HttpResponse:
-    domain = get_object_or_404(Domain, pk=pk)
-    lessons = list(domain.lessons.filter(pk__in=ticked(request, "lesson"), held=True).order_by("-count", "id"))
-    form = ReasonForm(posted(request))
-    if form.is_valid():
-        with form.catching_refusals():
-            count = approve_lessons(domain=domain, lessons=lessons, signature=signature(request, form))
-            messages.success(request, f"Approved {counted(count, 'lesson')}.")
-            return redirect("lessons", pk)
-    return render(request, "reliability/approve_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+@reviewers_may_post
+def approvals(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        _decide(request)
+        return redirect(request.get_full_path())
+    form = AgentFilter(request.GET)
+    waiting = Lesson.objects.waiting().filter(domain__in=Domain.objects.active())
+    if agent := form.chosen("agent"):
+        waiting = waiting.filter(domain__agent=agent)
+    if domain_id := form.chosen("domain"):
+        waiting = waiting.filter(domain=domain_id)
+    context = {
+        "form": form,
+        "lessons": paginate(request, waiting.prefetch_related("domain__agent").order_by(*_COMMONEST_FIRST), 50),
+        "careful_agents": Agent.objects.filter(approved_only=True),
+    }
+    return render_page(request, "reliability/approvals.html", context, {"results": Fragment()})
 
 
-@reviewers_only
-def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
-    lesson = get_object_or_404(Lesson.objects.select_related("domain"), pk=pk)
-    form = (WordingForm if action == "reword" else ReasonForm)(posted(request), initial={"text": lesson.text})
-    if form.is_valid():
-        with form.catching_refusals():
-            signed = signature(request, form)
-            if action == "reword":
-                reword_lesson(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
-            elif action in {"pin", "unpin"}:
-                set_pinned(lesson=lesson, pinned=action == "pin", signature=signed)
-            else:
-                set_retired(lesson=lesson, retired=action == "retire", signature=signed)
-            messages.success(request, "Saved.")
-            return redirect("lessons", lesson.domain_id)
-    context = {"domain": lesson.domain, "lesson": lesson, "form": form, "action": action}
-    return render(request, "reliability/curate.html", context)
+def _decide(request: HttpRequest) -> None:
+    """A row's button names its lesson. The buttons above the list have no value, and mean those that are ticked."""
+    decide, done = (reject_lessons, "Rejected") if "reject" in request.POST else (approve_lessons, "Approved")
+    ids = ticked(request.POST, "reject") or ticked(request.POST, "approve") or ticked(request.POST, "lesson")
+    by_domain = defaultdict(list)
+    for lesson in Lesson.objects.filter(pk__in=ids).select_related("domain"):
+        by_domain[lesson.domain].append(lesson)
+    signature = Signature(request.user.get_username(), "")
+    try:
+        count = sum(decide(domain=domain, lessons=each, signature=signature) for domain, each in by_domain.items())
+    except NotFound as refusal:
+        messages.error(request, refusal.message)
+    else:
+        messages.success(request, f"{done} {counted(count, 'lesson')}." if count else "None of those was waiting.")

@@ -3,9 +3,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent, Host
-from reliability.models import Domain
-from reliability.prompts import compose, estimate_tokens, for_prompt, token_cost, with_host
-from reliability.views.filters import PromptFilter
+from reliability.models import Domain, Trial
+from reliability.prompts import estimate_tokens, for_prompt, prompt_block, token_cost
+from reliability.views.lesson_forms import PromptFilter
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 
@@ -16,16 +16,31 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
     agent = form.chosen("agent") or Agent.objects.first()
     if agent is None:
         return render(request, "reliability/prompt.html")
-    weak = list(Domain.objects.filter(agent=agent).weak())
-    told = for_prompt(weak)
-    block = compose(with_host(told, agent.pk, form.chosen("host") or ""), form.chosen("max_chars"))
-    costs = sorted(zip(weak, map(token_cost, told), strict=True), key=lambda each: -each[1])
+    host, focus, session_id = (form.chosen(name) or "" for name in ("host", "focus", "session"))
+    brief, whole = (
+        prompt_block(
+            agent_id=agent.pk,
+            host=host,
+            session_id=session_id,
+            max_chars=form.chosen("max_chars"),
+            brief=each,
+            focus=focus,
+        )
+        for each in (True, False)
+    )
+    domains = Domain.objects.filter(agent=agent)
+    weak = list(domains.weak())
+    costs = sorted(zip(weak, map(token_cost, for_prompt(weak)), strict=True), key=lambda each: -each[1])
     context = {
         "form": form,
         "agent": agent,
-        "prompt": block,
-        "tokens": estimate_tokens(block.text),
+        "brief": brief,
+        "brief_tokens": estimate_tokens(brief.text),
+        "prompt": whole,
+        "tokens": estimate_tokens(whole.text),
         "costs": paginate(request, costs, 15),
+        "trial_count": Trial.objects.running().filter(domain__agent=agent).count(),
         "host_names": Host.objects.current().filter(agent=agent).values_list("name", flat=True),
+        "domain_names": domains.active().values_list("name", flat=True),
     }
     return render_page(request, "reliability/prompt.html", context, {"results": Fragment()})

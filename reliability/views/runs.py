@@ -30,7 +30,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.select_related("agent"), pk=pk)
     others = run.agent.runs.exclude(pk=pk).order_by("-at", "-id")
-    other = others.filter(pk__in=ticked(request, "against")).first() or run_before(run)
+    other = others.filter(pk__in=ticked(request.GET, "against")).first() or run_before(run)
     tasks = tasks_of(run)
     rates = domains_of(tasks.values())
     held = Lesson.objects.in_use().filter(held=True, domain__in=[domain for domain, _ in rates])

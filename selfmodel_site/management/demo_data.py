@@ -12,6 +12,7 @@ from inventory.schemas import ReportedGap, SurveyItem, SurveyReport
 from inventory.surveys import record_survey
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
+from selfmodel_site.management.demo_trials import run_trials
 
 REPORTER = "demo"
 DAYS = 30
@@ -78,6 +79,7 @@ def fill() -> None:
         report_gap(agent_id=atlas, report=gap, reporter=REPORTER)
     for build, broken in enumerate(BROKEN_EVAL_TASKS):
         record_outcomes(agent_id=atlas, outcomes=_eval_run(build, broken, now), reporter=REPORTER)
+    run_trials(now, REPORTER)
 
 
 def _eval_run(build: int, broken: tuple[int, ...], now: datetime) -> list[Outcome]:

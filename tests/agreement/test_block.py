@@ -1,10 +1,10 @@
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from selfmodel_client.prompts import composing
 
 from reliability.lessons import RankedTexts
 from reliability.prompts import compose
-from reliability.prompts.block import Parts, WeakDomain
+from reliability.prompts.block import KeptDomain, Parts, WeakDomain
 from reliability.schemas import BlockParts
 
 words = st.text("ab #-é🙂", min_size=1, max_size=30)
@@ -22,7 +22,21 @@ domains = st.builds(
 )
 
 
-@given(st.builds(Parts, st.lists(domains, max_size=3), ranked_texts(), st.just("") | words), st.integers(0, 900))
+some_domains, kept = st.lists(domains, max_size=3), st.builds(KeptDomain, words, ranked_texts(), ranked_texts())
+every_part = some_domains, ranked_texts(), st.just("") | words, st.lists(kept, max_size=2), some_domains, st.booleans()
+
+
+def as_sent(parts):
+    return BlockParts.model_validate(parts, from_attributes=True).model_dump(mode="json")
+
+
+@given(st.builds(Parts, *every_part), st.none() | st.integers(0, 1200))
 def test_the_same_lines_survive_any_size_limit(parts, limit):
-    as_sent = BlockParts.model_validate(parts, from_attributes=True).model_dump(mode="json")
-    assert composing.compose(as_sent, limit) == compose(parts, limit).text
+    assert composing.compose(as_sent(parts), limit) == compose(parts, limit).text
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 1500), st.none() | st.integers(0, 12_000))
+def test_the_same_names_survive_in_a_brief_block(count, limit):
+    parts = Parts([WeakDomain(f"domain {n}", 50, 1, RankedTexts(), RankedTexts()) for n in range(count)], brief=True)
+    assert composing.compose(as_sent(parts), limit) == compose(parts, limit).text

@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 NOT_PAGES = {"export-agent", "export-domain", "capabilities-file", "review-file", "chart", "plotly"}
-NOT_OPENED = {"setup", "logout", "archive-host", "test-channel", "channel-digest", "snooze-alert"}
+NOT_OPENED = {"setup", "logout", "archive-host", "test-channel", "channel-digest", "snooze-alert", "stop-trial"}
 FILL = "import json; from tests import full_site as site; print(json.dumps(site.fill(site.MARKUP)))"
 
 

@@ -26,6 +26,7 @@ READS = {
     "self-model/domains": {},
     "self-model/samples": {"domain": "database"},
     "self-model/diagnosis": {"domain": "database"},
+    "self-model/trials": {},
     "alerts": {},
     "audit": {},
     "compare": {"by": "model"},

@@ -30,6 +30,8 @@ def queries_of(action):
         "/hosts/",
         "/gaps/",
         "/prompt/",
+        "/approvals/",
+        "/trials/",
         "/record/",
         "/runs/",
         "/sources/",
@@ -57,11 +59,12 @@ def test_a_batch_asks_no_more_for_more_outcomes(api):
     assert batch(500) == batch(2)
 
 
-def test_the_prompt_asks_no_more_for_more_domains(api):
+@pytest.mark.parametrize("brief", [False, True])
+def test_the_prompt_asks_no_more_for_more_domains(api, brief):
     grow(api, 0, 2)
-    small = queries_of(lambda: api.prompt(host="host-0"))
+    small = queries_of(lambda: api.prompt(host="host-0", brief=brief))
     grow(api, 2, 12)
-    assert queries_of(lambda: api.prompt(host="host-0")) == small
+    assert queries_of(lambda: api.prompt(host="host-0", brief=brief)) == small
 
 
 def test_the_metrics_ask_no_more_of_a_larger_site(api):

@@ -95,7 +95,8 @@ def context(connection: Connection, options: Namespace) -> int:
     file, limit = Path(options.write) if options.write else None, options.max_chars
     if limit is not None and limit < 1:
         raise ValueError("--max-chars must be 1 or more.")
-    block = fetch_block(connection, limit or (agents_file.room_for_block(file) if file else None))
+    room = limit or (agents_file.room_for_block(file) if file else None)
+    block = fetch_block(connection, room, brief=options.brief, focus=options.focus)
     if block.problem:
         connection.warn(block.explanation())
     if block.text is not None and file:

@@ -142,6 +142,8 @@ def _gate_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _context_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--brief", action="store_true", help="the commonest groups of lessons, with counts")
+    parser.add_argument("--focus", default="", metavar="DOMAIN", help="leave out the other domains' lessons")
     parser.add_argument("--max-chars", type=int, metavar="N", help="leave out gaps, then lessons, to fit")
     parser.add_argument("--write", metavar="FILE", help="keep the block in a marked section of this file instead")
 

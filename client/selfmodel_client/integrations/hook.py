@@ -36,7 +36,7 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
     match event["hook_event_name"]:
         case "SessionStart":
             _survey(connection, folder, waiting=False)
-            text = _introduced(connection, _warned(connection, fetch_block(connection, SIZE_LIMIT)), folder)
+            text = _introduced(connection, _warned(connection, _brief_block(connection)), folder)
         case "UserPromptSubmit" | "BeforeAgent" if program != "openclaw":
             text = _fit(_current_block(connection, folder), SIZE_LIMIT)
         case "UserPromptSubmit" | "SubagentStart":  # OpenClaw builds its system prompt anew for each turn.
@@ -58,18 +58,24 @@ def _introduced(connection: Connection, block: Block, folder: Path) -> str:
     from selfmodel_client.integrations.briefing import briefing
 
     introduction = briefing(connection, folder)
-    both = f"{introduction}\n\n{_fit(block, SIZE_LIMIT - _size(introduction) - 2)}".strip()
-    return both if _size(both) <= SIZE_LIMIT else _fit(block, SIZE_LIMIT)
+    text = _fit(block, SIZE_LIMIT - _size(introduction) - 2)
+    both = f"{introduction}\n\n{text}".strip()
+    lacks_names = any(name not in text for name in block.weak_names)
+    return _fit(block, SIZE_LIMIT) if lacks_names or _size(both) > SIZE_LIMIT else both
+
+
+def _brief_block(connection: Connection) -> Block:
+    return fetch_block(connection, SIZE_LIMIT, brief=True)
 
 
 def _current_block(connection: Connection, folder: Path) -> Block:
     last = last_survey.load(connection.settings)
     if last and not last_survey.is_outdated(connection.settings, last, folder):
-        block = fetch_block(connection, SIZE_LIMIT)
+        block = _brief_block(connection)
         if block.problem or last["rejected"] or not (last["owed"] or block.is_stale):
             return _warned(connection, block)
     _survey(connection, folder, waiting=True)
-    return _warned(connection, fetch_block(connection, SIZE_LIMIT))
+    return _warned(connection, _brief_block(connection))
 
 
 def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
@@ -97,12 +103,11 @@ def _warned(connection: Connection, block: Block) -> Block:
 
 
 def _fit(block: Block, limit: int) -> str:
-    """Within the limit if at all possible, and with every weak domain in any case."""
     if block.text is None or _size(block.text) <= limit:
         return block.text or ""
-    from selfmodel_client.prompts.composing import compose_strictly
+    from selfmodel_client.prompts.composing import compose
 
-    return compose_strictly(block.parts, limit, _size) if block.parts else block.shortened(limit) or ""
+    return compose(block.parts, limit, _size, strictly=True) if block.parts else block.shortened(limit) or ""
 
 
 def _size(text: str) -> int:

@@ -120,10 +120,13 @@ def record_outcome(
     return "\n".join(lines)
 
 
-def get_context(request: Request) -> str:
-    """Read the domains that you are weak in, with their known failures and what has worked, and this host's gaps."""
+def get_context(request: Request, focus: str = "") -> str:
+    """Read the domains that you are weak in, with their known failures and what has worked, and this host's gaps.
+
+    `focus` names the domain of the work in hand, and leaves out the other domains' lessons.
+    """
     with _call(request) as (connection, lines):
-        block = fetch_block(connection)
+        block = fetch_block(connection, brief=True, focus=focus)
         if block.text is None:
             raise ToolError(block.explanation())
         _tolerate_only_absence(connection, block.problem, "This is the last known block.")

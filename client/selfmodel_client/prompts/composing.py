@@ -16,50 +16,72 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 50
 WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
+KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
+BRIEF_LIMIT = 10_000
 
 
-def compose(parts: Parts, limit: int, size: Callable[[str], int] = len) -> str:
-    """As much as fits. Gaps go first, then lessons, never a domain."""
-    all_lessons = 2 * len(parts["domains"]) * MAX_LISTED
+def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *, strictly: bool = False) -> str:
+    """As much as fits. Gaps go first, then lessons. Only a brief block, or a strict limit, shortens the domains."""
+    parts = {"kept": [], "silent": [], "brief": False, **parts}  # An older server sends none of these.
+    limit = BRIEF_LIMIT if parts["brief"] and limit is None else limit
+    all_lessons = 2 * (len(parts["domains"]) + len(parts["kept"])) * MAX_LISTED
     top = all_lessons + 1 + MAX_LISTED
-    if size(whole := _render(parts, top)) <= limit:
+    whole = _render(parts, top)
+    if limit is None or size(whole) <= limit:
         return whole
-    least = all_lessons if size(_render(parts, all_lessons)) <= limit else 0
-    too_long = bisect_left(range(top), True, lo=least, key=lambda level: size(_render(parts, level)) > limit)
-    return _render(parts, max(too_long - 1, 0))
 
+    def fits(text: str) -> bool:
+        return size(text) <= limit
 
-def compose_strictly(parts: Parts, limit: int, size: Callable[[str], int]) -> str:
-    """For a limit that is not ours to exceed: sample counts go too, and then scores, but still no domain."""
-    if size(text := compose(parts, limit, size)) <= limit:
-        return text
-    domains = parts["domains"]
-    text = "\n".join([WEAK_HEADING, *(f"- {line_start(each['name'])} ({each['percent']}%)" for each in domains)])
-    return text if size(text) <= limit else f"{WEAK_HEADING}\n{', '.join(line_start(each['name']) for each in domains)}"
+    if not fits(text := _render(parts, 0)):
+        return _names_alone(parts["domains"] + parts["silent"], fits) if (strictly or parts["brief"]) and text else text
+    least = all_lessons if fits(_render(parts, all_lessons)) else 0
+    return _render(parts, bisect_left(range(top), True, lo=least, key=lambda n: not fits(_render(parts, n))) - 1)
 
 
 def _render(parts: Parts, level: int) -> str:
-    """At level 0 only domains. Each level adds one lesson, then the stale line, then one gap."""
-    lists = 2 * len(parts["domains"])
+    """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
+    lists = 2 * (len(parts["domains"]) + len(parts["kept"]))
     each, extra = divmod(min(level, lists * MAX_LISTED), lists or 1)
-    lines = [WEAK_HEADING] if lists else []
-    for index, domain in enumerate(parts["domains"]):
-        samples = f"{domain['sampleCount']} sample{'s' * (domain['sampleCount'] != 1)}"
-        lines.append(f"- {line_start(domain['name'])} ({domain['percent']}% reliable, {samples})")
-        lines += _listed(domain["failures"], each + (2 * index < extra), "  - ", "Known failure: ", "known failure")
-        lines += _listed(
-            domain["strategies"], each + (2 * index + 1 < extra), "  - ", "What has worked: ", "working method"
-        )
-    sections = [lines]
+    weak, kept = [], []
+    for index, domain in enumerate(parts["domains"] + parts["kept"]):
+        nouns = ("", "") if parts["brief"] else ("known failure", "working method")
+        lessons = _listed(domain["failures"], each + (2 * index < extra), "  - ", "Known failure: ", nouns[0])
+        lessons += _listed(domain["strategies"], each + (2 * index + 1 < extra), "  - ", "What has worked: ", nouns[1])
+        if "percent" in domain:
+            samples = f"{domain['sampleCount']} sample{'s' * (domain['sampleCount'] != 1)}"
+            weak += [f"- {line_start(domain['name'])} ({domain['percent']}% reliable, {samples})", *lessons]
+        elif lessons:
+            kept += [f"- {line_start(domain['name'])}", *lessons]
+    if parts["silent"]:
+        weak.append(f"- Silent for a month: {', '.join(map(_with_score, parts['silent']))}")
+    sections = [weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept]]
     if (room := level - lists * MAX_LISTED - 1) >= 0:
         gaps = _listed(parts["gaps"], room, "- ", "", "gap")
-        sections += [[GAPS_HEADING, *gaps] if gaps else [], [parts["staleLine"]]]
+        sections += [gaps and [GAPS_HEADING, *gaps], [parts["staleLine"]]]
     return "\n\n".join(filter(None, map("\n".join, sections)))
+
+
+def _names_alone(domains: list[dict[str, Any]], fits: Callable[[str], bool]) -> str:
+    """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
+    names = [line_start(domain["name"]) for domain in domains]
+
+    def listing(count: int) -> str:
+        rest = f" and {len(names) - count:,} more" if count < len(names) else ""
+        return f"{WEAK_HEADING}\n{', '.join(names[:count])}{rest}"
+
+    with_scores = "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])
+    too_many = bisect_left(range(len(names)), True, key=lambda count: not fits(listing(count)))
+    return next(filter(fits, [with_scores, listing(len(names))]), listing(max(too_many - 1, MAX_LISTED)))
+
+
+def _with_score(domain: dict[str, Any]) -> str:
+    return f"{line_start(domain['name'])} ({domain['percent']}%)"
 
 
 def _listed(texts: dict[str, Any], count: int, bullet: str, label: str, noun: str) -> list[str]:
     shown = [f"{bullet}{label}{text}" for rank, text in texts["ranked"] if rank < count]
-    if shown and texts["total"] > len(shown):
+    if shown and noun and texts["total"] > len(shown):
         shown.append(f"{bullet}({counted(texts['total'] - len(shown), f'more {noun}')} left out)")
     return shown

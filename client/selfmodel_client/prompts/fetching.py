@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-
+from selfmodel_client.settings import digest
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
@@ -28,6 +27,14 @@ class Block:
         """Whether the server wants this host surveyed again."""
         return bool(self.parts and self.parts["staleLine"])
 
+    @property
+    def weak_names(self) -> list[str]:
+        """As the text spells them."""
+        from selfmodel_client.markdown import line_start
+
+        parts = self.parts or {}
+        return [line_start(domain["name"]) for domain in parts.get("domains", []) + parts.get("silent", [])]
+
     def explanation(self) -> str:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
 
@@ -36,22 +43,23 @@ class Block:
         if self.parts:
             from selfmodel_client.prompts.composing import compose
 
-            return compose(self.parts, sys.maxsize if limit is None else limit)
+            return compose(self.parts, limit)
         if self.text is None or limit is None or len(self.text) <= limit:
             return self.text
         domains = self.text.partition("\n\n")[0] if self.text.startswith("### Weak") else ""
         return "\n".join(line for line in domains.splitlines() if not line.startswith(" "))
 
 
-def fetch_block(connection: Connection, max_chars: int | None = None) -> Block:
-    cache = connection.settings.host_dir / "block.json"
+def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
+    folder = connection.settings.host_dir
+    whole, short = folder / "block.json", folder / "brief.json"
+    cache = folder / f"focus-{digest(focus.casefold(), str(brief))}.json" if focus else short if brief else whole
+    asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
     outbox.Flush(connection).run()  # So that the block reflects what was queued.
     try:
-        reply = connection.post(
-            "context", {**connection.settings.asker, "maxChars": max_chars, "parts": True}, expect="text"
-        )
+        reply = connection.post("context", connection.settings.asker | asked, expect="text")
     except ServerError as problem:
-        block = Block(read_state(cache), problem)
+        block = Block(read_state(cache) or read_state(short) or read_state(whole), problem)
         block.text = block.shortened(max_chars)
         return block
     _keep(cache, reply)

@@ -66,6 +66,23 @@ def test_it_keeps_under_the_size_limit_without_dropping_a_weak_domain(machine, a
         assert all(domain in text.partition("### Weak Domains")[2] for domain in domains)
 
 
+def test_past_the_limit_the_weakest_domains_are_named_and_the_rest_counted(machine, agent):
+    for start in (0, 1000):
+        fail_in(agent, [f"domain-{number}" for number in range(start, start + 1000)], "a lesson")
+    fail_in(agent, ["domain-1999"])
+    for event in ("SessionStart", "UserPromptSubmit"):
+        text = machine.hook(event)
+        *names, last = text.partition("Reliability\n")[2].split(", ")
+        assert len(text) <= 10_000
+        assert (names[0], last) == ("domain-1999", f"domain-{len(names) - 1} and {1999 - len(names):,} more")
+
+
+def test_it_tells_the_brief_block(machine, agent):
+    for job in range(3):
+        fail_in(agent, ["database"], f"timeout in job {job}")
+    assert machine.hook("UserPromptSubmit").splitlines()[2:] == ["  - Known failure: timeout in job … (3 alike)"]
+
+
 @pytest.mark.parametrize("stdin", ["", "[1]", '{"hook_event_name": "Stop"}'])
 def test_it_exits_0_whatever_it_is_given(machine, stdin):
     assert machine.spawn("hook", "--no-such-option", input=stdin)[:2] == (0, "")

@@ -70,3 +70,15 @@ def test_the_same_lessons_survive_a_size_limit_while_the_server_is_unreachable(m
     online, whole = Client().context(max_chars=limit), Client().context()
     with agent.cut_off():
         assert Client().context(max_chars=limit) == online != whole
+
+
+def test_the_brief_and_the_focused_block_are_each_remembered_beside_the_whole_one(machine, agent):
+    for domain, job in [("media", 1), ("media", 2), ("deploy", 3)]:
+        Client().record(domain, False, failure_pattern=f"timeout in job {job}")
+    asked = [(), ("--brief",), ("--brief", "--focus", "Deploy")]
+    whole, brief, focused = (machine.selfmodel("context", *options).out for options in asked)
+    assert [text.count("timeout") for text in (whole, brief, focused)] == [3, 2, 1]
+    assert Client().context(brief=True, focus="deploy") + "\n" == focused
+    with agent.cut_off():
+        assert [machine.selfmodel("context", *options).out for options in asked] == [whole, brief, focused]
+        assert machine.selfmodel("context", "--focus", "media").out == brief

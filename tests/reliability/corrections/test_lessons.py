@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from reliability.lessons.grouping import shape_of
 from tests.cast import at
 
 
@@ -29,12 +28,12 @@ def test_rewording_onto_another_lesson_points_to_merging(correct, api):
     assert told(api) == ["a", "b"]
 
 
-def test_near_duplicates_are_suggested_and_merge_only_when_confirmed(reviewer, correct, api):
+def test_the_lessons_of_a_group_merge_only_when_a_person_says_so(reviewer, correct, api):
     patterns = ["timed out after 30 s", "disk full", "timed out after 45 s"]
     for pattern in patterns:
         api.record(failurePattern=pattern)
     address = f"{api.domain().get_absolute_url()}lessons/"
-    [group] = reviewer.get(address).context["suggestions"]
+    (_, group), _ = reviewer.get(address).context["kinds"][0]["groups"]
     assert told(api) == patterns
     correct(f"{address}merge/?lesson={group[0].pk}&lesson={group[1].pk}", text="timed out")
     api.record(failurePattern="timed out after 45 s")
@@ -48,20 +47,6 @@ def test_a_failure_and_a_strategy_do_not_merge(correct, api):
     ticked = "&".join(f"lesson={each.pk}" for each in api.domain().lessons.all())
     correct(f"{api.domain().get_absolute_url()}lessons/merge/?{ticked}", text="c")
     assert api.domain().lessons.count() == 2
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "alike"),
-    [
-        ("expected 1, got 2.5", "Expected 10, got -3", True),
-        ("cannot read /tmp/a/b.txt", "cannot read src/main.py", True),
-        ("job 3fa85f64-5717-4562-b3fc-2c963f66afa6 died", "job 9f3c1a2b died", True),
-        ("cannot read the file", "cannot write the file", False),
-        ("ci/cd failed", "tcp/ip failed", False),
-    ],
-)
-def test_lessons_are_alike_when_only_numbers_ids_or_paths_differ(one, other, alike):
-    assert (shape_of(one) == shape_of(other)) == alike
 
 
 def test_a_pinned_lesson_outlasts_the_ceiling(correct, api):

@@ -15,16 +15,16 @@ LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capabilities-file gaps gap password logout runs run sources import-detail telemetry
-        compare alerts""",
+        compare alerts approvals trials trial""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
-        evaluation-rule snooze-alert""",
+        evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person
         channels new-channel test-channel channel-digest remove-channel""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}
-STATUS_OF_A_GET["snooze-alert"] = 405
+STATUS_OF_A_GET["snooze-alert"] = STATUS_OF_A_GET["stop-trial"] = 405
 PLAUSIBLE_FORM = {"why": "x", "newest": 10**9, "result": "failure", "name": "x", "text": "x", "owner": "x"}
 
 OUTCOME = {"domain": "secret-domain", "success": False, "failurePattern": "secret-lesson", "id": "one"}
@@ -33,6 +33,7 @@ READS = {
     "GET self-model": {},
     "GET self-model/domains": {},
     "GET self-model/samples": {},
+    "GET self-model/trials": {},
     "GET self-model/diagnosis": {"domain": "secret-domain"},
     "GET alerts": {},
     "GET audit": {},

@@ -19,6 +19,7 @@ from reliability.models import Alert, Domain, Review
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
 from reliability.telemetry import apply_new_rules, receive, set_rule
+from reliability.trials import start_trial
 from selfmodel_site.accounts import issue_key, issue_setup_token
 from selfmodel_site.accounts.people import Role, set_access
 from tests import otlp
@@ -73,6 +74,7 @@ def fill(samples=600):
     _add_sources(agent)
     _add_channels()
     _add_alert(agent)
+    _add_trial(agent.domains.get())
     issue_setup_token()
     _add_people()
     return issue_key(agent=agent)
@@ -101,6 +103,10 @@ def _add_alert(agent):
     Alert.objects.create(
         domain=agent.domains.get(), causes=[], summary=AWKWARD, opened_at=START, news_at=START, heard_until=START
     )
+
+
+def _add_trial(domain):
+    start_trial(domain=domain, lessons=domain.lessons.told()[:1], signature=Signature("reviewer", ""))
 
 
 def _add_people():

@@ -1,15 +1,15 @@
 """The transaction in which a person changes a domain, and the log entry that it leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from inventory.agents import writing
-from reliability.models import Domain, Lesson
+from reliability.models import Domain, Lesson, Trial
 from selfmodel_common.errors import NotFound
-from selfmodel_common.text import clean, shorten
+from selfmodel_common.text import clean, counted, shorten
 
 
 class Signature(NamedTuple):
@@ -18,7 +18,7 @@ class Signature(NamedTuple):
 
 
 @contextmanager
-def changing(domain: Domain, *others: Domain | Lesson) -> Iterator[None]:
+def changing(domain: Domain, *others: Domain | Lesson | Trial) -> Iterator[None]:
     """Hold the agent's lock, with these objects read afresh under it."""
     with writing(domain.agent_id):
         try:
@@ -31,6 +31,10 @@ def changing(domain: Domain, *others: Domain | Lesson) -> Iterator[None]:
 
 def log(domain: Domain, action: str, signature: Signature) -> None:
     domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why))
+
+
+def named(lessons: Sequence[str]) -> str:
+    return quoted(lessons[0]) if len(lessons) == 1 else counted(len(lessons), "lesson")
 
 
 def quoted(text: str) -> str:

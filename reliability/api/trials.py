@@ -1,0 +1,66 @@
+from datetime import datetime
+
+from ninja import Query, Router
+from pydantic import Field
+
+from inventory.agents import ApiRequest
+from reliability.api.paging import PageQuery, page_by_id
+from reliability.models import Trial
+from reliability.trials import progress_of, summary_of, warning_about
+from selfmodel_common.api import Reply, replies
+
+router = Router(tags=["Reliability"], by_alias=True)
+
+
+class TrialHalf(Reply):
+    sessions: int
+    samples: int
+    successes: int
+
+
+class TrialItem(Reply):
+    id: int
+    domain: str
+    lessons: list[str]
+    state: Trial.State
+    told: TrialHalf = Field(alias="with")
+    without: TrialHalf
+    withholds: bool = Field(description="The other half never gets the lessons, even while the domain is weak")
+    summary: str
+    warning: str | None = Field(description="Why it is getting nowhere")
+    started_at: datetime
+    ended_at: datetime | None
+    url: str
+
+
+class TrialPage(Reply):
+    items: list[TrialItem]
+    next: str | None
+
+
+@router.get("/self-model/trials", response=replies(TrialPage))
+def list_trials(request: ApiRequest, query: Query[PageQuery]) -> TrialPage:
+    """Newest first."""
+    trials = Trial.objects.filter(domain__agent=request.auth.agent_id).select_related("domain")
+    shown, cursor = page_by_id(trials, query)
+    return TrialPage(items=list(map(_item, shown)), next=cursor)
+
+
+def _item(trial: Trial) -> TrialItem:
+    progress = progress_of(trial)
+    return TrialItem.model_validate(
+        {
+            "id": trial.pk,
+            "domain": trial.domain.name,
+            "lessons": trial.texts,
+            "state": trial.state,
+            "with": dict(progress.told),
+            "without": dict(progress.untold),
+            "withholds": trial.withholds,
+            "summary": summary_of(trial, progress),
+            "warning": warning_about(trial, progress) or None,
+            "started_at": trial.started_at,
+            "ended_at": trial.ended_at,
+            "url": trial.get_absolute_url(),
+        }
+    )

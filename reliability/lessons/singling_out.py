@@ -1,0 +1,59 @@
+"""The lessons that people and trials have singled out, as one session meets them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from reliability.lessons.halves import gets_lessons
+from reliability.lessons.selection import Kind, Told
+from reliability.models import SINGLED_OUT, Domain, Lesson, Trial
+from selfmodel_common.sql import CompiledQuery, Param
+
+_of_agent = CompiledQuery(
+    lambda: (
+        Lesson.objects.filter(SINGLED_OUT, domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
+        .told()
+        .by_priority()
+        .values_list(
+            *("domain", "domain__name", "success", "kept", "pinned", "trial", "trial__state", "trial__withholds"),
+            *Told._fields,
+        )
+    )
+)
+_withheld = CompiledQuery(
+    lambda: (
+        Trial.objects.running()
+        .filter(domain=Param("domain_id"), withholds=True, lessons__domain=Param("domain_id"))
+        .values_list("id", "lessons")
+    )
+)
+
+
+@dataclass
+class SingledOut:
+    """Each list is in the order of priority."""
+
+    always: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))  # Kept, or on trial.
+    pinned: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))
+    hidden: set[int] = field(default_factory=set)
+    domain_names: dict[int, str] = field(default_factory=dict)  # Of those in `always`.
+
+
+def singled_out(agent_id: int, session_id: str) -> SingledOut:
+    found = SingledOut()
+    for domain_id, name, success, kept, pinned, trial_id, state, withholds, *row in _of_agent(agent_id=agent_id):
+        lesson, kind = Told(*row), (domain_id, success)
+        on_trial = session_id and state == Trial.State.RUNNING
+        if gets_lessons(trial_id, session_id) if on_trial else kept:
+            found.always[kind].insert(0 if on_trial else len(found.always[kind]), lesson)
+            found.domain_names[domain_id] = name
+        elif on_trial and withholds:
+            found.hidden.add(lesson.id)
+        elif pinned:
+            found.pinned[kind].append(lesson)
+    return found
+
+
+def withheld_from(session_id: str, domain: Domain) -> list[int]:
+    """`hidden` for one domain, which is quick enough for every write."""
+    rows = _withheld(domain_id=domain.pk) if session_id else []
+    return [lesson_id for trial_id, lesson_id in rows if not gets_lessons(trial_id, session_id)]

@@ -1,0 +1,116 @@
+"""What an agent can learn from its samples, and what people have decided about it."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models import F, Q
+
+from reliability.shapes import shape_apart
+from selfmodel_common.conditions import holds
+
+_KNOWN = Q(count__gt=0) | Q(written=True)
+# A later sighting ends a retirement, with no write of its own.
+_RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
+_ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
+SINGLED_OUT = Q(kept=True) | Q(pinned=True) | Q(trial__isnull=False)
+_APART = Q(kept=True) | Q(pinned=True) | Q(trial__state="running")
+
+_PRIORITY = ("kept", "pinned", "count", "last_seen", "last_arrival", "id")
+
+
+class LessonQuerySet(models.QuerySet["Lesson"]):
+    def in_use(self) -> Self:
+        return self.filter(_KNOWN, ~_RETIRED)
+
+    def told(self) -> Self:
+        """Those that an agent may read."""
+        return self.in_use().filter(_ALLOWED)
+
+    def waiting(self) -> Self:
+        """Those that it may read once a person has approved them."""
+        return self.in_use().filter(~_ALLOWED)
+
+    def apart(self) -> Self:
+        """Those that stand by themselves, whatever their shape."""
+        return self.in_use().filter(_APART)
+
+    def grouped(self) -> Self:
+        return self.in_use().exclude(_APART)
+
+    def retired(self) -> Self:
+        return self.filter(_KNOWN, _RETIRED)
+
+    def by_priority(self) -> Self:
+        """The order in which lessons keep their place in a full prompt."""
+        return self.order_by(*(f"-{field}" for field in _PRIORITY))
+
+
+class Lesson(models.Model):
+    """A distinct failure pattern or strategy."""
+
+    domain = models.ForeignKey("reliability.Domain", models.PROTECT, db_index=False, related_name="lessons")
+    success = models.BooleanField(help_text="True for a strategy, false for a failure pattern")
+    text = models.TextField()
+    shape = models.BigIntegerField(default=shape_apart, help_text="Shared by the lessons of a group")
+    count = models.PositiveBigIntegerField(default=0)
+    first_seen = models.DateTimeField(null=True)
+    first_arrival = models.BigIntegerField(default=0)
+    last_seen = models.DateTimeField(null=True)
+    last_arrival = models.BigIntegerField(default=0)
+    written = models.BooleanField(default=False, help_text="A person wrote it, so it needs no sample")
+    pinned = models.BooleanField(default=False)
+    kept = models.BooleanField(default=False, help_text="It stays in the prompt while its domain is healthy")
+    retired_at = models.DateTimeField(null=True)
+    dismissed = models.BooleanField(default=False, help_text="It stays retired, even if it is reported again")
+    held = models.BooleanField(default=False, help_text="From an eval tool, and not yet approved for the prompt")
+    approved = models.BooleanField(default=False)
+    trial = models.ForeignKey(
+        "reliability.Trial", models.SET_NULL, null=True, db_index=False, related_name="lessons", help_text="Its latest"
+    )
+
+    objects = LessonQuerySet.as_manager()
+
+    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival", "held")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["domain", "success", *_PRIORITY], name="lesson_by_priority"),
+            models.Index(fields=["domain", "success", "shape"], name="lesson_by_shape"),
+            models.Index(fields=["domain"], condition=SINGLED_OUT, name="lesson_singled_out"),
+        ]
+
+    @property
+    def is_retired(self) -> bool:
+        return holds(_RETIRED, self)
+
+    @property
+    def is_in_use(self) -> bool:
+        return holds(_KNOWN & ~_RETIRED, self)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_in_use and not holds(_ALLOWED, self)
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.success and self.retired_at is not None and not self.is_retired
+
+    @property
+    def is_split(self) -> bool:
+        """Whether a person has taken it out of the group that its text would be in."""
+        return self.shape < 0
+
+    @property
+    def is_on_trial(self) -> bool:
+        return self.trial is not None and self.trial.is_running
+
+
+class Wording(models.Model):
+    """A text that counts toward a lesson: its own, or one from before a rewording or merge."""
+
+    domain = models.ForeignKey("reliability.Domain", models.PROTECT, db_index=False, related_name="wordings")
+    key = models.CharField(max_length=32)
+    lesson = models.ForeignKey(Lesson, models.PROTECT, related_name="wordings")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["domain", "key"], name="one_lesson_per_wording")]

@@ -1,0 +1,37 @@
+"""What the brief block says of a domain's lessons."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reliability.lessons import MAX_LISTED, Group, Kind, RankedTexts, SingledOut, commonest_groups
+from reliability.models import Domain
+from reliability.prompts.block import Parts
+from selfmodel_common.text import shorten
+
+_MOST_GROUPS = {False: 8, True: 3}  # Of failures, and of strategies.
+_GROUP_LENGTH, _GAP_LENGTH = 200, 300
+
+
+def brief_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
+    """Lessons that were singled out stand first and whole, and the commonest groups of the rest follow."""
+    kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
+    whole = {kind: [*special.always.get(kind, ()), *special.pinned.get(kind, ())] for kind in kinds}
+    apart = special.hidden | {lesson.id for lessons in whole.values() for lesson in lessons}
+    groups = commonest_groups(domains, apart)
+    lists = {}
+    for kind, lessons in whole.items():
+        lines = [*(lesson.text for lesson in lessons), *map(_line, groups[kind][: _MOST_GROUPS[kind[1]]])]
+        lists[kind] = RankedTexts(list(enumerate(lines[:MAX_LISTED])), len(lessons) + len(groups[kind]))
+    return lists
+
+
+def shortened(parts: Parts) -> Parts:
+    gaps = [(rank, shorten(text, _GAP_LENGTH)) for rank, text in parts.gaps.ranked]
+    return replace(parts, brief=True, gaps=replace(parts.gaps, ranked=gaps))
+
+
+def _line(group: Group) -> str:
+    line = shorten(group.line, _GROUP_LENGTH)
+    if group.count < 2:
+        return line
+    return f"{line} ({group.count}{' alike' if group.size > 1 else '×'})"

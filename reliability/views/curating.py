@@ -1,0 +1,102 @@
+"""Pages on which a reviewer changes lessons."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from inventory.views import reviewers_only
+from reliability.corrections import (
+    Signature,
+    approve_lessons,
+    merge_lessons,
+    reword_lesson,
+    set_grouped,
+    set_kept,
+    set_pinned,
+    set_retired,
+    write_lesson,
+)
+from reliability.models import Domain, Lesson
+from reliability.views.corrections import signature, ticked
+from reliability.views.forms import ReasonForm, WordingForm
+from reliability.views.lesson_forms import NewLessonForm
+from selfmodel_common.text import counted
+from selfmodel_common.views import posted
+
+
+def _ticked_lessons(request: HttpRequest, domain: Domain) -> list[Lesson]:
+    return list(domain.lessons.filter(pk__in=ticked(request.GET, "lesson")).order_by("-count", "id"))
+
+
+@reviewers_only
+def write(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    form = NewLessonForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            write_lesson(domain=domain, **form.cleaned_data, signature=Signature(request.user.get_username(), ""))
+            messages.success(request, "Saved the lesson.")
+            return redirect("lessons", pk)
+    return render(request, "reliability/write_lesson.html", {"domain": domain, "form": form})
+
+
+@reviewers_only
+def merge(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    lessons = _ticked_lessons(request, domain)
+    form = WordingForm(posted(request), initial={"text": lessons[0].text if lessons else ""})
+    if form.is_valid():
+        with form.catching_refusals():
+            text = form.cleaned_data["text"]
+            merge_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
+            messages.success(request, f"Merged {counted(len(lessons), 'lesson')}.")
+            return redirect("lessons", pk)
+    return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+
+
+@reviewers_only
+def approve(request: HttpRequest, pk: int) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    lessons = [lesson for lesson in _ticked_lessons(request, domain) if lesson.is_waiting]
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            count = approve_lessons(domain=domain, lessons=lessons, signature=signature(request, form))
+            messages.success(request, f"Approved {counted(count, 'lesson')}.")
+            return redirect("lessons", pk)
+    return render(request, "reliability/approve_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+
+
+@reviewers_only
+def regroup(request: HttpRequest, pk: int, grouped: bool) -> HttpResponse:
+    domain = get_object_or_404(Domain, pk=pk)
+    lessons = _ticked_lessons(request, domain)
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            count = set_grouped(domain=domain, lessons=lessons, grouped=grouped, signature=signature(request, form))
+            messages.success(request, f"{'Regrouped' if grouped else 'Split off'} {counted(count, 'lesson')}.")
+            return redirect("lessons", pk)
+    context = {"domain": domain, "lessons": lessons, "form": form, "grouped": grouped}
+    return render(request, "reliability/regroup_lessons.html", context)
+
+
+@reviewers_only
+def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    lesson = get_object_or_404(Lesson.objects.select_related("domain"), pk=pk)
+    form = (WordingForm if action == "reword" else ReasonForm)(posted(request), initial={"text": lesson.text})
+    if form.is_valid():
+        with form.catching_refusals():
+            signed = signature(request, form)
+            if action == "reword":
+                reword_lesson(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
+            elif action in {"pin", "unpin"}:
+                set_pinned(lesson=lesson, pinned=action == "pin", signature=signed)
+            elif action in {"keep", "release"}:
+                set_kept(lesson=lesson, kept=action == "keep", signature=signed)
+            else:
+                set_retired(lesson=lesson, retired=action == "retire", signature=signed)
+            messages.success(request, "Saved.")
+            return redirect("lessons", lesson.domain_id)
+    context = {"domain": lesson.domain, "lesson": lesson, "form": form, "action": action}
+    return render(request, "reliability/curate.html", context)

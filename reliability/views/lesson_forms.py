@@ -1,0 +1,55 @@
+"""The forms and filters of the pages about lessons, prompts and trials."""
+
+from django import forms
+
+from inventory.views import AgentField
+from reliability.models import LessonQuerySet
+from selfmodel_common.forms import FilterForm, Form, IdField, LineField
+from selfmodel_common.text import matching
+
+
+class GroupField(forms.IntegerField):
+    widget = forms.HiddenInput
+
+    def __init__(self) -> None:
+        super().__init__(min_value=-(2**62), max_value=2**62)
+
+
+class NewLessonForm(Form):
+    text = LineField(label="Lesson", max_length=2000, widget=forms.Textarea({"rows": 3}))
+    success = forms.TypedChoiceField(
+        label="Tell it as",
+        choices=[("strategy", "What has worked"), ("failure", "Known failure")],
+        coerce="strategy".__eq__,
+    )
+    kept = forms.BooleanField(label="Keep it in the prompt while the domain is healthy, too", required=False)
+
+
+class TrialForm(Form):
+    withholds = forms.BooleanField(label="Never tell the other half, even while the domain is weak", required=False)
+
+
+class LessonFilter(FilterForm):
+    q = LineField()
+    group = GroupField()
+    kind = forms.ChoiceField(choices=[("failure", "failure"), ("strategy", "strategy")])
+
+    def apply(self, lessons: LessonQuerySet) -> LessonQuerySet:
+        if text := self.chosen("q"):
+            lessons = lessons.filter(matching(text, "text"))
+        if self.chosen("group") is not None:
+            lessons = lessons.filter(shape=self.chosen("group"), success=self.chosen("kind") == "strategy")
+        return lessons
+
+
+class AgentFilter(FilterForm):
+    agent = AgentField(empty_label="All agents")
+    domain = IdField()
+
+
+class PromptFilter(FilterForm):
+    agent = AgentField()
+    host = LineField(suggestions="host-names", hint="None")
+    focus = LineField(suggestions="domain-names", hint="Every domain")
+    session = LineField(hint="None")
+    max_chars = forms.IntegerField(label="Character limit", min_value=0)

@@ -1,0 +1,90 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from inventory.views import reviewers_only
+from reliability.corrections import Signature
+from reliability.models import Domain, Trial
+from reliability.trials import (
+    MOST_SESSIONS,
+    PROOF,
+    keeps_crossing,
+    progress_of,
+    start_trial,
+    stop_trial,
+    summary_of,
+    untested_lessons,
+    warning_about,
+)
+from reliability.views.corrections import ticked
+from reliability.views.lesson_forms import AgentFilter, TrialForm
+from selfmodel_common.errors import NotFound
+from selfmodel_common.fragments import Context, Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.views import posted
+
+
+def described(trial: Trial) -> Context:
+    progress = progress_of(trial)
+    return {
+        "trial": trial,
+        "progress": progress,
+        "summary": summary_of(trial, progress),
+        "warning": warning_about(trial, progress),
+    }
+
+
+def trial_notice(domain: Domain) -> Context:
+    """For parts/trial_notice.html."""
+    trial = domain.trials.running().first()
+    is_suggested = not trial and domain.is_active and keeps_crossing(domain) and untested_lessons(domain)
+    return {"running_trial": trial, "trial_is_suggested": bool(is_suggested)}
+
+
+@require_safe
+def trial_list(request: HttpRequest) -> HttpResponse:
+    form = AgentFilter(request.GET)
+    trials = Trial.objects.select_related("domain__agent")
+    if agent := form.chosen("agent"):
+        trials = trials.filter(domain__agent=agent)
+    running = paginate(request, trials.running().order_by("-id"), 10, "running")
+    ended = paginate(request, trials.exclude(ended_at=None).order_by("-ended_at", "id"), 20, "ended")
+    lists = [(title, page, list(map(described, page))) for title, page in (("Running", running), ("Ended", ended))]
+    context = {"form": form, "lists": lists, "any_trials": running or ended}
+    return render_page(request, "reliability/trials.html", context, {"results": Fragment()})
+
+
+@require_safe
+def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
+    trial = get_object_or_404(Trial.objects.select_related("domain__agent"), pk=pk)
+    context = {**described(trial), "domain": trial.domain, "proof": PROOF, "most_sessions": MOST_SESSIONS}
+    return render(request, "reliability/trial.html", context)
+
+
+@reviewers_only
+def start(request: HttpRequest, pk: int) -> HttpResponse:
+    """A post starts it at once. The page is for those who want to look first, or to withhold the lessons."""
+    domain = get_object_or_404(Domain, pk=pk)
+    ids = ticked(request.POST, "lesson") or ticked(request.GET, "lesson")
+    lessons = list(domain.lessons.filter(pk__in=ids).prefetch_related("trial")) if ids else untested_lessons(domain)
+    form = TrialForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            signature = Signature(request.user.get_username(), "")
+            return redirect(start_trial(domain=domain, lessons=lessons, **form.cleaned_data, signature=signature))
+    if running := domain.trials.running().first():
+        messages.info(request, "This trial is running. A domain has one at a time.")
+        return redirect(running)
+    return render(request, "reliability/start_trial.html", {"domain": domain, "lessons": lessons, "form": form})
+
+
+@reviewers_only
+@require_POST
+def stop(request: HttpRequest, pk: int) -> HttpResponse:
+    trial = get_object_or_404(Trial.objects.select_related("domain"), pk=pk)
+    try:
+        stop_trial(trial=trial, signature=Signature(request.user.get_username(), ""))
+    except NotFound as refusal:
+        messages.error(request, refusal.message)
+    return redirect(trial)

@@ -1,0 +1,38 @@
+from playwright.sync_api import expect
+
+from tests.live import wait_until
+
+LESSON = "rehearse on a copy first"
+
+
+def test_a_reviewer_writes_a_lesson_tries_it_and_sees_it_kept(page, server):
+    key = server.key()
+
+    def send(path, body):
+        return server.call(f"/v1/{path}", body, key=key).json()
+
+    send("self-model/outcome", {"domain": "database", "success": False, "failurePattern": "locked a table"})
+    page.goto("/domains/1/lessons/")
+    page.get_by_role("link", name="Write a lesson").click()
+    page.get_by_label("Lesson", exact=True).fill(LESSON)
+    page.get_by_role("button", name="Save").click()
+    page.get_by_label(f"Tick {LESSON}").check()
+    page.get_by_role("button", name="Try together").click()
+    page.get_by_label("Never tell the other half").check()
+    page.get_by_role("button", name="Start the trial").click()
+    expect(page.locator("#warning")).to_contain_text("no sessions yet")
+    expect(page.locator("#without")).to_contain_text("never told it")
+
+    for session in map(str, range(50)):
+        success = LESSON in send("context", {"sessionId": session})["text"]
+        send("self-model/outcome", {"domain": "database", "success": success, "sessionId": session})
+    wait_until(lambda: send("self-model/trials", None)["items"][0]["state"] != "running")
+    page.reload()
+    expect(page.locator("#answer")).to_contain_text("This lesson helps.")
+    expect(page.locator("#with")).to_contain_text("100%")
+
+    page.get_by_role("link", name="All the lessons").click()
+    expect(page.locator(".lesson", has_text=LESSON)).to_contain_text("Kept")
+    page.locator(".lesson", has_text="locked a table").get_by_role("button", name="Try").click()
+    page.get_by_role("button", name="Stop the trial").click()
+    expect(page.locator("#answer")).to_contain_text("stopped before it could tell")

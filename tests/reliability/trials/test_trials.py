@@ -1,0 +1,204 @@
+from datetime import timedelta
+from itertools import count, islice
+
+import pytest
+from django.utils import timezone
+
+from inventory.agents import configure_agent
+from reliability.corrections import merge_domains, reword_lesson, set_archived, set_kept, set_retired
+from reliability.lessons import gets_lessons
+from reliability.models import Trial
+from reliability.recording import record_outcomes
+from reliability.schemas import ImportedOutcome
+from reliability.trials import start_trial, stop_trial, watch_trials, watching
+from tests.api_cast import SIGNATURE, outcome
+from tests.cast import Api, at
+
+LESSON = "no dry run"
+
+
+def look():
+    watching._looks.clear()
+    watch_trials()
+
+
+def recover(api, lesson=LESSON):
+    api.record_all([outcome(failurePattern=lesson)] * 6 + [outcome(success=True)] * 30)
+
+
+def begin(api, **options):
+    recover(api)
+    return start_trial(domain=api.domain(), lessons=list(api.domain().lessons.all()), signature=SIGNATURE, **options)
+
+
+def halves(trial):
+    """A session of each."""
+    return [next(f"s{n}" for n in count() if gets_lessons(trial.pk, f"s{n}") == told) for told in (True, False)]
+
+
+def work(api, trial, sessions, succeeds):
+    names = [f"session {n}" for n in range(sessions)]
+    results = (outcome(success=succeeds(gets_lessons(trial.pk, name)), sessionId=name) for name in names)
+    while batch := list(islice(results, 1000)):
+        api.record_all(batch)
+    api.record_all([outcome(success=True)] * 30)
+    look()
+
+
+def item(api):
+    return api.read("self-model/trials")["items"][0]
+
+
+@pytest.mark.parametrize("brief", [False, True])
+def test_one_half_always_gets_the_lesson_and_everyone_else_what_the_score_gives(api, brief):
+    told, untold = halves(begin(api))
+    assert (
+        api.prompt(sessionId=told, brief=brief) == f"### Lessons Worth Keeping\n- database\n  - Known failure: {LESSON}"
+    )
+    assert api.prompt(sessionId=untold, brief=brief) == api.prompt(brief=brief) == ""
+    api.record_all([outcome()] * 9)
+    assert [api.prompt(sessionId=each, brief=brief).count(LESSON) for each in (told, untold, "")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("brief", [False, True])
+def test_that_half_gets_it_among_any_number_of_commoner_lessons(api, brief):
+    told, untold = halves(begin(api))
+    api.record_all(outcome(failurePattern="x" * n) for n in range(1, 60) for _ in range(7))
+    assert [LESSON in api.prompt(sessionId=each, brief=brief) for each in (told, untold)] == [True, False]
+
+
+def test_a_withheld_lesson_is_in_no_reply_to_the_other_half(api):
+    told, untold = halves(begin(api, withholds=True))
+    api.record_all([outcome()] * 9)
+    api.survey()
+    for session, expected in [(told, True), (untold, False), ("", True)]:
+        replies = [api.prompt(sessionId=session, brief=brief) for brief in (False, True)]
+        replies += [api.send("check", host="build-01", needs=["git"], domain="database", sessionId=session)]
+        replies += [api.record(sessionId=session)]
+        assert [LESSON in str(reply) for reply in replies] == [expected] * 4
+
+
+def test_only_work_that_a_session_is_known_to_have_done_during_the_trial_counts(api):
+    told, untold = halves(begin(api))
+    api.record_all([outcome(success=True, sessionId=told), outcome(sessionId=told), outcome(sessionId=untold)])
+    api.record_all([outcome(), outcome(sessionId=told, voided=True), outcome(sessionId=told, occurredAt=at(0))])
+    api.record("media", sessionId=told)
+    undated = ImportedOutcome(domain="database", success=True, session_id=told, undated=True)
+    record_outcomes(agent_id=api.agent.pk, outcomes=[undated], reporter="import")
+    assert {name: item(api)[name] for name in ("domain", "lessons", "state", "with", "without")} == {
+        "domain": "database",
+        "lessons": [LESSON],
+        "state": "running",
+        "with": {"sessions": 1, "samples": 2, "successes": 1},
+        "without": {"sessions": 1, "samples": 1, "successes": 0},
+    }
+    assert Api("scout").read("self-model/trials")["items"] == []
+
+
+def test_a_lesson_that_helps_is_kept_and_the_log_and_the_audit_say_so(api, viewer):
+    work(api, begin(api), 60, lambda told: told)
+    ended = item(api)
+    assert (ended["state"], LESSON in api.prompt()) == ("helps", True)
+    api.record(sessionId="later")
+    assert item(api) == ended
+    for page in (api.domain().get_absolute_url(), "/audit/"):
+        assert "This lesson helps. Over 60 sessions, 100% succeeded in the half" in viewer.get(page).text
+
+
+def test_a_lesson_that_hurts_is_retired_even_if_the_failure_comes_again(api):
+    work(api, begin(api), 60, lambda told: not told)
+    api.record_all([outcome(failurePattern=LESSON)] * 9)
+    assert (item(api)["state"], LESSON in api.prompt()) == ("hurts", False)
+    set_retired(lesson=api.domain().lessons.get(), retired=False, signature=SIGNATURE)
+    assert LESSON in api.prompt()
+
+
+def test_a_lesson_that_changes_nothing_is_left_as_it_was(api):
+    trial = begin(api)
+    work(api, trial, 1010, lambda told: True)
+    assert (item(api)["state"], api.prompt(sessionId=halves(trial)[0])) == ("unclear", "")
+    assert api.domain().lessons.told().filter(kept=False).count() == 1
+
+
+def test_a_kept_lesson_can_be_tried_and_is_kept_again_if_the_trial_is_stopped(api):
+    api.record(success=True, strategy=LESSON)
+    set_kept(lesson=api.domain().lessons.get(), kept=True, signature=SIGNATURE)
+    trial = start_trial(domain=api.domain(), lessons=list(api.domain().lessons.all()), signature=SIGNATURE)
+    assert [LESSON in api.prompt(sessionId=each) for each in [*halves(trial), ""]] == [True, False, True]
+    stop_trial(trial=trial, signature=SIGNATURE)
+    assert LESSON in api.prompt(sessionId=halves(trial)[1])
+
+
+def test_it_says_when_it_is_getting_no_sessions_and_stops_after_a_month(api, viewer):
+    trial = begin(api)
+    assert "no sessions yet" in item(api)["warning"]
+    api.record_all([outcome(success=True)] * 5)
+    assert "5 outcomes came with no sessionId" in viewer.get(trial.get_absolute_url()).text
+    api.record_all([outcome(success=True, sessionId="always")] * 101)
+    assert "almost no sessions" in item(api)["warning"]
+    api.domain().samples.update(session_id="")
+    Trial.objects.update(started_at=timezone.now() - timedelta(31))
+    look()
+    assert item(api)["state"] == "stopped"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda api: reword_lesson(lesson=api.domain().lessons.get(), text="other", signature=SIGNATURE),
+        lambda api: set_retired(lesson=api.domain().lessons.get(), retired=True, signature=SIGNATURE),
+        lambda api: set_archived(domain=api.domain(), archived=True, signature=SIGNATURE),
+        lambda api: merge_domains(source=api.domain(), target=api.domain("media"), signature=SIGNATURE),
+        lambda api: merge_domains(source=api.domain("media"), target=api.domain(), signature=SIGNATURE),
+        lambda api: configure_agent(agent=api.agent, approved_only=True),
+    ],
+    ids=["reworded", "retired", "archived", "merged away", "merged into", "no longer approved"],
+)
+def test_a_trial_whose_question_has_changed_is_stopped_with_no_verdict(api, change):
+    trial = begin(api)
+    api.record("media", True)
+    api.record_all(outcome(success=gets_lessons(trial.pk, f"{n}"), sessionId=f"{n}") for n in range(60))
+    change(api)
+    look()
+    assert item(api)["state"] == "stopped"
+    assert api.domain().log.filter(action__startswith="Stopped the trial").count() == 1
+
+
+def test_none_starts_by_itself_until_an_admin_allows_it_and_then_only_after_a_recovery(api):
+    recover(api)
+    api.record_all([outcome("weak", failurePattern="x"), outcome("fine", True, strategy="y")])
+    look()
+    assert not Trial.objects.exists()
+    configure_agent(agent=api.agent, auto_trials=True)
+    look()
+    assert list(Trial.objects.values_list("domain__name", "texts", "withholds")) == [("database", [LESSON], False)]
+
+
+def test_it_never_tries_a_lesson_twice_nor_another_of_its_shape(api):
+    configure_agent(agent=api.agent, auto_trials=True)
+    for lesson in ("timeout in job 1", "timeout in job 1", "timeout in job 2", "disk full"):
+        recover(api, lesson)
+        look()
+        for trial in Trial.objects.running():
+            stop_trial(trial=trial, signature=SIGNATURE)
+    assert list(Trial.objects.order_by("id").values_list("texts", flat=True)) == [["timeout in job 1"], ["disk full"]]
+
+
+def test_a_domain_that_keeps_crossing_the_line_suggests_one_and_a_second_click_finds_it_running(api, reviewer):
+    recover(api)
+    page = api.domain().get_absolute_url()
+    assert "keeps crossing" not in reviewer.get(page).text
+    api.record_all(([outcome()] * 4 + [outcome(success=True)] * 10) * 3)
+    assert "keeps crossing" in reviewer.get(page).text
+    first, second = (reviewer.post(f"{page}trial/")["Location"] for _ in range(2))
+    assert first == second == Trial.objects.get().get_absolute_url()
+    assert "keeps crossing" not in reviewer.get(page).text
+
+
+def test_a_lesson_that_awaits_approval_cannot_be_tried(api, reviewer):
+    configure_agent(agent=api.agent, approved_only=True, auto_trials=True)
+    recover(api)
+    look()
+    response = reviewer.post(f"{api.domain().get_absolute_url()}trial/", {"lesson": api.domain().lessons.get().pk})
+    assert "wait for approval" in response.text
+    assert not Trial.objects.exists()
