@@ -40,10 +40,11 @@ def run_trials(now: datetime, reporter: str) -> None:
         domain.log.update(at=began)
         trial.refresh_from_db()
         score, outcomes = domain.score, []
+        luck = {half: random.Random(story.domain) for half in (True, False)}  # The same, so that it decides nothing.
         for number in range(story.sessions):
             session_id = f"session-{number}"
-            told = gets_lessons(trial.pk, session_id) or is_weak(score)
-            success = dice.random() < (story.told_rate if told else story.untold_rate)
+            half = gets_lessons(trial.pk, session_id)
+            success = luck[half].random() < (story.told_rate if half or is_weak(score) else story.untold_rate)
             score = next_score(score, len(earlier) + number, success)
             at = began + (_BEGAN - _ENDED) * (number + 1) / story.sessions
             outcomes.append(_outcome(story, success, at, session_id))
