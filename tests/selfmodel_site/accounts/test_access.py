@@ -96,8 +96,8 @@ def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, 
     statuses = {route: viewer.post(address, PLAUSIBLE_FORM).status_code for route, address in addresses.items()}
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
-    changing = "domain gap void-samples rename-domain audit archive-host curate"
-    for route in f"{changing} approve-lessons undo-import evaluation-rule import-detail".split():
+    changing = "approve-lessons start-trial domain gap void-samples rename-domain audit archive-host curate"
+    for route in f"{changing} undo-import evaluation-rule import-detail".split():
         reviewer.post(addresses[route], {**PLAUSIBLE_FORM, "previous": Review.objects.latest("id").pk})
         assert before != (before := stored()), route
 
