@@ -172,7 +172,7 @@ class ContextBody(ContextRequest):
 
 
 class RankedList(Reply):
-    ranked: list[tuple[int, str]] = Field(description="In the order shown, each after its rank: 0 is the last to go")
+    ranked: list[tuple[int, str]] = Field(description="In the order shown, each after its rank: the lowest goes last")
     total: int
 
 

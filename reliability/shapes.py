@@ -13,12 +13,15 @@ _VALUE = re.compile(
         | (?:[a-z]:|~|\.\.?)?(?:[/\\][\w.@%+~-]+)+      # a path from a root
         | [\w.-]+(?:[/\\][\w.@%+~-]+)+\.\w+             # a relative path to a file
         | [\w.-]+(?:[/\\][\w.@%+~-]+){2,})              # or through two folders
-    | (?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{6,}             # an id
+    | (?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+          # an email address
+    | (?<![a-z0-9])(?=[a-z]*\d)(?![a-z]+\d{1,3}\b)[a-z0-9]{6,}  # an id, but not python3
     | (?:(?<=\bof\ type\ )|(?<=\bexpected\ type\ ))\w+  # the name of a type
     | (?<=[:=\[]\ |.[=\[])(?:true|false|none|null)\b
     | -?\d+(?:[.,]\d+)*""",
     re.VERBOSE | re.IGNORECASE,
 )
+_WORD = re.compile(r"[^\W\d]+")
+_PHRASE = re.compile(r"\W[^\W\d]+(?: [^\W\d]+)+\.?\W")  # In quotes.
 _MASK = "\0"  # No stored text has one.
 _BRACKETED = re.compile(r"[\[{][\0 ,:\[\]{}]*")
 _BLANKS = {"'": "'…'", '"': '"…"', "`": "`…`", "[": "[…]", "{": "{…}"}
@@ -51,6 +54,9 @@ def line_for(texts: Sequence[str]) -> str:
 def _pieces(text: str) -> list[str]:
     """Literal text and values by turns. A list of values, or a name and its value, is one piece."""
     masked = _VALUE.sub(lambda value: _MASK * len(value[0]), text)
+    phrases = {value for value in _VALUE.findall(text) if _PHRASE.fullmatch(value)}
+    if len(_WORD.findall("".join(phrases))) > len(_WORD.findall(masked)):  # They are the message: Error('disk full').
+        masked = _VALUE.sub(lambda value: value[0] if value[0] in phrases else _MASK * len(value[0]), text)
     pieces, start = [], 0
     for piece in _SLOT.split(_BRACKETED.sub(_masked_list, masked)):
         pieces.append(text[start : start + len(piece)])

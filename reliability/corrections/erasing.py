@@ -27,7 +27,7 @@ def erase_samples(ids: Collection[int]) -> None:
     samples.delete()
     still_vouched_for = Exists(Sample.objects.filter(lesson=OuterRef("pk"), held=False))
     Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for, approved=False).update(held=True)
-    reported = Lesson.objects.filter(pk__in=lesson_ids, written=False)
+    reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False)
     lessons = list(_unused(reported, "lesson").values_list("id", flat=True))
     Wording.objects.filter(lesson__in=lessons).delete()
     Lesson.objects.filter(pk__in=lessons).delete()

@@ -18,6 +18,10 @@ def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signat
         if not (lesson := domain.lessons.filter(wordings__domain=domain, wordings__key=key).first()):
             lesson = domain.lessons.create(success=success, text=text, shape=shape_key(text))
             domain.wordings.create(key=key, lesson=lesson)
+        if wording_key(success, lesson.text) != key:
+            if lesson.is_in_use:
+                raise Conflict(f"This text counts toward {quoted(lesson.text)}. Reword that instead.", field="text")
+            lesson.shape = shape_key(text)
         if not (lesson.written and lesson.is_in_use and lesson.text == text):
             lesson.text, lesson.written, lesson.approved, lesson.held = text, True, True, False
             lesson.retired_at, lesson.dismissed = None, False

@@ -42,9 +42,8 @@ def move_lessons(source: Domain, target: Domain) -> None:
             continue
         if wording_key(into.success, into.text) == key != wording_key(other.success, other.text):
             into, other = other, into  # The one that a person has reworded.
-        if wording_key(into.success, into.text) == wording_key(other.success, other.text):
-            into.held &= other.held
-            into.approved |= other.approved
+        into.held &= other.held
+        into.approved |= other.approved
         _absorb(into, other, retired_too=True)
     shared.delete()
     source.wordings.update(domain=target)

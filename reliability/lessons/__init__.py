@@ -2,7 +2,7 @@
 
 from reliability.lessons.grouping import Group, commonest_groups, groups_of, with_lines
 from reliability.lessons.halves import gets_lessons
-from reliability.lessons.selection import MAX_LISTED, Kind, RankedTexts, Told, ranked, told_lessons, told_texts
+from reliability.lessons.selection import MAX_LISTED, Kind, RankedTexts, Told, ranked, ranks, told_lessons, told_texts
 from reliability.lessons.sightings import lessons_by_key, move_sightings, wording_key
 from reliability.lessons.singling_out import SingledOut, singled_out, withheld_from
 
@@ -19,6 +19,7 @@ __all__ = [
     "lessons_by_key",
     "move_sightings",
     "ranked",
+    "ranks",
     "singled_out",
     "told_lessons",
     "told_texts",

@@ -38,6 +38,7 @@ def groups_of(lessons: LessonQuerySet) -> QuerySet[Lesson, Any]:
             size=Count("id"),
             lead=Max(Least("count", _COUNT_RANGE, output_field=BigIntegerField()) * _ID_RANGE + F("id")),
             oldest=Min("id"),
+            newest=Max("id"),
         )
         .order_by("-total", "-lead")
     )
@@ -47,15 +48,15 @@ _texts = CompiledQuery(lambda: Lesson.objects.filter(pk__in=Param("ids")).values
 
 
 def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
-    """A line is the commonest lesson. Unless that is most of its group, it loses the values that the oldest lacks."""
-    ids = {pk for *_, lead, oldest in rows for pk in (lead % _ID_RANGE, oldest)}
+    """A line is the commonest lesson. Unless that is most of its group, it loses the values that vary."""
+    ids = {pk for *_, lead, oldest, newest in rows for pk in (lead % _ID_RANGE, oldest, newest)}
     texts = {row[0]: row[1] for row in _texts(ids=ids)}
     groups = []
-    for _, success, shape, total, size, lead, oldest in rows:
+    for _, success, shape, total, size, lead, *ends in rows:
         lead_count, lead_id = divmod(lead, _ID_RANGE)
         line = texts.get(lead_id, "")  # It may have been merged away this moment.
         if size > 1 and 2 * lead_count <= total:
-            line = line_for([line, texts.get(oldest, line)])
+            line = line_for([line, *(texts.get(pk, line) for pk in ends)])
         groups.append(Group(bool(success), shape, total, size, lead_id, line))
     return groups
 
@@ -68,20 +69,28 @@ _crowded = CompiledQuery(
         .values_list("id")
     )
 )
-_all_of = CompiledQuery(lambda: groups_of(told_except_hidden().filter(domain__in=Param("ids"))))
+
+
+def _candidates() -> LessonQuerySet:
+    return told_except_hidden().exclude(pk__in=Param("apart"))
+
+
+_all_of = CompiledQuery(lambda: groups_of(_candidates().filter(domain__in=Param("ids"))))
 _leading = CompiledQuery(
-    lambda: groups_of(told_except_hidden().filter(domain=Param("domain_id"), success=Param("success")))[:_LEADING]
+    lambda: groups_of(_candidates().filter(domain=Param("domain_id"), success=Param("success")))[:_LEADING]
 )
 
 
-def commonest_groups(domains: Iterable[Domain], hidden: Collection[int] = ()) -> dict[Kind, list[Group]]:
-    """The nine leading groups of each kind, among the lessons that an agent may read."""
-    ids, hidden = {domain.pk for domain in domains}, never_empty(hidden)
+def commonest_groups(
+    domains: Iterable[Domain], *, hidden: Collection[int], apart: Collection[int]
+) -> dict[Kind, list[Group]]:
+    """The nine leading groups of each kind that an agent may read, less the `hidden` groups and the lessons `apart`."""
+    ids, left_out = {domain.pk for domain in domains}, {"hidden": never_empty(hidden), "apart": never_empty(apart)}
     crowded = {domain_id for (domain_id,) in _crowded(ids=ids)}
-    rows = list(_all_of(ids=ids - crowded, hidden=hidden))
+    rows = list(_all_of(ids=ids - crowded, **left_out))
     for domain_id in crowded:
         for success in (False, True):
-            rows += _leading(domain_id=domain_id, success=success, hidden=hidden)
+            rows += _leading(domain_id=domain_id, success=success, **left_out)
     by_kind: dict[Kind, list[Sequence[Any]]] = defaultdict(list)
     for row in rows:
         by_kind[row[0], row[1]].append(row)

@@ -5,18 +5,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import BigIntegerField, Count, ExpressionWrapper, F
 
 from reliability.models import Domain, Lesson, LessonQuerySet
 from selfmodel_common.sql import CompiledQuery, Param
 
 MAX_LISTED = 50
 Kind = tuple[int, bool]  # A domain's id, and whether these are its strategies.
+GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # One shape in one domain.
 
 
 @dataclass(frozen=True)
 class RankedTexts:
-    """Texts in the order shown, each with its rank (0 is the last to go), out of `total` that exist."""
+    """Texts in the order shown, each with its rank (the lowest is the last to go), out of `total` that exist."""
 
     ranked: Sequence[tuple[int, str]] = ()
     total: int = 0
@@ -36,16 +37,21 @@ class Told(NamedTuple):
     text: str
 
 
-def ranked(by_priority: Sequence[Told], total: int) -> RankedTexts:
+def ranks(favoured: int) -> list[int]:
+    """For a list in the order of priority. Its favoured lessons rank under 0, so they outlast every list's others."""
+    return [*range(-MAX_LISTED, 0)[:favoured], *range(favoured, MAX_LISTED)]
+
+
+def ranked(by_priority: Sequence[Told], total: int, favoured: int = 0) -> RankedTexts:
     """Shown from the oldest. Those that were written and never seen come first."""
-    leading = enumerate(by_priority[:MAX_LISTED])
+    leading = zip(ranks(favoured), by_priority, strict=False)
     by_age = sorted(leading, key=lambda each: (each[1].first_seen is not None, each[1]))
     return RankedTexts([(rank, lesson.text) for rank, lesson in by_age], total)
 
 
 def told_except_hidden() -> LessonQuerySet:
-    """For a compiled query, which takes `hidden` from `never_empty`."""
-    return Lesson.objects.told().exclude(pk__in=Param("hidden"))
+    """For a compiled query, whose `hidden` holds values of `GROUP` and comes from `never_empty`."""
+    return Lesson.objects.told().alias(group=GROUP).exclude(group__in=Param("hidden"))
 
 
 def never_empty(ids: Collection[int]) -> set[int]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from reliability.lessons.halves import gets_lessons
-from reliability.lessons.selection import Kind, Told
+from reliability.lessons.selection import GROUP, Kind, Told
 from reliability.models import SINGLED_OUT, Domain, Lesson, Trial
 from selfmodel_common.sql import CompiledQuery, Param
 
@@ -15,15 +15,16 @@ _of_agent = CompiledQuery(
         .by_priority()
         .values_list(
             *("domain", "domain__name", "success", "kept", "pinned", "trial", "trial__state", "trial__withholds"),
+            GROUP,
             *Told._fields,
         )
     )
 )
 _withheld = CompiledQuery(
     lambda: (
-        Trial.objects.running()
-        .filter(domain=Param("domain_id"), withholds=True, lessons__domain=Param("domain_id"))
-        .values_list("id", "lessons")
+        Lesson.objects.filter(SINGLED_OUT, domain=Param("domain_id"))
+        .filter(trial__state=Trial.State.RUNNING, trial__withholds=True)
+        .values_list("trial", GROUP)
     )
 )
 
@@ -34,20 +35,23 @@ class SingledOut:
 
     always: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))  # Kept, or on trial.
     pinned: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))
-    hidden: set[int] = field(default_factory=set)
+    hidden: set[int] = field(default_factory=set)  # Whole groups, since the rest of one would say the same.
     domain_names: dict[int, str] = field(default_factory=dict)  # Of those in `always`.
+
+    def favoured(self, kind: Kind) -> list[Told]:
+        return [*self.always.get(kind, ()), *self.pinned.get(kind, ())]
 
 
 def singled_out(agent_id: int, session_id: str) -> SingledOut:
-    found = SingledOut()
-    for domain_id, name, success, kept, pinned, trial_id, state, withholds, *row in _of_agent(agent_id=agent_id):
+    found, rows = SingledOut(), _of_agent(agent_id=agent_id)
+    for domain_id, name, success, kept, pinned, trial_id, state, withholds, group, *row in rows:
         lesson, kind = Told(*row), (domain_id, success)
         on_trial = session_id and state == Trial.State.RUNNING
         if gets_lessons(trial_id, session_id) if on_trial else kept:
             found.always[kind].insert(0 if on_trial else len(found.always[kind]), lesson)
             found.domain_names[domain_id] = name
         elif on_trial and withholds:
-            found.hidden.add(lesson.id)
+            found.hidden.add(group)
         elif pinned:
             found.pinned[kind].append(lesson)
     return found
@@ -56,4 +60,4 @@ def singled_out(agent_id: int, session_id: str) -> SingledOut:
 def withheld_from(session_id: str, domain: Domain) -> list[int]:
     """`hidden` for one domain, which is quick enough for every write."""
     rows = _withheld(domain_id=domain.pk) if session_id else []
-    return [lesson_id for trial_id, lesson_id in rows if not gets_lessons(trial_id, session_id)]
+    return [group for trial_id, group in rows if not gets_lessons(trial_id, session_id)]

@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from reliability.shapes import shape_apart
 from selfmodel_common.conditions import holds
 
-_KNOWN = Q(count__gt=0) | Q(written=True)
+_KNOWN = Q(count__gt=0) | Q(written=True) | Q(kept=True)
 # A later sighting ends a retirement, with no write of its own.
 _RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
 _ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))

@@ -14,6 +14,8 @@ WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
 BRIEF_LIMIT = 10_000
+_SILENT_LIMIT = 4000
+_RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the others from 0.
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def token_cost(domain: WeakDomain) -> int:
 def compose(parts: Parts, max_chars: int | None = None) -> Block:
     """The whole block, or as much as fits. Gaps go first, then lessons. Only a brief block shortens its domains."""
     limit = BRIEF_LIMIT if parts.brief and max_chars is None else max_chars
-    all_lessons = _list_count(parts) * MAX_LISTED
+    all_lessons = _list_count(parts) * _RANKS
     top = all_lessons + 1 + MAX_LISTED
     whole = _render(parts, top)
     if limit is None or len(whole) <= limit:
@@ -87,8 +89,9 @@ def _list_count(parts: Parts) -> int:
 def _render(parts: Parts, level: int) -> str:
     """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
     # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
-    all_lessons = _list_count(parts) * MAX_LISTED
+    all_lessons = _list_count(parts) * _RANKS
     each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
+    each -= MAX_LISTED
 
     def lessons(index: int, domain: WeakDomain | KeptDomain) -> list[str]:
         return _lesson_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra), not parts.brief)
@@ -97,7 +100,7 @@ def _render(parts: Parts, level: int) -> str:
     for index, domain in enumerate(parts.domains):
         weak += [_domain_line(domain), *lessons(index, domain)]
     if parts.silent:
-        weak.append(f"- Silent for a month: {', '.join(map(_with_score, parts.silent))}")
+        weak.append(_listing("- Silent for a month: ", list(map(_with_score, parts.silent)), _SILENT_LIMIT))
     for index, healthy in enumerate(parts.kept, len(parts.domains)):
         if lines := lessons(index, healthy):
             kept += [f"- {line_start(healthy.name)}", *lines]
@@ -110,15 +113,16 @@ def _names_alone(domains: Sequence[WeakDomain], limit: int) -> str:
     """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
     if len(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])) <= limit:
         return text
-    names = [line_start(domain.name) for domain in domains]
+    return _listing(f"{WEAK_HEADING}\n", [line_start(domain.name) for domain in domains], limit)
 
-    def listing(count: int) -> str:
-        rest = f" and {len(names) - count:,} more" if count < len(names) else ""
-        return f"{WEAK_HEADING}\n{', '.join(names[:count])}{rest}"
 
-    if len(listing(len(names))) <= limit:
-        return listing(len(names))
-    return listing(max(bisect_left(range(len(names)), True, key=lambda n: len(listing(n)) > limit) - 1, MAX_LISTED))
+def _listing(start: str, names: Sequence[str], limit: int) -> str:
+    def first(count: int) -> str:
+        return start + ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if count < len(names) else "")
+
+    if len(whole := first(len(names))) <= limit:
+        return whole
+    return first(max(bisect_left(range(len(names)), True, key=lambda n: len(first(n)) > limit) - 1, MAX_LISTED))
 
 
 def _with_score(domain: WeakDomain) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reliability.lessons import MAX_LISTED, Group, Kind, RankedTexts, SingledOut, commonest_groups
+from reliability.lessons import Group, Kind, RankedTexts, SingledOut, commonest_groups, ranks
 from reliability.models import Domain
 from reliability.prompts.block import Parts
 from selfmodel_common.text import shorten
@@ -15,13 +15,14 @@ _GROUP_LENGTH, _GAP_LENGTH = 200, 300
 def brief_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
     """Lessons that were singled out stand first and whole, and the commonest groups of the rest follow."""
     kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
-    whole = {kind: [*special.always.get(kind, ()), *special.pinned.get(kind, ())] for kind in kinds}
-    apart = special.hidden | {lesson.id for lessons in whole.values() for lesson in lessons}
-    groups = commonest_groups(domains, apart)
+    whole = {kind: special.favoured(kind) for kind in kinds}
+    apart = [lesson.id for lessons in whole.values() for lesson in lessons]
+    groups = commonest_groups(domains, hidden=special.hidden, apart=apart)
     lists = {}
     for kind, lessons in whole.items():
-        lines = [*(lesson.text for lesson in lessons), *map(_line, groups[kind][: _MOST_GROUPS[kind[1]]])]
-        lists[kind] = RankedTexts(list(enumerate(lines[:MAX_LISTED])), len(lessons) + len(groups[kind]))
+        if lines := [*(lesson.text for lesson in lessons), *map(_line, groups[kind][: _MOST_GROUPS[kind[1]]])]:
+            total = len(lessons) + len(groups[kind])
+            lists[kind] = RankedTexts(list(zip(ranks(len(lessons)), lines, strict=False)), total)
     return lists
 
 

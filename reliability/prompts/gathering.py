@@ -14,6 +14,7 @@ from reliability.scoring import percent
 from selfmodel_common.markdown import line_start
 from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
 
+_NONE = RankedTexts()
 _weak = CompiledQuery(
     lambda: Domain.objects.filter(agent=Param("agent_id")).weak().values_list("name", *columns_of(Domain))
 )
@@ -57,20 +58,21 @@ def for_prompt(domains: Sequence[Domain]) -> list[WeakDomain]:
 
 
 def _whole_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
-    return {
-        kind: ranked(list(dict.fromkeys([*special.always.get(kind, ()), *leading])), total)
-        for kind, (leading, total) in told_lessons(domains, special.hidden).items()
-    }
+    lists = {}
+    for kind, (leading, total) in told_lessons(domains, special.hidden).items():
+        if lessons := list(dict.fromkeys([*(favoured := special.favoured(kind)), *leading])):
+            lists[kind] = ranked(lessons, total, len(favoured))
+    return lists
 
 
 def _weak_domain(domain: Domain, lists: dict[Kind, RankedTexts]) -> WeakDomain:
-    failures, strategies = (lists.get((domain.pk, success), RankedTexts()) for success in (False, True))
+    failures, strategies = (lists.get((domain.pk, success), _NONE) for success in (False, True))
     return WeakDomain(domain.name, percent(domain.score), domain.sample_count, failures, strategies)
 
 
 def _kept_domain(domain_id: int, special: SingledOut) -> KeptDomain:
     lists = (special.always[domain_id, success] for success in (False, True))
-    return KeptDomain(special.domain_names[domain_id], *(ranked(lessons, len(lessons)) for lessons in lists))
+    return KeptDomain(special.domain_names[domain_id], *(ranked(each, len(each), len(each)) for each in lists))
 
 
 def _with_host(parts: Parts, agent_id: int, name: str, session_id: str) -> Parts:

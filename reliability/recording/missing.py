@@ -14,7 +14,9 @@ from selfmodel_common.text import shorten
 
 
 def gap_report_of(outcome: Outcome | Sample, domain: Domain, host: Host, at: datetime) -> ReportedGap:
-    why = shorten(outcome.failure_pattern or f"needed for {domain.name}", 2000)
+    """Its reason goes into the prompt, so it is the failure's text only if that needs no approval."""
+    needs_approval = getattr(outcome, "held", False) or domain.agent.approved_only
+    why = shorten(("" if needs_approval else outcome.failure_pattern) or f"needed for {domain.name}", 2000)
     return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
 
 

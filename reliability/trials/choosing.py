@@ -6,6 +6,7 @@ from reliability.lessons import groups_of, with_lines
 from reliability.models import Domain, Lesson
 from reliability.samples import newest_first
 from reliability.scoring import WINDOW, is_weak
+from reliability.shapes import shape_key
 
 MOST_LESSONS = 10
 _MOST_CHOSEN = {False: 5, True: 3}  # Of failures, and of strategies.
@@ -26,7 +27,8 @@ def keeps_crossing(domain: Domain) -> bool:
 def untested_lessons(domain: Domain) -> list[Lesson]:
     """The commonest lesson of each of the commonest groups, if none of that group is kept or has had a trial."""
     settled = domain.lessons.exclude(trial=None, kept=False).values("shape")
-    fresh = domain.lessons.told().exclude(shape__in=settled)
+    tried = [shape_key(text) for texts in domain.trials.values_list("texts", flat=True) for text in texts]
+    fresh = domain.lessons.told().exclude(shape__in=settled).exclude(shape__in=tried)
     rows = [row for kind, most in _MOST_CHOSEN.items() for row in groups_of(fresh.filter(success=kind))[:most]]
     chosen = domain.lessons.filter(pk__in=[group.lead_id for group in with_lines(rows)])
     return list(chosen.order_by("success", "-count", "id"))

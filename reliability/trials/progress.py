@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from reliability.lessons import gets_lessons
 from reliability.models import Trial
 from reliability.samples import oldest_first
+from reliability.scoring import is_weak
 from reliability.trials.betting import Result, Verdict, weigh
 
 MOST_SAMPLES = 20_000
@@ -32,6 +33,7 @@ class Progress(BaseModel):
     told: Half = Half()
     untold: Half = Half()
     outside: int = 0  # Samples with no session.
+    while_weak: int = 0  # Samples of the halves that left the domain weak.
     last_session_at: datetime | None = None
     verdict: Verdict = "running"
     for_helps: float = 1
@@ -52,13 +54,16 @@ def progress_of(trial: Trial) -> Progress:
         return Progress.model_validate(trial.progress)
     # A time that an import made up does not show that the work was done during the trial.
     samples = trial.domain.samples.filter(occurred_at__gte=trial.started_at, voided=False, undated=False)
-    rows = sorted(oldest_first(samples).values_list("id", "session_id", "success", "occurred_at")[:MOST_SAMPLES])
+    fields = "id", "session_id", "success", "occurred_at", "score_after"
+    rows = sorted(oldest_first(samples).values_list(*fields, named=True)[:MOST_SAMPLES])
+    inside = [row for row in rows if row.session_id]
     is_told = cache(partial(gets_lessons, trial.pk))
-    results = [Result(session, is_told(session), success) for _, session, success, _ in rows if session]
+    results = [Result(row.session_id, is_told(row.session_id), row.success) for row in inside]
     return Progress(
         told=Half.of([each for each in results if each.told]),
         untold=Half.of([each for each in results if not each.told]),
         outside=len(rows) - len(results),
-        last_session_at=max((at for _, session, _, at in rows if session), default=None),
+        while_weak=sum(is_weak(row.score_after or 0) for row in inside),
+        last_session_at=max((row.occurred_at for row in inside), default=None),
         **weigh(results)._asdict(),
     )

@@ -50,7 +50,10 @@ def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
         action = f"Kept {which}, after a trial"
     elif state == Trial.State.HURTS:
         # That a failure happens again does not make it any better to tell of it.
-        lessons.update(retired_at=trial.ended_at, dismissed=True, kept=False, pinned=False)
+        retired = {"retired_at": trial.ended_at, "dismissed": True, "kept": False, "pinned": False}
+        for success, shape in lessons.values_list("success", "shape"):  # The rest of a group says the same.
+            trial.domain.lessons.grouped().filter(success=success, shape=shape).update(**retired)
+        lessons.update(**retired)
         action = f"Retired {which}, after a trial"
     else:
         action = f"Ended the trial of {which}"

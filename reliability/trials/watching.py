@@ -13,9 +13,11 @@ from reliability.trials.choosing import recoveries, untested_lessons
 from reliability.trials.progress import MOST_SAMPLES, Progress, progress_of
 from reliability.trials.running import SELFMODEL, conclude, start_trial, stop_trial
 from selfmodel_common.errors import Refusal
+from selfmodel_common.text import counted
 
 _TURN = 0.15  # Seconds of work between rests, so that a busy site still has time for its writes.
 _SAMPLES_A_SECOND = 1000  # A long trial costs more to read, so it is read less often.
+_FEWEST_SESSIONS = 100  # For "no clear difference" to mean anything.
 
 # When this process last looked at a domain, and its sample count then. To lose it costs only another look.
 _looks: dict[int, tuple[float, int]] = {}
@@ -47,7 +49,7 @@ def watch_trials() -> None:
 
 
 def start_after_recovery(domain: Domain) -> Trial | None:
-    if not (recoveries(domain) and untested_lessons(domain)):
+    if domain.is_weak or not (recoveries(domain) and untested_lessons(domain)):
         return None
     with changing(domain):  # Chosen again under the lock, so that no lesson is tried twice.
         signature = Signature(SELFMODEL, "The domain recovered, and these lessons left its prompt.")
@@ -63,8 +65,9 @@ def judge(trial: Trial) -> None:
         trial.progress = progress.model_dump(mode="json")
         if verdict == "running":
             trial.save(update_fields=["progress"])
-        elif verdict == "unclear" and not progress.sessions:
-            stop_trial(trial=trial, signature=Signature(SELFMODEL, "None of its outcomes named a session."))
+        elif verdict == "unclear" and progress.sessions < _FEWEST_SESSIONS:
+            reason = f"{MOST_SAMPLES:,} outcomes came from only {counted(progress.sessions, 'session')}."
+            stop_trial(trial=trial, signature=Signature(SELFMODEL, reason))
         else:
             conclude(trial, progress, Trial.State(verdict))
 

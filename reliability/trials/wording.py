@@ -10,6 +10,7 @@ from reliability.trials.progress import Progress
 from selfmodel_common.text import counted
 
 _QUIET_AFTER = timedelta(days=3)
+_FEW_OUTCOMES = 30
 _LONG_SESSIONS = 100  # Outcomes for each.
 
 
@@ -23,6 +24,8 @@ def summary_of(trial: Trial, progress: Progress) -> str:
         Trial.State.UNCLEAR: f"{these} made no clear difference.",
         Trial.State.STOPPED: "It was stopped before it could tell.",
     }[Trial.State(trial.state)]
+    if trial.state == Trial.State.UNCLEAR and _told_both_halves(trial, progress):
+        verdict = f"It cannot tell: the domain was mostly weak, so the other half could be told {them} too."
     if not (progress.told.samples and progress.untold.samples):
         return verdict
     told, untold = percent_text(progress.told.rate), percent_text(progress.untold.rate)
@@ -35,12 +38,19 @@ def warning_about(trial: Trial, progress: Progress) -> str:
     if not trial.is_running:
         return ""
     advice = "Send one sessionId both when the agent reads its prompt block and with its outcomes."
-    if not progress.sessions and progress.outside:
-        return f"It is getting no sessions: {counted(progress.outside, 'outcome')} came with no sessionId. {advice}"
+    if progress.outside > 0.9 * progress.samples:
+        outside, almost = counted(progress.outside, "outcome"), "almost " * bool(progress.sessions)
+        return f"It is getting {almost}no sessions: {outside} came with no sessionId. {advice}"
     if progress.last_session_at is None:
         return f"It has had no sessions yet. {advice}"
     if (quiet := timezone.now() - progress.last_session_at) > _QUIET_AFTER:
         return f"It is getting no sessions: the last was {quiet.days} days ago."
     if progress.samples - progress.outside > _LONG_SESSIONS * progress.sessions:
         return f"It is getting almost no sessions: only {progress.sessions:,}. Give each sitting its own sessionId."
+    if _told_both_halves(trial, progress):
+        return "The domain has mostly been weak, when both halves can be told. A trial that withholds would show more."
     return ""
+
+
+def _told_both_halves(trial: Trial, progress: Progress) -> bool:
+    return not trial.withholds and 2 * progress.while_weak > progress.samples - progress.outside >= _FEW_OUTCOMES

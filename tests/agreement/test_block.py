@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 from selfmodel_client.prompts import composing
 
 from reliability.lessons import RankedTexts
+from reliability.lessons import ranks as ranks_for
 from reliability.prompts import compose
 from reliability.prompts.block import KeptDomain, Parts, WeakDomain
 from reliability.schemas import BlockParts
@@ -13,7 +14,7 @@ words = st.text("ab #-é🙂", min_size=1, max_size=30)
 @st.composite
 def ranked_texts(draw):
     texts = draw(st.lists(words, max_size=5))
-    ranks = draw(st.permutations(range(len(texts))))
+    ranks = draw(st.permutations(ranks_for(draw(st.integers(0, 2)))[: len(texts)]))
     return RankedTexts(list(zip(ranks, texts, strict=True)), len(texts) + draw(st.sampled_from([0, 0, 1, 1200])))
 
 

@@ -58,10 +58,10 @@ def _introduced(connection: Connection, block: Block, folder: Path) -> str:
     from selfmodel_client.integrations.briefing import briefing
 
     introduction = briefing(connection, folder)
-    text = _fit(block, SIZE_LIMIT - _size(introduction) - 2)
+    text, alone = _fit(block, SIZE_LIMIT - _size(introduction) - 2), _fit(block, SIZE_LIMIT)
     both = f"{introduction}\n\n{text}".strip()
-    lacks_names = any(name not in text for name in block.weak_names)
-    return _fit(block, SIZE_LIMIT) if lacks_names or _size(both) > SIZE_LIMIT else both
+    loses_names = any(name in alone and name not in text for name in block.weak_names)
+    return alone if loses_names or _size(both) > SIZE_LIMIT else both
 
 
 def _brief_block(connection: Connection) -> Block:

@@ -130,7 +130,9 @@ def get_context(request: Request, focus: str = "") -> str:
         if block.text is None:
             raise ToolError(block.explanation())
         _tolerate_only_absence(connection, block.problem, "This is the last known block.")
-        lines.insert(0, block.text or "No weak domains and no known gaps.")
+        lines.insert(
+            0, block.text or f"No weak domains{', no lessons for that focus' * bool(focus)} and no known gaps."
+        )
     return "\n".join(lines)
 
 

@@ -18,14 +18,15 @@ MAX_LISTED = 50
 WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
-BRIEF_LIMIT = 10_000
+BRIEF_LIMIT, _SILENT_LIMIT = 10_000, 4000
+_RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the others from 0.
 
 
 def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *, strictly: bool = False) -> str:
     """As much as fits. Gaps go first, then lessons. Only a brief block, or a strict limit, shortens the domains."""
     parts = {"kept": [], "silent": [], "brief": False, **parts}  # An older server sends none of these.
     limit = BRIEF_LIMIT if parts["brief"] and limit is None else limit
-    all_lessons = 2 * (len(parts["domains"]) + len(parts["kept"])) * MAX_LISTED
+    all_lessons = 2 * (len(parts["domains"]) + len(parts["kept"])) * _RANKS
     top = all_lessons + 1 + MAX_LISTED
     whole = _render(parts, top)
     if limit is None or size(whole) <= limit:
@@ -43,7 +44,8 @@ def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *
 def _render(parts: Parts, level: int) -> str:
     """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
     lists = 2 * (len(parts["domains"]) + len(parts["kept"]))
-    each, extra = divmod(min(level, lists * MAX_LISTED), lists or 1)
+    each, extra = divmod(min(level, lists * _RANKS), lists or 1)
+    each -= MAX_LISTED
     weak, kept = [], []
     for index, domain in enumerate(parts["domains"] + parts["kept"]):
         nouns = ("", "") if parts["brief"] else ("known failure", "working method")
@@ -55,9 +57,10 @@ def _render(parts: Parts, level: int) -> str:
         elif lessons:
             kept += [f"- {line_start(domain['name'])}", *lessons]
     if parts["silent"]:
-        weak.append(f"- Silent for a month: {', '.join(map(_with_score, parts['silent']))}")
+        silent = list(map(_with_score, parts["silent"]))
+        weak.append(_listing("- Silent for a month: ", silent, lambda line: len(line) <= _SILENT_LIMIT))
     sections = [weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept]]
-    if (room := level - lists * MAX_LISTED - 1) >= 0:
+    if (room := level - lists * _RANKS - 1) >= 0:
         gaps = _listed(parts["gaps"], room, "- ", "", "gap")
         sections += [gaps and [GAPS_HEADING, *gaps], [parts["staleLine"]]]
     return "\n\n".join(filter(None, map("\n".join, sections)))
@@ -65,15 +68,18 @@ def _render(parts: Parts, level: int) -> str:
 
 def _names_alone(domains: list[dict[str, Any]], fits: Callable[[str], bool]) -> str:
     """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
-    names = [line_start(domain["name"]) for domain in domains]
+    if fits(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])):
+        return text
+    return _listing(f"{WEAK_HEADING}\n", [line_start(domain["name"]) for domain in domains], fits)
 
-    def listing(count: int) -> str:
-        rest = f" and {len(names) - count:,} more" if count < len(names) else ""
-        return f"{WEAK_HEADING}\n{', '.join(names[:count])}{rest}"
 
-    with_scores = "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])
-    too_many = bisect_left(range(len(names)), True, key=lambda count: not fits(listing(count)))
-    return next(filter(fits, [with_scores, listing(len(names))]), listing(max(too_many - 1, MAX_LISTED)))
+def _listing(start: str, names: list[str], fits: Callable[[str], bool]) -> str:
+    def first(count: int) -> str:
+        return start + ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if count < len(names) else "")
+
+    if fits(whole := first(len(names))):
+        return whole
+    return first(max(bisect_left(range(len(names)), True, key=lambda n: not fits(first(n))) - 1, MAX_LISTED))
 
 
 def _with_score(domain: dict[str, Any]) -> str:

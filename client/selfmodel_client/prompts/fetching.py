@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from selfmodel_client.settings import digest
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
@@ -51,16 +50,16 @@ class Block:
 
 
 def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
-    folder = connection.settings.host_dir
-    whole, short = folder / "block.json", folder / "brief.json"
-    cache = folder / f"focus-{digest(focus.casefold(), str(brief))}.json" if focus else short if brief else whole
+    cache = connection.settings.host_dir / "block.json"
     asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
     outbox.Flush(connection).run()  # So that the block reflects what was queued.
     try:
         reply = connection.post("context", connection.settings.asker | asked, expect="text")
     except ServerError as problem:
-        block = Block(read_state(cache) or read_state(short) or read_state(whole), problem)
-        block.text = block.shortened(max_chars)
+        from selfmodel_client.prompts.composing import BRIEF_LIMIT
+
+        block = Block(read_state(cache), problem)
+        block.text = block.shortened(BRIEF_LIMIT if brief and max_chars is None else max_chars)
         return block
     _keep(cache, reply)
     return Block(reply)

@@ -72,7 +72,7 @@ def test_the_same_lessons_survive_a_size_limit_while_the_server_is_unreachable(m
         assert Client().context(max_chars=limit) == online != whole
 
 
-def test_the_brief_and_the_focused_block_are_each_remembered_beside_the_whole_one(machine, agent):
+def test_the_block_can_be_brief_or_focused_and_the_last_one_is_remembered(machine, agent):
     for domain, job in [("media", 1), ("media", 2), ("deploy", 3)]:
         Client().record(domain, False, failure_pattern=f"timeout in job {job}")
     asked = [(), ("--brief",), ("--brief", "--focus", "Deploy")]
@@ -80,5 +80,12 @@ def test_the_brief_and_the_focused_block_are_each_remembered_beside_the_whole_on
     assert [text.count("timeout") for text in (whole, brief, focused)] == [3, 2, 1]
     assert Client().context(brief=True, focus="deploy") + "\n" == focused
     with agent.cut_off():
-        assert [machine.selfmodel("context", *options).out for options in asked] == [whole, brief, focused]
-        assert machine.selfmodel("context", "--focus", "media").out == brief
+        assert machine.selfmodel("context", "--brief").out == focused
+
+
+def test_a_remembered_whole_block_is_cut_to_the_limit_of_a_brief_one(machine, agent):
+    for domain in "abcdefgh":
+        Client().record(domain, False, failure_pattern="long " * 399)
+    assert len(Client().context()) > 10_000
+    with agent.cut_off():
+        assert 8000 < len(Client().context(brief=True)) <= 10_000

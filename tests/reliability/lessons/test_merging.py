@@ -42,9 +42,9 @@ def test_one_domains_retirement_holds_against_the_others_earlier_sightings(api, 
 def test_one_domains_rewording_and_keeping_hold(api, source, target):
     api.record_all(outcome(domain, failurePattern="err 42") for domain in ("db", "database"))
     reword_lesson(lesson=lesson(api, "err 42"), text="ran without a backup", signature=SIGNATURE)
-    set_kept(lesson=lesson(api, "ran without a backup"), kept=True, signature=SIGNATURE)
+    set_kept(lesson=lesson(api, "err 42", "db"), kept=True, signature=SIGNATURE)
     found = merged(api, source, target)
-    assert (found.text, found.kept, found.count) == ("ran without a backup", True, 2)
+    assert (found.text, found.kept, found.approved, found.count) == ("ran without a backup", True, True, 2)
     api.record(failurePattern="err 42")
     assert api.domain().lessons.get().count == 3
 

@@ -1,7 +1,7 @@
 import pytest
 
 from inventory.agents import configure_agent
-from reliability.corrections import set_archived, set_kept, set_retired
+from reliability.corrections import erase_samples, set_archived, set_kept, set_retired
 from reliability.recording import disagreements
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api
@@ -70,6 +70,30 @@ def test_an_agent_can_be_told_only_what_was_approved(reviewer, api):
         assert (reply.count("said"), "a customer said 1" in reply) == (1, True)
     configure_agent(agent=api.agent, approved_only=False)
     assert api.prompt().count("said") == 3
+
+
+def test_unapproved_text_does_not_slip_in_as_a_gaps_reason_or_a_merged_lessons_default(reviewer, api):
+    configure_agent(agent=api.agent, approved_only=True)
+    api.record(failurePattern="a customer said", missing="ffmpeg", host="build-01")
+    assert api.prompt(host="build-01").endswith("- binary:ffmpeg: needed for database")
+    write(reviewer, api, "no codec", success="failure")
+    ids = list(api.domain().lessons.values_list("id", flat=True))
+    page = reviewer.get(f"{api.domain().get_absolute_url()}lessons/merge/", {"lesson": ids})
+    assert page.context["form"]["text"].value() == "no codec"
+
+
+def test_writing_an_old_wording_does_not_undo_a_rewording(reviewer, correct, api):
+    api.record(success=True, strategy="way 1")
+    correct(f"/lessons/{api.domain().lessons.get().pk}/reword/", text="rehearse first")
+    assert "Reword that instead" in write(reviewer, api, "way 1").text
+    assert api.domain().lessons.get().text == "rehearse first"
+
+
+def test_a_kept_lesson_outlasts_its_samples(api):
+    api.record_all([outcome(success=True, strategy="a"), outcome(success=True)])
+    set_kept(lesson=api.domain().lessons.get(), kept=True, signature=SIGNATURE)
+    erase_samples(list(api.domain().samples.filter(strategy="a").values_list("id", flat=True)))
+    assert api.prompt() == f"{KEPT}  - What has worked: a"
 
 
 def test_a_rejected_lesson_stays_out_of_the_queue_and_the_prompt_when_it_is_reported_again(reviewer, api):

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from reliability.corrections import rename_domain, set_kept, set_pinned
 from tests.api_cast import SIGNATURE, outcome
+from tests.cast import at
 
 HEADING = "### Weak Domains — Under 75% Reliability"
 
@@ -76,6 +77,33 @@ def test_only_hundreds_of_domains_are_ever_counted_in_place_of_named(api, count,
     assert reply["text"].count("domain-") == named
     assert reply["text"].endswith(" more") == (named < count)
     assert (len(reply["text"]) <= 10_000, reply["truncated"]) == (True, True)
+
+
+def test_a_line_names_no_value_that_few_of_its_group_have(api):
+    fail(api, *["no table 'users'"] * 3, *(f"no table '{word(n)}'" for n in range(9)))
+    assert api.prompt(brief=True).endswith("no table '…' (12 alike)")
+
+
+def test_hundreds_of_silent_domains_leave_room_for_a_live_ones_lessons(api):
+    api.record_all(outcome(f"a task of long ago, {n}", occurredAt=at(0)) for n in range(500))
+    fail(api, "no dry run")
+    *live, silent = api.prompt(brief=True).splitlines()
+    assert live[-1] == "  - Known failure: no dry run"
+    assert silent.endswith(f" and {500 - silent.count('long ago')} more")
+
+
+@pytest.mark.parametrize("brief", [False, True])
+def test_kept_and_pinned_lessons_outlast_every_domains_other_lessons(api, brief):
+    for domain in "abc":
+        fail(api, *map(word, range(5)), domain=domain)
+    api.record_all(outcome("mail", True, strategy=f"vital {word(n)}") for n in range(3))
+    for lesson in api.domain("mail").lessons.all():
+        set_kept(lesson=lesson, kept=True, signature=SIGNATURE)
+    for lesson in api.domain("c").lessons.order_by("id")[:2]:
+        set_pinned(lesson=lesson, pinned=True, signature=SIGNATURE)
+    texts = [api.prompt(brief=brief, maxChars=limit) for limit in range(100, 600, 10)]
+    first = next(text for text in texts if text.count("Known failure") > 2)
+    assert (first.count("vital"), word(0) in first, word(1) in first) == (3, True, True)
 
 
 @pytest.mark.parametrize("brief", [False, True])

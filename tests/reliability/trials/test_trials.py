@@ -10,7 +10,7 @@ from reliability.lessons import gets_lessons
 from reliability.models import Trial
 from reliability.recording import record_outcomes
 from reliability.schemas import ImportedOutcome
-from reliability.trials import start_trial, stop_trial, watch_trials, watching
+from reliability.trials import progress, start_trial, stop_trial, untested_lessons, watch_trials, watching
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api, at
 
@@ -76,6 +76,30 @@ def test_a_withheld_lesson_is_in_no_reply_to_the_other_half(api):
         replies += [api.send("check", host="build-01", needs=["git"], domain="database", sessionId=session)]
         replies += [api.record(sessionId=session)]
         assert [LESSON in str(reply) for reply in replies] == [expected] * 4
+
+
+def test_the_rest_of_a_group_is_withheld_and_retired_with_its_lesson_in_that_domain_alone(api):
+    api.record_all(outcome(name, failurePattern=f"timeout in job {n}") for n in range(9) for name in ("database", "db"))
+    trial = start_trial(
+        domain=api.domain(), lessons=untested_lessons(api.domain()), withholds=True, signature=SIGNATURE
+    )
+    assert api.prompt(sessionId=halves(trial)[1]).count("timeout") == 9
+    assert api.prompt(sessionId=halves(trial)[1], brief=True).count("timeout") == 1
+    work(api, trial, 60, lambda told: not told)
+    assert [api.domain(name).lessons.told().count() for name in ("database", "db")] == [0, 9]
+
+
+def test_a_trial_that_compared_nothing_does_not_say_that_there_was_no_difference(api, monkeypatch):
+    work(api, begin(api), 1010, lambda told: False)
+    assert item(api)["summary"].startswith("It cannot tell: the domain was mostly weak")
+
+    for module in (progress, watching):
+        monkeypatch.setattr(module, "MOST_SAMPLES", 50)
+    trial = start_trial(domain=api.domain(), lessons=list(api.domain().lessons.all()), signature=SIGNATURE)
+    api.record_all([outcome(success=True, sessionId="one"), *[outcome(success=True)] * 20])
+    assert "almost no sessions" in item(api)["warning"]
+    work(api, trial, 0, None)
+    assert item(api)["state"] == "stopped"
 
 
 def test_only_work_that_a_session_is_known_to_have_done_during_the_trial_counts(api):
@@ -166,7 +190,8 @@ def test_a_trial_whose_question_has_changed_is_stopped_with_no_verdict(api, chan
 
 def test_none_starts_by_itself_until_an_admin_allows_it_and_then_only_after_a_recovery(api):
     recover(api)
-    api.record_all([outcome("weak", failurePattern="x"), outcome("fine", True, strategy="y")])
+    api.record_all([outcome("fine", True, strategy="y")])
+    api.record_all(outcome("weak again", 0 < n < 9, failurePattern="x") for n in range(20))
     look()
     assert not Trial.objects.exists()
     configure_agent(agent=api.agent, auto_trials=True)
@@ -181,6 +206,7 @@ def test_it_never_tries_a_lesson_twice_nor_another_of_its_shape(api):
         look()
         for trial in Trial.objects.running():
             stop_trial(trial=trial, signature=SIGNATURE)
+            reword_lesson(lesson=trial.lessons.get(), text=f"avoid {lesson}", signature=SIGNATURE)
     assert list(Trial.objects.order_by("id").values_list("texts", flat=True)) == [["timeout in job 1"], ["disk full"]]
 
 
