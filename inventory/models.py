@@ -11,6 +11,7 @@ from selfmodel_common.conditions import holds
 
 SURVEY_LIFETIME = timedelta(hours=24)
 HOST_LIFETIME = timedelta(days=30)
+SHORT_LIFE = timedelta(hours=2)  # A CI runner's reports span less than this.
 AUTOMATIC_GAP_LIFETIME = timedelta(days=7)
 
 
@@ -27,10 +28,20 @@ class Agent(models.Model):
         return self.name
 
 
+def _live_now() -> Q:
+    now = timezone.now()
+    reporting = Q(new_since=None, last_seen__gt=now - HOST_LIFETIME) | Q(last_seen__gt=now - SHORT_LIFE)
+    return Q(archived_at=None) & (reporting | Q(listed_at__gt=now - HOST_LIFETIME))
+
+
 class HostQuerySet(models.QuerySet["Host"]):
     def current(self) -> Self:
         """Hosts that are neither archived nor long silent."""
         return self.filter(archived_at=None, last_seen__gt=timezone.now() - HOST_LIFETIME)
+
+    def live(self) -> Self:
+        """Those that pages show: the current ones less the short-lived, and any that a person has asked for."""
+        return self.filter(_live_now())
 
 
 class Host(models.Model):
@@ -38,6 +49,8 @@ class Host(models.Model):
     name = models.TextField()
     key = models.CharField(max_length=32)
     last_seen = models.DateTimeField()
+    new_since = models.DateTimeField(null=True, help_text="Its first report, until it has outlasted a CI job")
+    listed_at = models.DateTimeField(null=True, help_text="When a person last added or restored it")
     archived_at = models.DateTimeField(null=True)
     # The latest survey of any session.
     snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
@@ -53,6 +66,26 @@ class Host(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("host", args=[self.pk])
+
+    @property
+    def label(self) -> str:
+        """Its name wherever agents mix, since two agents on one machine are two hosts."""
+        return f"{self.name} ({self.agent})"
+
+    @property
+    def is_live(self) -> bool:
+        return holds(_live_now(), self)
+
+    @property
+    def why_not_live(self) -> str:
+        if self.is_live:
+            return ""
+        return "archived" if self.archived_at else "short-lived" if self.new_since else "silent"
+
+    @property
+    def list_order(self) -> tuple[bool, bool, str, int]:
+        """Lasting hosts come before new ones, which may be runners that have only just finished."""
+        return not self.is_live, self.new_since is not None, self.name.casefold(), self.pk
 
 
 class Snapshot(models.Model):
@@ -177,6 +210,14 @@ class Gap(models.Model):
     def is_deliberate(self) -> bool:
         """Whether it has a deliberate report since it last closed."""
         return holds(_DELIBERATE, self)
+
+
+class GapClosing(models.Model):
+    """For the gap's history. The gap itself keeps only the last."""
+
+    gap = models.ForeignKey(Gap, models.PROTECT, related_name="closings")
+    at = models.DateTimeField()
+    by = models.TextField()
 
 
 class GapReport(models.Model):

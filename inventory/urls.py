@@ -1,9 +1,10 @@
 from django.urls import path
 
-from inventory.views import gaps, hosts
+from inventory.views import fleet, gaps, hosts
 
 urlpatterns = [
-    path("hosts/", hosts.host_list, name="hosts"),
+    path("hosts/", fleet.host_list, name="hosts"),
+    path("hosts/capability/", fleet.capability_page, name="capability"),
     path("hosts/<int:pk>/difference/", hosts.difference, name="difference"),
     path("hosts/<int:pk>/capabilities.md", hosts.capabilities_file, name="capabilities-file"),
     path("hosts/<int:pk>/archive/", hosts.archive_host, name="archive-host"),

@@ -85,6 +85,7 @@ def fill(text="text"):
     }
     subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
     queries = {
+        "capability": f"?{urlencode({'name': text})}",
         "compare": f"?agent={peer.agent.pk}",
         "archive-domains": f"?domain={domain.pk}",
         "restore-domains": f"?domain={domain.pk}",

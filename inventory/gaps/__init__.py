@@ -1,5 +1,6 @@
 """What an agent has found that it cannot do on a host."""
 
+from inventory.gaps.history import closings_by_next_report
 from inventory.gaps.importing import import_gaps
 from inventory.gaps.ranking import grouped, ranked_keys
 from inventory.gaps.reporting import (
@@ -17,6 +18,7 @@ __all__ = [
     "append_reports",
     "automatic_gap",
     "close_renewed",
+    "closings_by_next_report",
     "gaps_named",
     "grouped",
     "import_gaps",

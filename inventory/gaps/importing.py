@@ -44,7 +44,7 @@ def import_gaps(*, agent_id: int, host: str, file: IO[bytes], reporter: str, day
             result.unread.append(f"Line {line.number} (“{shorten(line.what, 60)}”): {_problem(error)}.")
     with writing(agent_id):
         for report in reports:
-            _, duplicate = report_gap(agent_id=agent_id, report=report, reporter=reporter)
+            _, duplicate = report_gap(agent_id=agent_id, report=report, reporter=reporter, by_hand=True)
             result.duplicates += duplicate
             result.added += not duplicate
     return result

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from inventory.agents import writing
 from inventory.capabilities import capability_key, qualified
-from inventory.hosts import see_host
-from inventory.models import Gap, GapReport, Host, Item, Snapshot
+from inventory.hosts import ensure_host, see_host
+from inventory.models import Gap, GapClosing, GapReport, Host, Item, Snapshot
 from inventory.schemas import ReportedGap
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.ids import new_id
@@ -26,16 +26,21 @@ def automatic_gap(*, host: str, need: str, why: str, occurred_at: datetime | Non
     )
 
 
-def report_gap(*, agent_id: int, report: ReportedGap, reporter: str) -> tuple[Gap, bool]:
-    """Append one report. Returns its gap, and whether the report was a duplicate."""
+def report_gap(*, agent_id: int, report: ReportedGap, reporter: str, by_hand: bool = False) -> tuple[Gap, bool]:
+    """Append one report. Returns its gap, and whether the report was a duplicate.
+
+    One made `by_hand` is about the host and not from it, so the host's `last_seen` does not move.
+    """
     # A bare "what" is read as a capability too, so that a gap called "ffmpeg" blocks ffmpeg.
     key = capability_key(report.capability or report.what)
     with writing(agent_id):
         if earlier := _earlier_report(agent_id, report, key):
             return earlier.gap, True
         now = timezone.now()
-        at = min(report.occurred_at or now, now)
-        host = see_host(agent_id=agent_id, name=report.host, at=at)
+        if by_hand:
+            host = ensure_host(agent_id=agent_id, name=report.host)
+        else:
+            host = see_host(agent_id=agent_id, name=report.host, at=min(report.occurred_at or now, now))
         return append_reports(host=host, key=key, reports=[report], reporter=reporter, now=now), False
 
 
@@ -46,6 +51,7 @@ def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], repo
     if gap.closed_by == VOIDING and not gap.count:  # Nobody decided that it was over, so any report reopens it.
         gap.closed_at, gap.closed_by, gap.last_reported = None, "", times[0]
     renewal = _last_renewal(gap) if host.surveyed_at and min(times) < host.surveyed_at else None
+    closed_before = gap.closed_at
     for report, at in zip(reports, times, strict=True):
         _add_report(gap, report, at)
         if report.capability and not gap.capability:
@@ -53,6 +59,8 @@ def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], repo
         if renewal:
             _close_if_renewed_since(gap, at, renewal)
     gap.save()
+    if gap.closed_at and gap.closed_at != closed_before:
+        gap.closings.create(at=gap.closed_at, by=gap.closed_by)
     GapReport.objects.bulk_create(
         GapReport(
             gap=gap,
@@ -144,7 +152,12 @@ def close_renewed(snapshot: Snapshot) -> None:
     gaps = snapshot.host.gaps.open()
     renewals = {item.key: item for item in snapshot.items.filter(renewed=True, key__in=gaps.values("key"))}
     closed = [gap.pk for gap in gaps.filter(key__in=renewals) if _closes(renewals[gap.key], gap)]
-    Gap.objects.filter(pk__in=closed).update(closed_at=snapshot.taken_at, closed_by=SURVEY)
+    _close(Gap.objects.filter(pk__in=closed), at=snapshot.taken_at, by=SURVEY)
+
+
+def _close(gaps: QuerySet[Gap], *, at: datetime, by: str) -> bool:
+    GapClosing.objects.bulk_create(GapClosing(gap=gap, at=at, by=by) for gap in gaps)
+    return bool(gaps.update(closed_at=at, closed_by=by))
 
 
 def gaps_named(host: Host, what: str) -> list[Gap]:
@@ -157,7 +170,7 @@ def gaps_named(host: Host, what: str) -> list[Gap]:
 def resolve_gap(*, gap: Gap, by: str) -> bool:
     """Close the gap. Returns False if it was not open."""
     with writing(gap.host.agent_id):
-        return bool(Gap.objects.open().filter(pk=gap.pk).update(closed_at=timezone.now(), closed_by=by))
+        return _close(Gap.objects.open().filter(pk=gap.pk), at=timezone.now(), by=by)
 
 
 def reopen_gap(*, gap: Gap, by: str) -> None:

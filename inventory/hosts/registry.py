@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from inventory.agents import writing
-from inventory.models import Host
+from inventory.models import SHORT_LIFE, Host
 from selfmodel_common.errors import NotFound
 from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
 from selfmodel_common.text import key_of
@@ -30,19 +30,40 @@ def get_host(agent_id: int, name: str) -> Host:
     raise NotFound(f"No host is named “{name}”. A survey, gap or outcome that names it creates it.", field="host")
 
 
-def see_host(*, agent_id: int, name: str, at: datetime, known: Host | None = None) -> Host:
-    """Note that the host was heard from, creating the host if it is new. Call it inside `writing`."""
+def see_host(
+    *, agent_id: int, name: str, at: datetime, since: datetime | None = None, known: Host | None = None
+) -> Host:
+    """Note that the host was heard from, creating the host if it is new. Call it inside `writing`.
+
+    `since` is the first of several reports, of which `at` is the last.
+    """
     host = known or find_host(agent_id, name)
     if host is None:
-        return Host.objects.create(agent_id=agent_id, name=name, key=key_of(name), last_seen=at)
+        new_since = _if_still_new(since or at, at)
+        return Host.objects.create(agent_id=agent_id, name=name, key=key_of(name), last_seen=at, new_since=new_since)
     revived = host.archived_at is not None and at > host.archived_at
     if revived or at > host.last_seen + _SIGHTING_PRECISION:
         host.last_seen = max(at, host.last_seen)
         host.archived_at = None if revived else host.archived_at
-        host.save(update_fields=["last_seen", "archived_at"])
+        host.new_since = _if_still_new(host.new_since, at)
+        host.save(update_fields=["last_seen", "archived_at", "new_since"])
     return host
 
 
+def _if_still_new(since: datetime | None, at: datetime) -> datetime | None:
+    return since if since and at - since < SHORT_LIFE else None
+
+
+def ensure_host(*, agent_id: int, name: str) -> Host:
+    """The host that a person names, which is no sign of life from it. Call it inside `writing`."""
+    now = timezone.now()
+    defaults = {"name": name, "last_seen": now, "listed_at": now}
+    return Host.objects.get_or_create(agent_id=agent_id, key=key_of(name), defaults=defaults)[0]
+
+
 def set_host_archived(*, host: Host, archived: bool) -> None:
+    now = timezone.now()
     with writing(host.agent_id):
-        Host.objects.filter(pk=host.pk).update(archived_at=timezone.now() if archived else None)
+        Host.objects.filter(pk=host.pk).update(
+            archived_at=now if archived else None, listed_at=None if archived else now
+        )

@@ -1,10 +1,17 @@
 """What a host was found to have, and how fresh that is."""
 
 from inventory.surveys.freshness import freshness_of
-from inventory.surveys.holdings import Holdings, snapshots_having, snapshots_lacking, what_differs
-from inventory.surveys.in_force import HostState, coverage_by_host, host_state, snapshot_in_force
+from inventory.surveys.holdings import Holdings, last_listings, snapshots_having, snapshots_lacking, what_differs
+from inventory.surveys.in_force import (
+    HostState,
+    coverage_by_host,
+    host_state,
+    latest_of_each_session,
+    snapshot_in_force,
+)
 from inventory.surveys.reading import describe_inventory, difference_between, inventory_markdown, search
 from inventory.surveys.recording import record_survey
+from inventory.surveys.shortfalls import shortfalls
 
 __all__ = [
     "Holdings",
@@ -15,8 +22,11 @@ __all__ = [
     "freshness_of",
     "host_state",
     "inventory_markdown",
+    "last_listings",
+    "latest_of_each_session",
     "record_survey",
     "search",
+    "shortfalls",
     "snapshot_in_force",
     "snapshots_having",
     "snapshots_lacking",

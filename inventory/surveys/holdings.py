@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, Max, OuterRef, Subquery
 
 from inventory.capabilities import Coverage, capability_key, qualified
 from inventory.models import Item, Snapshot, Survey
@@ -29,6 +29,14 @@ def snapshots_lacking(need: str, snapshot_ids: Collection[int]) -> set[int]:
         for snapshot_id, coverage in _coverage_of(snapshot_ids).items()
         if not listed.get(snapshot_id, not coverage.covers(qualified(need)))
     }
+
+
+def last_listings(need: str, host_ids: Collection[int]) -> dict[int, Survey]:
+    """For each of these hosts that ever had the capability, the last survey of any session that found it."""
+    having = Item.objects.filter(snapshot__host__in=host_ids, key=capability_key(need), available=True)
+    surveys = Survey.objects.filter(snapshot__in=having.values("snapshot"))
+    latest = surveys.values("host").annotate(last=Max("id")).values("last")
+    return {survey.host_id: survey for survey in Survey.objects.filter(pk__in=latest)}
 
 
 def what_differs(weights: Mapping[int, int], least: int) -> dict[int, Holdings]:

@@ -69,6 +69,11 @@ def last_survey(host: Host, **filters: str) -> Survey | None:
     return host.surveys.filter(**filters).order_by(*_NEWEST_FIRST).first()
 
 
+def latest_of_each_session(host: Host) -> QuerySet[Survey]:
+    latest = host.surveys.exclude(session_id="").values("session_id").annotate(last=Max("id")).values("last")
+    return host.surveys.filter(pk__in=latest).order_by(*_NEWEST_FIRST)
+
+
 def coverage_by_host(hosts: Iterable[Host]) -> dict[int, Coverage]:
     """That of each one's latest survey."""
     latest = Survey.objects.filter(host=OuterRef("pk")).order_by(*_NEWEST_FIRST).values("pk")[:1]

@@ -3,8 +3,10 @@ from typing import Any
 from django import forms
 
 from inventory.capabilities import SECTIONS
+from inventory.hosts import find_host
 from inventory.models import Agent, Host
 from selfmodel_common.forms import DateOrderField, FilterForm, Form, LineField, OnceForm
+from selfmodel_common.text import key_of
 
 
 class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -12,24 +14,58 @@ class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
         super().__init__(Agent.objects.all(), empty_label=empty_label, **kwargs)
 
 
-class MatrixFilter(FilterForm):
-    q = LineField(label="Capability", hint="ffmpeg")
+class HostsFilter(FilterForm):
     host = LineField(hint="build-")
-    kind = forms.ChoiceField(choices=[("", "All kinds"), *((kind, name.title()) for name, kind in SECTIONS.items())])
     agent = AgentField(empty_label="All agents")
+    retired = forms.BooleanField(label="Hosts that are not live too")
+
+
+class MatrixFilter(HostsFilter):
+    field_order = ["q", "host", "kind", "agent", "drift"]
+    q = LineField(label="Who lacks", hint="ffmpeg")
+    kind = forms.ChoiceField(choices=[("", "All kinds"), *((kind, name.title()) for name, kind in SECTIONS.items())])
     drift = forms.BooleanField(label="Only differences")
-    retired = forms.BooleanField(label="Archived and silent hosts")
+
+
+class CapabilityFilter(HostsFilter):
+    name = LineField(max_length=300, widget=forms.HiddenInput)  # The longest name, and its kind.
+
+
+class SessionFilter(FilterForm):
+    session = LineField()
 
 
 class GapFilter(FilterForm):
     q = LineField(label="Search")
     state = forms.ChoiceField(choices=[("", "Open"), ("closed", "Closed or lapsed"), ("all", "All")])
     agent = AgentField(empty_label="All agents")
+    live = forms.BooleanField(label="Only live hosts")
 
 
 class HostForm(Form):
+    """Names one of an agent's hosts, and asks before it makes a new one."""
+
     agent = AgentField()
     host = LineField(suggestions="host-names")
+    new_host = forms.BooleanField(label="Add it as a new host", required=False, widget=forms.HiddenInput)
+
+    def clean(self) -> None:
+        agent, name = self.cleaned_data.get("agent"), self.cleaned_data.get("host")
+        if agent and name and not find_host(agent.pk, name):
+            self.fields["new_host"].widget = forms.CheckboxInput()
+            if not self.cleaned_data["new_host"]:
+                self.add_error("host", _question_about(agent, name))
+
+    def host_names(self) -> list[str]:
+        """Those of the agent that the form shows, which is the first until another is chosen."""
+        chosen = HostsFilter({"agent": self["agent"].value()}).chosen("agent")
+        return host_names(chosen or Agent.objects.first())
+
+
+def _question_about(agent: Agent, name: str) -> str:
+    owners = ", ".join(each.name for each in Agent.objects.filter(hosts__key=key_of(name))[:3])
+    elsewhere = f" That name is a host of {owners}, whose gaps are kept apart." if owners else ""
+    return f"{agent} has no host named “{name}”.{elsewhere} Change the agent or the name, or add it as a new host."
 
 
 class GapForm(HostForm, OnceForm):
@@ -45,5 +81,6 @@ class GapUploadForm(HostForm):
     date_order = DateOrderField()
 
 
-def host_names() -> list[str]:
-    return sorted(set(Host.objects.current().values_list("name", flat=True)[:1000]))
+def host_names(agent: Agent | None = None) -> list[str]:
+    hosts = Host.objects.live().filter(agent=agent) if agent else Host.objects.live()
+    return sorted(set(hosts.order_by("-last_seen").values_list("name", flat=True)[:1000]))

@@ -1,13 +1,22 @@
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.gaps import grouped, import_gaps, ranked_keys, reopen_gap, report_gap, resolve_gap
-from inventory.models import Gap
+from inventory.gaps import (
+    closings_by_next_report,
+    grouped,
+    import_gaps,
+    ranked_keys,
+    reopen_gap,
+    report_gap,
+    resolve_gap,
+)
+from inventory.models import Gap, Host
 from inventory.schemas import ReportedGap
 from inventory.views.access import reviewers_may_post, reviewers_only
-from inventory.views.forms import GapFilter, GapForm, GapUploadForm, host_names
+from inventory.views.forms import GapFilter, GapForm, GapUploadForm
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.text import matching
@@ -17,15 +26,17 @@ from selfmodel_common.views import posted
 @require_safe
 def gap_list(request: HttpRequest) -> HttpResponse:
     form = GapFilter(request.GET)
-    still_open = Gap.objects.open().filter(host__archived_at=None)
     by_state = {"all": Gap.objects.all(), "closed": Gap.objects.exclude(pk__in=Gap.objects.open())}
-    gaps = by_state.get(form.chosen("state"), still_open)
+    gaps = by_state.get(form.chosen("state"), Gap.objects.open())
     if agent := form.chosen("agent"):
         gaps = gaps.filter(host__agent=agent)
+    if form.chosen("live"):
+        gaps = gaps.filter(host__in=Host.objects.live())
     if text := form.chosen("q"):
         gaps = gaps.filter(matching(text, "what", "why", "capability", "host__name"))
     page = paginate(request, ranked_keys(gaps), 30)
-    context = {"form": form, "page": page, "groups": grouped(gaps, page)}
+    totals = gaps.aggregate(gaps=Count("id"), hosts=Count("host", distinct=True))
+    context = {"form": form, "page": page, "groups": grouped(gaps, page), "totals": totals}
     return render_page(request, "inventory/gaps.html", context, {"results": Fragment()})
 
 
@@ -37,10 +48,15 @@ def gap_page(request: HttpRequest, pk: int) -> HttpResponse:
         (reopen_gap if reopening else resolve_gap)(gap=gap, by=request.user.get_username())
         messages.success(request, "Reopened." if reopening else "Resolved. A new report reopens it.")
         return redirect(gap)
-    elsewhere = Gap.objects.filter(key=gap.key).exclude(pk=pk).select_related("host").order_by("-count", "id")
+    alike = Gap.objects.filter(key=gap.key).exclude(pk=pk).select_related("host__agent")
+    elsewhere = sorted(alike, key=lambda each: (each.state != "open", each.host.list_order))
+    reports = paginate(request, gap.reports.order_by("-occurred_at", "-id"), 50)
+    closings = closings_by_next_report(gap)
     context = {
         "gap": gap,
-        "reports": paginate(request, gap.reports.order_by("-occurred_at", "-id"), 50),
+        "reports": reports,
+        "last_closings": [] if reports.previous_url else closings[None],
+        "history": [(report, closings[report.pk]) for report in reports],
         "elsewhere": paginate(request, elsewhere, 20, "hosts"),
     }
     return render(request, "inventory/gap.html", context)
@@ -54,10 +70,10 @@ def log_gap(request: HttpRequest) -> HttpResponse:
             given = {name: form.cleaned_data[name] for name in ("host", "what", "why", "capability")}
             report = ReportedGap(**given, id=form.submission_id())
             agent_id = form.cleaned_data["agent"].pk
-            gap, _ = report_gap(agent_id=agent_id, report=report, reporter=request.user.get_username())
+            gap, _ = report_gap(agent_id=agent_id, report=report, reporter=request.user.get_username(), by_hand=True)
             messages.success(request, "Gap logged.")
             return redirect(gap)
-    return render(request, "inventory/log_gap.html", {"form": form, "host_names": host_names()})
+    return render(request, "inventory/log_gap.html", {"form": form})
 
 
 @reviewers_only
@@ -72,4 +88,4 @@ def upload_gaps(request: HttpRequest) -> HttpResponse:
                 reporter=request.user.get_username(),
                 day_first=form.cleaned_data["date_order"],
             )
-    return render(request, "inventory/upload_gaps.html", {"form": form, "result": result, "host_names": host_names()})
+    return render(request, "inventory/upload_gaps.html", {"form": form, "result": result})

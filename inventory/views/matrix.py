@@ -2,130 +2,156 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from inventory.capabilities import NOTHING, Coverage
+from inventory.capabilities import NOTHING, UNAVAILABLE, capability_key, qualified
 from inventory.models import Gap, Host, Item
 from inventory.surveys import coverage_by_host
-from selfmodel_common.text import counted, fold
+from selfmodel_common.text import fold
 
 
 class Cell(NamedTuple):
+    host: Host
     state: Literal["usual", "other", "broken", "missing", "unknown"]
     version: str = ""
     detail: str = ""
+    gap: Gap | None = None
 
 
-class Lookouts:
-    """Which hosts looked for a capability, counted with no walk through all of them for each."""
+class Matrix:
+    """Each host answers by its latest survey and its gaps, as it does to a check with no session."""
 
-    def __init__(self, coverage: dict[int, Coverage]) -> None:
-        self._coverage = coverage
-        self._counts = Counter(covered for each in coverage.values() for covered in each.covered)
+    def __init__(self, hosts: Sequence[Host]) -> None:
+        self.hosts = hosts
+        self._coverage = coverage_by_host(hosts)
+        self._looks = Counter(covered for each in self._coverage.values() for covered in each.covered)
+        self._gaps: dict[str, dict[int, Gap]] = defaultdict(dict)
+        for gap in Gap.objects.standing().first_hand().filter(host__in=hosts):
+            self._gaps[gap.key][gap.host_id] = gap
 
     def did_look(self, host_id: int, label: str) -> bool:
         return self._coverage.get(host_id, NOTHING).covers(label)
 
-    def count(self, label: str) -> int:
-        return self._counts[label.partition(":")[0]] + self._counts[fold(label)]
+    def count_looks(self, label: str) -> int:
+        """With no walk through all the hosts for each row."""
+        return self._looks[label.partition(":")[0]] + self._looks[fold(label)]
+
+    def is_sought(self, label: str) -> bool:
+        """Whether some host looked it up by name, or has a gap for it."""
+        return fold(label) in self._looks or bool(self._gaps[capability_key(label)])
+
+    def rows(self, **filters: str) -> list["MatrixRow"]:
+        """One for each capability that some host lists, the most urgent first."""
+        host_of = {host.snapshot_id: host.pk for host in self.hosts if host.snapshot_id}
+        items = Item.objects.filter(snapshot__in=host_of, **filters)
+        rows: dict[str, MatrixRow] = {}
+        listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
+        for key, snapshot_id, kind, name, available, version, detail in listed:
+            row = rows.get(key) or rows.setdefault(key, MatrixRow(self, kind, name, self._gaps[key]))
+            host_id = host_of[snapshot_id]
+            if not available:
+                row.unavailable[host_id] = detail or UNAVAILABLE
+            elif host_id not in row.gaps:
+                row.working[host_id] = version
+            else:
+                row.unavailable[host_id] = ""
+        return sorted(rows.values(), key=_urgency)
+
+    def row(self, need: str) -> "MatrixRow":
+        """Even if no host lists it."""
+        kind, _, name = qualified(need).partition(":")
+        key = capability_key(need)
+        return next(iter(self.rows(key=key)), MatrixRow(self, kind, name, self._gaps[key]))
 
 
-@dataclass
+@dataclass(eq=False)
 class MatrixRow:
+    matrix: Matrix
     kind: str
     name: str
-    working: dict[int, str]  # Version by host.
-    broken: dict[int, str]  # Reason by host.
-    host_names: dict[int, str]
-    lookouts: Lookouts
-
-    @cached_property
-    def versions(self) -> Counter[str]:
-        return Counter(self.working.values())
-
-    @cached_property
-    def usual_version(self) -> str:
-        return max(self.versions, key=lambda version: (self.versions[version], version), default="")
+    gaps: dict[int, Gap]  # By host.
+    working: dict[int, str] = field(default_factory=dict)  # Version by host.
+    unavailable: dict[int, str] = field(default_factory=dict)  # Listed, but of no use: the survey's reason by host.
 
     @property
     def label(self) -> str:
         return f"{self.kind}:{self.name}"
 
-    def is_missing_on(self, host_id: int) -> bool:
-        return (
-            host_id not in self.working and host_id not in self.broken and self.lookouts.did_look(host_id, self.label)
-        )
-
     @cached_property
-    def missing_count(self) -> int:
-        listing = (*self.working, *self.broken)
-        return self.lookouts.count(self.label) - sum(self.lookouts.did_look(host_id, self.label) for host_id in listing)
+    def versions(self) -> dict[str, int]:
+        """How many hosts have each, the usual one first."""
+        return dict(sorted(Counter(self.working.values()).items(), key=lambda pair: pair[::-1], reverse=True))
 
     @property
-    def drift(self) -> str:
-        """Across all the hosts, not only those on the page."""
-        missing = filter(self.is_missing_on, self.host_names)
-        notes = [
-            f"{state} on {self.host_names[next(iter(hosts))] if count == 1 else counted(count, 'host')}"
-            for state, hosts, count in (
-                ("broken", self.broken, len(self.broken)),
-                ("missing", missing, self.missing_count),
-            )
-            if count
-        ]
-        return ", ".join([*notes, f"{len(self.versions)} versions"] if len(self.versions) > 1 else notes)
+    def having_count(self) -> int:
+        return len(self.working)
 
-    def cell(self, host_id: int) -> Cell:
-        if host_id in self.broken:
-            return Cell("broken", detail=self.broken[host_id])
-        if (version := self.working.get(host_id)) is None:
-            return Cell("missing" if self.is_missing_on(host_id) else "unknown")
-        return Cell("usual" if version == self.usual_version else "other", version)
+    @property
+    def lacking_count(self) -> int:
+        return len(self.matrix.hosts) - self.having_count - self.unknown_count
 
+    @cached_property
+    def unknown_count(self) -> int:
+        silent = len(self.matrix.hosts) - self.matrix.count_looks(self.label)
+        if not silent:
+            return 0
+        answered = {*self.working, *self.unavailable, *self.gaps}
+        return silent - sum(not self.matrix.did_look(host_id, self.label) for host_id in answered)
 
-def matrix_rows(hosts: Sequence[Host], *, query: str = "", kind: str = "") -> list[MatrixRow]:
-    """Rows with something broken come first, then those that most hosts have and some lack, then other versions."""
-    items = Item.objects.filter(snapshot__in=[host.snapshot_id for host in hosts])
-    if kind:
-        items = items.filter(kind=kind)
-    names = {host.pk: host.name for host in hosts}
-    lookouts = Lookouts(coverage_by_host(hosts))
-    host_of = {host.snapshot_id: host.pk for host in hosts}
-    gaps: dict[str, dict[int, str]] = defaultdict(dict)
-    for key, host_id, why in Gap.objects.standing().filter(host__in=hosts).values_list("key", "host", "why"):
-        gaps[key][host_id] = f"Open gap: {why}"
-    rows: dict[str, MatrixRow] = {}
-    listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
-    for key, snapshot_id, item_kind, name, available, version, detail in listed:
-        row = rows.get(key) or rows.setdefault(key, MatrixRow(item_kind, name, {}, {}, names, lookouts))
-        host_id = host_of[snapshot_id]
-        if available and host_id not in gaps[key]:
-            row.working[host_id] = version
-        else:
-            row.broken[host_id] = gaps[key].get(host_id) or detail
-    return sorted((row for row in rows.values() if fold(query) in fold(row.label)), key=_urgency)
+    @property
+    def differs(self) -> bool:
+        return bool(self.lacking_count) or len(self.versions) > 1
+
+    @property
+    def only_lacking(self) -> Host | None:
+        return self.cells("broken", "missing")[0].host if self.lacking_count == 1 else None
+
+    def cell(self, host: Host) -> Cell:
+        if (version := self.working.get(host.pk)) is not None:
+            return Cell(host, "usual" if version == next(iter(self.versions)) else "other", version)
+        gap = self.gaps.get(host.pk)
+        if host.pk in self.unavailable:
+            return Cell(host, "broken", detail=self.unavailable[host.pk], gap=gap)
+        return Cell(host, "missing" if gap or self.matrix.did_look(host.pk, self.label) else "unknown", gap=gap)
+
+    def cells(self, *states: str) -> list[Cell]:
+        return [cell for cell in map(self.cell, self.matrix.hosts) if cell.state in states]
 
 
 def _urgency(row: MatrixRow) -> tuple[bool, bool, bool, bool, str, str]:
-    mostly_present = 0 < row.missing_count <= len(row.working)
+    """Broken where others have it working, then what most have and some lack, then other versions."""
     return (
-        not (row.broken and row.working),
-        not mostly_present,
+        not (row.unavailable and row.working),
+        not 0 < row.lacking_count <= row.having_count,
         len(row.versions) < 2,
-        not row.drift,
+        not row.differs,
         row.kind,
         row.name,
     )
+
+
+def search_rows(matrix: Matrix, query: str, kind: str) -> tuple[list[MatrixRow], list[MatrixRow]]:
+    """The rows to show, and near misses to offer. A whole name stands alone, so that `go` does not bring `cargo`."""
+    rows = matrix.rows(kind=kind) if kind else matrix.rows()
+    if not (wanted := fold(query)):
+        return rows, []
+    exact = [row for row in rows if wanted in (fold(row.name), fold(row.label))]
+    near = [row for row in rows if wanted in fold(row.label) and row not in exact]
+    if exact:
+        return exact, near
+    unlisted = matrix.row(f"{kind}:{query}" if kind else query)
+    return (near, [unlisted]) if near and not matrix.is_sought(unlisted.label) else ([unlisted], near)
 
 
 def odd_ones_first(hosts: Sequence[Host], rows: Sequence[MatrixRow]) -> list[Host]:
     """The hosts that differ from most in the first row, then those that differ in the second, and so on."""
     ordinary: dict[int, list[bool]] = defaultdict(list)
     for row in rows:
-        states = {host.pk: row.cell(host.pk).state for host in hosts}
-        common = Counter(state for state in states.values() if state != "unknown").most_common(1)[0][0]
+        states = {host.pk: row.cell(host).state for host in hosts}
+        known = Counter(state for state in states.values() if state != "unknown")
+        common = max(known, key=known.__getitem__, default="unknown")
         for host_id, state in states.items():
             ordinary[host_id].append(state in (common, "unknown"))
     return sorted(hosts, key=lambda host: ordinary[host.pk])

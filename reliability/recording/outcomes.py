@@ -197,8 +197,8 @@ def _attach_hosts(agent_id: int, entries: list[Entry], pending: PendingTotals) -
             by_key[key_of(entry.outcome.host)].append(entry)
     known = hosts_by_key(agent_id, set(by_key))
     for key, on_host in by_key.items():
-        latest = max(entry.at for entry in on_host)
-        host = known.get(key) or see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest)
+        earliest, latest = min(entry.at for entry in on_host), max(entry.at for entry in on_host)
+        host = known.get(key) or see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest, since=earliest)
         pending.hosts_seen[host] = max(latest, pending.hosts_seen.get(host, latest))
         for entry in on_host:
             entry.host = host

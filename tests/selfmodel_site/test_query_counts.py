@@ -28,6 +28,7 @@ def queries_of(action):
         "/",
         "/alerts/",
         "/hosts/",
+        "/hosts/capability/?name=tool-1",
         "/gaps/",
         "/prompt/",
         "/record/",

@@ -18,7 +18,8 @@ DAY, TODAY = date(2026, 3, 14), date(2026, 5, 31)
 def upload(api, reviewer):
     def upload(text, encoding="utf-8", **fields):
         file = SimpleUploadedFile("capability-gaps.md", text.encode(encoding))
-        return reviewer.post("/gaps/upload/", {"agent": api.agent.pk, "host": HOST, "file": file, **fields}).text
+        form = {"agent": api.agent.pk, "host": HOST, "new_host": "on", "file": file}
+        return reviewer.post("/gaps/upload/", form | fields).text
 
     return upload
 

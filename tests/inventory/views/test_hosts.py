@@ -28,8 +28,8 @@ def test_among_many_hosts_the_odd_one_comes_first_and_is_named(viewer, api):
     for n in range(25):
         api.survey(f"host-{n:02}", binaries=["git"] if n == 24 else ["git", "jq"])
     row = matrix(viewer)["jq"]
-    assert (len(row), next(iter(row.items()))) == (10, ("host-24", "missing"))
-    assert "missing on host-24" in viewer.get("/hosts/").text
+    assert (len(row), next(iter(row.items()))) == (6, ("host-24", "missing"))
+    assert "not on host-24 (atlas)" in viewer.get("/hosts/").text
 
 
 def test_any_two_snapshots_are_compared(viewer, api):
@@ -62,7 +62,7 @@ def test_gaps_are_ranked_by_reports_and_hosts(viewer, api):
 
 
 def test_a_reviewer_logs_resolves_and_reopens_a_gap(reviewer, api):
-    form = {"agent": api.agent.pk, "host": "a", "what": "print", "why": "no printer", "token": "t"}
+    form = {"agent": api.agent.pk, "host": "a", "new_host": "on", "what": "print", "why": "no printer", "token": "t"}
     address = reviewer.post("/gaps/log/", form).url
     reviewer.post("/gaps/log/", form)
     assert Gap.objects.get().count == 1
@@ -87,5 +87,5 @@ def test_a_host_that_did_not_look_is_not_counted_as_missing(viewer, api):
     api.survey("unasked", binaries=[], lookedFor=["git"])
     assert matrix(viewer) == {"kubectl": {"has": "usual", "lacks": "missing", "unasked": "unknown"}}
     page = viewer.get("/hosts/").text
-    assert "missing on lacks" in page
+    assert "not on lacks" in page
     assert "not looked for" in page

@@ -14,7 +14,7 @@ NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
-        difference capabilities-file gaps gap password logout runs run sources import-detail telemetry
+        difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
         compare alerts""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 
 from inventory.agents import Caller, ensure_agent
-from inventory.gaps import report_gap
+from inventory.gaps import report_gap, resolve_gap
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
 from reliability.channels import Channel, Message, enqueue
@@ -61,7 +61,10 @@ def fill(samples=600):
     for version in ("1", "2"):
         report = SurveyReport(host="build-01", binaries=[{"name": "git", "version": version}])
         record_survey(agent_id=agent.pk, report=report)
-    report_gap(agent_id=agent.pk, report=ReportedGap(host="build-01", what="ffmpeg", why="absent"), reporter="test")
+    for what in ("ffmpeg", "jq"):
+        absent = ReportedGap(host="build-01", what=what, why="absent")
+        gap, _ = report_gap(agent_id=agent.pk, report=absent, reporter="test")
+    resolve_gap(gap=gap, by="test")
     Review.objects.create(
         follows=0,
         finished_at=START,
