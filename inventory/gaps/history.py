@@ -10,7 +10,7 @@ from inventory.models import Gap, GapClosing
 def closings_by_next_report(gap: Gap) -> dict[int | None, list[GapClosing]]:
     """By the id of the report that reopened the gap, or None where no report has followed. The latest come first."""
     later = gap.reports.filter(occurred_at__gt=OuterRef("at")).order_by("occurred_at", "id")
-    closings = defaultdict(list)
+    closings: dict[int | None, list[GapClosing]] = defaultdict(list)
     for closing in gap.closings.annotate(next_report=Subquery(later.values("pk")[:1])).order_by("-at"):
         closings[closing.next_report].append(closing)
     return closings

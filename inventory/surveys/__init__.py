@@ -9,9 +9,9 @@ from inventory.surveys.in_force import (
     latest_of_each_session,
     snapshot_in_force,
 )
+from inventory.surveys.missing import found_only_elsewhere
 from inventory.surveys.reading import describe_inventory, difference_between, inventory_markdown, search
 from inventory.surveys.recording import record_survey
-from inventory.surveys.shortfalls import shortfalls
 
 __all__ = [
     "Holdings",
@@ -19,6 +19,7 @@ __all__ = [
     "coverage_by_host",
     "describe_inventory",
     "difference_between",
+    "found_only_elsewhere",
     "freshness_of",
     "host_state",
     "inventory_markdown",
@@ -26,7 +27,6 @@ __all__ = [
     "latest_of_each_session",
     "record_survey",
     "search",
-    "shortfalls",
     "snapshot_in_force",
     "snapshots_having",
     "snapshots_lacking",

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
 from inventory.models import Host
@@ -67,7 +66,7 @@ def host_list(request: HttpRequest) -> HttpResponse:
 def capability_page(request: HttpRequest) -> HttpResponse:
     form = CapabilityFilter(request.GET)
     if not form.chosen("name"):
-        return redirect("hosts")
+        return host_list(request)
     scope = _scope(form)
     row = Matrix(scope.hosts).row(form.chosen("name"))
     version = request.GET.get("version")  # An empty one asks for the hosts that gave none.
@@ -79,7 +78,7 @@ def capability_page(request: HttpRequest) -> HttpResponse:
         "form": form,
         "scope": scope,
         "row": row,
-        "version": version,
+        "chosen_version": version,
         "versions": paginate(request, list(row.versions.items()), 10, "versions"),
         "having": paginate(request, having, 20, "having"),
         "lacking": lacking,

@@ -17,7 +17,7 @@ class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
 class HostsFilter(FilterForm):
     host = LineField(hint="build-")
     agent = AgentField(empty_label="All agents")
-    retired = forms.BooleanField(label="Hosts that are not live too")
+    retired = forms.BooleanField(label="All hosts, live or not")
 
 
 class MatrixFilter(HostsFilter):
@@ -56,11 +56,6 @@ class HostForm(Form):
             if not self.cleaned_data["new_host"]:
                 self.add_error("host", _question_about(agent, name))
 
-    def host_names(self) -> list[str]:
-        """Those of the agent that the form shows, which is the first until another is chosen."""
-        chosen = HostsFilter({"agent": self["agent"].value()}).chosen("agent")
-        return host_names(chosen or Agent.objects.first())
-
 
 def _question_about(agent: Agent, name: str) -> str:
     owners = ", ".join(each.name for each in Agent.objects.filter(hosts__key=key_of(name))[:3])
@@ -81,6 +76,10 @@ class GapUploadForm(HostForm):
     date_order = DateOrderField()
 
 
-def host_names(agent: Agent | None = None) -> list[str]:
-    hosts = Host.objects.live().filter(agent=agent) if agent else Host.objects.live()
+def host_names(form: Form | None = None) -> list[str]:
+    """To suggest. Given a form, only those of the agent that it shows, which is the first until one is chosen."""
+    hosts = Host.objects.live()
+    if form:
+        chosen = HostsFilter({"agent": form["agent"].value()}).chosen("agent")
+        hosts = hosts.filter(agent=chosen or Agent.objects.first())
     return sorted(set(hosts.order_by("-last_seen").values_list("name", flat=True)[:1000]))

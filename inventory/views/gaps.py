@@ -16,7 +16,7 @@ from inventory.gaps import (
 from inventory.models import Gap, Host
 from inventory.schemas import ReportedGap
 from inventory.views.access import reviewers_may_post, reviewers_only
-from inventory.views.forms import GapFilter, GapForm, GapUploadForm
+from inventory.views.forms import GapFilter, GapForm, GapUploadForm, host_names
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.text import matching
@@ -73,7 +73,7 @@ def log_gap(request: HttpRequest) -> HttpResponse:
             gap, _ = report_gap(agent_id=agent_id, report=report, reporter=request.user.get_username(), by_hand=True)
             messages.success(request, "Gap logged.")
             return redirect(gap)
-    return render(request, "inventory/log_gap.html", {"form": form})
+    return render(request, "inventory/log_gap.html", {"form": form, "host_names": host_names(form)})
 
 
 @reviewers_only
@@ -88,4 +88,5 @@ def upload_gaps(request: HttpRequest) -> HttpResponse:
                 reporter=request.user.get_username(),
                 day_first=form.cleaned_data["date_order"],
             )
-    return render(request, "inventory/upload_gaps.html", {"form": form, "result": result})
+    context = {"form": form, "result": result, "host_names": host_names(form)}
+    return render(request, "inventory/upload_gaps.html", context)

@@ -12,11 +12,11 @@ from inventory.models import HOST_LIFETIME, Host, Snapshot
 from inventory.surveys import (
     HostState,
     difference_between,
+    found_only_elsewhere,
     host_state,
     inventory_markdown,
     latest_of_each_session,
     search,
-    shortfalls,
 )
 from inventory.views.access import reviewers_only
 from inventory.views.forms import SessionFilter
@@ -41,8 +41,9 @@ def host_context(request: HttpRequest, host: Host) -> dict[str, object]:
             section: paginate(request, [each for each in listed if each.kind == kind], 25, section)
             for section, kind in SECTIONS.items()
         },
-        "shortfalls": paginate(request, shortfalls(state), 8, "lacks"),
-        "gaps": paginate(request, host.gaps.open().order_by("-last_reported", "id"), 8, "gaps"),
+        "broken": paginate(request, [each for each in search(state) if not each.available], 5, "broken"),
+        "missing": paginate(request, found_only_elsewhere(state), 30, "missing"),
+        "gaps": paginate(request, host.gaps.open().order_by("-last_reported", "id"), 5, "gaps"),
         "sessions": paginate(request, latest_of_each_session(host), 5, "sessions"),
         "snapshots": paginate(request, snapshots, 8, "snapshots"),
     }

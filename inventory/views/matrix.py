@@ -11,6 +11,8 @@ from inventory.models import Gap, Host, Item
 from inventory.surveys import coverage_by_host
 from selfmodel_common.text import fold
 
+_LACKING_FIRST = ("broken", "missing", "other", "usual", "unknown")
+
 
 class Cell(NamedTuple):
     host: Host
@@ -147,11 +149,12 @@ def search_rows(matrix: Matrix, query: str, kind: str) -> tuple[list[MatrixRow],
 
 def odd_ones_first(hosts: Sequence[Host], rows: Sequence[MatrixRow]) -> list[Host]:
     """The hosts that differ from most in the first row, then those that differ in the second, and so on."""
+    if len(rows) == 1:  # The question is who lacks it, even if most do.
+        return sorted(hosts, key=lambda host: _LACKING_FIRST.index(rows[0].cell(host).state))
     ordinary: dict[int, list[bool]] = defaultdict(list)
     for row in rows:
         states = {host.pk: row.cell(host).state for host in hosts}
-        known = Counter(state for state in states.values() if state != "unknown")
-        common = max(known, key=known.__getitem__, default="unknown")
+        common = Counter(state for state in states.values() if state != "unknown").most_common(1)[0][0]
         for host_id, state in states.items():
             ordinary[host_id].append(state in (common, "unknown"))
     return sorted(hosts, key=lambda host: ordinary[host.pk])

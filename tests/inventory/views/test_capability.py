@@ -94,8 +94,15 @@ def test_any_name_has_a_page(viewer, api, name):
     assert lists(viewer, html.unescape(address))["having"] == ["build-01"]
 
 
-def test_with_no_name_it_leads_to_the_matrix(viewer):
-    assert viewer.get(PAGE).url == "/hosts/"
+def test_with_no_name_it_lists_every_capability(viewer, api):
+    api.survey(binaries=["git", "jq"])
+    assert [row.name for row in viewer.get(PAGE).context["row_page"]] == ["git", "jq"]
+
+
+def test_a_search_for_one_name_puts_those_who_lack_it_first_though_most_do(viewer, api):
+    for host in "abc":
+        api.survey(host, binaries=["nvcc"] if host == "a" else [])
+    assert [host.name for host in viewer.get("/hosts/", {"q": "nvcc"}).context["columns"]] == ["b", "c", "a"]
 
 
 def test_a_lack_says_who_last_found_it(viewer, api):

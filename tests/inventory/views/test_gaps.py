@@ -30,7 +30,7 @@ def test_another_agents_host_is_not_suggested_and_not_made_without_asking(review
         return reviewer.post(address, form | fields)
 
     for agent, names in [("", ["own"]), ("nonsense", ["own"]), (scout.agent.pk, [HOST])]:
-        assert reviewer.get(address, {"agent": agent}).context["form"].host_names() == names
+        assert reviewer.get(address, {"agent": agent}).context["host_names"] == names
     question = send().text
     assert "atlas has no host named “build-01”. That name is a host of scout" in question
     assert 'type="checkbox" name="new_host"' in question

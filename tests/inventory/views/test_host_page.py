@@ -2,7 +2,8 @@ import re
 
 from inventory.models import Host
 from tests.cast import Api
-from tests.inventory.cast import HOST
+from tests.inventory.cast import HOST, report, resolve
+from tests.selfmodel_site.test_query_counts import queries_of
 
 
 def open_host(person, suffix="", **query):
@@ -14,7 +15,8 @@ def test_it_leads_with_what_is_broken_and_what_its_agents_other_hosts_have(viewe
     api.survey("a", binaries=["git", "pip", "rg", "jq", "unasked"])
     api.survey("b", binaries=["rg"])
     Api("scout").survey(HOST, binaries=["nvcc"])
-    assert [each.name for each in open_host(viewer).context["shortfalls"]] == ["pip", "rg", "jq"]
+    context = open_host(viewer).context
+    assert [[each.name for each in context[name]] for name in ("broken", "missing")] == [["pip"], ["rg", "jq"]]
 
 
 def test_sessions_with_different_tools_are_named(viewer, api):
@@ -35,3 +37,16 @@ def test_sessions_with_different_tools_are_named(viewer, api):
 def test_a_session_that_never_surveyed_is_said_to_have_not(viewer, api):
     api.survey(tools=["Bash"])
     assert "this session has not surveyed it" in open_host(viewer, session="no\0ne").text
+
+
+def test_its_page_and_its_gaps_ask_no_more_for_a_longer_history(viewer, api):
+    def grow(numbers):
+        for n in numbers:
+            api.survey(sessionId=f"session-{n}", binaries=[f"tool-{n}"])
+            for host in (HOST, f"host-{n}"):
+                report(api, host=host)
+            resolve(api)
+        gap = Host.objects.earliest("id").gaps.get()
+        return queries_of(lambda: open_host(viewer)), queries_of(lambda: viewer.get(gap.get_absolute_url()))
+
+    assert grow(range(2)) == grow(range(2, 6))
