@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('inventory', '0004_trace_url'),
+        ('inventory', '0006_fill_live_hosts'),
     ]
 
     operations = [
