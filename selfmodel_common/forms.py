@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
@@ -69,9 +70,26 @@ class DayField(forms.DateField):
     default_validators = [_check_year]
 
 
+class MomentInput(forms.DateTimeInput):
+    """Text, with a calendar. A datetime-local input refuses a date with no time, and drops one with an offset."""
+
+    template_name = "parts/moment.html"
+
+
 class MomentField(forms.DateTimeField):
-    widget = forms.DateTimeInput({"type": "datetime-local"})
+    """ISO 8601, with or without a time. Without an offset it is in the reader's zone."""
+
+    widget = MomentInput({"placeholder": "yyyy-mm-dd hh:mm", "autocomplete": "off"}, "%Y-%m-%d %H:%M")
+    input_formats = ["%Y-%m-%d"]  # Django's would take 01/02/2026 for January.
     default_validators = [_check_year]
+    default_error_messages = {"invalid": "Write it as 2026-05-12 or 2026-05-12 09:30."}
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment: datetime | None = super().to_python(value)
+        if moment is None or moment.tzinfo == timezone.get_current_timezone():
+            return moment
+        _check_year(moment)
+        return moment.astimezone(UTC)  # PostgreSQL refuses an offset of 16 hours or more.
 
 
 class DateOrderField(forms.TypedChoiceField):

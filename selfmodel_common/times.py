@@ -1,13 +1,24 @@
 """Times as pages show them. The filters are the template library `times`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.utils import timezone
+from django.utils.functional import lazy
 from django.utils.html import format_html
 
 register = template.Library()
+reader_zone_name = lazy(timezone.get_current_timezone_name, str)()  # For a label that is defined once for all readers.
+
+
+@contextmanager
+def in_site_zone() -> Iterator[None]:
+    """For what is stored or sent, and so must not depend on who was reading. Also a decorator."""
+    with timezone.override(None):
+        yield
 
 
 def spelled(moment: datetime) -> str:

@@ -1,11 +1,14 @@
 """Helpers for views: forms, downloads and error pages."""
 
+import hashlib
 from http import HTTPStatus
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
+from django.utils.crypto import salted_hmac
 from django.utils.text import slugify
 
 from selfmodel_common.fragments import htmx_of
@@ -16,6 +19,27 @@ R = TypeVar("R", bound=HttpResponseBase)
 def posted(request: HttpRequest) -> Any:
     """A form's data: what was posted, even if that is nothing, or else None."""
     return request.POST if request.method == "POST" else None
+
+
+def submission_of(request: HttpRequest, purpose: str) -> str:
+    """A secret that is the same whenever one drawing of a page posts the same content. Empty if no page posted it.
+
+    Django masks the CSRF token afresh for each page that it draws, so no form needs a token of its own for this.
+    """
+    if request.POST.get("csrfmiddlewaretoken", "") in ("", request.COOKIES.get(settings.CSRF_COOKIE_NAME)):
+        return ""
+    fields = sorted((name, values) for name, values in request.POST.lists() if name != "draft-id")
+    files = [(name, each.name, _digest_of(each)) for name, uploads in request.FILES.lists() for each in uploads]
+    content = repr((request.user.pk, request.get_full_path(), fields, files))
+    return salted_hmac(f"submission {purpose}", content, algorithm="sha256").hexdigest()
+
+
+def _digest_of(upload: Any) -> str:
+    found = hashlib.sha256()
+    for chunk in upload.chunks():
+        found.update(chunk)
+    upload.seek(0)
+    return found.hexdigest()
 
 
 def as_download(response: R, name: str, extension: str) -> R:

@@ -25,3 +25,12 @@ class SetupLink(models.Model):
     """A link that `serve` printed while the site had no admin."""
 
     hash = models.CharField(max_length=64, unique=True)
+
+
+class Submission(models.Model):
+    """A form that was sent lately, and the answer that a repeat of it gets."""
+
+    fingerprint = models.CharField(max_length=64, unique=True)
+    at = models.DateTimeField(auto_now_add=True)
+    location = models.TextField(help_text="Where the answer redirected to. Empty until there is an answer")
+    messages = models.JSONField(default=list, help_text="As HTML")

@@ -95,13 +95,16 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "selfmodel_site.server.middleware.upload_limit",
     "selfmodel_site.server.middleware.htmx_replies",
+    "selfmodel_site.server.browsers.reader_zone",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "selfmodel_site.server.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
+    "selfmodel_site.server.browsers.draft_receipts",
+    "selfmodel_site.server.repeats.OnceMiddleware",
 ]
 
 ROOT_URLCONF = "selfmodel_site.urls"

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
-from selfmodel_site.accounts import administration, sign_in
+from selfmodel_site.accounts import administration, connecting, sign_in
 from selfmodel_site.api import api
 from selfmodel_site.metrics import metrics
 from selfmodel_site.server import errors, plotly
@@ -11,6 +11,7 @@ urlpatterns = [
     path("metrics", metrics, name="prometheus"),
     path("", include("reliability.urls")),
     path("", include("inventory.urls")),
+    path("connect/", connecting.connect_page, name="connect"),
     path("setup/", sign_in.first_admin, name="setup"),
     path("accounts/login/", sign_in.login_page, name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),

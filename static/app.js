@@ -1,4 +1,4 @@
-// What every page needs beyond htmx: messages for failed requests, drafts that outlive a swap, and copy buttons.
+// What every page needs beyond htmx: messages for failed requests, menus, calendars and copy buttons.
 
 function showTrouble(text) {
   const toast = Object.assign(document.createElement("p"), { className: "toast", textContent: text });
@@ -15,6 +15,24 @@ document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
 document.addEventListener("htmx:sendError", () => showTrouble("The server cannot be reached. Try again."));
 document.addEventListener("htmx:afterSwap", () => document.getElementById("trouble").replaceChildren());
 document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.parentElement.remove());
+
+function closeMenus(shouldClose) {
+  for (const menu of [...document.querySelectorAll("details.menu[open]")].filter(shouldClose)) {
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = false;
+  }
+}
+document.addEventListener("click", ({ target }) => closeMenus((menu) => !menu.contains(target)));
+document.addEventListener("keydown", ({ key }) => closeMenus(() => key === "Escape"));
+
+document.addEventListener("click", ({ target }) => target.matches("[data-calendar]") && target.showPicker());
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-calendar]")) return;
+  const text = target.previousElementSibling;
+  text.value = target.value && target.value + (text.value.match(/[T ]\d.*/)?.[0] ?? "");
+  text.focus();
+  for (const type of ["input", "change"]) text.dispatchEvent(new Event(type, { bubbles: true }));
+});
 
 // htmx keeps an hx-preserve element by its id. Keep only those that someone has typed in and not yet sent.
 document.addEventListener("input", ({ target }) => target.closest("[hx-preserve]")?.classList.add("draft"));

@@ -8,6 +8,7 @@ from inventory.schemas import Change, InventoryReply, OpenGap, SurveyItem
 from inventory.surveys.capabilities_file import capabilities_md
 from inventory.surveys.in_force import HostState
 from selfmodel_common.text import fold
+from selfmodel_common.times import in_site_zone
 
 
 def search(state: HostState, query: str = "") -> list[Capability]:
@@ -40,6 +41,7 @@ def describe_inventory(state: HostState, query: str = "") -> InventoryReply:
     )
 
 
+@in_site_zone()
 def inventory_markdown(state: HostState) -> str:
     survey = state.survey
     return capabilities_md(

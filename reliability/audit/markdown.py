@@ -8,9 +8,10 @@ from django.utils import timezone
 from reliability.models import Review
 from reliability.scoring import percent_text
 from selfmodel_common.markdown import literal
-from selfmodel_common.times import spelled
+from selfmodel_common.times import in_site_zone, spelled
 
 
+@in_site_zone()
 def as_markdown(review: Review) -> str:
     return "\n".join(_lines(review)) + "\n"
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from reliability.audit.sections import SECTIONS, Period, by_section, movements, row_for
 from reliability.models import LogEntry, Review
-from selfmodel_common.times import spelled
+from selfmodel_common.times import in_site_zone, spelled
 
 
 def decisions_for(period: Period) -> QuerySet[LogEntry]:
@@ -13,6 +13,7 @@ def decisions_for(period: Period) -> QuerySet[LogEntry]:
     return LogEntry.objects.filter(at__gte=period.start).select_related("domain__agent").order_by("at", "id")
 
 
+@in_site_zone()
 def finish_review(*, period: Period, summary: str, by: str, previous_id: int | None) -> tuple[Review, bool]:
     """Returns the review that follows `previous_id`, and False if a double click or a colleague made it first."""
     sections = [
@@ -21,7 +22,7 @@ def finish_review(*, period: Period, summary: str, by: str, previous_id: int | N
     ]
     decisions = [
         {
-            "at": spelled(entry.at),
+            "at": f"{spelled(entry.at)} {timezone.get_current_timezone_name()}",
             "domain": entry.domain.name,
             "agent": entry.domain.agent.name,
             "by": entry.by,

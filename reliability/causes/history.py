@@ -76,7 +76,8 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
 
 
 def findings_for(history: Sequence[Observation]) -> list[Finding]:
-    return diagnose(history, zone=timezone.get_current_timezone())
+    """Worded in the site's zone, which they name, since they are also stored and sent."""
+    return diagnose(history, zone=timezone.get_default_timezone())
 
 
 def evidence_of(history: Sequence[Observation]) -> Evidence:

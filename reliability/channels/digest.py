@@ -22,7 +22,7 @@ _TOLD_OF_A_DOMAIN = ("domain", "agent", "owner", "then", "now", "evidence", "fin
 
 
 def next_digest_time() -> datetime:
-    now = timezone.localtime()
+    now = timezone.localtime(timezone=timezone.get_default_timezone())
     this_week = datetime.combine(now.date() - timedelta(now.weekday()), _MONDAYS_AT, now.tzinfo)
     return this_week if this_week > now else this_week + _WEEK
 

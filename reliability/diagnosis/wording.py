@@ -111,7 +111,8 @@ class FindingWriter:
         return f"{100 * self.window.successes(mask) // mask.bit_count()}%"
 
     def _period(self, since: datetime, until: datetime | None = None) -> str:
-        return f"from {self._minute(since)} to {self._minute(until)}" if until else f"since {self._minute(since)}"
+        span = f"from {self._minute(since)} to {self._minute(until)}" if until else f"since {self._minute(since)}"
+        return f"{span} {self.zone}"  # Its reader may be in another.
 
     def _count(self, mask: int) -> str:
         return f"{self.window.successes(mask):,} of {mask.bit_count():,}"

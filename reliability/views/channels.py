@@ -6,6 +6,7 @@ from django.contrib.auth.decorators import permission_required
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
@@ -26,6 +27,8 @@ class ChannelForm(OnceForm):
     agent = forms.ModelChoiceField(Agent.objects.all(), label="Hears of", required=False, empty_label="Every agent")
     digest = forms.BooleanField(label="Also send a digest of the audit on Mondays", required=False)
 
+    url.widget.attrs["data-secret"] = True  # Kept out of the browser's drafts.
+
 
 @admins_only
 @require_safe
@@ -40,13 +43,14 @@ def channel_list(request: HttpRequest) -> HttpResponse:
 @admins_only
 @never_cache
 def new(request: HttpRequest) -> HttpResponse:
-    form = ChannelForm(posted(request))
+    form, began = ChannelForm(posted(request)), timezone.now()
     if form.is_valid():
         with form.catching_refusals():
             chosen = {name: form.cleaned_data[name] for name in ("url", "name", "agent", "digest")}
             channel = add_channel(**chosen, submission=form.submission_id())
             if channel.signing_secret:  # No redirect, so that no address shows the secret.
-                return render(request, "settings/channel_secret.html", {"channel": channel})
+                context = {"channel": channel, "is_repeat": channel.created_at < began}
+                return render(request, "settings/channel_secret.html", context)
             messages.success(request, f"Added {channel}. Send it a test.")
             return redirect("channels")
     return render(request, "settings/new_channel.html", {"form": form})

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
+from django.utils.text import format_lazy
 
 from inventory.views import AgentField
 from reliability.models import Domain
@@ -16,6 +16,7 @@ from selfmodel_common.forms import (
     OnceForm,
     PairsField,
 )
+from selfmodel_common.times import reader_zone_name
 
 _DETAILS = ("host", "model", "occurred_at", "task", "run", "labels", "url", "note", "voided")
 
@@ -31,7 +32,9 @@ class OutcomeForm(OnceForm):
     labels = PairsField(hint="prompt=v12")
     url = LineField(label="Link to its trace or log", required=False, max_length=2000)
     voided = forms.BooleanField(label="Keep it out of the score", required=False)
-    occurred_at = MomentField(label=f"When ({settings.TIME_ZONE})", required=False, help_text="Leave it empty for now.")
+    occurred_at = MomentField(
+        label=format_lazy("When ({})", reader_zone_name), required=False, help_text="Leave it empty for now."
+    )
     note = NoteField(required=False, help_text="For people only: it never goes into a prompt.")
 
     @property

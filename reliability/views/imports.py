@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.timezone import get_default_timezone
 
 from inventory.agents import find_agent
 from inventory.models import Agent
@@ -36,7 +37,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
             if form.cleaned_data["preview"]:
                 return redirect(start_import(**given, options=options))
             # A script written for release 1, whose form stored the file at once.
-            messages.success(request, str(import_outcomes(**given, options=options)))
+            messages.success(request, str(import_outcomes(**given, options=options, zone=get_default_timezone())))
             return redirect("overview")
     return render(request, "reliability/import.html", {"form": form, "agent_names": names})
 

@@ -12,9 +12,10 @@ from django.views.decorators.http import require_safe
 
 from inventory.agents import ensure_agent
 from inventory.models import Agent
-from selfmodel_common.views import posted
+from selfmodel_common.views import posted, submission_of
+from selfmodel_site.accounts.connecting import arrivals
 from selfmodel_site.accounts.forms import AccessForm, KeyForm, NewPersonForm, TeamKeyForm
-from selfmodel_site.accounts.keys import issue_key, revoke_key
+from selfmodel_site.accounts.keys import issue_key_once, revoke_key
 from selfmodel_site.accounts.people import role_of, set_access
 from selfmodel_site.models import ApiKey
 
@@ -42,17 +43,22 @@ def new_key(request: HttpRequest) -> HttpResponse:
         names = Agent.objects.values_list("name", flat=True)
         return render(request, "settings/new_key.html", {"form": form, "agent_names": names})
     agent, read_only = ensure_agent(name=form.cleaned_data["agent"]), form.cleaned_data["read_only"]
-    key = issue_key(agent=agent, name=form.cleaned_data["name"], read_only=read_only)
+    name, submission = form.cleaned_data["name"], submission_of(request, "key")
+    issued = issue_key_once(agent=agent, name=name, read_only=read_only, submission=submission)
+    context = {"agent": agent, "issued": issued, "key": issued.token, "read_only": read_only}
     # No redirect: the key would have to wait somewhere, and it is stored nowhere.
-    return render(request, "settings/key.html", {"agent": agent, "key": key, "read_only": read_only})
+    return render(request, "settings/key.html", context | {"arrivals": arrivals(agent, issued.record.pk)})
 
 
 @admins_only
 @never_cache
 def new_team_key(request: HttpRequest) -> HttpResponse:
     form = TeamKeyForm(posted(request))
-    key = issue_key(agent=None, name=form.cleaned_data["name"]) if form.is_valid() else ""
-    return render(request, "settings/team_key.html", {"form": form, "key": key})
+    if not form.is_valid():
+        return render(request, "settings/team_key.html", {"form": form})
+    name, submission = form.cleaned_data["name"], submission_of(request, "key")
+    issued = issue_key_once(agent=None, name=name, read_only=True, submission=submission)
+    return render(request, "settings/team_key.html", {"issued": issued, "key": issued.token})
 
 
 @admins_only
@@ -83,7 +89,7 @@ def edit_person(request: HttpRequest, pk: int) -> HttpResponse:
         with form.catching_refusals():
             if password := form.cleaned_data["password"]:
                 person.set_password(password)
-            set_access(user=person, role=form.cleaned_data["role"], active=form.cleaned_data["active"])
+            set_access(user=person, role=form.wanted("role"), active=form.wanted("active"))
             if password:
                 reset_lockout(username=person.username)
             if person == request.user:

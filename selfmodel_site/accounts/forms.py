@@ -44,8 +44,8 @@ class NewPersonForm(AccountForm):
 
 
 class AccessForm(Form):
-    role = forms.ChoiceField(choices=Role.choices)
-    active = forms.BooleanField(label="May sign in", required=False)
+    role = forms.ChoiceField(choices=Role.choices, show_hidden_initial=True)
+    active = forms.BooleanField(label="May sign in", required=False, show_hidden_initial=True)
     password = forms.CharField(
         label="New password",
         required=False,
@@ -57,6 +57,11 @@ class AccessForm(Form):
     def __init__(self, *args: Any, person: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.person = person
+
+    def wanted(self, name: str) -> Any:
+        """A field left as the page showed it keeps its present value, which another admin may have changed since."""
+        is_untouched = self.add_initial_prefix(name) in self.data and name not in self.changed_data
+        return self.initial[name] if is_untouched else self.cleaned_data[name]
 
     def clean_password(self) -> str:
         password: str = self.cleaned_data["password"]

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -15,11 +16,18 @@ from selfmodel_common.text import one_line
 from selfmodel_site.models import ApiKey
 
 _LAST_USED_PRECISION = timedelta(minutes=1)
+_SECOND_CLICK = timedelta(minutes=1)
 _live_key = CompiledQuery(
     lambda: ApiKey.objects.filter(hash=Param("hash"), revoked_at=None).values_list(
         "id", "agent", "name", "prefix", "read_only", "last_used_at"
     )
 )
+
+
+class IssuedKey(NamedTuple):
+    record: ApiKey
+    token: str  # Empty if it may no longer be shown.
+    is_repeat: bool
 
 
 def hash_of(token: str) -> str:
@@ -29,10 +37,16 @@ def hash_of(token: str) -> str:
 
 def issue_key(*, agent: Agent | None, name: str = "", read_only: bool = False) -> str:
     """Returns the key, which is stored nowhere. With no agent it is a team key, which reads every agent's data."""
-    token = f"sm_{secrets.token_hex(24)}"
-    read_only = read_only or agent is None
-    ApiKey.objects.create(agent=agent, name=one_line(name), prefix=token[:9], hash=hash_of(token), read_only=read_only)
-    return token
+    return issue_key_once(agent=agent, name=name, read_only=read_only, submission="").token
+
+
+def issue_key_once(*, agent: Agent | None, name: str, read_only: bool, submission: str) -> IssuedKey:
+    """The key follows from the form's `submission`, so that a second click shows the key that the first one made."""
+    token = f"sm_{submission[:48] or secrets.token_hex(24)}"
+    fields = {"agent": agent, "name": one_line(name), "prefix": token[:9], "read_only": read_only or agent is None}
+    key, is_new = ApiKey.objects.get_or_create(hash=hash_of(token), defaults=fields)
+    may_show = is_new or (not key.revoked_at and timezone.now() - key.created_at < _SECOND_CLICK)
+    return IssuedKey(key, token if may_show else "", is_repeat=not is_new)
 
 
 def revoke_key(*, key: ApiKey) -> None:

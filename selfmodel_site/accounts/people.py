@@ -2,9 +2,12 @@
 
 import secrets
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Permission, User
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import TextChoices
+from django.utils import timezone
 
 from selfmodel_common.errors import Conflict, Forbidden
 from selfmodel_site.accounts.keys import hash_of
@@ -27,12 +30,21 @@ def set_access(*, user: User, role: Role, active: bool = True) -> None:
     """Save the person with this role, unless that would leave the site without an admin."""
     with transaction.atomic():
         admins = list(User.objects.select_for_update().filter(is_superuser=True, is_active=True).order_by("id"))
+        if user.is_active != active:
+            _sign_out_everywhere(user)
         user.is_superuser, user.is_active = role == Role.ADMIN, active
         if admins == [user] and not (user.is_superuser and active):
             raise Conflict("The site needs an admin. Make someone else one first.")
         user.save()
         review = Permission.objects.filter(content_type__app_label="inventory", codename="review")
         user.user_permissions.set(review if role == Role.REVIEWER else [])
+
+
+def _sign_out_everywhere(user: User) -> None:
+    """Django only ignores the sessions of a person who is switched off, so they would work again later."""
+    live = Session.objects.filter(expire_date__gt=timezone.now())
+    for session in [each for each in live if each.get_decoded().get(SESSION_KEY) == str(user.pk)]:
+        session.delete()
 
 
 def has_admin() -> bool:

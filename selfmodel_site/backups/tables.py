@@ -12,8 +12,9 @@ from selfmodel_site.backups.archive import Chunk, TableRow
 
 # Sign-ins and failed attempts. A backup that held them could be used to sign in.
 APPS_NOT_BACKED_UP = {"sessions", "axes"}
-# A backup that held these could be used to post to a channel, and a restored copy would post there by itself.
-_TABLES_LEFT_EMPTY = {"reliability.delivery"}
+# A restored copy would post deliveries by itself, and submissions matter only to the browsers that sent them.
+_TABLES_LEFT_EMPTY = {"reliability.delivery", "selfmodel_site.submission"}
+# A backup that held these could be used to post to a channel.
 _COLUMNS_LEFT_EMPTY = {"reliability.channel": {"url", "signing_secret"}}
 
 _CHUNK_SIZE = 500

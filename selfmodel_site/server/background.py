@@ -7,6 +7,7 @@ from reliability.channels import forget_orphans, queue_digests, start_deliveries
 from reliability.files import drop_old_previews, work_on_imports
 from reliability.telemetry import apply_new_rules, decide_overdue, forget_old
 from selfmodel_common.background import start_thread
+from selfmodel_site.server.repeats import forget_submissions
 
 
 @cache
@@ -15,4 +16,4 @@ def start_background() -> None:
     start_thread({work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60})
     start_thread({decide_overdue: 0, apply_new_rules: 0})
     start_thread({watch_domains: 0, announce_alerts: 0})
-    start_thread({start_deliveries: 0, forget_orphans: 600})
+    start_thread({start_deliveries: 0, forget_orphans: 600, forget_submissions: 600})

@@ -1,4 +1,4 @@
-"""Error pages. They use no session or database, since either may be what failed."""
+"""Error pages. They are drawn with no session or database, since either may be what failed."""
 
 import errno
 import sqlite3
@@ -6,6 +6,8 @@ import sys
 from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from selfmodel_common.views import problem_page
 from selfmodel_site.api import DATABASE_UNAVAILABLE, RETRY_AFTER
@@ -21,6 +23,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if request.path in (reverse("login"), reverse("setup")) and request.user.is_authenticated:
+        return redirect("overview")  # A second click. The first signed them in, which changed the token.
     advice = "Reload the page and send it again. Behind a TLS proxy, SELFMODEL_PUBLIC_URL must be set."
     return problem_page(request, HTTPStatus.FORBIDDEN, "That form has expired", advice)
 

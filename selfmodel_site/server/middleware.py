@@ -1,10 +1,13 @@
 from collections.abc import Callable
 from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import resolve_url
 from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.cache import patch_vary_headers
@@ -105,6 +108,14 @@ def htmx_replies(get_response: View) -> View:
         return response
 
     return middleware
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
+        """After a form, signing in leads back to the page that it was on, where its draft waits."""
+        if request.method == "POST":
+            return redirect_to_login(request.headers.get("Referer", "/"))  # The sign-in view refuses another site's.
+        return super().handle_no_permission(request, view_func)
 
 
 def client_address(request: HttpRequest) -> str:

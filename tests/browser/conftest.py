@@ -31,7 +31,8 @@ def complaints():
 @pytest.fixture
 def page(browser, server, complaints):
     """Signed in as the first admin, by way of the link that the server printed."""
-    with browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"]) as context:
+    clipboard = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(base_url=server.url, permissions=clipboard, timezone_id="UTC") as context:
         page = context.new_page()
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error))

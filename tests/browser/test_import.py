@@ -10,7 +10,8 @@ def test_a_file_is_previewed_imported_undone_and_imported_afresh(page, server):
         return [each["failurePattern"] for each in server.call("/v1/self-model/samples", key=key).json()["items"]]
 
     def preview():
-        page.get_by_role("link", name="Sources").first.click()
+        page.get_by_role("link", name="Connect").first.click()
+        page.get_by_role("link", name="Imports and telemetry").click()
         page.get_by_role("link", name="Import a file").click()
         page.get_by_label("File").set_input_files({"name": "week.csv", "mimeType": "text/csv", "buffer": SHEET})
         page.get_by_role("button", name="Preview").click()

@@ -33,6 +33,7 @@ def queries_of(action):
         "/record/",
         "/runs/",
         "/sources/",
+        "/connect/",
         "/compare/?by=host",
         "{domain}",
         "{domain}lessons/",

@@ -6,9 +6,12 @@ import tempfile
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.management import CommandError
+from django.urls import reverse
 
 from inventory.models import Agent
+from selfmodel_site.accounts import add_demo_admin
 from selfmodel_site.management.commands import serve
 from selfmodel_site.management.demo_data import fill
 from selfmodel_site.migrating import migrate
@@ -21,10 +24,13 @@ class Command(serve.Command):
         if not settings.DEMO:
             sys.exit(_run_again_on_throwaway_data())
         migrate()
-        if Agent.objects.exists():
+        if Agent.objects.exists() or User.objects.exists():
             raise CommandError("This database holds data. Unset SELFMODEL_DEMO to get a throwaway one.")
         fill()
         super().handle(**options)
+
+    def invite(self, url: str) -> None:
+        self.stdout.write(f"This link signs you in:\n\n    {url}{reverse('setup')}?token={add_demo_admin()}\n")
 
 
 def _run_again_on_throwaway_data() -> int:

@@ -59,10 +59,13 @@ class Command(BaseCommand):
     def announce(self, url: str) -> None:
         place = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL"
         self.stdout.write(f"Selfmodel is at {url}{reverse('overview')} (data in {place})")
+        self.invite(url)
+        self.stdout.flush()
+
+    def invite(self, url: str) -> None:
         if not has_admin():
             link = f"{url}{reverse('setup')}?token={issue_setup_token()}"
             self.stdout.write(f"Create the first admin with this one-time link:\n\n    {link}\n")
-        self.stdout.flush()
 
 
 def _free_address(host: str, port: int) -> str:

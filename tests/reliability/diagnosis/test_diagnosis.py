@@ -158,7 +158,7 @@ def test_the_only_named_host_is_not_blamed() -> None:
 
 def test_samples_with_no_host_or_model_can_still_show_a_drop() -> None:
     samples = [each._replace(host="", model="") for each in failing(history(), during(303))]
-    summary = "14 of 97 succeeded since 13 May at 15:00, against 91% before."
+    summary = "14 of 97 succeeded since 13 May at 15:00 UTC, against 91% before."
     samples[302] = samples[302]._replace(success=True)
     assert diagnose(samples, zone=UTC) == [Finding("drop", "2025-05-13T15:00:00Z", summary, since=at(303))]
 
@@ -166,13 +166,13 @@ def test_samples_with_no_host_or_model_can_still_show_a_drop() -> None:
 def test_an_outage_that_is_over_says_when_it_ended() -> None:
     [finding] = diagnose(failing(history(), during(151, 182)), zone=UTC)
     assert (finding.kind, finding.since, finding.until) == ("drop", at(151), at(181))
-    assert "from 7 May at 07:00 to 8 May at 13:00, against" in finding.summary
+    assert "from 7 May at 07:00 to 8 May at 13:00 UTC, against" in finding.summary
 
 
 def test_an_improvement_is_a_rise_and_no_drop() -> None:
     [finding] = diagnose(failing(history(), during(0, 150), of=3), zone=UTC)
     assert (finding.kind, finding.since, finding.ongoing) == ("rise", at(150), False)
-    assert finding.summary == "228 of 250 succeeded since 7 May at 06:00, against 33% before."
+    assert finding.summary == "228 of 250 succeeded since 7 May at 06:00 UTC, against 33% before."
 
 
 def test_samples_of_one_instant_show_a_host_but_never_a_drop() -> None:
@@ -247,8 +247,8 @@ def test_hosts_that_fail_one_after_the_other_are_each_named_with_their_time() ->
         failing(history(), during(100, 200, on=["build-02"]), of=999), during(200, on=["build-03"]), of=999
     )
     assert [(each.summary.partition(",")[0], each.ongoing) for each in diagnose(samples, zone=UTC)] == [
-        ("0 of 50 succeeded on build-03 since 9 May at 10:00", True),
-        ("0 of 25 succeeded on build-02 from 5 May at 05:00 to 9 May at 05:00", False),
+        ("0 of 50 succeeded on build-03 since 9 May at 10:00 UTC", True),
+        ("0 of 25 succeeded on build-02 from 5 May at 05:00 to 9 May at 05:00 UTC", False),
     ]
 
 
@@ -260,7 +260,7 @@ def test_a_loss_stands_where_each_host_has_a_task_of_its_own() -> None:
 def test_a_complaint_stands_even_where_no_rate_differs() -> None:
     samples = [each._replace(missing="" if each.success else "binary:zip") for each in history()]
     [finding] = diagnose(samples, zone=UTC)
-    assert finding.summary == "36 of 36 failures on 4 hosts since 1 May at 05:00 say that zip is missing."
+    assert finding.summary == "36 of 36 failures on 4 hosts since 1 May at 05:00 UTC say that zip is missing."
 
 
 def test_stray_complaints_are_no_finding() -> None:

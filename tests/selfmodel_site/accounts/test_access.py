@@ -14,7 +14,7 @@ NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
-        difference capabilities-file gaps gap password logout runs run sources import-detail telemetry
+        difference capabilities-file gaps gap connect password logout runs run sources import-detail telemetry
         compare alerts""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
@@ -108,7 +108,8 @@ def test_a_reviewer_cannot_manage_keys_or_people(reviewer):
 
 def test_a_form_from_another_site_is_refused(admin):
     admin.handler.enforce_csrf_checks = True
-    assert {admin.post(address, PLAUSIBLE_FORM).status_code for address in site.fill().values()} == {403}
+    statuses = {route: admin.post(address, PLAUSIBLE_FORM).status_code for route, address in site.fill().items()}
+    assert {route for route, status in statuses.items() if status != 403} == {"login", "setup"}  # These redirect.
 
 
 def test_there_is_no_django_admin(admin):

@@ -3,7 +3,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
-from selfmodel_site.accounts import issue_setup_token
+from selfmodel_site.accounts import add_demo_admin, issue_setup_token
 from tests.cast import PASSWORD
 
 pytestmark = pytest.mark.django_db
@@ -70,3 +70,21 @@ def test_a_person_changes_their_password_and_stays_signed_in(viewer):
 
 def test_an_ended_session_reloads_the_page_instead_of_filling_a_fragment(client):
     assert client.get("/", headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+
+
+@pytest.mark.parametrize(("referer", "back"), [("http://testserver/audit/",) * 2, ("http://other.test/", "/")])
+def test_signing_in_after_a_form_leads_back_to_its_page(client, viewer, referer, back):
+    sign_in_page = client.post("/domains/1/follow-up/", headers={"Referer": referer})["Location"]
+    assert client.post(sign_in_page, {"username": "viewer", "password": PASSWORD})["Location"] == back
+
+
+def test_the_demos_link_works_only_in_a_demo_and_a_setup_link_never_signs_straight_in(settings):
+    def signs_in(token):
+        return Client().get("/setup/", {"token": token}).get("Location") == "/"
+
+    settings.DEMO = True
+    assert not signs_in(issue_setup_token())
+    token = add_demo_admin()
+    assert [signs_in(each) for each in (token, token, token[:-1], "", "é")] == [True, True, False, False, False]
+    settings.DEMO = False
+    assert not signs_in(token)

@@ -4,6 +4,7 @@ from django.test import Client
 from selfmodel_site.accounts.people import role_of
 from selfmodel_site.models import ApiKey
 from tests.cast import PASSWORD
+from tests.forms import filled
 
 
 def status_with(key):
@@ -68,3 +69,21 @@ def test_the_last_admin_cannot_step_down(admin):
     response = admin.post(f"/settings/people/{User.objects.get().pk}/", {"role": "viewer", "active": "on"})
     assert "The site needs an admin" in response.text
     assert User.objects.get().is_superuser
+
+
+def test_switching_a_person_off_and_on_leaves_them_signed_out_and_nobody_else(admin, viewer, reviewer):
+    address = f"/settings/people/{User.objects.get(username='viewer').pk}/"
+    admin.post(address, filled(admin, address, role="viewer"))
+    admin.post(address, filled(admin, address, role="viewer", active="on"))
+    assert User.objects.get(username="viewer").is_active
+    assert [each.get("/").status_code for each in (viewer, reviewer)] == [302, 200]
+
+
+def test_an_older_edit_form_changes_only_what_was_changed_on_it(admin, viewer):
+    address = f"/settings/people/{User.objects.get(username='viewer').pk}/"
+    older = filled(admin, address, role="viewer", active="on")
+    admin.post(address, filled(admin, address, role="viewer"))
+    admin.post(address, older | {"role": "reviewer"})
+    admin.post(address, older | {"password": "another long phrase"})
+    person = User.objects.get(username="viewer")
+    assert (person.is_active, role_of(person)) == (False, "reviewer")

@@ -27,6 +27,7 @@ from tests.cast import catch_up
 PASSWORD = "a long enough password"
 CHANNEL_SECRETS = {"url": "http://127.0.0.1/a-token", "signing_secret": "whsec_c2lnbmluZw=="}
 AWKWARD = 'tab\tline\n\\N \\. "quoted" %s 失敗 🙂'
+_LEFT_EMPTY = {"reliability.Delivery", "selfmodel_site.Submission"}
 START = datetime(2025, 3, 30, 0, 59, 59, 999_999, tzinfo=UTC)
 
 
@@ -118,7 +119,7 @@ def contents():
     tables = {
         model._meta.label: list(model._base_manager.order_by("pk").values())
         for model in apps.get_models(include_auto_created=True)
-        if model._meta.app_label not in {"sessions", "axes"} and model._meta.label != "reliability.Delivery"
+        if model._meta.app_label not in {"sessions", "axes"} and model._meta.label not in _LEFT_EMPTY
     }
     for channel in tables["reliability.Channel"]:
         channel.update(dict.fromkeys(CHANNEL_SECRETS, ""))

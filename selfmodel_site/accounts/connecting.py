@@ -1,0 +1,57 @@
+"""The page with the lines that connect an agent, on which its first reports can be seen arriving."""
+
+from http import HTTPStatus
+from urllib.parse import urlencode
+
+from django.db.models import Max, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from inventory.models import Agent
+from inventory.views import AgentField
+from reliability.models import OtlpExport
+from selfmodel_common.forms import FilterForm, IdField
+from selfmodel_common.fragments import Context, htmx_of
+from selfmodel_common.text import digest
+
+
+class ConnectFilter(FilterForm):
+    agent = AgentField()
+    key = IdField()
+
+
+@require_safe
+def connect_page(request: HttpRequest) -> HttpResponse:
+    filters = ConnectFilter(request.GET)
+    agent = filters.chosen("agent") or Agent.objects.first()
+    context: Context = {"filters": filters, "agent": agent}
+    if agent:
+        context["arrivals"] = found = arrivals(agent, filters.chosen("key"))
+        if (htmx := htmx_of(request)) and htmx.target == "arrivals":
+            if request.GET.get("seen") == found["version"]:  # Or a screen reader would read it out at every poll.
+                return HttpResponse(status=HTTPStatus.NO_CONTENT)
+            return render(request, "connect/arrivals.html", context)
+    return render(request, "connect/connect.html", context)
+
+
+def arrivals(agent: Agent, key_id: int | None = None) -> Context:
+    """The latest report of each kind. Given a key, the agent counts as connected only once that key was used."""
+    keys = agent.keys.filter(pk=key_id) if key_id else agent.keys.all()
+    exports = OtlpExport.objects.filter(Q(spans__gt=0) | Q(logs__gt=0), agent=agent)
+    used_at = keys.aggregate(at=Max("last_used_at"))["at"]
+    host = agent.hosts.exclude(surveyed_at=None).order_by("-surveyed_at", "-id").first()
+    sample = agent.samples.select_related("domain").order_by("-occurred_at", "-id").first()
+    exported_at = exports.aggregate(at=Max("received_at"))["at"]
+    version = digest(repr((used_at, host and host.surveyed_at, sample and sample.pk, exported_at)))
+    return {
+        "is_connected": bool(used_at and (host or sample or exported_at)),
+        "used_at": used_at,
+        "host": host,
+        "sample": sample,
+        "exported_at": exported_at,
+        "version": version,
+        "next_look": f"{reverse('connect')}?{urlencode({'agent': agent.pk, 'key': key_id or '', 'seen': version})}",
+        "is_of_one_key": bool(key_id),
+    }

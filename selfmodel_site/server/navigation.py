@@ -1,0 +1,53 @@
+"""The site's sections and their tabs. The frame draws both rows from this table."""
+
+from typing import NamedTuple
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+
+class Tab(NamedTuple):
+    label: str
+    route: str
+    also: tuple[str, ...] = ()  # How the addresses of its pages start, besides with its own.
+    permission: str = ""
+
+
+class Link(NamedTuple):
+    label: str
+    address: str
+    is_current: bool
+
+
+# A section is named after its first tab, and opens on it.
+SECTIONS = (
+    (Tab("Overview", "overview", ("/domains/", "/lessons/")), Tab("Alerts", "alerts")),
+    (Tab("Audit", "audit"),),
+    (Tab("Compare", "compare"), Tab("Runs", "runs")),
+    (Tab("Hosts", "hosts"), Tab("Gaps", "gaps")),
+    (Tab("Prompt", "prompt"),),
+    (
+        Tab("Connect", "connect"),
+        Tab("Imports and telemetry", "sources", ("/import/",)),
+        Tab("Record by hand", "record", permission="inventory.review"),
+    ),
+)
+_SETTINGS = (Tab("Keys and people", "settings"), Tab("Channels", "channels"))  # Reached from the person's menu.
+
+
+def navigation(request: HttpRequest) -> dict[str, list[Link]]:
+    here = _tab_of(request.path)
+    section = next((tabs for tabs in (*SECTIONS, _SETTINGS) if here in tabs), ())
+    allowed = [tab for tab in section if not tab.permission or request.user.has_perm(tab.permission)]
+    return {
+        "sections": [Link(tabs[0].label, reverse(tabs[0].route), here in tabs) for tabs in SECTIONS],
+        "tabs": [Link(tab.label, reverse(tab.route), tab == here) for tab in allowed],
+    }
+
+
+def _tab_of(path: str) -> Tab | None:
+    starts = {
+        start: tab for tabs in (*SECTIONS, _SETTINGS) for tab in tabs for start in (reverse(tab.route), *tab.also)
+    }
+    fitting = [start for start in starts if path == start or (start != "/" and path.startswith(start))]
+    return starts[max(fitting, key=len)] if fitting else None
