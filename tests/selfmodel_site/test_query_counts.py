@@ -36,6 +36,7 @@ def queries_of(action):
         "/record/",
         "/runs/",
         "/sources/",
+        "/connect/",
         "/compare/?by=host",
         "{domain}",
         "{domain}lessons/",

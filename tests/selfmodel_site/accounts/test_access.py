@@ -15,7 +15,7 @@ LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
-        compare alerts approvals trials trial""",
+        compare alerts connect approvals trials trial""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial""",
@@ -109,7 +109,8 @@ def test_a_reviewer_cannot_manage_keys_or_people(reviewer):
 
 def test_a_form_from_another_site_is_refused(admin):
     admin.handler.enforce_csrf_checks = True
-    assert {admin.post(address, PLAUSIBLE_FORM).status_code for address in site.fill().values()} == {403}
+    statuses = {route: admin.post(address, PLAUSIBLE_FORM).status_code for route, address in site.fill().items()}
+    assert {route for route, status in statuses.items() if status != 403} == {"login", "setup"}  # These redirect.
 
 
 def test_there_is_no_django_admin(admin):
