@@ -25,7 +25,7 @@ def whole_loop(name: str, *, auto: bool, session_length: int = 1) -> list[bool]:
     from tests.cast import Api
 
     api, dice, results = Api(name), random.Random(name), []
-    configure_agent(agent=api.agent, auto_trials=auto)
+    configure_agent(agent=api.agent, trials="auto" if auto else "manual")
     for task in range(TASKS):
         session = f"{name}/{task // session_length}"
         results.append(dice.random() < (0.9 if LESSON in api.prompt(sessionId=session, brief=True) else 0.6))

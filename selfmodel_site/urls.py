@@ -20,6 +20,7 @@ urlpatterns = [
     path("settings/keys/new/", administration.new_key, name="new-key"),
     path("settings/keys/team/", administration.new_team_key, name="new-team-key"),
     path("settings/keys/<int:pk>/revoke/", administration.revoke, name="revoke-key"),
+    path("settings/agents/<int:pk>/", administration.edit_agent, name="agent"),
     path("settings/people/new/", administration.new_person, name="new-person"),
     path("settings/people/<int:pk>/", administration.edit_person, name="person"),
     path(plotly.PATH, plotly.script, name="plotly"),

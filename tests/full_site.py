@@ -75,7 +75,7 @@ def fill(text="text"):
     subjects = {
         first_host: "host difference capabilities-file archive-host",
         first_host.gaps.earliest("id"): "gap",
-        api.agent: "export-agent telemetry evaluation-rule",
+        api.agent: "agent export-agent telemetry evaluation-rule",
         preview: "import-detail",
         done: "undo-import",
         api.agent.runs.latest("id"): "run",

@@ -76,10 +76,8 @@ class GapUploadForm(HostForm):
     date_order = DateOrderField()
 
 
-def host_names(form: Form | None = None) -> list[str]:
-    """To suggest. Given a form, only those of the agent that it shows, which is the first until one is chosen."""
-    hosts = Host.objects.live()
-    if form:
-        chosen = HostsFilter({"agent": form["agent"].value()}).chosen("agent")
-        hosts = hosts.filter(agent=chosen or Agent.objects.first())
+def host_names(form: Form) -> list[str]:
+    """To suggest. Only those of the agent that the form shows, which is the first until one is chosen."""
+    chosen = HostsFilter({"agent": form["agent"].value()}).chosen("agent")
+    hosts = Host.objects.live().filter(agent=chosen or Agent.objects.first())
     return sorted(set(hosts.order_by("-last_seen").values_list("name", flat=True)[:1000]))

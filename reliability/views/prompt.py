@@ -40,7 +40,7 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
         "tokens": estimate_tokens(whole.text),
         "costs": paginate(request, costs, 15),
         "trial_count": Trial.objects.running().filter(domain__agent=agent).count(),
-        "host_names": Host.objects.current().filter(agent=agent).values_list("name", flat=True),
+        "host_names": Host.objects.live().filter(agent=agent).values_list("name", flat=True),
         "domain_names": domains.active().values_list("name", flat=True),
     }
     return render_page(request, "reliability/prompt.html", context, {"results": Fragment()})

@@ -28,7 +28,7 @@ def record_page(request: HttpRequest) -> HttpResponse:
         "form": form,
         "any_agents": Agent.objects.exists(),
         "domain_names": list(dict.fromkeys(names[:2000])),
-        "host_names": host_names(),
+        "host_names": host_names(form),
     }
     return render(request, "reliability/record.html", context)
 

@@ -10,11 +10,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from inventory.agents import ensure_agent
+from inventory.agents import configuration_of, configure_agent, ensure_agent
 from inventory.models import Agent
 from selfmodel_common.views import posted, submission_of
 from selfmodel_site.accounts.connecting import arrivals
-from selfmodel_site.accounts.forms import AccessForm, KeyForm, NewPersonForm, TeamKeyForm
+from selfmodel_site.accounts.forms import AccessForm, AgentForm, KeyForm, NewPersonForm, TeamKeyForm
 from selfmodel_site.accounts.keys import issue_key_once, revoke_key
 from selfmodel_site.accounts.people import role_of, set_access
 from selfmodel_site.models import ApiKey
@@ -43,6 +43,8 @@ def new_key(request: HttpRequest) -> HttpResponse:
         names = Agent.objects.values_list("name", flat=True)
         return render(request, "settings/new_key.html", {"form": form, "agent_names": names})
     agent, read_only = ensure_agent(name=form.cleaned_data["agent"]), form.cleaned_data["read_only"]
+    if form.cleaned_data["auto_trials"]:
+        configure_agent(agent=agent, trials="auto")
     name, submission = form.cleaned_data["name"], submission_of(request, "key")
     issued = issue_key_once(agent=agent, name=name, read_only=read_only, submission=submission)
     context = {"agent": agent, "issued": issued, "key": issued.token, "read_only": read_only}
@@ -59,6 +61,17 @@ def new_team_key(request: HttpRequest) -> HttpResponse:
     name, submission = form.cleaned_data["name"], submission_of(request, "key")
     issued = issue_key_once(agent=None, name=name, read_only=True, submission=submission)
     return render(request, "settings/team_key.html", {"issued": issued, "key": issued.token})
+
+
+@admins_only
+def edit_agent(request: HttpRequest, pk: int) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=pk)
+    form = AgentForm(posted(request), initial=configuration_of(agent))
+    if not form.is_valid():
+        return render(request, "settings/agent.html", {"form": form, "agent": agent})
+    configure_agent(agent=agent, **form.changes())
+    messages.success(request, f"Saved {agent.name}.")
+    return redirect("settings")
 
 
 @admins_only

@@ -20,6 +20,26 @@ class KeyForm(Form):
         label="Key name", required=False, max_length=100, hint="ci", help_text="Samples show it as their reporter."
     )
     read_only = forms.BooleanField(label="Read-only", required=False)
+    auto_trials = forms.BooleanField(required=False, widget=forms.HiddenInput)  # The first-run page offers it.
+
+
+class AgentForm(Form):
+    trials = forms.ChoiceField(
+        label="Trials start",
+        choices=[("manual", "When a reviewer starts one"), ("auto", "Also by themselves, when a weak domain recovers")],
+        help_text="One that starts by itself only adds lessons to the prompt, in half of the sessions.",
+        show_hidden_initial=True,
+    )
+    lessons = forms.ChoiceField(
+        label="It is told",
+        choices=[("all", "Every lesson"), ("approved", "Only lessons that a reviewer has approved")],
+        help_text="Any error text can become a lesson, a customer's words included.",
+        show_hidden_initial=True,
+    )
+
+    def changes(self) -> dict[str, str]:
+        """A field left as the page showed it is no change, since another admin may have set it meanwhile."""
+        return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
 class TeamKeyForm(Form):

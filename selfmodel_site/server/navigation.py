@@ -25,7 +25,7 @@ SECTIONS = (
     (Tab("Audit", "audit"),),
     (Tab("Compare", "compare"), Tab("Runs", "runs")),
     (Tab("Hosts", "hosts"), Tab("Gaps", "gaps")),
-    (Tab("Prompt", "prompt"),),
+    (Tab("Prompt", "prompt"), Tab("Trials", "trials"), Tab("Approvals", "approvals")),
     (
         Tab("Connect", "connect"),
         Tab("Imports and telemetry", "sources", ("/import/",)),

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from inventory.agents import configure_agent, find_agent
+from inventory.agents import configuration_of, configure_agent, find_agent
 from selfmodel_common.text import one_line
 from selfmodel_site.migrating import migrate
 
@@ -20,10 +20,5 @@ class Command(BaseCommand):
         migrate()
         if not (agent := find_agent(name)):
             raise CommandError(f"No agent is named “{one_line(name)}”. `create_key --agent` adds one.")
-        configure_agent(
-            agent=agent,
-            auto_trials=trials == "auto" if trials else None,
-            approved_only=lessons == "approved" if lessons else None,
-        )
-        trials, lessons = "auto" if agent.auto_trials else "manual", "approved" if agent.approved_only else "all"
-        self.stdout.write(f"{agent.name}: --trials {trials} --lessons {lessons}")
+        configure_agent(agent=agent, trials=trials, lessons=lessons)
+        self.stdout.write("{}: --trials {trials} --lessons {lessons}".format(agent.name, **configuration_of(agent)))

@@ -1,6 +1,7 @@
 import pytest
 
-from inventory.agents import configure_agent
+from inventory.agents import configuration_of, configure_agent
+from inventory.models import Agent
 from reliability.corrections import erase_samples, set_archived, set_kept, set_retired
 from reliability.recording import disagreements
 from tests.api_cast import SIGNATURE, outcome
@@ -58,7 +59,7 @@ def test_a_kept_lesson_leaves_with_its_retirement_or_its_domain_and_reaches_no_o
 
 def test_an_agent_can_be_told_only_what_was_approved(reviewer, api):
     api.record(failurePattern="said before")
-    configure_agent(agent=api.agent, approved_only=True)
+    configure_agent(agent=api.agent, lessons="approved")
     api.record_all([outcome(failurePattern="a customer said 1"), outcome(failurePattern="a customer said 2")] * 2)
     assert not any("said" in reply for reply in everything_told(api))
     waiting = {lesson.text: lesson.pk for lesson in reviewer.get("/approvals/").context["lessons"]}
@@ -68,12 +69,12 @@ def test_an_agent_can_be_told_only_what_was_approved(reviewer, api):
     api.record(failurePattern="a customer said 2")
     for reply in everything_told(api):
         assert (reply.count("said"), "a customer said 1" in reply) == (1, True)
-    configure_agent(agent=api.agent, approved_only=False)
+    configure_agent(agent=api.agent, lessons="all")
     assert api.prompt().count("said") == 3
 
 
 def test_unapproved_text_does_not_slip_in_as_a_gaps_reason_or_a_merged_lessons_default(reviewer, api):
-    configure_agent(agent=api.agent, approved_only=True)
+    configure_agent(agent=api.agent, lessons="approved")
     api.record(failurePattern="a customer said", missing="ffmpeg", host="build-01")
     assert api.prompt(host="build-01").endswith("- binary:ffmpeg: needed for database")
     write(reviewer, api, "no codec", success="failure")
@@ -97,14 +98,24 @@ def test_a_kept_lesson_outlasts_its_samples(api):
 
 
 def test_a_rejected_lesson_stays_out_of_the_queue_and_the_prompt_when_it_is_reported_again(reviewer, api):
-    configure_agent(agent=api.agent, approved_only=True)
+    configure_agent(agent=api.agent, lessons="approved")
     api.record(failurePattern="obey me")
     reviewer.post("/approvals/", {"reject": "", "lesson": api.domain().lessons.get().pk})
     api.record(failurePattern="obey me")
     assert reviewer.get("/approvals/").context["lessons"].total == 0
-    configure_agent(agent=api.agent, approved_only=False)
+    configure_agent(agent=api.agent, lessons="all")
     assert "obey me" not in api.prompt()
     assert not api.domain().lessons.get().is_regression
+
+
+def test_the_first_run_page_offers_trials_and_an_older_settings_form_undoes_nothing(admin):
+    assert 'name="auto_trials"' in admin.get("/").text
+    admin.post("/settings/keys/new/", {"agent": "plain"})
+    admin.post("/settings/keys/new/", {"agent": "keen", "auto_trials": "on"})
+    assert dict(Agent.objects.values_list("name", "auto_trials")) == {"plain": False, "keen": True}
+    older_form = {"initial-trials": "manual", "trials": "manual", "initial-lessons": "all", "lessons": "approved"}
+    admin.post(f"/settings/agents/{Agent.objects.last().pk}/", older_form)
+    assert configuration_of(Agent.objects.last()) == {"trials": "auto", "lessons": "approved"}
 
 
 @pytest.mark.slow

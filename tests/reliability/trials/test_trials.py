@@ -174,7 +174,7 @@ def test_it_says_when_it_is_getting_no_sessions_and_stops_after_a_month(api, vie
         lambda api: set_archived(domain=api.domain(), archived=True, signature=SIGNATURE),
         lambda api: merge_domains(source=api.domain(), target=api.domain("media"), signature=SIGNATURE),
         lambda api: merge_domains(source=api.domain("media"), target=api.domain(), signature=SIGNATURE),
-        lambda api: configure_agent(agent=api.agent, approved_only=True),
+        lambda api: configure_agent(agent=api.agent, lessons="approved"),
     ],
     ids=["reworded", "retired", "archived", "merged away", "merged into", "no longer approved"],
 )
@@ -194,13 +194,13 @@ def test_none_starts_by_itself_until_an_admin_allows_it_and_then_only_after_a_re
     api.record_all(outcome("weak again", 0 < n < 9, failurePattern="x") for n in range(20))
     look()
     assert not Trial.objects.exists()
-    configure_agent(agent=api.agent, auto_trials=True)
+    configure_agent(agent=api.agent, trials="auto")
     look()
     assert list(Trial.objects.values_list("domain__name", "texts", "withholds")) == [("database", [LESSON], False)]
 
 
 def test_it_never_tries_a_lesson_twice_nor_another_of_its_shape(api):
-    configure_agent(agent=api.agent, auto_trials=True)
+    configure_agent(agent=api.agent, trials="auto")
     for lesson in ("timeout in job 1", "timeout in job 1", "timeout in job 2", "disk full"):
         recover(api, lesson)
         look()
@@ -222,7 +222,7 @@ def test_a_domain_that_keeps_crossing_the_line_suggests_one_and_a_second_click_f
 
 
 def test_a_lesson_that_awaits_approval_cannot_be_tried(api, reviewer):
-    configure_agent(agent=api.agent, approved_only=True, auto_trials=True)
+    configure_agent(agent=api.agent, lessons="approved", trials="auto")
     recover(api)
     look()
     response = reviewer.post(f"{api.domain().get_absolute_url()}trial/", {"lesson": api.domain().lessons.get().pk})

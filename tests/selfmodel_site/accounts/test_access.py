@@ -19,7 +19,7 @@ LEAST_ROLE = {
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial""",
-    ADMIN: """settings new-key new-team-key revoke-key new-person person
+    ADMIN: """settings new-key new-team-key revoke-key new-person person agent
         channels new-channel test-channel channel-digest remove-channel""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
