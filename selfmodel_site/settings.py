@@ -101,6 +101,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "selfmodel_site.server.chosen_agent.ChosenAgentMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 

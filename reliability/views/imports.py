@@ -26,8 +26,9 @@ _LINKS_SHOWN = 12
 
 @reviewers_only
 def import_page(request: HttpRequest) -> HttpResponse:
-    names = list(Agent.objects.values_list("name", flat=True))
-    form = ImportForm(posted(request), request.FILES or None, initial={"agent": names[0] if names else ""})
+    names = {str(agent.pk): agent.name for agent in Agent.objects.all()}
+    chosen = names.get(request.GET.get("agent", "")) or next(iter(names.values()), "")
+    form = ImportForm(posted(request), request.FILES or None, initial={"agent": chosen})
     if form.is_valid():
         with form.catching_refusals():
             agent, upload, options = form.cleaned_data["agent"], form.cleaned_data["file"], form.options()
@@ -38,7 +39,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
             # A script written for release 1, whose form stored the file at once.
             messages.success(request, str(import_outcomes(**given, options=options)))
             return redirect("overview")
-    return render(request, "reliability/import.html", {"form": form, "agent_names": names})
+    return render(request, "reliability/import.html", {"form": form, "agent_names": names.values()})
 
 
 def _check_may_name(request: HttpRequest, agent: str) -> None:

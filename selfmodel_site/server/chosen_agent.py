@@ -1,0 +1,61 @@
+"""The agent that a reader has chosen follows them from page to page.
+
+Views know only `?agent=<id>`. A cookie remembers it, and a bare address, as in the navigation, is sent on to it.
+An address with filters of its own is left alone, so that a link shows everyone the same.
+"""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from inventory.models import Agent
+from selfmodel_common.fragments import htmx_of
+
+_PAGES_OF_ANY_AGENTS = {"overview", "audit", "alerts", "runs", "hosts", "capability", "gaps"}
+_PAGES_OF_ONE_AGENT = {"compare", "prompt", "connect"}
+_FORMS = {"record", "import", "log-gap", "upload-gaps"}  # They start from the choice, and never make it.
+_COOKIE = f"{settings.SESSION_COOKIE_NAME}_agent"  # Not in the session: reading a page must not wait for a write.
+
+
+class ChosenAgentMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if response.status_code == HTTPStatus.OK and _makes_a_choice(request):
+            if agent := _agent_with(request.GET["agent"]):
+                response.set_cookie(_COOKIE, str(agent.pk), secure=request.is_secure(), httponly=True, samesite="Lax")
+            else:
+                response.delete_cookie(_COOKIE, samesite="Lax")
+        return response
+
+    def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
+        follows = _page(request) in _PAGES_OF_ANY_AGENTS | _PAGES_OF_ONE_AGENT | _FORMS
+        if follows and not request.GET and (agent := _agent_with(request.COOKIES.get(_COOKIE, ""))):
+            return HttpResponseRedirect(f"{request.path}?agent={agent.pk}")
+        return None
+
+
+def _page(request: HttpRequest) -> str | None:
+    return request.resolver_match.url_name if request.resolver_match and request.method == "GET" else None
+
+
+def _makes_a_choice(request: HttpRequest) -> bool:
+    page = _page(request)
+    if page not in _PAGES_OF_ANY_AGENTS | _PAGES_OF_ONE_AGENT or "agent" not in request.GET:
+        return False
+    htmx = htmx_of(request)
+    if htmx and htmx.current_url and urlsplit(htmx.current_url).path != request.path:
+        return False  # Another page has borrowed a part of this one.
+    if page in _PAGES_OF_ANY_AGENTS or _COOKIE in request.COOKIES:
+        return True
+    # Such a page opens on the first agent, and sends it along with any other filter.
+    return _agent_with(request.GET["agent"]) != Agent.objects.first()
+
+
+def _agent_with(pk: str) -> Agent | None:
+    return Agent.objects.filter(pk=pk).first() if pk.isdecimal() and len(pk) < 19 else None
