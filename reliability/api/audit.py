@@ -4,8 +4,8 @@ from django.urls import reverse
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
-from reliability.audit import SECTIONS, by_section, movements, period_of, row_for
+from inventory.agents import NO_AGENT, ApiRequest
+from reliability.audit import SECTIONS, Scope, by_section, movements, period_of, row_for
 from reliability.scoring import published
 from selfmodel_common.api import QueryParameters, Reply, replies
 from selfmodel_common.errors import InvalidRequest
@@ -62,11 +62,12 @@ class Audit(Reply):
 @router.get("/audit", response=replies(Audit), url_name="audit")
 def read_the_audit(request: ApiRequest, query: Query[AuditQuery]) -> Audit:
     """The audit page's sections, each with its weakest domain first."""
-    period = period_of(query.since, query.until)
+    scope = Scope(None if request.auth.agent_id == NO_AGENT else request.auth.agent_id)
+    period = period_of(query.since, query.until, scope)
     if period.start >= period.end:
         raise InvalidRequest("The period must start before it ends, and not in the future.", field="since")
     agent_ids = set(request.auth.agents.values_list("id", flat=True))
-    found = [each for each in movements(period) if each.domain.agent_id in agent_ids]
+    found = [each for each in movements(period, scope) if each.domain.agent_id in agent_ids]
     sections = []
     for name, members in by_section(found, period).items():
         items = [_item(row_for(each, period)) for each in members[query.offset : query.offset + query.limit]]

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from reliability.audit.decisions import in_local_time
 from reliability.models import Review
 from reliability.scoring import percent_text
 from selfmodel_common.markdown import literal
@@ -18,14 +19,17 @@ def as_markdown(review: Review) -> str:
 def _lines(review: Review) -> Iterator[str]:
     yield f"# Review of {spelled(review.finished_at)}\n"
     period = f"{spelled(review.period_start)} to {spelled(review.period_end)} ({timezone.get_current_timezone()})"
-    yield f"Covers {period}. Finished by {literal(review.finished_by)}."
+    subject = f", only for {literal(review.subject)}" if review.subject else ""
+    yield f"Covers {period}{subject}. Finished by {literal(review.finished_by)}."
     if paragraphs := [f"> {literal(line)}" for line in review.summary.splitlines() if line.strip()]:
         yield "\n" + "\n>\n".join(paragraphs)
     for section in review.sections:
         yield f"\n## {section['title']}\n"
         yield from _table(section["rows"]) if section["rows"] else ["None."]
+        if (unseen := section.get("total", 0) - len(section["rows"])) > 0:
+            yield f"\n{unseen:,} more not shown in the meeting."
     yield "\n## Decisions\n"
-    for each in review.decisions:
+    for each in in_local_time(review.decisions):
         text = f"{each['domain']} ({each['agent']}), {each['by']}: {each['action']}. {each['why']}"
         yield f"- {each['at']}, {literal(text)}"
     if not review.decisions:

@@ -1,42 +1,62 @@
 """Finishing a review."""
 
-from django.db.models import QuerySet
+from collections.abc import Collection
+
 from django.utils import timezone
 
-from reliability.audit.sections import SECTIONS, Period, by_section, movements, row_for
+from inventory.agents import NO_AGENT, writing
+from reliability.audit.decisions import copies_of, decisions_for
+from reliability.audit.scope import Scope
+from reliability.audit.sections import Period
+from reliability.audit.sheets import Sheet, draw_sheet
 from reliability.models import LogEntry, Review
-from selfmodel_common.times import spelled
-
-
-def decisions_for(period: Period) -> QuerySet[LogEntry]:
-    """The log entries from the period's start until now: a meeting often decides after the period has ended."""
-    return LogEntry.objects.filter(at__gte=period.start).select_related("domain__agent").order_by("at", "id")
 
 
 def finish_review(*, period: Period, summary: str, by: str, previous_id: int | None) -> tuple[Review, bool]:
-    """Returns the review that follows `previous_id`, and False if a double click or a colleague made it first."""
-    sections = [
-        {"title": SECTIONS[name], "rows": [row_for(movement, period) for movement in listed]}
-        for name, listed in by_section(movements(period), period).items()
-    ]
-    decisions = [
-        {
-            "at": spelled(entry.at),
-            "domain": entry.domain.name,
-            "agent": entry.domain.agent.name,
-            "by": entry.by,
-            "action": entry.action,
-            "why": entry.why,
-        }
-        for entry in decisions_for(period)
-    ]
+    """Record every row of the period, for a caller with no screen."""
+    sheet = draw_sheet(period, reader=by)
+    sheet.previous_id = previous_id or 0
+    return record_review(sheet=sheet, summary=summary, by=by)
+
+
+def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collection[int] = ()) -> tuple[Review, bool]:
+    """Returns the review, and False if a double click or a colleague has made it since the sheet was drawn.
+
+    `followed_up` are the domains on whose rows the person typed something, which has just been saved.
+    """
+    typed = decisions_for(sheet.period).filter(domain__in=followed_up, by=by, at__gte=sheet.drawn_at)
+    shown = {each["id"] for each in sheet.decisions}
+    decisions = sheet.decisions + [each for each in copies_of(typed) if each["id"] not in shown]
     record = {
         "finished_at": timezone.now(),
         "finished_by": by,
-        "period_start": period.start,
-        "period_end": period.end,
+        "period_start": sheet.period.start,
+        "period_end": sheet.period.end,
+        "agent_id": sheet.scope.agent_id,
+        "owner": sheet.scope.owner,
+        "of_the_past": sheet.of_the_past,
         "summary": summary,
-        "sections": sections,
+        "sections": sheet.sections,
         "decisions": decisions,
+        "scores": sheet.scores,
     }
-    return Review.objects.get_or_create(follows=previous_id or 0, defaults=record)
+    previous_id = sheet.previous_id
+    with writing(NO_AGENT):
+        while True:  # Only one review may follow each, so two that race must meet here.
+            review, is_new = Review.objects.get_or_create(follows=previous_id, defaults=record)
+            if is_new:
+                _claim([each["id"] for each in decisions], review)
+            if is_new or _is_same_meeting(review, sheet):
+                return review, is_new
+            previous_id = max(review.pk, previous_id + 1)  # Release 1 took any number from its caller.
+
+
+def _claim(entry_ids: list[int], review: Review) -> None:
+    for start in range(0, len(entry_ids), 500):  # SQLite limits a query's variables.
+        LogEntry.objects.filter(pk__in=entry_ids[start : start + 500], review=None).update(review=review)
+
+
+def _is_same_meeting(review: Review, sheet: Sheet) -> bool:
+    if (Scope(review.agent_id, review.owner), review.of_the_past) != (sheet.scope, sheet.of_the_past):
+        return False
+    return not sheet.of_the_past or (review.period_start, review.period_end) == sheet.period

@@ -10,10 +10,10 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from inventory.models import Agent
-from reliability.audit.failures import top_failure
-from reliability.causes import Assessment, Assessments, samples_behind
+from reliability.audit.scope import EVERYTHING, Scope
+from reliability.causes import Assessment, Assessments
 from reliability.diagnosis import Finding
-from reliability.models import Domain, Review, Sample
+from reliability.models import Domain, Sample
 from reliability.samples import newest_first
 from reliability.scoring import WINDOW, Evidence, ScoreVerdict, is_weak, judge
 from selfmodel_common.text import fold
@@ -21,6 +21,7 @@ from selfmodel_common.text import fold
 FIRST_PERIOD = timedelta(days=7)
 # So that a review held just after another does not find everything silent.
 SHORTEST_SILENCE = timedelta(days=3)
+SILENT_AFTER = timedelta(days=30)
 
 SECTIONS = {
     "new": "Newly weak",
@@ -41,13 +42,13 @@ def _start_of(day: date, *, days_later: int = 0) -> datetime:
     return timezone.make_aware(datetime.combine(day + timedelta(days_later), time()))
 
 
-def period_of(since: date | None, until: date | None) -> Period:
+def period_of(since: date | None, until: date | None, scope: Scope = EVERYTHING) -> Period:
     """The period between two days. It ends now by default, and starts at the last review or else a week earlier."""
     now = timezone.now()
     end = min(_start_of(until, days_later=1), now) if until else now
     if since:
         return Period(_start_of(since), end)
-    reviewed = Review.objects.filter(period_end__lt=end).order_by("period_end").last()
+    reviewed = scope.reviews().filter(period_end__lt=end).only("period_end").last()
     return Period(reviewed.period_end if reviewed else end - FIRST_PERIOD, end)
 
 
@@ -88,24 +89,42 @@ class Movement:
         if self.is_silent(period):
             return "silent"
         assessment = self.assessments.at_a_glance(self.domain, weak=False)
-        if assessment and any(_matters(finding, period) for finding in assessment.findings):
+        if assessment and any(matters(finding, period) for finding in assessment.findings):
             return "finding"
         return "hidden" if judge(self.results, weak=False) else None
 
     def is_silent(self, period: Period) -> bool:
         return self.last_sample_at < min(period.start, period.end - SHORTEST_SILENCE)
 
+    def is_long_silent(self, period: Period) -> bool:
+        return self.last_sample_at < min(period.start, period.end - SILENT_AFTER)
 
-def _matters(finding: Finding, period: Period) -> bool:
+
+def matters(finding: Finding, period: Period) -> bool:
     """Whether it is trouble that goes on, or that ended within the period."""
     return finding.ongoing or (finding.until is not None and finding.until >= period.start)
 
 
-def movements(period: Period) -> list[Movement]:
-    """Every active domain that had a sample by the end of the period, weakest first."""
-    earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=period.start))
-    active = Domain.objects.active()
-    scores_then = dict(active.annotate(then=Subquery(earlier.values("score_after")[:1])).values_list("id", "then"))
+def score_before(moment: datetime) -> Subquery:
+    """To annotate domains with."""
+    earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=moment))
+    return Subquery(earlier.values("score_after")[:1])
+
+
+def _scores_at_start(period: Period, scope: Scope) -> dict[int, float | None]:
+    """As the review that ended there knew them, so that a failure which arrived late is still new to the team."""
+    known = scope.reviews().filter(period_end=period.start).values_list("scores", flat=True).last()
+    if known is not None:
+        return {int(pk): score for pk, score in known.items()}
+    return dict(Domain.objects.active().annotate(then=score_before(period.start)).values_list("id", "then"))
+
+
+def movements(period: Period, scope: Scope = EVERYTHING) -> list[Movement]:
+    """Every active domain that had a sample by the end of the period, weakest first.
+
+    `scope` only says whose last review gives the scores at the start.
+    """
+    active, scores_then = Domain.objects.active(), _scores_at_start(period, scope)
     found, assessments = [], Assessments(period.end)
     for domain in active.select_related("assessment").prefetch_related("agent"):
         then = scores_then.get(domain.pk)
@@ -127,31 +146,6 @@ def by_section(found: Sequence[Movement], period: Period) -> dict[str, list[Move
     for movement in found:
         sections[movement.section(period)].append(movement)
     return {name: sections[name] for name in SECTIONS}
-
-
-def row_for(movement: Movement, period: Period) -> dict[str, object]:
-    """What the audit shows of one domain, in plain values that a finished review can keep."""
-    domain, assessment = movement.domain, movement.assessment
-    evidence, verdict, findings = assessment.evidence, assessment.verdict, assessment.findings
-    in_period = top_failure(domain.pk, *period)
-    pattern, pattern_count = in_period or top_failure(domain.pk, end=period.end) or ("", 0)
-    return {
-        "domain_id": domain.pk,
-        "domain": domain.name,
-        "agent": domain.agent.name,
-        "owner": domain.owner,
-        "then": movement.then,
-        "now": movement.now,
-        "weak": movement.weak,
-        "silent": movement.is_silent(period),
-        "evidence": f"{evidence.successes} of {evidence.samples}, true rate likely {evidence.interval}",
-        "verdict": verdict._asdict() if verdict else None,
-        "pattern": pattern,
-        "pattern_count": pattern_count,
-        "pattern_is_earlier": not in_period,
-        "finding": findings[0].summary if findings else "",
-        "finding_url": samples_behind(domain, findings[0], assessment.until) if findings else "",
-    }
 
 
 def side_by_side(found: Sequence[Movement]) -> tuple[list[Agent], list[tuple[str, list[Movement | None]]]]:

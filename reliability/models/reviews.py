@@ -3,6 +3,7 @@
 from django.db import models
 from django.urls import reverse
 
+from inventory.models import Agent
 from reliability.models.outcomes import Domain
 
 
@@ -14,6 +15,7 @@ class LogEntry(models.Model):
     by = models.TextField()
     action = models.TextField()
     why = models.TextField()
+    review = models.ForeignKey("Review", models.PROTECT, null=True, db_index=False, related_name="+")
 
     class Meta:
         verbose_name_plural = "log entries"
@@ -30,6 +32,15 @@ class Review(models.Model):
     summary = models.TextField()
     sections = models.JSONField()
     decisions = models.JSONField()
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, db_index=False, related_name="+")
+    owner = models.TextField(default="", help_text="With the agent, the filters that it was held under")
+    of_the_past = models.BooleanField(default=False, help_text="It was of earlier dates, so no period starts from it")
+    scores = models.JSONField(null=True, help_text="By domain id, as the team then knew them. Release 1 kept none")
 
     def get_absolute_url(self) -> str:
         return reverse("review", args=[self.pk])
+
+    @property
+    def subject(self) -> str:
+        """Its filters in words, or nothing if it was of every domain."""
+        return ", ".join(filter(None, [self.agent.name if self.agent else "", self.owner and f"owner {self.owner}"]))

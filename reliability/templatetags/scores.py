@@ -32,3 +32,16 @@ def sparkline(domain: Domain) -> str:
         (1 - scoring.WEAK_LINE) * _SPARK_HEIGHT,
         points,
     )
+
+
+@register.simple_tag
+def change(then: float, now: float) -> str:
+    """In points, between the two scores as they are shown."""
+    points = scoring.percent(now) - scoring.percent(then)
+    if not points:
+        return format_html('<span class="muted">{}</span>', "No change")
+    kind, arrow, word = ("success", "▲", "Up") if points > 0 else ("failure", "▼", "Down")
+    return format_html(
+        '<span class="change {0}" title="From {4}"><span role="img" aria-label="{2}">{1}</span> {3}</span>',
+        *(kind, arrow, word, abs(points), scoring.percent_text(then)),
+    )

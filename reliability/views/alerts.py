@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 from inventory.views import reviewers_only
 from reliability.corrections import snooze
 from reliability.models import Alert, Channel
+from reliability.views.overview_filters import AgentPicker
 from selfmodel_common.errors import NotFound
 from selfmodel_common.pagination import paginate
 from selfmodel_common.text import counted
@@ -15,8 +16,12 @@ from selfmodel_common.text import counted
 
 @require_safe
 def alert_list(request: HttpRequest) -> HttpResponse:
+    picker = AgentPicker(request.GET)
     alerts = Alert.objects.select_related("domain__agent").order_by(F("closed_at").desc(), "-id")
+    if agent := picker.chosen("agent"):
+        alerts = alerts.filter(domain__agent=agent)
     context = {
+        "picker": picker,
         "open": paginate(request, alerts.open(), 25, "open"),
         "closed": paginate(request, alerts.exclude(closed_at=None), 15, "closed"),
         "any_channels": Channel.objects.exists(),

@@ -1,91 +1,120 @@
-from functools import cache, partial
-
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from inventory.views import reviewers_may_post
-from reliability.audit import (
-    SECTIONS,
-    Period,
-    as_markdown,
-    by_section,
-    decisions_for,
-    finish_review,
-    movements,
-    period_of,
-    row_for,
-    side_by_side,
-)
+from reliability.audit import SECTIONS, Sheet, as_markdown, draw_sheet, in_local_time, period_of, record_review
 from reliability.models import Review
+from reliability.views.audit_forms import AuditFilter, ReviewForm
 from reliability.views.domain import people
-from reliability.views.filters import PeriodFilter
-from reliability.views.forms import FinishReviewForm
 from selfmodel_common.api import plain_text
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.views import as_download, posted
+from selfmodel_common.text import counted
+from selfmodel_common.views import as_download
 
-_ROWS_A_SECTION = 12
+_ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4}
+_MORE_ROWS = 20
+_MOST_ROWS = 75  # Each has two fields, and Django takes a form of 1,000.
+_SUMMARY = "audit_summary"  # In the session, from a save until the review is finished.
 
 
 @reviewers_may_post
 def audit_page(request: HttpRequest) -> HttpResponse:
-    filters = PeriodFilter(request.GET)
-    period = period_of(filters.chosen("since"), filters.chosen("until"))
-    reviews = Review.objects.defer("sections", "decisions").order_by("-id")
-    latest = reviews.first()
-    form = FinishReviewForm(posted(request))
-    if form.is_valid():
-        summary, previous_id = form.cleaned_data["summary"], form.cleaned_data["previous"]
-        review, is_new = finish_review(
-            period=period, summary=summary, by=request.user.get_username(), previous_id=previous_id
-        )
-        if is_new or review.summary == summary:
-            messages.success(request, "Review finished. The next one starts where this one ends.")
-            return redirect(review)
-        form = FinishReviewForm({"summary": summary, "previous": latest.pk if latest else 0})
-        form.add_error(None, f"{review.finished_by} finished a review meanwhile. Send yours again to keep it too.")
-    form.initial["previous"] = latest.pk if latest else 0
-    return _render_audit(request, period, reviews, {"filters": filters, "period": period, "form": form})
+    filters = AuditFilter(request.GET)
+    form = _sent_form(request, filters) if request.method == "POST" else None
+    if form and not form.errors and (response := _save(request, form)):
+        return response
+    past = Review.objects.select_related("agent").defer("sections", "decisions", "scores").order_by("-id")
+    fragments = {"reviews": Fragment(lambda: {"reviews": paginate(request, past, 5, "reviews")}, ["reviews"])}
+    return render_page(request, "reliability/audit.html", {}, fragments, lambda: _context(request, filters, form))
 
 
-def _render_audit(request: HttpRequest, period: Period, reviews: QuerySet[Review], context: Context) -> HttpResponse:
-    found = cache(partial(movements, period))
-    sections = cache(lambda: by_section(found(), period))
+def _draw(request: HttpRequest, filters: AuditFilter, *, whole: bool = False) -> Sheet:
+    return draw_sheet(
+        period_of(filters.chosen("since"), filters.chosen("until"), filters.scope),
+        filters.scope,
+        reader=request.user.get_username(),
+        lengths=None if whole else {name: _length(request, name) for name in SECTIONS},
+        with_silent=whole or filters.chosen("silent"),
+        of_the_past=filters.is_of_the_past,
+    )
 
-    @cache
-    def section(name: str) -> Context:
-        page = paginate(request, sections()[name], _ROWS_A_SECTION, name)
-        rows = [row_for(each, period) for each in page]
-        return {"section": {"name": name, "title": SECTIONS[name], "page": page, "rows": rows}}
 
-    def rest() -> Context:
-        every_section = [section(name)["section"] for name in SECTIONS]
-        unsearched = len(found()[0].assessments.skipped) if found() else 0
-        return {"domain_count": len(found()), "sections": every_section, "unsearched": unsearched, "people": people()}
+def _length(request: HttpRequest, section: str) -> int:
+    asked = request.GET.get(section, "")
+    return max(min(int(asked), _MOST_ROWS) if asked.isdecimal() and len(asked) < 9 else 0, _ROWS_AT_FIRST[section])
 
-    def shared() -> Context:
-        agents, rows = side_by_side(found())
-        return {"agents": agents, "shared": paginate(request, rows, 15, "shared")}
 
-    def decisions() -> Context:
-        return {"decisions": paginate(request, decisions_for(period).reverse(), 10, "decisions")}
+def _sent_form(request: HttpRequest, filters: AuditFilter) -> ReviewForm:
+    if "sheet" not in request.POST:  # A script written for release 1, whose form recorded every row.
+        form = ReviewForm(request.POST, _draw(request, filters, whole=True))
+        if form.is_valid():
+            form.sheet.previous_id = form.cleaned_data["previous"] or 0
+    elif sheet := Sheet.unsealed(request.POST["sheet"]):
+        form = ReviewForm(request.POST, sheet)
+    else:
+        form = ReviewForm(request.POST, _draw(request, filters))
+        form.add_error(None, "This page was out of date, so nothing was saved. Check it, and send it again.")
+    return form
 
-    fragments = {
-        **{name: Fragment(partial(section, name), [name], "section") for name in SECTIONS},
-        "shared": Fragment(shared, ["shared"]),
-        "decision-list": Fragment(decisions, ["decisions"]),
-        "reviews": Fragment(lambda: {"reviews": paginate(request, reviews, 6, "reviews")}, ["reviews"]),
+
+def _save(request: HttpRequest, form: ReviewForm) -> HttpResponse | None:
+    """Either button saves every row. None if one of them has an error to show."""
+    by, summary = request.user.get_username(), form.cleaned_data["summary"]
+    if not form.save_rows(by):
+        form.add_error(None, "A row below could not be saved. The others were, and the review is still open.")
+        return None
+    typed = [each.row["domain_id"] for each in form.typed_rows]
+    if "save" in request.POST:
+        request.session[_SUMMARY] = summary
+        messages.success(request, f"Saved for {counted(len(typed), 'domain')}." if typed else "No row had changed.")
+        return redirect(request.get_full_path() + (f"#row-{typed[-1]}" if typed else ""))
+    review, is_new = record_review(sheet=form.sheet, summary=summary, by=by, followed_up=typed)
+    if not is_new and (review.finished_by, review.summary) != (by, summary):
+        request.session[_SUMMARY] = summary
+        kept = "Your owners and notes are saved. Finish again to record them and your summary too."
+        messages.warning(request, f"{review.finished_by} finished a review meanwhile. {kept}")
+        return redirect(request.get_full_path())
+    request.session.pop(_SUMMARY, None)
+    messages.success(request, f"Review finished. {_what_follows(review)}")
+    return redirect(review)
+
+
+def _what_follows(review: Review) -> str:
+    if review.of_the_past:
+        return "It was of past dates, so the current period stays as it is."
+    if review.subject:
+        return "The next one with these filters starts where it ends. The whole team’s period stays as it is."
+    return "The next one starts where this one ends."
+
+
+def _context(request: HttpRequest, filters: AuditFilter, form: ReviewForm | None) -> Context:
+    form = form or ReviewForm(None, _draw(request, filters), initial={"summary": request.session.get(_SUMMARY)})
+    sheet, sections = form.sheet, []
+    for section in sheet.sections:
+        shown, query = len(section["rows"]), request.GET.copy()
+        more = min(section["total"], shown + _MORE_ROWS, _MOST_ROWS) - shown
+        query[section["name"]] = str(shown + more)
+        forms = [form.rows[row["domain_id"]] for row in section["rows"]]
+        sections.append(section | {"forms": forms, "more": max(more, 0), "more_url": f"?{query.urlencode()}"})
+    return {
+        "filters": filters,
+        "form": form,
+        "sheet": sheet,
+        "period": sheet.period,
+        "follows_a_review": sheet.scope.reviews().filter(period_end=sheet.period.start).exists(),
+        "sections": sections,
+        "decisions": in_local_time(reversed(sheet.decisions)),
+        "people": sorted({*people(), *filters.owners}),
     }
-    return render_page(request, "reliability/audit.html", context, fragments, rest)
 
 
 @require_safe
 def review_page(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(request, "reliability/review.html", {"review": get_object_or_404(Review, pk=pk)})
+    review = get_object_or_404(Review, pk=pk)
+    return render(request, "reliability/review.html", {"review": review, "decisions": in_local_time(review.decisions)})
 
 
 @require_safe

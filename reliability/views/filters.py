@@ -1,18 +1,16 @@
 """The filters that live in the URL."""
 
-from datetime import date, datetime, timedelta
-from typing import Any
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 
 from inventory.models import Host
 from inventory.views import AgentField
-from reliability.models import Domain, DomainQuerySet, Run
+from reliability.models import Run
 from reliability.samples import Samples, by_capability, narrowed
-from selfmodel_common.forms import DayField, FilterForm, IdField, LineField, MomentField
+from selfmodel_common.forms import FilterForm, IdField, LineField, MomentField
 from selfmodel_common.text import key_of, matching
 
 
@@ -72,28 +70,6 @@ class SampleFilter(FilterForm):
         return until and until + (timedelta(minutes=1) if ":" in self.data["until"] else timedelta(days=1))
 
 
-class DomainFilter(FilterForm):
-    _ORDERS: dict[str, Any] = {"samples": "-sample_count", "recent": F("last_sample_at").desc(nulls_last=True)}
-
-    q = LineField(label="Search", hint="Domain or owner")
-    agent = AgentField(empty_label="All agents")
-    show = forms.ChoiceField(
-        choices=[("", "Active"), ("weak", "Weak"), ("archived", "Archived"), ("void", "All voided")]
-    )
-    sort = forms.ChoiceField(
-        choices=[("", "Weakest first"), ("recent", "Latest activity"), ("samples", "Most samples"), ("name", "Name")]
-    )
-
-    def apply(self, domains: DomainQuerySet) -> DomainQuerySet | list[Domain]:
-        shown = {"weak": domains.weak(), "archived": domains.archived(), "void": domains.filter(sample_count=0)}
-        domains = shown.get(self.chosen("show"), domains.active())
-        if text := self.chosen("q"):
-            domains = domains.filter(matching(text, "name", "owner"))
-        if self.chosen("sort") == "name":  # Here, since the two databases sort text differently.
-            return sorted(domains, key=lambda domain: (domain.name.casefold(), domain.pk))
-        return domains.order_by(self._ORDERS.get(self.chosen("sort"), "score"), "id")
-
-
 class RunFilter(FilterForm):
     q = LineField(label="Search")
     agent = AgentField(empty_label="All agents")
@@ -110,13 +86,3 @@ class PromptFilter(FilterForm):
     agent = AgentField()
     host = LineField(suggestions="host-names", hint="None")
     max_chars = forms.IntegerField(label="Character limit", min_value=0)
-
-
-class PeriodFilter(FilterForm):
-    since = DayField(label="From")
-    until = DayField(label="To")
-
-    def clean(self) -> None:
-        since, until = self.chosen("since"), self.chosen("until")
-        if since and since > min(until or date.max, timezone.localdate()):
-            self.add_error("since", "The period must start before it ends, and not in the future.")

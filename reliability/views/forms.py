@@ -89,8 +89,3 @@ class WordingForm(ReasonForm):
 class FollowUpForm(Form):
     owner = LineField(required=False, max_length=150, suggestions="people", show_hidden_initial=True)
     note = NoteField(required=False, label="Add a note")
-
-
-class FinishReviewForm(Form):
-    summary = NoteField(required=False, label="What did you decide?")
-    previous = IdField(required=False)

@@ -12,7 +12,8 @@ def test_a_whole_review(page, server):
     row = page.locator("#new li", has_text="video-encoding")
     expect(row).to_contain_text("on build-02 since it lost ffmpeg")
 
-    row.get_by_role("link", name="Samples").click()
+    row.locator("summary").click()
+    row.get_by_role("link", name="See the samples").click()
     page.get_by_role("link", name="Void these…").click()
     confirm(page, "the host was broken")
     expect(page.locator("#score")).to_contain_text("Healthy")
@@ -29,17 +30,13 @@ def test_a_whole_review(page, server):
 
     page.get_by_role("link", name="Audit").click()
     page.get_by_label("What did you decide?").fill("Rehearse every migration.")
-    unsent = page.locator("#still li", has_text="pdf-extraction")
-    unsent.get_by_text("Owner and note").click()
-    unsent.get_by_label("Note").fill("half a thought")
     row = page.locator("#still li", has_text="database-migration")
-    row.get_by_text("Owner and note").click()
-    row.get_by_label("Owner").fill("data team")
-    row.get_by_label("Note").fill("build a rehearsal rig")
-    row.get_by_role("button", name="Save").click()
-    expect(row).to_contain_text("Owner: data team")
-    expect(row.get_by_label("Note")).to_have_value("")
-    expect(unsent.get_by_label("Note")).to_have_value("half a thought")
+    row.locator("summary").click()
+    row.get_by_label("Owner of").fill("data team")
+    row.get_by_label("Note of").fill("build a rehearsal rig")
+    page.get_by_role("button", name="Save owners and notes").click()
+    expect(page.locator("#decisions")).to_contain_text("Made data team the owner")
+    expect(row.get_by_label("Note of")).to_have_value("")
 
     page.get_by_role("button", name="Finish the review").click()
     with page.expect_download() as download:

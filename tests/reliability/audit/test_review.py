@@ -77,8 +77,9 @@ def test_agents_that_share_a_domain_stand_side_by_side(viewer, api):
     api.record("deploy")
     api.record("alone")
     Api("scout").record("Deploy", True)
-    [(name, cells)] = viewer.get("/audit/").context["shared"]
-    assert (name, [cell.weak for cell in cells]) == ("deploy", [True, False])
+    rows = viewer.get("/audit/", {"agent": api.agent.pk}).context["sheet"].rows
+    peers = {row["domain"]: [(agent, round(score, 2)) for agent, score in row["peers"]] for row in rows}
+    assert peers == {"deploy": [("scout", 0.87)], "alone": []}
 
 
 def test_a_finished_review_keeps_its_record_and_starts_the_next_period(reviewer, correct, api):
@@ -103,9 +104,9 @@ def test_the_review_file_has_its_released_columns(reviewer, api):
 
 def test_a_top_failure_from_before_the_period_says_so(viewer, api):
     api.record(failurePattern="no dry run", occurredAt=at(0))
-    assert "Top failure before this period, 1×" in viewer.get("/audit/").text
+    assert "(1×, before this period)" in viewer.get("/audit/").text
     api.record(failurePattern="locked")
-    assert "Top failure, 1×:</span> locked" in viewer.get("/audit/").text
+    assert 'locked <span class="muted">(1×)' in viewer.get("/audit/").text
 
 
 def test_a_double_click_finishes_one_review(reviewer, api):
@@ -117,7 +118,7 @@ def test_a_double_click_finishes_one_review(reviewer, api):
 def test_whoever_finishes_second_is_told_and_keeps_their_summary(reviewer, admin):
     reviewer.post("/audit/", {"summary": "first", "previous": 0})
     Api("atlas").record()
-    page = admin.post("/audit/", {"summary": "second thoughts", "previous": 0}).text
+    page = admin.post("/audit/", {"summary": "second thoughts", "previous": 0}, follow=True).text
     assert "reviewer finished a review meanwhile" in page
     assert "second thoughts" in page
 

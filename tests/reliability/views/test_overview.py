@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from django.urls import reverse
 
 from tests import full_site as site
-from tests.cast import Api, at
+from tests.cast import Api, at, catch_up
+from tests.reliability.audit.test_review import history
 
 
 def listed(person, **query):
@@ -37,6 +40,62 @@ def test_domains_are_listed_weakest_first_and_can_be_searched_and_sorted(viewer,
     assert listed(viewer, agent=Api("scout").agent.pk) == []
 
 
+def test_long_silent_domains_step_aside_unless_there_is_nothing_else(viewer, api):
+    history(api, "old", 31, "000")
+    page = viewer.get("/")
+    assert (listed(viewer), page.context["weak_count"]) == (["old"], 1)
+    assert "these are older results" in page.text
+
+    history(Api("scout"), "live", 29, "1")
+    page = viewer.get("/")
+    assert (listed(viewer), page.context["weak_count"], page.context["set_aside"]) == (["live"], 0, 1)
+    assert [cell.name for cell in page.context["heat_page"]] == ["live"]
+    assert listed(viewer, show="weak") == []
+    assert listed(viewer, show="silent") == listed(viewer, q="ol") == listed(viewer, agent=api.agent.pk) == ["old"]
+
+
+def test_the_change_is_over_the_chosen_period(viewer, api):
+    for days_ago, results in [(20, "1"), (3, "0"), (0.5, "0")]:  # 86%, 65% and 52%.
+        history(api, "fell", days_ago, results)
+    history(api, "born weak", 0.5, "000")
+
+    def change(**query):
+        return re.findall(r'aria-label="(Up|Down)">.</span> (\d+)', viewer.get("/", query).text)
+
+    assert (change(), change(days=1), change(days=30)) == ([("Down", "34")], [("Down", "13")], [])
+    assert (listed(viewer), listed(viewer, sort="fall")) == (["born weak", "fell"], ["fell", "born weak"])
+
+
+def test_the_heat_map_leads_with_the_work_that_is_weak_for_the_most_agents(viewer, api):
+    scout = Api("scout")
+    api.record_all({"domain": f"fine {n}", "success": True} for n in range(12))
+    history(api, "deploy", 1, "0")
+    history(scout, "Deploy", 1, "0")
+    history(scout, "search", 1, "000")
+    context = viewer.get("/").context
+    assert context["heat_names"][:3] == ["deploy", "search", "fine 0"]
+    rows = [(row.name, row.weak, [cell and cell.shade for cell in row.cells[:3]]) for row in context["heat_rows"]]
+    assert rows == [("scout", 2, ["poor", "dire", None]), ("atlas", 1, ["poor", None, "fair"])]
+    assert viewer.get("/", {"map": 2}).context["heat_names"] == ["fine 10", "fine 11"]
+
+
+def test_alerts_lead_with_their_owner_and_a_snoozed_one_needs_nobody_today(reviewer, correct, api):
+    history(api, "database", 0.5, "0" * 20)
+    history(Api("scout"), "search", 0.5, "0" * 20)
+    catch_up()
+    correct(f"{api.domain().get_absolute_url()}follow-up/", owner="data team")
+    page = reviewer.get("/").text
+    assert "2 alerts need a look." in page
+    assert "Owner: </span>data team" in page
+    reviewer.post(reverse("snooze-alert", args=[api.domain().alerts.get().pk]), {"days": 1})
+    page = reviewer.get("/")
+    assert [alert.domain.name for alert in page.context["alerts"]] == ["search"]
+    assert "1 alert needs a look." in page.text
+    assert [alert.domain.name for alert in reviewer.get("/alerts/", {"agent": api.agent.pk}).context["open"]] == [
+        "database"
+    ]
+
+
 def test_it_shows_stale_hosts_and_open_gaps(viewer, api):
     api.survey("fresh")
     api.survey("doubted")
@@ -49,7 +108,7 @@ def test_it_shows_stale_hosts_and_open_gaps(viewer, api):
 @pytest.mark.parametrize("value", ["", "\0", "-1", "9" * 30, "²", "0001-01-01", "9999-12-31T23:59", "é%_\\("])
 def test_no_value_in_an_address_breaks_a_page(admin, value):
     names = """q agent show sort page result host model since until state lesson sample first last before after range
-        from to kind rows columns domain max_chars next"""
+        from to kind rows columns domain max_chars next days map owner new silent"""
     addresses = site.fill()
     del addresses["plotly"]
     for route, address in addresses.items():

@@ -1,0 +1,58 @@
+"""What the audit says of one domain, in plain values that a finished review can keep."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from reliability.audit.failures import top_failure
+from reliability.audit.sections import Movement, Period, matters
+from reliability.causes import samples_behind
+from selfmodel_common.text import shorten
+
+Row = dict[str, Any]
+
+_VERDICTS = {
+    "confirmed": "It fails more often than bad luck explains",
+    "drop": "It has failed more often of late",
+    "unclear": "The samples cannot yet tell this from bad luck",
+    "hidden": "A good streak hides a poor success rate",
+}
+
+
+def row_for(movement: Movement, period: Period) -> Row:
+    domain, assessment = movement.domain, movement.assessment
+    evidence, verdict = assessment.evidence, assessment.verdict
+    finding = max(assessment.findings, key=lambda each: matters(each, period), default=None)
+    in_period = top_failure(domain.pk, *period)
+    pattern, pattern_count = in_period or top_failure(domain.pk, end=period.end) or ("", 0)
+    telling = finding.summary if finding and matters(finding, period) else ""
+    return {
+        "domain_id": domain.pk,
+        "domain": domain.name,
+        "agent": domain.agent.name,
+        "owner": domain.owner,
+        "then": movement.then,
+        "now": movement.now,
+        "weak": movement.weak,
+        "silent": movement.is_silent(period),
+        "sentence": _sentence(movement, period, telling, pattern),
+        "evidence": f"{evidence.successes} of {evidence.samples}, true rate likely {evidence.interval}",
+        "verdict": verdict._asdict() if verdict else None,
+        "pattern": pattern,
+        "pattern_count": pattern_count,
+        "pattern_is_earlier": not in_period,
+        "finding": finding.summary if finding else "",
+        "finding_url": samples_behind(domain, finding, assessment.until) if finding else "",
+    }
+
+
+def _sentence(movement: Movement, period: Period, finding: str, pattern: str) -> str:
+    if movement.is_silent(period) and not movement.weak:
+        last = timezone.localtime(movement.last_sample_at)
+        return f"It has had no sample since {last.day} {last:%B %Y}."
+    if finding:
+        return finding
+    if movement.verdict is None:
+        return "It is weak." if movement.weak else "It is healthy again."
+    failure = f"; the top failure is “{shorten(pattern, 70)}”" if pattern else ""
+    return f"{_VERDICTS[movement.verdict.kind]}{failure}."

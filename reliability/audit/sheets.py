@@ -1,0 +1,98 @@
+"""The audit as one person sees it. The page carries its sheet, so a review records that and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Self
+
+from django.core import signing
+from django.db.models import Max
+from django.utils import timezone
+from pydantic import BaseModel
+
+from reliability.audit.decisions import Decision, open_decisions
+from reliability.audit.rows import Row, row_for
+from reliability.audit.scope import EVERYTHING, Scope
+from reliability.audit.sections import SECTIONS, Movement, Period, by_section, movements, side_by_side
+from reliability.models import Review
+
+_MOST_PEERS = 12
+
+
+class Sheet(BaseModel):
+    drawn_at: datetime
+    period: Period
+    scope: Scope
+    of_the_past: bool
+    previous_id: int  # The latest review when it was drawn, or 0.
+    sections: list[dict[str, Any]]
+    decisions: list[Decision]
+    scores: dict[int, float]  # What the team knows of each domain once it has seen this.
+    domain_count: int
+    set_aside: int
+    unsearched: int
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for section in self.sections for row in section["rows"]]
+
+    def sealed(self) -> str:
+        return signing.dumps(self.model_dump(mode="json"), salt="audit sheet", compress=True)
+
+    @classmethod
+    def unsealed(cls, text: str) -> Self | None:
+        """None if it is not one of ours, or an upgrade has changed what a sheet holds."""
+        try:
+            return cls.model_validate(signing.loads(text, salt="audit sheet"))
+        except (signing.BadSignature, ValueError):
+            return None
+
+
+def draw_sheet(
+    period: Period,
+    scope: Scope = EVERYTHING,
+    *,
+    reader: str,
+    lengths: Mapping[str, int] | None = None,
+    with_silent: bool = True,
+    of_the_past: bool = False,
+) -> Sheet:
+    """`lengths` says how many rows each section shows. Without it, they show all."""
+    drawn_at = timezone.now()
+    previous_id = Review.objects.aggregate(latest=Max("id", default=0))["latest"]
+    everyones = movements(period, scope)
+    found = [each for each in everyones if scope.holds(each.domain)]
+    live = found if with_silent else [each for each in found if not each.is_long_silent(period)] or found
+    peers, sections, unseen = _peers(everyones), [], set()
+    for name, listed in by_section(live, period).items():
+        shown = listed[: lengths[name]] if lengths else listed
+        rows = [row_for(each, period) | {"peers": peers.get(each.domain.pk, [])} for each in shown]
+        sections.append({"name": name, "title": SECTIONS[name], "total": len(listed), "rows": rows})
+        unseen |= {each.domain.pk for each in listed[len(shown) :]}
+    seen = {each.domain.pk for each in live} - unseen
+    # A change that nobody saw is still news at the next review.
+    scores = {each.domain.pk: each.now if each.domain.pk in seen else each.then for each in found}
+    return Sheet(
+        drawn_at=drawn_at,
+        period=period,
+        scope=scope,
+        of_the_past=of_the_past,
+        previous_id=previous_id,
+        sections=sections,
+        decisions=open_decisions(period, scope, reader),
+        scores={pk: score for pk, score in scores.items() if score is not None},
+        domain_count=len(found),
+        set_aside=len(found) - len(live),
+        unsearched=len(found[0].assessments.skipped) if found else 0,
+    )
+
+
+def _peers(found: Sequence[Movement]) -> dict[int, list[tuple[str, float]]]:
+    """For each domain, how the other agents score at work of the same name."""
+    peers = {}
+    for _, cells in side_by_side(found)[1]:
+        alike = sorted(filter(None, cells), key=lambda each: -each.now)
+        for one in alike:
+            peers[one.domain.pk] = [
+                (each.domain.agent.name, each.now) for each in alike[:_MOST_PEERS] if each is not one
+            ]
+    return peers
