@@ -14,6 +14,7 @@ from reliability.corrections import Signature, follow_up, set_retired, set_voide
 from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
 from reliability.models import Channel, Import
 from selfmodel_site.accounts import issue_key
+from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
 from tests import otlp
 from tests.cast import Api, at, catch_up
 from tests.live import wait_until
@@ -84,7 +85,7 @@ def fill(text="text"):
         channel: "test-channel channel-digest remove-channel",
     }
     subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
-    queries = {
+    queries = dict.fromkeys(FOLLOWING_PAGES, "?agent=") | {
         "compare": f"?agent={peer.agent.pk}",
         "archive-domains": f"?domain={domain.pk}",
         "restore-domains": f"?domain={domain.pk}",

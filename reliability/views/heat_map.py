@@ -57,8 +57,9 @@ def heat_map(request: HttpRequest, domains: DomainQuerySet) -> Context:
         AgentRow(pk, own[0].agent, sum(cell.is_weak for cell in own), len(own), [each.get(pk) for each in columns])
         for pk, own in by_agent.items()
     ]
+    rows.sort(key=lambda row: (not any(row.cells), -row.weak, row.pk))
     return {
         "heat_page": columns,
         "heat_names": [next(iter(column.values())).name for column in columns],
-        "heat_rows": sorted((row for row in rows if row.weak or any(row.cells)), key=lambda row: (-row.weak, row.pk)),
+        "heat_rows": [row for row in rows if row.weak or any(row.cells)],
     }

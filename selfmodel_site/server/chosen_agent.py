@@ -17,6 +17,7 @@ from selfmodel_common.fragments import htmx_of
 _PAGES_OF_ANY_AGENTS = {"overview", "audit", "alerts", "runs", "hosts", "capability", "gaps"}
 _PAGES_OF_ONE_AGENT = {"compare", "prompt", "connect"}
 _FORMS = {"record", "import", "log-gap", "upload-gaps"}  # They start from the choice, and never make it.
+FOLLOWING_PAGES = _PAGES_OF_ANY_AGENTS | _PAGES_OF_ONE_AGENT | _FORMS
 _COOKIE = f"{settings.SESSION_COOKIE_NAME}_agent"  # Not in the session: reading a page must not wait for a write.
 
 
@@ -34,8 +35,8 @@ class ChosenAgentMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
-        follows = _page(request) in _PAGES_OF_ANY_AGENTS | _PAGES_OF_ONE_AGENT | _FORMS
-        if follows and not request.GET and (agent := _agent_with(request.COOKIES.get(_COOKIE, ""))):
+        follows = _page(request) in FOLLOWING_PAGES and not request.GET
+        if follows and (agent := _agent_with(request.COOKIES.get(_COOKIE, ""))):
             return HttpResponseRedirect(f"{request.path}?agent={agent.pk}")
         return None
 

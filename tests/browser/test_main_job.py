@@ -23,7 +23,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     assert server.call(url.removeprefix(server.url), json.loads(body), key=key).status == 200
 
     page.get_by_role("link", name="Go to the overview").click()
-    page.get_by_role("link", name="database").click()
+    page.get_by_role("link", name="database", exact=True).click()
     expect(page.locator("#score")).to_contain_text("53%")
     expect(page.locator(CHART_POINTS)).to_have_count(1)
 
