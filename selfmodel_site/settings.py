@@ -102,6 +102,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "selfmodel_site.server.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "selfmodel_site.server.chosen_agent.ChosenAgentMiddleware",
     "axes.middleware.AxesMiddleware",
     "selfmodel_site.server.browsers.draft_receipts",
     "selfmodel_site.server.repeats.OnceMiddleware",

@@ -15,6 +15,7 @@ from reliability.files import ImportOptions, import_outcomes, start_import, work
 from reliability.models import Channel, Import
 from reliability.trials import start_trial, stop_trial
 from selfmodel_site.accounts import issue_key
+from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
 from tests import otlp
 from tests.cast import Api, at, catch_up
 from tests.live import wait_until
@@ -88,7 +89,7 @@ def fill(text="text"):
         channel: "test-channel channel-digest remove-channel",
     }
     subject_of = {route: subject for subject, names in subjects.items() for route in names.split()}
-    queries = {
+    queries = dict.fromkeys(FOLLOWING_PAGES, "?agent=") | {
         "capability": f"?{urlencode({'name': text})}",
         "compare": f"?agent={peer.agent.pk}",
         "archive-domains": f"?domain={domain.pk}",

@@ -1,4 +1,4 @@
-"""A made-up month in the life of two agents, written through the same functions as real data."""
+"""A made-up month in the life of four agents, written through the same functions as real data."""
 
 import random
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from inventory.agents import ensure_agent
 from inventory.gaps import report_gap
 from inventory.schemas import ReportedGap, SurveyItem, SurveyReport
 from inventory.surveys import record_survey
+from reliability.models import Domain
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
 from selfmodel_site.management.demo_trials import run_trials
@@ -20,6 +21,7 @@ HOSTS = ("build-01", "build-02", "laptop", "gpu-01")
 MODELS = ("large-2", "small-1")
 FAILING_HOST, LOST_DAYS_AGO = "build-02", 6
 BROKEN_EVAL_TASKS = ((9, 31, 44), (9, 31, 52), (2, 9, 14, 19, 25, 31, 37, 41, 46, 52, 55))  # In each run.
+OWNERS = {"video-encoding": "media team", "database-migration": "data team", "code-review": "platform team"}
 _SEED = 70  # One that puts a domain in every section of the audit.
 
 
@@ -57,6 +59,18 @@ WORK = {
         Work("data-cleaning", 100, 0.68, ("dropped rows with an empty field",), ("count the rows before and after",)),
         Work("web-research", 150, 0.94, ("stopped at the first result",), ("compare three sources",)),
     ),
+    "harbor": (
+        Work("ci/cd", 140, 0.96, ("deployed before the checks had ended",), ("wait for every required check",)),
+        Work("code-review", 90, 0.92, ("missed a changed default",), ("read the diff of the settings",)),
+        Work("database-migration", 60, 0.93, ("forgot the reverse migration",), ("migrate back and forth once",)),
+        Work("release-notes", 50, 0.97, ("left out a breaking change",), ("search the commits for removals",)),
+    ),
+    "quill": (
+        Work("data-cleaning", 80, 0.94, ("merged two customers of one name",), ("match on the id first",)),
+        Work("pdf-extraction", 110, 0.91, ("lost a table that spans pages",), ("join tables by their headers",)),
+        Work("release-notes", 70, 0.93, ("described an internal change",), ("write for those who upgrade",)),
+        Work("web-research", 90, 0.95, ("quoted an outdated page",), ("check the date of each source",)),
+    ),
 }
 # fmt: on
 
@@ -72,7 +86,8 @@ def fill() -> None:
         for work in kinds:
             ages = sorted((dice.uniform(work.silent_days, DAYS) for _ in range(work.samples)), reverse=True)
             outcomes = [_outcome(work, now, age, dice, on_hosts=agent_id == atlas) for age in ages]
-            record_outcomes(agent_id=agent_id, outcomes=outcomes, reporter=REPORTER)
+            domain = record_outcomes(agent_id=agent_id, outcomes=outcomes, reporter=REPORTER)[0].domain
+            Domain.objects.filter(pk=domain.pk).update(owner=OWNERS.get(work.domain, ""))
     for host in ("laptop", "build-01"):
         why = "the package mirror is not reachable from this network"
         gap = ReportedGap(host=host, what="install packages", why=why, occurred_at=now - timedelta(2))
