@@ -40,3 +40,9 @@ def test_split_lessons_form_a_group_of_their_own_until_they_are_put_back(correct
 def test_a_reworded_lesson_moves_to_the_group_of_its_new_text(correct, api, page):
     correct(f"/lessons/{api.domain().lessons.get(text='timeout in job 0').pk}/reword/", text="ran out of memory")
     assert lines(api) == ["timeout in job … (11 alike)", "disk full", "ran out of memory"]
+
+
+def test_the_audits_top_failure_is_a_group(api, page):
+    api.record(failurePattern="disk full")
+    [item] = api.read("audit")["sections"][0]["items"]
+    assert (item["pattern"], item["patternCount"]) == ("timeout in job …", 12)
