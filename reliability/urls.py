@@ -17,6 +17,7 @@ from reliability.views import (
     runs,
     sources,
 )
+from reliability.views.merged import follows_merges
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
 
@@ -40,7 +41,7 @@ urlpatterns = [
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     re_path(f"^agents/{_EXPORT}", exports.export, {"of_agent": True}, name="export-agent"),
-    re_path(f"^domains/{_EXPORT}", exports.export, {"of_agent": False}, name="export-domain"),
+    re_path(f"^domains/{_EXPORT}", follows_merges(exports.export), {"of_agent": False}, name="export-domain"),
     path("domains/archive/", corrections.archive, {"archived": True}, name="archive-domains"),
     path("domains/restore/", corrections.archive, {"archived": False}, name="restore-domains"),
     path("domains/<int:pk>/", domain.domain_page, name="domain"),
@@ -50,7 +51,7 @@ urlpatterns = [
     path("domains/<int:pk>/rename/", corrections.rename, name="rename-domain"),
     path("domains/<int:pk>/merge/", corrections.merge, name="merge-domain"),
     path("domains/<int:pk>/follow-up/", corrections.owner_and_note, name="follow-up"),
-    path("domains/<int:pk>/lessons/", lessons.lesson_list, name="lessons"),
+    path("domains/<int:pk>/lessons/", follows_merges(lessons.lesson_list), name="lessons"),
     path("domains/<int:pk>/lessons/merge/", lessons.merge, name="merge-lessons"),
     path("domains/<int:pk>/lessons/approve/", lessons.approve, name="approve-lessons"),
     re_path(

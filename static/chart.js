@@ -1,6 +1,9 @@
-// Draws a domain's trend from the JSON that reliability/trend.py makes.
+// Draws a domain's chart from the JSON of reliability/views/chart.py. A zoom or a click changes the page's address,
+// and the server redraws the chart and the list from that.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const number = (value) => value.toLocaleString("en");
+const MARKS_LANE = 1.08;
 
 // Plotly reads tags in any label, so stored text is escaped. It does not wrap lines either.
 function inert(text) {
@@ -8,13 +11,20 @@ function inert(text) {
   return (text.match(/\S.{0,47}(?=\s|$)|\S{48}/gu) ?? []).map(escape).join("<br>");
 }
 
-function scoreTraces(trend, xs, byDate) {
+// A time comes as the reader's clock shows it, so the browser's own zone must stay out of it.
+const dateOf = (time) => new Date(`${time.replace(" ", "T")}Z`);
+const spelled = (time, parts) => dateOf(time).toLocaleString("en-GB", { timeZone: "UTC", ...parts }).replace("Sept", "Sep");
+const DAY = { day: "numeric", month: "short" }, YEAR = { year: "numeric" }, MINUTE = { hour: "2-digit", minute: "2-digit" };
+const when = (trend, i) => `${spelled(trend.times[i], { ...DAY, ...YEAR, ...MINUTE })} (${trend.zone})`;
+
+function sampleTraces(trend, xs, byDate) {
   const fromStart = trend.start !== null;
   const line = {
-    x: fromStart ? [byDate ? xs[0] : 0, ...xs] : xs,
+    x: fromStart ? [byDate ? xs[0] : -1, ...xs] : xs,
     y: fromStart ? [trend.start, ...trend.scores] : trend.scores,
+    visible: trend.unbroken,
     mode: "lines",
-    line: { color: colour("accent"), width: 1.75 },
+    line: { color: colour("accent"), width: 1.5 },
     hoverinfo: "skip",
     showlegend: false,
   };
@@ -22,10 +32,10 @@ function scoreTraces(trend, xs, byDate) {
   const markers = (success, name, marker) => {
     const shown = [...xs.keys()].filter((i) => trend.successes[i] === success);
     const hover = (i) =>
-      `<b>${name}</b>, score ${trend.scores[i].toFixed(3)}<br>Sample ${trend.numbers[i].toLocaleString("en")}, ` +
-      `${trend.times[i].slice(0, 16)}${trend.lessons[i] && "<br>"}${inert(trend.lessons[i])}`;
+      `<b>${name}</b>, score ${trend.scores[i].toFixed(3)}<br>Sample ${trend.ids[i]}, ${when(trend, i)}` +
+      `${trend.lessons[i] && "<br>"}${inert(trend.lessons[i])}`;
     const [x, y] = [shown.map((i) => xs[i]), shown.map((i) => trend.scores[i])];
-    return { name, x, y, mode: "markers", marker, hovertext: shown.map(hover), hoverinfo: "text" };
+    return { name, x, y, customdata: shown, mode: "markers", marker, hovertext: shown.map(hover), hoverinfo: "text" };
   };
   return [
     line,
@@ -34,60 +44,143 @@ function scoreTraces(trend, xs, byDate) {
   ];
 }
 
-function layoutOf(trend, byDate, changeXs) {
-  const thinned = trend.stride > 1 ? `, one in ${trend.stride.toLocaleString("en")} shown` : "";
-  const rule = (dash, color) => ({ type: "line", layer: "below", line: { dash, color, width: 1 } });
-  const label = (text, color) => ({ text, showarrow: false, font: { size: 11, color } });
-  const lastLoss = trend.changes.findLastIndex((change) => change.lost);
+function stretchTraces(trend, x) {
+  const hovertext = x.map(
+    (_, i) =>
+      `<b>${number(trend.failures[i])} of ${number(trend.sizes[i])} failed</b><br>` +
+      `Lowest score ${trend.lowest[i].toFixed(3)}, mean ${trend.scores[i].toFixed(3)}<br>From ${when(trend, i)}`,
+  );
+  const each = { x, customdata: [...x.keys()], hovertext, hoverinfo: "text" };
+  const line = (name, width) => ({ color: colour(name), width });
+  return [
+    { ...each, name: "Mean score", y: trend.scores, mode: "lines", line: line("accent", 1.75) },
+    { ...each, name: "Lowest score", y: trend.lowest, mode: "lines", line: line("muted", 1), fill: "tonexty", fillcolor: colour("accent-wash") },
+    { ...each, name: "Failures", y: trend.failures, yaxis: "y2", type: "bar", marker: { color: colour("bad") } },
+  ];
+}
+
+function markTraces(marks, xOf) {
+  const kinds = new Map(marks.map((mark) => [mark.name, mark]));
+  return [...kinds.values()].map(({ name, symbol, colour: shade }) => {
+    const x = marks.filter((mark) => mark.name === name).map(xOf);
+    const hovertext = x.map((at) => marks.filter((mark) => xOf(mark) === at).slice(0, 8).map(({ label }) => inert(label)).join("<br>"));
+    const marker = { symbol, size: 9, color: colour(shade) };
+    return { name, x, y: x.map(() => MARKS_LANE), mode: "markers", marker, cliponaxis: false, hovertext, hoverinfo: "text" };
+  });
+}
+
+// Samples in order are labelled by their times too, so that a sample's only number is the one in the list.
+function ticksInOrder({ times }, width) {
+  const step = Math.ceil(times.length / Math.max(2, Math.floor(width / 150)));
+  const tickvals = [...times.keys()].filter((i) => i % step === Math.floor(step / 2));
+  const days = (dateOf(times.at(-1)) - dateOf(times[0])) / 864e5;
+  return { tickvals, ticktext: tickvals.map((i) => spelled(times[i], { ...DAY, ...(days > 180 ? YEAR : days < 10 ? MINUTE : {}) })) };
+}
+
+function layoutOf(trend, byDate, xOf, width) {
+  const rule = (dash, color) => ({ type: "line", line: { dash, color, width: 1 } });
+  const label = (text, color) => ({ text, showarrow: false, font: { size: 11, color }, bgcolor: colour("card") });
+  const named = trend.marks.filter((mark) => mark.named).slice(0, 3);
+  const isLate = ({ place, time }) =>
+    byDate ? 2 * dateOf(time) > +dateOf(trend.times[0]) + +dateOf(trend.times.at(-1)) : 2 * place > trend.times.length;
+  const thinned = trend.sizes ? `, ${number(trend.sizes[0])} samples to a point` : "";
+  const grid = { gridcolor: colour("rule"), zeroline: false, fixedrange: true };
   return {
-    margin: { l: 48, r: 16, t: 28, b: 48 },
+    margin: { l: 52, r: 16, t: 28, b: 48 },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
     hovermode: "closest",
     hoverlabel: { align: "left", bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") } },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    showlegend: true,
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemclick: false, itemdoubleclick: false },
     xaxis: {
-      title: { text: (byDate ? `Date (${trend.zone})` : "Sample") + thinned, standoff: 6, font: { size: 12 } },
-      type: byDate ? "date" : "linear",
-      ...(byDate ? {} : { tickformat: ",d", dtick: trend.total < 10 ? 1 : undefined }),
+      title: { text: `${byDate ? "Date" : "In order"} (${trend.zone})${thinned}`, standoff: 6, font: { size: 12 } },
+      ...(byDate ? { type: "date" } : { type: "linear", ...ticksInOrder(trend, width) }),
+      anchor: trend.sizes ? "y2" : "y",
       automargin: true,
       showgrid: false,
       zeroline: false,
     },
-    yaxis: { range: [-0.04, 1.06], dtick: 0.25, tick0: 0, tickformat: ".0%", gridcolor: colour("rule"), zeroline: false, fixedrange: true },
+    yaxis: { ...grid, domain: [trend.sizes ? 0.22 : 0, 1], range: [-0.04, 1.13], dtick: 0.25, tick0: 0, tickformat: ".0%" },
+    ...(trend.sizes && { yaxis2: { ...grid, domain: [0, 0.16], tickvals: [Math.max(...trend.failures)], rangemode: "tozero" } }),
     shapes: [
       { ...rule("dash", colour("bad")), xref: "paper", x0: 0, x1: 1, y0: trend.weakLine, y1: trend.weakLine },
-      ...changeXs.map((x) => ({ ...rule("dot", colour("warn")), x0: x, x1: x, y0: 0, y1: 1 })),
+      ...named.map((mark) => ({ ...rule("dot", colour(mark.colour)), x0: xOf(mark), x1: xOf(mark), y0: 0, y1: MARKS_LANE })),
     ],
     annotations: [
-      { ...label("Weak below 75%", colour("bad")), xref: "paper", x: 0, y: trend.weakLine, xanchor: "left", yanchor: "top" },
-      ...(lastLoss < 0 ? [] : [{ ...label(inert(trend.changes[lastLoss].label), colour("warn")), x: changeXs[lastLoss], y: 0.1, xanchor: "right" }]),
+      { ...label("Weak below 75%", colour("bad")), xref: "paper", x: 0, y: trend.weakLine, xanchor: "left", yanchor: "top", yshift: -1 },
+      ...named.map((mark, row) => ({
+        ...label(inert(mark.label), colour(mark.colour)),
+        x: xOf(mark),
+        y: 0.06 + 0.1 * row,
+        ...(isLate(mark) ? { xanchor: "right", xshift: -2 } : { xanchor: "left", xshift: 2 }),
+      })),
     ],
   };
+}
+
+function pickedTrace(picked, xOf) {
+  const marker = { symbol: "circle-open", size: 18, color: colour("ink"), line: { width: 2 } };
+  return { name: `Sample ${picked.id}`, x: [xOf(picked)], y: [picked.score], mode: "markers", marker, hoverinfo: "skip" };
+}
+
+// `then` is the element that the reader is led to.
+async function showSamples(query, then) {
+  await htmx.ajax("GET", `${location.pathname}?${query}`, { source: "#samples", target: "#samples" });
+  const element = then && document.querySelector(then);
+  element?.focus({ preventScroll: true });
+  element?.scrollIntoView({ block: "center" });
+}
+
+function queryWith(changes) {
+  const query = new URLSearchParams(location.search);
+  ["before", "after", "point"].forEach((name) => query.delete(name));
+  Object.entries(changes).forEach(([name, value]) => query.set(name, value));
+  return query;
+}
+
+function followPointer(element, trend, byDate) {
+  const zoom = (first, last) => showSamples(queryWith({ start: trend.starts[first], end: (trend.ends ?? trend.starts)[last] }));
+  element.removeAllListeners("plotly_click");
+  element.removeAllListeners("plotly_relayout");
+  element.on("plotly_click", ({ points: [{ customdata: i }] }) => {
+    if (i === undefined) return;
+    return trend.sizes ? zoom(i, i) : showSamples(queryWith({ point: trend.ids[i] }), "#picked");
+  });
+  element.on("plotly_relayout", ({ "xaxis.range[0]": from, "xaxis.range[1]": to }) => {
+    if (from === undefined && to === undefined) return;
+    const [low, high] = element.layout.xaxis.range;
+    const xs = byDate ? trend.times : [...trend.times.keys()];
+    // A stretch reaches on to the next, so the one before the range may have samples in it.
+    const first = trend.sizes ? Math.max(xs.findLastIndex((x) => x < low), 0) : xs.findIndex((x) => x >= low);
+    const last = xs.findLastIndex((x) => x <= high);
+    return first < 0 || last < first ? Plotly.relayout(element, { "xaxis.autorange": true }) : zoom(first, last);
+  });
 }
 
 async function drawChart(element) {
   const reply = await fetch(element.dataset.chart).catch(() => null);
   if (!reply?.ok || reply.redirected) return showTrouble("The chart could not be loaded. Reload the page.");
   const trend = await reply.json();
-  if (!element.isConnected) return;
+  if (!element.isConnected || !trend.total) return;
   const byDate = element.dataset.axis === "date";
-  const changeXs = trend.changes.map((change) => (byDate ? change.time : change.number));
-  const changes = {
-    name: "Capability change",
-    x: changeXs,
-    y: changeXs.map(() => 0),
-    mode: "markers",
-    marker: { symbol: "triangle-up", size: 10, color: colour("warn") },
-    hovertext: changeXs.map((x) => trend.changes.filter((_, i) => changeXs[i] === x).map(({ label }) => inert(label)).join("<br>")),
-    hoverinfo: "text",
-  };
-  const traces = [...scoreTraces(trend, byDate ? trend.times : trend.numbers, byDate), changes];
-  Plotly.react(element, traces, layoutOf(trend, byDate, changeXs), { displayModeBar: false, responsive: true });
+  const xs = byDate ? trend.times : [...trend.times.keys()];
+  const xOf = ({ time, place }) => (byDate ? time : place);
+  const traces = [
+    ...(trend.sizes ? stretchTraces(trend, xs) : sampleTraces(trend, xs, byDate)),
+    ...markTraces(trend.marks, xOf),
+    ...(trend.picked ? [pickedTrace(trend.picked, xOf)] : []),
+  ];
+  const options = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, showAxisDragHandles: false };
+  await Plotly.react(element, traces, layoutOf(trend, byDate, xOf, element.clientWidth), options);
+  followPointer(element, trend, byDate);
 }
 
 const drawChartsIn = (content) => content.querySelectorAll("[data-chart]").forEach(drawChart);
 htmx.onLoad(drawChartsIn);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawChartsIn(document));
 document.addEventListener("htmx:beforeCleanupElement", ({ target }) => target.dataset?.chart && Plotly.purge(target));
+
+// Plotly never hears of a touch, so a swipe scrolls the page. A tap still reaches it, as a click.
+document.addEventListener("touchstart", (event) => event.target.closest("[data-chart]") && event.stopPropagation(), true);

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from inventory.agents import NO_AGENT, writing
 from reliability.alerts.incidents import follow_incident
-from reliability.causes import Assessment, claim, keep, recent_history, waiting_domains
+from reliability.causes import Assessment, Breakdowns, claim, keep, recent_history, waiting_domains
 from reliability.models import Alert, Domain, DomainQuerySet
 
 # Between looks at one domain: when an alert may open or close, and otherwise.
@@ -28,11 +28,11 @@ def watch_domains() -> None:
 
 def watch(domain: Domain) -> None:
     history = recent_history(domain)
-    assessment = Assessment.of(history, weak=domain.is_weak)
+    assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
     stored = getattr(domain, "assessment", None)
     lost_failures = stored is not None and domain.failure_count < stored.failure_count
     with writing(domain.agent_id):
-        if history and keep(domain, assessment):
+        if history and keep(domain, assessment, breakdowns):
             follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
 
 

@@ -1,10 +1,9 @@
 """Loading a domain's recent samples, with what their hosts had, lacked, lost or changed, for the diagnosis."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Literal
 
 from django.utils import timezone
 
@@ -81,15 +80,6 @@ def findings_for(history: Sequence[Observation]) -> list[Finding]:
 
 def evidence_of(history: Sequence[Observation]) -> Evidence:
     return Evidence.of([each.success for each in history], [each.origin for each in history])
-
-
-def breakdown(history: Iterable[Observation], by: Literal["host", "model"]) -> list[tuple[str, Evidence]]:
-    """The success rate of each host or model, worst first. Empty if no sample names one."""
-    groups: dict[str, list[Observation]] = defaultdict(list)
-    for observation in history:
-        groups[getattr(observation, by)].append(observation)
-    rates = [(name, evidence_of(each)) for name, each in groups.items()] if any(groups) else []
-    return sorted(rates, key=lambda each: (each[1].percent, each[0]))
 
 
 def changes_in_force(

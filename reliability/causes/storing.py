@@ -8,11 +8,13 @@ from pydantic import TypeAdapter
 
 from inventory.agents import writing
 from reliability.causes.assessing import Assessment
+from reliability.causes.breakdowns import Breakdowns
 from reliability.causes.history import recent_history
 from reliability.models import Domain, DomainQuerySet, StoredAssessment
 
 _MOST_MADE_FOR_A_GLANCE = 20
 _FORMAT = TypeAdapter(Assessment)
+_BREAKDOWNS_FORMAT = TypeAdapter(Breakdowns)
 
 
 def waiting_domains() -> DomainQuerySet:
@@ -32,7 +34,7 @@ def claim(domain: Domain) -> bool:
         return is_free
 
 
-def keep(domain: Domain, assessment: Assessment) -> bool:
+def keep(domain: Domain, assessment: Assessment, breakdowns: Breakdowns) -> bool:
     """Returns False if the domain is gone. Call it inside `writing`."""
     return bool(
         StoredAssessment.objects.filter(domain=domain).update(
@@ -40,15 +42,32 @@ def keep(domain: Domain, assessment: Assessment) -> bool:
             failure_count=domain.failure_count,
             score=domain.score,
             content=_FORMAT.dump_python(assessment, mode="json"),
+            breakdowns=_BREAKDOWNS_FORMAT.dump_python(breakdowns, mode="json"),
             has_trouble=assessment.trouble is not None,
         )
     )
+
+
+def outdate_assessment(domain: Domain) -> None:
+    """Voiding one old sample and restoring another can leave the count and the score as they were."""
+    StoredAssessment.objects.filter(domain=domain).update(sample_count=0)
 
 
 def stored_assessment(domain: Domain) -> Assessment | None:
     """Select the domain with its `assessment`, or this takes a query."""
     stored = getattr(domain, "assessment", None)
     return _FORMAT.validate_python(stored.content) if stored and stored.content else None
+
+
+def current_diagnosis(domain: Domain) -> tuple[Assessment, Breakdowns]:
+    """What is stored, if it has every sample and its sentences are in the reader's time zone. Or else made now."""
+    stored = stored_assessment(domain)
+    if stored and _is_current(domain) and domain.assessment.breakdowns:
+        breakdowns = _BREAKDOWNS_FORMAT.validate_python(domain.assessment.breakdowns)
+        if not stored.findings or timezone.get_current_timezone_name() == timezone.get_default_timezone_name():
+            return stored, breakdowns
+    history = recent_history(domain)
+    return Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
 
 
 class Assessments:

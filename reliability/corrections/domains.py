@@ -28,6 +28,8 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
     if source == target or source.agent_id != target.agent_id:
         raise InvalidRequest("Choose another domain of the same agent.", field="target")
     with changing(target, source):
+        archivings = [each.archived_at for each in (source, target) if each.archived_at]
+        target.archived_at = None if source.is_active or target.is_active else max(archivings, default=None)
         moved = list(source.samples.filter(voided=False).values_list("occurred_at", "id"))
         source.samples.update(domain=target, score_after=None)
         _merge_lessons(source, target)
@@ -40,9 +42,9 @@ def merge_domains(*, source: Domain, target: Domain, signature: Signature) -> No
         target.success_count += source.success_count
         rescore(target, moved)
         target.owner = target.owner or source.owner
-        target.archived_at = None if source.is_active else target.archived_at
         target.save(update_fields=[*Domain.TOTAL_FIELDS, "owner", "archived_at"])
-        log(target, f"Merged in {quoted(source.name)} with {counted(len(moved), 'sample')}", signature)
+        action = f"Merged in {quoted(source.name)} with {counted(len(moved), 'sample')}"
+        log(target, action, signature, merged_id=source.pk)
         Domain.objects.filter(pk=source.pk).delete()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from inventory.agents import writing
-from reliability.models import Domain, Lesson
+from reliability.models import Domain, Lesson, LogEntry
 from selfmodel_common.errors import NotFound
 from selfmodel_common.text import clean, shorten
 
@@ -29,8 +29,9 @@ def changing(domain: Domain, *others: Domain | Lesson) -> Iterator[None]:
         yield
 
 
-def log(domain: Domain, action: str, signature: Signature) -> None:
-    domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why))
+def log(domain: Domain, action: str, signature: Signature, *, merged_id: int | None = None) -> LogEntry:
+    why = clean(signature.why)
+    return domain.log.create(at=timezone.now(), by=signature.by, action=action, why=why, merged_id=merged_id)
 
 
 def quoted(text: str) -> str:

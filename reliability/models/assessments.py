@@ -14,4 +14,5 @@ class StoredAssessment(models.Model):
     failure_count = models.PositiveBigIntegerField(default=0)
     score = models.FloatField(default=0)
     content = models.JSONField(null=True)
+    breakdowns = models.JSONField(null=True)
     has_trouble = models.BooleanField(default=False)

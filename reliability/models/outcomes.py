@@ -245,6 +245,7 @@ class Sample(models.Model):
     undated = models.BooleanField(default=False, help_text="Its time is an import's or a run's, and not its own")
     held = models.BooleanField(default=False, help_text="It came from an eval tool, so its lesson needs approval")
     imported_in = models.ForeignKey(Import, models.PROTECT, null=True, db_index=False, related_name="samples")
+    voided_in = models.ForeignKey("LogEntry", models.PROTECT, null=True, db_index=False, related_name="voided_samples")
 
     class Meta:
         constraints = [
@@ -260,6 +261,7 @@ class Sample(models.Model):
             models.Index(fields=["host", "occurred_at", "id"], name="sample_by_host", condition=Q(host__isnull=False)),
             models.Index(fields=["run", "voided", "success"], name="sample_by_run", condition=Q(run__isnull=False)),
             models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
+            models.Index(fields=["voided_in"], name="sample_by_voiding", condition=Q(voided_in__isnull=False)),
         ]
 
     @property

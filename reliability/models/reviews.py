@@ -14,6 +14,7 @@ class LogEntry(models.Model):
     by = models.TextField()
     action = models.TextField()
     why = models.TextField()
+    merged_id = models.BigIntegerField(null=True, help_text="For a merge, the id of the domain that is now this one")
 
     class Meta:
         verbose_name_plural = "log entries"

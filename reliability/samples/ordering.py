@@ -1,7 +1,7 @@
 """The order of samples: by time, then by arrival."""
 
 from django.db.models import Field, Func, QuerySet
-from django.db.models.lookups import GreaterThan, LessThan
+from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual
 
 from reliability.models import Position, Sample
 from selfmodel_common.sql import Param
@@ -26,3 +26,11 @@ def oldest_first(samples: Samples, after: Position | tuple[Param, Param] | None 
     if after:
         samples = samples.filter(GreaterThan(_Pair("occurred_at", "id"), _Pair(*after)))
     return samples.order_by("occurred_at", "id")
+
+
+def between(samples: Samples, start: Position | None, end: Position | None) -> Samples:
+    """Both ends are included."""
+    for lookup, position in ((GreaterThanOrEqual, start), (LessThanOrEqual, end)):
+        if position:
+            samples = samples.filter(lookup(_Pair("occurred_at", "id"), _Pair(*position)))
+    return samples

@@ -1,97 +1,91 @@
-"""The data behind a domain's chart."""
+"""The data behind a domain's chart, which static/chart.js draws."""
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
 from datetime import datetime
-from typing import NamedTuple
 
 from django.utils import timezone
 
-from inventory.models import Snapshot
-from reliability.causes import changes_in_force
-from reliability.models import Domain, Sample
-from reliability.samples import Samples, newest_first
+from reliability.models import Position, Sample
+from reliability.samples import Samples, Stretch, cursor_at, newest_first, stretches_of, stretches_of_domain
 from reliability.scoring import START, WEAK_LINE, published
-from selfmodel_common.sql import query
+from reliability.views.marks import Point, Span, marks_in
+from reliability.views.selection import RECENT, Selection
+from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.text import shorten
 
-RECENT = 200
-MAX_POINTS = 500
-_MAX_MARKS = 20
+MOST_DRAWN = 1000
+STRETCHES = 125
+
+_points_by_id = CompiledQuery(lambda: Sample.objects.filter(pk__in=Param("ids")).values_list(*Point._fields))
 
 
-class Point(NamedTuple):
-    at: datetime
-    score: float
-    success: bool
-    failure_pattern: str
-    strategy: str
-    snapshot_id: int | None
-
-
-def trend_of(domain: Domain, *, all_time: bool) -> dict[str, object]:
-    """The recent samples, or all. Past 500 it is every n-th and the last, each with its true score."""
-    stride = math.ceil(domain.sample_count / MAX_POINTS) if all_time else 1
-    counted = domain.samples.filter(voided=False)
-    if stride > 1:
-        ids = _every_nth_sample(domain.pk, stride)
-        points = _points(Sample.objects.filter(pk__in=ids, voided=False), len(ids))
-        numbers = [1 + index * stride for index in range(len(points))]
-        if numbers and numbers[-1] < domain.sample_count:
-            points, numbers = [*points, *_points(counted, 1)], [*numbers, domain.sample_count]
+def trend_of(selection: Selection) -> dict[str, object]:
+    """A point for each sample if they fit, and otherwise one for each stretch of them, at its first sample."""
+    domain, filters = selection.domain, selection.filters
+    counted = selection.samples.filter(voided=False)
+    total = counted.count() if filters.given else domain.sample_count
+    total = min(total, RECENT) if selection.is_recent else total
+    if total <= MOST_DRAWN:
+        points = _latest(counted, total)
+        drawn, ends = _each_sample(points), [point.position for point in points]
     else:
-        points = _points(counted, MAX_POINTS if all_time else RECENT)
-        numbers = list(range(domain.sample_count - len(points) + 1, domain.sample_count + 1))
-    zone = timezone.get_current_timezone()
+        size = math.ceil(total / STRETCHES)
+        stretches = list(stretches_of(counted, size) if filters.given else stretches_of_domain(domain.pk, size))
+        points = sorted(map(Point._make, _points_by_id(ids={each.first_id for each in stretches})))
+        drawn = _each_stretch(stretches)
+        ends = [*((point.occurred_at, point.id - 1) for point in points[1:]), _latest(counted, 1)[0].position]
+    positions = [point.position for point in points]
+    is_open_ended = not any(map(filters.chosen, ("until", "last", "end")))
+    marks = marks_in(Span(domain, points, timezone.now() if is_open_ended else ends[-1][0])) if points else []
+    picked = selection.point
     return {
-        "start": START if numbers[:1] == [1] else None,
+        **drawn,
+        "total": total,
+        "start": START if total == domain.sample_count and 0 < total <= MOST_DRAWN else None,
+        "unbroken": set(filters.given) <= {*filters.PERIOD, "state"},
         "weakLine": WEAK_LINE,
-        "stride": max(stride, 1),
-        "total": domain.sample_count,
-        "zone": str(zone),
-        "numbers": numbers,
-        "times": [point.at.astimezone(zone).isoformat(" ", "milliseconds")[:23] for point in points],
-        "scores": [published(point.score) for point in points],
-        "successes": [point.success for point in points],
-        "lessons": [shorten(point.strategy if point.success else point.failure_pattern, 200) for point in points],
-        "changes": _marks(points, numbers),
+        "zone": timezone.get_current_timezone_name(),
+        "times": _local([point.occurred_at for point in points]),
+        "starts": [cursor_at(position) for position in positions],
+        "ends": [cursor_at(position) for position in ends] if total > MOST_DRAWN else None,
+        "picked": picked and {**_placed(picked.position, positions), "id": picked.pk, "score": picked.score_after},
+        "marks": [
+            {**_placed(mark.position, positions), **mark.kind._asdict(), "label": mark.label, "named": mark.named}
+            for mark in marks
+        ],
     }
 
 
-def _points(samples: Samples, limit: int) -> list[Point]:
-    fields = "occurred_at", "score_after", "success", "failure_pattern", "strategy", "snapshot"
-    return [Point._make(row) for row in newest_first(samples).values_list(*fields)[:limit]][::-1]
+def _latest(samples: Samples, limit: int) -> list[Point]:
+    return [Point._make(row) for row in newest_first(samples).values_list(*Point._fields)[:limit]][::-1]
 
 
-def _marks(points: list[Point], numbers: list[int]) -> list[dict[str, object]]:
-    """Surveys within the chart's span that found a capability lost or changed, on the hosts that its samples ran on."""
-    in_force = changes_in_force({point.snapshot_id for point in points if point.snapshot_id})
-    changes = {change for each in in_force.values() for change in each if points[0].at < change.at <= points[-1].at}
-    found: dict[tuple[bool, datetime, int], list[str]] = defaultdict(list)
-    for change in sorted(changes, key=lambda change: change.capability):
-        found[change.lost, change.at, change.snapshot_id].append(change.capability.removeprefix("binary:"))
-    shown = sorted(found)[-_MAX_MARKS:]  # Losses before mere changes, then the latest.
-    hosts = dict(Snapshot.objects.filter(pk__in=[pk for *_, pk in shown]).values_list("id", "host__name"))
-    return [
-        {
-            "number": numbers[bisect_left(points, at, key=lambda point: point.at)] - 0.5,
-            "time": f"{timezone.localtime(at):%F %T}",
-            "lost": lost,
-            "label": shorten(f"{hosts[pk]} {'lost' if lost else 'changed'} {', '.join(found[lost, at, pk])}", 120),
-        }
-        for lost, at, pk in shown
-    ]
+def _each_sample(points: list[Point]) -> dict[str, object]:
+    return {
+        "ids": [point.id for point in points],
+        "scores": [published(point.score_after) for point in points],
+        "successes": [point.success for point in points],
+        "lessons": [shorten(point.strategy if point.success else point.failure_pattern, 200) for point in points],
+    }
 
 
-def _every_nth_sample(domain_id: int, n: int) -> list[int]:
-    """The ids of the 1st, (n+1)-th, (2n+1)-th... counted sample. The ORM has no recursive query to find them by."""
-    counted = "FROM reliability_sample WHERE domain_id = %(domain)s AND NOT voided"
-    sql = f"""WITH RECURSIVE picked(id) AS (
-            SELECT (SELECT id {counted} ORDER BY occurred_at, id LIMIT 1)
-            UNION ALL
-            SELECT (SELECT id {counted} AND (occurred_at, id) >= (here.occurred_at, here.id)
-                    ORDER BY occurred_at, id LIMIT 1 OFFSET %(n)s)
-            FROM picked JOIN reliability_sample here ON here.id = picked.id
-        ) SELECT id FROM picked WHERE id IS NOT NULL"""
-    return [sample_id for (sample_id,) in query(sql, domain=domain_id, n=n)]
+def _each_stretch(stretches: list[Stretch]) -> dict[str, object]:
+    return {
+        "sizes": [each.size for each in stretches],
+        "failures": [each.failures for each in stretches],
+        "lowest": [published(each.lowest) for each in stretches],
+        "scores": [published(each.mean) for each in stretches],
+    }
+
+
+def _placed(position: Position, positions: list[Position]) -> dict[str, object]:
+    """Where it lies on either axis: on a point, or else half way between two."""
+    index = bisect_left(positions, position)
+    is_on_a_point = positions[index : index + 1] == [position]
+    return {"place": index if is_on_a_point else index - 0.5, "time": _local([position[0]])[0]}
+
+
+def _local(moments: list[datetime]) -> list[str]:
+    zone = timezone.get_current_timezone()
+    return [moment.astimezone(zone).isoformat(" ", "milliseconds")[:23] for moment in moments]

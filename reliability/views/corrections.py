@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from inventory.views import reviewers_only
@@ -12,6 +13,7 @@ from reliability.models import Domain
 from reliability.samples import newest_first, with_names
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
+from reliability.views.merged import follows_merges, stops_at_merges
 from selfmodel_common.forms import Form
 from selfmodel_common.fragments import htmx_of
 from selfmodel_common.text import counted
@@ -29,6 +31,7 @@ def ticked(request: HttpRequest, name: str) -> list[int]:
 
 
 @reviewers_only
+@stops_at_merges
 def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     filters = SampleFilter(request.GET)
@@ -38,7 +41,9 @@ def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
         with form.catching_refusals():
             previewed = samples.filter(pk__lte=form.cleaned_data["newest"])
             count = set_voided(domain=domain, samples=previewed, voided=voided, signature=signature(request, form))
-            messages.success(request, f"{'Voided' if voided else 'Restored'} {counted(count, 'sample')}.")
+            done = f"{'Voided' if voided else 'Restored'} {counted(count, 'sample')}."
+            undo = format_html('{} You can undo that in <a href="#log">the log</a>.', done)
+            messages.success(request, undo if voided and count else done)
             return redirect(domain)
     totals = samples.aggregate(count=Count("id"), failures=Count("id", Q(success=False)), newest=Max("id"))
     form.initial["newest"] = totals["newest"]
@@ -48,6 +53,7 @@ def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def rename(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     form = RenameForm(posted(request), initial={"name": domain.name})
@@ -60,6 +66,7 @@ def rename(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     form = MergeDomainForm(posted(request), source=domain)
@@ -85,6 +92,7 @@ def archive(request: HttpRequest, archived: bool) -> HttpResponse:
 
 
 @reviewers_only
+@follows_merges
 def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     form = FollowUpForm(posted(request), initial={"owner": domain.owner})

@@ -10,13 +10,28 @@ from django.utils import timezone
 
 from inventory.models import Host
 from inventory.views import AgentField
-from reliability.models import Domain, DomainQuerySet, Run
-from reliability.samples import Samples, by_capability, narrowed
+from reliability.models import Domain, DomainQuerySet, Position, Run
+from reliability.samples import Samples, between, by_capability, narrowed, position_at
+from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.forms import DayField, FilterForm, IdField, LineField, MomentField
 from selfmodel_common.text import key_of, matching
 
 
+class CursorField(forms.CharField):
+    """Cleans to a place in history, which tells apart samples that share a time."""
+
+    widget = forms.HiddenInput
+
+    def clean(self, value: Any) -> Position | None:
+        try:
+            return position_at(value) if value else None
+        except InvalidRequest as refusal:
+            raise forms.ValidationError(refusal.message) from refusal
+
+
 class SampleFilter(FilterForm):
+    PERIOD = ("since", "until", "first", "last", "start", "end")
+
     q = LineField(label="Text")
     result = forms.ChoiceField(choices=[("", "Any"), ("failure", "Failures"), ("success", "Successes")])
     host = LineField(suggestions="host-names")
@@ -30,6 +45,9 @@ class SampleFilter(FilterForm):
     # Set by links only.
     lesson = IdField()
     sample = IdField()
+    voiding = IdField()  # The log entry that voided them.
+    start = CursorField()  # These two are the chart's zoom.
+    end = CursorField()
     first = MomentField(widget=forms.HiddenInput)
     last = MomentField(widget=forms.HiddenInput)
     dated = forms.BooleanField(widget=forms.HiddenInput)
@@ -40,7 +58,11 @@ class SampleFilter(FilterForm):
     @property
     def query(self) -> str:
         """Only the filters that are set, for links to the same list."""
-        return urlencode({name: self.data[name] for name in self.fields if self.data.get(name)})
+        return urlencode(self.given)
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
     def apply(self, samples: Samples) -> Samples:
         if self.errors:  # Never everything: this list may be about to be voided.
@@ -52,11 +74,13 @@ class SampleFilter(FilterForm):
             "undated": False if chosen["dated"] else None,
             "lesson": chosen["lesson"],
             "pk": chosen["sample"],
+            "voided_in": chosen["voiding"],
             "occurred_at__gte": max(filter(None, [chosen["since"], chosen["first"]]), default=None),
             "occurred_at__lte": chosen["last"],
             "occurred_at__lt": self._end_of_until(),
         }
         samples = samples.filter(**{lookup: value for lookup, value in lookups.items() if value is not None})
+        samples = between(samples, chosen["start"], chosen["end"])
         if chosen["host"]:
             samples = samples.filter(host__in=list(Host.objects.filter(key=key_of(chosen["host"]))))
         if chosen["model"]:
