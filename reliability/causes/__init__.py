@@ -4,7 +4,15 @@ from reliability.causes.assessing import Assessment
 from reliability.causes.breakdowns import Breakdowns
 from reliability.causes.history import HISTORY, changes_in_force, findings_for, recent_history
 from reliability.causes.links import difference_behind, samples_behind
-from reliability.causes.storing import Assessments, claim, current_diagnosis, keep, outdate_assessment, stored_assessment, waiting_domains
+from reliability.causes.storing import (
+    Assessments,
+    claim,
+    current_diagnosis,
+    keep,
+    outdate_assessment,
+    stored_assessment,
+    waiting_domains,
+)
 
 __all__ = [
     "HISTORY",

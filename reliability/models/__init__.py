@@ -1,5 +1,5 @@
 from reliability.models.alerts import Alert, AlertQuerySet
-from reliability.models.assessments import StoredAssessment
+from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.outcomes import (
@@ -41,6 +41,7 @@ __all__ = [
     "Sample",
     "SpanFacts",
     "StoredAssessment",
+    "StoredStretch",
     "Totals",
     "TracedResult",
     "Wording",

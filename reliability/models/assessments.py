@@ -16,3 +16,20 @@ class StoredAssessment(models.Model):
     content = models.JSONField(null=True)
     breakdowns = models.JSONField(null=True)
     has_trouble = models.BooleanField(default=False)
+
+
+class StoredStretch(models.Model):
+    """A hundred samples in a row, summed up for the chart. A domain's follow on from its first sample, by id."""
+
+    domain = models.ForeignKey(Domain, models.CASCADE, db_index=False, related_name="stretches")
+    first_id = models.BigIntegerField(help_text="That of its first sample")
+    next_id = models.BigIntegerField(help_text="That of the sample after its last")
+    next_at = models.DateTimeField(help_text="When that one occurred")
+    failures = models.PositiveIntegerField()
+    lowest = models.FloatField()
+    mean = models.FloatField()
+
+    SIZE = 100
+
+    class Meta:
+        indexes = [models.Index(fields=["domain", "next_at"], name="stretch_by_domain")]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from reliability.models import Domain, Position, Sample, encode_results
-from reliability.samples import newest_first, oldest_first
+from reliability.samples import forget_stretches, newest_first, oldest_first
 from reliability.scoring import START, WARM_UP, WINDOW, next_score
 from selfmodel_common.sql import CompiledQuery, Param, update_rows
 
@@ -46,6 +46,8 @@ def rescore(domain: Domain, changed: Iterable[Position]) -> None:
     Samples that joined must have no score yet.
     """
     pending = deque(sorted(changed))
+    if pending:
+        forget_stretches(domain, since=pending[0][0])
     while pending:
         _replay_until_settled(domain, pending)
     latest = _steps(_window_before, domain, END_OF_TIME)

@@ -7,8 +7,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
+from statistics import fmean
 
-from reliability.models import Domain, Lesson, Sample
+from reliability.models import Domain, Lesson, Sample, StoredStretch
+from reliability.samples import Stretch
 from reliability.scoring import START, WINDOW, next_score
 from selfmodel_common.transactions import consistent_read
 
@@ -61,6 +64,7 @@ def disagreements(domain: Domain) -> Iterator[str]:
         stored = Domain.objects.get(pk=domain.pk)
         yield from _compare("", stored, replay, "score", "sample_count", "success_count", "recent", "last_sample_at")
         yield from _check_lessons(domain, replay.lessons)
+        yield from _check_stretches(domain)
 
 
 def _replay_samples(domain: Domain, replay: _Replay) -> Iterator[str]:
@@ -79,6 +83,19 @@ def _check_lessons(domain: Domain, sighted: dict[int, _Sightings]) -> Iterator[s
         yield from _compare(f"lesson {lesson.pk}: ", lesson, replayed, *names)
     for lesson_id, sightings in sighted.items():
         yield f"sample {sightings.first_arrival}: its lesson {lesson_id} belongs to another domain"
+
+
+def _check_stretches(domain: Domain) -> Iterator[str]:
+    counted = Sample.objects.filter(domain=domain, voided=False).order_by("occurred_at", "id")
+    rows = counted.values_list("id", "success", "score_after").iterator()
+    for stored in domain.stretches.order_by("id"):
+        if not (some := list(islice(rows, StoredStretch.SIZE))):
+            yield f"stretch {stored.pk}: it has no samples"
+            continue
+        ids, results, scores = zip(*some, strict=True)
+        scores = tuple(score or 0.0 for score in scores)  # One that is missing has been reported already.
+        replayed = Stretch(ids[0], len(ids), results.count(False), min(scores), fmean(scores))
+        yield from _compare(f"stretch {stored.pk}: ", stored, replayed, "first_id", "failures", "lowest", "mean")
 
 
 def _compare(prefix: str, stored: object, replayed: object, *names: str) -> Iterator[str]:

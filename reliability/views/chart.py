@@ -7,7 +7,15 @@ from datetime import datetime
 from django.utils import timezone
 
 from reliability.models import Position, Sample
-from reliability.samples import Samples, Stretch, cursor_at, newest_first, stretches_of, stretches_of_domain
+from reliability.samples import (
+    LONG_HISTORY,
+    Samples,
+    Stretch,
+    cursor_at,
+    newest_first,
+    stretches_of,
+    stretches_of_domain,
+)
 from reliability.scoring import START, WEAK_LINE, published
 from reliability.views.marks import Point, Span, marks_in
 from reliability.views.selection import RECENT, Selection
@@ -15,7 +23,7 @@ from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.text import shorten
 
 MOST_DRAWN = 1000
-STRETCHES = 125
+STRETCHES = 150
 
 _points_by_id = CompiledQuery(lambda: Sample.objects.filter(pk__in=Param("ids")).values_list(*Point._fields))
 
@@ -31,7 +39,8 @@ def trend_of(selection: Selection) -> dict[str, object]:
         drawn, ends = _each_sample(points), [point.position for point in points]
     else:
         size = math.ceil(total / STRETCHES)
-        stretches = list(stretches_of(counted, size) if filters.given else stretches_of_domain(domain.pk, size))
+        is_stored = total > LONG_HISTORY and not filters.given
+        stretches = list(stretches_of_domain(domain, size) if is_stored else stretches_of(counted, size))
         points = sorted(map(Point._make, _points_by_id(ids={each.first_id for each in stretches})))
         drawn = _each_stretch(stretches)
         ends = [*((point.occurred_at, point.id - 1) for point in points[1:]), _latest(counted, 1)[0].position]

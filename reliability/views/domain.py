@@ -2,7 +2,6 @@ from functools import cache, partial
 
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
@@ -19,9 +18,24 @@ from reliability.views.record import recorded_message
 from reliability.views.selection import PAGING, PARAMETERS, Selection, samples_context
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
+from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.text import key_of
 from selfmodel_common.transactions import consistent_read
 from selfmodel_common.views import posted
+
+_peers = CompiledQuery(
+    lambda: (
+        Domain.objects.active()
+        .filter(names__key=Param("key"))
+        .exclude(pk=Param("pk"))
+        .order_by("agent")
+        .values_list("id", "agent__name", "score")
+    )
+)
+_still_voiding = CompiledQuery(
+    lambda: Sample.objects.filter(voided_in__in=Param("ids")).values_list("voided_in").distinct()
+)
+_usernames = CompiledQuery(lambda: User.objects.filter(is_active=True).values_list("username"))
 
 
 @reviewers_may_post
@@ -60,7 +74,6 @@ def _domain(pk: int) -> Domain:
 
 def _summary(domain: Domain) -> Context:
     assessment, breakdowns = current_diagnosis(domain)
-    peers = Domain.objects.active().filter(names__key=key_of(domain.name)).exclude(pk=domain.pk)
     findings = sorted(assessment.findings, key=lambda finding: not finding.ongoing)
     return {
         "alert": domain.alerts.open().first(),
@@ -69,7 +82,7 @@ def _summary(domain: Domain) -> Context:
         "trouble": assessment.trouble,
         "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings],
         "breakdowns": breakdowns,
-        "peers": peers.select_related("agent").order_by("agent"),
+        "peers": _peers(key=key_of(domain.name), pk=domain.pk),
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),
         **prompt_cost(domain),
@@ -77,9 +90,9 @@ def _summary(domain: Domain) -> Context:
 
 
 def _log(request: HttpRequest, domain: Domain) -> Context:
-    entries = domain.log.annotate(can_be_undone=Exists(Sample.objects.filter(voided_in=OuterRef("pk"))))
-    return {"log": paginate(request, entries.order_by("-at", "-id"), 6, "log")}
+    entries = paginate(request, domain.log.order_by("-at", "-id"), 6, "log")
+    return {"log": entries, "undoable": {pk for (pk,) in _still_voiding(ids={entry.pk for entry in entries})}}
 
 
 def people() -> list[str]:
-    return sorted(User.objects.filter(is_active=True).values_list("username", flat=True))
+    return sorted(name for (name,) in _usernames())

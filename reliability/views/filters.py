@@ -1,6 +1,7 @@
 """The filters that live in the URL."""
 
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -60,7 +61,7 @@ class SampleFilter(FilterForm):
         """Only the filters that are set, for links to the same list."""
         return urlencode(self.given)
 
-    @property
+    @cached_property
     def given(self) -> dict[str, str]:
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 

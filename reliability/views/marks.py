@@ -113,7 +113,7 @@ def _label_changes(span: Span) -> Iterator[Mark]:
                 changes[name].append(Mark(LABEL, point.occurred_at, label, sample_id=point.id))
             latest[name] = value
     for marks in changes.values():
-        if len(marks) <= _MOST_CHANGES_OF_A_LABEL:
+        if len(marks) <= min(_MOST_CHANGES_OF_A_LABEL, len(span.points) / 3):
             yield from marks
 
 

@@ -4,13 +4,13 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
-CHART_POINTS = ".chart .scatterlayer .point"
+CHART_POINTS = ".chart .scatterlayer .trace:nth-child(-n + 3) .point"  # Not the marks.
 
 
 @pytest.fixture
 def on_a_domain(page, server):
     server.call("/v1/self-model/outcome", {"domain": "database", "success": False}, key=server.key())
-    page.goto("/domains/1/")
+    page.goto("/domains/1/?record=1")
     expect(page.locator(CHART_POINTS)).to_have_count(1)
 
 
@@ -28,6 +28,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     expect(page.locator(CHART_POINTS)).to_have_count(1)
 
     page.evaluate("window.sameDocument = true")
+    page.get_by_role("link", name="Record an outcome").click()
     page.get_by_label("Success", exact=True).check()
     expect(page.get_by_label("What went wrong")).to_be_hidden()
     page.get_by_label("What worked").fill("rehearse on a copy")

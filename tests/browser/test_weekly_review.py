@@ -54,7 +54,7 @@ def test_a_whole_review(page, server):
 
 def test_a_half_typed_outcome_outlives_a_change_of_chart_and_a_sent_one_is_cleared(page, server):
     server.call("/v1/self-model/outcome", {"domain": "database", "success": True}, key=server.key())
-    page.goto("/domains/1/")
+    page.goto("/domains/1/?record=1")
     page.locator("#record").get_by_text("Failure", exact=True).click()
     page.get_by_label("What went wrong").fill("no dry run")
     page.get_by_role("link", name="By date").click()

@@ -11,7 +11,7 @@ FRAGMENTS = {
     "hosts": ["results"],
     "gaps": ["results"],
     "prompt": ["results"],
-    "domain": ["trend", "samples", "log", "known-failures-list", "known-strategies-list"],
+    "domain": ["record", "samples", "sample-list", "log", "known-failures-list", "known-strategies-list"],
     "audit": [*SECTIONS, "shared", "decision-list", "reviews"],
 }
 
@@ -39,12 +39,12 @@ def test_a_fragment_comes_alone_and_as_the_whole_page_has_it(admin, route):
 
 def test_paging_the_samples_does_not_run_the_diagnosis(admin, api, monkeypatch):
     api.record()
-    monkeypatch.delattr(domain_views, "recent_history")
+    monkeypatch.delattr(domain_views, "current_diagnosis")
     assert "Failure" in swap(admin, api.domain().get_absolute_url(), "samples").text
 
 
 def test_the_address_keeps_what_the_other_fragments_show(admin, api):
     api.record()
     address = api.domain().get_absolute_url()
-    reply = swap(admin, f"{address}?range=all", "trend", **{"HX-Current-URL": f"http://x{address}?log=2&axis=date"})
+    reply = swap(admin, f"{address}?range=all", "samples", **{"HX-Current-URL": f"http://x{address}?log=2&axis=date"})
     assert reply["HX-Push-Url"] == f"{address}?log=2&range=all"

@@ -30,9 +30,9 @@ def test_a_finding_links_to_exactly_its_samples_and_to_the_difference(viewer, af
 
 
 def test_the_chart_marks_the_loss_and_the_page_breaks_the_domain_down(viewer, after_a_loss):
-    [mark] = viewer.get(f"{after_a_loss}chart/").json()["changes"]
-    assert (mark["number"], mark["label"]) == (60.5, "b lost psql")
-    by_host = viewer.get(after_a_loss).context["breakdowns"]["host"]
+    [mark] = viewer.get(f"{after_a_loss}chart/").json()["marks"]
+    assert (mark["place"], mark["label"], mark["named"]) == (59.5, "b lost psql", True)
+    by_host = viewer.get(after_a_loss).context["breakdowns"].by["host"].worst
     assert [(name, rate.percent) for name, rate in by_host] == [("b", 75), ("a", 100)]
 
 

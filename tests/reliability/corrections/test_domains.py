@@ -1,3 +1,5 @@
+import pytest
+
 from tests.cast import Api, at
 
 
@@ -66,3 +68,46 @@ def test_only_a_changed_owner_field_changes_the_owner(correct, api):
     assert 'name="initial-owner" value="data team"' in correct(address).text
     correct(address, owner="", **{"initial-owner": "data team"})
     assert api.domain().owner == ""
+
+
+@pytest.mark.parametrize(("source", "target"), ["ab", "ba"])
+def test_two_archived_domains_merge_into_an_archived_one(correct, api, source, target):
+    for name in "ab":
+        api.record(name)
+        correct(f"/domains/archive/?domain={api.domain(name).pk}")
+    correct(f"{api.domain(source).get_absolute_url()}merge/", target=api.domain(target).pk)
+    assert (api.domain(target).sample_count, api.domain(target).is_archived, api.prompt()) == (2, True, "")
+    assert api.record(source)["weakDomains"] == [target]
+
+
+def test_an_archived_domain_stays_so_when_merged_into_one_with_no_counted_sample(correct, api):
+    api.record("a")
+    api.record("b", voided=True)
+    correct(f"/domains/archive/?domain={api.domain('a').pk}")
+    correct(f"{api.domain('a').get_absolute_url()}merge/", target=api.domain("b").pk)
+    assert api.domain("b").is_archived
+
+
+@pytest.fixture
+def merged_twice(correct, api):
+    """The address that a domain had, and that of the domain which now holds it."""
+    first, second, third = (api.record(name)["domains"][name]["url"] for name in "abc")
+    correct(f"{first}merge/", target=api.domain("b").pk)
+    correct(f"{second}merge/", target=api.domain("c").pk)
+    return first, third
+
+
+@pytest.mark.parametrize("rest", ["", "?result=failure", "chart/?range=all", "lessons/", "samples.csv"])
+def test_a_merged_domains_address_leads_to_where_it_went(viewer, merged_twice, rest):
+    old, new = merged_twice
+    assert viewer.get(old + rest, follow=True).redirect_chain == [(new + rest, 307)]
+    assert viewer.get(f"/domains/999999/{rest}").status_code == 404
+
+
+def test_what_is_typed_for_a_merged_domain_is_kept_but_no_correction_falls_on_the_other(correct, api, merged_twice):
+    old, _ = merged_twice
+    correct(old, result="success")
+    assert "from an old tab" in correct(f"{old}follow-up/", note="from an old tab").text
+    assert "has been merged into this one" in correct(f"{old}void/", newest=10**9).text
+    correct(f"{old}rename/", name="other")
+    assert (api.domain("c").name, api.domain("c").sample_count) == ("c", 4)

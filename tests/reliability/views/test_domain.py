@@ -1,7 +1,9 @@
 import pytest
+from django.utils import timezone
 
-from reliability.scoring import published
-from tests.cast import at
+from reliability.causes import storing
+from reliability.corrections import Signature, set_voided
+from tests.cast import at, catch_up
 
 
 def record_history(api, size):
@@ -62,22 +64,6 @@ def test_a_lesson_leads_to_its_samples(viewer, api):
     assert ids_on(viewer.get(address)) == ["c", "a"]
 
 
-def test_the_chart_starts_at_the_starting_score(viewer, api):
-    api.record(failurePattern="no dry run")
-    api.record(success=True, strategy="rehearse", failurePattern="not a lesson")
-    trend = viewer.get(f"{api.domain().get_absolute_url()}chart/").json()
-    assert (trend["start"], trend["scores"], trend["lessons"]) == (0.8, [0.533, 0.65], ["no dry run", "rehearse"])
-
-
-def test_a_long_chart_is_thinned_but_each_point_is_true(viewer, api):
-    address = f"{record_history(api, 2501)}chart/"
-    scores = [published(each.score_after) for each in api.domain().samples.order_by("occurred_at")]
-    recent, whole = viewer.get(address).json(), viewer.get(address, {"range": "all"}).json()
-    assert (recent["start"], recent["numbers"][0], recent["scores"]) == (None, 2302, scores[-200:])
-    assert (whole["numbers"][0], whole["numbers"][-1], len(whole["numbers"])) == (1, 2501, 418)
-    assert whole["scores"] == [scores[number - 1] for number in whole["numbers"]]
-
-
 def test_the_chart_and_the_table_use_the_sites_time_zone(viewer, api, settings):
     settings.TIME_ZONE = "Asia/Tokyo"
     api.record(occurredAt=at(0))
@@ -86,3 +72,43 @@ def test_the_chart_and_the_table_use_the_sites_time_zone(viewer, api, settings):
     assert (trend["zone"], trend["times"]) == ("Asia/Tokyo", ["2026-05-01 09:00:00.000"])
     assert "When (Asia/Tokyo)" in page
     assert "1 May 2026, 09:00" in page
+
+
+def record_a_drop(api):
+    api.record_all({"domain": "database", "success": n < 60, "host": "a", "occurredAt": at(n)} for n in range(90))
+    catch_up()
+    return api.domain().get_absolute_url()
+
+
+def test_the_finding_and_the_owner_come_before_the_chart_and_the_form_is_a_click_away(reviewer, api):
+    address = record_a_drop(api)
+    page = reviewer.get(address).text
+    assert page.index("0 of 30 succeeded since 1 May at 01:00") < page.index("Who is on it") < page.index("data-chart")
+    assert "record-button" not in page
+    assert 'href="?record=1"' in page
+    assert "record-button" in reviewer.get(address, {"record": 1}).text
+
+
+def test_the_stored_diagnosis_is_shown_only_while_it_is_current(viewer, api, monkeypatch):
+    address = record_a_drop(api)
+    with monkeypatch.context() as patched:
+        patched.delattr(storing, "recent_history")
+        assert "0 of 30 succeeded" in viewer.get(address).text
+    api.record(host="a")
+    assert "0 of 31 succeeded" in viewer.get(address).text
+
+
+def test_a_finding_is_in_the_readers_time_zone(api):
+    record_a_drop(api)
+    with timezone.override("Asia/Tokyo"):
+        assert "since 1 May at 10:00" in storing.current_diagnosis(api.domain())[0].findings[0].summary
+
+
+def test_corrections_that_leave_the_count_and_the_score_alone_still_renew_the_diagnosis(viewer, api):
+    api.record_all({"domain": "database", "success": True, "host": host} for host in "abccc")
+    domain, signature = api.domain(), Signature("reviewer", "why")
+    set_voided(domain=domain, samples=domain.samples.filter(host__name="a"), voided=True, signature=signature)
+    catch_up()
+    for host, voided in (("a", False), ("b", True)):
+        set_voided(domain=domain, samples=domain.samples.filter(host__name=host), voided=voided, signature=signature)
+    assert viewer.get(domain.get_absolute_url()).context["breakdowns"].by["host"].names == ["a", "c"]

@@ -17,6 +17,7 @@ from reliability.corrections import Signature, set_voided
 from reliability.files import ImportOptions, start_import, work_on_imports
 from reliability.models import Alert, Domain, Review
 from reliability.recording import record_outcomes
+from reliability.samples.thinning import store_next_stretches
 from reliability.schemas import Outcome
 from reliability.telemetry import apply_new_rules, receive, set_rule
 from selfmodel_site.accounts import issue_key, issue_setup_token
@@ -57,7 +58,9 @@ _SIGNED = Signature("reviewer", "a flaky runner")
 
 def fill(samples=600):
     """Returns a key."""
-    agent = record_history(samples).agent
+    domain = record_history(samples)
+    agent = domain.agent
+    store_next_stretches(domain)
     for version in ("1", "2"):
         report = SurveyReport(host="build-01", binaries=[{"name": "git", "version": version}])
         record_survey(agent_id=agent.pk, report=report)

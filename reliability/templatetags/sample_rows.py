@@ -1,0 +1,39 @@
+"""The cells of the table of samples. What rows share is worked out once, which halves the table's cost."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from django import template
+from django.urls import reverse
+
+from reliability.models import Sample
+from reliability.templatetags.scores import decimals
+from selfmodel_common.text import shorten
+from selfmodel_common.times import when
+
+register = template.Library()
+
+_LONGEST_LESSON = 160
+
+
+@register.filter
+def as_rows(samples: Iterable[Sample]) -> Iterator[dict[str, object]]:
+    time_of = cache(when)
+    address_of = cache(lambda route, pk: pk and reverse(route, args=[pk]))
+    for sample in samples:
+        lesson = sample.lesson_text
+        yield {
+            **vars(sample),  # A template finds a key much sooner than an attribute.
+            "sample": sample,
+            "occurred": time_of(sample.occurred_at),
+            "arrived": time_of(sample.received_at.replace(microsecond=0)),
+            "score": decimals(sample.score_after),
+            "lesson": shorten(lesson, _LONGEST_LESSON),
+            "whole_lesson": lesson if len(lesson) > _LONGEST_LESSON else "",
+            "other_text": sample.other_text,
+            "link": sample.link,
+            "host": sample.host and sample.host.name,
+            "host_url": address_of("host", sample.host_id),
+            "domain_url": address_of("domain", sample.domain_id),
+            "import_url": address_of("import-detail", sample.imported_in_id),
+        }
