@@ -110,6 +110,6 @@ def _history(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
         site.person.fetch(f"/domains/1/chart/{query}")
 
     sampled = f"/ajax-api/2.0/mlflow/metrics/get-history-bulk-interval?run_ids={run}&metric_key=score&max_results=320"
-    for name, query in (("chart", ""), ("all-time chart", "?range=all")):
+    for name, query, goal in (("chart", "", 10), ("all-time chart", "?range=all", 5)):
         times = median_ms(partial(theirs.api.fetch, sampled), *(partial(page_and_chart, site, query) for site in ours))
-        row(f"Domain page and {name} at {HISTORY:,} samples, ms", *times, at_least(times[0] / times[1], 5))
+        row(f"Domain page and {name} at {HISTORY:,} samples, ms", *times, at_least(times[0] / times[1], goal))

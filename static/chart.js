@@ -72,14 +72,14 @@ function markTraces(marks, xOf) {
 // Samples in order are labelled by their times too, so that a sample's only number is the one in the list.
 function ticksInOrder({ times }, width) {
   const step = Math.ceil(times.length / Math.max(2, Math.floor(width / 150)));
-  const tickvals = [...times.keys()].filter((i) => i % step === Math.floor(step / 2));
   const days = (dateOf(times.at(-1)) - dateOf(times[0])) / 864e5;
-  return { tickvals, ticktext: tickvals.map((i) => spelled(times[i], { ...DAY, ...(days > 180 ? YEAR : days < 10 ? MINUTE : {}) })) };
+  const parts = { ...DAY, ...(days > 180 ? YEAR : days < 10 ? MINUTE : {}) };
+  const ticks = new Map([...times.keys()].filter((i) => i % step === Math.floor(step / 2)).map((i) => [spelled(times[i], parts), i]));
+  return { ticktext: [...ticks.keys()], tickvals: [...ticks.values()] };
 }
 
 function layoutOf(trend, byDate, xOf, width) {
   const rule = (dash, color) => ({ type: "line", line: { dash, color, width: 1 } });
-  const label = (text, color) => ({ text, showarrow: false, font: { size: 11, color }, bgcolor: colour("card") });
   const named = trend.marks.filter((mark) => mark.named).slice(0, 3);
   const isLate = ({ place, time }) =>
     byDate ? 2 * dateOf(time) > +dateOf(trend.times[0]) + +dateOf(trend.times.at(-1)) : 2 * place > trend.times.length;
@@ -93,10 +93,10 @@ function layoutOf(trend, byDate, xOf, width) {
     hovermode: "closest",
     hoverlabel: { align: "left", bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") } },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemclick: false, itemdoubleclick: false },
+    legend: { orientation: "h", x: -40 / width, font: { size: 11 }, y: 1, yanchor: "bottom", traceorder: "normal", itemclick: false, itemdoubleclick: false },
     xaxis: {
       title: { text: `${byDate ? "Date" : "In order"} (${trend.zone})${thinned}`, standoff: 6, font: { size: 12 } },
-      ...(byDate ? { type: "date" } : { type: "linear", ...ticksInOrder(trend, width) }),
+      ...(byDate ? { type: "date", nticks: Math.floor(width / 90) } : { type: "linear", ...ticksInOrder(trend, width) }),
       anchor: trend.sizes ? "y2" : "y",
       automargin: true,
       showgrid: false,
@@ -105,18 +105,17 @@ function layoutOf(trend, byDate, xOf, width) {
     yaxis: { ...grid, domain: [trend.sizes ? 0.22 : 0, 1], range: [-0.04, 1.13], dtick: 0.25, tick0: 0, tickformat: ".0%" },
     ...(trend.sizes && { yaxis2: { ...grid, domain: [0, 0.16], tickvals: [Math.max(...trend.failures)], rangemode: "tozero" } }),
     shapes: [
-      { ...rule("dash", colour("bad")), xref: "paper", x0: 0, x1: 1, y0: trend.weakLine, y1: trend.weakLine },
+      { ...rule("dash", colour("bad")), xref: "paper", x0: 0, x1: 1, y0: trend.weakLine, y1: trend.weakLine, name: "Weak line", showlegend: true },
       ...named.map((mark) => ({ ...rule("dot", colour(mark.colour)), x0: xOf(mark), x1: xOf(mark), y0: 0, y1: MARKS_LANE })),
     ],
-    annotations: [
-      { ...label("Weak below 75%", colour("bad")), xref: "paper", x: 0, y: trend.weakLine, xanchor: "left", yanchor: "top", yshift: -1 },
-      ...named.map((mark, row) => ({
-        ...label(inert(mark.label), colour(mark.colour)),
-        x: xOf(mark),
-        y: 0.06 + 0.1 * row,
-        ...(isLate(mark) ? { xanchor: "right", xshift: -2 } : { xanchor: "left", xshift: 2 }),
-      })),
-    ],
+    annotations: named.map((mark, row) => ({
+      text: inert(mark.label),
+      showarrow: false,
+      font: { size: 11, color: colour(mark.colour) },
+      x: xOf(mark),
+      y: 0.06 + 0.1 * row,
+      ...(isLate(mark) ? { xanchor: "right", xshift: -2 } : { xanchor: "left", xshift: 2 }),
+    })),
   };
 }
 

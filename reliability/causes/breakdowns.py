@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
-from reliability.causes.history import evidence_of
+from reliability.causes.history import HISTORY, evidence_of
 from reliability.diagnosis import Observation
 from reliability.scoring import Evidence
 
@@ -35,8 +36,12 @@ class Breakdown:
 @dataclass(frozen=True)
 class Breakdowns:
     sample_count: int
+    since: datetime | None  # Only if the domain may have older samples.
     by: dict[str, Breakdown]
 
     @classmethod
     def of(cls, history: Sequence[Observation]) -> "Breakdowns":
-        return cls(len(history), {"host": Breakdown.of(history, "host"), "model": Breakdown.of(history, "model")})
+        since = history[0].occurred_at if len(history) == HISTORY else None
+        return cls(
+            len(history), since, {"host": Breakdown.of(history, "host"), "model": Breakdown.of(history, "model")}
+        )

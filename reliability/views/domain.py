@@ -56,7 +56,7 @@ def domain_page(request: HttpRequest, pk: int) -> HttpResponse:
         "log": Fragment(partial(_log, request, domain), ["log"]),
         **lesson_fragments(request, domain),
     }
-    context = {"domain": domain, "form": form}
+    context: Context = {"domain": domain, "form": form}
     return render_page(request, "reliability/domain.html", context, fragments, partial(_summary, domain))
 
 

@@ -1,44 +1,45 @@
 """What becomes of the addresses of a domain that was merged into another."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import resolve, reverse
 
 from reliability.models import Domain
 
-View = Callable[..., HttpResponseBase]
+R = TypeVar("R", bound=HttpResponseBase)
 
 
-def follows_merges(view: View) -> View:
+def follows_merges(view: Callable[..., R]) -> Callable[..., R | HttpResponse]:
     """Send the same request on to the domain that took this one in."""
 
-    def onward(request: HttpRequest, successor: Domain) -> HttpResponseBase:
-        route = resolve(request.path_info)
-        address = reverse(route.view_name, kwargs=route.captured_kwargs | {"pk": successor.pk}, query=request.GET)
+    def onward(request: HttpRequest, successor: Domain) -> HttpResponse:
+        address = re.sub(r"^/domains/\d+/", successor.get_absolute_url(), request.get_full_path())
         return redirect(address, preserve_request=True)
 
     return _unless_merged(view, onward)
 
 
-def stops_at_merges(view: View) -> View:
+def stops_at_merges(view: Callable[..., R]) -> Callable[..., R | HttpResponse]:
     """For a correction, which must not fall on another domain than the one that was meant."""
 
-    def onward(request: HttpRequest, successor: Domain) -> HttpResponseBase:
+    def onward(request: HttpRequest, successor: Domain) -> HttpResponse:
         messages.info(request, "That domain has been merged into this one.")
         return redirect(successor)
 
     return _unless_merged(view, onward)
 
 
-def _unless_merged(view: View, onward: Callable[[HttpRequest, Domain], HttpResponseBase]) -> View:
+def _unless_merged(
+    view: Callable[..., R], onward: Callable[[HttpRequest, Domain], HttpResponse]
+) -> Callable[..., R | HttpResponse]:
     @wraps(view)
-    def checked(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
+    def checked(request: HttpRequest, pk: int, **arguments: Any) -> R | HttpResponse:
         try:
             return view(request, pk, **arguments)
         except Http404:

@@ -38,13 +38,13 @@ def test_a_filter_and_a_zoom_each_change_both_the_chart_and_the_list(page, bad_d
     page.mouse.down()
     page.mouse.move(box["x"] + 0.45 * box["width"], box["y"] + 100, steps=5)
     page.mouse.up()
-    expect(page.locator("#matches")).to_contain_text(re.compile(r"3\d\d matches"))
+    expect(page.locator("#matches")).to_contain_text(re.compile(r"3\d\d samples"))
     assert len(drawn(page, "Failure")) == 26
 
     page.get_by_label("Result").select_option("Failures")
     page.get_by_label("Host", exact=True).fill("b")
     page.get_by_role("button", name="Filter").click()
-    expect(page.locator("#matches")).to_contain_text("26 matches")
+    expect(page.locator("#matches")).to_contain_text("26 samples")
     expect(page.locator(POINTS)).to_have_count(26)
     page.reload()
     expect(page.locator(POINTS)).to_have_count(26)

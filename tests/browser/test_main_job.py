@@ -4,7 +4,7 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
-CHART_POINTS = ".chart .scatterlayer .trace:nth-child(-n + 3) .point"  # Not the marks.
+CHART_POINTS = ".chart .scatterlayer .point"
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     page.get_by_role("link", name="Go to the overview").click()
     page.get_by_role("link", name="database").click()
     expect(page.locator("#score")).to_contain_text("53%")
-    expect(page.locator(CHART_POINTS)).to_have_count(1)
+    expect(page.locator(CHART_POINTS)).to_have_count(2)  # The sample, and the mark of its lesson.
 
     page.evaluate("window.sameDocument = true")
     page.get_by_role("link", name="Record an outcome").click()
@@ -36,7 +36,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     expect(page.locator("#score")).to_contain_text("65%")
     expect(page.locator("#known-strategies-list")).to_contain_text("rehearse on a copy")
     expect(page.locator(".samples tbody tr")).to_have_count(2)
-    expect(page.locator(CHART_POINTS)).to_have_count(2)
+    expect(page.locator(CHART_POINTS)).to_have_count(4)
     assert page.evaluate("window.sameDocument")
 
     page.locator(CHART_POINTS).first.hover(force=True)

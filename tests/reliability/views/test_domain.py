@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 from django.utils import timezone
 
@@ -112,3 +115,13 @@ def test_corrections_that_leave_the_count_and_the_score_alone_still_renew_the_di
     for host, voided in (("a", False), ("b", True)):
         set_voided(domain=domain, samples=domain.samples.filter(host__name=host), voided=voided, signature=signature)
     assert viewer.get(domain.get_absolute_url()).context["breakdowns"].by["host"].names == ["a", "c"]
+
+
+def test_a_hosts_count_leads_to_the_samples_that_it_counts(viewer, api):
+    api.record_all({"domain": "database", "success": True, "host": "a", "occurredAt": at(-n)} for n in range(1, 31))
+    api.record(host="a", voided=True)
+    address = record_history(api, 990)
+    page = viewer.get(address)
+    [query] = re.findall(r'href="(\?host=a&[^"]+)#samples"', page.text)
+    counted = dict(page.context["breakdowns"].by["host"].worst)["a"].samples
+    assert viewer.get(address + html.unescape(query)).context["matches"] == counted == 10
