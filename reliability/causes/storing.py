@@ -60,12 +60,10 @@ def stored_assessment(domain: Domain) -> Assessment | None:
 
 
 def current_diagnosis(domain: Domain) -> tuple[Assessment, Breakdowns]:
-    """What is stored, if it has every sample and its sentences are in the reader's time zone. Or else made now."""
+    """What is stored, if it has every sample, or else made now."""
     stored = stored_assessment(domain)
     if stored and _is_current(domain) and domain.assessment.breakdowns:
-        breakdowns = _BREAKDOWNS_FORMAT.validate_python(domain.assessment.breakdowns)
-        if not stored.findings or timezone.get_current_timezone_name() == timezone.get_default_timezone_name():
-            return stored, breakdowns
+        return stored, _BREAKDOWNS_FORMAT.validate_python(domain.assessment.breakdowns)
     history = recent_history(domain)
     return Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
 

@@ -16,12 +16,12 @@ from django.db.models import Count, F
 
 from inventory.agents import writing
 from reliability.models import Domain, Sample, StoredStretch
-from reliability.samples.ordering import Samples, oldest_first
-from selfmodel_common.sql import CompiledQuery, Param, insert_instances, query
+from reliability.samples.ordering import Samples, between, oldest_first
+from selfmodel_common.sql import CompiledQuery, Param, insert_instances
 
 LONG_HISTORY = 10_000
 _SIZE = StoredStretch.SIZE
-_STORED_AT_ONCE = 200  # Under the agent's lock, for about 10 ms.
+_STORED_AT_ONCE = 100  # Under the agent's lock, so few.
 _REST = 0.05  # Seconds between two such turns, in which other writes have the lock.
 _FEWEST_TO_STORE = 20
 
@@ -34,9 +34,10 @@ class Stretch(NamedTuple):
     mean: float
 
 
-def stretches_of(samples: Samples, size: int) -> Iterator[Stretch]:
+def stretches_of(samples: Samples, size: int, *, most: int | None = None) -> Iterator[Stretch]:
     """Oldest first. The last may be shorter."""
-    rows = oldest_first(samples.filter(voided=False)).values_list("id", "success", "score_after").iterator()
+    counted = oldest_first(samples.filter(voided=False))[: most and most * size]
+    rows = counted.values_list("id", "success", "score_after").iterator()
     while some := list(islice(rows, size)):
         ids, results, scores = zip(*some, strict=True)
         yield Stretch(ids[0], len(ids), results.count(False), min(scores), fmean(scores))
@@ -46,18 +47,24 @@ _stored = CompiledQuery(
     lambda: (
         StoredStretch.objects.filter(domain=Param("domain_id"))
         .order_by("id")
-        .values_list("next_id", "first_id", "failures", "lowest", "mean")
+        .values_list("first_id", "failures", "lowest", "mean")
     )
 )
 
 
 def stretches_of_domain(domain: Domain, least_size: int) -> Iterator[Stretch]:
-    """The same for all of a domain's samples, with the size rounded up to a whole number of stored stretches."""
-    rows = _stored(domain_id=domain.pk)
-    parts = [Stretch(first_id, _SIZE, failures, lowest, mean) for _, first_id, failures, lowest, mean in rows]
-    parts += _summed_up(domain, rows[-1][0] if rows else None, most=domain.sample_count)
+    """The same for all of a domain's samples, with the size rounded up to a whole number of stored stretches.
+
+    Call it inside `consistent_read`.
+    """
+    parts = [Stretch(first_id, _SIZE, *figures) for first_id, *figures in _stored(domain_id=domain.pk)]
+    parts += stretches_of(_not_stored(domain), _SIZE)
     step = math.ceil(least_size / _SIZE)
     return (_joined(parts[start : start + step]) for start in range(0, len(parts), step))
+
+
+def _not_stored(domain: Domain) -> Samples:
+    return between(domain.samples.all(), domain.stretches.order_by("id").values_list("next_at", "next_id").last(), None)
 
 
 def _joined(parts: Sequence[Stretch]) -> Stretch:
@@ -75,8 +82,7 @@ def store_stretches() -> None:
 
 def store_next_stretches(domain: Domain) -> int:
     with writing(domain.agent_id):
-        next_id = domain.stretches.order_by("id").values_list("next_id", flat=True).last()
-        found = _summed_up(domain, next_id, most=_STORED_AT_ONCE + 1)
+        found = list(stretches_of(_not_stored(domain), _SIZE, most=_STORED_AT_ONCE + 1))
         times = dict(Sample.objects.filter(pk__in=[each.first_id for each in found]).values_list("id", "occurred_at"))
         new = [
             StoredStretch(
@@ -97,28 +103,3 @@ def store_next_stretches(domain: Domain) -> int:
 def forget_stretches(domain: Domain, since: datetime) -> None:
     """For when the history has changed from that time on. Call it inside `writing`."""
     domain.stretches.filter(next_at__gte=since).delete()
-
-
-_COUNTED = "FROM reliability_sample WHERE domain_id = %(domain)s AND NOT voided"
-_ONWARD = f"{_COUNTED} AND (occurred_at, id) >= (here.occurred_at, here.id) ORDER BY occurred_at, id"
-_FROM_EACH = "FROM firsts JOIN reliability_sample here ON here.id = firsts.id"
-# The ORM has no recursive query. The figures come as one text because SQLite has no lateral join.
-_SUMMING_UP = f"""
-    WITH RECURSIVE firsts(place, id) AS (
-        SELECT 1, coalesce(%(first)s, (SELECT id {_COUNTED} ORDER BY occurred_at, id LIMIT 1))
-        UNION ALL
-        SELECT place + 1, (SELECT id {_ONWARD} LIMIT 1 OFFSET {_SIZE}) {_FROM_EACH} WHERE place < %(most)s
-    )
-    SELECT place, here.id, (
-        SELECT count(*) || ' ' || sum(CAST(success AS integer)) || ' ' || min(score_after) || ' ' || avg(score_after)
-        FROM (SELECT success, score_after {_ONWARD} LIMIT {_SIZE}) stretch
-    ) {_FROM_EACH}"""
-
-
-def _summed_up(domain: Domain, first_id: int | None, *, most: int) -> list[Stretch]:
-    """Stretches of the stored size, from that sample or else from the first. The database is quicker at it."""
-    stretches = []
-    for _, sample_id, figures in sorted(query(_SUMMING_UP, domain=domain.pk, first=first_id, most=most), key=tuple):
-        size, successes, lowest, mean = figures.split()
-        stretches.append(Stretch(sample_id, int(size), int(size) - int(successes), float(lowest), float(mean)))
-    return stretches

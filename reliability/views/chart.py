@@ -3,7 +3,9 @@
 import math
 from bisect import bisect_left
 from datetime import datetime
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reliability.models import Position, Sample
@@ -26,6 +28,9 @@ MOST_DRAWN = 1000
 STRETCHES = 150
 
 _points_by_id = CompiledQuery(lambda: Sample.objects.filter(pk__in=Param("ids")).values_list(*Point._fields))
+_recent_points = CompiledQuery(
+    lambda: _newest_points(Sample.objects.filter(domain=Param("domain_id"), voided=False))[:RECENT]
+)
 
 
 def trend_of(selection: Selection) -> dict[str, object]:
@@ -35,7 +40,8 @@ def trend_of(selection: Selection) -> dict[str, object]:
     total = counted.count() if filters.given else domain.sample_count
     total = min(total, RECENT) if selection.is_recent else total
     if total <= MOST_DRAWN:
-        points = _latest(counted, total)
+        rows = _recent_points(domain_id=domain.pk) if selection.is_recent else _newest_points(counted)
+        points = sorted(map(Point._make, rows))
         drawn, ends = _each_sample(points), [point.position for point in points]
     else:
         size = math.ceil(total / STRETCHES)
@@ -43,7 +49,10 @@ def trend_of(selection: Selection) -> dict[str, object]:
         stretches = list(stretches_of_domain(domain, size) if is_stored else stretches_of(counted, size))
         points = sorted(map(Point._make, _points_by_id(ids={each.first_id for each in stretches})))
         drawn = _each_stretch(stretches)
-        ends = [*((point.occurred_at, point.id - 1) for point in points[1:]), _latest(counted, 1)[0].position]
+        ends = [
+            *((point.occurred_at, point.id - 1) for point in points[1:]),
+            Point._make(_newest_points(counted)[0]).position,
+        ]
     positions = [point.position for point in points]
     is_open_ended = not any(map(filters.chosen, ("until", "last", "end")))
     marks = marks_in(Span(domain, points, timezone.now() if is_open_ended else ends[-1][0])) if points else []
@@ -66,8 +75,8 @@ def trend_of(selection: Selection) -> dict[str, object]:
     }
 
 
-def _latest(samples: Samples, limit: int) -> list[Point]:
-    return [Point._make(row) for row in newest_first(samples).values_list(*Point._fields)[:limit]][::-1]
+def _newest_points(samples: Samples) -> QuerySet[Sample, tuple[Any, ...]]:
+    return newest_first(samples).values_list(*Point._fields)
 
 
 def _each_sample(points: list[Point]) -> dict[str, object]:

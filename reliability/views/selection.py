@@ -4,6 +4,7 @@ from functools import cached_property
 from urllib.parse import urlencode
 
 from django.core.exceptions import BadRequest
+from django.db.models import prefetch_related_objects
 from django.http import QueryDict
 
 from reliability.models import Domain, Sample
@@ -30,7 +31,7 @@ class Selection:
     def __init__(self, domain: Domain, query: QueryDict) -> None:
         self.domain, self.query = domain, query
         self.filters = SampleFilter(query)
-        self.samples: Samples = self.filters.apply(domain.samples.all())
+        self.samples: Samples = self.filters.apply(domain.samples.all()) if self.filters.given else domain.samples.all()
 
     @cached_property
     def point(self) -> Sample | None:
@@ -60,15 +61,17 @@ class Selection:
         return urlencode({name: self.query[name] for name in names if self.query.get(name)})
 
     def page(self) -> CursorPage:
-        samples = self.samples.prefetch_related("agent", "host", "run")
+        before, after = self.query.get("before", ""), self.query.get("after", "")
         try:
-            page = page_of(
-                samples, size=_PAGE_SIZE, before=self.query.get("before", ""), after=self.query.get("after", "")
-            )
+            page = page_of(self.samples, size=_PAGE_SIZE, before=before, after=after)
         except InvalidRequest as refusal:
             raise BadRequest(refusal.message) from refusal
         if self.point and self.point not in page.samples:
-            return page_of(samples, size=_PAGE_SIZE, before=cursor_at((self.point.occurred_at, self.point.pk + 1)))
+            page = page_of(self.samples, size=_PAGE_SIZE, before=cursor_at((self.point.occurred_at, self.point.pk + 1)))
+        for sample in page.samples:
+            sample.agent = self.domain.agent
+        prefetch_related_objects([sample for sample in page.samples if sample.host_id], "host")
+        prefetch_related_objects([sample for sample in page.samples if sample.run_id], "run")
         return page
 
 

@@ -2,7 +2,6 @@ import html
 import re
 
 import pytest
-from django.utils import timezone
 
 from reliability.causes import storing
 from reliability.corrections import Signature, set_voided
@@ -99,12 +98,6 @@ def test_the_stored_diagnosis_is_shown_only_while_it_is_current(viewer, api, mon
         assert "0 of 30 succeeded" in viewer.get(address).text
     api.record(host="a")
     assert "0 of 31 succeeded" in viewer.get(address).text
-
-
-def test_a_finding_is_in_the_readers_time_zone(api):
-    record_a_drop(api)
-    with timezone.override("Asia/Tokyo"):
-        assert "since 1 May at 10:00" in storing.current_diagnosis(api.domain())[0].findings[0].summary
 
 
 def test_corrections_that_leave_the_count_and_the_score_alone_still_renew_the_diagnosis(viewer, api):
