@@ -91,7 +91,7 @@ def test_a_zoom_selects_exactly_its_stretches_though_all_samples_share_one_time(
     assert viewer.get(f"{domain.get_absolute_url()}samples.jsonl", zoom).getvalue().count(b"\n") == 40
 
 
-@pytest.mark.parametrize("query", [{"start": "soon"}, {"end": "9" * 30}, {"voiding": "x"}])
+@pytest.mark.parametrize("query", [{"start": "soon"}, {"end": "9" * 30}, {"voiding": "x"}, {"first": "x"}])
 def test_an_address_that_cannot_be_read_says_so_and_selects_nothing(viewer, api, query):
     api.record()
     assert "Part of this address cannot be read" in viewer.get(api.domain().get_absolute_url(), query).text
