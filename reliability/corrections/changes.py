@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from inventory.agents import writing
-from reliability.models import Domain, Lesson, Trial
+from reliability.models import Domain, Lesson, LogEntry, Trial
 from selfmodel_common.errors import NotFound
 from selfmodel_common.text import clean, counted, shorten
 
@@ -29,8 +29,9 @@ def changing(domain: Domain, *others: Domain | Lesson | Trial) -> Iterator[None]
         yield
 
 
-def log(domain: Domain, action: str, signature: Signature) -> None:
-    domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why))
+def log(domain: Domain, action: str, signature: Signature, **about: object) -> LogEntry:
+    """`about` may name the entry's `trial` or `merged_id`."""
+    return domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why), **about)
 
 
 def named(lessons: Sequence[str]) -> str:

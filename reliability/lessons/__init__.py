@@ -1,5 +1,6 @@
 """How lessons are keyed and grouped, and which of them an agent is told."""
 
+from reliability.lessons.glancing import leading_lessons
 from reliability.lessons.grouping import Group, commonest_groups, groups_of, with_lines
 from reliability.lessons.halves import gets_lessons
 from reliability.lessons.selection import MAX_LISTED, Kind, RankedTexts, Told, ranked, ranks, told_lessons, told_texts
@@ -16,6 +17,7 @@ __all__ = [
     "commonest_groups",
     "gets_lessons",
     "groups_of",
+    "leading_lessons",
     "lessons_by_key",
     "move_sightings",
     "ranked",

@@ -65,6 +65,11 @@ class Migration(migrations.Migration):
             name='trial',
             field=models.ForeignKey(db_index=False, help_text='Its latest', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='lessons', to='reliability.trial'),
         ),
+        migrations.AddField(
+            model_name='logentry',
+            name='trial',
+            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='reliability.trial'),
+        ),
         migrations.AddIndex(
             model_name='lesson',
             index=models.Index(fields=['domain', 'success', 'kept', 'pinned', 'count', 'last_seen', 'last_arrival', 'id'], name='lesson_by_priority'),

@@ -1,5 +1,5 @@
 from reliability.models.alerts import Alert, AlertQuerySet
-from reliability.models.assessments import StoredAssessment
+from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.lessons import SINGLED_OUT, Lesson, LessonQuerySet, Wording
@@ -43,6 +43,7 @@ __all__ = [
     "Sample",
     "SpanFacts",
     "StoredAssessment",
+    "StoredStretch",
     "Totals",
     "TracedResult",
     "Trial",

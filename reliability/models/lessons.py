@@ -13,7 +13,7 @@ _KNOWN = Q(count__gt=0) | Q(written=True) | Q(kept=True)
 _RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
 _ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
 SINGLED_OUT = Q(kept=True) | Q(pinned=True) | Q(trial__isnull=False)
-_APART = Q(kept=True) | Q(pinned=True) | Q(trial__state="running")
+_APART = Q(kept=True) | Q(pinned=True) | Q(trial__state="running") | Q(success=False, retired_at__isnull=False)
 
 _PRIORITY = ("kept", "pinned", "count", "last_seen", "last_arrival", "id")
 
@@ -31,7 +31,7 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
         return self.in_use().filter(~_ALLOWED)
 
     def apart(self) -> Self:
-        """Those that stand by themselves, whatever their shape."""
+        """Those that a page shows by themselves, whatever their shape: the last condition is a regression."""
         return self.in_use().filter(_APART)
 
     def grouped(self) -> Self:

@@ -16,6 +16,8 @@ class LogEntry(models.Model):
     action = models.TextField()
     why = models.TextField()
     review = models.ForeignKey("Review", models.PROTECT, null=True, db_index=False, related_name="+")
+    trial = models.ForeignKey("Trial", models.PROTECT, null=True, db_index=False, related_name="+")
+    merged_id = models.BigIntegerField(null=True, help_text="For a merge, the id of the domain that is now this one")
 
     class Meta:
         verbose_name_plural = "log entries"

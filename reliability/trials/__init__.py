@@ -1,7 +1,7 @@
 """Finding out whether lessons help."""
 
 from reliability.trials.betting import MOST_SESSIONS, PROOF
-from reliability.trials.choosing import keeps_crossing, untested_lessons
+from reliability.trials.choosing import is_worth_a_trial, untested_lessons
 from reliability.trials.progress import Progress, progress_of
 from reliability.trials.running import start_trial, stop_trial
 from reliability.trials.watching import judge, start_after_recovery, watch_trials
@@ -11,8 +11,8 @@ __all__ = [
     "MOST_SESSIONS",
     "PROOF",
     "Progress",
+    "is_worth_a_trial",
     "judge",
-    "keeps_crossing",
     "progress_of",
     "start_after_recovery",
     "start_trial",

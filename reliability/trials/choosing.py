@@ -3,32 +3,46 @@
 from itertools import pairwise
 
 from reliability.lessons import groups_of, with_lines
-from reliability.models import Domain, Lesson
+from reliability.models import SINGLED_OUT, Domain, Lesson, LessonQuerySet, Sample
 from reliability.samples import newest_first
 from reliability.scoring import WINDOW, is_weak
 from reliability.shapes import shape_key
+from selfmodel_common.sql import CompiledQuery, Param
 
 MOST_LESSONS = 10
 _MOST_CHOSEN = {False: 5, True: 3}  # Of failures, and of strategies.
 _CROSSINGS = 3
 
 
+def _unsettled(domain_id: int | Param) -> LessonQuerySet:
+    lessons = Lesson.objects.filter(domain=domain_id)
+    settled = lessons.filter(SINGLED_OUT).exclude(trial=None, kept=False)
+    return lessons.told().exclude(shape__in=settled.values("shape"))
+
+
+# Compiled, since every visit to a domain's page asks.
+_any_unsettled = CompiledQuery(lambda: _unsettled(Param("domain_id")).values_list("id")[:1])
+_latest = CompiledQuery(
+    lambda: newest_first(Sample.objects.filter(domain=Param("domain_id"), voided=False)).values_list(
+        "score_after", "undated"
+    )[:WINDOW]
+)
+
+
 def recoveries(domain: Domain) -> int:
     """How often it went from weak to healthy in its latest samples. The order of undated ones means nothing."""
-    latest = newest_first(domain.samples.filter(voided=False)).values_list("score_after", "undated")[:WINDOW]
-    states = [(is_weak(score or 0), undated) for score, undated in latest]
+    states = [(is_weak(score), undated) for score, undated in _latest(domain_id=domain.pk)]
     return sum(was_weak and not weak and not undated for (weak, undated), (was_weak, _) in pairwise(states))
 
 
-def keeps_crossing(domain: Domain) -> bool:
-    return recoveries(domain) >= _CROSSINGS
+def is_worth_a_trial(domain: Domain) -> bool:
+    return domain.is_active and recoveries(domain) >= _CROSSINGS and bool(_any_unsettled(domain_id=domain.pk))
 
 
 def untested_lessons(domain: Domain) -> list[Lesson]:
     """The commonest lesson of each of the commonest groups, if none of that group is kept or has had a trial."""
-    settled = domain.lessons.exclude(trial=None, kept=False).values("shape")
     tried = [shape_key(text) for texts in domain.trials.values_list("texts", flat=True) for text in texts]
-    fresh = domain.lessons.told().exclude(shape__in=settled).exclude(shape__in=tried)
+    fresh = _unsettled(domain.pk).exclude(shape__in=tried)
     rows = [row for kind, most in _MOST_CHOSEN.items() for row in groups_of(fresh.filter(success=kind))[:most]]
     chosen = domain.lessons.filter(pk__in=[group.lead_id for group in with_lines(rows)])
     return list(chosen.order_by("success", "-count", "id"))

@@ -28,7 +28,7 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = 
             texts=texts, withholds=withholds, started_at=timezone.now(), started_by=signature.by
         )
         chosen.update(trial=trial)
-        log(domain, f"Started a trial of {named(texts)}", signature)
+        log(domain, f"Started a trial of {named(texts)}", signature, trial=trial)
     return trial
 
 
@@ -38,7 +38,7 @@ def stop_trial(*, trial: Trial, signature: Signature) -> None:
         if trial.is_running:
             trial.progress = progress_of(trial).model_dump(mode="json")
             trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")
-            log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature)
+            log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
 
 
 def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
@@ -57,4 +57,4 @@ def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
         action = f"Retired {which}, after a trial"
     else:
         action = f"Ended the trial of {which}"
-    log(trial.domain, action, Signature(SELFMODEL, summary_of(trial, progress)))
+    log(trial.domain, action, Signature(SELFMODEL, summary_of(trial, progress)), trial=trial)

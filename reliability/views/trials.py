@@ -9,7 +9,7 @@ from reliability.models import Domain, Trial
 from reliability.trials import (
     MOST_SESSIONS,
     PROOF,
-    keeps_crossing,
+    is_worth_a_trial,
     progress_of,
     start_trial,
     stop_trial,
@@ -38,8 +38,7 @@ def described(trial: Trial) -> Context:
 def trial_notice(domain: Domain) -> Context:
     """For parts/trial_notice.html."""
     trial = domain.trials.running().first()
-    is_suggested = not trial and domain.is_active and keeps_crossing(domain) and untested_lessons(domain)
-    return {"running_trial": trial, "trial_is_suggested": bool(is_suggested)}
+    return {"running_trial": trial, "trial_is_suggested": not trial and is_worth_a_trial(domain)}
 
 
 @require_safe

@@ -120,21 +120,19 @@ def test_passwords_and_a_channels_url_are_never_kept(page):
     assert [word in kept for word in ("robin", "on call", "hush")] == [True, True, False]
 
 
-def test_a_rows_draft_outlives_saving_another_row_and_finishing_the_review(page, server):
+def test_the_audits_rows_and_summary_outlive_a_lapsed_sign_in(page, server):
     failures = [{"domain": name, "success": False} for name in ("deploy", "billing")] * 12
     server.call("/v1/self-model/outcomes", {"outcomes": failures}, key=server.key())
     page.goto("/audit/")
-    unsent, saved = (page.locator("li:has(textarea)", has_text=name) for name in ("deploy", "billing"))
-    for row, owner in ((unsent, "platform"), (saved, "payments")):
-        row.locator("summary").first.click()
-        row.get_by_label("Owner").fill(owner)
-    saved.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("status")).to_contain_text("Saved")
-    expect(unsent.get_by_label("Owner")).to_have_value("platform")
-
+    page.get_by_label("Owner of deploy").fill("platform")
     page.get_by_label("What did you decide?").fill("Slow down.")
+    lapse(page)
+    page.get_by_role("button", name="Finish the review").click()
+    sign_in(page)
+    expect(page.get_by_label("Owner of deploy")).to_have_value("platform")
+
     page.get_by_role("button", name="Finish the review").click()
     page.wait_for_url("/audit/1/*")
-    page.goto("/audit/")
-    expect(unsent.get_by_label("Owner")).to_have_value("platform")
-    assert [word in page.evaluate(KEPT) for word in ("payments", "Slow down")] == [False, False]
+    for typed in ("Made platform the owner", "Slow down."):
+        expect(page.locator("main")).to_contain_text(typed)
+    assert page.evaluate(KEPT) == ""

@@ -24,7 +24,7 @@ def test_a_host_loses_a_binary_and_gets_it_back(page, server):
     expect(page.get_by_role("row", name="binary:ffmpeg")).to_contain_text("build-02")
     page.get_by_role("link", name="Prompt").click()
     page.get_by_label("Host", exact=True).fill("build-02")
-    expect(page.locator("#results pre")).to_contain_text("### Known Capability Gaps\n- binary:ffmpeg: not listed")
+    expect(page.locator("#brief-block")).to_contain_text("### Known Capability Gaps\n- binary:ffmpeg: not listed")
 
     survey("git", "ffmpeg")
     assert can_use_ffmpeg()

@@ -10,7 +10,7 @@ CHART_POINTS = ".chart .scatterlayer .point"
 @pytest.fixture
 def on_a_domain(page, server):
     server.call("/v1/self-model/outcome", {"domain": "database", "success": False}, key=server.key())
-    page.goto("/domains/1/")
+    page.goto("/domains/1/?record=1")
     expect(page.locator(CHART_POINTS)).to_have_count(1)
 
 
@@ -25,9 +25,10 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     page.get_by_role("link", name="Go to the overview").click()
     page.get_by_role("link", name="database", exact=True).click()
     expect(page.locator("#score")).to_contain_text("53%")
-    expect(page.locator(CHART_POINTS)).to_have_count(1)
+    expect(page.locator(CHART_POINTS)).to_have_count(2)  # The sample, and the mark of its lesson.
 
     page.evaluate("window.sameDocument = true")
+    page.get_by_role("link", name="Record an outcome").click()
     page.get_by_label("Success", exact=True).check()
     expect(page.get_by_label("What went wrong")).to_be_hidden()
     page.get_by_label("What worked").fill("rehearse on a copy")
@@ -35,7 +36,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     expect(page.locator("#score")).to_contain_text("65%")
     expect(page.locator("#known-strategies-list")).to_contain_text("rehearse on a copy")
     expect(page.locator(".samples tbody tr")).to_have_count(2)
-    expect(page.locator(CHART_POINTS)).to_have_count(2)
+    expect(page.locator(CHART_POINTS)).to_have_count(4)
     assert page.evaluate("window.sameDocument")
 
     page.locator(CHART_POINTS).first.hover(force=True)

@@ -242,7 +242,7 @@ def test_a_snooze_silences_the_domain_until_it_ends(api, news, reviewer):
     news()
     for _ in range(2):
         page = reviewer.post(f"/alerts/{Alert.objects.get().pk}/snooze/", {"days": 7}, follow=True)
-    assert "snoozed until" in page.text
+    assert "Snoozed until" in page.text
     assert [each.action for each in api.domain().log.all()] == ["Snoozed its alerts for 7 days"]
     for results in ("1" * 40, POOR):
         batch(api, results)

@@ -127,6 +127,7 @@ def test_a_lesson_that_helps_is_kept_and_the_log_and_the_audit_say_so(api, viewe
     assert item(api) == ended
     for page in (api.domain().get_absolute_url(), "/audit/"):
         assert "This lesson helps. Over 60 sessions, 100% succeeded in the half" in viewer.get(page).text
+    assert viewer.get(f"{api.domain().get_absolute_url()}chart/").text.count("Trial") >= 1
 
 
 def test_a_lesson_that_hurts_is_retired_even_if_the_failure_comes_again(api):
