@@ -80,7 +80,7 @@ def _crowd(scratch: Path, url: str, name: str, size: int, outcome_for: Callable[
         row(f"{name}: until all are assessed (once; no target)", seconds_for(wait) * 1000, "")
         for page in ("/", "/audit/", "/domains/1/", "/domains/1/lessons/", "/prompt/"):
             _time(f"{name}: `{page}`", partial(site.person.fetch, page))
-        for route in ("/v1/self-model", "/v1/context.md"):
+        for route in ("/v1/self-model", "/v1/context.md", "/v1/context.md?brief=true"):
             _time(f"{name}: `{route}`", partial(site.agent.fetch, route))
         _time(f"{name}: a write", lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)))
         finish = partial(site.person.fetch, "/audit/", "previous=0")

@@ -21,7 +21,7 @@ def hosts_by_key(agent_id: int, keys: set[str]) -> dict[str, Host]:
 
 
 def find_host(agent_id: int, name: str) -> Host | None:
-    return Host.objects.filter(agent=agent_id, key=key_of(name)).first()
+    return hosts_by_key(agent_id, {key_of(name)}).get(key_of(name))
 
 
 def get_host(agent_id: int, name: str) -> Host:

@@ -25,7 +25,6 @@ def leading_lessons(domain: Domain) -> list[tuple[Group, Lesson]]:
     lessons = {lesson.pk: lesson for lesson in instances_by_key(Lesson, rows).values()}
     for lesson in lessons.values():
         lesson.domain = domain
-    alone = [
-        Group(each.success, each.shape, each.count, 1, each.pk, each.text) for each in map(lessons.get, apart) if each
-    ]
+    standing = [lessons[pk] for pk in apart if pk in lessons]
+    alone = [Group(each.success, each.shape, each.count, 1, each.pk, each.text) for each in standing]
     return [(group, lessons[group.lead_id]) for group in alone + groups if group.lead_id in lessons]

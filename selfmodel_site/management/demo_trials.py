@@ -2,17 +2,19 @@
 
 import random
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from inventory.agents import ensure_agent
 from reliability.corrections import Signature
 from reliability.lessons import gets_lessons
+from reliability.models import Trial
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
 from reliability.scoring import is_weak, next_score
 from reliability.trials import MOST_SESSIONS, judge, start_trial
 
-_BEGAN, _ENDED = timedelta(days=20), timedelta(minutes=5)
+_BEGAN, _ENDED = timedelta(days=24), timedelta(days=5)
 
 
 class Story(NamedTuple):
@@ -30,26 +32,38 @@ _STORIES = (
 
 
 def run_trials(now: datetime, reporter: str) -> None:
-    agent_id, began = ensure_agent(name="scout").pk, now - _BEGAN
+    record = partial(record_outcomes, agent_id=ensure_agent(name="scout").pk, reporter=reporter)
+    began, ended = now - _BEGAN, now - _ENDED
     for story in _STORIES:
-        dice = random.Random(story.domain)
-        earlier = [_outcome(story, dice.random() < story.untold_rate, began - timedelta(hours=n)) for n in range(1, 41)]
-        domain = record_outcomes(agent_id=agent_id, outcomes=earlier, reporter=reporter)[0].domain
+        [entry, *_] = record(outcomes=_steady(story, story.untold_rate, began - _ENDED, began))
+        domain = entry.domain
         trial = start_trial(domain=domain, lessons=list(domain.lessons.all()), signature=Signature(reporter, ""))
         domain.trials.update(started_at=began)
         domain.log.update(at=began)
         trial.refresh_from_db()
-        score, outcomes = domain.score, []
-        luck = {half: random.Random(story.domain) for half in (True, False)}  # The same, so that it decides nothing.
-        for number in range(story.sessions):
-            session_id = f"session-{number}"
-            half = gets_lessons(trial.pk, session_id)
-            success = luck[half].random() < (story.told_rate if half or is_weak(score) else story.untold_rate)
-            score = next_score(score, len(earlier) + number, success)
-            at = began + (_BEGAN - _ENDED) * (number + 1) / story.sessions
-            outcomes.append(_outcome(story, success, at, session_id))
-        record_outcomes(agent_id=agent_id, outcomes=outcomes, reporter=reporter)
+        record(outcomes=_sessions(story, trial, ended))
         judge(trial)
+        domain.trials.update(ended_at=ended)
+        domain.log.filter(at__gt=began).update(at=ended)
+        record(outcomes=_steady(story, story.told_rate, ended, now))
+
+
+def _steady(story: Story, rate: float, start: datetime, end: datetime, count: int = 60) -> list[Outcome]:
+    times = [start + (end - start) * (number + 1) / (count + 1) for number in range(count)]
+    return [_outcome(story, int((n + 1) * rate) > int(n * rate), at) for n, at in enumerate(times, 1)]
+
+
+def _sessions(story: Story, trial: Trial, end: datetime) -> list[Outcome]:
+    luck = {half: random.Random(story.domain) for half in (True, False)}  # The same, so that it decides nothing.
+    score, outcomes = trial.domain.score, []
+    for number in range(story.sessions):
+        session_id = f"session-{number}"
+        half = gets_lessons(trial.pk, session_id)
+        success = luck[half].random() < (story.told_rate if half or is_weak(score) else story.untold_rate)
+        score = next_score(score, trial.domain.sample_count + number, success)
+        at = trial.started_at + (end - trial.started_at) * (number + 1) / story.sessions
+        outcomes.append(_outcome(story, success, at, session_id))
+    return outcomes
 
 
 def _outcome(story: Story, success: bool, at: datetime, session_id: str = "") -> Outcome:

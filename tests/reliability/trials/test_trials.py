@@ -119,7 +119,7 @@ def test_only_work_that_a_session_is_known_to_have_done_during_the_trial_counts(
     assert Api("scout").read("self-model/trials")["items"] == []
 
 
-def test_a_lesson_that_helps_is_kept_and_the_log_and_the_audit_say_so(api, viewer):
+def test_a_lesson_that_helps_is_kept_and_the_log_the_audit_and_the_chart_say_so(api, viewer):
     work(api, begin(api), 60, lambda told: told)
     ended = item(api)
     assert (ended["state"], LESSON in api.prompt()) == ("helps", True)
@@ -127,7 +127,8 @@ def test_a_lesson_that_helps_is_kept_and_the_log_and_the_audit_say_so(api, viewe
     assert item(api) == ended
     for page in (api.domain().get_absolute_url(), "/audit/"):
         assert "This lesson helps. Over 60 sessions, 100% succeeded in the half" in viewer.get(page).text
-    assert viewer.get(f"{api.domain().get_absolute_url()}chart/").text.count("Trial") >= 1
+    marks = viewer.get(f"{api.domain().get_absolute_url()}chart/").json()["marks"]
+    assert [mark["label"].split()[1] for mark in marks if mark["name"] == "Trial"] == ["Kept", "Started"]
 
 
 def test_a_lesson_that_hurts_is_retired_even_if_the_failure_comes_again(api):
