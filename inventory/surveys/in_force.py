@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inventory.capabilities import NOTHING, Coverage
-from inventory.models import SURVEY_LIFETIME, GapQuerySet, Host, Survey
+from inventory.models import SURVEY_LIFETIME, Gap, GapQuerySet, Host, Survey
 from inventory.schemas import StaleReason
 from selfmodel_common.sql import CompiledQuery, Param
 
@@ -29,6 +29,7 @@ class HostState:
     host: Host
     survey: Survey | None
     stale_reasons: list[StaleReason]
+    has_had_gaps: bool = True
 
     @property
     def snapshot_id(self) -> int | None:
@@ -40,7 +41,7 @@ class HostState:
 
     @property
     def gaps(self) -> GapQuerySet:
-        return self.host.gaps.standing(self.survey)
+        return self.host.gaps.standing(self.survey) if self.has_had_gaps else Gap.objects.none()
 
     @property
     def why_stale(self) -> str:
@@ -56,13 +57,19 @@ def staleness(surveyed_at: datetime | None, last_gap_at: datetime | None) -> lis
     return reasons
 
 
+_last_gap = CompiledQuery(
+    lambda: Gap.objects.filter(host=Param("host_id")).order_by("-last_reported").values_list("last_reported")[:1]
+)
+
+
 def host_state(host: Host, session_id: str = "") -> HostState:
     own = last_survey(host, session_id=session_id) if session_id else None
     survey = own or last_survey(host)
-    reasons = staleness(survey.last_at if survey else None, host.gaps.aggregate(at=Max("last_reported"))["at"])
+    last_gap_at = next((at for (at,) in _last_gap(host_id=host.pk)), None)
+    reasons = staleness(survey.last_at if survey else None, last_gap_at)
     if session_id and not own:
         reasons.insert(0, "session")
-    return HostState(host, survey, reasons)
+    return HostState(host, survey, reasons, last_gap_at is not None)
 
 
 def last_survey(host: Host, **filters: str) -> Survey | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import BigIntegerField, Count, F, Max, Min, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Cast, Least
+from django.db.models.lookups import IsNull
 
 from reliability.lessons.selection import Kind, never_empty, told_except_hidden
 from reliability.models import Domain, Lesson, LessonQuerySet
@@ -15,7 +16,7 @@ from selfmodel_common.sql import CompiledQuery, Param
 
 # SQL has no "id of the row with the highest count", so one number holds both.
 _ID_RANGE, _COUNT_RANGE = 2**40, 2**22
-_CROWDED = 100  # A domain with more lessons gets queries of its own, which return only its leading groups.
+_CROWDED = 100  # A list of more lessons gets a query of its own, which returns only its leading groups.
 _LEADING = 9
 
 
@@ -61,24 +62,20 @@ def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
     return groups
 
 
-_crowded = CompiledQuery(
-    lambda: (
-        Domain.objects.filter(pk__in=Param("ids"))
-        .alias(beyond=Subquery(Lesson.objects.filter(domain=OuterRef("pk")).values("id")[_CROWDED : _CROWDED + 1]))
-        .filter(beyond__isnull=False)
-        .values_list("id")
-    )
-)
-
-
 def _candidates() -> LessonQuerySet:
-    return told_except_hidden().exclude(pk__in=Param("apart"))
+    return told_except_hidden().exclude(pk__in=Param("apart")).filter(success=Param("success"))
 
 
-_all_of = CompiledQuery(lambda: groups_of(_candidates().filter(domain__in=Param("ids"))))
-_leading = CompiledQuery(
-    lambda: groups_of(_candidates().filter(domain=Param("domain_id"), success=Param("success")))[:_LEADING]
+def _is_crowded(success: bool) -> IsNull:
+    lessons = Lesson.objects.filter(domain=OuterRef("pk"), success=success)
+    return IsNull(Subquery(lessons.values("id")[_CROWDED : _CROWDED + 1]), False)
+
+
+_crowded = CompiledQuery(
+    lambda: Domain.objects.filter(pk__in=Param("ids")).values_list("id", _is_crowded(False), _is_crowded(True))
 )
+_all_of = CompiledQuery(lambda: groups_of(_candidates().filter(domain__in=Param("ids"))))
+_leading = CompiledQuery(lambda: groups_of(_candidates().filter(domain=Param("domain_id")))[:_LEADING])
 
 
 def commonest_groups(
@@ -86,10 +83,12 @@ def commonest_groups(
 ) -> dict[Kind, list[Group]]:
     """The nine leading groups of each kind that an agent may read, less the `hidden` groups and the lessons `apart`."""
     ids, left_out = {domain.pk for domain in domains}, {"hidden": never_empty(hidden), "apart": never_empty(apart)}
-    crowded = {domain_id for (domain_id,) in _crowded(ids=ids)}
-    rows = list(_all_of(ids=ids - crowded, **left_out))
-    for domain_id in crowded:
-        for success in (False, True):
+    crowding = _crowded(ids=ids)
+    rows: list[Sequence[Any]] = []
+    for success in (False, True):
+        crowded = {domain_id for domain_id, *kinds in crowding if kinds[success]}
+        rows += _all_of(ids=ids - crowded, success=success, **left_out)
+        for domain_id in crowded:
             rows += _leading(domain_id=domain_id, success=success, **left_out)
     by_kind: dict[Kind, list[Sequence[Any]]] = defaultdict(list)
     for row in rows:
