@@ -238,3 +238,18 @@ class GapReport(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "external_id"], name="one_gap_report_per_id")]
         indexes = [models.Index(fields=["gap", "occurred_at"], name="report_by_gap")]
+
+
+class AdminAction(models.Model):
+    """Something that an admin erased, deleted or renamed. It outlives what it is about, so it refers to nothing."""
+
+    at = models.DateTimeField(default=timezone.now)
+    by = models.TextField()
+    action = models.TextField()
+    why = models.TextField(default="")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.action

@@ -10,6 +10,7 @@ from django.contrib.auth.models import Group, Permission, User
 
 from inventory.agents import Caller, ensure_agent
 from inventory.gaps import report_gap, resolve_gap
+from inventory.models import AdminAction
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
 from reliability.channels import Channel, Message, enqueue
@@ -78,6 +79,7 @@ def fill(samples=600):
         sections=[{"score": 0.1 + 0.2, "note": AWKWARD, "owner": None}],
         decisions=[],
     )
+    AdminAction.objects.create(at=START, by="admin", action="Erased a text", why=AWKWARD)
     _add_sources(agent)
     _add_channels()
     _add_alert(agent)
