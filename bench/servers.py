@@ -116,7 +116,9 @@ def selfmodel(scratch: Path, postgres_url: str) -> Iterator[Selfmodel]:
 
 
 def _as_agent(site: Server, name: str) -> Target:
-    return Target(site.port, {"Authorization": f"Bearer {site.key(name)}"})
+    key = site.key(name)
+    site.manage("configure_agent", name, "--trials", "auto")
+    return Target(site.port, {"Authorization": f"Bearer {key}"})
 
 
 @dataclass

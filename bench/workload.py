@@ -33,6 +33,11 @@ def outcome(domain: str = "", **fields: object) -> dict[str, object]:
     }
 
 
+def live_outcome() -> dict[str, object]:
+    """Also with a label, and in a session of about twenty outcomes, which a trial needs."""
+    return outcome(labels={"prompt": f"v{_dice.randrange(2)}"}, sessionId=f"session-{next(_serial) // 20}")
+
+
 def metric() -> dict[str, object]:
     return {"key": "score", "value": _dice.random(), "step": next(_serial), "timestamp": time.time_ns() // 10**6}
 

@@ -10,7 +10,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from selfmodel_common.views import problem_page
-from selfmodel_site.api import DATABASE_UNAVAILABLE, RETRY_AFTER
+from selfmodel_site.api import DATABASE_UNAVAILABLE, RETRY_AFTER, error_reply
+from selfmodel_site.server.middleware import is_api_call
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -36,13 +37,22 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if _is_full_disk(error):
-        title, advice = "The server's disk is full", "Try again once it has room."
-    elif isinstance(error, DATABASE_UNAVAILABLE):
-        title, advice = "The database is down or busy", "Try again in a moment."
+        return no_room(request)
+    if isinstance(error, DATABASE_UNAVAILABLE):
+        return _unavailable(request, "The database is down or busy", "Try again in a moment.")
+    advice = "The server's log has the cause."
+    return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
+
+
+def no_room(request: HttpRequest) -> HttpResponse:
+    return _unavailable(request, "The server's disk is full", "Try again once it has room.")
+
+
+def _unavailable(request: HttpRequest, title: str, advice: str) -> HttpResponse:
+    if is_api_call(request):
+        response = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", f"{title}. {advice}")
     else:
-        advice = "The server's log has the cause."
-        return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
-    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
+        response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
     response["Retry-After"] = RETRY_AFTER
     return response
 

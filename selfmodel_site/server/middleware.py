@@ -1,6 +1,6 @@
 from collections.abc import Callable
+from functools import lru_cache
 from http import HTTPStatus
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from django.conf import settings
@@ -28,16 +28,14 @@ def api_shortcut(get_response: View) -> View:
     """Answer API calls here, in JSON whatever happens. They need no session, cookie or CSRF check."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        path = request.path_info
-        is_api = path.startswith(("/v1/", "/api/v1/")) or path == "/metrics"
-        if not is_api or path in {"/v1/docs", "/api/v1/docs"}:
+        if not is_api_call(request):
             return get_response(request)
         try:
-            request.resolver_match = route = _route(path)
+            request.resolver_match = route = _route(request.path_info)
         except Resolver404:
             return refuse(request, NotFound("No such route. /v1/docs lists them."))
-        if _body_is_over(limit := _body_limit(route), request):
-            return refuse(request, TooLarge(f"A body can be {limit // _MEGABYTE} MB at most."))
+        if is_too_large(request):
+            return refuse(request, TooLarge(f"A body can be {body_limit(request) // _MEGABYTE} MB at most."))
         try:
             request.GET  # noqa: B018 (Parsing it is what may fail.)
         except SuspiciousOperation:
@@ -47,18 +45,17 @@ def api_shortcut(get_response: View) -> View:
             allowed = response["Allow"]
             response = error_reply(response.status_code, "MethodNotAllowed", f"This route takes {allowed}.")
             response["Allow"] = allowed
-        response["Content-Length"] = len(response.content)
         return response
 
     return middleware
 
 
-def _body_limit(route: ResolverMatch) -> int:
-    if route.url_name == "imports":
-        return int(settings.MAX_UPLOAD_SIZE)
-    return MAX_BODY if route.url_name in ("traces", "logs", "metrics") else int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+def is_api_call(request: HttpRequest) -> bool:
+    path = request.path_info
+    return (path.startswith(("/v1/", "/api/v1/")) and path not in {"/v1/docs", "/api/v1/docs"}) or path == "/metrics"
 
 
+@lru_cache(maxsize=64)  # Trying every pattern of the API in turn takes a tenth of a write's time.
 def _route(path: str) -> ResolverMatch:
     match = resolve(path)
     if match.url_name == "api-root":
@@ -66,30 +63,25 @@ def _route(path: str) -> ResolverMatch:
     return match
 
 
-def _body_is_over(limit: int, request: HttpRequest) -> bool:
-    if "HTTP_TRANSFER_ENCODING" in request.META:
-        _receive_chunks(request, limit)
+def body_limit(request: HttpRequest) -> int:
+    name = request.path_info.rpartition("/")[2]
+    if name == "imports" or not is_api_call(request):
+        return int(settings.MAX_UPLOAD_SIZE)
+    return MAX_BODY if name in ("traces", "logs", "metrics") else int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
+def is_too_large(request: HttpRequest) -> bool:
     length: str = request.META.get("CONTENT_LENGTH") or ""
-    return length.isdecimal() and int(length) > limit
-
-
-def _receive_chunks(request: HttpRequest, limit: int) -> None:
-    """Django reads only as much as Content-Length says, which for a chunked body is nothing."""
-    body = SpooledTemporaryFile(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)  # noqa: SIM115 (It lives as long as the request.)
-    while body.tell() <= limit and (piece := request.META["wsgi.input"].read(_MEGABYTE)):
-        body.write(piece)
-    request.META["CONTENT_LENGTH"] = str(body.tell())
-    body.seek(0)
-    request._stream = body  # type: ignore[assignment]
+    return length.isdecimal() and int(length) > body_limit(request)
 
 
 def upload_limit(get_response: View) -> View:
     """Refuse an oversized upload before anything parses it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not _body_is_over(settings.MAX_UPLOAD_SIZE, request):
+        if not is_too_large(request):
             return get_response(request)
-        limit = settings.MAX_UPLOAD_SIZE // _MEGABYTE
+        limit = body_limit(request) // _MEGABYTE
         advice = f"An upload can be {limit} MB at most. The import_outcomes command takes a file of any size."
         return problem_page(request, TooLarge.status, "That file is too large", advice)
 

@@ -1,0 +1,131 @@
+"""From the event loop to Django and back. The loop does all the waiting for callers, so none can hold a thread.
+
+Django's own ASGI handler would give each request a new thread and database connection, and gather a download in memory.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, cast
+
+from asgiref.typing import ASGIReceiveCallable as Receive
+from asgiref.typing import ASGISendCallable as Send
+from django.core import signals
+from django.core.handlers.asgi import ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.http import HttpRequest, HttpResponseBase
+
+from selfmodel_site.server.errors import no_room
+from selfmodel_site.server.middleware import body_limit, is_too_large
+
+_THREADS = 4
+_BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
+_PIECE = 64 * 1024  # Bytes of a reply that are handed over at once.
+_DRAIN_SECONDS = 5
+
+
+class _CallerLeft(Exception):
+    pass
+
+
+class Bridge(BaseHandler):
+    def __init__(self) -> None:
+        self.load_middleware()
+        self._views = ThreadPoolExecutor(_THREADS)
+        self._downloads = ThreadPoolExecutor(1)  # However many there are, they take turns here and not with the views.
+
+    async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        with suppress(_CallerLeft), SpooledTemporaryFile(_BODY_IN_MEMORY) as body:
+            request, incoming = ASGIRequest(scope, body), _incoming(receive)
+            try:
+                await _receive_body(request, incoming, body)
+            except OSError:
+                response: HttpResponseBase = no_room(request)
+                content, is_cut_short = _content(response), True
+            else:
+                response, content = await asyncio.wrap_future(self._views.submit(self._answer, request))
+                is_cut_short = is_too_large(request)
+            if is_cut_short:
+                response["Connection"] = "close"
+            await _send_head(response, send)
+            if content is None:
+                await self._stream(response, receive, send)
+            else:
+                await _send_part(content, send)
+            if is_cut_short:
+                await _drain(incoming)
+            await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+    def _answer(self, request: HttpRequest) -> tuple[HttpResponseBase, bytes | None]:
+        """With the content, unless it is a download of unknown length."""
+        signals.request_started.send(sender=Bridge)
+        response = self.get_response(request)
+        if response.streaming and "Content-Length" not in response:
+            return response, None
+        try:
+            return response, _content(response)
+        finally:
+            response.close()
+
+    async def _stream(self, response: HttpResponseBase, receive: Receive, send: Send) -> None:
+        """An error half way leaves the reply without its end, which a caller takes as a failure."""
+        parts = iter(cast(Iterable[bytes], response))
+        leaving = asyncio.ensure_future(receive())
+        try:
+            await asyncio.wrap_future(self._downloads.submit(signals.request_started.send, Bridge))
+            while (part := await asyncio.wrap_future(self._downloads.submit(next, parts, None))) is not None:
+                await _send_part(part, send)
+                if leaving.done():
+                    raise _CallerLeft
+        finally:
+            leaving.cancel()
+            self._downloads.submit(response.close)
+
+
+async def _incoming(receive: Receive) -> AsyncIterator[bytes]:
+    while (message := await receive())["type"] == "http.request":
+        yield message["body"]
+        if not message["more_body"]:
+            return
+    raise _CallerLeft
+
+
+async def _receive_body(request: HttpRequest, incoming: AsyncIterator[bytes], body: IO[bytes]) -> None:
+    """Stops once it is known to be too large. Django then refuses it by its length."""
+    if is_too_large(request):
+        return
+    async for part in incoming:
+        body.write(part)
+        if body.tell() > body_limit(request):
+            break
+    request.META["CONTENT_LENGTH"] = str(body.tell())  # A chunked body has none.
+    body.seek(0)
+
+
+async def _drain(incoming: AsyncIterator[bytes]) -> None:
+    """If we hung up on a caller that is still sending, it would take the refusal for an outage."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            async for _ in incoming:
+                pass
+
+
+def _content(response: HttpResponseBase) -> bytes:
+    content = b"".join(cast(Iterable[bytes], response))
+    if response.status_code not in (204, 304):
+        response.setdefault("Content-Length", str(len(content)))
+    return content
+
+
+async def _send_head(response: HttpResponseBase, send: Send) -> None:
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    headers = [(name.encode(), value.encode("latin-1")) for name, value in [*response.items(), *cookies]]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers, "trailers": False})
+
+
+async def _send_part(content: bytes, send: Send) -> None:
+    """In pieces, each of which the caller has to take in time."""
+    for start in range(0, len(content), _PIECE):
+        await send({"type": "http.response.body", "body": content[start : start + _PIECE], "more_body": True})

@@ -1,0 +1,87 @@
+"""The processes that `serve` runs. Uvicorn's own supervisor never forks, which doubles memory and start-up time."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from multiprocessing.connection import wait
+
+import uvicorn
+from django.urls import get_resolver
+
+from selfmodel_site.server.background import start_background
+from selfmodel_site.server.bridge import Bridge
+from selfmodel_site.server.connections import MAX_HEAD, PATIENCE, Connection
+
+logger = logging.getLogger(__name__)
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+_GRACE = 10  # Seconds for the requests in progress when the server is told to stop.
+
+
+def run_workers(listener: socket.socket, count: int) -> None:
+    """Serve until the process is told to stop, and replace any worker that dies."""
+    # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
+    get_resolver().url_patterns  # noqa: B018
+    gc.freeze()
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: sys.exit())
+    workers: list[multiprocessing.Process] = []
+    try:
+        while True:
+            workers = [worker for worker in workers if worker.is_alive()]
+            while len(workers) < count:
+                worker = multiprocessing.Process(target=_work, args=[listener])
+                worker.start()
+                workers.append(worker)
+            wait([worker.sentinel for worker in workers])
+            time.sleep(0.2)  # It may be that all are being stopped, or that none can start.
+            logger.error("A worker has ended. Another takes its place.")
+    finally:
+        listener.close()
+        _stop(workers)
+
+
+def _stop(workers: list[multiprocessing.Process]) -> None:
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    for worker in workers:
+        worker.terminate()
+    deadline = time.monotonic() + _GRACE + 1
+    for worker in workers:
+        worker.join(max(0, deadline - time.monotonic()))
+        worker.kill()
+
+
+def _work(listener: socket.socket) -> None:
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_DFL)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    start_background()
+    config = uvicorn.Config(
+        Bridge(),
+        http=Connection,
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,  # Django reads them, if the settings say that there is a proxy.
+        server_header=False,
+        access_log=False,
+        log_config=None,
+        log_level="error",
+        h11_max_incomplete_event_size=MAX_HEAD,
+        timeout_keep_alive=PATIENCE,
+        timeout_graceful_shutdown=_GRACE,
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed server would keep the port, and no new server could start."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
