@@ -2,8 +2,11 @@
 
 from ninja import Router
 
-from reliability.api import alerts, audit, comparing, imports, runs, self_model, telemetry, trials
+from reliability.api import alerts, audit, comparing, imports, outcomes, runs, self_model, telemetry, trials
+from reliability.api.outcomes import POOLED, PendingReceipt, receipts_for
+
+__all__ = ["POOLED", "PendingReceipt", "receipts_for", "router"]
 
 router = Router()
-for module in (self_model, trials, alerts, audit, comparing, imports, runs, telemetry):
+for module in (outcomes, self_model, trials, alerts, audit, comparing, imports, runs, telemetry):
     router.add_router("", module.router)

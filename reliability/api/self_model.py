@@ -9,10 +9,9 @@ from inventory.surveys import host_state
 from reliability import schemas
 from reliability.causes import findings_for, recent_history
 from reliability.comparing import host_merits
-from reliability.domains import find_domain, get_domain, state_of, states_of, weak_domain_names
+from reliability.domains import find_domain, get_domain, state_of, states_of
 from reliability.models import Domain, Sample
 from reliability.prompts import compose, estimate_tokens, gather_parts, prompt_block
-from reliability.recording import record_outcomes, record_pooled
 from reliability.samples import as_item, narrowed, page_of, with_names
 from selfmodel_common.api import (
     PLAIN_TEXT_REPLY,
@@ -23,7 +22,7 @@ from selfmodel_common.api import (
     plain_text,
     replies,
 )
-from selfmodel_common.errors import InvalidRequest, Refusal
+from selfmodel_common.errors import InvalidRequest
 
 router = Router(tags=["Reliability"], by_alias=True)
 
@@ -40,31 +39,6 @@ class SampleQuery(QueryParameters):
 
 class DomainQuery(QueryParameters):
     domain: Name
-
-
-@router.post("/self-model/outcome", response=replies(schemas.OutcomeReceipt))
-def record_an_outcome(request: ApiRequest, body: schemas.Outcome) -> schemas.OutcomeReceipt:
-    """A 200 means that the sample, the score and the lessons are on disk."""
-    entry = record_pooled(caller=request.auth, outcome=body)
-    return schemas.OutcomeReceipt(
-        sample_id=entry.sample_id,
-        duplicate=entry.duplicate,
-        domain=entry.domain.name,
-        weak_domains=weak_domain_names(request.auth.agent_id),
-        domains={entry.domain.name: state_of(entry.domain, entry.totals_after, body.session_id)},
-    )
-
-
-@router.post("/self-model/outcomes", response=replies(schemas.BatchReceipt))
-def record_a_batch(request: ApiRequest, body: schemas.Batch) -> schemas.BatchReceipt:
-    """All or nothing."""
-    try:
-        entries = record_outcomes(agent_id=request.auth.agent_id, outcomes=body.outcomes, reporter=request.auth.name)
-    except Refusal as refusal:
-        refusal.field = f"outcomes.{refusal.position}.{refusal.field}"
-        raise
-    duplicates = sum(entry.duplicate for entry in entries)
-    return schemas.BatchReceipt(recorded=len(entries) - duplicates, duplicates=duplicates)
 
 
 @router.get("/self-model", response=replies(schemas.SelfModel))

@@ -1,18 +1,31 @@
 """Describing domains to their agent."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from reliability.lessons import ranked, told_lessons, told_texts, withheld_from
+from reliability.lessons import gets_lessons, ranked, told_lessons, told_texts, withheld_groups
 from reliability.models import Domain, Totals
 from reliability.schemas import DomainState
 from reliability.scoring import published
 
 
+class StateReader:
+    """Reads a domain's lessons once, however many replies tell of them."""
+
+    def __init__(self) -> None:
+        self._withheld = cache(withheld_groups)
+        self._texts = cache(told_texts)
+
+    def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
+        """`totals` are those after one sample, which may have shared its commit with later ones."""
+        withheld = self._withheld(domain) if session_id else []
+        hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
+        failures, strategies = (self._texts(domain, success=success, hidden=hidden) for success in (False, True))
+        return _state(domain, totals or domain.totals, failures, strategies)
+
+
 def state_of(domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
-    """`totals` are those after one sample, which may have shared its commit with later ones."""
-    hidden = withheld_from(session_id, domain)
-    failures, strategies = (told_texts(domain, success=success, hidden=hidden) for success in (False, True))
-    return _state(domain, totals or domain.totals, failures, strategies)
+    return StateReader().of(domain, totals, session_id)
 
 
 def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:

@@ -5,7 +5,7 @@ from reliability.lessons.grouping import Group, commonest_groups, groups_of, wit
 from reliability.lessons.halves import gets_lessons
 from reliability.lessons.selection import MAX_LISTED, Kind, RankedTexts, Told, ranked, ranks, told_lessons, told_texts
 from reliability.lessons.sightings import lessons_by_key, move_sightings, wording_key
-from reliability.lessons.singling_out import SingledOut, singled_out, withheld_from
+from reliability.lessons.singling_out import SingledOut, singled_out, withheld_groups
 
 __all__ = [
     "MAX_LISTED",
@@ -26,6 +26,6 @@ __all__ = [
     "told_lessons",
     "told_texts",
     "with_lines",
-    "withheld_from",
+    "withheld_groups",
     "wording_key",
 ]

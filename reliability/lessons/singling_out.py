@@ -57,7 +57,6 @@ def singled_out(agent_id: int, session_id: str) -> SingledOut:
     return found
 
 
-def withheld_from(session_id: str, domain: Domain) -> list[int]:
-    """`hidden` for one domain, which is quick enough for every write."""
-    rows = _withheld(domain_id=domain.pk) if session_id else []
-    return [group for trial_id, group in rows if not gets_lessons(trial_id, session_id)]
+def withheld_groups(domain: Domain) -> list[tuple[int, int]]:
+    """Each after the trial that hides it from one half. Unlike `singled_out`, it is quick enough for every write."""
+    return [(trial_id, group) for trial_id, group in _withheld(domain_id=domain.pk)]

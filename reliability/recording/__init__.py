@@ -2,7 +2,7 @@
 
 from reliability.recording.missing import void_gap_reports
 from reliability.recording.outcomes import MAX_DOMAINS, Entry, id_conflict, record_outcomes, recording, too_many_domains
-from reliability.recording.pooling import record_pooled
+from reliability.recording.pooling import Report, record_pooled, record_together
 from reliability.recording.queries import KnownSample
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import place_in_run
@@ -12,11 +12,13 @@ __all__ = [
     "MAX_DOMAINS",
     "Entry",
     "KnownSample",
+    "Report",
     "disagreements",
     "id_conflict",
     "place_in_run",
     "record_outcomes",
     "record_pooled",
+    "record_together",
     "recording",
     "rescore",
     "too_many_domains",

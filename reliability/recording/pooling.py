@@ -1,49 +1,49 @@
-"""Single outcomes that arrive together share one transaction, and so one wait for the disk."""
+"""Single outcomes that arrive together share their queries, and one wait for the disk."""
 
-import threading
-from collections import deque
-from concurrent.futures import Future
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import NamedTuple
 
-from inventory.agents import Caller
+from django.db import connection
+
+from inventory.agents import NO_AGENT, Caller, writing
 from reliability.recording.outcomes import Entry, record_outcomes
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Refusal
 
-_Waiting = tuple[Outcome, Future[Entry]]
+
+class Report(NamedTuple):
+    caller: Caller
+    outcome: Outcome
 
 
-@dataclass
-class _Pool:
-    waiting: deque[_Waiting] = field(default_factory=deque)
-    turn: threading.Lock = field(default_factory=threading.Lock)
+def record_together(reports: Sequence[Report]) -> list[Entry | Refusal]:
+    """A refusal is one outcome's alone. Any other error is raised."""
+    by_caller: dict[Caller, dict[int, Outcome]] = defaultdict(dict)
+    for place, (caller, outcome) in enumerate(reports):
+        by_caller[caller][place] = outcome
+    results: dict[int, Entry | Refusal] = {}
+    # SQLite has one lock for all agents, so they lose nothing by sharing a transaction.
+    with writing(NO_AGENT) if len(by_caller) > 1 and connection.vendor == "sqlite" else nullcontext():
+        for caller, outcomes in by_caller.items():
+            results |= _record_for(caller, outcomes)
+    return [results[place] for place in range(len(reports))]
 
 
-_pools: dict[Caller, _Pool] = {}
+def _record_for(caller: Caller, outcomes: dict[int, Outcome]) -> dict[int, Entry | Refusal]:
+    results: dict[int, Entry | Refusal] = {}
+    while left := [place for place in outcomes if place not in results]:
+        batch = [outcomes[place] for place in left]
+        try:
+            entries = record_outcomes(agent_id=caller.agent_id, outcomes=batch, reporter=caller.name)
+        except Refusal as refusal:
+            results[left[refusal.position or 0]] = refusal
+        else:
+            results.update(zip(left, entries, strict=True))
+    return results
 
 
 def record_pooled(*, caller: Caller, outcome: Outcome) -> Entry:
-    """Record one outcome, sharing a commit with concurrent calls by the same caller. Returns after that commit."""
-    pool = _pools.get(caller) or _pools.setdefault(caller, _Pool())
-    receipt: Future[Entry] = Future()
-    pool.waiting.append((outcome, receipt))
-    with pool.turn:
-        if not receipt.done():
-            _settle(caller, [pool.waiting.popleft() for _ in range(len(pool.waiting))])
-    return receipt.result()
-
-
-def _settle(caller: Caller, group: list[_Waiting]) -> None:
-    while group:
-        outcomes, receipts = zip(*group, strict=True)
-        try:
-            entries = record_outcomes(agent_id=caller.agent_id, outcomes=outcomes, reporter=caller.name)
-        except Refusal as refusal:  # It is one outcome's alone, so the rest go again.
-            group.pop(refusal.position or 0)[1].set_exception(refusal)
-        except Exception as error:
-            while group:
-                group.pop()[1].set_exception(error)
-        else:
-            for receipt, entry in zip(receipts, entries, strict=True):
-                receipt.set_result(entry)
-            return
+    """Record one outcome. Returns after the commit."""
+    return record_outcomes(agent_id=caller.agent_id, outcomes=[outcome], reporter=caller.name)[0]

@@ -4,7 +4,7 @@ Django's own ASGI handler would give each request a new thread and database conn
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
@@ -14,11 +14,12 @@ from asgiref.typing import ASGIReceiveCallable as Receive
 from asgiref.typing import ASGISendCallable as Send
 from django.core import signals
 from django.core.handlers.asgi import ASGIRequest
-from django.core.handlers.base import BaseHandler
 from django.http import HttpRequest, HttpResponseBase
 
 from selfmodel_site.server.errors import no_room
+from selfmodel_site.server.handler import Answer, Handler
 from selfmodel_site.server.middleware import body_limit, is_too_large
+from selfmodel_site.server.pools import Pools, may_pool
 
 _THREADS = 4
 _BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
@@ -30,10 +31,11 @@ class _CallerLeft(Exception):
     pass
 
 
-class Bridge(BaseHandler):
+class Bridge:
     def __init__(self) -> None:
-        self.load_middleware()
+        self._handler = Handler()
         self._views = ThreadPoolExecutor(_THREADS)
+        self._pools = Pools(self._handler)
         self._downloads = ThreadPoolExecutor(1)  # However many there are, they take turns here and not with the views.
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
@@ -42,11 +44,9 @@ class Bridge(BaseHandler):
             try:
                 await _receive_body(request, incoming, body)
             except OSError:
-                response: HttpResponseBase = no_room(request)
-                content, is_cut_short = _content(response), True
+                (response, content), is_cut_short = Answer.of(no_room(request)), True
             else:
-                response, content = await asyncio.wrap_future(self._views.submit(self._answer, request))
-                is_cut_short = is_too_large(request)
+                (response, content), is_cut_short = await self._answer(request), is_too_large(request)
             if is_cut_short:
                 response["Connection"] = "close"
             await _send_head(response, send)
@@ -58,23 +58,17 @@ class Bridge(BaseHandler):
                 await _drain(incoming)
             await send({"type": "http.response.body", "body": b"", "more_body": False})
 
-    def _answer(self, request: HttpRequest) -> tuple[HttpResponseBase, bytes | None]:
-        """With the content, unless it is a download of unknown length."""
-        signals.request_started.send(sender=Bridge)
-        response = self.get_response(request)
-        if response.streaming and "Content-Length" not in response:
-            return response, None
-        try:
-            return response, _content(response)
-        finally:
-            response.close()
+    def _answer(self, request: HttpRequest) -> Awaitable[Answer]:
+        if may_pool(request):
+            return self._pools.answer(request)
+        return asyncio.wrap_future(self._views.submit(self._handler.answer, request))
 
     async def _stream(self, response: HttpResponseBase, receive: Receive, send: Send) -> None:
         """An error half way leaves the reply without its end, which a caller takes as a failure."""
         parts = iter(cast(Iterable[bytes], response))
         leaving = asyncio.ensure_future(receive())
         try:
-            await asyncio.wrap_future(self._downloads.submit(signals.request_started.send, Bridge))
+            await asyncio.wrap_future(self._downloads.submit(signals.request_started.send, Handler))
             while (part := await asyncio.wrap_future(self._downloads.submit(next, parts, None))) is not None:
                 await _send_part(part, send)
                 if leaving.done():
@@ -110,13 +104,6 @@ async def _drain(incoming: AsyncIterator[bytes]) -> None:
         async with asyncio.timeout(_DRAIN_SECONDS):
             async for _ in incoming:
                 pass
-
-
-def _content(response: HttpResponseBase) -> bytes:
-    content = b"".join(cast(Iterable[bytes], response))
-    if response.status_code not in (204, 304):
-        response.setdefault("Content-Length", str(len(content)))
-    return content
 
 
 async def _send_head(response: HttpResponseBase, send: Send) -> None:

@@ -1,7 +1,10 @@
 """The deadline for a caller that is slow to send its request, or to take its reply."""
 
 import asyncio
+import re
+from urllib.parse import quote
 
+import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 PATIENCE = 30  # Seconds.
@@ -24,6 +27,8 @@ class Connection(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._seconds_left = min(PATIENCE, self._seconds_left + len(data) / _BYTES_PER_SECOND)
+        if self.conn.their_state is h11.IDLE and not data.isascii():
+            data = _escaped_address(data)
         super().data_received(data)
 
     def resume_writing(self) -> None:
@@ -42,3 +47,9 @@ class Connection(H11Protocol):
             self.transport.abort()
         else:
             self._next_look = self.loop.call_later(1, self._look)
+
+
+def _escaped_address(request: bytes) -> bytes:
+    """curl sends `?domain=café` as it was typed, and h11 takes only ASCII."""
+    line, end, rest = request.partition(b"\n")
+    return re.sub(rb"[\x80-\xff]+", lambda letters: quote(letters[0]).encode(), line) + end + rest

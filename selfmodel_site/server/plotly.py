@@ -17,8 +17,9 @@ PATH = f"assets/plotly-{_PLOTLY.version}.min.js"
 
 
 @cache
-def _compressed() -> bytes:
-    return gzip.compress(_SCRIPT.read_bytes(), compresslevel=6)
+def _content(*, compressed: bool) -> bytes:
+    """One copy, however many callers are slow to take it."""
+    return gzip.compress(_SCRIPT.read_bytes(), compresslevel=6) if compressed else _SCRIPT.read_bytes()
 
 
 @login_not_required
@@ -28,5 +29,5 @@ def _compressed() -> bytes:
 def script(request: HttpRequest) -> HttpResponse:
     content_type = "text/javascript; charset=utf-8"
     if "gzip" in request.headers.get("Accept-Encoding", ""):
-        return HttpResponse(_compressed(), content_type, headers={"Content-Encoding": "gzip"})
-    return HttpResponse(_SCRIPT.read_bytes(), content_type)
+        return HttpResponse(_content(compressed=True), content_type, headers={"Content-Encoding": "gzip"})
+    return HttpResponse(_content(compressed=False), content_type)

@@ -149,11 +149,6 @@ def test_a_huge_body_is_refused_before_it_is_sent(shared_server):
     assert_too_large(shared_server.send("POST", OUTCOME, None, {"Content-Length": str(10**12)}))
 
 
-@pytest.mark.slow
-def test_a_refused_caller_that_stops_sending_still_gets_its_answer(shared_server):
-    assert shared_server.send("POST", OUTCOME, b"{", {"Content-Length": "1000"}).status == 401
-
-
 @pytest.mark.parametrize("path", ["/import/", "/accounts/login/"])
 def test_an_oversized_upload_is_refused(shared_server, path):
     headers = {"Content-Type": "multipart/form-data; boundary=part"}

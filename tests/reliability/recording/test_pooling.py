@@ -1,62 +1,77 @@
-"""Outcomes that arrive together share a transaction, and each still gets its own answer."""
+"""Outcomes that arrive together share their work, and each still gets its own answer."""
 
-from concurrent.futures import Future
+import json
 
 import pytest
-from django.db import OperationalError
+from django.core import signals
+from django.db import OperationalError, close_old_connections
 
-from inventory.agents import Caller
-from reliability.recording import pooling, totals
-from reliability.schemas import Outcome
-from selfmodel_common.errors import Conflict
+from inventory.agents import ensure_agent
+from reliability.models import Sample
+from reliability.recording import totals
+from selfmodel_site.accounts import issue_key
+from selfmodel_site.server.handler import Handler
 
 
 @pytest.fixture
-def caller(api):
-    return Caller(api.agent.pk, "a test", read_only=False)
+def together(api, rf):
+    own_key = issue_key(agent=api.agent)
+
+    def request(key=own_key, **fields):
+        body, headers = {"domain": "database", "success": True} | fields, {"Authorization": f"Bearer {key}"}
+        return rf.post("/v1/self-model/outcome", body, "application/json", headers=headers)
+
+    def together(*outcomes):
+        answers = Handler().answer_together([request(**fields) for fields in outcomes])
+        assert {each.response["X-Content-Type-Options"] for each in answers} == {"nosniff"}
+        assert {each.response["Content-Type"].partition(";")[0] for each in answers} == {"application/json"}
+        return [{"status": each.response.status_code, **json.loads(each.content)} for each in answers]
+
+    for signal in (signals.request_started, signals.request_finished):  # As Django's test client does.
+        signal.disconnect(close_old_connections)
+    yield together
+    for signal in (signals.request_started, signals.request_finished):
+        signal.connect(close_old_connections)
 
 
-def outcome(name, success=True):
-    return Outcome(domain="database", success=success, id=name)
-
-
-def waiting(caller, *outcomes):
-    """As if other threads had sent these while the pool's turn was taken."""
-    queued = [(each, Future()) for each in outcomes]
-    pooling._pools.setdefault(caller, pooling._Pool()).waiting.extend(queued)
-    return [receipt for _, receipt in queued]
-
-
-def test_a_refusal_reaches_only_the_outcome_at_fault(api, caller):
+def test_a_refusal_reaches_only_the_outcome_at_fault(api, together):
     api.record(id="taken", success=False)
-    good, bad = waiting(caller, outcome("a"), outcome("taken"))
-    last = pooling.record_pooled(caller=caller, outcome=outcome("b"))
-    assert isinstance(bad.exception(0), Conflict)
+
+    replies = together({"id": "a"}, {"id": "taken"}, {"success": "maybe"}, {"key": "unknown"}, {"id": "b"})
+
+    assert [reply["status"] for reply in replies] == [200, 409, 400, 401, 200]
     stored = dict(api.domain().samples.values_list("id", "external_id"))
-    assert (stored[good.result(0).sample_id], stored[last.sample_id], len(stored)) == ("a", "b", 3)
+    assert (stored[replies[0]["sampleId"]], stored[replies[-1]["sampleId"]], len(stored)) == ("a", "b", 3)
 
 
-def test_each_reply_has_the_totals_after_its_own_sample(api, caller):
-    [first] = waiting(caller, outcome("a", success=False))
-    second = pooling.record_pooled(caller=caller, outcome=outcome("b"))
-    assert first.result(0).totals_after == (pytest.approx(8 / 15), 1, 0)
-    assert second.totals_after == (pytest.approx(0.65), 2, 1)
+def test_each_reply_has_the_totals_after_its_own_sample(together):
+    states = [reply["domains"]["database"] for reply in together({"success": False}, {})]
+
+    assert [(state["reliabilityScore"], state["sampleCount"]) for state in states] == [(0.533, 1), (0.65, 2)]
 
 
-def test_a_retry_in_the_same_pool_gets_the_first_ones_sample(api, caller):
-    [first] = waiting(caller, outcome("a"))
-    retry = pooling.record_pooled(caller=caller, outcome=outcome("a"))
-    assert (first.result(0).duplicate, retry.duplicate) == (False, True)
-    assert retry.sample_id == first.result(0).sample_id == api.domain().samples.get().pk
+def test_a_retry_in_the_same_pool_gets_the_first_ones_sample(api, together):
+    first, retry = together({"id": "a"}, {"id": "a"})
+
+    assert (first["duplicate"], retry["duplicate"]) == (False, True)
+    assert retry["sampleId"] == first["sampleId"] == api.domain().samples.get().pk
 
 
-def test_a_failed_commit_fails_them_all(api, caller, monkeypatch):
+def test_each_agent_is_told_only_of_itself(together):
+    other = issue_key(agent=ensure_agent(name="other"))
+
+    ours, theirs = together({"id": "a", "success": False, "failurePattern": "ours"}, {"id": "a", "key": other})
+
+    assert (ours["weakDomains"], ours["domains"]["database"]["knownFailurePatterns"]) == (["database"], ["ours"])
+    assert (theirs["weakDomains"], theirs["domains"]["database"]["knownFailurePatterns"]) == ([], [])
+    assert Sample.objects.get(pk=theirs["sampleId"]).agent.name == "other"
+
+
+def test_a_failed_commit_fails_them_all(together, monkeypatch):
     def fail(*arguments):
         raise OperationalError("database or disk is full")
 
     monkeypatch.setattr(totals, "update_instances", fail)
-    [other] = waiting(caller, outcome("a"))
-    with pytest.raises(OperationalError):
-        pooling.record_pooled(caller=caller, outcome=outcome("b"))
-    assert isinstance(other.exception(0), OperationalError)
-    assert not api.agent.samples.exists()
+
+    assert [reply["status"] for reply in together({"id": "a"}, {"id": "b"})] == [503, 503]
+    assert not Sample.objects.exists()
