@@ -94,21 +94,40 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
         return list(range(last_id - len(rows) + 1, last_id + 1))
     # As one parameter: psycopg takes longer to fill in thousands than PostgreSQL does to store them.
     source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %(records)s)"
-    records = to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
-    ids = query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records=records)
+    ids = query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records=_as_json(columns, rows))
     return sorted(new_id for (new_id,) in ids)  # Ids rise in the order of the rows.
 
 
-def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Each row holds the columns' values, and then its id."""
-    if rows:
-        _for_each(f"UPDATE {model._meta.db_table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", rows)
+    if not rows:
+        return
+    table, connection = model._meta.db_table, connections[DEFAULT_DB_ALIAS]
+    update_one = f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s"
+    if connection.vendor == "sqlite":
+        _for_each(update_one, rows)
+        return
+    # Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline.
+    with connection.cursor() as cursor:
+        if len(rows) == 1:
+            cursor.execute(update_one, list(rows[0]))
+        else:
+            # The planner cannot see into JSON. With the ids beside it, it knows when to use the index.
+            cursor.execute(
+                f"UPDATE {table} AS stored SET {', '.join(f'{column} = given.{column}' for column in columns)}"
+                f" FROM json_populate_recordset(NULL::{table}, %s) AS given"
+                " WHERE stored.id = given.id AND stored.id = ANY(%s)",
+                [_as_json([*columns, "id"], rows), [row[-1] for row in rows]],
+            )
+
+
+def _as_json(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
 
 
 def _for_each(sql: str, rows: Sequence[Sequence[object]]) -> None:
-    connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        cursor.executemany(sql, [_for_sqlite(row) if connection.vendor == "sqlite" else list(row) for row in rows])
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.executemany(sql, [_for_sqlite(row) for row in rows])
 
 
 def query(sql: str, **parameters: Any) -> Sequence[Sequence[Any]]:

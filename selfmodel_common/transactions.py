@@ -1,4 +1,4 @@
-"""The transaction for a long read."""
+"""The transaction for a long read, and how long a transaction may keep PostgreSQL waiting."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,8 +18,15 @@ def consistent_read() -> Iterator[None]:
             yield
     else:
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            # It may wait as long as it likes for a slow disk or reader, since no write waits for it.
+            cursor.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {silence_limit(0)}")
             yield
+
+
+def silence_limit(seconds: float) -> str:
+    """SQL that has PostgreSQL end this transaction if we send nothing, or read nothing, for so long. 0 is no limit."""
+    limit = round(seconds * 1000)
+    return f"SET LOCAL idle_in_transaction_session_timeout = {limit}; SET LOCAL tcp_user_timeout = {limit}"
 
 
 def _begin_deferred(stack: ExitStack) -> None:

@@ -1,29 +1,53 @@
 """Bringing the database's tables up to date, safely when several processes start together."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from django.conf import settings
 from django.core.files import locks
-from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection
+from django.core.management import CommandError
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from selfmodel_common.text import one_line
+from selfmodel_common.transactions import silence_limit
 
 _ADVISORY_LOCK = 0x5E1F
+_LONGEST_SILENCE = 300  # Seconds. A migration may compute for long between statements, and no write waits for it.
 
 
 def migrate() -> None:
+    """All or nothing. A database that is up to date is only read."""
     try:
+        with _turn_on_sqlite():
+            if not _is_behind():
+                return
         with migrating_alone():
-            executor = MigrationExecutor(connection)
-            refuse_newer_database(executor.loader)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            if _is_behind():  # Still, after the wait for our turn.
+                migrate_to_latest()
     except OperationalError as error:
         raise CommandError(f"The database is unavailable: {one_line(str(error))}") from error
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    refuse_newer_database(executor.loader)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate_to_latest() -> None:
+    """Call it inside `migrating_alone`."""
+    executor = MigrationExecutor(connection, settle)
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)  # Adds new permissions.
+
+
+def settle(stage: str, *details: object) -> None:
+    """PostgreSQL refuses to alter a table while checks of its rows are waiting for the commit."""
+    if stage == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()
 
 
 def refuse_newer_database(loader: MigrationLoader) -> None:
@@ -37,14 +61,19 @@ def refuse_newer_database(loader: MigrationLoader) -> None:
 
 @contextmanager
 def migrating_alone() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        with (settings.DATA_DIR / "migrate.lock").open("w") as lock_file:
-            locks.lock(lock_file, locks.LOCK_EX)
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+    """One transaction, in which nobody else migrates or restores. Both databases can roll back a change of tables."""
+    # SQLite changes tables only with its checks off, and switches them only outside a transaction.
+    with _turn_on_sqlite(), connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as sql:
+        if connection.vendor == "postgresql":
+            # The transaction's lock. Behind PgBouncer, a session's would stay on a connection that others go on to use.
+            sql.execute(f"{silence_limit(_LONGEST_SILENCE)}; SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+        yield
+
+
+@contextmanager
+def _turn_on_sqlite() -> Iterator[None]:
+    """Even looking takes turns, since the first connection switches a new file to its write-ahead log."""
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite":
+            locks.lock(stack.enter_context((settings.DATA_DIR / "migrate.lock").open("w")), locks.LOCK_EX)
+        yield

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from selfmodel_site.environment import LiteralEnv
 from selfmodel_site.secret import stored_secret
 
-env = environ.Env()
+env = LiteralEnv()
 
 _PACKAGE = Path(__file__).resolve().parent
 _INSTALLED = (_PACKAGE / "templates").is_dir()  # A wheel carries templates/ and static/ inside this package.
@@ -46,16 +46,18 @@ SITE_URL = PUBLIC_URL or env.str("SELFMODEL_SERVED_AT", "http://127.0.0.1:8000")
 ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
 WRITE_PATIENCE = 5  # Seconds that a write waits for its turn before it gets a 503.
+TRANSACTION_SILENCE = 10  # Seconds without a statement, after which PostgreSQL takes a server for frozen.
 _database: dict[str, Any]
 if _database_url := env.str("DATABASE_URL", ""):
     _database = env.db_url_config(_database_url)
     if _database.get("ENGINE") != "django.db.backends.postgresql":
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Leave it unset for SQLite.")
+    _database["ENGINE"] = "selfmodel_common.backends.postgresql"
     _database["OPTIONS"] = {"connect_timeout": 3, **_database.get("OPTIONS", {})}
     _database["CONN_HEALTH_CHECKS"] = True
 else:
     _database = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "selfmodel_common.backends.sqlite3",
         "NAME": DATA_DIR / "selfmodel.sqlite3",
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",

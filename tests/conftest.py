@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +19,14 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_for_this_database(item):
+        return all(mark.args == (connection.vendor,) for mark in item.iter_markers("only_on"))
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_for_this_database(item)])
+    items[:] = filter(is_for_this_database, items)
 
 
 def pytest_sessionfinish(session):

@@ -10,3 +10,4 @@ atexit.register(shutil.rmtree, os.environ["SELFMODEL_DATA_DIR"], ignore_errors=T
 from selfmodel_site.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+TRANSACTION_SILENCE = 0  # No limit, since a whole test is one transaction.

@@ -8,15 +8,14 @@ from django.contrib.auth.models import Permission
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.core.management.color import no_style
-from django.core.management.sql import emit_post_migrate_signal
-from django.db import connection, transaction
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from selfmodel_site.backups import archive
 from selfmodel_site.backups.tables import APPS_NOT_BACKED_UP, insert, models_after, with_progress
-from selfmodel_site.migrating import migrating_alone
+from selfmodel_site.migrating import migrate_to_latest, migrating_alone, settle
 from selfmodel_site.models import SetupLink
 
 # What a site that nobody has used may hold.
@@ -24,16 +23,14 @@ _NOT_DATA = ("django_", Permission._meta.db_table, SetupLink._meta.db_table, *(f
 
 
 def restore(path: Path, *, overwrite: bool) -> archive.Header:
-    """All or nothing: both databases can roll back a change of tables."""
+    """All or nothing."""
     with archive.read(path) as (header, chunks):
         if not set(header.migrations) <= MigrationExecutor(connection).loader.disk_migrations.keys():
             raise archive.from_newer_release(header.release)
-        # SQLite changes tables only with its checks off, and switches them only outside a transaction.
-        with migrating_alone(), connection.constraint_checks_disabled(), transaction.atomic():
+        with migrating_alone():
             _clear(overwrite)
             _load(_migrate_to(header.migrations), with_progress(chunks))
-            _migrate_to(MigrationExecutor(connection).loader.graph.leaf_nodes())
-            emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)  # Adds new permissions.
+            migrate_to_latest()
     return header
 
 
@@ -60,7 +57,7 @@ def _has_rows(table: str) -> bool:
 
 
 def _migrate_to(migrations: list[tuple[str, str]]) -> list[type[Model]]:
-    executor = MigrationExecutor(connection, _settle)
+    executor = MigrationExecutor(connection, settle)
     loader = executor.loader
     if not set(migrations) <= loader.graph.nodes.keys():  # Some have been squashed since.
         loader.replace_migrations = False  # type: ignore[attr-defined]
@@ -69,12 +66,6 @@ def _migrate_to(migrations: list[tuple[str, str]]) -> list[type[Model]]:
     needed = {parent.key for key in migrations for parent in loader.graph.node_map[key].parents}
     executor.migrate([key for key in migrations if key not in needed])
     return models_after(loader, migrations)
-
-
-def _settle(stage: str, *details: object) -> None:
-    """PostgreSQL refuses to alter a table while checks of its rows are waiting for the commit."""
-    if stage == "apply_success" and connection.vendor == "postgresql":
-        connection.check_constraints()
 
 
 def _load(stored: list[type[Model]], chunks: Iterable[archive.Chunk]) -> None:

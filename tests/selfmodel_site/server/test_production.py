@@ -1,13 +1,16 @@
 """A site with the settings that docs/production.md gives, called as its proxy would call it."""
 
 import re
+import runpy
 import secrets
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from tests.live import ROOT, Server
 
 PAGE = (ROOT / "docs" / "production.md").read_text()
+SETTINGS = ROOT / "selfmodel_site" / "settings.py"
 NAME = "selfmodel.example.com"
 PROXIED = {"Host": NAME, "X-Forwarded-Proto": "https"}
 
@@ -20,9 +23,24 @@ def public(tmp_path_factory):
 
 
 def test_the_page_lists_every_setting():
-    read = re.findall(r'env\.\w+\("(\w+)"', (ROOT / "selfmodel_site" / "settings.py").read_text())
+    read = re.findall(r'env\.\w+\("(\w+)"', SETTINGS.read_text())
 
     assert set(read) == set(re.findall(r"^\| `([A-Z_]+)` \|", PAGE, re.MULTILINE))
+
+
+@pytest.mark.parametrize("value", ["$ecret", "$$HOME", "$"])
+def test_a_setting_that_starts_with_a_dollar_is_used_as_it_is(value, monkeypatch):
+    monkeypatch.setenv("SELFMODEL_SECRET_KEY", value)
+
+    assert runpy.run_path(SETTINGS)["SECRET_KEY"] == value
+
+
+@pytest.mark.filterwarnings("ignore:Engine not recognized")
+def test_a_database_url_that_starts_with_a_dollar_does_not_mean_sqlite(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "$UNSET")
+
+    with pytest.raises(ImproperlyConfigured, match="must start with postgres://"):
+        runpy.run_path(SETTINGS)
 
 
 def test_the_deployment_check_is_clean(public):

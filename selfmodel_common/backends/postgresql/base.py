@@ -1,0 +1,46 @@
+"""PostgreSQL, where a frozen server keeps no lock, and nothing outlives a transaction, as PgBouncer requires."""
+
+from functools import cached_property
+from types import TracebackType
+from typing import Any
+
+from django.conf import settings
+from django.db import OperationalError
+from django.db.backends.postgresql import base
+from django.db.backends.utils import debug_transaction
+from django.db.utils import DatabaseErrorWrapper
+from psycopg.errors import IdleInTransactionSessionTimeout
+
+from selfmodel_common.transactions import silence_limit
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def _start_transaction_under_autocommit(self) -> None:
+        """How `atomic` begins. The limit travels with BEGIN, so it costs no round trip."""
+        with debug_transaction(self, "BEGIN"), self.wrap_database_errors:
+            self.connection.execute(f"BEGIN; {silence_limit(settings.TRANSACTION_SILENCE)}")
+
+    def chunked_cursor(self) -> Any:
+        """Outside a transaction, `iterator()` fetches all its rows at once."""
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        if name:  # Django's own would be declared WITH HOLD, since psycopg did not send the BEGIN.
+            return base.ServerSideCursor(self.connection, name=name, scrollable=False)  # type: ignore[call-arg]
+        return super().create_cursor()
+
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        return _Errors(self)
+
+
+class _Errors(DatabaseErrorWrapper):
+    wrapper: DatabaseWrapper
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, IdleInTransactionSessionTimeout):  # An outage to try again after, and no internal error.
+            self.wrapper.errors_occurred = True
+            raise OperationalError("this server stalled, so the database rolled its transaction back") from error
+        super().__exit__(kind, error, traceback)

@@ -1,0 +1,27 @@
+"""SQLite, with no limit on a statement's parameters. Its own is 999 before version 3.32, and 32,766 from then on."""
+
+from collections.abc import Mapping
+from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
+from typing import Any
+
+from django.db.backends.sqlite3 import base
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=_Cursor)
+
+
+class _Cursor(base.SQLiteCursorWrapper):
+    def execute(self, query: str, params: Any = None) -> Any:
+        if not params or len(params) <= self.connection.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER):
+            return super().execute(query, params)
+        if isinstance(params, Mapping):
+            return super().execute(query % {name: self._literal(value) for name, value in params.items()})
+        return super().execute(query % tuple(map(self._literal, params)))
+
+    def _literal(self, value: object) -> str:
+        """SQLite does the quoting, after the same adapters that a parameter goes through."""
+        if isinstance(value, str) and "\0" in value:  # quote() would stop there.
+            return f"({' || char(0) || '.join(map(self._literal, value.split(chr(0))))})"
+        return str(self.connection.execute("SELECT quote(?)", [value]).fetchone()[0])
