@@ -5,7 +5,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from selfmodel_common.api import Message, Moment, Name, OptionalId, OptionalName, OptionalSentence, Reply, Sentence
+from selfmodel_common.api import (
+    Message,
+    Moment,
+    Name,
+    OptionalId,
+    OptionalName,
+    OptionalPhrase,
+    OptionalText,
+    Phrase,
+    Reply,
+    Sentence,
+    Text,
+)
 
 MAX_SECTION_ITEMS = 5000
 
@@ -16,11 +28,11 @@ SectionName = Literal["skills", "tools", "nodes", "binaries"]
 class SurveyItem(Message):
     name: Name
     available: StrictBool = True
-    version: OptionalSentence = ""
-    path: OptionalSentence = ""
-    description: OptionalSentence = ""
-    produces: OptionalSentence = ""
-    detail: OptionalSentence = Field("", description="Why it is unavailable, or anything else worth knowing")
+    version: OptionalText = ""
+    path: OptionalText = ""
+    description: OptionalText = ""
+    produces: OptionalText = ""
+    detail: OptionalText = Field("", description="Why it is unavailable, or anything else worth knowing")
 
 
 Section = Annotated[list[SurveyItem], Field(max_length=MAX_SECTION_ITEMS, fail_fast=True)] | None
@@ -56,9 +68,9 @@ class SurveyReceipt(Change):
 
 class ReportedGap(Message):
     host: Name
-    what: Name
-    why: Sentence
-    capability: OptionalName = Field("", description="`kind:name`; any other text names a binary")
+    what: Phrase
+    why: Text
+    capability: OptionalPhrase = Field("", description="`kind:name`; any other text names a binary")
     automatic: StrictBool = Field(False, description="An automatic gap lapses after 7 days without a report")
     occurred_at: Moment = None
     id: OptionalId = Field("", description="Your own id for this report, which makes a retry safe")

@@ -3,22 +3,25 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationInfo
 
 from inventory.schemas import Approach, StaleReason
 from selfmodel_common.api import (
+    AS_SENT,
     Message,
     Moment,
     Name,
     OptionalId,
     OptionalName,
     OptionalNote,
-    OptionalSentence,
+    OptionalPhrase,
+    OptionalText,
     OptionalUrl,
     Reply,
     ShortName,
 )
-from selfmodel_common.text import fold, one_line, shorten
+from selfmodel_common.secret_shapes import mask_label
+from selfmodel_common.text import fold, masked, one_line, shorten
 
 MAX_BATCH = 1000
 MAX_APPROACHES = 50
@@ -37,7 +40,7 @@ def checked_labels(given: object) -> dict[str, str]:
     labels = {one_line(name): one_line(value or "") for name, value in given.items()}
     for name, value in labels.items():
         if not 0 < len(name) <= MAX_LABEL_NAME or "=" in name:
-            raise ValueError(f"must have names of 1 to {MAX_LABEL_NAME} characters, with no “=”: “{shorten(name, 60)}”")
+            raise ValueError(f"must have names of 1 to {MAX_LABEL_NAME} characters, with no “=”: “{masked(name, 60)}”")
         if len(value) > MAX_LABEL_VALUE:
             raise ValueError(f"must have values of at most {MAX_LABEL_VALUE} characters: “{name}”")
     if len(set(map(fold, labels))) < len(given):
@@ -45,21 +48,32 @@ def checked_labels(given: object) -> dict[str, str]:
     return {name: value for name, value in labels.items() if value}
 
 
+def masked_labels(labels: dict[str, str]) -> dict[str, str]:
+    return {name: shorten(mask_label(name, value), MAX_LABEL_VALUE) for name, value in labels.items()}
+
+
+def _masking_labels(labels: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+    return labels if info.context is AS_SENT else masked_labels(labels)
+
+
+Labels = Annotated[dict[str, str], BeforeValidator(checked_labels), AfterValidator(_masking_labels)]
+
+
 class Outcome(Message):
     domain: ShortName
     success: StrictBool
-    failure_pattern: OptionalSentence = Field("", description="What went wrong. A failure adds it to the lessons")
-    strategy: OptionalSentence = Field("", description="What worked. A success adds it to the lessons")
+    failure_pattern: OptionalText = Field("", description="What went wrong. A failure adds it to the lessons")
+    strategy: OptionalText = Field("", description="What worked. A success adds it to the lessons")
     id: OptionalId = Field("", description="Your own id for this outcome, which makes a retry safe")
     occurred_at: Moment = None
     host: OptionalName = ""
     model: OptionalName = ""
     session_id: OptionalName = ""
     note: OptionalNote = Field("", description="Detail or links. Shown to people, never put in a prompt")
-    missing: OptionalName = Field("", description="A capability whose absence caused the failure")
-    task: OptionalName = Field("", description="The job or test case. Its retries and later runs share the name")
+    missing: OptionalPhrase = Field("", description="A capability whose absence caused the failure")
+    task: OptionalPhrase = Field("", description="The job or test case. Its retries and later runs share the name")
     run: OptionalName = Field("", description="The eval run or build that it belongs to")
-    labels: Annotated[dict[str, str], BeforeValidator(checked_labels)] = Field(default_factory=dict)
+    labels: Labels = Field(default_factory=dict)
     url: OptionalUrl = Field("", description="Its trace or log")
     voided: StrictBool = Field(False, description="Keep it out of the score: the failure was not the agent's")
 

@@ -21,10 +21,12 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from selfmodel_common.text import clean, one_line
+from selfmodel_common.secret_shapes import mask, mask_url
+from selfmodel_common.text import clean, one_line, shorten
 
 CLOCK_SKEW = timedelta(days=1)
 SENT_AT_HEADER = "Selfmodel-Sent-At"
+AS_SENT = {"masking": False}  # As the context of a validation, it leaves secrets in.
 _CLOCK_ERROR = "selfmodel.clock_error"
 _TRAVEL_TIME = timedelta(seconds=1)  # A smaller difference may be the request's own journey.
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
@@ -91,6 +93,15 @@ def _cleaned(cleaner: Callable[[str], str], *, nullable: bool) -> BeforeValidato
     return BeforeValidator(validate)
 
 
+def _masking(limit: int, masker: Callable[[str], str] = mask) -> AfterValidator:
+    """It follows the check of length, which bounds its work. A mask may be longer than what it hides."""
+
+    def validate(text: str, info: ValidationInfo) -> str:
+        return text if info.context is AS_SENT else shorten(masker(text), limit)
+
+    return AfterValidator(validate)
+
+
 def _allow_null(schema: dict[str, Any]) -> None:
     schema["type"] = ["string", "null"]
 
@@ -114,7 +125,7 @@ def _moment(value: object, info: ValidationInfo) -> datetime | None:
         value = datetime.fromisoformat(value.upper())
     if not isinstance(value, datetime) or value.tzinfo is None:
         raise ValueError("must be an RFC 3339 time with an offset, such as 2026-05-12T09:30:00Z")
-    error = _clock_error(info.context["request"]) if info.context else timedelta()
+    error = _clock_error(info.context["request"]) if info.context and "request" in info.context else timedelta()
     if value.year < 1900 or value - _EARLIEST < error - CLOCK_SKEW:
         raise ValueError("must not be before 1900")
     if value - timezone.now() > CLOCK_SKEW + error:
@@ -135,6 +146,7 @@ _optional_line = _cleaned(one_line, nullable=True)
 _optional_text = _cleaned(clean, nullable=True)
 _nullable = Field(json_schema_extra=_allow_null)
 
+# Names and ids are kept as they are, since two that were masked could become one.
 ShortName = Annotated[str, StringConstraints(min_length=1, max_length=100), _line]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255), _line]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2000), _line]
@@ -142,8 +154,13 @@ Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2000), _lin
 OptionalName = Annotated[str, StringConstraints(max_length=255), _optional_line, _nullable]
 OptionalSentence = Annotated[str, StringConstraints(max_length=2000), _optional_line, _nullable]
 OptionalId = Annotated[str, StringConstraints(max_length=255), _optional_text, _nullable]
-OptionalNote = Annotated[str, StringConstraints(max_length=10_000), _optional_text, _nullable]
-OptionalUrl = Annotated[OptionalSentence, AfterValidator(web_address)]
+# Free text, which is stored without its secrets.
+Phrase = Annotated[Name, _masking(255)]
+Text = Annotated[Sentence, _masking(2000)]
+OptionalPhrase = Annotated[OptionalName, _masking(255)]
+OptionalText = Annotated[OptionalSentence, _masking(2000)]
+OptionalNote = Annotated[str, StringConstraints(max_length=10_000), _optional_text, _nullable, _masking(10_000)]
+OptionalUrl = Annotated[OptionalSentence, AfterValidator(web_address), _masking(2000, mask_url)]
 Moment = Annotated[datetime | None, BeforeValidator(_moment)]
 
 _EXPLANATIONS = {
@@ -165,4 +182,4 @@ _EXPLANATIONS = {
 def explain(error: Mapping[str, Any]) -> str:
     """One of pydantic's errors, as the end of a sentence that starts with the field's name."""
     template = _EXPLANATIONS.get(error["type"])
-    return template.format(**error.get("ctx", {})) if template else str(error["msg"]).removeprefix("Input ")
+    return mask(template.format(**error.get("ctx", {})) if template else str(error["msg"]).removeprefix("Input "))

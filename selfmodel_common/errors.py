@@ -2,14 +2,16 @@
 
 from http import HTTPStatus
 
+from selfmodel_common.secret_shapes import mask
+
 
 class Refusal(Exception):
     status: HTTPStatus
     code: str
 
     def __init__(self, message: str, *, field: str = "", position: int | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = mask(message)  # It may quote what was sent.
+        super().__init__(self.message)
         self.field = field
         self.position = position  # Which item of a batch is at fault.
 

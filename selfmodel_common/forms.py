@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_snake
 from selfmodel_common.api import explain
 from selfmodel_common.errors import Refusal
 from selfmodel_common.ids import new_id
-from selfmodel_common.text import clean, digest, one_line
+from selfmodel_common.text import clean, digest, masked, one_line
 
 
 class LineField(forms.CharField):
@@ -27,7 +27,15 @@ class LineField(forms.CharField):
         return one_line(str(value or ""))
 
 
-class NoteField(LineField):
+class TextField(LineField):
+    """Free text, which is stored without its secrets."""
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        return masked(text, self.max_length or len(text))
+
+
+class NoteField(TextField):
     widget = forms.Textarea({"rows": 2})
 
     def __init__(self, **kwargs: Any) -> None:

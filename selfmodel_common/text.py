@@ -8,11 +8,14 @@ from itertools import groupby
 
 from django.db.models import Q
 
+from selfmodel_common.secret_shapes import mask
+
 _TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
 # Controls other than white space, halves of surrogate pairs, and the invisible marks that reorder or split a name.
 _UNPRINTABLE = r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 _DROPPED = re.compile(f"{_TERMINAL_ESCAPE}|{_UNPRINTABLE}")
 _MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{32,}")
+_LONGEST_SECRET = 10_000
 
 
 def clean(text: str) -> str:
@@ -51,6 +54,11 @@ def key_of(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def masked(text: str, limit: int) -> str:
+    """Masked before it is cut, since half a secret is not recognised. What lies far past the limit is not read."""
+    return shorten(mask(text[: limit + _LONGEST_SECRET]), limit)
 
 
 def fitted(name: str, limit: int) -> str:

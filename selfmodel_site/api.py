@@ -22,7 +22,7 @@ import reliability.api
 from inventory.agents import Caller
 from selfmodel_common.api import Error, Reply, explain
 from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
-from selfmodel_common.text import one_line, shorten
+from selfmodel_common.text import masked, one_line
 from selfmodel_site import __version__
 from selfmodel_site.accounts import caller_with
 from selfmodel_site.models import ApiKey
@@ -134,7 +134,7 @@ def refuse_bad_json(request: HttpRequest, error: HttpError) -> HttpResponse:
 def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
     issues = []
     for problem in error.errors[:_MAX_ISSUES]:
-        source, *path = (shorten(one_line(str(part)), 100) for part in problem["loc"])
+        source, *path = (masked(one_line(str(part)), 100) for part in problem["loc"])
         issues.append(f"{'.'.join(path[1:] if source == 'body' else path) or 'body'}: {explain(problem)}")
     more = f" (and {len(error.errors) - 1:,} more)" if len(error.errors) > 1 else ""
     return error_reply(InvalidRequest.status, InvalidRequest.code, issues[0] + more, issues)

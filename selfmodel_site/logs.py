@@ -1,15 +1,17 @@
 import logging
 import re
 
+from selfmodel_common.secret_shapes import mask
+
 # The part of a key that the settings page does not show.
 _SECRET_PART = re.compile(r"(?<=sm_[0-9a-f]{6})[0-9a-f]{8,}")
 
 
 class KeylessFormatter(logging.Formatter):
-    """We log no key, but a caller may put one where it gets quoted, such as in a path."""
+    """We log no secret, but a caller may put one where it gets quoted, such as in a path."""
 
     def __init__(self) -> None:
         super().__init__("{asctime} {levelname} {name}: {message}", style="{")
 
     def format(self, record: logging.LogRecord) -> str:
-        return _SECRET_PART.sub("...", super().format(record))
+        return mask(_SECRET_PART.sub("...", super().format(record)))

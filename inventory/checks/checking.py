@@ -11,7 +11,7 @@ from inventory.gaps import automatic_gap, report_gap
 from inventory.models import SURVEY_LIFETIME, Gap, Host, Item
 from inventory.schemas import Approach, Lack
 from inventory.surveys import HostState, host_state
-from selfmodel_common.text import shorten
+from selfmodel_common.text import masked, shorten
 
 MAX_OTHER_HOSTS = 10
 NOT_LOOKED_FOR = "not looked for"
@@ -73,7 +73,8 @@ def _available_elsewhere(host: Host, keys: Collection[str], merits: Merits) -> d
 
 def log_lacks(*, host: Host, lacks: Sequence[Lack], reporter: str, session_id: str = "") -> None:
     """Log a gap for each lack that is certain and has no open one."""
-    needs = {capability_key(lack.need): lack.need for lack in lacks if lack.why != NOT_LOOKED_FOR}
+    lacking = [masked(lack.need, 255) for lack in lacks if lack.why != NOT_LOOKED_FOR]
+    needs = {capability_key(need): need for need in lacking}
 
     def unlogged() -> dict[str, str]:
         logged = set(host.gaps.open().values_list("key", flat=True))

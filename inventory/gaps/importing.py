@@ -17,7 +17,7 @@ from selfmodel_common.api import explain
 from selfmodel_common.dates import read_date
 from selfmodel_common.decoding import lines_of
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import shorten
+from selfmodel_common.text import masked
 
 MAX_LINES = 2000
 
@@ -41,7 +41,7 @@ def import_gaps(*, agent_id: int, host: str, file: IO[bytes], reporter: str, day
         try:
             reports.append(_report(line, host))
         except ValueError as error:
-            result.unread.append(f"Line {line.number} (“{shorten(line.what, 60)}”): {_problem(error)}.")
+            result.unread.append(f"Line {line.number} (“{masked(line.what, 60)}”): {_problem(error)}.")
     with writing(agent_id):
         for report in reports:
             _, duplicate = report_gap(agent_id=agent_id, report=report, reporter=reporter, by_hand=True)

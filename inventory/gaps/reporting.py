@@ -14,7 +14,7 @@ from inventory.models import Gap, GapClosing, GapReport, Host, Item, Snapshot
 from inventory.schemas import ReportedGap
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.ids import new_id
-from selfmodel_common.text import key_of, matching
+from selfmodel_common.text import key_of, masked, matching
 
 SURVEY, VOIDING = "a survey", "a voiding"
 
@@ -83,9 +83,14 @@ def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport |
         return None
     sent_before = GapReport.objects.filter(agent=agent_id, external_id__in=[report.id, *report.former_ids])
     earlier = sent_before.select_related("gap__host").first()
-    if earlier and (earlier.gap.key, earlier.gap.host.key) != (key, key_of(report.host)):
+    if earlier and (key not in _keys_of(earlier) or earlier.gap.host.key != key_of(report.host)):
         raise Conflict(f"The id “{report.id}” was already used for another gap.", field="id")
     return earlier
+
+
+def _keys_of(report: GapReport) -> set[str]:
+    """An earlier release may have stored it with a secret in its name, which a retry has lost."""
+    return {report.gap.key, *(capability_key(masked(name, 255)) for name in (report.what, report.gap.capability))}
 
 
 def _add_report(gap: Gap, report: ReportedGap | GapReport, at: datetime) -> None:
@@ -161,7 +166,9 @@ def _close(gaps: QuerySet[Gap], *, at: datetime, by: str) -> bool:
 
 
 def gaps_named(host: Host, what: str) -> list[Gap]:
-    named = Q(key=capability_key(what)) | matching(what, "what", "reports__what", whole=True)
+    named = Q()
+    for name in {what, masked(what, 255)}:
+        named |= Q(key=capability_key(name)) | matching(name, "what", "reports__what", whole=True)
     if gaps := list(host.gaps.filter(named).distinct()):
         return gaps
     raise NotFound(f"{host.name} has no gap named “{what}”.", field="what")

@@ -11,7 +11,7 @@ from reliability.files.guessing import Guesses, guess, with_time_of_day
 from reliability.files.names import bare, field_named, is_later_field
 from reliability.files.options import ImportOptions
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import one_line, shorten
+from selfmodel_common.text import masked, one_line
 
 _MAX_IGNORED = 30
 _MAX_OFFERED = 200
@@ -35,7 +35,8 @@ class Columns:
             for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
                 if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
                     examples[path] = "" if value is None else str(value)[:100].strip()
-        self.offered = list(dict.fromkeys(filter(None, map(one_line, examples))))
+        # Without a header, the names are a row's cells.
+        self.offered = list(dict.fromkeys(filter(None, (masked(one_line(name), 2000) for name in examples))))
         guesses = Guesses({}, [], "", "") if source.is_from_tool else guess(examples, options)
         self.guessed, self.unread_date = guesses.columns, guesses.unread_date
         self.results = source.results or guesses.results
@@ -80,7 +81,7 @@ class Columns:
             used = {feed.column for feed in feeds}
             for column in columns:
                 if column.strip() and column not in used and len(self.ignored) < _MAX_IGNORED:
-                    self.ignored[shorten(one_line(column), 60)] = None
+                    self.ignored[masked(one_line(column), 60)] = None
         return feeds
 
 

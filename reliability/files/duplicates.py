@@ -16,7 +16,7 @@ from reliability.recording import KnownSample, id_conflict
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.sql import CompiledQuery, Param
-from selfmodel_common.text import fitted, fold, key_of
+from selfmodel_common.text import fitted, fold, key_of, masked
 
 OWN_NUMBERS = "If the file numbers its own rows, let no column feed id (--column id=)."
 _OTHER_DETAILS = (
@@ -105,7 +105,7 @@ class Duplicates:
             self.in_another_run = self.in_another_run or (
                 f"{row.place} is already stored {where}, so this run would be incomplete. {advice} the earlier import."
             )
-        elif row.has_own_id and (has_moved or fold(this.lesson) != fold(earlier.lesson)):
+        elif row.has_own_id and (has_moved or not _is_same_lesson(this, earlier)):
             self._warnings.add_row(row.place, _OTHER_DETAILS)
         elif has_moved:
             self._warnings.add_row(row.place, _OTHER_TIME)
@@ -131,6 +131,11 @@ class Duplicates:
                 withdrawn=voided and from_file and self._is_withdrawn(domain_id, import_id or received_at),
             )
         return found
+
+
+def _is_same_lesson(this: _Earlier, earlier: _Earlier) -> bool:
+    """An earlier release may have stored it unmasked."""
+    return fold(this.lesson) == fold(earlier.lesson) or fold(this.lesson) == fold(masked(earlier.lesson, 2000))
 
 
 def _is_withdrawn(domain_id: int, origin: int | datetime) -> bool:

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, Vali
 from pydantic.alias_generators import to_snake
 
 from reliability.files.names import FIELDS, field_named
-from reliability.schemas import checked_labels
+from reliability.schemas import checked_labels, masked_labels
 from selfmodel_common.api import OptionalName, QueryParameters, explain
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import one_line, shorten
+from selfmodel_common.text import masked, one_line
 
 _NO_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 # What settles each question that a file can raise, on a command line.
@@ -33,19 +33,18 @@ def with_advice(message: str, field: str) -> str:
 
 def _split(pairs: list[str]) -> dict[str, str]:
     if unpaired := [each for each in pairs if "=" not in each]:
-        raise ValueError(f"must be two names with “=” between them, not “{shorten(one_line(unpaired[0]), 60)}”")
+        raise ValueError(f"must be two names with “=” between them, not “{masked(one_line(unpaired[0]), 60)}”")
     return {one_line(name): one_line(value) for name, _, value in (each.partition("=") for each in pairs)}
 
 
 def _known_fields(pairs: list[str]) -> list[str]:
     if unknown := [name for name in _split(pairs) if not field_named(name)]:
-        raise ValueError(f"must name {', '.join(FIELDS)} or label.NAME, not “{shorten(unknown[0], 60)}”")
+        raise ValueError(f"must name {', '.join(FIELDS)} or label.NAME, not “{masked(unknown[0], 60)}”")
     return pairs
 
 
 def _valid_labels(pairs: list[str]) -> list[str]:
-    checked_labels(_split(pairs))
-    return pairs
+    return [f"{name}={value}" for name, value in masked_labels(checked_labels(_split(pairs))).items()]
 
 
 def _known_zone(name: str) -> str:

@@ -14,10 +14,10 @@ from reliability.files.names import LABEL, is_later_field
 from reliability.files.options import ImportOptions
 from reliability.files.warnings import Warnings
 from reliability.schemas import MAX_LABELS, ImportedOutcome
-from selfmodel_common.api import explain
+from selfmodel_common.api import AS_SENT, explain
 from selfmodel_common.dates import AmbiguousDate, read_date
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import digest, fold, one_line, shorten
+from selfmodel_common.text import digest, fold, masked, one_line
 
 _YES = "true t yes y 1 1.0 pass passed ok success succeeded correct resolved wahr vrai verdadero ✓"
 _NO = "false f no n 0 0.0 fail failed failure incorrect unresolved falsch faux falso ✗"
@@ -72,7 +72,10 @@ class RowReader:
         local = local if outcome.occurred_at else None
         if outcome.id:
             return ReadRow(record.place, outcome, None, None)
-        as_written = outcome.model_copy(update={"occurred_at": local.replace(tzinfo=UTC)}) if local else outcome
+        # Unmasked, so that a row keeps its id whatever a release masks, and two that differ in a secret stay two.
+        as_written = ImportedOutcome.model_validate(values, context=AS_SENT)
+        if local:
+            as_written.occurred_at = local.replace(tzinfo=UTC)
         content = Content(_digest(as_written, exclude=_NOT_CONTENT), outcome.occurred_at)
         if outcome.model_fields_set - _NOT_CONTENT <= self._former_fields:
             return ReadRow(record.place, outcome, content, content)
@@ -96,7 +99,7 @@ class RowReader:
                     self.warnings.add_row(record.place, _UNREAD_DATE)
                     continue
                 option = {AmbiguousDate: "date_order", _NeedsPassMark: "pass_mark"}.get(type(error), "")
-                message = f"{record.place}, column {field}: “{shorten(one_line(str(value)), 60)}” {error}."
+                message = f"{record.place}, column {field}: “{masked(one_line(str(value)), 60)}” {error}."
                 raise InvalidRequest(message, field=option) from error
         if labels or self._given_labels:
             values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
@@ -138,6 +141,7 @@ class RowReader:
         raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
 
     def _validated(self, place: str, values: dict[str, Any]) -> ImportedOutcome:
+        """Takes out of `values` what it leaves out."""
         try:
             return ImportedOutcome.model_validate(values)
         except ValidationError as error:
@@ -147,7 +151,8 @@ class RowReader:
                 raise InvalidRequest(f"{place}, column {field}: {explain(problem)}.") from error
         # Without the name that the explanation may end in, so that rows share the warning.
         self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")
-        return self._validated(place, {name: value for name, value in values.items() if name != field})
+        del values[field]
+        return self._validated(place, values)
 
 
 def _digest(outcome: ImportedOutcome, **fields: Any) -> str:

@@ -1,13 +1,15 @@
 """The fields of an outcome, as OpenTelemetry's attributes give them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
-from selfmodel_common.text import clean, fitted, one_line, shorten
+from reliability.schemas import masked_labels
+from selfmodel_common.secret_shapes import mask_url
+from selfmodel_common.text import clean, fitted, masked, one_line, shorten
 
 Attributes = Mapping[str, Any]
 Facts = dict[str, Any]  # By the names of an outcome's fields.
@@ -90,10 +92,10 @@ def context_of_resource(attributes: Attributes) -> Facts:
     return merged(defaults, context_of(attributes))
 
 
-def report_of(attributes: Attributes) -> Facts:
+def report_of(attributes: Attributes, fit: Callable[[str, int], str] = masked) -> Facts:
     """What only the record that carries a result may say."""
     facts: Facts = {
-        field: shorten(clean(str(attributes[OURS + field])[: 2 * limit]), limit)
+        field: fit(clean(str(attributes[OURS + field])[: 2 * limit]), limit)
         for field, limit in _TEXTS.items()
         if attributes.get(OURS + field)
     }
@@ -107,8 +109,18 @@ def report_of(attributes: Attributes) -> Facts:
 def truth_of(attributes: Attributes, field: str) -> bool:
     text = text_of(attributes[OURS + field]).lower()
     if text not in ("true", "false", "1", "0", "1.0", "0.0"):
-        raise ValueError(f"{OURS}{field} must be true or false, not “{shorten(text, 40)}”")
+        raise ValueError(f"{OURS}{field} must be true or false, not “{masked(text, 40)}”")
     return text in ("true", "1", "1.0")
+
+
+def without_secrets(facts: Facts) -> Facts:
+    """Facts are stored before they are an outcome. `report_of` has masked the texts that it had to cut."""
+    hidden: Facts = {field: masked(facts[field], 255) for field in ("task", "missing") if field in facts}
+    if "url" in facts:
+        hidden["url"] = shorten(mask_url(facts["url"]), 2000)
+    if "labels" in facts:
+        hidden["labels"] = masked_labels(facts["labels"])
+    return facts | hidden
 
 
 def merged(*layers: Facts) -> Facts:

@@ -23,10 +23,11 @@ from reliability.telemetry.attributes import (
     report_of,
     text_of,
     truth_of,
+    without_secrets,
 )
 from reliability.telemetry.wire import Group, Signal, Unreadable
 from selfmodel_common.api import explain
-from selfmodel_common.text import digest, fitted, shorten
+from selfmodel_common.text import digest, fitted, masked, shorten
 
 Kind = TracedResult.Kind
 SpanKey = tuple[str, str]  # The ids of the trace and the span.
@@ -132,7 +133,7 @@ class Extract:
                 self._keep(key, merged(span.resource, {"model": model}), is_model_call=True)
 
     def _keep(self, key: SpanKey, facts: Facts, *, is_model_call: bool) -> None:
-        parent = self._nearest_kept(key)
+        parent, facts = self._nearest_kept(key), without_secrets(facts)
         self.facts.append(
             SpanFacts(trace_id=key[0], span_id=key[1], parent_id=parent, is_model_call=is_model_call, facts=facts)
         )
@@ -158,14 +159,19 @@ class Extract:
         _checked(merged(resource, own))
         content = ascii([name, label, score, explanation])
         if not key[0]:  # With no span to go by, only its time and its place among its likes tell it from another.
-            content += ascii([nanoseconds, resource, own])
+            unmasked = merged(context_of(attributes), report_of(attributes, shorten))  # The same in every release.
+            content += ascii([nanoseconds, resource, unmasked])
             self._alike[content] += 1
             content += str(self._alike[content])
-        facts = {"own": own, "resource": resource, "explanation": shorten(explanation, 2000)}
+        facts = {
+            "own": without_secrets(own),
+            "resource": without_secrets(resource),
+            "explanation": masked(explanation, 2000),
+        }
         result = self._result(
             Kind.EVALUATION, key, digest(content)[:16] if key[0] else digest(content), nanoseconds, facts
         )
-        result.name, result.label, result.score = fitted(name, 100), shorten(label, 100), score
+        result.name, result.label, result.score = fitted(name, 100), masked(label, 100), score
         return result
 
     def _verdict(self, key: SpanKey, span: _Span) -> TracedResult:
@@ -220,13 +226,12 @@ def _number(value: Any) -> float | None:
 
 def _report_on(span: _Span) -> Facts:
     ended_in_error = span.message.status.code == Status.STATUS_CODE_ERROR
-    return merged(
-        {"failure_pattern": _error_of(span.message)} if ended_in_error else {}, _checked(report_of(span.attributes))
-    )
+    report = without_secrets(_checked(report_of(span.attributes)))
+    return merged({"failure_pattern": _error_of(span.message)} if ended_in_error else {}, report)
 
 
 def _error_of(span: Any) -> str:
     exception = next((attributes_of(each.attributes) for each in span.events if each.name == "exception"), {})
     kind, message = text_of(exception.get("exception.type")), str(exception.get("exception.message") or "")
     text = f"{kind.rpartition('.')[2]}: {message}".strip(": ") or span.status.message
-    return shorten(text_of(text.partition("\n")[0]), 200)
+    return masked(text_of(text.partition("\n")[0]), 200)

@@ -11,7 +11,7 @@ from reliability.audit import NOBODY, Row, Scope, Sheet
 from reliability.corrections import follow_up
 from reliability.models import Domain, LogEntry
 from selfmodel_common.errors import NotFound
-from selfmodel_common.forms import DayField, FilterForm, Form, IdField, LineField, NoteField
+from selfmodel_common.forms import DayField, FilterForm, Form, IdField, LineField, NoteField, TextField
 
 
 class AuditFilter(FilterForm):
@@ -41,7 +41,7 @@ class AuditFilter(FilterForm):
 
 
 class RowForm(Form):
-    owner = LineField(required=False, max_length=150, suggestions="people", hint="No owner")
+    owner = TextField(required=False, max_length=150, suggestions="people", hint="No owner")
     note = NoteField(required=False)
 
     def __init__(self, data: Any, row: Row) -> None:

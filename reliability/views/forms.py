@@ -15,6 +15,7 @@ from selfmodel_common.forms import (
     NoteField,
     OnceForm,
     PairsField,
+    TextField,
 )
 from selfmodel_common.times import reader_zone_name
 
@@ -60,7 +61,7 @@ class AnyDomainOutcomeForm(OutcomeForm):
 
 
 class ReasonForm(Form):
-    why = LineField(max_length=2000, help_text="It goes into the domain's log, with your name.")
+    why = TextField(max_length=2000, help_text="It goes into the domain's log, with your name.")
 
 
 class VoidForm(ReasonForm):
@@ -86,9 +87,9 @@ class MergeDomainForm(ReasonForm):
 
 class WordingForm(ReasonForm):
     field_order = ["text"]
-    text = LineField(label="Wording", max_length=2000, widget=forms.Textarea({"rows": 3}))
+    text = TextField(label="Wording", max_length=2000, widget=forms.Textarea({"rows": 3}))
 
 
 class FollowUpForm(Form):
-    owner = LineField(required=False, max_length=150, suggestions="people", show_hidden_initial=True)
+    owner = TextField(required=False, max_length=150, suggestions="people", show_hidden_initial=True)
     note = NoteField(required=False, label="Add a note")

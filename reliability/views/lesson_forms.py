@@ -4,7 +4,7 @@ from django import forms
 
 from inventory.views import AgentField
 from reliability.models import LessonQuerySet
-from selfmodel_common.forms import FilterForm, Form, IdField, LineField
+from selfmodel_common.forms import FilterForm, Form, IdField, LineField, TextField
 from selfmodel_common.text import matching
 
 
@@ -16,7 +16,7 @@ class GroupField(forms.IntegerField):
 
 
 class NewLessonForm(Form):
-    text = LineField(label="Lesson", max_length=2000, widget=forms.Textarea({"rows": 3}))
+    text = TextField(label="Lesson", max_length=2000, widget=forms.Textarea({"rows": 3}))
     success = forms.TypedChoiceField(
         label="Tell it as",
         choices=[("strategy", "What has worked"), ("failure", "Known failure")],

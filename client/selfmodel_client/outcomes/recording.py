@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from selfmodel_client.gaps import known_gaps
 from selfmodel_client.masking import mask, safe_line
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, fold, one_line, shorten_middle
+from selfmodel_client.secret_shapes import mask_label
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, fold, one_line, shorten, shorten_middle
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Receipt, Report, deliver
 
@@ -39,7 +40,7 @@ def _checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
     if len(names) > MAX_LABELS or len(set(map(fold, names))) < len(names) or "=" in "".join(names):
         raise ValueError(f"There can be {MAX_LABELS} labels, each with a name of its own that has no “=”.")
     values = (safe_line("" if value is None else str(value), NAME_LENGTH) for value in labels.values())
-    return dict(zip(names, values, strict=True))
+    return {name: shorten(mask_label(name, value), NAME_LENGTH) for name, value in zip(names, values, strict=True)}
 
 
 def _checked_url(url: str) -> str:

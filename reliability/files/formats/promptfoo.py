@@ -6,7 +6,7 @@ from typing import Any
 from reliability.files.formats.json_rows import OpenJson, objects_at
 from reliability.files.formats.json_stream import LongList
 from reliability.files.formats.source import Record, Records, Source, inside, short_labels, text_at, tool_fields
-from selfmodel_common.text import digest, fitted, shorten
+from selfmodel_common.text import digest, fitted, masked
 
 _PROVIDER_ERROR = "2"  # A `failureReason`. No assertion was tried.
 
@@ -46,7 +46,7 @@ def _task(result: dict[str, Any]) -> str:
     if variables := short_labels(inside(result, "testCase", "vars")):
         named = ", ".join(f"{name}={value}" for name, value in sorted(variables.items()))
         test = [inside(result, "testCase", part) for part in ("vars", "assert")]
-        return f"{shorten(named, 100)} ({digest(json.dumps(test, sort_keys=True, default=str))[:6]})"
+        return f"{masked(named, 100)} ({digest(json.dumps(test, sort_keys=True, default=str))[:6]})"
     return text_at(result, "testIdx")
 
 

@@ -6,7 +6,8 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from reliability.schemas import MAX_LABEL_NAME, MAX_LABEL_VALUE, MAX_LABELS
-from selfmodel_common.text import clean, fitted, fold, one_line, shorten
+from selfmodel_common.secret_shapes import mask
+from selfmodel_common.text import clean, fitted, fold, masked, one_line, shorten
 
 TWICE = object()  # In place of the value, where one record has a name twice.
 MAX_RECORD = 16 * 1024 * 1024  # Characters.
@@ -63,11 +64,11 @@ def text_at(value: object, *path: str) -> str:
 
 def tool_fields(*, domain: str, task: str, failure: str, detail: str = "", model: str = "") -> dict[str, object]:
     """An eval tool's texts, cut to fit. They often quote the expected answer, so they are held back from prompts."""
-    failure, detail = clean(failure[:20_000]), clean(detail[-9_000:])
-    first_line = shorten(one_line(failure.partition("\n")[0]), 300)
+    failure, detail = mask(clean(failure[:20_000])), mask(clean(detail[-20_000:]))[-9_000:]
+    first_line = masked(one_line(failure.partition("\n")[0]), 300)
     return {
         "domain": fitted(domain, 100),
-        "task": fitted(task, 255),
+        "task": fitted(mask(one_line(task)), 255),
         "model": fitted(model, 255),
         "failurePattern": first_line,
         "note": shorten(detail or (failure if failure != first_line else ""), 10_000),
