@@ -12,15 +12,16 @@ from pathlib import Path
 from bench.load import Rate, Target, hammer, median_ms
 from bench.report import at_least, at_most, row, table
 from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
-from bench.workload import MAIN, SPANS_PER_EXPORT, metric, outcome, span_export, write_history
+from bench.workload import MAIN, SPANS_PER_EXPORT, live_outcome, metric, outcome, span_export, write_history
 
 ROUNDS, SECONDS = 5, 5
 HISTORY = 100_000
+_CATCHING_UP = 45  # Seconds for the background work that follows an import.
 _MLFLOW_RUNS = "/api/2.0/mlflow/runs"
 
 
 def compare(scratch: Path, databases: dict[str, str], mlflow_program: Path) -> None:
-    table("Beside MLflow", "", "MLflow", *databases, "SQLite against MLflow")
+    table("Beside MLflow", "", "MLflow", *databases, "Against MLflow")
     for measures in ([_writes, _footprint], [_history], [_spans]):
         with ExitStack() as stack:
             theirs = stack.enter_context(mlflow(scratch, mlflow_program))
@@ -38,26 +39,35 @@ def _median_rates(*loads: Callable[..., Rate]) -> list[Rate]:
 
 def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     run = theirs.new_run()
+    teams = [site.new_agents(17) for site in ours]
     singles = _median_rates(
         partial(hammer, [theirs.api] * 16, f"{_MLFLOW_RUNS}/log-metric", lambda: {"run_id": run, **metric()}),
-        *(partial(hammer, [site.agent] * 16, "/v1/self-model/outcome", outcome) for site in ours),
-        *(partial(hammer, site.new_agents(16), "/v1/self-model/outcome", outcome) for site in ours),
+        *(partial(hammer, [team[0]] * 16, "/v1/self-model/outcome", live_outcome) for team in teams),
+        *(partial(hammer, team[1:], "/v1/self-model/outcome", live_outcome) for team in teams),
     )
+    for agent, *_ in teams:
+        if not all(json.loads(agent.fetch(path))["items"] for path in ("/v1/alerts", "/v1/self-model/trials")):
+            raise RuntimeError("The writes led to no alert, or to no trial.")
     rates, p99s = zip(*singles[: -len(ours)], strict=True)
-    apart = [rate.per_second for rate in singles[-len(ours) :]]
-    row("Single writes a second, 16 connections", *rates, at_least(rates[1] / rates[0], 5))
+    apart = [rates[0], *(rate.per_second for rate in singles[-len(ours) :])]
+    row("Single writes a second, 16 connections", *rates, _against(rates, 12, 5))
     row("Their p99, ms", *p99s, at_most(p99s[1] / p99s[0], 1))
     bare = _bare_commits_per_second(scratch)
     row(f"Share of bare SQLite's {bare:,.0f} commits a second", *(f"{rate / bare:.0%}" for rate in rates), "")
-    row("Single writes a second, 16 agents", rates[0], *apart, at_least(apart[0] / rates[0], 5))
+    row("Single writes a second, 16 agents", *apart, _against(apart, 8, 4))
 
     run = theirs.new_run()
     batches = _median_rates(
         partial(hammer, [theirs.api], f"{_MLFLOW_RUNS}/log-batch", partial(_metrics, run)),
-        *(partial(hammer, [site.agent], "/v1/self-model/outcomes", _outcomes) for site in ours),
+        *(partial(hammer, team[:1], "/v1/self-model/outcomes", _outcomes) for team in teams),
     )
     rows = [rate.per_second * 1000 for rate in batches]
-    row("Rows a second in batches of 1,000", *rows, at_least(rows[1] / rows[0], 1.5))
+    row("Rows a second in batches of 1,000", *rows, _against(rows, 2.5))
+
+
+def _against(rates: Sequence[float], *goals: float) -> str:
+    """MLflow's rate comes first, and then one for each database."""
+    return "; ".join(at_least(rate / rates[0], goal) for rate, goal in zip(rates[1:], goals, strict=False))
 
 
 def _spans(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
@@ -76,7 +86,7 @@ def _metrics(run: str) -> object:
 
 
 def _outcomes() -> object:
-    return {"outcomes": [outcome() for _ in range(1000)]}
+    return {"outcomes": [live_outcome() for _ in range(1000)]}
 
 
 def _bare_commits_per_second(scratch: Path) -> float:
@@ -104,6 +114,7 @@ def _history(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     file = write_history(scratch / "history.jsonl", HISTORY, lambda _: outcome(MAIN))
     for site in ours:
         site.import_file(file)
+    time.sleep(_CATCHING_UP)
 
     def page_and_chart(site: Selfmodel, query: str) -> None:
         site.person.fetch(f"/domains/1/{query}")

@@ -29,6 +29,13 @@ client = Client()
 client.force_login(User.objects.create_superuser("bench"), "django.contrib.auth.backends.ModelBackend")
 print(client.session.session_key)
 """
+_ADD_AGENTS = """
+from inventory.agents import configure_agent, ensure_agent
+from selfmodel_site.accounts import issue_key
+for name in {names}:
+    configure_agent(agent=(agent := ensure_agent(name=name)), trials="auto")
+    print(issue_key(agent=agent))
+"""
 
 
 class Process:
@@ -81,7 +88,10 @@ class Selfmodel:
     person: Target
 
     def new_agents(self, count: int) -> list[Target]:
-        return [_as_agent(self.site, f"agent-{number}") for number in range(count)]
+        """With automatic trials."""
+        names = [uuid4().hex for _ in range(count)]
+        keys = self.site.manage("shell", "--no-imports", "-c", _ADD_AGENTS.format(names=names)).stdout.split()
+        return [_with_key(self.site, key) for key in keys]
 
     def import_file(self, file: Path) -> tuple[float, float]:
         """Seconds, and peak memory in MB."""
@@ -106,7 +116,7 @@ def selfmodel(scratch: Path, postgres_url: str) -> Iterator[Selfmodel]:
         with psycopg.connect(postgres_url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
     site = Server(scratch / name, env={"DATABASE_URL": postgres_url and f"{postgres_url.rpartition('/')[0]}/{name}"})
-    agent = _as_agent(site, "bench")
+    agent = _with_key(site, site.key("bench"))
     session = site.manage("shell", "--no-imports", "-c", _SIGN_IN).stdout.strip()
     cookies = f"selfmodel_session={session}; csrftoken={_CSRF_TOKEN}"
     person = Target(site.port, {"Cookie": cookies, "X-CSRFToken": _CSRF_TOKEN})
@@ -115,9 +125,7 @@ def selfmodel(scratch: Path, postgres_url: str) -> Iterator[Selfmodel]:
         yield Selfmodel(process, site, agent, person)
 
 
-def _as_agent(site: Server, name: str) -> Target:
-    key = site.key(name)
-    site.manage("configure_agent", name, "--trials", "auto")
+def _with_key(site: Server, key: str) -> Target:
     return Target(site.port, {"Authorization": f"Bearer {key}"})
 
 

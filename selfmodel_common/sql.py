@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models import DateTimeField, Expression, Field, Model, QuerySet
 from pydantic_core import to_json
 
 M = TypeVar("M", bound=Model)
@@ -89,7 +89,7 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "sqlite":
         # RETURNING would need SQLite 3.35. With one writer at a time, the ids are consecutive.
-        _for_each(f"INSERT INTO {table} ({names}) VALUES ({_marks(len(columns))})", rows)
+        _for_each(f"INSERT INTO {table} ({names}) VALUES ({_marks(len(columns))})", model, columns, rows)
         [(last_id,)] = connection.connection.execute("SELECT last_insert_rowid()")
         return list(range(last_id - len(rows) + 1, last_id + 1))
     # As one parameter: psycopg takes longer to fill in thousands than PostgreSQL does to store them.
@@ -105,7 +105,7 @@ def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     table, connection = model._meta.db_table, connections[DEFAULT_DB_ALIAS]
     update_one = f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s"
     if connection.vendor == "sqlite":
-        _for_each(update_one, rows)
+        _for_each(update_one, model, columns, rows)
         return
     # Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline.
     with connection.cursor() as cursor:
@@ -125,29 +125,39 @@ def _as_json(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return to_json([dict(zip(columns, row, strict=True)) for row in rows]).decode()
 
 
-def _for_each(sql: str, rows: Sequence[Sequence[object]]) -> None:
+def _for_each(sql: str, model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """On SQLite. It goes by the column, which costs a tenth of looking at each value."""
+    values: list[Iterable[object]] = list(zip(*rows, strict=True))
+    as_text = cache(_for_sqlite) if len(rows) > 1 else _for_sqlite
+    for place, column in enumerate(columns if rows else ()):
+        if column in _times_of(model):
+            values[place] = map(as_text, values[place])
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.executemany(sql, [_for_sqlite(row) for row in rows])
+        cursor.executemany(sql, list(zip(*values, strict=True)))
+
+
+@cache
+def _times_of(model: type[Model]) -> set[str]:
+    return {field.attname for field in model._meta.concrete_fields if isinstance(field, DateTimeField)}
 
 
 def query(sql: str, **parameters: Any) -> Sequence[Sequence[Any]]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    sqlite = connection.vendor == "sqlite"
-    if sqlite:
-        parameters = dict(zip(parameters, _for_sqlite(parameters.values()), strict=True))
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters or None)
-        rows: list[Sequence[Any]] = cursor.fetchall()
-    return [_from_sqlite(row) for row in rows] if sqlite else rows
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "sqlite":
+            cursor.execute(sql, {name: _for_sqlite(value) for name, value in parameters.items()} or None)
+            return [_from_sqlite(row) for row in cursor.cursor.fetchall()]
+        cursor.execute(connection.statements.call_of(sql, len(parameters)), parameters or None)
+        return list(cursor.cursor.fetchall())
 
 
 # Django keeps SQLite's times as text in UTC, without the offset.
-def _for_sqlite(values: Iterable[Any]) -> list[Any]:
-    return [v.astimezone(UTC).isoformat(" ")[:-6] if isinstance(v, datetime) else v for v in values]
+def _for_sqlite(value: object) -> object:
+    return value.astimezone(UTC).isoformat(" ")[:-6] if isinstance(value, datetime) else value
 
 
 def _from_sqlite(values: Iterable[Any]) -> list[Any]:
-    return [v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in values]
+    return [v.replace(tzinfo=UTC) if type(v) is datetime else v for v in values]
 
 
 def _marks(count: int) -> str:

@@ -34,6 +34,8 @@ def _in_canonical_order(run: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(clean(text).split())
 
 

@@ -11,10 +11,15 @@ from django.db.backends.utils import debug_transaction
 from django.db.utils import DatabaseErrorWrapper
 from psycopg.errors import IdleInTransactionSessionTimeout
 
+from selfmodel_common.backends.postgresql.statements import Statements
 from selfmodel_common.transactions import silence_limit
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        self.statements = Statements(self.connection)
+
     def _start_transaction_under_autocommit(self) -> None:
         """How `atomic` begins. The limit travels with BEGIN, so it costs no round trip."""
         with debug_transaction(self, "BEGIN"), self.wrap_database_errors:

@@ -1,0 +1,38 @@
+"""What goes through PgBouncer is tested with the rest of the server."""
+
+import psycopg
+import pytest
+
+from selfmodel_common.backends.postgresql import statements
+
+FIND = "SELECT name FROM things WHERE id = %(id)s AND name LIKE '%%' || %(end)s AND %(id)s > 0"
+
+
+@pytest.fixture
+def session(postgres):
+    with psycopg.connect(postgres.url, autocommit=True, cursor_factory=psycopg.ClientCursor) as session:
+        session.execute("CREATE TEMPORARY TABLE things (id integer PRIMARY KEY, name text)")
+        session.execute("INSERT INTO things VALUES (1, 'it''s one'); ANALYZE things")
+        yield session
+
+
+def test_a_statement_is_prepared_once_and_outlives_a_rollback(session):
+    prepared = statements.Statements(session)
+    with session.transaction(force_rollback=True):
+        prepared.call_of(FIND, 2)
+
+    assert session.execute(prepared.call_of(FIND, 2), {"end": "'s one", "id": 1}).fetchall() == [("it's one",)]
+    assert session.execute("SELECT count(*) FROM pg_prepared_statements").fetchone() == (1,)
+
+
+def test_a_plan_follows_the_growth_of_its_table(session, monkeypatch):
+    prepared = statements.Statements(session)
+
+    def plan():
+        return str(session.execute(f"EXPLAIN {prepared.call_of(FIND, 2)}", {"end": "", "id": 1}).fetchall())
+
+    assert all("Seq Scan" in plan() for _ in range(10))
+    session.execute("INSERT INTO things SELECT n, 'more' FROM generate_series(2, 20000) AS n")
+    monkeypatch.setattr(statements, "_PLAN_LIFETIME", 0)
+
+    assert "Index Scan" in plan()
