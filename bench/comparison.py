@@ -39,7 +39,7 @@ def _median_rates(*loads: Callable[..., Rate]) -> list[Rate]:
 
 def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     run = theirs.new_run()
-    teams = [site.new_agents(17) for site in ours]
+    teams = [site.new_agents_on_trial(17) for site in ours]
     singles = _median_rates(
         partial(hammer, [theirs.api] * 16, f"{_MLFLOW_RUNS}/log-metric", lambda: {"run_id": run, **metric()}),
         *(partial(hammer, [team[0]] * 16, "/v1/self-model/outcome", live_outcome) for team in teams),

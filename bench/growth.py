@@ -14,12 +14,6 @@ from bench.workload import MAIN, YEAR, mostly_main, outcome, write_history
 
 SMALL, MEDIUM, LARGE = SIZES = 10_000, 100_000, 1_000_000
 _OUTCOME = "/v1/self-model/outcome"
-_UNTIL_ASSESSED = """
-import time
-from reliability.causes import waiting_domains
-while waiting_domains().exists():
-    time.sleep(1)
-"""
 
 
 def grow(scratch: Path, database: str, url: str) -> None:
@@ -76,8 +70,7 @@ def _jobs(site: Selfmodel, size: int) -> dict[str, Callable[[], object]]:
 def _crowd(scratch: Path, url: str, name: str, size: int, outcome_for: Callable[[int], dict[str, object]]) -> None:
     with selfmodel(scratch, url) as site:
         site.import_file(write_history(scratch / "history.jsonl", size, outcome_for))
-        wait = partial(site.site.manage, "shell", "--no-imports", "-c", _UNTIL_ASSESSED)
-        row(f"{name}: until all are assessed (once; no target)", seconds_for(wait) * 1000, "")
+        row(f"{name}: until all are assessed (once; no target)", seconds_for(site.wait_until_assessed) * 1000, "")
         for page in ("/", "/audit/", "/domains/1/", "/domains/1/lessons/", "/prompt/"):
             _time(f"{name}: `{page}`", partial(site.person.fetch, page))
         for route in ("/v1/self-model", "/v1/context.md", "/v1/context.md?brief=true"):

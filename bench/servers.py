@@ -29,6 +29,12 @@ client = Client()
 client.force_login(User.objects.create_superuser("bench"), "django.contrib.auth.backends.ModelBackend")
 print(client.session.session_key)
 """
+_UNTIL_ASSESSED = """
+import time
+from reliability.causes import waiting_domains
+while waiting_domains().exists():
+    time.sleep(1)
+"""
 _ADD_AGENTS = """
 from inventory.agents import configure_agent, ensure_agent
 from selfmodel_site.accounts import issue_key
@@ -87,8 +93,13 @@ class Selfmodel:
     agent: Target
     person: Target
 
-    def new_agents(self, count: int) -> list[Target]:
-        """With automatic trials."""
+    def wait_until_assessed(self) -> None:
+        self.site.manage("shell", "--no-imports", "-c", _UNTIL_ASSESSED)
+
+    def new_agent(self, name: str) -> Target:
+        return _with_key(self.site, self.site.key(name))
+
+    def new_agents_on_trial(self, count: int) -> list[Target]:
         names = [uuid4().hex for _ in range(count)]
         keys = self.site.manage("shell", "--no-imports", "-c", _ADD_AGENTS.format(names=names)).stdout.split()
         return [_with_key(self.site, key) for key in keys]
@@ -109,13 +120,14 @@ class Selfmodel:
 
 
 @contextmanager
-def selfmodel(scratch: Path, postgres_url: str) -> Iterator[Selfmodel]:
+def selfmodel(scratch: Path, postgres_url: str, **server_options: object) -> Iterator[Selfmodel]:
     """As shipped: `serve` with no options, keys on and every commit flushed."""
     name = f"bench_{uuid4().hex}"
     if postgres_url:
         with psycopg.connect(postgres_url, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-    site = Server(scratch / name, env={"DATABASE_URL": postgres_url and f"{postgres_url.rpartition('/')[0]}/{name}"})
+    env = {"DATABASE_URL": postgres_url and f"{postgres_url.rpartition('/')[0]}/{name}"}
+    site = Server(scratch / name, env=env, **server_options)
     agent = _with_key(site, site.key("bench"))
     session = site.manage("shell", "--no-imports", "-c", _SIGN_IN).stdout.strip()
     cookies = f"selfmodel_session={session}; csrftoken={_CSRF_TOKEN}"
