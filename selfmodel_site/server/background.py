@@ -8,14 +8,19 @@ from reliability.files import drop_old_previews, work_on_imports
 from reliability.samples import store_stretches
 from reliability.telemetry import apply_new_rules, decide_overdue, forget_old
 from reliability.trials import watch_trials
-from selfmodel_common.background import start_thread
+from selfmodel_common.background import Job, start_thread
 from selfmodel_site.server.repeats import forget_submissions
+
+# Several, so that a long import keeps no evaluation or message waiting.
+THREADS: list[dict[Job, float]] = [
+    {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
+    {decide_overdue: 0, apply_new_rules: 0},
+    {watch_domains: 0, announce_alerts: 0, watch_trials: 0},
+    {start_deliveries: 0, forget_orphans: 600, forget_submissions: 600},
+]
 
 
 @cache
 def start_background() -> None:
-    # Several threads, so that a long import keeps no evaluation or message waiting.
-    start_thread({work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5})
-    start_thread({decide_overdue: 0, apply_new_rules: 0})
-    start_thread({watch_domains: 0, announce_alerts: 0, watch_trials: 0})
-    start_thread({start_deliveries: 0, forget_orphans: 600, forget_submissions: 600})
+    for jobs in THREADS:
+        start_thread(jobs)

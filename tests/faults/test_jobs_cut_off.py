@@ -1,0 +1,170 @@
+"""Each background job is cut off before each of its writes in turn. The next server must end where it would have."""
+
+import io
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from itertools import count
+
+import pytest
+from django.apps import apps
+from django.db import connection, transaction
+from django.utils import timezone
+
+from inventory.agents import configure_agent
+from reliability.channels import Channel, Message, enqueue
+from reliability.corrections import Signature
+from reliability.files import ImportOptions, start_import, work_on_imports
+from reliability.lessons import gets_lessons
+from reliability.models import Alert, Domain, Import, Lesson, TracedResult, Trial
+from reliability.recording import disagreements
+from reliability.samples import thinning
+from reliability.telemetry import set_rule
+from reliability.trials import start_trial, watching
+from selfmodel_site.models import Submission
+from selfmodel_site.server.background import THREADS
+from tests import otlp
+from tests.cast import catch_up
+
+JOBS = {job.__name__: job for jobs in THREADS for job in jobs}
+KILLED_ELSEWHERE = {"start_deliveries"}  # It sends from other processes: see tests/reliability/channels/test_live.py.
+_WRITES = ("INSERT", "UPDATE", "DELETE")
+
+
+class Killed(BaseException):
+    pass
+
+
+def outcomes(results, domain="database", **fields):
+    return [{"domain": domain, "success": each == "1", "failurePattern": "no dry run", **fields} for each in results]
+
+
+def a_channel(**fields):
+    return Channel.objects.create(service="Webhook", url=f"http://127.0.0.1/{Channel.objects.count()}", **fields)
+
+
+def a_file(api, **options):
+    file = io.BytesIO(b"domain,success,failurePattern\n" + b"database,0,no dry run\ndeploy,1,\n" * 3)
+    start_import(agent=api.agent.name, file=file, file_name="a", reporter="a", options=ImportOptions(), **options)
+
+
+class Work:
+    """For each job, what gives it something to do."""
+
+    def work_on_imports(api):
+        a_file(api, confirmed=True)
+
+    def drop_old_previews(api):
+        a_file(api)
+        work_on_imports()
+
+    def forget_old(api):
+        otlp.send(api, otlp.verdict(1, True), otlp.span(2, otlp.AGENT))
+
+    def queue_digests(api):
+        for _ in range(2):
+            a_channel(digest_due_at=timezone.now())
+
+    def store_stretches(api):
+        for _ in range(3):
+            api.record_all(outcomes("01" * 400))
+
+    def decide_overdue(api):
+        otlp.send(api, otlp.evaluation(1, "fail", why="rude"), otlp.evaluation(2, "pass"))
+
+    def apply_new_rules(api):
+        otlp.send(api, *(otlp.evaluation(0, score=score, **{"selfmodel.domain": "tone"}) for score in (0.2, 0.9)))
+        set_rule(agent=api.agent, name="settled", pass_mark=0.5, lower_is_better=False, ignored=False, by="a")
+
+    def watch_domains(api):
+        api.record_all(outcomes("1" * 60 + "0" * 30))
+
+    def announce_alerts(api):
+        Work.watch_domains(api)
+        catch_up()
+        a_channel(), a_channel()
+
+    def watch_trials(api):
+        """One to start, and one to conclude."""
+        configure_agent(agent=api.agent, trials="auto")
+        api.record_all([*outcomes("00" + "1" * 20), *outcomes("0", "deploy")])
+        deploy = api.domain("deploy")
+        trial = start_trial(domain=deploy, lessons=deploy.lessons.all(), signature=Signature("a", ""))
+        for session in map(str, range(60)):
+            api.record_all(outcomes("01"[gets_lessons(trial.pk, session)], "deploy", sessionId=session))
+
+    def forget_orphans(api):
+        channel = a_channel()
+        Channel.objects.all().delete()
+        enqueue(channel=channel, message=Message("alert.opened", "A title", "", {}))
+
+    def forget_submissions(api):
+        Submission.objects.create(fingerprint="a")
+
+
+def state():
+    models = [
+        model
+        for app in ("inventory", "reliability", "selfmodel_site")
+        for model in apps.get_app_config(app).get_models()
+    ]
+    facts = [
+        Domain.objects.values_list("name", "score", "sample_count", "assessment__sample_count"),
+        Lesson.objects.values_list("text", "count", "kept"),
+        Alert.objects.values_list("summary", "news", "told"),
+        Trial.objects.values_list("domain__name", "state"),
+        Import.objects.values_list("state", "recorded"),
+        TracedResult.objects.values_list("fate"),
+    ]
+    return {model.__name__: model.objects.count() for model in models}, [sorted(map(repr, rows)) for rows in facts]
+
+
+@contextmanager
+def killed_before(nth_write):
+    """From then on nothing reaches the database, but for the rolling back that it would do by itself."""
+    writes, is_dead = count(), False
+
+    def execute(execute, sql, *rest):
+        nonlocal is_dead
+        # A prepared statement may be a write.
+        is_dead = is_dead or (sql.startswith((*_WRITES, "EXECUTE")) and next(writes) == nth_write)
+        if is_dead and "SAVEPOINT" not in sql:
+            raise Killed
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(execute), suppress(Killed):
+        yield lambda: is_dead
+
+
+def test_every_job_is_tried():
+    assert JOBS.keys() == {name for name in vars(Work) if not name.startswith("_")} | KILLED_ELSEWHERE
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(JOBS.keys() - KILLED_ELSEWHERE))
+def test_a_job_that_is_cut_off_is_finished_by_the_next_server(api, monkeypatch, name):
+    monkeypatch.setattr(thinning, "LONG_HISTORY", 2000)
+    monkeypatch.setattr(thinning, "_STORED_AT_ONCE", 23)
+    getattr(Work, name)(api)
+    before, endings, began = state(), [], timezone.now()
+
+    def run_after(wait):
+        monkeypatch.setattr(timezone, "now", lambda: began + wait)
+        monkeypatch.setattr(watching, "_looks", {})
+        for _ in range(3):
+            JOBS[name]()
+
+    for nth_write in count():
+        with transaction.atomic():
+            with killed_before(nth_write) as was_killed:
+                run_after(timedelta(days=8))
+            if was_killed():
+                run_after(timedelta(days=8, minutes=5))
+            endings.append(state())
+            assert [each for domain in Domain.objects.all() for each in disagreements(domain)] == []
+            transaction.set_rollback(True)
+        if not was_killed():
+            break
+
+    *cut_off, undisturbed = endings
+    assert undisturbed != before
+    assert cut_off == [undisturbed] * max(len(cut_off), 1)
