@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from django.core import signals
-from django.db import OperationalError, close_old_connections
+from django.db import OperationalError, connection
 
 from inventory.agents import ensure_agent
 from reliability.models import Sample
@@ -14,7 +13,7 @@ from selfmodel_site.server.handler import Handler
 
 
 @pytest.fixture
-def together(api, rf):
+def together(api, rf, monkeypatch):
     own_key = issue_key(agent=api.agent)
 
     def request(key=own_key, **fields):
@@ -27,11 +26,9 @@ def together(api, rf):
         assert {each.response["Content-Type"].partition(";")[0] for each in answers} == {"application/json"}
         return [{"status": each.response.status_code, **json.loads(each.content)} for each in answers]
 
-    for signal in (signals.request_started, signals.request_finished):  # As Django's test client does.
-        signal.disconnect(close_old_connections)
-    yield together
-    for signal in (signals.request_started, signals.request_finished):
-        signal.connect(close_old_connections)
+    # Django would close a connection that is in a transaction, as the test's is.
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
+    return together
 
 
 def test_a_refusal_reaches_only_the_outcome_at_fault(api, together):
