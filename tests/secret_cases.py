@@ -57,6 +57,8 @@ TOKENS = [
 PASSWORDS = [
     "postgres://app:§@db/prod",
     "AWS_SECRET_ACCESS_KEY=§",
+    '{"env": {"SOME_TOKEN": "§"}}',
+    "https://logs.example/1?token=§",
     "export DB_PASS='§'",
     "PGPASSWORD=§ psql -h db",
     "password = §",

@@ -10,11 +10,13 @@ from selfmodel_client.text import clean, one_line, shorten
 _SHORTEST_SECRET = 6
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(?:_|$)|_(?:PASS|PWD|PAT)$")
-# Too eager for what a person wrote: any word after "password:", and whatever follows -p in a list but a port or a path.
-_MAYBE_PASSWORD = re.compile(
-    r"""(?i)((?:password|passwd|passphrase|secret)["']?:[ \t]{0,20}+|--password )(?!\[)[^\s"'&,;]+"""
-    r"""|((?<!mkdir["'], )["']-p["'], ?)(?:"(?![\d:]{1,11}"|[./~])[^"\n]+"|'(?![\d:]{1,11}'|[./~])[^'\n]+')"""
-)
+# Too eager for what a person wrote. The first group of each is the part to keep.
+_MAYBE_SECRETS = [
+    r"""(?i)((?:password|passwd|passphrase|secret)["']?:[ \t]{0,20}+|--password )(?!\[)[^\s"'&,;]+""",
+    r"""(?i)((?:token|credentials?|signature|_key|_pass|_pwd)(?: ?= ?|["']?: ?(?=["'])))(?!\[)"""
+    r"""(?:"[^"\n]{6,}"|'[^'\n]{6,}'|[^\s"'&,;]{6,})""",
+    r"""((?<!mkdir["'], )["']-p["'], ?)(?!["'](?:[\d:]{1,11}["']|[./~]))(?:"[^"\n]+"|'[^'\n]+')""",
+]
 _LONG_WORD = re.compile(r"[A-Za-z0-9+_-]{32,}={0,2}")
 
 
@@ -27,10 +29,17 @@ def mask(text: str, *known: str) -> str:
     return secret_shapes.mask(text)
 
 
+def mask_eagerly(text: str, *known: str) -> str:
+    """Also hide a plain word that has a secret's label, and what follows -p in a list, but for a port or a path."""
+    text = mask(text, *known)
+    for pattern in _MAYBE_SECRETS:
+        text = re.sub(pattern, rf"\1{MASK}", text)
+    return text
+
+
 def mask_output(text: str, *known: str) -> str:
-    """Stricter, for what a program printed and nobody has read: any long random-looking word goes too."""
-    text = _MAYBE_PASSWORD.sub(rf"\1\2{MASK}", mask(text, *known))
-    return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)
+    """Strictest, for what a program printed and nobody has read: any long random-looking word goes too."""
+    return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], mask_eagerly(text, *known))
 
 
 def safe_line(text: str, limit: int, *known: str) -> str:

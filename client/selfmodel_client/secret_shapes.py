@@ -15,7 +15,7 @@ MASK = "[masked]"
 _KEY_KINDS = "api|access|private|secret|account|signing|encryption|master|license|subscription"
 _PASSWORD = (
     rf"(?:pass(?:word|wd|phrase)|secret(?:_key_base)?|(?:{_KEY_KINDS})[_-]?key|(?:access|auth|refresh|api)[_-]?token"
-    r"|(?<!_to)(?-i:_PASS|_PWD)|db[_-]pass|(?<=[;?&])pwd)"
+    r"|(?<!_to)(?-i:_PASS|_PWD|_TOKEN)|db[_-]pass|(?<=[;?&])(?:pwd|token))"
 )
 _TOKEN = rf"(?:{_PASSWORD}|token|credentials?|(?:{_KEY_KINDS}) key|(?<!_to)[_-](?:pass|pwd)|(?<=[?&])(?:key|sig))"
 

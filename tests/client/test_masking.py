@@ -38,8 +38,9 @@ def test_a_programs_output_keeps_a_folder_or_a_port_after_p(text):
     assert mask_output(text) == text
 
 
-def test_a_programs_output_loses_any_word_after_a_passwords_label():
-    assert mask_output("password: swordfish was refused") == "password: [masked] was refused"
+@pytest.mark.parametrize("form", ["password: {} was refused", "token={}", '"MAPS_KEY": "{}"'])
+def test_a_programs_output_loses_a_plain_word_that_has_a_label(form):
+    assert "swordfish" not in mask_output(form.format("swordfish"))
 
 
 def test_a_labels_name_gives_its_value_away():

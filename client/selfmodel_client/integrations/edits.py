@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from selfmodel_client.integrations.agents_file import read_or_empty
 from selfmodel_client.integrations.launcher import command_line
-from selfmodel_client.masking import mask
+from selfmodel_client.masking import mask_eagerly
 from selfmodel_client.storage import write_file
 
 HOOK_SECONDS = 30  # Room for a survey in which both a program and the server hang.
@@ -45,7 +45,7 @@ class Edit(NamedTuple):
 
     def diff(self) -> str:
         # Masked, because the lines around the change may be the user's own keys.
-        before, after = mask(self.before).splitlines(), mask(self.after).splitlines()
+        before, after = mask_eagerly(self.before).splitlines(), mask_eagerly(self.after).splitlines()
         return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm=""))
 
 
