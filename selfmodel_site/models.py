@@ -21,6 +21,14 @@ class ApiKey(models.Model):
         ]
 
 
+class FormerAgentName(models.Model):
+    """A name from before a rename, which still leads to its agent."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="former_names")
+    name = models.TextField()
+    key = models.CharField(max_length=32, unique=True)
+
+
 class SetupLink(models.Model):
     """A link that `serve` printed while the site had no admin."""
 

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 
 from selfmodel_site.accounts import administration, connecting, sign_in
 from selfmodel_site.api import api
+from selfmodel_site.erasing import views as erasing
 from selfmodel_site.metrics import metrics
 from selfmodel_site.server import errors, plotly
 
@@ -21,6 +22,9 @@ urlpatterns = [
     path("settings/keys/team/", administration.new_team_key, name="new-team-key"),
     path("settings/keys/<int:pk>/revoke/", administration.revoke, name="revoke-key"),
     path("settings/agents/<int:pk>/", administration.edit_agent, name="agent"),
+    path("settings/agents/<int:pk>/rename/", administration.rename, name="rename-agent"),
+    path("settings/erase/", erasing.erase_page, name="erase-text"),
+    path("settings/log/", erasing.admin_log, name="admin-log"),
     path("settings/people/new/", administration.new_person, name="new-person"),
     path("settings/people/<int:pk>/", administration.edit_person, name="person"),
     path(plotly.PATH, plotly.script, name="plotly"),

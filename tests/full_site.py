@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.urls import URLPattern, get_resolver, reverse
 from django.utils import timezone
 
+from inventory.models import AdminAction
 from reliability.audit import finish_review, period_of
 from reliability.corrections import Signature, follow_up, set_retired, set_voided
 from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
@@ -70,13 +71,15 @@ def fill(text="text"):
         service="Webhook", place=text, url="http://127.0.0.1/", agent=peer.agent, error=text
     )
 
+    AdminAction.objects.create(by=text, action=text, why=text)
+
     preview, done = _imports(api, text, name)
     _telemetry(api, text)
     first_host = api.agent.hosts.earliest("id")
     subjects = {
         first_host: "host difference capabilities-file archive-host",
         first_host.gaps.earliest("id"): "gap",
-        api.agent: "agent export-agent telemetry evaluation-rule",
+        api.agent: "agent rename-agent export-agent telemetry evaluation-rule",
         preview: "import-detail",
         done: "undo-import",
         api.agent.runs.latest("id"): "run",

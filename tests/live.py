@@ -102,10 +102,9 @@ class Server:
             self.process = None
             wait_until(lambda: not self.listens())
 
-    def manage(self, *arguments, check=True):
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)], env=self.env, cwd=self.folder, capture_output=True, text=True
-        )
+    def manage(self, *arguments, check=True, given=None):
+        command = [*self.command, *map(str, arguments)]
+        done = subprocess.run(command, input=given, env=self.env, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0 or not check, done.stderr
         return done
 

@@ -1,3 +1,5 @@
+from django.db.models import Q
+
 from inventory.models import Agent
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.text import key_of, one_line
@@ -13,9 +15,10 @@ def checked_agent_name(name: str) -> str:
 
 
 def find_agent(name: str) -> Agent | None:
-    return Agent.objects.filter(key=key_of(name)).first()
+    """By its name, or by one that it had before a rename."""
+    return Agent.objects.filter(Q(key=key_of(name)) | Q(former_names__key=key_of(name))).first()
 
 
 def ensure_agent(*, name: str) -> Agent:
     name = checked_agent_name(name)
-    return Agent.objects.get_or_create(key=key_of(name), defaults={"name": name})[0]
+    return find_agent(name) or Agent.objects.get_or_create(key=key_of(name), defaults={"name": name})[0]

@@ -4,6 +4,7 @@ from inventory.gaps.history import closings_by_next_report
 from inventory.gaps.importing import import_gaps
 from inventory.gaps.ranking import grouped, ranked_keys
 from inventory.gaps.reporting import (
+    VOIDING,
     append_reports,
     automatic_gap,
     close_renewed,
@@ -15,6 +16,7 @@ from inventory.gaps.reporting import (
 )
 
 __all__ = [
+    "VOIDING",
     "append_reports",
     "automatic_gap",
     "close_renewed",

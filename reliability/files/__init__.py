@@ -11,13 +11,16 @@ from reliability.files.importing import (
     start_import,
     undo_import,
 )
+from reliability.files.leases import LeaseLost
 from reliability.files.options import ImportOptions, with_advice
+from reliability.files.pieces import kept_file
 from reliability.files.preview import Preview
 from reliability.files.working import drop_old_previews, work_on_imports
 
 __all__ = [
     "FORMATS",
     "ImportOptions",
+    "LeaseLost",
     "Preview",
     "Unfinished",
     "as_csv",
@@ -25,6 +28,7 @@ __all__ = [
     "discard_preview",
     "drop_old_previews",
     "import_outcomes",
+    "kept_file",
     "preview_of",
     "read_again",
     "start_import",

@@ -14,9 +14,10 @@ from inventory.agents import configuration_of, configure_agent, ensure_agent
 from inventory.models import Agent
 from selfmodel_common.views import posted, submission_of
 from selfmodel_site.accounts.connecting import arrivals
-from selfmodel_site.accounts.forms import AccessForm, AgentForm, KeyForm, NewPersonForm, TeamKeyForm
+from selfmodel_site.accounts.forms import AccessForm, AgentForm, KeyForm, NewPersonForm, RenameAgentForm, TeamKeyForm
 from selfmodel_site.accounts.keys import issue_key_once, revoke_key
 from selfmodel_site.accounts.people import role_of, set_access
+from selfmodel_site.accounts.renaming import rename_agent
 from selfmodel_site.models import ApiKey
 
 # No role is given this permission, so only superusers have it.
@@ -72,6 +73,19 @@ def edit_agent(request: HttpRequest, pk: int) -> HttpResponse:
     configure_agent(agent=agent, **form.changes())
     messages.success(request, f"Saved {agent.name}.")
     return redirect("settings")
+
+
+@admins_only
+def rename(request: HttpRequest, pk: int) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=pk)
+    form = RenameAgentForm(posted(request), initial={"name": agent.name})
+    if form.is_valid():
+        with form.catching_refusals():
+            rename_agent(agent=agent, by=request.user.get_username(), **form.cleaned_data)
+            messages.success(request, f"Saved {agent.name}.")
+            return redirect("settings")
+    old_names = agent.former_names.order_by("id").values_list("name", flat=True)
+    return render(request, "settings/rename_agent.html", {"form": form, "agent": agent, "old_names": old_names})
 
 
 @admins_only

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 
 from inventory.agents import MAX_AGENT_NAME
-from selfmodel_common.forms import Form, LineField
+from selfmodel_common.forms import Form, LineField, NoteField
 from selfmodel_site.accounts.people import Role
 
 PASSWORD_ADVICE = "At least 8 characters, and not a common one."
@@ -40,6 +40,14 @@ class AgentForm(Form):
     def changes(self) -> dict[str, str]:
         """A field left as the page showed it is no change, since another admin may have set it meanwhile."""
         return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+class RenameAgentForm(Form):
+    name = LineField(max_length=MAX_AGENT_NAME)
+    keep_old_names = forms.BooleanField(
+        label="Old names still lead to it, in commands, imports and the API", required=False, initial=True
+    )
+    why = NoteField(required=False, help_text="For the admin log.")
 
 
 class TeamKeyForm(Form):

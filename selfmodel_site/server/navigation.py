@@ -32,7 +32,12 @@ SECTIONS = (
         Tab("Record by hand", "record", permission="inventory.review"),
     ),
 )
-_SETTINGS = (Tab("Keys and people", "settings"), Tab("Channels", "channels"))  # Reached from the person's menu.
+_SETTINGS = (  # Reached from the person's menu.
+    Tab("Keys and people", "settings"),
+    Tab("Channels", "channels"),
+    Tab("Erase a text", "erase-text"),
+    Tab("Admin log", "admin-log"),
+)
 
 
 def navigation(request: HttpRequest) -> dict[str, list[Link]]:

@@ -20,7 +20,8 @@ LEAST_ROLE = {
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person agent
-        channels new-channel test-channel channel-digest remove-channel""",
+        channels new-channel test-channel channel-digest remove-channel
+        rename-agent erase-text admin-log""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}

@@ -22,6 +22,7 @@ from reliability.samples.thinning import store_next_stretches
 from reliability.schemas import Outcome
 from reliability.telemetry import apply_new_rules, receive, set_rule
 from reliability.trials import start_trial
+from selfmodel_common.text import key_of
 from selfmodel_site.accounts import issue_key, issue_setup_token
 from selfmodel_site.accounts.people import Role, set_access
 from tests import otlp
@@ -80,6 +81,7 @@ def fill(samples=600):
         decisions=[],
     )
     AdminAction.objects.create(at=START, by="admin", action="Erased a text", why=AWKWARD)
+    agent.former_names.create(name="titan", key=key_of("titan"))
     _add_sources(agent)
     _add_channels()
     _add_alert(agent)

@@ -1,0 +1,43 @@
+"""Renaming an agent. Keys, links and cookies know it by its id, so only what goes by its name needs care."""
+
+from django.db import IntegrityError
+
+from inventory.agents import checked_agent_name, find_agent, writing
+from inventory.models import AdminAction, Agent
+from reliability.models import Import
+from selfmodel_common.errors import Conflict
+from selfmodel_common.text import clean, key_of
+from selfmodel_site.models import FormerAgentName
+
+
+def rename_agent(*, agent: Agent, name: str, keep_old_names: bool = True, by: str, why: str = "") -> None:
+    """An old name that is kept still leads to the agent, so that a script which uses it makes no second one."""
+    name = checked_agent_name(name)
+    try:
+        with writing(agent.pk):
+            agent.refresh_from_db()
+            if action := _rename(agent, name, keep_old_names):
+                AdminAction.objects.create(by=by, action=action, why=clean(why))
+    except IntegrityError:
+        raise Conflict("Another agent has just taken that name.", field="name") from None
+
+
+def _rename(agent: Agent, name: str, keep_old_names: bool) -> str:
+    """Returns what it did, in words."""
+    owner, old_name = find_agent(name), agent.name
+    if owner and owner != agent:
+        raise Conflict(f"That name leads to the agent “{owner.name}”.", field="name")
+    unbound = Import.objects.filter(agent=None, state__in=[Import.State.READING, Import.State.PREVIEW])
+    if not owner and any(key_of(job.agent_name) == key_of(name) for job in unbound):
+        raise Conflict("A waiting import is to add an agent of that name. Finish or discard it first.", field="name")
+    unbound.filter(pk__in=[job.pk for job in unbound if find_agent(job.agent_name) == agent]).update(agent_name=name)
+    agent.imports.update(agent_name=name)
+
+    FormerAgentName.objects.create(agent=agent, name=old_name, key=agent.key)
+    agent.name, agent.key = name, key_of(name)
+    agent.save(update_fields=["name", "key"])
+    agent.former_names.filter(key=agent.key).delete()
+    actions = [f"Renamed the agent “{old_name}” to “{name}”"] if name != old_name else []
+    if not keep_old_names and agent.former_names.all().delete()[0]:
+        actions.append(f"Freed the old names of “{name}”")
+    return ". ".join(actions)

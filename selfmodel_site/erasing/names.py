@@ -1,0 +1,115 @@
+"""What is worked out from a text has to follow it. An old key would let a short password be guessed."""
+
+import re
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+from django.db.models import Model, QuerySet, UniqueConstraint
+
+from inventory.agents import find_agent
+from inventory.capabilities import capability_key
+from inventory.models import Agent, Gap, Host, Item
+from reliability.corrections import Signature
+from reliability.lessons import wording_key
+from reliability.models import Domain, DomainName, Import, Lesson, LogEntry, Run, Sample, Trial, Wording
+from reliability.shapes import shape_key
+from reliability.trials import stop_trial
+from selfmodel_common.text import key_of
+from selfmodel_site.erasing.places import Changes
+from selfmodel_site.erasing.spellings import Unwanted
+from selfmodel_site.models import FormerAgentName
+
+NAMING = {"name", "text", "capability", "what", "external_id"}  # The columns by which rows are told apart.
+
+OWN_KEYS: dict[type[Model], Callable[[Any], str]] = {
+    **dict.fromkeys([Agent, FormerAgentName, Host, Run], lambda row: key_of(row.name)),
+    Item: lambda item: key_of(f"{item.kind}:{item.name}"),
+    Gap: lambda gap: capability_key(gap.capability or gap.what),
+}
+
+_QUOTED = re.compile("“(.*?)”(?= to “| as “| with |$)")
+_MOVED_SESSIONS = "Erasing a text changed its sessions' ids, by which they were split."
+
+
+def own_key(row: Any, changes: Changes) -> Changes:
+    """The further changes that these bring to the row itself."""
+    new = _changed(row, changes)
+    if isinstance(row, Lesson) and not row.is_split:
+        return {"shape": shape_key(new.text)}
+    key = OWN_KEYS.get(type(row))
+    return {"key": key(new)} if key and key(new) != key(row) else {}
+
+
+def is_taken(row: Any, changes: Changes) -> bool:
+    new = _changed(row, changes)
+    if isinstance(row, Agent | FormerAgentName):
+        return find_agent(new.name) is not None
+    if isinstance(row, Domain):
+        return DomainName.objects.filter(agent=row.agent_id, key=key_of(new.name)).exclude(domain=row).exists()
+    if isinstance(row, Lesson):
+        wordings = Wording.objects.filter(domain=row.domain_id, key=wording_key(row.success, new.text))
+        return wordings.exclude(lesson=row).exists()
+    others = type(row)._base_manager.exclude(pk=row.pk)
+    return any(
+        others.filter(**{name: new.serializable_value(name) for name in constraint.fields}).exists()
+        for constraint in row._meta.constraints
+        if isinstance(constraint, UniqueConstraint) and changes.keys() & {*constraint.fields} & {*NAMING, "key"}
+    )
+
+
+def _changed(row: Any, changes: Changes) -> Any:
+    new = copy(row)
+    vars(new).update(changes)
+    return new
+
+
+class Follower:
+    """Changes the other rows that rest on a row's text, for one transaction."""
+
+    def __init__(self, unwanted: Unwanted, by: str) -> None:
+        self._unwanted, self._by = unwanted, by
+        self._reworded: set[tuple[int, bool, str]] = set()
+        self._trials: dict[int, Trial | None] = {}
+
+    def follow(self, row: Any, changes: Changes) -> None:
+        match row:
+            case Agent() if "name" in changes:
+                Import.objects.filter(agent=row).update(agent_name=changes["name"])
+            case Domain() if "name" in changes:
+                self._rename(row.agent_id, row.name, changes["name"])
+            case Lesson():
+                self._reword(row.domain_id, row.success, row.text, changes["text"])
+            case Sample():
+                if new_text := changes.get("strategy" if row.success else "failure_pattern"):
+                    self._reword(row.domain_id, row.success, row.lesson_text, new_text)
+                if "session_id" in changes:
+                    self._stop_trial_of(row)
+            case LogEntry() if "action" in changes:  # Nothing else remembers a name or wording that was replaced.
+                for old in _QUOTED.findall(row.action):
+                    if (new := self._unwanted.erased(old)) != old:
+                        self._rename(row.domain.agent_id, old, new)
+                        for success in (True, False):
+                            self._reword(row.domain_id, success, old, new)
+
+    def _rename(self, agent_id: int, old: str, new: str) -> None:
+        _rekey(DomainName.objects.filter(agent=agent_id), key_of(old), key_of(new))
+
+    def _reword(self, domain_id: int, success: bool, old: str, new: str) -> None:
+        if (domain_id, success, old) not in self._reworded:
+            self._reworded.add((domain_id, success, old))
+            _rekey(Wording.objects.filter(domain=domain_id), wording_key(success, old), wording_key(success, new))
+
+    def _stop_trial_of(self, sample: Sample) -> None:
+        """A session's half follows from its id, so the trial could no longer tell which was told the lessons."""
+        if sample.domain_id not in self._trials:
+            self._trials[sample.domain_id] = Trial.objects.running().filter(domain=sample.domain_id).first()
+        if (trial := self._trials[sample.domain_id]) and trial.is_running and sample.occurred_at >= trial.started_at:
+            stop_trial(trial=trial, signature=Signature(self._by, _MOVED_SESSIONS))
+
+
+def _rekey(aliases: QuerySet[Any], old: str, new: str) -> None:
+    if aliases.filter(key=new).exists():
+        aliases.filter(key=old).delete()
+    else:
+        aliases.filter(key=old).update(key=new)

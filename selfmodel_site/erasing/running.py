@@ -1,0 +1,187 @@
+"""An erasing, from its preview to its entry in the log.
+
+The text is stored nowhere, not even for a job to resume with. So the process that was given it does the work, and its
+entry in the log says “unfinished” until the end. Every step can be repeated: to carry on after a kill, erase it again.
+"""
+
+import json
+import logging
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from typing import NamedTuple
+
+from axes.models import AccessAttempt
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from inventory.agents import NO_AGENT, writing
+from inventory.models import AdminAction
+from reliability.models import Import
+from selfmodel_common.text import clean, counted, one_line
+from selfmodel_site.erasing import free_space
+from selfmodel_site.erasing.free_space import Result
+from selfmodel_site.erasing.places import Changes, Place, left_behind, places
+from selfmodel_site.erasing.rewriting import Rewriter
+from selfmodel_site.erasing.spellings import ELLIPSIS, MARK, Unwanted
+from selfmodel_site.erasing.uploads import clear_uploads, suspect_uploads
+
+logger = logging.getLogger(__name__)
+
+UNDER_WAY = "Began to erase a text, and has not finished"
+SILENT_AFTER = timedelta(seconds=60)
+
+_SIGN_OF_LIFE_EVERY = 5  # Seconds.
+_MOST_PASSES = 4
+_EXCERPTS, _AROUND = 2, 50
+_SIGN_INS = Place(AccessAttempt, dict.fromkeys(["username", "user_agent", "get_data", "post_data"], Unwanted.erased))
+_STILL_ARRIVING = "It is still being sent. Stop that, and erase it again."
+_FAILED = "The server's log has the cause. Erase it again."
+_TROUBLES: dict[int, str] = {
+    Result.CLEAN: "",
+    Result.BUSY: "A long read, such as a backup, keeps old copies in SQLite's files. Erase it again later.",
+    Result.STILL_THERE: "SQLite's file still has those characters, perhaps in an id, a time or a field's name.",
+    Result.UNKNOWN_LAYOUT: "SQLite's file is not laid out as Selfmodel makes it. Run VACUUM on it to clear old copies.",
+}
+
+
+class Found(NamedTuple):
+    noun: str
+    rows: int
+    excerpts: list[str]
+
+
+class Preview(NamedTuple):
+    places: list[Found]
+    remarks: list[str]
+
+    @property
+    def rows(self) -> int:
+        return sum(place.rows for place in self.places)
+
+
+class Ending(NamedTuple):
+    is_done: bool
+    summary: str
+
+
+def preview_erasing(unwanted: Unwanted) -> Preview:
+    remarks = left_behind(unwanted)
+    if uploads := [f"“{unwanted.erased(job.file_name)}”" for job in suspect_uploads(unwanted)]:
+        remarks.append(f"Uploads that wait in preview and may hold the text will be dropped: {', '.join(uploads)}.")
+    if Import.objects.filter(state__in=Import.BUSY).exists():
+        remarks.append("An import is under way. The erasing waits for it, and covers what it stores.")
+    found = [_found_in(place, unwanted) for place in [*places(), _SIGN_INS]]
+    return Preview(sorted((each for each in found if each.rows), key=lambda each: -each.rows), remarks)
+
+
+def _found_in(place: Place, unwanted: Unwanted) -> Found:
+    rows, excerpts = 0, dict[str, None]()
+    for found in place.search(unwanted):
+        rows += len(found)
+        if len(excerpts) < _EXCERPTS:
+            excerpts |= dict.fromkeys(map(_excerpt, found.values()))
+    return Found(place.noun, rows, list(filter(None, excerpts))[:_EXCERPTS])
+
+
+def _excerpt(changes: Changes) -> str:
+    texts = [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in changes.values()]
+    before, mark, after = one_line(max(texts, key=lambda text: (MARK in text, len(text)))).partition(MARK)
+    before = before if len(before) <= _AROUND else ELLIPSIS + before[-_AROUND:]
+    return mark and before + mark + (after if len(after) <= _AROUND else after[:_AROUND] + ELLIPSIS)
+
+
+def erase_text(*, unwanted: Unwanted, by: str, why: str = "") -> Ending:
+    return _Erasing(unwanted, by, why).run()
+
+
+def start_erasing(*, unwanted: Unwanted, by: str, why: str) -> None:
+    """It is in the log by the time that this returns, and goes on in a thread."""
+    erasing = _Erasing(unwanted, by, why)
+
+    def work() -> None:
+        try:
+            erasing.run()
+        finally:
+            connection.close()
+
+    threading.Thread(target=work, daemon=True).start()
+
+
+class _Erasing:
+    def __init__(self, unwanted: Unwanted, by: str, why: str) -> None:
+        self._unwanted, self._by = unwanted, unwanted.erased(by)
+        self._rows: Counter[str] = Counter()
+        self._dropped = 0
+        self._left: list[str] = []
+        with writing(NO_AGENT):
+            self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=unwanted.erased(clean(why)))
+        self._seen = time.monotonic()
+
+    def run(self) -> Ending:
+        try:
+            self._left = left_behind(self._unwanted)
+            is_gone = any(not self._pass() for _ in range(_MOST_PASSES))
+            trouble = self._clear_free_space(check=is_gone and not self._left) or ("" if is_gone else _STILL_ARRIVING)
+        except Exception as error:  # Its message is not logged, since a database quotes rows in it.
+            logger.error(
+                "Erasing failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            )
+            trouble = _FAILED
+        summary = self._unwanted.erased(self._summary(trouble))
+        self._note(summary)
+        return Ending(not trouble, summary)
+
+    def _pass(self) -> int:
+        """Returns how much it found. Others may copy the text meanwhile, so only a pass that finds none is the last."""
+        before = self._dropped + self._rows.total()
+        self._dropped += sum(self._alive(clear_uploads(self._unwanted)))
+        rewriter = Rewriter(self._unwanted, self._by)
+        for place in places():
+            for changed in self._alive(rewriter.erase_from(place)):
+                self._rows[place.noun] += changed
+        for found in filter(None, _SIGN_INS.search(self._unwanted)):
+            with writing(NO_AGENT):
+                self._rows[_SIGN_INS.noun] += _SIGN_INS.rows.filter(pk__in=found).delete()[0]
+        return self._dropped + self._rows.total() - before
+
+    def _clear_free_space(self, *, check: bool) -> str:
+        """Returns the trouble, if there is any."""
+        if connection.vendor != "sqlite" or connection.is_in_memory_db():  # type: ignore[attr-defined]
+            return ""
+        command = [sys.executable, "-I", free_space.__file__, str(connection.settings_dict["NAME"])]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sweeper:
+            assert sweeper.stdin
+            assert sweeper.stdout
+            with sweeper.stdin:
+                sweeper.stdin.write(self._unwanted.text.encode() if check else b"")
+            sum(self._alive(map(len, sweeper.stdout)))
+        return _TROUBLES.get(sweeper.returncode, _FAILED)
+
+    def _alive(self, steps: Iterator[int]) -> Iterator[int]:
+        for step in steps:
+            if time.monotonic() - self._seen > _SIGN_OF_LIFE_EVERY:
+                with suppress(DatabaseError):
+                    self._note(UNDER_WAY)
+            yield step
+
+    def _note(self, action: str) -> None:
+        self._seen = time.monotonic()
+        with writing(NO_AGENT):
+            AdminAction.objects.filter(pk=self._entry.pk).update(action=action, at=timezone.now())
+
+    def _summary(self, trouble: str) -> str:
+        where = ", ".join(f"{noun} {rows:,}" for noun, rows in (+self._rows).most_common())
+        rows = counted(self._rows.total(), "row") + (f" ({where})" if where else "")
+        sentences = [
+            f"Did not finish erasing a text. {trouble} Changed {rows}." if trouble else f"Erased a text from {rows}."
+        ]
+        if self._dropped:
+            sentences.append(f"Dropped {counted(self._dropped, 'waiting upload')}.")
+        return " ".join(sentences + self._left)

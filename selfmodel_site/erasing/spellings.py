@@ -1,0 +1,123 @@
+"""Recognising a text however it was stored: in another case, escaped, rewrapped or cut short."""
+
+import html
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, get_args, get_type_hints
+
+from inventory.capabilities import NOT_FOUND, NOT_LISTED, SECTIONS, UNAVAILABLE
+from inventory.gaps import VOIDING
+from reliability import audit
+from reliability.diagnosis import Finding
+from reliability.incidents import Cause
+from reliability.models import Trial, decode_labels, encode_labels
+from reliability.scoring import ScoreVerdict
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.text import one_line
+
+SHORTEST, LONGEST = 6, 10_000
+MARK = "[erased]"
+ELLIPSIS = "…"
+
+_SHORTEST_START = 3  # Before an ellipsis, fewer characters than this are a coincidence.
+_HINT_LENGTH = 3
+_ANY_MARK = r"\[erased(?: \d+)?\]"
+_SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad])|\\{1,7}[nrt])+"
+_BACKSLASHES = r"(?:\\|%(?:25)?5c){1,64}+"
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
+_FIELD_NAME = re.compile(r"[A-Za-z_]+|\d+")
+# Stored among people's text, and read back as more than text.
+_OWN_WORDS = (
+    *(word for kind in (Finding, Cause, ScoreVerdict) for word in get_args(get_type_hints(kind)["kind"])),
+    *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson")),
+    *Trial.State.values,
+    *audit.SECTIONS,
+    *(NOT_FOUND, NOT_LISTED, f"{UNAVAILABLE}:", VOIDING, MARK),
+)
+
+
+class Unwanted:
+    """The text to erase. It is kept in memory only, and no message or `repr` shows it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text = one_line(text)
+        if not SHORTEST <= len(text) <= LONGEST:
+            message = f"The text must have {SHORTEST} to {LONGEST:,} characters. A shorter one turns up by chance."
+            raise InvalidRequest(message, field="text")
+        if any(text.casefold() in word for word in _OWN_WORDS):
+            raise InvalidRequest("Selfmodel itself stores that word. Give some of the text around it.", field="text")
+        parts = [_spellings(part) for part in re.findall(r"\\+|.", text)]
+        start, rest = parts[:_SHORTEST_START], parts[_SHORTEST_START:]
+        pattern = "".join(start) + "".join(f"(?:{part}|(?=\\s?{ELLIPSIS}))" for part in rest)
+        # Marks match too, and are then left alone, so that erasing never finds the text in its own work.
+        self._pattern = re.compile(f"({pattern})|{_ANY_MARK}", re.IGNORECASE)
+        self.word: str = max(re.findall("[a-z0-9]+", text.lower()), key=len, default="")  # No escaping alters it.
+
+    @property
+    def hint(self) -> str:
+        """What a query may look for. A database logs its queries, so it is told little."""
+        return self.word[:_HINT_LENGTH]
+
+    def erased(self, value: str, mark: str = MARK) -> str:
+        return self._pattern.sub(lambda found: mark if found[1] else found[0], value)
+
+    def erased_link(self, value: str) -> str:
+        """With a mark in it, a link would lead somewhere else."""
+        return value if self.erased(value) == value else ""
+
+    def erased_labels(self, lines: str) -> str:
+        if self.erased(lines) == lines:
+            return lines
+        labels = self._erased_pairs(decode_labels(lines), self.erased)
+        for name, value in labels.items():
+            if self.erased(pair := f"{name}={value}") != pair:  # The text spans the “=”.
+                labels[name] = MARK
+        return encode_labels(labels)
+
+    def erased_json(self, value: Any, field: str = "") -> Any:
+        """Times, numbers and the names of fields stay. The names of labels are people's text."""
+        if isinstance(value, str):
+            return (
+                value if _TIME.fullmatch(value) else self.erased_link(value) if field == "url" else self.erased(value)
+            )
+        if isinstance(value, list):
+            return [self.erased_json(each) for each in value]
+        if isinstance(value, dict) and field == "labels":
+            return self._erased_pairs(value, self.erased_json)
+        if isinstance(value, dict):
+            return {
+                name if _FIELD_NAME.fullmatch(name) else self.erased(name): self.erased_json(each, name)
+                for name, each in value.items()
+            }
+        return value
+
+    def _erased_pairs(self, pairs: Mapping[str, Any], erase: Callable[[Any], Any]) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for name, value in pairs.items():
+            number, new_name = 1, self.erased(name)
+            while new_name != name and (new_name in kept or new_name in pairs):
+                new_name = self.erased(name, numbered_mark(number := number + 1))
+            kept[new_name] = erase(value)
+        return kept
+
+
+def numbered_mark(number: int) -> str:
+    """It keeps apart names that would otherwise become equal."""
+    return MARK if number == 1 else f"[erased {number}]"
+
+
+def _spellings(part: str) -> str:
+    """A pattern for one character, as it is or as a URL, JSON, Markdown, HTML or a shell would escape it."""
+    if part == " ":
+        return _SPACE
+    if part[0] == "\\":
+        return _BACKSLASHES
+    if part.isascii() and part.isalnum():
+        return part
+    forms = set()
+    for case in {part, part.lower(), part.upper(), part.casefold()}:
+        units = re.findall("....", case.encode("utf-16-be").hex())
+        forms |= {re.escape(case), re.escape(html.escape(case)), r"\\{1,7}".join(f"u{unit}" for unit in units)}
+        forms.add("".join(f"%(?:25)?{byte:02x}" for byte in case.encode()))
+    forms.add(f"&#(?:{ord(part)}|x{ord(part):x});")
+    return rf"\\{{0,7}}+(?:{'|'.join(sorted(forms, key=len, reverse=True))})"

@@ -1,0 +1,41 @@
+"""Uploaded files, which are stored compressed and cannot be edited."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from reliability.files import LeaseLost, discard_preview, kept_file, work_on_imports
+from reliability.models import Import
+from selfmodel_site.erasing.spellings import Unwanted
+
+_POLL_INTERVAL = 0.2
+# Signs of a zip or UTF-16, and of what could stand inside a word and be gone once it is read.
+_OPAQUE = (b"\x00", b"\x1b", b"\\u00", b"&#", "\u200b".encode())
+
+
+def suspect_uploads(unwanted: Unwanted) -> list[Import]:
+    """Those in preview that hold the text, or of which we cannot tell."""
+    return [job for job in Import.objects.filter(state=Import.State.PREVIEW) if _may_hold(job, unwanted)]
+
+
+def _may_hold(job: Import, unwanted: Unwanted) -> bool:
+    if unwanted.erased_json(job.options) != job.options or unwanted.erased(job.agent_name) != job.agent_name:
+        return True
+    with suppress(LeaseLost), kept_file(job) as file:  # It is lost if someone has just discarded the upload.
+        file.seek(0)
+        content = file.read().lower()
+        return bool(content) and any(sign in content for sign in (unwanted.word.encode(), *_OPAQUE))
+    return False
+
+
+def clear_uploads(unwanted: Unwanted) -> Iterator[int]:
+    """Let the imports that are under way end, and drop the suspect uploads. Yields how many after each step."""
+    under_way = Import.objects.filter(state__in=Import.BUSY)
+    ids = list(under_way.values_list("id", flat=True))
+    while under_way.filter(pk__in=ids).exists():
+        if not work_on_imports():  # There may be no server to do it.
+            time.sleep(_POLL_INTERVAL)
+        yield 0
+    for job in suspect_uploads(unwanted):
+        discard_preview(job=job)
+        yield 1

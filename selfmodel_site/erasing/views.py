@@ -1,0 +1,87 @@
+"""The admin log, and the page that erases a text."""
+
+from datetime import timedelta
+
+from django import forms
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_safe
+
+from inventory.models import AdminAction
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.forms import Form, NoteField
+from selfmodel_common.fragments import Fragment, render_page
+from selfmodel_common.pagination import paginate
+from selfmodel_common.views import posted
+from selfmodel_site.accounts import admins_only
+from selfmodel_site.erasing.running import SILENT_AFTER, UNDER_WAY, preview_erasing, start_erasing
+from selfmodel_site.erasing.spellings import SHORTEST, Unwanted
+
+_PAGE_SIZE = 50
+_PREVIEW_LIFETIME = timedelta(hours=1)
+_SALT = "text to erase"
+
+
+def _unkept(field: NoteField) -> NoteField:
+    """Out of drafts, and out of the spelling checker, which some browsers run on a server."""
+    field.widget.attrs |= {"data-secret": True, "spellcheck": "false"}
+    return field
+
+
+class TextForm(Form):
+    text = _unkept(
+        NoteField(
+            label="Text",
+            help_text=f"At least {SHORTEST} characters. Give the secret alone, without the words around it.",
+        )
+    )
+
+
+class ConfirmationForm(Form):
+    previewed = forms.CharField(widget=forms.HiddenInput)  # The page carries the text, so that no server has to.
+    why = _unkept(NoteField(required=False, help_text="For the admin log. The text is erased from this too."))
+
+    def unwanted(self) -> Unwanted:
+        try:
+            return Unwanted(signing.loads(self.cleaned_data["previewed"], salt=_SALT, max_age=_PREVIEW_LIFETIME))
+        except signing.BadSignature:
+            raise InvalidRequest("This preview is too old, so nothing was erased. Cancel, and start again.") from None
+
+
+@admins_only
+@require_safe
+def admin_log(request: HttpRequest) -> HttpResponse:
+    page, silent_since = paginate(request, AdminAction.objects.all(), _PAGE_SIZE), timezone.now() - SILENT_AFTER
+    unfinished = [entry for entry in page if entry.action == UNDER_WAY]
+    running = [entry for entry in unfinished if entry.at > silent_since]
+    context: dict[str, object] = {"page": page, "unfinished": unfinished, "running": running}
+    return render_page(request, "settings/admin_log.html", context, {"entries": Fragment()})
+
+
+@sensitive_post_parameters()
+@admins_only
+@never_cache
+def erase_page(request: HttpRequest) -> HttpResponse:
+    if "previewed" in request.POST:
+        return _erase(request)
+    form = TextForm(posted(request))
+    if form.is_valid():
+        with form.catching_refusals():
+            unwanted = Unwanted(form.cleaned_data["text"])
+            confirmation = ConfirmationForm(initial={"previewed": signing.dumps(unwanted.text, salt=_SALT)})
+            context = {"form": confirmation, "preview": preview_erasing(unwanted)}
+            return render(request, "settings/erase_preview.html", context)
+    return render(request, "settings/erase.html", {"form": form})
+
+
+def _erase(request: HttpRequest) -> HttpResponse:
+    form = ConfirmationForm(request.POST)
+    if form.is_valid():
+        with form.catching_refusals():
+            start_erasing(unwanted=form.unwanted(), by=request.user.get_username(), why=form.cleaned_data["why"])
+            return redirect("admin-log")
+    return render(request, "settings/erase_preview.html", {"form": form})
