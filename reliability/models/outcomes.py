@@ -165,7 +165,7 @@ class Run(models.Model):
 
 
 class Sample(models.Model):
-    """One outcome. What was reported never changes; only `voided`, the score and the grouping do."""
+    """One outcome. Unless an admin erases a text, only `voided`, the score and the grouping change."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
     domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
