@@ -86,7 +86,7 @@ class _Pages:
         while block:
             following, length = struct.unpack_from(">HH", page, block)
             yield number, block + 4, block + length
-            block = following
+            block = following if following > block else 0
         if kind != _TABLE_BRANCH:
             for cell in struct.unpack_from(f">{cells}H", page, header):
                 if page[start := cell + header - 8] >= 0x80:  # A length of one byte is too short to overflow.

@@ -123,16 +123,16 @@ def test_a_secret_that_is_sent_again_can_be_erased_again(api):
 
 @pytest.mark.parametrize(("times", "is_done"), [(1, True), (99, False)])
 def test_what_arrives_meanwhile_is_erased_or_owned_up_to(api, monkeypatch, times, is_done):
-    store, left = rewriting._store, iter(range(times))
+    erase_from, left = rewriting.Rewriter.erase_from, iter(range(times))
 
-    def and_send_again(row, changes):
-        store(row, changes)
-        if isinstance(row, Sample) and next(left, None) is not None:
+    def and_send_again(rewriter, place):
+        yield from erase_from(rewriter, place)
+        if place.model is Sample and next(left, None) is not None:
             api.send("inventory/gaps", host="one", what="hunter2", why="none")
             api.record(note="hunter2")
 
     api.record(note="hunter2")
-    monkeypatch.setattr(rewriting, "_store", and_send_again)
+    monkeypatch.setattr(rewriting.Rewriter, "erase_from", and_send_again)
     ending = erase_text(unwanted=Unwanted("hunter2"), by="admin")
     assert (ending.is_done, "still being sent" in ending.summary) == (is_done, not is_done)
     assert bool(columns_holding(b"hunter2")) != is_done

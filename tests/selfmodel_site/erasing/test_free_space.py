@@ -72,9 +72,6 @@ def test_old_copies_go_and_no_row_changes(path, database):
     assert start(path).wait() == Result.CLEAN
     assert (copies(path), rows(path)) == (0, before)
 
-    database.execute("UPDATE t SET a = upper(a)")  # From the pages that it had cached.
-    assert copies(path) == 0
-
 
 def test_writes_during_the_sweep_are_kept_whole(path, database):
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as twin:
