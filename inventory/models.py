@@ -30,6 +30,14 @@ class Agent(models.Model):
         return self.name
 
 
+class FormerAgentName(models.Model):
+    """A name from before a rename, which still leads to its agent."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="former_names")
+    name = models.TextField()
+    key = models.CharField(max_length=32, unique=True)
+
+
 def _live_now() -> Q:
     now = timezone.now()
     reporting = Q(new_since=None, last_seen__gt=now - HOST_LIFETIME) | Q(last_seen__gt=now - SHORT_LIFE)

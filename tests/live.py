@@ -110,10 +110,9 @@ class Server:
         finally:
             os.killpg(self.process.pid, signal.SIGCONT)
 
-    def manage(self, *arguments, check=True):
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)], env=self.env, cwd=self.folder, capture_output=True, text=True
-        )
+    def manage(self, *arguments, check=True, given=None):
+        command = [*self.command, *map(str, arguments)]
+        done = subprocess.run(command, input=given, env=self.env, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0 or not check, done.stderr
         return done
 
