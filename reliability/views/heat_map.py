@@ -1,5 +1,6 @@
 """Agents by domains, with the kinds of work that are weak for the most agents first."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -21,6 +22,11 @@ class Cell(NamedTuple):
     agent_id: int
     agent: str
     score: float
+
+    @property
+    def name_in_parts(self) -> list[str]:
+        """Where a narrow column may break it. Browsers know only spaces and hyphens."""
+        return re.split(r"(?<=[_/.:])", self.name)
 
     @property
     def is_weak(self) -> bool:
@@ -60,6 +66,6 @@ def heat_map(request: HttpRequest, domains: DomainQuerySet) -> Context:
     rows.sort(key=lambda row: (not any(row.cells), -row.weak, row.pk))
     return {
         "heat_page": columns,
-        "heat_names": [next(iter(column.values())).name for column in columns],
+        "heat_heads": [next(iter(column.values())) for column in columns],
         "heat_rows": [row for row in rows if row.weak or any(row.cells)],
     }

@@ -73,10 +73,10 @@ def test_the_heat_map_leads_with_the_work_that_is_weak_for_the_most_agents(viewe
     history(scout, "Deploy", 1, "0")
     history(scout, "search", 1, "000")
     context = viewer.get("/").context
-    assert context["heat_names"][:3] == ["deploy", "search", "fine 0"]
+    assert [head.name for head in context["heat_heads"][:3]] == ["deploy", "search", "fine 0"]
     rows = [(row.name, row.weak, [cell and cell.shade for cell in row.cells[:3]]) for row in context["heat_rows"]]
     assert rows == [("scout", 2, ["poor", "dire", None]), ("atlas", 1, ["poor", None, "fair"])]
-    assert viewer.get("/", {"map": 2}).context["heat_names"] == ["fine 10", "fine 11"]
+    assert [head.name for head in viewer.get("/", {"map": 2}).context["heat_heads"]] == ["fine 10", "fine 11"]
 
 
 def test_alerts_lead_with_their_owner_and_a_snoozed_one_needs_nobody_today(reviewer, correct, api):
