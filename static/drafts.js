@@ -56,6 +56,7 @@
       field[propertyOf(field)] = value;
       if (isText(field)) unfold(field);
     }
+    if (fieldsOf(form).filter(isText).every((field) => field.value === field.defaultValue)) return; // Nothing to clear.
     const note = Object.assign(document.createElement("p"), { className: "hint unsent", textContent: "A draft, kept in this browser only. " });
     const clear = Object.assign(document.createElement("button"), { type: "reset", textContent: "Clear" });
     note.append(clear);
@@ -98,7 +99,9 @@
   document.addEventListener("formdata", ({ target, formData }) => {
     const draft = posts(target) && read(keyOf(target));
     if (!draft) return;
-    write(keyOf(target), { ...draft, sent: namesOf(target) });
+    // A button's data-leaves names a field that it sends and does not save.
+    const left = [...target.querySelectorAll("[data-leaves]")].filter(({ name }) => formData.has(name)).map(({ dataset }) => dataset.leaves);
+    write(keyOf(target), { ...draft, sent: namesOf(target).filter((name) => !left.includes(name)) });
     formData.set("draft-id", draft.id);
   });
   for (const event of ["htmx:afterSwap", "htmx:afterOnLoad"]) document.addEventListener(event, catchUp);

@@ -69,8 +69,8 @@ def draw_sheet(
         sections.append({"name": name, "title": SECTIONS[name], "total": len(listed), "rows": rows})
         unseen |= {each.domain.pk for each in listed[len(shown) :]}
     seen = {each.domain.pk for each in live} - unseen
-    # A change that nobody saw is still news at the next review.
-    scores = {each.domain.pk: each.now if each.domain.pk in seen else each.then for each in found}
+    # A change that nobody saw is still news at the next review, which may also have domains that changed hands.
+    scores = {each.domain.pk: each.now if each.domain.pk in seen else each.then for each in everyones}
     return Sheet(
         drawn_at=drawn_at,
         period=period,

@@ -136,3 +136,18 @@ def test_the_audits_rows_and_summary_outlive_a_lapsed_sign_in(page, server):
     for typed in ("Made platform the owner", "Slow down."):
         expect(page.locator("main")).to_contain_text(typed)
     assert page.evaluate(KEPT) == ""
+
+
+def test_the_audits_summary_stays_a_draft_when_only_the_rows_are_saved(page, server):
+    server.call("/v1/self-model/outcome", {"domain": "deploy", "success": False}, key=server.key())
+    page.goto("/audit/")
+    page.get_by_label("What did you decide?").fill("Slow down.")
+    page.get_by_label("Owner of deploy").fill("platform")
+    page.keyboard.press("Enter")
+    expect(page.locator("#decisions")).to_contain_text("Made platform the owner")
+    page.wait_for_load_state()
+    expect(page.get_by_text("A draft, kept in this browser")).to_have_count(0)
+    lapse(page)
+    page.get_by_role("button", name="Finish the review").click()
+    sign_in(page)
+    expect(page.get_by_label("What did you decide?")).to_have_value("Slow down.")

@@ -157,6 +157,13 @@ def test_a_review_of_one_owner_holds_their_rows_and_what_was_given_away(reviewer
     assert sections(reviewer, owner="ci team") == {"new": ["build"]}
 
 
+def test_a_domain_that_changes_hands_is_not_new_to_its_next_owners_review(reviewer, api, weak):
+    Screen(reviewer).type(weak[0], owner="ci team").finish()
+    Screen(reviewer, owner="ci team").finish()
+    Screen(reviewer).type(weak[1], owner="ci team").send(save="")
+    assert sections(reviewer, owner="ci team") == {"still": ["build", "deploy"]}
+
+
 def test_reviews_of_two_agents_can_be_held_at_once(reviewer, admin, api, weak):
     scout = Api("scout")
     scout.record()
