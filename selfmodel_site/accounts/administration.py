@@ -43,10 +43,10 @@ def new_key(request: HttpRequest) -> HttpResponse:
         names = Agent.objects.values_list("name", flat=True)
         return render(request, "settings/new_key.html", {"form": form, "agent_names": names})
     agent, read_only = ensure_agent(name=form.cleaned_data["agent"]), form.cleaned_data["read_only"]
-    if form.cleaned_data["auto_trials"]:
-        configure_agent(agent=agent, trials="auto")
     name, submission = form.cleaned_data["name"], submission_of(request, "key")
     issued = issue_key_once(agent=agent, name=name, read_only=read_only, submission=submission)
+    if form.cleaned_data["auto_trials"] and not issued.is_repeat:
+        configure_agent(agent=agent, trials="auto")
     context = {"agent": agent, "issued": issued, "key": issued.token, "read_only": read_only}
     # No redirect: the key would have to wait somewhere, and it is stored nowhere.
     return render(request, "settings/key.html", context | {"arrivals": arrivals(agent, issued.record.pk)})
