@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils.crypto import salted_hmac
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import slugify
 
 from selfmodel_common.fragments import htmx_of
@@ -19,6 +20,13 @@ R = TypeVar("R", bound=HttpResponseBase)
 def posted(request: HttpRequest) -> Any:
     """A form's data: what was posted, even if that is nothing, or else None."""
     return request.POST if request.method == "POST" else None
+
+
+def way_back(request: HttpRequest) -> str:
+    """The page of this site that a form was reached from, or nothing."""
+    htmx = htmx_of(request)
+    origin = (htmx and htmx.current_url_abs_path) or request.GET.get("next", "")
+    return origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else ""
 
 
 def submission_of(request: HttpRequest, purpose: str) -> str:

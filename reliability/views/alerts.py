@@ -12,6 +12,7 @@ from reliability.views.overview_filters import AgentPicker
 from selfmodel_common.errors import NotFound
 from selfmodel_common.pagination import paginate
 from selfmodel_common.text import counted
+from selfmodel_common.views import way_back
 
 
 @require_safe
@@ -43,4 +44,4 @@ def snooze_alert(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         state = f"snoozed for {counted(days, 'day')}" if days else "no longer snoozed"
         messages.success(request, f"Alerts for {alert.domain.name} are {state}.")
-    return redirect("alerts")
+    return redirect(way_back(request) or "alerts")

@@ -5,7 +5,6 @@ from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from inventory.views import reviewers_only
 from reliability.corrections import Signature, follow_up, merge_domains, rename_domain, set_archived, set_voided
@@ -15,9 +14,8 @@ from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
 from reliability.views.merged import follows_merges, stops_at_merges
 from selfmodel_common.forms import Form
-from selfmodel_common.fragments import htmx_of
 from selfmodel_common.text import counted
-from selfmodel_common.views import posted
+from selfmodel_common.views import posted, way_back
 
 _PREVIEW = 10
 
@@ -102,9 +100,5 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
             owner = form.cleaned_data["owner"] if "owner" in form.changed_data else None
             follow_up(domain=domain, owner=owner, note=form.cleaned_data["note"], by=request.user.get_username())
             messages.success(request, f"Saved for {domain.name}.")
-            htmx = htmx_of(request)
-            origin = (htmx and htmx.current_url_abs_path) or request.GET.get("next", "")
-            return redirect(
-                origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else domain
-            )
+            return redirect(way_back(request) or domain)
     return render(request, "reliability/follow_up.html", {"domain": domain, "form": form})

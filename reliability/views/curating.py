@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from inventory.views import reviewers_only
 from reliability.corrections import (
@@ -21,7 +22,7 @@ from reliability.views.corrections import signature, ticked
 from reliability.views.forms import ReasonForm, WordingForm
 from reliability.views.lesson_forms import NewLessonForm
 from selfmodel_common.text import counted
-from selfmodel_common.views import posted
+from selfmodel_common.views import posted, way_back
 
 
 def _ticked_lessons(request: HttpRequest, domain: Domain) -> list[Lesson]:
@@ -85,6 +86,7 @@ def regroup(request: HttpRequest, pk: int, grouped: bool) -> HttpResponse:
 @reviewers_only
 def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
     lesson = get_object_or_404(Lesson.objects.select_related("domain"), pk=pk)
+    back = way_back(request) or reverse("lessons", args=[lesson.domain_id])
     form = (WordingForm if action == "reword" else ReasonForm)(posted(request), initial={"text": lesson.text})
     if form.is_valid():
         with form.catching_refusals():
@@ -98,6 +100,6 @@ def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
             else:
                 set_retired(lesson=lesson, retired=action == "retire", signature=signed)
             messages.success(request, "Saved.")
-            return redirect("lessons", lesson.domain_id)
-    context = {"domain": lesson.domain, "lesson": lesson, "form": form, "action": action}
+            return redirect(back)
+    context = {"domain": lesson.domain, "lesson": lesson, "form": form, "action": action, "back": back}
     return render(request, "reliability/curate.html", context)

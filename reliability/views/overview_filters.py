@@ -15,7 +15,9 @@ from selfmodel_common.text import matching
 
 
 class AgentPicker(FilterForm):
-    agent = AgentField(empty_label="All agents")
+    agent = AgentField(
+        empty_label="All agents", error_messages={"invalid_choice": "There is no such agent, so all are shown."}
+    )
 
 
 def long_silent() -> Q:
@@ -62,6 +64,7 @@ class DomainFilter(FilterForm):
 
     def __init__(self, query: Any) -> None:
         super().__init__({"days": ""} | query.dict())
+        self.errors.pop("agent", None)  # The picker shows it.
 
     @property
     def since(self) -> datetime:

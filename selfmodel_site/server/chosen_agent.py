@@ -52,6 +52,8 @@ def _makes_a_choice(request: HttpRequest) -> bool:
     htmx = htmx_of(request)
     if htmx and htmx.current_url and urlsplit(htmx.current_url).path != request.path:
         return False  # Another page has borrowed a part of this one.
+    if htmx and htmx.target == "arrivals":
+        return False  # Connect polls by itself, perhaps in a forgotten tab.
     if page in _PAGES_OF_ANY_AGENTS or _COOKIE in request.COOKIES:
         return True
     # Such a page opens on the first agent, and sends it along with any other filter.

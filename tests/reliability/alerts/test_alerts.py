@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import timedelta
 from itertools import islice
 
@@ -235,6 +236,22 @@ def test_a_merge_leaves_one_open_alert(api, news, results, told):
     merge_domains(source=api.domain(), target=api.domain("other"), signature=Signature("test", "why"))
     assert types(news()) == told
     assert Alert.objects.open().get().domain.name == "other"
+
+
+def test_a_snooze_leads_back_to_the_same_list(api, news, reviewer):
+    batch(api, POOR)
+    news()
+    address = f"/alerts/?agent={api.agent.pk}&open=1"
+    [action] = re.findall(r'action="(/alerts/[^"]+)"', reviewer.get(address).text)
+    assert reviewer.post(action, {"days": 1})["Location"] == address
+
+
+def test_a_domains_alert_is_reached_though_another_agent_is_chosen(api, news, viewer):
+    batch(api, POOR)
+    news()
+    viewer.get("/", {"agent": Api("scout").agent.pk})
+    [link] = re.findall(r'href="([^"]+)">Opened', viewer.get(api.domain().get_absolute_url()).text)
+    assert list(viewer.get(link, follow=True).context["open"]) == [Alert.objects.get()]
 
 
 def test_a_snooze_silences_the_domain_until_it_ends(api, news, reviewer):

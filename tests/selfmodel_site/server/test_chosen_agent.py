@@ -50,3 +50,20 @@ def test_an_agent_that_is_gone_is_not_followed(viewer, scout):
     viewer.get("/", {"agent": scout})
     viewer.cookies["selfmodel_session_agent"] = str(scout + 1)
     assert viewer.get("/").status_code == 200
+
+
+def test_a_connect_page_left_open_does_not_choose_again_when_a_report_arrives(viewer, api, scout):
+    poll = viewer.get("/connect/", {"agent": api.agent.pk}).context["arrivals"]["next_look"]
+    viewer.get("/", {"agent": scout})
+    api.record("deploy", True)
+    headers = {"HX-Request": "true", "HX-Target": "arrivals", "HX-Current-URL": "/connect/"}
+    assert viewer.get(poll, headers=headers).status_code == 200
+    assert chosen(viewer) == str(scout)
+
+
+@pytest.mark.parametrize("page", ["/", "/alerts/"])
+def test_a_link_to_an_agent_that_is_gone_says_so_once(viewer, api, page):
+    api.record("deploy", True)
+    text = viewer.get(page, {"agent": api.agent.pk + 1}).text
+    assert text.count("There is no such agent, so all are shown.") == 1
+    assert "valid choice" not in text
