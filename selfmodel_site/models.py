@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
@@ -19,6 +20,18 @@ class ApiKey(models.Model):
         constraints = [
             models.CheckConstraint(condition=Q(agent__isnull=False) | Q(read_only=True), name="team_key_is_read_only")
         ]
+
+
+class Identity(models.Model):
+    """Who a person is at the single sign-on provider. A person with none is local."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    has_role = models.BooleanField(help_text="Whether their groups gave them one when they last tried to sign in")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_person_per_identity")]
 
 
 class SetupLink(models.Model):

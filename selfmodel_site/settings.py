@@ -1,5 +1,6 @@
 """Safe with nothing set. docs/production.md lists every environment variable."""
 
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from selfmodel_site.oidc import oidc_from
 from selfmodel_site.secret import stored_secret
 
 env = environ.Env()
@@ -152,6 +154,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+OIDC = oidc_from(os.environ)
 LOGIN_REDIRECT_URL = "overview"
 LOGOUT_REDIRECT_URL = "login"
 # Cookies ignore ports, so this name keeps a demo, a real site and other Django apps on one machine apart.
@@ -175,5 +178,6 @@ LOGGING = {
     "formatters": {"keyless": {"()": "selfmodel_site.logs.KeylessFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "keyless"}},
     "root": {"handlers": ["stderr"], "level": env.str("SELFMODEL_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
+    # At DEBUG, Authlib would log each sign-on's PKCE secret.
+    "loggers": {"django": {"handlers": [], "level": "NOTSET"}, "authlib": {"level": "WARNING"}},
 }

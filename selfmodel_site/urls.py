@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
-from selfmodel_site.accounts import administration, connecting, sign_in
+from selfmodel_site.accounts import administration, connecting, sign_in, sign_on
 from selfmodel_site.api import api
 from selfmodel_site.metrics import metrics
 from selfmodel_site.server import errors, plotly
@@ -14,6 +14,8 @@ urlpatterns = [
     path("connect/", connecting.connect_page, name="connect"),
     path("setup/", sign_in.first_admin, name="setup"),
     path("accounts/login/", sign_in.login_page, name="login"),
+    path("accounts/sign-on/", sign_on.start, name="sign-on"),
+    path("accounts/sign-on/callback/", sign_on.finish, name="sign-on-callback"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("accounts/password/", sign_in.ChangePassword.as_view(), name="password"),
     path("settings/", administration.settings_page, name="settings"),

@@ -15,6 +15,7 @@ from reliability.files import ImportOptions, import_outcomes, start_import, work
 from reliability.models import Channel, Import
 from reliability.trials import start_trial, stop_trial
 from selfmodel_site.accounts import issue_key
+from selfmodel_site.models import Identity
 from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
 from tests import otlp
 from tests.cast import Api, at, catch_up
@@ -66,6 +67,7 @@ def fill(text="text"):
     catch_up()
     review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
     person = User.objects.create(username=" ".join(text.split()))
+    Identity.objects.create(user=person, issuer=text, subject=text, has_role=True)
     channel = Channel.objects.create(
         service="Webhook", place=text, url="http://127.0.0.1/", agent=peer.agent, error=text
     )

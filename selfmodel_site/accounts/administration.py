@@ -16,7 +16,7 @@ from selfmodel_common.views import posted, submission_of
 from selfmodel_site.accounts.connecting import arrivals
 from selfmodel_site.accounts.forms import AccessForm, AgentForm, KeyForm, NewPersonForm, TeamKeyForm
 from selfmodel_site.accounts.keys import issue_key_once, revoke_key
-from selfmodel_site.accounts.people import role_of, set_access
+from selfmodel_site.accounts.people import has_admin, role_of, set_access
 from selfmodel_site.models import ApiKey
 
 # No role is given this permission, so only superusers have it.
@@ -26,11 +26,12 @@ admins_only = permission_required("selfmodel_site.add_apikey", raise_exception=T
 @admins_only
 @require_safe
 def settings_page(request: HttpRequest) -> HttpResponse:
-    users = User.objects.prefetch_related("user_permissions").order_by("-is_active", "username")
+    users = User.objects.select_related("identity").prefetch_related("user_permissions")
     context = {
         "agents": Agent.objects.prefetch_related("keys"),
         "team_keys": ApiKey.objects.filter(agent=None),
-        "people": [(user, role_of(user)) for user in users],
+        "people": [(user, role_of(user)) for user in users.order_by("-is_active", "username")],
+        "has_admin": has_admin(),
     }
     return render(request, "settings/settings.html", context)
 
@@ -100,7 +101,7 @@ def edit_person(request: HttpRequest, pk: int) -> HttpResponse:
     form = AccessForm(posted(request), person=person, initial={"role": role_of(person), "active": person.is_active})
     if form.is_valid():
         with form.catching_refusals():
-            if password := form.cleaned_data["password"]:
+            if password := form.cleaned_data.get("password"):
                 person.set_password(password)
             set_access(user=person, role=form.wanted("role"), active=form.wanted("active"))
             if password:

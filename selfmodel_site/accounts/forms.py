@@ -1,13 +1,13 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import PasswordChangeForm, UserCreationForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 
 from inventory.agents import MAX_AGENT_NAME
 from selfmodel_common.forms import Form, LineField
-from selfmodel_site.accounts.people import Role
+from selfmodel_site.accounts.people import Role, uses_sign_on
 
 PASSWORD_ADVICE = "At least 8 characters, and not a common one."
 
@@ -53,6 +53,14 @@ class AccountForm(UserCreationForm):  # type: ignore[type-arg]
         self.fields["password1"].help_text = PASSWORD_ADVICE
 
 
+class SignInForm(AuthenticationForm):
+    def confirm_login_allowed(self, user: Any) -> None:
+        """Django's `changepassword` can give anyone a password, which must not lead around the provider."""
+        super().confirm_login_allowed(user)
+        if uses_sign_on(user):
+            raise forms.ValidationError("This account signs in only through single sign-on.")
+
+
 class OwnPasswordForm(PasswordChangeForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, label_suffix="", **kwargs)
@@ -77,9 +85,13 @@ class AccessForm(Form):
     def __init__(self, *args: Any, person: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.person = person
+        if uses_sign_on(person):
+            del self.fields["role"], self.fields["password"]
 
     def wanted(self, name: str) -> Any:
         """A field left as the page showed it keeps its present value, which another admin may have changed since."""
+        if name not in self.fields:
+            return self.initial[name]
         is_untouched = self.add_initial_prefix(name) in self.data and name not in self.changed_data
         return self.initial[name] if is_untouched else self.cleaned_data[name]
 

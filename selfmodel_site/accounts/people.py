@@ -6,12 +6,12 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Permission, User
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import TextChoices
+from django.db.models import QuerySet, TextChoices
 from django.utils import timezone
 
 from selfmodel_common.errors import Conflict, Forbidden
 from selfmodel_site.accounts.keys import hash_of
-from selfmodel_site.models import SetupLink
+from selfmodel_site.models import Identity, SetupLink
 
 
 class Role(TextChoices):
@@ -26,18 +26,32 @@ def role_of(user: User) -> Role:
     return Role.REVIEWER if any(each.codename == "review" for each in user.user_permissions.all()) else Role.VIEWER
 
 
+def uses_sign_on(user: User) -> bool:
+    return hasattr(user, "identity")
+
+
 def set_access(*, user: User, role: Role, active: bool = True) -> None:
-    """Save the person with this role, unless that would leave the site without an admin."""
+    """Save the person with this role, unless that would leave the site without a local admin."""
     with transaction.atomic():
-        admins = list(User.objects.select_for_update().filter(is_superuser=True, is_active=True).order_by("id"))
+        admins = list(_local_admins().select_for_update().order_by("id"))
         if user.is_active != active:
             _sign_out_everywhere(user)
-        user.is_superuser, user.is_active = role == Role.ADMIN, active
-        if admins == [user] and not (user.is_superuser and active):
-            raise Conflict("The site needs an admin. Make someone else one first.")
-        user.save()
-        review = Permission.objects.filter(content_type__app_label="inventory", codename="review")
-        user.user_permissions.set(review if role == Role.REVIEWER else [])
+        if admins == [user] and not (role == Role.ADMIN and active):
+            raise Conflict("The site needs an admin who signs in with a password. Make someone else one first.")
+        user.is_active = active
+        save_with_role(user=user, role=role)
+
+
+def save_with_role(*, user: User, role: Role) -> None:
+    user.is_superuser = role == Role.ADMIN
+    user.save()
+    review = Permission.objects.filter(content_type__app_label="inventory", codename="review")
+    user.user_permissions.set(review if role == Role.REVIEWER else [])
+
+
+def _local_admins() -> QuerySet[User]:
+    """Those who can get in while the single sign-on provider is down."""
+    return User.objects.filter(is_superuser=True, is_active=True).exclude(pk__in=Identity.objects.values("user"))
 
 
 def _sign_out_everywhere(user: User) -> None:
@@ -48,7 +62,8 @@ def _sign_out_everywhere(user: User) -> None:
 
 
 def has_admin() -> bool:
-    return User.objects.filter(is_superuser=True, is_active=True).exists()
+    """Whether there is a local one."""
+    return _local_admins().exists()
 
 
 def issue_setup_token() -> str:

@@ -12,7 +12,7 @@ from tests.cast import Api, Team
 
 NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
-    NOBODY: "login plotly setup",
+    NOBODY: "login plotly setup sign-on sign-on-callback",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
         compare alerts connect approvals trials trial""",
@@ -25,6 +25,7 @@ LEAST_ROLE = {
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}
 STATUS_OF_A_GET["snooze-alert"] = STATUS_OF_A_GET["stop-trial"] = 405
+STATUS_OF_A_GET["sign-on"] = STATUS_OF_A_GET["sign-on-callback"] = 404  # It is off here. sign_on/ turns it on.
 PLAUSIBLE_FORM = {"why": "x", "newest": 10**9, "result": "failure", "name": "x", "text": "x", "owner": "x"}
 
 OUTCOME = {"domain": "secret-domain", "success": False, "failurePattern": "secret-lesson", "id": "one"}

@@ -24,6 +24,7 @@ from reliability.telemetry import apply_new_rules, receive, set_rule
 from reliability.trials import start_trial
 from selfmodel_site.accounts import issue_key, issue_setup_token
 from selfmodel_site.accounts.people import Role, set_access
+from selfmodel_site.models import Identity
 from tests import otlp
 from tests.cast import catch_up
 
@@ -126,6 +127,8 @@ def _add_people():
         user.set_password(PASSWORD)
         set_access(user=user, role=role)
     user.groups.add(group)
+    signed_on = User.objects.create_user("signed-on")
+    Identity.objects.create(user=signed_on, issuer="https://id.example.com", subject="248289761001", has_role=True)
 
 
 def contents():

@@ -1,0 +1,85 @@
+"""From the provider's checked claims to a person with a role."""
+
+import re
+from collections.abc import Mapping
+from itertools import chain, count
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError
+
+from inventory.agents import NO_AGENT, writing
+from selfmodel_common.text import fold
+from selfmodel_site.accounts.people import Role, save_with_role
+from selfmodel_site.accounts.sign_on.failures import BadAnswer, Failure, NoRole, SwitchedOff, TooManyGroups
+from selfmodel_site.models import Identity
+from selfmodel_site.oidc import Oidc
+
+Claims = Mapping[str, Any]
+
+NAME_CLAIMS = ("preferred_username", "email", "name")
+_EVERYONE = "*"
+_LONGEST_NAME = 140  # Django allows 150, which leaves room for a number.
+
+
+def admit(*, claims: Claims, oidc: Oidc) -> User:
+    """Store the role that the groups give, or the loss of it. Then return the person, or raise why they stay out."""
+    subject = claims["sub"]
+    if not (isinstance(subject, str) and subject.isprintable() and 0 < len(subject) <= 255):
+        raise BadAnswer("its subject is not a text of 1 to 255 characters")
+    role = _role_for(_groups_in(claims, oidc), oidc)
+    try:
+        user = _follow(claims, role)
+    except IntegrityError:  # Another request has just added this newcomer, or taken their name.
+        user = _follow(claims, role)
+    if user is None or role is None:
+        raise _why_no_role(claims, oidc)
+    if not user.is_active:
+        raise SwitchedOff(f"{user.username} may not sign in")
+    return user
+
+
+def _groups_in(claims: Claims, oidc: Oidc) -> set[str]:
+    """A missing claim is no groups, since many providers leave an empty list out. A text is one group."""
+    found = claims.get(oidc.groups_claim)
+    return {each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)}
+
+
+def _role_for(groups: set[str], oidc: Oidc) -> Role | None:
+    return next((Role(role) for role, listed in oidc.groups_by_role.items() if listed & {*groups, _EVERYONE}), None)
+
+
+def _follow(claims: Claims, role: Role | None) -> User | None:
+    """Only the issuer and subject find a person. A newcomer with no role is not stored."""
+    identity = {"issuer": claims["iss"], "subject": claims["sub"]}
+    with writing(NO_AGENT):
+        user = (
+            User.objects.select_for_update().filter(pk__in=Identity.objects.filter(**identity).values("user")).first()
+        )
+        if user is None and role is None:
+            return None
+        user = user or User(username=_free_name(claims))
+        if role is None or user.has_usable_password():
+            user.set_unusable_password()  # It is random, and a change of it ends all their sessions.
+        save_with_role(user=user, role=role or Role.VIEWER)
+        Identity.objects.update_or_create(**identity, defaults={"user": user, "has_role": role is not None})
+        return user
+
+
+def _free_name(claims: Claims) -> str:
+    offered = (claims.get(name) for name in NAME_CLAIMS)
+    spelled = (re.sub(r"[^\w.@+]+", "-", User.normalize_username(each)) for each in offered if isinstance(each, str))
+    wanted = next(filter(None, (each[:_LONGEST_NAME].strip("-") for each in spelled)), "person")
+    taken = set(map(fold, User.objects.values_list("username", flat=True)))
+    return next(name for name in chain([wanted], (f"{wanted}-{n}" for n in count(2))) if fold(name) not in taken)
+
+
+def _why_no_role(claims: Claims, oidc: Oidc) -> Failure:
+    who, claim = f"subject {claims['sub']}", oidc.groups_claim
+    if claim in claims:
+        return NoRole(f"{who} is in no listed group, but in {sorted(_groups_in(claims, oidc))}")
+    # Past 200 groups, Entra ID sends a pointer to its own API instead.
+    elsewhere = claims.get("_claim_names")
+    if isinstance(elsewhere, dict) and claim in elsewhere:
+        return TooManyGroups(f"{who} has a pointer in place of the claim {claim}")
+    return NoRole(f"{who} has no claim {claim}, only {sorted(claims)}")
