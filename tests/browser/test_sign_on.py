@@ -1,54 +1,71 @@
-"""Single sign-on through oidc-provider-mock, which is another site to the browser: `localhost`, not 127.0.0.1."""
+"""Single sign-on through oidc_provider.py, which is another site to the browser: `localhost`, not 127.0.0.1."""
 
-from contextlib import ExitStack
+import socket
+import subprocess
+import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-import requests
-from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
 from tests.browser.test_every_page import faults_of
 from tests.cast import PASSWORD
-from tests.live import Server
-
-pytestmark = pytest.mark.filterwarnings("ignore:Using the OpenID Connect grants")  # About the provider's code.
+from tests.live import Server, free_port, wait_until
 
 
 @pytest.fixture
-def provider():
-    with ExitStack() as stack:
-        running = stack.enter_context(run_server_in_thread(require_client_registration=True, require_nonce=True))
-        yield SimpleNamespace(url=f"http://localhost:{running.server_port}", stop=stack.close)
+def site(tmp_path, migrated):
+    with closing(Server(tmp_path / "server", copy_of=migrated)) as not_started:
+        yield not_started
 
 
 @pytest.fixture
-def server(tmp_path, migrated, provider):
-    site = Server(tmp_path / "server", copy_of=migrated)
-    registration = {"redirect_uris": [f"{site.url}/accounts/sign-on/callback/"]}
-    client = requests.post(f"{provider.url}/oauth2/clients", json=registration).json()
-    settings = {"ISSUER": provider.url, "CLIENT_ID": client["client_id"], "CLIENT_SECRET": client["client_secret"]}
+def provider(tmp_path, site):
+    port, callback = free_port(), f"{site.url}/accounts/sign-on/callback/"
+    process = subprocess.Popen([sys.executable, "-m", "tests.browser.oidc_provider", str(port), tmp_path, callback])
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def stop():
+        process.kill()
+        process.wait()
+
+    try:
+        wait_until(listens)
+        yield SimpleNamespace(url=f"http://localhost:{port}/o", stop=stop)
+    finally:
+        stop()
+
+
+@pytest.fixture
+def server(site, provider):
+    settings = {"ISSUER": provider.url, "CLIENT_ID": "selfmodel", "CLIENT_SECRET": "$ecret"}
     settings |= {"ADMIN_GROUPS": "ops", "REVIEWER_GROUPS": "leads"}
     site.env |= {f"SELFMODEL_OIDC_{name}": value for name, value in settings.items()}
-    with site:
-        yield site
+    site.start()
+    return site
 
 
 @pytest.fixture
-def visitor(browser, server, provider):
+def visitor(browser, server):
     """A second browser, which nobody has signed in to."""
     with browser.new_context(base_url=server.url) as context:
-        # The provider's page asks a CDN for its style.
-        context.route(lambda url: not url.startswith((server.url, provider.url)), lambda route: route.abort())
+        # The provider's page may ask a CDN for its style.
+        context.route(lambda url: not url.startswith((server.url, "http://localhost:")), lambda route: route.abort())
         yield context.new_page()
 
 
-def sign_on(visitor, provider, groups):
-    claims = {"preferred_username": "admin", "groups": groups}
-    requests.put(f"{provider.url}/users/u-1", json=claims).raise_for_status()
+def sign_on(visitor, groups, consent="Authorize"):
+    visitor.context.clear_cookies(domain="localhost")
     visitor.get_by_role("link", name="single sign-on").or_(visitor.get_by_role("link", name="Try again")).click()
-    visitor.get_by_placeholder("sub").fill("u-1")
-    visitor.get_by_role("button", name="Authorize").click()
+    visitor.locator("[name=name]").fill("admin")
+    visitor.locator("[name=groups]").fill(groups)
+    visitor.get_by_role("button", name="Go on").click()
+    visitor.get_by_role("button", name=consent).click()
 
 
 def sign_out(page):
@@ -57,15 +74,14 @@ def sign_out(page):
 
 
 @pytest.mark.slow
-def test_groups_give_the_role_and_a_local_name_is_left_alone(page, visitor, provider):
+def test_groups_give_the_role_and_a_local_name_is_left_alone(page, visitor):
     visitor.goto("/record/")
     assert faults_of(visitor) == []
-    visitor.get_by_role("link", name="single sign-on").click()
-    visitor.get_by_role("button", name="Deny").click()
+    sign_on(visitor, "leads", consent="Cancel")
     expect(visitor.get_by_role("heading")).to_have_text("The sign-in was declined")
     assert faults_of(visitor) == []
 
-    sign_on(visitor, provider, ["leads"])
+    sign_on(visitor, "leads")
     visitor.wait_for_url("/record/")
     expect(visitor.locator(".menu summary")).to_have_text("admin-2")
     assert visitor.goto("/settings/").status == 403
@@ -74,12 +90,12 @@ def test_groups_give_the_role_and_a_local_name_is_left_alone(page, visitor, prov
 
     visitor.goto("/")
     sign_out(visitor)
-    sign_on(visitor, provider, ["ops"])
+    sign_on(visitor, "ops")
     visitor.wait_for_url("/")
     assert visitor.goto("/settings/").status == 200
 
     sign_out(visitor)
-    sign_on(visitor, provider, [])
+    sign_on(visitor, "")
     expect(visitor.get_by_role("heading")).to_have_text("You have no access to Selfmodel")
 
 

@@ -106,6 +106,10 @@ def test_a_refused_consent_keeps_the_destination_and_shows_no_outside_text(provi
     assert "Call us" not in response.text
 
 
+def test_a_refusal_needs_no_state(provider, client):
+    assert_refused(client.get(f"{START}callback/?error=access_denied"), 403, "declined")
+
+
 def test_a_callback_works_once_and_only_in_its_own_browser(provider, client):
     callback = provider.callback(client, "/audit/")
     assert_refused(Client().get(callback), 400, "expired")
