@@ -58,11 +58,13 @@ def _follow(claims: Claims, role: Role | None) -> User | None:
         )
         if user is None and role is None:
             return None
-        user = user or User(username=_free_name(claims))
+        if user is None:
+            user = User.objects.create_user(_free_name(claims))
+            Identity.objects.create(**identity, user=user, has_role=True)
         if role is None or user.has_usable_password():
             user.set_unusable_password()  # It is random, and a change of it ends all their sessions.
         save_with_role(user=user, role=role or Role.VIEWER)
-        Identity.objects.update_or_create(**identity, defaults={"user": user, "has_role": role is not None})
+        Identity.objects.filter(user=user).update(has_role=role is not None)
         return user
 
 

@@ -151,6 +151,14 @@ def test_a_name_that_is_taken_at_the_last_moment_gives_way(provider, viewer, mon
     assert User.objects.get(identity__subject="1").username == "viewer-2"
 
 
+def test_a_newcomer_who_arrives_twice_at_once_is_one_person(provider, monkeypatch):
+    provider.sign_on()
+    lookups = iter([User.objects.none(), User.objects.all()])  # The first runs before the twin has committed.
+    monkeypatch.setattr(User.objects, "select_for_update", lambda: next(lookups))
+    assert provider.sign_on().status_code == 302
+    assert User.objects.get().username == "pat"
+
+
 def test_no_page_gives_such_a_person_a_password_or_a_role(provider, admin):
     browser = provider.sign_on().client
     assert "Change password" not in browser.get("/").text
