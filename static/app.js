@@ -25,6 +25,12 @@ function closeMenus(shouldClose) {
 document.addEventListener("click", ({ target }) => closeMenus((menu) => !menu.contains(target)));
 document.addEventListener("keydown", ({ key }) => closeMenus(() => key === "Escape"));
 
+document.addEventListener("click", ({ target }) => {
+  const boxes = target.matches("[data-tick-all]") ? [...target.form.querySelectorAll("[type=checkbox]")] : [];
+  const wereAllTicked = boxes.every((box) => box.checked);
+  for (const box of boxes) box.checked = !wereAllTicked;
+});
+
 document.addEventListener("click", ({ target }) => target.matches("[data-calendar]") && target.showPicker());
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-calendar]")) return;

@@ -27,6 +27,7 @@ NOT_TEXT = {
     "FormerAgentName": "key",
     "Gap": "key",
     "Host": "key",
+    "Identity": "issuer subject",
     "Import": "problem_field worker",
     "Item": "key kind",
     "OtlpExport": "digest",

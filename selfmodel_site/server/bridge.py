@@ -21,7 +21,7 @@ from selfmodel_site.server.handler import Answer, Handler
 from selfmodel_site.server.middleware import body_limit, is_too_large
 from selfmodel_site.server.pools import Pools, may_pool
 
-_THREADS = 4
+VIEW_THREADS = 4
 _BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
 _PIECE = 64 * 1024  # Bytes of a reply that are handed over at once.
 _DRAIN_SECONDS = 5
@@ -34,7 +34,7 @@ class _CallerLeft(Exception):
 class Bridge:
     def __init__(self) -> None:
         self._handler = Handler()
-        self._views = ThreadPoolExecutor(_THREADS)
+        self._views = ThreadPoolExecutor(VIEW_THREADS)
         self._pools = Pools(self._handler)
         self._downloads = ThreadPoolExecutor(1)  # However many there are, they take turns here and not with the views.
 

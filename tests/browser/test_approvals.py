@@ -22,3 +22,7 @@ def test_a_reviewer_works_down_a_long_queue_without_losing_their_place(page, ser
     page.get_by_role("button", name="Reword").click()
     page.wait_for_url("/approvals/")
     expect(page.get_by_role("checkbox", name="a step broke")).to_be_visible()
+
+    page.get_by_role("button", name="Tick this page").click()
+    page.get_by_role("button", name="Reject the ticked").click()
+    expect(page.get_by_role("checkbox")).to_have_count(0)
