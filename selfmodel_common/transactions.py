@@ -8,8 +8,11 @@ from django.db import connection, transaction
 
 
 @contextmanager
-def consistent_read() -> Iterator[None]:
-    """Read the database as it was at one moment, holding up no writer. Inside a transaction, that one's view holds."""
+def consistent_read(*, patient: bool = False) -> Iterator[None]:
+    """Read the database as it was at one moment, holding up no writer. Inside a transaction, that one's view holds.
+
+    A `patient` one may wait as long as it likes between statements, as for a slow disk.
+    """
     if connection.in_atomic_block:
         yield
     elif connection.vendor == "sqlite":
@@ -18,8 +21,9 @@ def consistent_read() -> Iterator[None]:
             yield
     else:
         with transaction.atomic(), connection.cursor() as cursor:
-            # It may wait as long as it likes for a slow disk or reader, since no write waits for it.
-            cursor.execute(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {silence_limit(0)}")
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            if patient:
+                cursor.execute(silence_limit(0))
             yield
 
 

@@ -15,7 +15,6 @@ from selfmodel_common.text import one_line
 from selfmodel_common.transactions import silence_limit
 
 _ADVISORY_LOCK = 0x5E1F
-_LONGEST_SILENCE = 300  # Seconds. A migration may compute for long between statements, and no write waits for it.
 
 
 def migrate() -> None:
@@ -66,7 +65,8 @@ def migrating_alone() -> Iterator[None]:
     with _turn_on_sqlite(), connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as sql:
         if connection.vendor == "postgresql":
             # The transaction's lock. Behind PgBouncer, a session's would stay on a connection that others go on to use.
-            sql.execute(f"{silence_limit(_LONGEST_SILENCE)}; SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+            limit = silence_limit(settings.MIGRATION_SILENCE)
+            sql.execute(f"{limit}; SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
         yield
 
 

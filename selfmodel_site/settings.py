@@ -47,6 +47,7 @@ ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
 WRITE_PATIENCE = 5  # Seconds that a write waits for its turn before it gets a 503.
 TRANSACTION_SILENCE = 10  # Seconds without a statement, after which PostgreSQL takes a server for frozen.
+MIGRATION_SILENCE = 300  # The same for a migration or a restore, which may compute for longer.
 _database: dict[str, Any]
 if _database_url := env.str("DATABASE_URL", ""):
     _database = env.db_url_config(_database_url)

@@ -58,7 +58,7 @@ class _Replay:
 
 def disagreements(domain: Domain) -> Iterator[str]:
     """One line for each stored value that a replay does not give. The domain is read afresh."""
-    with consistent_read():
+    with consistent_read(patient=True):
         replay = _Replay()
         yield from _replay_samples(domain, replay)
         stored = Domain.objects.get(pk=domain.pk)

@@ -17,7 +17,7 @@ from selfmodel_site.migrating import refuse_newer_database
 
 def back_up(path: Path) -> int:
     """Returns the number of rows. It never migrates, so a new release can back up the old one's data."""
-    with consistent_read():
+    with consistent_read(patient=True):
         loader = MigrationLoader(connection)
         refuse_newer_database(loader)
         applied = [key for key in loader.applied_migrations if key in loader.graph.nodes]

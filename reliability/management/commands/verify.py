@@ -15,7 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            with consistent_read():
+            with consistent_read(patient=True):
                 domains = list(Domain.objects.select_related("agent").order_by("id"))
                 found = sum(self.report(domain) for domain in domains)
         except Error as error:

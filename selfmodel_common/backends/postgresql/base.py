@@ -2,11 +2,11 @@
 
 from functools import cached_property
 from types import TracebackType
-from typing import Any
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import OperationalError
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, schema
 from django.db.backends.utils import debug_transaction
 from django.db.utils import DatabaseErrorWrapper
 from psycopg.errors import IdleInTransactionSessionTimeout
@@ -14,7 +14,18 @@ from psycopg.errors import IdleInTransactionSessionTimeout
 from selfmodel_common.transactions import silence_limit
 
 
+class _SchemaEditor(schema.DatabaseSchemaEditor):
+    def __enter__(self) -> Self:
+        super().__enter__()
+        if self.connection.in_atomic_block:
+            with self.connection.cursor() as cursor:
+                cursor.execute(silence_limit(settings.MIGRATION_SILENCE))
+        return self
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    SchemaEditorClass = _SchemaEditor
+
     def _start_transaction_under_autocommit(self) -> None:
         """How `atomic` begins. The limit travels with BEGIN, so it costs no round trip."""
         with debug_transaction(self, "BEGIN"), self.wrap_database_errors:
