@@ -12,6 +12,7 @@ from pathlib import Path
 from tests.live import free_port
 
 NOT_INSTALLED = "PostgreSQL is not installed: no pg_ctl on PATH or under /usr/lib/postgresql/*/bin"
+OWNER = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}  # It refuses to run as root.
 
 
 def find_binaries():
@@ -31,8 +32,6 @@ class Postgres:
             raise FileNotFoundError(NOT_INSTALLED)
         self.port, self.password = free_port(), secrets.token_hex(16)
         self.url = f"postgres://selfmodel:{self.password}@127.0.0.1:{self.port}/postgres"
-        # PostgreSQL refuses to run as root.
-        self.owner = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="selfmodel-postgres-"))
@@ -61,16 +60,16 @@ class Postgres:
 
     def _create(self):
         (self.folder / "password").write_text(self.password)
-        if self.owner:
-            shutil.chown(self.folder, **self.owner)
-            shutil.chown(self.folder / "password", **self.owner)
+        if OWNER:
+            shutil.chown(self.folder, **OWNER)
+            shutil.chown(self.folder / "password", **OWNER)
         account = ["--username=selfmodel", "--pwfile=password", "--auth=scram-sha-256"]
         # --no-sync spares only the flush of the empty cluster. The server itself flushes as usual.
         self._run("initdb", *account, "--encoding=UTF8", "--locale=C", "--no-sync")
 
     def _run(self, program, *arguments):
         command = [self.binaries / program, f"--pgdata={self.folder / 'data'}", *arguments]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.owner)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **OWNER)
         if done.returncode:
             log = self.folder / "log"
             raise RuntimeError(f"{program} failed: {done.stderr}{log.read_text() if log.exists() else ''}")

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import psycopg
 import pytest
@@ -15,15 +15,27 @@ from selfmodel_common.sql import update_rows
 from selfmodel_common.transactions import consistent_read
 from tests.faults.load import agrees_with_a_replay, is_unavailable, single, stored_ids
 from tests.live import Server, wait_until
+from tests.pgbouncer import pgbouncer
 
 on_postgresql = pytest.mark.only_on("postgresql")
 WAITING_FOR_AN_AGENT = "SELECT 1 FROM pg_stat_activity WHERE datname = %s AND wait_event_type = 'Lock'"
 
 
+@pytest.fixture(params=[nullcontext, pgbouncer], ids=["direct", "through PgBouncer"])
+def routed(request, migrated, tmp_path):
+    """A running server, and the direct URL of its database."""
+    with closing(Server(tmp_path, copy_of=migrated)) as server:
+        direct = server.env["DATABASE_URL"]
+        with request.param(direct) as server.env["DATABASE_URL"]:
+            server.start()
+            yield server, direct
+
+
 @on_postgresql
 @pytest.mark.slow
-def test_the_other_server_takes_over_and_the_frozen_one_owns_up(server, tmp_path):
-    key, url = server.key(), server.env["DATABASE_URL"]
+def test_the_other_server_takes_over_and_the_frozen_one_owns_up(routed, tmp_path):
+    server, url = routed
+    key = server.key()
     assert server.call(*single("before"), key=key).status == 200
     with (
         Server(tmp_path / "other", beside=server) as other,
@@ -114,7 +126,14 @@ def test_many_rows_are_updated_without_a_pipeline_which_no_limit_covers(agent, m
 
 
 @on_postgresql
-def test_a_long_read_may_take_its_time(agent):
-    with consistent_read():
+def test_a_patient_read_may_take_its_time(agent):
+    with consistent_read(patient=True):
+        time.sleep(0.5)
+        assert Agent.objects.count() == 1
+
+
+@on_postgresql
+def test_so_may_a_migration(agent):
+    with connection.schema_editor():
         time.sleep(0.5)
         assert Agent.objects.count() == 1

@@ -5,14 +5,12 @@ import subprocess
 import sys
 import venv
 import zipfile
-from urllib.parse import urlencode, urljoin
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
-from tests.cast import PASSWORD
 from tests.faults.load import single
 from tests.live import ROOT, Server
+from tests.selfmodel_site.server.visitor import first_admin
 
 pytestmark = pytest.mark.slow
 
@@ -31,20 +29,6 @@ def install(wheel, folder):
     subprocess.run([*pip, "install", "--no-deps", "--no-index", wheel], check=True)
     (next(folder.glob("lib/*/site-packages")) / "borrowed.pth").write_text(os.linesep.join(site.getsitepackages()))
     return folder / "bin" / "selfmodel-server"
-
-
-def first_admin(server):
-    """Follows the one-time link, and returns a function that reads a page as that admin."""
-    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-
-    def visit(path, form=None):
-        with browser.open(urljoin(server.url, path), form and urlencode(form).encode(), timeout=60) as page:
-            return page.read().decode()
-
-    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', visit(server.setup_link))[1]
-    account = {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
-    visit(server.setup_link, {"csrfmiddlewaretoken": token, **account})
-    return visit
 
 
 def test_the_wheel_serves_the_api_and_the_pages_away_from_the_checkout(wheel, tmp_path):
