@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import islice
 
 from django.apps.registry import Apps
 from django.db import migrations
@@ -13,8 +14,9 @@ def fill(apps: Apps, schema_editor: object) -> None:
     Host.objects.update(new_since=Subquery(first_survey))
     Host.objects.filter(new_since__lte=F("last_seen") - timedelta(hours=2)).update(new_since=None)
     closed = Gap.objects.exclude(closed_at=None).exclude(closed_by="a voiding")
-    closings = [GapClosing(gap=gap, at=gap.closed_at, by=gap.closed_by) for gap in closed.iterator()]
-    GapClosing.objects.bulk_create(closings, batch_size=300)
+    rows = closed.values_list("id", "closed_at", "closed_by").iterator()
+    while some := list(islice(rows, 300)):
+        GapClosing.objects.bulk_create(GapClosing(gap_id=pk, at=at, by=by) for pk, at, by in some)
 
 
 class Migration(migrations.Migration):

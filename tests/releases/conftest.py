@@ -1,9 +1,6 @@
-import io
 import os
-import shutil
 import subprocess
 import sys
-import zipfile
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +8,8 @@ from typing import NamedTuple
 import pytest
 
 from tests.live import ROOT, Server
+from tests.releases.history import RELEASES, unpack
 
-RELEASES = {1: "0b47994"}
 PROGRAM = Path(__file__).with_name("released_program.py")
 
 
@@ -25,14 +22,10 @@ class Release(NamedTuple):
 
 @pytest.fixture(scope="session", params=RELEASES, ids="release {}".format)
 def release(request, tmp_path_factory):
-    commit = RELEASES[request.param]
-    command = ["git", "archive", "--format=zip", commit]
-    archive = shutil.which("git") and subprocess.run(command, cwd=ROOT, capture_output=True).stdout
-    if not archive:
-        pytest.skip(f"This needs git, and a clone whose history reaches {commit}")
-    folder = tmp_path_factory.mktemp("release")
-    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
-    return Release(folder)
+    try:
+        return Release(unpack(RELEASES[request.param], tmp_path_factory.mktemp("release")))
+    except LookupError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

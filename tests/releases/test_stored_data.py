@@ -70,3 +70,18 @@ def test_what_a_release_stored_opens_whole_and_gives_the_same_answers(released_s
     assert certain == [True, False]
     again = {"id": "run-0", "domain": "media", "success": True, "host": "build-01"}
     assert upgraded.call("/v1/self-model/outcome", again, key=released_site.api_key).json()["duplicate"]
+
+
+@pytest.mark.slow
+def test_an_upgrade_that_is_killed_at_its_last_step_changes_nothing(released_site, tmp_path):
+    killed = """
+import os
+from django.db.models.signals import post_migrate
+from selfmodel_site.migrating import migrate
+post_migrate.connect(lambda **signal: os._exit(9), weak=False)
+migrate()
+"""
+    with closing(Server(tmp_path, copy_of=released_site)) as site:
+        assert site.manage("shell", "--no-imports", "--command", killed, check=False).returncode == 9
+
+        assert rows_of(site) == rows_of(released_site)
