@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inventory.capabilities import SECTIONS
+from inventory.capabilities import SECTIONS, Capability, capability_key
 from inventory.hosts import set_host_archived
 from inventory.models import HOST_LIFETIME, Host, Snapshot
 from inventory.surveys import (
@@ -41,12 +41,19 @@ def host_context(request: HttpRequest, host: Host) -> dict[str, object]:
             section: paginate(request, [each for each in listed if each.kind == kind], 25, section)
             for section, kind in SECTIONS.items()
         },
-        "broken": paginate(request, [each for each in search(state) if not each.available], 5, "broken"),
+        "broken": paginate(request, _broken(state), 5, "broken"),
         "missing": paginate(request, found_only_elsewhere(state), 30, "missing"),
         "gaps": paginate(request, host.gaps.open().order_by("-last_reported", "id"), 5, "gaps"),
         "sessions": paginate(request, latest_of_each_session(host), 5, "sessions"),
         "snapshots": paginate(request, snapshots, 8, "snapshots"),
     }
+
+
+def _broken(state: HostState) -> list[Capability]:
+    """Listed but of no use, as the matrix counts it: by the survey's word, or by a gap's."""
+    reasons = dict(state.gaps.first_hand().values_list("key", "why"))
+    listed = ((each, reasons.get(capability_key(each.label))) for each in search(state))
+    return [each._replace(detail=why or each.detail) for each, why in listed if why or not each.available]
 
 
 @require_safe

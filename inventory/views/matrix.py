@@ -107,8 +107,8 @@ class MatrixRow:
         return bool(self.lacking_count) or len(self.versions) > 1
 
     @property
-    def only_lacking(self) -> Host | None:
-        return self.cells("broken", "missing")[0].host if self.lacking_count == 1 else None
+    def only_lacking(self) -> Cell | None:
+        return self.cells("broken", "missing")[0] if self.lacking_count == 1 else None
 
     def cell(self, host: Host) -> Cell:
         if (version := self.working.get(host.pk)) is not None:

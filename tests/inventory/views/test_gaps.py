@@ -86,3 +86,10 @@ def test_a_closing_shows_on_one_page_of_a_long_history(viewer, api):
     resolve(api)
     assert history(viewer)[0].startswith("Closed by")
     assert history(viewer, page=2) == ["it crashes"]
+
+
+@pytest.mark.parametrize("address", ["/gaps/log/", "/gaps/upload/"])
+def test_with_no_agent_a_form_says_to_add_one(reviewer, address):
+    assert "There is no agent yet" in reviewer.get(address).text
+    Api("atlas")
+    assert 'name="host"' in reviewer.get(address).text

@@ -19,6 +19,13 @@ def test_it_leads_with_what_is_broken_and_what_its_agents_other_hosts_have(viewe
     assert [[each.name for each in context[name]] for name in ("broken", "missing")] == [["pip"], ["rg", "jq"]]
 
 
+def test_what_a_gap_bars_is_broken_here_as_it_is_in_the_matrix(viewer, api):
+    api.survey(binaries=["Git", "jq"])
+    api.send("inventory/gaps", host=HOST, what="clone", why="no credentials", capability="git")
+    assert [(each.name, each.detail) for each in open_host(viewer).context["broken"]] == [("Git", "no credentials")]
+    assert f"broken on {HOST} (atlas)" in viewer.get("/hosts/").text
+
+
 def test_sessions_with_different_tools_are_named(viewer, api):
     for session, tools in [("full", ["Bash", "Read"]), ("bare", ["Read"]), ("full", ["Bash", "Read"])]:
         api.survey(sessionId=session, tools=tools)
