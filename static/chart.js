@@ -72,8 +72,8 @@ function markTraces(marks, xOf) {
 // Samples in order are labelled by their times too, so that a sample's only number is the one in the list.
 function ticksInOrder({ times }, width) {
   const step = Math.ceil(times.length / Math.max(2, Math.floor(width / 150)));
-  const days = (dateOf(times.at(-1)) - dateOf(times[0])) / 864e5;
-  const parts = { ...DAY, ...(days > 180 ? YEAR : days < 10 ? MINUTE : {}) };
+  const daysTo = (end) => (end - dateOf(times[0])) / 864e5;
+  const parts = { ...DAY, ...(daysTo(Date.now()) > 180 && YEAR), ...(daysTo(dateOf(times.at(-1))) < 10 && MINUTE) };
   const ticks = new Map([...times.keys()].filter((i) => i % step === Math.floor(step / 2)).map((i) => [spelled(times[i], parts), i]));
   return { ticktext: [...ticks.keys()], tickvals: [...ticks.values()] };
 }

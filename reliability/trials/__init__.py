@@ -1,7 +1,7 @@
 """Finding out whether lessons help."""
 
 from reliability.trials.betting import MOST_SESSIONS, PROOF
-from reliability.trials.choosing import is_worth_a_trial, untested_lessons
+from reliability.trials.choosing import has_lessons_to_try, is_worth_a_trial, untested_lessons
 from reliability.trials.progress import Progress, progress_of
 from reliability.trials.running import start_trial, stop_trial
 from reliability.trials.watching import judge, start_after_recovery, watch_trials
@@ -11,6 +11,7 @@ __all__ = [
     "MOST_SESSIONS",
     "PROOF",
     "Progress",
+    "has_lessons_to_try",
     "is_worth_a_trial",
     "judge",
     "progress_of",

@@ -35,8 +35,12 @@ def recoveries(domain: Domain) -> int:
     return sum(was_weak and not weak and not undated for (weak, undated), (was_weak, _) in pairwise(states))
 
 
+def has_lessons_to_try(domain: Domain) -> bool:
+    return domain.is_active and bool(_any_unsettled(domain_id=domain.pk))
+
+
 def is_worth_a_trial(domain: Domain) -> bool:
-    return domain.is_active and recoveries(domain) >= _CROSSINGS and bool(_any_unsettled(domain_id=domain.pk))
+    return has_lessons_to_try(domain) and recoveries(domain) >= _CROSSINGS
 
 
 def untested_lessons(domain: Domain) -> list[Lesson]:

@@ -20,6 +20,7 @@ from reliability.models import Domain, Lesson
 from reliability.views.corrections import signature, ticked
 from reliability.views.forms import ReasonForm, WordingForm
 from reliability.views.lesson_forms import NewLessonForm
+from reliability.views.merged import stops_at_merges
 from selfmodel_common.text import counted
 from selfmodel_common.views import posted
 
@@ -29,6 +30,7 @@ def _ticked_lessons(request: HttpRequest, domain: Domain) -> list[Lesson]:
 
 
 @reviewers_only
+@stops_at_merges
 def write(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     form = NewLessonForm(posted(request))
@@ -41,6 +43,7 @@ def write(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     lessons = _ticked_lessons(request, domain)
@@ -56,6 +59,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     lessons = [lesson for lesson in _ticked_lessons(request, domain) if lesson.is_waiting]
@@ -69,6 +73,7 @@ def approve(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def regroup(request: HttpRequest, pk: int, grouped: bool) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     lessons = _ticked_lessons(request, domain)

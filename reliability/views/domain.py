@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from inventory.views import reviewers_may_post
 from reliability.causes import current_diagnosis, difference_behind, samples_behind
+from reliability.diagnosis import FEWEST_SAMPLES
 from reliability.models import Domain, Sample
 from reliability.views.chart import trend_of
 from reliability.views.domain_lessons import lessons_context
@@ -81,6 +82,7 @@ def _summary(domain: Domain) -> Context:
         "trouble": assessment.trouble,
         "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings],
         "breakdowns": breakdowns,
+        "was_searched": breakdowns.sample_count >= 2 * FEWEST_SAMPLES,  # A finding sets some against the rest.
         "peers": _peers(key=key_of(domain.name), pk=domain.pk),
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),

@@ -1,5 +1,6 @@
 """The filters that live in the URL."""
 
+import re
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -97,7 +98,8 @@ class SampleFilter(FilterForm):
     def _end_of_until(self) -> datetime | None:
         """“To” takes in the whole minute, or the whole day if it has no time."""
         until: datetime | None = self.cleaned_data["until"]
-        return until and until + (timedelta(minutes=1) if ":" in self.data["until"] else timedelta(days=1))
+        has_time = re.search(r"\d[T ]+\d", self.data.get("until", ""))
+        return until and until + (timedelta(minutes=1) if has_time else timedelta(days=1))
 
 
 class RunFilter(FilterForm):

@@ -41,7 +41,8 @@ def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
     }
     if filters.chosen("group") is not None:
         members = paginate(request, lessons.grouped().order_by(*_COMMONEST_FIRST), 100)
-        return render(request, "reliability/lesson_group.html", context | {"members": members})
+        group = next(iter(with_lines(list(groups_of(lessons.grouped())))), None)
+        return render(request, "reliability/lesson_group.html", context | {"members": members, "group": group})
     context["kinds"] = [_kind(request, lessons, success) for success in (False, True)]
     context["retired"] = paginate(request, lessons.retired().order_by("-retired_at", "id"), 20, "retired")
     return render(request, "reliability/lessons.html", context)

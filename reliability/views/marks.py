@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import Min, QuerySet, Sum
 
 from inventory.models import Snapshot
 from reliability.causes import changes_in_force, current_diagnosis
@@ -118,13 +120,16 @@ def _label_changes(span: Span) -> Iterator[Mark]:
             yield from marks
 
 
-_commonest_lessons = CompiledQuery(
-    lambda: (
-        Lesson.objects.filter(domain=Param("domain_id"), first_seen__range=(Param("since"), Param("until")))
-        .order_by("-count", "id")
-        .values_list("first_seen", "first_arrival", "text")[:_MOST_FROM_A_SOURCE]
-    )
-)
+@CompiledQuery
+def _first_of_groups() -> QuerySet[Lesson, Any]:
+    """Of the commonest that began in a span. A text that differs from an earlier one only in its values is not new."""
+    groups = Lesson.objects.filter(domain=Param("domain_id"), count__gt=0).values("success", "shape")
+    groups = groups.annotate(began=Min("first_seen"), total=Sum("count"), oldest=Min("id"))
+    in_span = groups.filter(began__range=(Param("since"), Param("until"))).order_by("-total", "oldest")
+    firsts = Lesson.objects.filter(pk__in=in_span.values("oldest")[:_MOST_FROM_A_SOURCE]).order_by("id")
+    return firsts.values_list("first_seen", "first_arrival", "text")
+
+
 _latest_entries = CompiledQuery(
     lambda: (
         LogEntry.objects.filter(domain=Param("domain_id"), at__range=(Param("since"), Param("until")))
@@ -135,7 +140,7 @@ _latest_entries = CompiledQuery(
 
 
 def _new_lessons(span: Span) -> Iterator[Mark]:
-    for at, sample_id, text in _commonest_lessons(domain_id=span.domain.pk, since=span.since, until=span.until):
+    for at, sample_id, text in _first_of_groups(domain_id=span.domain.pk, since=span.since, until=span.until):
         yield Mark(LESSON, at, f"First seen: {text}", sample_id=sample_id)
 
 

@@ -81,6 +81,7 @@ def samples_context(selection: Selection) -> Context:
     chosen = [filters[name] for name in filters.given]
     more = [field for field in filters.visible_fields() if field.name not in _MAIN_FILTERS]
     lesson_id = filters.chosen("lesson")
+    any_counted = samples.filter(voided=False).exists() if chosen else selection.domain.sample_count > 0
     return {
         "selection": selection,
         "recent": RECENT,
@@ -92,7 +93,7 @@ def samples_context(selection: Selection) -> Context:
         "lesson": selection.domain.lessons.filter(pk=lesson_id).first() if lesson_id else None,
         "matches": samples[: _COUNTED_UP_TO + 1].count() if is_counted else len(page.samples),
         "counted_up_to": _COUNTED_UP_TO,
-        "any_counted": bool(chosen) and samples.filter(voided=False).exists(),
+        "any_counted": any_counted,
         "any_voided": bool(chosen) and samples.filter(voided=True).exists(),
         "page": page,
         "oldest": OLDEST,

@@ -9,6 +9,7 @@ from reliability.models import Domain, Trial
 from reliability.trials import (
     MOST_SESSIONS,
     PROOF,
+    has_lessons_to_try,
     is_worth_a_trial,
     progress_of,
     start_trial,
@@ -19,6 +20,7 @@ from reliability.trials import (
 )
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, TrialForm
+from reliability.views.merged import stops_at_merges
 from selfmodel_common.errors import NotFound
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
@@ -36,9 +38,15 @@ def described(trial: Trial) -> Context:
 
 
 def trial_notice(domain: Domain) -> Context:
-    """For parts/trial_notice.html."""
+    """For parts/trial_notice.html, and the buttons that send its form."""
     trial = domain.trials.running().first()
-    return {"running_trial": trial, "trial_is_suggested": not trial and is_worth_a_trial(domain)}
+    is_suggested = not trial and is_worth_a_trial(domain)
+    return {
+        "running_trial": trial,
+        "trial_can_start": not trial and domain.is_active,
+        "trial_is_suggested": is_suggested,
+        "trial_is_offered": not (trial or is_suggested) and has_lessons_to_try(domain),
+    }
 
 
 @require_safe
@@ -62,6 +70,7 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @reviewers_only
+@stops_at_merges
 def start(request: HttpRequest, pk: int) -> HttpResponse:
     """A post starts it at once. The page is for those who want to look first, or to withhold the lessons."""
     domain = get_object_or_404(Domain, pk=pk)

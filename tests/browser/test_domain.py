@@ -70,6 +70,7 @@ def test_a_stretch_leads_to_its_samples_and_a_point_to_its_row_and_back(page, ba
     page.locator(ROWS).last.get_by_title("Show on the chart").press("Enter")
     assert len(drawn(page, "Sample 715")) == 1
     expect(page.locator(".chart")).to_be_in_viewport()
+    expect(page.locator("#picked").get_by_title("Show on the chart")).to_be_focused()
 
 
 def test_on_a_phone_a_swipe_scrolls_a_tap_picks_and_the_score_shows(browser, page, server, bad_day):
@@ -88,7 +89,8 @@ def test_on_a_phone_a_swipe_scrolls_a_tap_picks_and_the_score_shows(browser, pag
         assert "start=" not in page.url
 
         page.locator(POINTS).nth(10).tap(force=True)
-        expect(page.locator("#picked").get_by_title("Show on the chart")).to_be_in_viewport(ratio=1)
+        for part in ("[title='Show on the chart']", "dl", "a:text-is('Void')"):
+            expect(page.locator(f"#picked {part}")).to_be_in_viewport(ratio=1)
 
 
 def test_a_voided_set_is_undone_from_the_log(page, bad_day):
@@ -110,3 +112,22 @@ def test_an_owner_is_named_beside_the_finding(page, bad_day):
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#owner .owner")).to_have_text("data team")
     expect(page.locator("#owner")).to_be_in_viewport()
+
+
+def test_a_half_typed_note_stays_in_sight_when_an_outcome_is_recorded(page, server):
+    server.call("/v1/self-model/outcome", {"domain": "database", "success": True}, key=server.key())
+    page.goto("/domains/1/?record=1")
+    page.get_by_text("Name an owner").click()
+    page.get_by_label("Add a note").fill("half a thought")
+    page.get_by_label("Success", exact=True).check()
+    page.get_by_role("button", name="Record").click()
+    expect(page.get_by_role("status")).to_contain_text("Recorded")
+    expect(page.get_by_label("Add a note")).to_be_visible()
+    expect(page.get_by_label("Add a note")).to_have_value("half a thought")
+
+
+def test_the_axis_names_the_year_of_samples_from_long_ago(page, server):
+    old = {"domain": "database", "success": True, "occurredAt": "2024-03-05T10:00:00Z"}
+    server.call("/v1/self-model/outcome", old, key=server.key())
+    page.goto("/domains/1/")
+    expect(page.locator(".chart .xtick")).to_have_text("5 Mar 2024, 10:00")

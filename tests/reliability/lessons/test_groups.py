@@ -23,7 +23,10 @@ def test_a_group_has_a_count_and_a_line_and_opens_to_its_texts_and_samples(viewe
     (group, members), _ = response.context["kinds"][0]["groups"]
     assert (group.line, group.count, len(members)) == ("timeout in job …", 12, 8)
     assert "All 12 texts" in response.text
-    assert viewer.get(page, {"group": group.shape, "kind": "failure"}).context["members"].total == 12
+    own_page = viewer.get(page, {"group": group.shape, "kind": "failure"})
+    assert own_page.context["members"].total == 12
+    assert f"<h2>{group.line}</h2>" in own_page.text
+    assert f'?group={group.shape}&amp;result=failure#samples">{group.count} samples' in own_page.text
     samples = viewer.get(api.domain().get_absolute_url(), {"group": group.shape, "result": "failure"}).text
     assert "timeout in job 11" in samples
     assert "disk full" not in samples.partition('id="samples"')[2].partition("</section>")[0]

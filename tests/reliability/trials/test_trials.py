@@ -223,6 +223,19 @@ def test_a_domain_that_keeps_crossing_the_line_suggests_one_and_a_second_click_f
     assert "keeps crossing" not in reviewer.get(page).text
 
 
+def test_no_trial_is_offered_that_could_not_start(api, reviewer):
+    def offers():
+        pages = [reviewer.get(f"{api.domain().get_absolute_url()}{page}").text for page in ("", "lessons/")]
+        return [*("Start a trial" in page for page in pages), ">Try<" in pages[1]]
+
+    recover(api)
+    assert offers() == [True, True, True]
+    set_archived(domain=api.domain(), archived=True, signature=SIGNATURE)
+    assert offers() == [False, False, False]
+    stop_trial(trial=begin(api), signature=SIGNATURE)
+    assert offers() == [False, False, True]
+
+
 def test_a_lesson_that_awaits_approval_cannot_be_tried(api, reviewer):
     configure_agent(agent=api.agent, lessons="approved", trials="auto")
     recover(api)

@@ -143,6 +143,14 @@ def test_new_lessons_label_changes_and_what_people_did_are_marked(viewer, api):
     assert zoomed["marks"] == []
 
 
+def test_a_group_of_lessons_is_marked_once_and_only_where_it_began(viewer, api):
+    texts = [*(f"timeout in job {n}" for n in range(30)), "no dry run"]
+    domain = record(api, [{"success": False, "failurePattern": t, "occurredAt": at(n)} for n, t in enumerate(texts)])
+    first, second = "First seen: timeout in job 0", "First seen: no dry run"
+    assert marked(trend_of(viewer, domain), "New lesson") == [(0, first, False), (30, second, False)]
+    assert marked(trend_of(viewer, domain, since=at(1)), "New lesson") == [(29, second, False)]
+
+
 def test_stored_stretches_agree_with_the_samples_whatever_happens_to_the_past(viewer, api, monkeypatch):
     for module in (chart, thinning):
         monkeypatch.setattr(module, "LONG_HISTORY", 1000)

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from reliability.causes import storing
-from reliability.corrections import Signature, set_voided
+from reliability.corrections import Signature, merge_domains, set_voided
 from tests.cast import at, catch_up
 
 
@@ -48,6 +48,7 @@ def test_paging_meets_every_sample_once_in_either_direction(viewer, api):
         ({"since": "2026-05-01T00:10"}, "cb"),
         ({"until": "2026-05-01T00:10"}, "ba"),
         ({"until": "2026-05-01"}, "ba"),
+        ({"until": "2026-05-01 00"}, "a"),
         ({"since": "not a date"}, ""),
     ],
 )
@@ -118,3 +119,30 @@ def test_a_hosts_count_leads_to_the_samples_that_it_counts(viewer, api):
     [query] = re.findall(r'href="(\?host=a&[^"]+)#samples"', page.text)
     counted = dict(page.context["breakdowns"].by["host"].worst)["a"].samples
     assert viewer.get(address + html.unescape(query)).context["matches"] == counted == 10
+
+
+def test_a_domain_with_every_sample_voided_shows_no_score_and_offers_them_back(reviewer, api):
+    api.record(failurePattern="no dry run")
+    domain = api.domain()
+    set_voided(domain=domain, samples=domain.samples.all(), voided=True, signature=Signature("reviewer", "why"))
+    page = reviewer.get(domain.get_absolute_url()).text
+    assert [text for text in ("80%", "Drag to zoom", "By date", "tokens") if text in page] == []
+    assert f'href="{domain.get_absolute_url()}unvoid/">restore them all' in page
+
+
+def test_nothing_is_ruled_out_from_too_few_samples(viewer, api):
+    for size, is_said in ((1, False), (6, True)):
+        assert ("stands out from chance" in viewer.get(record_history(api, size)).text) == is_said
+
+
+def test_choosing_the_latest_samples_takes_the_list_there_too(viewer, api):
+    page = viewer.get(record_history(api, 30), {"range": "all", "after": "0-0"}).text
+    assert 'id="range-recent" href="?range=recent"' in page
+
+
+@pytest.mark.parametrize("page", ["lessons/new/", "lessons/merge/", "lessons/approve/", "lessons/split/", "trial/"])
+def test_the_lesson_forms_of_a_merged_domain_lead_to_its_successor(reviewer, api, page):
+    api.record_all({"domain": name, "success": False} for name in ("db", "database"))
+    old = api.domain("db").get_absolute_url()
+    merge_domains(source=api.domain("db"), target=api.domain(), signature=Signature("reviewer", "why"))
+    assert reviewer.get(old + page).url == api.domain().get_absolute_url()
