@@ -32,9 +32,12 @@ def paginate(request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], size: 
     page = Paginator(items, size).get_page(request.GET.get(name))
 
     def url_of(number: int) -> str:
+        if number not in page.paginator.page_range:
+            return ""
         query = request.GET.copy()
         query[name] = str(number)
-        return f"?{query.urlencode()}" if number in page.paginator.page_range else ""
+        return f"?{query.urlencode()}"
 
     neighbours = url_of(page.number - 1), url_of(page.number + 1)
-    return Paged(list(page), page.start_index(), page.end_index(), page.paginator.count, *neighbours)
+    total = page.paginator.count
+    return Paged(list(page) if total else [], page.start_index(), page.end_index(), total, *neighbours)

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice, pairwise
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, F
+from django.db.models import Count, F, Value
 
 from inventory.agents import writing
 from reliability.models import Domain, Sample, StoredStretch
@@ -47,7 +47,7 @@ _stored = CompiledQuery(
     lambda: (
         StoredStretch.objects.filter(domain=Param("domain_id"))
         .order_by("id")
-        .values_list("first_id", "failures", "lowest", "mean")
+        .values_list("first_id", Value(_SIZE), "failures", "lowest", "mean")
     )
 )
 
@@ -57,8 +57,7 @@ def stretches_of_domain(domain: Domain, least_size: int) -> Iterator[Stretch]:
 
     Call it inside `consistent_read`.
     """
-    parts = [Stretch(first_id, _SIZE, *figures) for first_id, *figures in _stored(domain_id=domain.pk)]
-    parts += stretches_of(_not_stored(domain), _SIZE)
+    parts = [*_stored(domain_id=domain.pk), *stretches_of(_not_stored(domain), _SIZE)]
     step = math.ceil(least_size / _SIZE)
     return (_joined(parts[start : start + step]) for start in range(0, len(parts), step))
 
@@ -67,7 +66,7 @@ def _not_stored(domain: Domain) -> Samples:
     return between(domain.samples.all(), domain.stretches.order_by("id").values_list("next_at", "next_id").last(), None)
 
 
-def _joined(parts: Sequence[Stretch]) -> Stretch:
+def _joined(parts: Sequence[Sequence[Any]]) -> Stretch:
     ids, sizes, failures, lowest, means = zip(*parts, strict=True)
     return Stretch(ids[0], sum(sizes), sum(failures), min(lowest), fmean(means, sizes))
 

@@ -1,6 +1,6 @@
 """The samples that a domain page's address selects. The chart and the list both show these."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from urllib.parse import urlencode
 
 from django.core.exceptions import BadRequest
@@ -27,10 +27,16 @@ class _PointFilter(FilterForm):
     point = IdField()
 
 
+@cache
+def _no_filters() -> SampleFilter:
+    """Most visits have none, and a form of so many fields is slow to make."""
+    return SampleFilter(QueryDict())
+
+
 class Selection:
     def __init__(self, domain: Domain, query: QueryDict) -> None:
         self.domain, self.query = domain, query
-        self.filters = SampleFilter(query)
+        self.filters = SampleFilter(query) if any(map(query.get, SampleFilter.base_fields)) else _no_filters()
         self.samples: Samples = self.filters.apply(domain.samples.all()) if self.filters.given else domain.samples.all()
 
     @cached_property

@@ -24,7 +24,11 @@ from reliability.views.merged import stops_at_merges
 from selfmodel_common.errors import NotFound
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
+from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.views import posted
+
+# Compiled, since every visit to a domain's page asks, and most have none.
+_running = CompiledQuery(lambda: Trial.objects.running().filter(domain=Param("domain_id")).values_list("id"))
 
 
 def described(trial: Trial) -> Context:
@@ -39,7 +43,7 @@ def described(trial: Trial) -> Context:
 
 def trial_notice(domain: Domain) -> Context:
     """For parts/trial_notice.html, and the buttons that send its form."""
-    trial = domain.trials.running().first()
+    trial = domain.trials.running().first() if _running(domain_id=domain.pk) else None
     is_suggested = not trial and is_worth_a_trial(domain)
     return {
         "running_trial": trial,

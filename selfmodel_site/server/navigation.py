@@ -1,5 +1,6 @@
 """The site's sections and their tabs. The frame draws both rows from this table."""
 
+from functools import cache
 from typing import NamedTuple
 
 from django.http import HttpRequest
@@ -33,6 +34,7 @@ SECTIONS = (
     ),
 )
 _SETTINGS = (Tab("Keys and people", "settings"), Tab("Channels", "channels"))  # Reached from the person's menu.
+_address_of = cache(reverse)
 
 
 def navigation(request: HttpRequest) -> dict[str, list[Link]]:
@@ -40,14 +42,14 @@ def navigation(request: HttpRequest) -> dict[str, list[Link]]:
     section = next((tabs for tabs in (*SECTIONS, _SETTINGS) if here in tabs), ())
     allowed = [tab for tab in section if not tab.permission or request.user.has_perm(tab.permission)]
     return {
-        "sections": [Link(tabs[0].label, reverse(tabs[0].route), here in tabs) for tabs in SECTIONS],
-        "tabs": [Link(tab.label, reverse(tab.route), tab == here) for tab in allowed],
+        "sections": [Link(tabs[0].label, _address_of(tabs[0].route), here in tabs) for tabs in SECTIONS],
+        "tabs": [Link(tab.label, _address_of(tab.route), tab == here) for tab in allowed],
     }
 
 
 def _tab_of(path: str) -> Tab | None:
     starts = {
-        start: tab for tabs in (*SECTIONS, _SETTINGS) for tab in tabs for start in (reverse(tab.route), *tab.also)
+        start: tab for tabs in (*SECTIONS, _SETTINGS) for tab in tabs for start in (_address_of(tab.route), *tab.also)
     }
     fitting = [start for start in starts if path == start or (start != "/" and path.startswith(start))]
     return starts[max(fitting, key=len)] if fitting else None
