@@ -39,6 +39,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     expect(page.locator(CHART_POINTS)).to_have_count(4)
     assert page.evaluate("window.sameDocument")
 
+    page.get_by_role("button", name="Dismiss").click()  # The message lies over the newest point.
     page.locator(CHART_POINTS).first.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("rehearse on a copy")
     page.get_by_role("link", name="By date").click()
