@@ -1,6 +1,6 @@
 """The samples that a domain page's address selects. The chart and the list both show these."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from urllib.parse import urlencode
 
 from django.core.exceptions import BadRequest
@@ -27,10 +27,16 @@ class _PointFilter(FilterForm):
     point = IdField()
 
 
+@cache
+def _no_filters() -> SampleFilter:
+    """Most visits have none, and a form of so many fields is slow to make."""
+    return SampleFilter(QueryDict())
+
+
 class Selection:
     def __init__(self, domain: Domain, query: QueryDict) -> None:
         self.domain, self.query = domain, query
-        self.filters = SampleFilter(query)
+        self.filters = SampleFilter(query) if any(map(query.get, SampleFilter.base_fields)) else _no_filters()
         self.samples: Samples = self.filters.apply(domain.samples.all()) if self.filters.given else domain.samples.all()
 
     @cached_property
@@ -81,6 +87,7 @@ def samples_context(selection: Selection) -> Context:
     chosen = [filters[name] for name in filters.given]
     more = [field for field in filters.visible_fields() if field.name not in _MAIN_FILTERS]
     lesson_id = filters.chosen("lesson")
+    any_counted = samples.filter(voided=False).exists() if chosen else selection.domain.sample_count > 0
     return {
         "selection": selection,
         "recent": RECENT,
@@ -92,7 +99,7 @@ def samples_context(selection: Selection) -> Context:
         "lesson": selection.domain.lessons.filter(pk=lesson_id).first() if lesson_id else None,
         "matches": samples[: _COUNTED_UP_TO + 1].count() if is_counted else len(page.samples),
         "counted_up_to": _COUNTED_UP_TO,
-        "any_counted": bool(chosen) and samples.filter(voided=False).exists(),
+        "any_counted": any_counted,
         "any_voided": bool(chosen) and samples.filter(voided=True).exists(),
         "page": page,
         "oldest": OLDEST,
