@@ -15,7 +15,7 @@ from reliability.trials.running import SELFMODEL, conclude, start_trial, stop_tr
 from selfmodel_common.errors import Refusal
 from selfmodel_common.text import counted
 
-_TURN = 0.15  # Seconds of work between rests, so that a busy site still has time for its writes.
+_TURN = 0.04  # Seconds of work between rests, so that a busy site still has time for its writes.
 _SAMPLES_A_SECOND = 1000  # A long trial costs more to read, so it is read less often.
 _FEWEST_SESSIONS = 100  # For "no clear difference" to mean anything.
 

@@ -22,29 +22,32 @@ logger = logging.getLogger(__name__)
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 _GRACE = 10  # Seconds for the requests in progress when the server is told to stop.
+# A write gives up the interpreter lock for each statement. Beside a busy thread it waits this long to get it back.
+_SWITCH_INTERVAL = 0.001
 
 
-def run_workers(listener: socket.socket, count: int) -> None:
-    """Serve until the process is told to stop, and replace any worker that dies."""
+def run_workers(listeners: list[socket.socket]) -> None:
+    """A worker for each listener, until the process is told to stop. One that dies is replaced."""
     # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
-    workers: list[multiprocessing.Process] = []
+    workers: dict[int, multiprocessing.Process] = {}
     try:
         while True:
-            workers = [worker for worker in workers if worker.is_alive()]
-            while len(workers) < count:
-                worker = multiprocessing.Process(target=_work, args=[listener])
-                worker.start()
-                workers.append(worker)
-            wait([worker.sentinel for worker in workers])
+            for number, listener in enumerate(listeners):
+                if number not in workers or not workers[number].is_alive():
+                    worker = multiprocessing.Process(target=_work, args=[listener, listeners])
+                    worker.start()
+                    workers[number] = worker
+            wait([worker.sentinel for worker in workers.values()])
             time.sleep(0.2)  # It may be that all are being stopped, or that none can start.
             logger.error("A worker has ended. Another takes its place.")
     finally:
-        listener.close()
-        _stop(workers)
+        for listener in listeners:
+            listener.close()
+        _stop(list(workers.values()))
 
 
 def _stop(workers: list[multiprocessing.Process]) -> None:
@@ -58,7 +61,10 @@ def _stop(workers: list[multiprocessing.Process]) -> None:
         worker.kill()
 
 
-def _work(listener: socket.socket) -> None:
+def _work(listener: socket.socket, inherited: list[socket.socket]) -> None:
+    for other in {*inherited} - {listener}:
+        other.close()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     for ending in _ENDINGS:
         signal.signal(ending, signal.SIG_DFL)
     threading.Thread(target=_stop_with_parent, daemon=True).start()

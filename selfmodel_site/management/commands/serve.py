@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -26,12 +27,12 @@ class Command(BaseCommand):
             raise CommandError("--workers must be at least 1, and --port from 1 to 65535.")
         _listen(host, port).close()  # Only a try: during a migration, callers should be refused and not kept waiting.
         migrate()
-        listener = _listen(host, port)
+        listeners = _listeners(host, port, workers)
         # A worker that is forked has these settings, and one that is spawned reads the environment.
-        settings.SITE_URL = os.environ["SELFMODEL_SERVED_AT"] = settings.PUBLIC_URL or _local_url(listener)
+        settings.SITE_URL = os.environ["SELFMODEL_SERVED_AT"] = settings.PUBLIC_URL or _local_url(listeners[0])
         self.announce(settings.SITE_URL)
         connections.close_all()
-        run_workers(listener, workers)
+        run_workers(listeners)
 
     def announce(self, url: str) -> None:
         place = settings.DATA_DIR if connection.vendor == "sqlite" else "PostgreSQL"
@@ -45,10 +46,19 @@ class Command(BaseCommand):
             self.stdout.write(f"Create the first admin with this one-time link:\n\n    {link}\n")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listeners(host: str, port: int, workers: int) -> list[socket.socket]:
+    """Linux spreads connections over sockets that share a port. From one socket, a worker may take them all."""
+    alone = _listen(host, port)  # Unlike those, it fails if another server has the port.
+    if sys.platform != "linux":
+        return [alone] * workers
+    alone.close()
+    return [_listen(host, port, shared=True) for _ in range(workers)]
+
+
+def _listen(host: str, port: int, *, shared: bool = False) -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        return socket.create_server((str(address[0]), port), family=family, dualstack_ipv6=host == "::")
+        return socket.create_server((str(address[0]), port), family=family, reuse_port=shared, dualstack_ipv6=host == "::")
     except OSError as error:
         raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from error
 
