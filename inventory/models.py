@@ -50,6 +50,8 @@ class Host(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="hosts")
     name = models.TextField()
     key = models.CharField(max_length=32)
+    # Set while it is being deleted, when `key` is one that no name leads to.
+    former_key = models.CharField(max_length=32, null=True)  # noqa: DJ001 (Queries fall back from null.)
     last_seen = models.DateTimeField()
     new_since = models.DateTimeField(null=True, help_text="Its first report, until it has outlasted a CI job")
     listed_at = models.DateTimeField(null=True, help_text="When a person last added or restored it")

@@ -1,10 +1,14 @@
 """The transaction for a long read."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import wraps
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
+from django.http import HttpRequest
+
+R = TypeVar("R")
 
 
 @contextmanager
@@ -20,6 +24,17 @@ def consistent_read() -> Iterator[None]:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
+
+
+def reads_consistently(view: Callable[..., R]) -> Callable[..., R]:
+    """Answer a GET from one moment's view. The view must then write nothing."""
+
+    @wraps(view)
+    def reading(request: HttpRequest, *args: Any, **kwargs: Any) -> R:
+        with consistent_read() if request.method == "GET" else nullcontext():
+            return view(request, *args, **kwargs)
+
+    return reading
 
 
 def _begin_deferred(stack: ExitStack) -> None:

@@ -5,7 +5,8 @@ from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.db import InterfaceError, OperationalError
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.datastructures import MultiValueDict
 from ninja import NinjaAPI
@@ -20,9 +21,11 @@ from pydantic_core import to_json
 import inventory.api
 import reliability.api
 from inventory.agents import Caller
+from reliability.corrections import has_deleted_lately
 from selfmodel_common.api import Error, Reply, explain
 from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
 from selfmodel_common.text import one_line, shorten
+from selfmodel_common.transactions import reads_consistently
 from selfmodel_site import __version__
 from selfmodel_site.accounts import caller_with
 from selfmodel_site.models import ApiKey
@@ -91,6 +94,7 @@ api = Api(
     renderer=Renderer(),
     docs_decorator=login_not_required,
 )
+api.add_decorator(reads_consistently)
 api.add_router("", reliability.api.router)
 api.add_router("", inventory.api.router)
 
@@ -142,7 +146,9 @@ def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(Exception)
 def report_failure(request: HttpRequest, error: Exception) -> HttpResponse:
-    if not isinstance(error, DATABASE_UNAVAILABLE):
+    # Its host or agent was deleted half way through the request. The next try gets the proper answer.
+    has_lost_a_row = isinstance(error, IntegrityError | ObjectDoesNotExist) and has_deleted_lately()
+    if not (has_lost_a_row or isinstance(error, DATABASE_UNAVAILABLE)):
         logger.error("%s failed", request.path, exc_info=error)
         return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
     logger.warning("The database is unavailable: %s", one_line(str(error)))

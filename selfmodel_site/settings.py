@@ -106,6 +106,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
     "selfmodel_site.server.browsers.draft_receipts",
     "selfmodel_site.server.repeats.OnceMiddleware",
+    "selfmodel_site.server.reading.ConsistentReadMiddleware",
 ]
 
 ROOT_URLCONF = "selfmodel_site.urls"

@@ -12,7 +12,7 @@ from django.utils import timezone
 from reliability.audit import finish_review, period_of
 from reliability.corrections import Signature, follow_up, set_retired, set_voided
 from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
-from reliability.models import Channel, Import
+from reliability.models import Channel, Correction, Import
 from reliability.trials import start_trial, stop_trial
 from selfmodel_site.accounts import issue_key
 from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
@@ -74,9 +74,12 @@ def fill(text="text"):
     _telemetry(api, text)
     first_host = api.agent.hosts.earliest("id")
     subjects = {
-        first_host: "host difference capabilities-file archive-host",
+        first_host: "host difference capabilities-file archive-host delete-host",
         first_host.gaps.earliest("id"): "gap",
-        api.agent: "agent export-agent telemetry evaluation-rule",
+        api.agent: "agent export-agent telemetry evaluation-rule delete-agent",
+        Correction.objects.create(
+            kind="void", agent_id=api.agent.pk, title=text, ended_at=timezone.now()
+        ): "correction",
         preview: "import-detail",
         done: "undo-import",
         api.agent.runs.latest("id"): "run",
@@ -96,6 +99,8 @@ def fill(text="text"):
         "restore-domains": f"?domain={domain.pk}",
         "approve-lessons": f"?lesson={domain.lessons.filter(held=True).earliest('id').pk}",
         "evaluation-rule": f"?{urlencode({'name': text})}",
+        "tidy-domains": f"?agent={peer.agent.pk}",
+        "delete-domains": f"?agent={peer.agent.pk}&which=single",
         "split-lessons": f"?lesson={lessons[0].pk}",
         "merge-lessons": f"?lesson={lessons[0].pk}&lesson={lessons[1].pk}",
     }

@@ -88,7 +88,7 @@ def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport |
     return earlier
 
 
-def _add_report(gap: Gap, report: ReportedGap | GapReport, at: datetime) -> None:
+def _add_report(gap: Gap, report: ReportedGap, at: datetime) -> None:
     if not report.automatic:
         gap.last_deliberate = max(at, gap.last_deliberate or at)
     # A deliberate reason outranks a later automatic one, such as "not listed".
@@ -105,11 +105,10 @@ def withdraw_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], re
     """Undo `append_reports` for automatic reports. Call it inside `writing`."""
     if (gap := host.gaps.filter(key=key).first()) is None:
         return
-    stored = list(gap.reports.order_by("occurred_at", "id"))
+    times = {report.occurred_at for report in reports}
     alike = defaultdict(list)
-    for each in stored:
-        if each.automatic and each.received_at == received_at:
-            alike[each.occurred_at].append(each)
+    for each in gap.reports.filter(occurred_at__in=times, automatic=True, received_at=received_at).order_by("id"):
+        alike[each.occurred_at].append(each)
     withdrawn = set()
     for report in reports:
         if report.occurred_at and (candidates := alike[report.occurred_at]):
@@ -118,16 +117,19 @@ def withdraw_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], re
             candidates.remove(match)
             withdrawn.add(match.pk)
     gap.reports.filter(pk__in=withdrawn).delete()
-    _recount(gap, [each for each in stored if each.pk not in withdrawn])
+    gap.count -= len(withdrawn)
+    _fall_back_on_the_rest(gap)
 
 
-def _recount(gap: Gap, reports: Sequence[GapReport]) -> None:
-    if not reports and gap.closed_at is None:
+def _fall_back_on_the_rest(gap: Gap) -> None:
+    if latest := gap.reports.order_by("occurred_at", "id").last():
+        gap.last_reported = latest.occurred_at
+        if not gap.is_deliberate:
+            gap.what, gap.why = latest.what, latest.why
+    elif gap.closed_at is None:
         gap.closed_at, gap.closed_by = gap.last_reported, VOIDING
-    start = reports[0].occurred_at if reports else min(gap.last_reported, gap.closed_at or gap.last_reported)
-    gap.count, gap.last_reported, gap.last_deliberate = 0, start, None
-    for each in reports:
-        _add_report(gap, each, each.occurred_at)
+    else:
+        gap.last_reported = min(gap.last_reported, gap.closed_at)
     gap.save()
 
 

@@ -1,4 +1,4 @@
-"""The reviewer's role."""
+"""The reviewer's role and the admin's."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,6 +11,8 @@ P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
 
 reviewers_only = permission_required("inventory.review", raise_exception=True)
+# No role is given this permission, so only superusers have it.
+admins_only = permission_required("inventory.delete_agent", raise_exception=True)
 
 
 def reviewers_may_post(view: View[P]) -> View[P]:

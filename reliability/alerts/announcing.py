@@ -52,6 +52,15 @@ def announce(waiting: AlertQuerySet) -> None:
         Alert.objects.filter(pk__in=[alert.pk for alert in to_tell]).update(told=True)
 
 
+def close_and_tell(alerts: AlertQuerySet, ending: str) -> None:
+    """For alerts that are about to be deleted, and so cannot wait for a lull. Call it inside `writing`."""
+    now = timezone.now()
+    alerts.open().update(news="")
+    alerts.open().awake().filter(told=True).update(news=Alert.News.CLOSED)
+    alerts.open().update(ending=ending, closed_at=now, news_at=now)
+    announce(alerts.exclude(news=""))
+
+
 def _incident(alert: Alert) -> tuple[int, str]:
     """One lost binary or bad model is one incident, in however many of an agent's domains it shows."""
     return alert.domain.agent_id, str(alert.pk) if alert.key == RATE else alert.key

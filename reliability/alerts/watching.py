@@ -1,6 +1,8 @@
 """Assessing the domains that have changed, in the background."""
 
 import time
+from contextlib import suppress
+from copy import copy
 from datetime import timedelta
 
 from django.db.models import Exists, F, OuterRef, Q
@@ -9,7 +11,9 @@ from django.utils import timezone
 from inventory.agents import NO_AGENT, writing
 from reliability.alerts.incidents import follow_incident
 from reliability.causes import Assessment, Breakdowns, claim, keep, recent_history, waiting_domains
+from reliability.corrections import changing, settled
 from reliability.models import Alert, Domain, DomainQuerySet
+from selfmodel_common.errors import Conflict, NotFound
 
 # Between looks at one domain: when an alert may open or close, and otherwise.
 _SOON, _AT_LEISURE = timedelta(seconds=2), timedelta(seconds=30)
@@ -27,13 +31,15 @@ def watch_domains() -> None:
 
 
 def watch(domain: Domain) -> None:
-    history = recent_history(domain)
-    assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
-    stored = getattr(domain, "assessment", None)
-    lost_failures = stored is not None and domain.failure_count < stored.failure_count
-    with writing(domain.agent_id):
-        if history and keep(domain, assessment, breakdowns):
-            follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
+    with suppress(Conflict, NotFound):  # A correction has begun since the domain was read.
+        with settled(domain):
+            history = recent_history(domain)
+        assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
+        stored = getattr(domain, "assessment", None)
+        lost_failures = stored is not None and domain.failure_count < stored.failure_count
+        with changing(copy(domain)):  # The totals that are kept must be those that were assessed.
+            if history and keep(domain, assessment, breakdowns):
+                follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
 
 
 def _due() -> DomainQuerySet:
@@ -51,7 +57,8 @@ def _due() -> DomainQuerySet:
 
 
 def _close_for_inactive_domains() -> None:
-    alerts = Alert.objects.open().exclude(Exists(Domain.objects.active().filter(pk=OuterRef("domain"))))
+    may_be_active = Domain.objects.active() | Domain.objects.exclude(correction=None)
+    alerts = Alert.objects.open().exclude(Exists(may_be_active.filter(pk=OuterRef("domain"))))
     if alerts.exists():
         with writing(NO_AGENT):
             for alert in alerts.select_for_update().order_by("id"):

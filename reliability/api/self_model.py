@@ -80,7 +80,7 @@ def list_domain_names(request: ApiRequest) -> schemas.DomainNames:
 
 
 def _domains_of(request: ApiRequest) -> list[Domain]:
-    return list(Domain.objects.filter(agent=request.auth.agent_id, sample_count__gt=0).order_by("id"))
+    return list(Domain.objects.filter(agent=request.auth.agent_id, sample_count__gt=0).staying().order_by("id"))
 
 
 def _names_of(domains: list[Domain]) -> schemas.DomainNames:
@@ -94,8 +94,9 @@ def _names_of(domains: list[Domain]) -> schemas.DomainNames:
 def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.SamplePage:
     """Newest first."""
     agent_id = request.auth.agent_id
-    samples = get_domain(agent_id, query.domain).samples if query.domain else Sample.objects.filter(agent=agent_id)
-    chosen = narrowed(samples.all(), task=query.task, run=query.run, label=query.label)
+    domain = get_domain(agent_id, query.domain) if query.domain else None
+    samples = domain.whole_history() if domain else Sample.objects.filter(agent=agent_id)
+    chosen = narrowed(samples, task=query.task, run=query.run, label=query.label)
     if query.voided is not None:
         chosen = chosen.filter(voided=query.voided)
     page = page_of(with_names(chosen), size=query.limit, before=query.cursor)

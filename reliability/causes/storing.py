@@ -18,9 +18,10 @@ _BREAKDOWNS_FORMAT = TypeAdapter(Breakdowns)
 
 
 def waiting_domains() -> DomainQuerySet:
-    """Those that have changed since they were assessed."""
+    """Those that have changed since they were assessed, but for any with a correction half done."""
     is_current = Q(assessment__sample_count=F("sample_count"), assessment__score=F("score"))
-    return Domain.objects.active().filter(Q(assessment=None) | ~is_current).select_related("assessment")
+    changed = Domain.objects.active().filter(Q(assessment=None) | ~is_current, correction=None)
+    return changed.select_related("assessment")
 
 
 def claim(domain: Domain) -> bool:
@@ -48,9 +49,9 @@ def keep(domain: Domain, assessment: Assessment, breakdowns: Breakdowns) -> bool
     )
 
 
-def outdate_assessment(domain: Domain) -> None:
+def outdate_assessment(*domains: Domain) -> None:
     """Voiding one old sample and restoring another can leave the count and the score as they were."""
-    StoredAssessment.objects.filter(domain=domain).update(sample_count=0)
+    StoredAssessment.objects.filter(domain__in=domains).update(sample_count=0)
 
 
 def stored_assessment(domain: Domain) -> Assessment | None:

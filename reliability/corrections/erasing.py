@@ -1,4 +1,4 @@
-"""Deleting samples, which only undoing an import does."""
+"""Deleting the samples of an import that is undone."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from typing import TypeVar
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from inventory.models import Gap, Host
-from reliability.corrections.voiding import recount
+from reliability.corrections.recounting import recount
 from reliability.models import Domain, DomainName, Lesson, Run, Sample, Wording
 
 M = TypeVar("M", bound=Model)
@@ -27,7 +27,7 @@ def erase_samples(ids: Collection[int]) -> None:
     samples.delete()
     still_vouched_for = Exists(Sample.objects.filter(lesson=OuterRef("pk"), held=False))
     Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for, approved=False).update(held=True)
-    reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False)
+    reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False, absorbed=None)
     lessons = list(_unused(reported, "lesson").values_list("id", flat=True))
     Wording.objects.filter(lesson__in=lessons).delete()
     Lesson.objects.filter(pk__in=lessons).delete()
@@ -36,7 +36,8 @@ def erase_samples(ids: Collection[int]) -> None:
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
     # A domain that people have worked on keeps its log, and one with an alert has yet to tell of its end.
-    domains = list(_unused(Domain.objects.filter(pk__in=in_domain, log=None, lessons=None, alerts=None), "domain"))
+    bare = Domain.objects.filter(pk__in=in_domain, log=None, lessons=None, alerts=None, correction=None)
+    domains = list(_unused(bare, "domain"))
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
 

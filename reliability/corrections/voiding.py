@@ -1,45 +1,37 @@
 """Taking samples out of the score, counts, lessons and gaps, and putting them back."""
 
-from collections import Counter
-
-from reliability.causes import outdate_assessment
-from reliability.corrections.changes import Signature, changing, log
-from reliability.lessons import move_sightings
-from reliability.models import Domain, Lesson, LogEntry
-from reliability.recording import rescore, void_gap_reports
-from reliability.samples import Samples
-from selfmodel_common.sql import update_instances
+from reliability.corrections.changes import Signature, changing, hold, log
+from reliability.corrections.jobs import begin, finish, finish_earlier
+from reliability.models import Correction, Domain, pack_ids
+from reliability.samples import Samples, newest_first, oldest_first
 from selfmodel_common.text import counted
 
 
 def set_voided(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> int:
     """Void or restore those of the samples that are in this domain. Returns how many changed."""
-    with changing(domain):
-        samples = samples.filter(domain=domain, voided=not voided)
-        if count := samples.count():
-            which = f"sample {samples.get().pk}" if count == 1 else counted(count, "sample")
-            entry = log(domain, f"{'Voided' if voided else 'Restored'} {which}", signature)
-            recount(domain, samples, voided=voided, voided_in=entry if voided else None)
-    return count
+    finish_earlier(domain)
+    job = finish(start_voiding(domain=domain, samples=samples, voided=voided, signature=signature))
+    domain.refresh_from_db()
+    return job.changed
 
 
-def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: LogEntry | None = None) -> None:
-    """Void or restore samples of this domain. Call it inside `writing`."""
-    changing_samples = samples.filter(voided=not voided)
-    rows = list(changing_samples.values_list("occurred_at", "id", "success", "lesson"))
-    if not rows:
-        return
-    void_gap_reports(domain, changing_samples, voided=voided)
-    changing_samples.update(voided=voided, voided_in=voided_in, score_after=None)
-    sign = -1 if voided else 1
-    domain.sample_count += sign * len(rows)
-    domain.success_count += sign * sum(success for _, _, success, _ in rows)
-    rescore(domain, [(at, sample_id) for at, sample_id, _, _ in rows])
-    domain.save(update_fields=Domain.TOTAL_FIELDS)
-    per_lesson = Counter(lesson_id for *_, lesson_id in rows if lesson_id)
-    lessons = Lesson.objects.in_bulk(per_lesson).values()
-    for lesson in lessons:
-        lesson.count += sign * per_lesson[lesson.pk]
-        move_sightings(lesson)
-    update_instances(lessons, Lesson.TOTAL_FIELDS)
-    outdate_assessment(domain)
+def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> Correction:
+    """It takes the samples that match at this moment, and no others."""
+    # In this order the score moves from the old to the new once, and does not wander through the history.
+    in_order = (oldest_first if voided else newest_first)(samples.filter(domain=domain, voided=not voided))
+    ids = list(dict.fromkeys(in_order.values_list("id", flat=True)))
+    which, packed = f"sample {ids[0]}" if len(ids) == 1 else counted(len(ids), "sample"), pack_ids(ids)
+
+    def prepare() -> Correction:
+        with changing(domain):
+            return hold(
+                Domain.objects.filter(pk=domain.pk),
+                Correction.Kind.VOID if voided else Correction.Kind.RESTORE,
+                f"{'Voiding' if voided else 'Restoring'} {which}",
+                agent_id=domain.agent_id,
+                subject_id=log(domain, f"{'Voided' if voided else 'Restored'} {which}", signature).pk,
+                packed_ids=packed,
+                total=len(ids),
+            )
+
+    return begin(domain.agent_id, prepare)

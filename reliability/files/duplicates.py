@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from reliability.files.spool import Row
 from reliability.files.warnings import Warnings
-from reliability.models import Sample
+from reliability.models import SENT_FROM, SENT_TO, Sample
 from reliability.recording import KnownSample, id_conflict
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.errors import InvalidRequest
@@ -29,7 +29,7 @@ _OTHER_RUN = "skipped as a duplicate, so it stays out of this run. To move it, u
 
 _stored = CompiledQuery(
     lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
-        *("external_id", "domain", "success", "host__key", "model", "failure_pattern", "strategy"),
+        *("external_id", SENT_TO, "success", SENT_FROM, "model", "failure_pattern", "strategy"),
         *("occurred_at", "undated", "voided", "run__name", "reporter", "imported_in", "received_at"),
     )
 )

@@ -11,7 +11,7 @@ from reliability.domains import domains_by_key
 from reliability.files.spool import Row
 from reliability.files.warnings import Warnings
 from reliability.models import Domain, Sample
-from reliability.recording import MAX_DOMAINS, too_many_domains
+from reliability.recording import room_for_domains, too_many_domains
 from reliability.scoring import is_weak, next_score, percent
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.text import counted, key_of
@@ -32,7 +32,7 @@ class _Move:
 class Effects:
     def __init__(self, agent_id: int | None, warnings: Warnings) -> None:
         self._agent_id, self._warnings = agent_id, warnings
-        self._room = MAX_DOMAINS - Domain.objects.filter(agent=agent_id).count()
+        self._room = room_for_domains(agent_id)
         self._ids: dict[str, int] = {}  # By the key of a name. Domains that would be new count down from -1.
         self._stored: dict[int, Domain] = {}
         self._moves: dict[int, _Move] = {}

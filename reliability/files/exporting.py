@@ -3,32 +3,46 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from reliability.files.formats import disarm
 from reliability.models import Sample, decode_labels
 from reliability.samples import Samples, as_item, oldest_first, with_names
 from reliability.schemas import SampleItem
 from selfmodel_common.text import fold
+from selfmodel_common.transactions import consistent_read
 
-_CHUNK = 1000
+_CHUNK = 900  # Older SQLite takes 999 variables.
+_INCOMPLETE = "This export is incomplete: samples were deleted while it was being sent. Download it again."
 _MAX_LABEL_COLUMNS = 200
 
 
+class IncompleteExport(Exception):
+    """It cuts the download off, so that no client takes it for a whole one."""
+
+
 def as_json_lines(samples: Samples) -> Iterator[str]:
-    for items in _chunks(samples):
-        yield "".join(f"{item.model_dump_json(exclude_none=True)}\n" for item in items)
+    def write(items: list[SampleItem]) -> str:
+        return "".join(f"{item.model_dump_json(exclude_none=True)}\n" for item in items)
+
+    return _stream(_ids_of(samples), write)
 
 
 def as_csv(samples: Samples) -> Iterator[str]:
-    samples = samples.filter(pk__lte=Sample.objects.order_by("-id").values_list("id", flat=True).first() or 0)
-    names = _label_names(samples)  # Samples that arrive from here on might have others.
+    with consistent_read():
+        ids, names = _ids_of(samples), _label_names(samples)
     fields = [field.alias or name for name, field in SampleItem.model_fields.items() if name != "labels"]
     more = ["labels"] if names is None else [f"label.{name}" for name in names.values()]
     # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
-    yield "\ufeff" + ",".join(fields) + ("," + _csv_text([more]) if more else "\r\n")
-    for items in _chunks(samples):
-        yield _csv_text(_cells(item, names) for item in items)
+    header = "\ufeff" + ",".join(fields) + ("," + _csv_text([more]) if more else "\r\n")
+    return chain([header], _stream(ids, lambda items: _csv_text(_cells(item, names) for item in items)))
+
+
+def _ids_of(samples: Samples) -> Sequence[int]:
+    """The rows are settled at the start, so that a merge cannot move any of them out of the download."""
+    return array("q", oldest_first(samples).values_list("id", flat=True).iterator())
 
 
 def _label_names(samples: Samples) -> dict[str, str] | None:
@@ -52,12 +66,16 @@ def _cells(item: SampleItem, label_names: dict[str, str] | None) -> list[str]:
     return list(map(_cell, values))
 
 
-def _chunks(samples: Samples) -> Iterator[list[SampleItem]]:
-    """Fetch each chunk with its own short query, so that a slow download holds nothing open in the database."""
-    after = None
-    while chunk := list(oldest_first(with_names(samples), after)[:_CHUNK]):
-        yield [as_item(sample) for sample in chunk]
-        after = chunk[-1].position
+def _stream(ids: Sequence[int], write: Callable[[list[SampleItem]], str]) -> Iterator[str]:
+    """Fetch each chunk with its own short read, so that a slow download holds nothing open in the database."""
+    for start in range(0, len(ids), _CHUNK):
+        wanted = list(ids[start : start + _CHUNK])
+        with consistent_read():
+            items = [as_item(sample) for sample in oldest_first(with_names(Sample.objects.filter(pk__in=wanted)))]
+        if len(items) < len(wanted):
+            yield f"{_INCOMPLETE}\n"
+            raise IncompleteExport(_INCOMPLETE)
+        yield write(items)
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,9 @@
 """Which lesson a text counts toward, and when that lesson was first and last seen."""
 
-from reliability.models import Lesson, Sample
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from reliability.models import Lesson, Position, Sample
 from reliability.samples import Samples, newest_first, oldest_first
 from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
 from selfmodel_common.text import key_of
@@ -16,8 +19,10 @@ def _sightings() -> Samples:
     return Sample.objects.filter(lesson=Param("lesson_id"), voided=False)
 
 
-_first_sighting = CompiledQuery(lambda: oldest_first(_sightings()).values_list("occurred_at", "id")[:1])
-_last_sighting = CompiledQuery(lambda: newest_first(_sightings()).values_list("occurred_at", "id")[:1])
+_POSITION = Param("at"), Param("id")
+_first_after = CompiledQuery(lambda: oldest_first(_sightings(), _POSITION).values_list("occurred_at", "id")[:1])
+_last_before = CompiledQuery(lambda: newest_first(_sightings(), _POSITION).values_list("occurred_at", "id")[:1])
+_NEVER = None, 0
 
 
 def lessons_by_key(domain_id: int, keys: set[str]) -> dict[str, Lesson]:
@@ -30,5 +35,33 @@ def wording_key(success: bool, text: str) -> str:
 
 def move_sightings(lesson: Lesson) -> None:
     """Set the first and last sighting from the samples that count now. The caller saves the lesson."""
-    [(lesson.first_seen, lesson.first_arrival)] = _first_sighting(lesson_id=lesson.pk) or [(None, 0)]
-    [(lesson.last_seen, lesson.last_arrival)] = _last_sighting(lesson_id=lesson.pk) or [(None, 0)]
+    lesson.first_seen, lesson.first_arrival = _seek(_first_after, lesson, (datetime.min.replace(tzinfo=UTC), 0))
+    lesson.last_seen, lesson.last_arrival = _seek(_last_before, lesson, (datetime.max.replace(tzinfo=UTC), 0))
+
+
+def add_sightings(lesson: Lesson, added: Collection[Position]) -> None:
+    """The caller saves the lesson."""
+    positions = [*added, *_ends(lesson)]
+    lesson.count += len(added)
+    (lesson.first_seen, lesson.first_arrival), (lesson.last_seen, lesson.last_arrival) = min(positions), max(positions)
+
+
+def drop_sightings(lesson: Lesson, dropped: Collection[Position]) -> None:
+    """For samples that have just stopped counting toward it. The caller saves the lesson."""
+    first, last = _ends(lesson)
+    lesson.count -= len(dropped)
+    # Each search starts from the end that is lost, since any number of voided samples may lie beyond it.
+    if first in dropped:
+        lesson.first_seen, lesson.first_arrival = _seek(_first_after, lesson, first) if lesson.count else _NEVER
+    if last in dropped:
+        lesson.last_seen, lesson.last_arrival = _seek(_last_before, lesson, last) if lesson.count else _NEVER
+
+
+def _ends(lesson: Lesson) -> list[Position]:
+    ends = (lesson.first_seen, lesson.first_arrival), (lesson.last_seen, lesson.last_arrival)
+    return [(at, arrival) for at, arrival in ends if at]
+
+
+def _seek(query: CompiledQuery, lesson: Lesson, start: Position) -> tuple[datetime | None, int]:
+    [(at, arrival)] = query(lesson_id=lesson.pk, at=start[0], id=start[1]) or [_NEVER]
+    return at, arrival

@@ -1,9 +1,12 @@
 from reliability.models.alerts import Alert, AlertQuerySet
 from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery
+from reliability.models.corrections import Correction, pack_ids
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.lessons import SINGLED_OUT, Lesson, LessonQuerySet, Wording
 from reliability.models.outcomes import (
+    SENT_FROM,
+    SENT_TO,
     SILENT_AFTER,
     Domain,
     DomainName,
@@ -21,11 +24,14 @@ from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, 
 from reliability.models.trials import Trial, TrialQuerySet
 
 __all__ = [
+    "SENT_FROM",
+    "SENT_TO",
     "SILENT_AFTER",
     "SINGLED_OUT",
     "Alert",
     "AlertQuerySet",
     "Channel",
+    "Correction",
     "Delivery",
     "Domain",
     "DomainName",
@@ -52,4 +58,5 @@ __all__ = [
     "decode_labels",
     "encode_labels",
     "encode_results",
+    "pack_ids",
 ]

@@ -8,7 +8,8 @@ from django.db.models import F, Q
 from reliability.shapes import shape_apart
 from selfmodel_common.conditions import holds
 
-_KNOWN = Q(count__gt=0) | Q(written=True) | Q(kept=True)
+_EMPTYING = Q(merging_into__isnull=False)
+_KNOWN = Q(merging_into=None) & (Q(count__gt=0) | Q(written=True) | Q(kept=True))
 # A later sighting ends a retirement, with no write of its own.
 _RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
 _ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
@@ -40,6 +41,10 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
     def retired(self) -> Self:
         return self.filter(_KNOWN, _RETIRED)
 
+    def emptying(self) -> Self:
+        """Those that have been merged into another, and have yet to hand over all their samples."""
+        return self.filter(_EMPTYING)
+
     def by_priority(self) -> Self:
         """The order in which lessons keep their place in a full prompt."""
         return self.order_by(*(f"-{field}" for field in _PRIORITY))
@@ -67,6 +72,7 @@ class Lesson(models.Model):
     trial = models.ForeignKey(
         "reliability.Trial", models.SET_NULL, null=True, db_index=False, related_name="lessons", help_text="Its latest"
     )
+    merging_into = models.ForeignKey("self", models.PROTECT, null=True, db_index=False, related_name="absorbed")
 
     objects = LessonQuerySet.as_manager()
 
@@ -77,6 +83,9 @@ class Lesson(models.Model):
             models.Index(fields=["domain", "success", *_PRIORITY], name="lesson_by_priority"),
             models.Index(fields=["domain", "success", "shape"], name="lesson_by_shape"),
             models.Index(fields=["domain"], condition=SINGLED_OUT, name="lesson_singled_out"),
+            models.Index(fields=["trial"], condition=Q(trial__isnull=False), name="lesson_by_trial"),
+            models.Index(fields=["merging_into"], condition=_EMPTYING, name="lesson_by_successor"),
+            models.Index(fields=["domain", "merging_into"], condition=_EMPTYING, name="lesson_emptying"),
         ]
 
     @property

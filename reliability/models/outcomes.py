@@ -7,11 +7,13 @@ from typing import NamedTuple, Self
 
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
 from inventory.models import Agent, Host, Snapshot
 from reliability import scoring
+from reliability.models.corrections import Correction
 from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
 from reliability.scoring import Evidence, Origin, ScoreVerdict, judge
@@ -47,6 +49,10 @@ _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
 _WEAK = _ACTIVE & Q(score__lt=scoring.WEAK_BELOW)
 
+# The domain's id and the host's key that a retry of a sample would name, whatever has been merged or deleted since.
+SENT_TO = Coalesce("domain__merging_into", "domain")
+SENT_FROM = Coalesce("host__former_key", "host__key", "former_host_key")
+
 _TRACED_ID = re.compile(r"otel-([0-9a-f]{32})-([0-9a-f]{16})-")
 
 
@@ -56,6 +62,14 @@ class DomainQuerySet(models.QuerySet["Domain"]):
 
     def archived(self) -> Self:
         return self.filter(_ARCHIVED)
+
+    def unarchived(self) -> Self:
+        return self.filter(~_ARCHIVED)
+
+    def staying(self) -> Self:
+        """Without those that are being merged away or deleted."""
+        deletions = [Correction.Kind.DELETE_DOMAINS, Correction.Kind.DELETE_AGENT]
+        return self.filter(merging_into=None).exclude(correction__kind__in=deletions)
 
     def weak(self) -> Self:
         return self.filter(_WEAK).order_by("score", "id")
@@ -73,6 +87,10 @@ class Domain(models.Model):
     last_sample_at = models.DateTimeField(null=True)
     archived_at = models.DateTimeField(null=True)
     owner = models.TextField()
+    correction = models.ForeignKey(
+        Correction, models.PROTECT, null=True, related_name="domains", help_text="The one that is under way"
+    )
+    merging_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="absorbed")
 
     objects = DomainQuerySet.as_manager()
 
@@ -90,6 +108,11 @@ class Domain(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("domain", args=[self.pk])
+
+    def whole_history(self) -> "models.QuerySet[Sample]":
+        """Its samples, with those that a merge has yet to move to it."""
+        arriving = self.absorbed.values_list("id", flat=True) if self.correction_id else []
+        return Sample.objects.filter(domain__in=[self.pk, *arriving])
 
     @property
     def totals(self) -> Totals:
@@ -165,7 +188,7 @@ class Run(models.Model):
 
 
 class Sample(models.Model):
-    """One outcome. What was reported never changes; only `voided`, the score and the grouping do."""
+    """One outcome. What was reported never changes; only `voided`, the score, the grouping and a deleted host do."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
     domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
@@ -193,6 +216,7 @@ class Sample(models.Model):
     held = models.BooleanField(default=False, help_text="It came from an eval tool, so its lesson needs approval")
     imported_in = models.ForeignKey(Import, models.PROTECT, null=True, db_index=False, related_name="samples")
     voided_in = models.ForeignKey("LogEntry", models.PROTECT, null=True, db_index=False, related_name="voided_samples")
+    former_host_key = models.CharField(max_length=32, null=True)  # noqa: DJ001 (Queries fall back from null.)
 
     class Meta:
         constraints = [
@@ -209,6 +233,8 @@ class Sample(models.Model):
             models.Index(fields=["run", "voided", "success"], name="sample_by_run", condition=Q(run__isnull=False)),
             models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
             models.Index(fields=["voided_in"], name="sample_by_voiding", condition=Q(voided_in__isnull=False)),
+            # Without it, deleting one snapshot reads every sample.
+            models.Index(fields=["snapshot"], name="sample_by_snapshot", condition=Q(snapshot__isnull=False)),
         ]
 
     @property

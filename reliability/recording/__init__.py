@@ -1,7 +1,16 @@
 """The one way in for samples, and the replay that keeps their scores right."""
 
 from reliability.recording.missing import void_gap_reports
-from reliability.recording.outcomes import MAX_DOMAINS, Entry, id_conflict, record_outcomes, recording, too_many_domains
+from reliability.recording.outcomes import (
+    MAX_DOMAINS,
+    MAX_WITH_ARCHIVED,
+    Entry,
+    id_conflict,
+    record_outcomes,
+    recording,
+    room_for_domains,
+    too_many_domains,
+)
 from reliability.recording.pooling import record_pooled
 from reliability.recording.queries import KnownSample
 from reliability.recording.rescoring import rescore
@@ -10,6 +19,7 @@ from reliability.recording.verifying import disagreements
 
 __all__ = [
     "MAX_DOMAINS",
+    "MAX_WITH_ARCHIVED",
     "Entry",
     "KnownSample",
     "disagreements",
@@ -19,6 +29,7 @@ __all__ = [
     "record_pooled",
     "recording",
     "rescore",
+    "room_for_domains",
     "too_many_domains",
     "void_gap_reports",
 ]

@@ -43,7 +43,8 @@ from selfmodel_common.ids import new_id
 from selfmodel_common.sql import insert_instances, insert_rows
 from selfmodel_common.text import key_of
 
-MAX_DOMAINS = 2000
+MAX_DOMAINS = 2000  # Less the archived. A sample that revives one of those is never refused, so they need a limit too.
+MAX_WITH_ARCHIVED = 5000
 
 
 @dataclass(slots=True)
@@ -140,7 +141,7 @@ def _domains_named(agent_id: int, outcomes: Sequence[Outcome], pending: PendingT
         if key not in domains:
             domains[key] = new[key] = Domain(agent_id=agent_id, name=name)
     if new:
-        room = max(0, MAX_DOMAINS - Domain.objects.filter(agent=agent_id).count())
+        room = room_for_domains(agent_id)
         if len(new) > room:
             refused = list(new.values())[room].name
             raise too_many_domains(refused, [outcome.domain for outcome in outcomes].index(refused))
@@ -149,8 +150,16 @@ def _domains_named(agent_id: int, outcomes: Sequence[Outcome], pending: PendingT
     return {name: pending.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
 
 
+def room_for_domains(agent_id: int | None) -> int:
+    domains = Domain.objects.filter(agent=agent_id)
+    return max(0, min(MAX_DOMAINS - domains.unarchived().count(), MAX_WITH_ARCHIVED - domains.count()))
+
+
 def too_many_domains(name: str, position: int | None = None) -> InvalidRequest:
-    message = f"An agent can have {MAX_DOMAINS:,} domains, and “{name}” would be one more. Merge some first."
+    message = (
+        f"An agent can have {MAX_DOMAINS:,} domains, or {MAX_WITH_ARCHIVED:,} with the archived, and “{name}” would be "
+        "one more. To archive or delete many at once, open /domains/tidy/ on the dashboard."
+    )
     return InvalidRequest(message, field="domain", position=position)
 
 

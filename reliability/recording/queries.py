@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from reliability.models import Sample
+from reliability.models import SENT_FROM, SENT_TO, Sample
 from selfmodel_common.sql import CompiledQuery, Param
 from selfmodel_common.text import fold
 
@@ -54,6 +54,6 @@ def samples_by_external_id(agent_id: int, ids: set[str]) -> dict[str, KnownSampl
 
 _known_samples = CompiledQuery(
     lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
-        "external_id", "id", "domain", "success", "host__key", "model"
+        "external_id", "id", SENT_TO, "success", SENT_FROM, "model"
     )
 )

@@ -10,6 +10,8 @@ from datetime import datetime
 from itertools import islice
 from statistics import fmean
 
+from django.db.models import Q
+
 from reliability.models import Domain, Lesson, Sample, StoredStretch
 from reliability.samples import Stretch
 from reliability.scoring import START, WINDOW, next_score
@@ -63,6 +65,8 @@ def disagreements(domain: Domain) -> Iterator[str]:
         yield from _replay_samples(domain, replay)
         stored = Domain.objects.get(pk=domain.pk)
         yield from _compare("", stored, replay, "score", "sample_count", "success_count", "recent", "last_sample_at")
+        if others := list(Domain.objects.filter(Q(merging_into=stored) | Q(absorbed=stored))):
+            replay.lessons = _sightings_in_a_merge(stored, others)
         yield from _check_lessons(domain, replay.lessons)
         yield from _check_stretches(domain)
 
@@ -74,6 +78,16 @@ def _replay_samples(domain: Domain, replay: _Replay) -> Iterator[str]:
         replay.add(at, sample_id, success, lesson_id)
         if _differ(score_after, replay.score):
             yield _report(f"sample {sample_id}: score_after", score_after, replay.score)
+
+
+def _sightings_in_a_merge(domain: Domain, others: list[Domain]) -> dict[int, _Sightings]:
+    """Lessons and samples move at their own pace, so a lesson of either domain counts its samples in both."""
+    sighted: dict[int, _Sightings] = defaultdict(_Sightings)
+    counted = Sample.objects.filter(domain__in=[domain, *others], voided=False, lesson__isnull=False)
+    rows = counted.exclude(lesson__domain__in=others).order_by("occurred_at", "id")
+    for at, sample_id, lesson_id in rows.values_list("occurred_at", "id", "lesson").iterator():
+        sighted[lesson_id].add(at, sample_id)
+    return sighted
 
 
 def _check_lessons(domain: Domain, sighted: dict[int, _Sightings]) -> Iterator[str]:

@@ -74,7 +74,7 @@ def _joined(parts: Sequence[Stretch]) -> Stretch:
 
 def store_stretches() -> None:
     """Background work: bring the stored stretches of long histories up to date."""
-    long = Domain.objects.filter(sample_count__gt=LONG_HISTORY).annotate(stored=Count("stretches"))
+    long = Domain.objects.filter(sample_count__gt=LONG_HISTORY, correction=None).annotate(stored=Count("stretches"))
     for domain in long.filter(sample_count__gt=(F("stored") + _FEWEST_TO_STORE) * _SIZE):
         while store_next_stretches(domain) == _STORED_AT_ONCE:
             time.sleep(_REST)

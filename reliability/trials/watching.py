@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from reliability.corrections import Signature, changing
+from reliability.corrections import Signature, changing, settled
 from reliability.models import SILENT_AFTER, Domain, Lesson, Trial
 from reliability.trials.choosing import recoveries, untested_lessons
 from reliability.trials.progress import MOST_SAMPLES, Progress, progress_of
@@ -24,13 +24,15 @@ _looks: dict[int, tuple[float, int]] = {}
 
 
 def watch_trials() -> None:
-    running = {trial.domain_id: trial for trial in Trial.objects.running().select_related("domain")}
+    judged = Trial.objects.running().filter(domain__correction=None).select_related("domain")
+    running = {trial.domain_id: trial for trial in judged}
     for trial, reason in list(_spoiled(list(running.values()))):
-        with suppress(Refusal):  # Its domain was merged this moment, which has stopped it.
+        with suppress(Refusal):  # A correction of its domain has begun this moment.
             stop_trial(trial=running.pop(trial.domain_id), signature=Signature(SELFMODEL, reason))
     automatic = Domain.objects.active().filter(
         ~Exists(Trial.objects.running().filter(domain=OuterRef("pk"))),
         agent__auto_trials=True,
+        correction=None,
         last_sample_at__gt=timezone.now() - SILENT_AFTER,
     )
     counts = dict(automatic.values_list("id", "sample_count"))
@@ -49,15 +51,17 @@ def watch_trials() -> None:
 
 
 def start_after_recovery(domain: Domain) -> Trial | None:
-    if domain.is_weak or not (recoveries(domain) and untested_lessons(domain)):
-        return None
+    with settled(domain):
+        if domain.is_weak or not (recoveries(domain) and untested_lessons(domain)):
+            return None
     with changing(domain):  # Chosen again under the lock, so that no lesson is tried twice.
         signature = Signature(SELFMODEL, "The domain recovered, and these lessons left its prompt.")
         return start_trial(domain=domain, lessons=untested_lessons(domain), signature=signature)
 
 
 def judge(trial: Trial) -> None:
-    progress = progress_of(trial)
+    with settled(trial.domain):
+        progress = progress_of(trial)
     verdict = "unclear" if progress.verdict == "running" and progress.samples == MOST_SAMPLES else progress.verdict
     with changing(trial.domain, trial):
         if not trial.is_running or any(_spoiled([trial])):

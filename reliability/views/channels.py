@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth.decorators import permission_required
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,13 +11,11 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from inventory.models import Agent
+from inventory.views import admins_only
 from reliability.channels import MAX_URL, Channel, add_channel, remove_channel, send_test, set_digest
 from selfmodel_common.forms import LineField, OnceForm
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.views import posted
-
-# No role is given this permission, so only superusers have it.
-admins_only = permission_required("reliability.add_channel", raise_exception=True)
 
 
 class ChannelForm(OnceForm):

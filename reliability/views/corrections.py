@@ -8,12 +8,13 @@ from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from inventory.views import reviewers_only
-from reliability.corrections import Signature, follow_up, merge_domains, rename_domain, set_archived, set_voided
+from reliability.corrections import Signature, follow_up, rename_domain, set_archived, start_merging, start_voiding
 from reliability.models import Domain
 from reliability.samples import newest_first, with_names
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
 from reliability.views.merged import follows_merges, stops_at_merges
+from reliability.views.progress import see_through
 from selfmodel_common.forms import Form
 from selfmodel_common.fragments import htmx_of
 from selfmodel_common.text import counted
@@ -40,10 +41,11 @@ def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
     if form.is_valid():
         with form.catching_refusals():
             previewed = samples.filter(pk__lte=form.cleaned_data["newest"])
-            count = set_voided(domain=domain, samples=previewed, voided=voided, signature=signature(request, form))
+            job = start_voiding(domain=domain, samples=previewed, voided=voided, signature=signature(request, form))
+            count = job.changed if job.ended_at else job.total
             done = f"{'Voided' if voided else 'Restored'} {counted(count, 'sample')}."
             undo = format_html('{} You can undo that in <a href="#log">the log</a>.', done)
-            messages.success(request, undo if voided and count else done)
+            see_through(request, job, undo if voided and count else done)
             return redirect(domain)
     totals = samples.aggregate(count=Count("id"), failures=Count("id", Q(success=False)), newest=Max("id"))
     form.initial["newest"] = totals["newest"]
@@ -72,8 +74,8 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
     form = MergeDomainForm(posted(request), source=domain)
     if form.is_valid():
         with form.catching_refusals():
-            merge_domains(source=domain, target=form.cleaned_data["target"], signature=signature(request, form))
-            messages.success(request, "Merged. The old name keeps working.")
+            job = start_merging(source=domain, target=form.cleaned_data["target"], signature=signature(request, form))
+            see_through(request, job, "Merged. The old name keeps working.")
             return redirect(form.cleaned_data["target"])
     return render(request, "reliability/merge.html", {"domain": domain, "form": form})
 

@@ -8,18 +8,19 @@ from inventory.views import reviewers_only
 from reliability.corrections import (
     Signature,
     approve_lessons,
-    merge_lessons,
-    reword_lesson,
     set_grouped,
     set_kept,
     set_pinned,
     set_retired,
+    start_merging_lessons,
+    start_rewording,
     write_lesson,
 )
 from reliability.models import Domain, Lesson
 from reliability.views.corrections import signature, ticked
 from reliability.views.forms import ReasonForm, WordingForm
 from reliability.views.lesson_forms import NewLessonForm
+from reliability.views.progress import see_through
 from selfmodel_common.text import counted
 from selfmodel_common.views import posted
 
@@ -49,8 +50,8 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with form.catching_refusals():
             text = form.cleaned_data["text"]
-            merge_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
-            messages.success(request, f"Merged {counted(len(lessons), 'lesson')}.")
+            job = start_merging_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
+            see_through(request, job, f"Merged {counted(len(lessons), 'lesson')}.")
             return redirect("lessons", pk)
     return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
 
@@ -90,8 +91,10 @@ def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
         with form.catching_refusals():
             signed = signature(request, form)
             if action == "reword":
-                reword_lesson(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
-            elif action in {"pin", "unpin"}:
+                job = start_rewording(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
+                see_through(request, job, "Saved.")
+                return redirect("lessons", lesson.domain_id)
+            if action in {"pin", "unpin"}:
                 set_pinned(lesson=lesson, pinned=action == "pin", signature=signed)
             elif action in {"keep", "release"}:
                 set_kept(lesson=lesson, kept=action == "keep", signature=signed)

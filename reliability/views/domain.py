@@ -68,7 +68,7 @@ def chart_data(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _domain(pk: int) -> Domain:
-    return get_object_or_404(Domain.objects.select_related("agent", "assessment"), pk=pk)
+    return get_object_or_404(Domain.objects.staying().select_related("agent", "assessment"), pk=pk)
 
 
 def _summary(domain: Domain) -> Context:

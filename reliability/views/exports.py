@@ -14,11 +14,12 @@ _FORMATS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x
 
 @require_safe
 def export(request: HttpRequest, pk: int, extension: str, of_agent: bool) -> StreamingHttpResponse:
-    source = get_object_or_404(Agent, pk=pk) if of_agent else get_object_or_404(Domain, pk=pk)
+    source = get_object_or_404(Agent, pk=pk) if of_agent else get_object_or_404(Domain.objects.staying(), pk=pk)
+    samples = source.whole_history() if isinstance(source, Domain) else source.samples.all()
     filters = SampleFilter(request.GET)
     if filters.errors:
         raise BadRequest(filters.errors.as_text())
     write, content_type = _FORMATS[extension]
-    lines = write(filters.apply(source.samples.all()))
+    lines = write(filters.apply(samples))
     response = StreamingHttpResponse(lines, content_type=f"{content_type}; charset=utf-8")
     return as_download(response, f"{source.name} samples", extension)

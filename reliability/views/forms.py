@@ -16,6 +16,7 @@ from selfmodel_common.forms import (
     OnceForm,
     PairsField,
 )
+from selfmodel_common.text import key_of
 from selfmodel_common.times import reader_zone_name
 
 _DETAILS = ("host", "model", "occurred_at", "task", "run", "labels", "url", "note", "voided")
@@ -66,6 +67,22 @@ class ReasonForm(Form):
 class VoidForm(ReasonForm):
     # What arrived after the preview is not part of what the person agreed to.
     newest = IdField()
+
+
+class DeletionForm(Form):
+    name = LineField()
+    why = LineField(max_length=2000, help_text="It is logged, with your name.")
+
+    def __init__(self, *args: Any, name: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._name = name
+        self.fields["name"].label = f"Type “{name}” to confirm"
+        self.fields["name"].widget.attrs["data-secret"] = True  # So that no draft types it for them.
+
+    def clean_name(self) -> str:
+        if key_of(self.cleaned_data["name"]) != key_of(self._name):
+            raise forms.ValidationError("That is not the name.")
+        return self._name
 
 
 class RenameForm(ReasonForm):

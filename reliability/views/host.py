@@ -11,6 +11,6 @@ from reliability.samples import newest_first, with_names
 
 @require_safe
 def host_page(request: HttpRequest, pk: int) -> HttpResponse:
-    host = get_object_or_404(Host.objects.select_related("agent"), pk=pk)
+    host = get_object_or_404(Host.objects.select_related("agent"), pk=pk, former_key=None)
     samples = with_names(newest_first(host.samples.all()))[:15]
     return render(request, "reliability/host.html", {**host_context(request, host), "samples": samples})

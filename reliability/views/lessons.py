@@ -18,7 +18,7 @@ from reliability.prompts import for_prompt, token_cost
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, LessonFilter
 from reliability.views.trials import trial_notice
-from selfmodel_common.errors import NotFound
+from selfmodel_common.errors import Refusal
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.text import counted
@@ -29,7 +29,7 @@ _COMMONEST_FIRST = (F("count").desc(), F("id").desc())
 
 @require_safe
 def lesson_list(request: HttpRequest, pk: int) -> HttpResponse:
-    domain = get_object_or_404(Domain.objects.select_related("agent"), pk=pk)
+    domain = get_object_or_404(Domain.objects.staying().select_related("agent"), pk=pk)
     filters = LessonFilter(request.GET)
     lessons = filters.apply(domain.lessons.prefetch_related("trial"))
     context = {
@@ -93,7 +93,7 @@ def _decide(request: HttpRequest) -> None:
     signature = Signature(request.user.get_username(), "")
     try:
         count = sum(decide(domain=domain, lessons=each, signature=signature) for domain, each in by_domain.items())
-    except NotFound as refusal:
+    except Refusal as refusal:
         messages.error(request, refusal.message)
     else:
         messages.success(request, f"{done} {counted(count, 'lesson')}." if count else "None of those was waiting.")

@@ -6,7 +6,7 @@ from inventory.gaps import grouped, ranked_keys
 from inventory.models import Agent, Gap, Host
 from inventory.surveys import freshness_of
 from reliability.causes import stored_assessment
-from reliability.models import SILENT_AFTER, Alert, Domain, DomainQuerySet
+from reliability.models import SILENT_AFTER, Alert, Correction, Domain, DomainQuerySet
 from reliability.views.heat_map import heat_map
 from reliability.views.overview_filters import AgentPicker, DomainFilter, in_view, long_silent
 from selfmodel_common.fragments import Context, Fragment, render_page
@@ -39,6 +39,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
     def rest() -> Context:
         return {
+            "corrections": Correction.objects.under_way().defer("packed_ids").order_by("id"),
             "picker": AgentPicker(request.GET),
             "any_domains": domains.exists(),
             "active_count": current.count(),

@@ -76,8 +76,8 @@ class DomainFilter(FilterForm):
             "weak": current.weak(),
             "finding": current.filter(assessment__has_trouble=True),
             "silent": domains.active().filter(long_silent()),
-            "archived": domains.archived(),
-            "void": domains.filter(sample_count=0),
+            "archived": domains.archived().staying(),
+            "void": domains.filter(sample_count=0).staying(),
         }
         listed = shown.get(self.chosen("show"), current).annotate(then=score_before(self.since))
         if self.chosen("sort") == "name":  # Here, since the two databases sort text differently.

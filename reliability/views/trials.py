@@ -19,7 +19,7 @@ from reliability.trials import (
 )
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, TrialForm
-from selfmodel_common.errors import NotFound
+from selfmodel_common.errors import Refusal
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.views import posted
@@ -84,6 +84,6 @@ def stop(request: HttpRequest, pk: int) -> HttpResponse:
     trial = get_object_or_404(Trial.objects.select_related("domain"), pk=pk)
     try:
         stop_trial(trial=trial, signature=Signature(request.user.get_username(), ""))
-    except NotFound as refusal:
+    except Refusal as refusal:
         messages.error(request, refusal.message)
     return redirect(trial)

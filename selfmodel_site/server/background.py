@@ -4,6 +4,7 @@ from functools import cache
 
 from reliability.alerts import announce_alerts, watch_domains
 from reliability.channels import forget_orphans, queue_digests, start_deliveries
+from reliability.corrections import forget_corrections, work_on_corrections
 from reliability.files import drop_old_previews, work_on_imports
 from reliability.samples import store_stretches
 from reliability.telemetry import apply_new_rules, decide_overdue, forget_old
@@ -16,6 +17,7 @@ from selfmodel_site.server.repeats import forget_submissions
 def start_background() -> None:
     # Several threads, so that a long import keeps no evaluation or message waiting.
     start_thread({work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5})
+    start_thread({work_on_corrections: 0, forget_corrections: 600})
     start_thread({decide_overdue: 0, apply_new_rules: 0})
     start_thread({watch_domains: 0, announce_alerts: 0, watch_trials: 0})
     start_thread({start_deliveries: 0, forget_orphans: 600, forget_submissions: 600})

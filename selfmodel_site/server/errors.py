@@ -30,7 +30,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged into another.")
+    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged or deleted.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -21,7 +21,7 @@ class Link(NamedTuple):
 
 # A section is named after its first tab, and opens on it.
 SECTIONS = (
-    (Tab("Overview", "overview", ("/domains/", "/lessons/")), Tab("Alerts", "alerts")),
+    (Tab("Overview", "overview", ("/domains/", "/lessons/", "/corrections/")), Tab("Alerts", "alerts")),
     (Tab("Audit", "audit"),),
     (Tab("Compare", "compare"), Tab("Runs", "runs")),
     (Tab("Hosts", "hosts"), Tab("Gaps", "gaps")),

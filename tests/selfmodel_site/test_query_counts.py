@@ -27,6 +27,7 @@ def queries_of(action):
     [
         "/",
         "/alerts/",
+        "/domains/tidy/",
         "/hosts/",
         "/hosts/capability/?name=tool-1",
         "/gaps/",

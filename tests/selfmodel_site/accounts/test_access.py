@@ -15,12 +15,14 @@ LEAST_ROLE = {
     NOBODY: "login plotly setup",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
-        compare alerts connect approvals trials trial""",
+        compare alerts connect approvals trials trial correction""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
-        evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial""",
+        evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial
+        tidy-domains""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person agent
-        channels new-channel test-channel channel-digest remove-channel""",
+        channels new-channel test-channel channel-digest remove-channel
+        delete-domain delete-domains delete-host delete-agent""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}

@@ -1,0 +1,39 @@
+"""Deleting rows and all that hangs from them, a few at a time.
+
+It goes by the models' relations, so a new table needs no change here. A row that must refer to a deleted one goes with
+it, and one that may is cut loose. But whatever refers to an agent goes: with no agent, a key or a channel would be the
+whole team's.
+"""
+
+from typing import Any
+
+from django.db.models import ForeignKey, Model, QuerySet
+
+from inventory.models import Agent
+
+
+def purge(rows: QuerySet[Any], room: int) -> int:
+    """Change at most `room` rows. Returns the room that is left: if there is any, all the rows are gone."""
+    if not (ids := _first_ids(rows, room)):
+        return room
+    for link in _links_to(rows.model):
+        referring = link.model._base_manager.filter(**{f"{link.name}__in": ids})
+        room = _cut(link, referring, room) if link.null and rows.model is not Agent else purge(referring, room)
+        if not room:
+            return 0
+    ids = ids[:room]
+    rows.model._base_manager.filter(pk__in=ids).only("pk").delete()
+    return room - len(ids)
+
+
+def _cut(link: "ForeignKey[Any, Any]", rows: QuerySet[Any], room: int) -> int:
+    return room - link.model._base_manager.filter(pk__in=_first_ids(rows, room)).update(**{link.name: None})
+
+
+def _first_ids(rows: QuerySet[Any], count: int) -> list[int]:
+    return list(rows.order_by().values_list("pk", flat=True)[:count])
+
+
+def _links_to(model: type[Model]) -> "list[ForeignKey[Any, Any]]":
+    relations: list[Any] = [each for each in model._meta.get_fields(include_hidden=True) if each.auto_created]
+    return [each.field for each in relations if each.one_to_many or each.one_to_one]

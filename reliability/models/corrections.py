@@ -1,0 +1,62 @@
+"""A void, merge or deletion, which is done in steps if it is big."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+
+def pack_ids(ids: Iterable[int]) -> bytes:
+    """As the gaps between them, which compress well."""
+    return zlib.compress(json.dumps([after - before for before, after in pairwise([0, *ids])]).encode(), 1)
+
+
+class CorrectionQuerySet(models.QuerySet["Correction"]):
+    def under_way(self) -> Self:
+        return self.filter(ended_at=None)
+
+
+class Correction(models.Model):
+    """It holds its `domains` until it ends. It outlives what it deletes, so it knows the rest by id alone."""
+
+    class Kind(models.TextChoices):
+        VOID = "void"
+        RESTORE = "restore"
+        MERGE = "merge"
+        MERGE_LESSONS = "merge_lessons"
+        DELETE_DOMAINS = "delete_domains"
+        DELETE_HOST = "delete_host"
+        DELETE_AGENT = "delete_agent"
+
+    kind = models.CharField(max_length=14, choices=Kind)
+    agent_id = models.BigIntegerField()
+    subject_id = models.BigIntegerField(null=True, help_text="A voiding's log entry, or the lesson, host or agent")
+    title = models.TextField(help_text="Such as “Voiding 40 samples”")
+    packed_ids = models.BinaryField(default=b"", help_text="The samples to void or restore, in that order")
+    total = models.PositiveBigIntegerField(default=0, help_text="The samples to deal with")
+    progress = models.PositiveBigIntegerField(default=0, help_text="How many of them are dealt with")
+    changed = models.PositiveBigIntegerField(default=0, help_text="How many of those were voided or restored")
+    leased_until = models.DateTimeField(default=timezone.now, help_text="Until when other processes leave it alone")
+    ended_at = models.DateTimeField(null=True)
+
+    objects = CorrectionQuerySet.as_manager()
+
+    STEP_FIELDS = ("progress", "changed", "leased_until", "ended_at")
+
+    def get_absolute_url(self) -> str:
+        return reverse("correction", args=[self.pk])
+
+    @cached_property
+    def sample_ids(self) -> list[int]:
+        return list(accumulate(json.loads(zlib.decompress(self.packed_ids))))
+
+    @property
+    def percent(self) -> int:
+        """Under 100 until the end, since more than samples is left to deal with."""
+        return 100 if self.ended_at else min(99, 100 * self.progress // max(self.total, 1))
