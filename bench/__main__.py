@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench.comparison import compare
+from bench.corrections import correct_beside_writes
 from bench.growth import grow
 from bench.importing import import_beside_writes, import_formats
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
@@ -18,7 +19,7 @@ from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--mlflow", type=Path, required=True, help="the mlflow program, in an environment of its own")
-    parser.add_argument("--only", choices=["comparison", "growth", "importing"])
+    parser.add_argument("--only", choices=["comparison", "corrections", "growth", "importing"])
     parser.add_argument("--no-postgres", action="store_true")
     options = parser.parse_args()
     mlflow = options.mlflow.absolute()
@@ -40,6 +41,9 @@ def main() -> None:
             import_formats(scratch)
             for database, url in databases.items():
                 import_beside_writes(scratch, database, url)
+        if options.only in (None, "corrections"):
+            for database, url in databases.items():
+                correct_beside_writes(scratch, database, url)
 
 
 main()

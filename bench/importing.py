@@ -97,8 +97,8 @@ def import_beside_writes(scratch: Path, database: str, url: str) -> None:
     with selfmodel(scratch, url) as site:
         site.import_file(write_history(scratch / "history.jsonl", LIVE_SAMPLES, lambda _: outcome(MAIN)))
         file = write_history(scratch / "history.jsonl", OLD_ROWS, lambda _: outcome(MAIN))
-        _write_during("Importing", site, lambda: site.import_file(file))
-        _write_during("Undoing it", site, lambda: _undo(site, 2))
+        write_during("Importing", site, lambda: site.import_file(file))
+        write_during("Undoing it", site, lambda: _undo(site, 2))
 
 
 def _undo(site: Selfmodel, import_id: int) -> None:
@@ -107,7 +107,7 @@ def _undo(site: Selfmodel, import_id: int) -> None:
         time.sleep(0.5)
 
 
-def _write_during(name: str, site: Selfmodel, work: Callable[[], object]) -> None:
+def write_during(name: str, site: Selfmodel, work: Callable[[], object]) -> None:
     waits = []
     with ThreadPoolExecutor() as pool:
         working = pool.submit(seconds_for, work)
