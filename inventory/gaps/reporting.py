@@ -105,7 +105,7 @@ def withdraw_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], re
     """Undo `append_reports` for automatic reports. Call it inside `writing`."""
     if (gap := host.gaps.filter(key=key).first()) is None:
         return
-    times = {report.occurred_at for report in reports}
+    times = {report.occurred_at for report in reports if report.occurred_at}
     alike = defaultdict(list)
     for each in gap.reports.filter(occurred_at__in=times, automatic=True, received_at=received_at).order_by("id"):
         alike[each.occurred_at].append(each)

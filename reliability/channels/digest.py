@@ -11,7 +11,7 @@ from inventory.agents import NO_AGENT, writing
 from inventory.models import Agent
 from reliability.audit import SECTIONS, Period, by_section, movements, period_of, row_for
 from reliability.channels.messages import Message, enqueue, site_url
-from reliability.models import Channel
+from reliability.models import Channel, Correction
 from reliability.scoring import percent_text
 from selfmodel_common.text import counted, one_line
 
@@ -30,6 +30,8 @@ def next_digest_time() -> datetime:
 def queue_digests() -> None:
     """Weeks in which no server ran are not made up for: one digest covers the last seven days."""
     due = Channel.objects.filter(digest_due_at__lte=timezone.now()).exclude(url="")
+    if Correction.objects.under_way().exists():
+        return  # It would tell of scores that are half corrected.
     digests: dict[Agent | None, Message] = {}
     for channel in due.select_related("agent"):
         if channel.agent not in digests:

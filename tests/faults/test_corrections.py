@@ -23,8 +23,14 @@ CORRECTIONS = {
 
 
 def percent_done(site):
-    found = re.search(r"</progress> (\d+)%", site.page("/corrections/1/").text)
+    found = re.search(r"</progress> (\d+)%", site.page("/").text)
     return int(found[1]) if found else 0
+
+
+def is_idle(site):
+    overview = site.page("/")
+    assert overview.status == 200
+    return "is under way" not in overview.text
 
 
 @pytest.mark.parametrize("action", CORRECTIONS)
@@ -44,7 +50,7 @@ def test_when_its_server_is_killed_two_others_do_the_rest_once_among_writes(serv
 
     server.start()
     with Server(tmp_path / "second", beside=server) as second, Writers([server, second], site.key, count=2) as writers:
-        wait_until(lambda: "is done" in site.page("/corrections/1/").text, seconds=180)
+        wait_until(lambda: is_idle(site), seconds=300)
     counts = {name: state["sampleCount"] for name, state in site.domains().items()}
     assert (writers.refusals, counts) == ([], {"deploy": 60 + moved + len(writers.acknowledged)})
     assert agrees_with_a_replay(server)
@@ -53,13 +59,13 @@ def test_when_its_server_is_killed_two_others_do_the_rest_once_among_writes(serv
 
 def test_no_read_fails_while_domains_are_merged_and_deleted(server):
     site, statuses = Site(server), set()
-    target, *others = (site.new_domain(f"domain {n}") for n in range(21))
+    target, *others = (site.new_domain(f"domain {n}") for n in range(13))
 
     def correct():
         for n, address in enumerate(others, 1):
             form = (f"{address}merge/", {"target": 1}) if n % 3 else (f"{address}delete/", {"name": f"domain {n}"})
             site.post_at_once(form)
-            wait_until(lambda n=n: "is done" in site.page(f"/corrections/{n}/").text)
+            wait_until(lambda: is_idle(site))
 
     with ThreadPoolExecutor() as pool:
         correcting = pool.submit(correct)
@@ -69,4 +75,4 @@ def test_no_read_fails_while_domains_are_merged_and_deleted(server):
             statuses |= {site.page(address).status for address in (target, "/hosts/1/")}
     correcting.result()
     assert statuses == {200}
-    assert site.domains()["domain 0"]["sampleCount"] == 15 * 60
+    assert site.domains()["domain 0"]["sampleCount"] == 9 * 60

@@ -7,12 +7,13 @@ from reliability.alerts import watch_domains
 from reliability.alerts.watching import watch
 from reliability.api import self_model
 from reliability.causes import claim
+from reliability.channels import Channel, queue_digests
 from reliability.corrections import erase_samples, finish, merge_domains, start_merging, start_voiding
 from reliability.files import exporting
 from reliability.models import Alert, Trial
 from reliability.trials import start_trial, watch_trials
 from tests.api_cast import SIGNATURE, outcome, samples
-from tests.cast import catch_up
+from tests.cast import at, catch_up
 from tests.stepping import fix_steps
 
 
@@ -55,6 +56,17 @@ def test_a_trial_is_not_stopped_or_judged_meanwhile(api, monkeypatch):
     finish(job)
     watch_trials()
     assert not Trial.objects.get().is_running
+
+
+def test_the_weekly_digest_waits(api, monkeypatch):
+    channel = Channel.objects.create(url="https://hooks.example/selfmodel", digest_due_at=at(0))
+    api.record_all([outcome("db")] * 9 + [outcome()])
+    job = merging(api, monkeypatch, 1)
+    queue_digests()
+    assert not channel.deliveries.exists()
+    finish(job)
+    queue_digests()
+    assert channel.deliveries.exists()
 
 
 def test_a_domain_that_is_being_merged_away_is_already_part_of_the_other(api, viewer, monkeypatch):
