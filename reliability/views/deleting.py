@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Count, Max
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -23,6 +24,7 @@ from selfmodel_common.views import posted
 
 class _ManyDomainsForm(DeletionForm):
     newest = IdField()  # A domain made since the page was drawn is not one that the person agreed to.
+    shown = IdField()  # How many the page showed.
 
 
 @admins_only
@@ -51,8 +53,13 @@ def delete_domains(request: HttpRequest) -> HttpResponse:
     if not (agent := filters.chosen("agent")) or not (chosen := filters.domains()).exists():
         messages.info(request, "No such domain is left.")
         return redirect("tidy-domains")
-    form = _ManyDomainsForm(posted(request), name=agent.name, initial={"newest": chosen.latest("id").pk})
+    form = _ManyDomainsForm(
+        posted(request), name=agent.name, initial=chosen.aggregate(newest=Max("id"), shown=Count("id"))
+    )
     agreed = chosen.filter(pk__lte=form.cleaned_data["newest"]) if form.is_valid() else chosen
+    if form.is_valid() and agreed.count() > form.cleaned_data["shown"]:
+        messages.error(request, "Nothing was deleted, since more domains have joined this group. Look again.")
+        return redirect(request.get_full_path())
     start = partial(deletion.start_deleting_domains, agent=agent, domains=agreed)
     return _deleted(request, form, start, "overview") or _ask(
         request, "domains", form, deletion.losses_of_domains(chosen), agent=agent, group=filters.group()

@@ -40,7 +40,7 @@ def test_a_sample_revives_an_archived_domain_even_past_the_limit(api, correct, f
 def test_archived_domains_have_a_limit_too_which_deleting_frees(api, admin, correct, full):
     correct(f"/domains/tidy/{full}", which="single", newest=10**9)
     assert [takes(api, name) for name in ("new", "newer")] == [True, False]
-    admin.post(f"/domains/delete/{full}&which=archived", {"name": "atlas", "why": "ids", "newest": 10**9})
+    admin.post(f"/domains/delete/{full}&which=archived", {"name": "atlas", "why": "ids", "newest": 10**9, "shown": 2})
     assert takes(api, "newer")
     assert AdminAction.objects.get().action == "Deleted 2 domains of “atlas”, with 2 samples"
 
@@ -49,5 +49,14 @@ def test_a_domain_that_is_newer_than_the_page_or_has_grown_since_is_spared(api, 
     newest = api.domain("job 1").pk
     api.record("job 1")
     admin.post(f"/domains/tidy/{full}", {"which": "single", "why": "ids", "newest": newest})
-    admin.post(f"/domains/delete/{full}&which=single", {"name": "atlas", "why": "ids", "newest": newest})
+    admin.post(f"/domains/delete/{full}&which=single", {"name": "atlas", "why": "ids", "newest": newest, "shown": 1})
     assert len(api.read("self-model")["activeDomains"]) == 4
+
+
+def test_nothing_is_deleted_if_an_older_domain_has_joined_the_group_since_the_page(api, admin, correct, full):
+    address = f"/domains/delete/{full}&which=archived"
+    correct(f"/domains/tidy/{full}", which="single", newest=10**9)
+    drawn = admin.get(address).context["form"].initial
+    correct(f"/domains/archive/?domain={api.domain('busy').pk}")
+    assert "Look again" in admin.post(address, {"name": "atlas", "why": "ids", **drawn}, follow=True).text
+    assert api.agent.domains.count() == 4
