@@ -11,7 +11,7 @@ from bench.report import table
 from bench.servers import Selfmodel, selfmodel
 from bench.workload import MAIN, outcome, write_history
 
-SAMPLES, DISTINCT_LESSONS, SNAPSHOTS = 40_000, 10_000, 100
+SAMPLES, DISTINCT_LESSONS, SNAPSHOTS = 20_000, 10_000, 100
 _HOST = "doomed"
 
 
