@@ -1,10 +1,14 @@
 """The transaction for a long read, and how long a transaction may keep PostgreSQL waiting."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import wraps
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
+from django.http import HttpRequest
+
+R = TypeVar("R")
 
 
 @contextmanager
@@ -31,6 +35,17 @@ def silence_limit(seconds: float) -> str:
     """SQL that has PostgreSQL end this transaction if we send nothing, or read nothing, for so long. 0 is no limit."""
     limit = round(seconds * 1000)
     return f"SET LOCAL idle_in_transaction_session_timeout = {limit}; SET LOCAL tcp_user_timeout = {limit}"
+
+
+def reads_consistently(view: Callable[..., R]) -> Callable[..., R]:
+    """Answer a GET from one moment's view. The view must then write nothing."""
+
+    @wraps(view)
+    def reading(request: HttpRequest, *args: Any, **kwargs: Any) -> R:
+        with consistent_read() if request.method == "GET" else nullcontext():
+            return view(request, *args, **kwargs)
+
+    return reading
 
 
 def _begin_deferred(stack: ExitStack) -> None:

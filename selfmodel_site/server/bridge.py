@@ -25,6 +25,7 @@ VIEW_THREADS = 4
 _BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
 _PIECE = 64 * 1024  # Bytes of a reply that are handed over at once.
 _DRAIN_SECONDS = 5
+_EXPORTS = (".csv", ".jsonl")
 
 
 class _CallerLeft(Exception):
@@ -61,7 +62,8 @@ class Bridge:
     def _answer(self, request: HttpRequest) -> Awaitable[Answer]:
         if may_pool(request):
             return self._pools.answer(request)
-        return asyncio.wrap_future(self._views.submit(self._handler.answer, request))
+        threads = self._downloads if request.path_info.endswith(_EXPORTS) else self._views
+        return asyncio.wrap_future(threads.submit(self._handler.answer, request))
 
     async def _stream(self, response: HttpResponseBase, receive: Receive, send: Send) -> None:
         """An error half way leaves the reply without its end, which a caller takes as a failure."""

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from selfmodel_common.views import problem_page
-from selfmodel_site.api import DATABASE_UNAVAILABLE, RETRY_AFTER, error_reply
+from selfmodel_site.api import RETRY_AFTER, error_reply, is_worth_another_try
 from selfmodel_site.server.middleware import is_api_call
 
 
@@ -31,14 +31,14 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged into another.")
+    return problem_page(request, HTTPStatus.NOT_FOUND, "Nothing is here", "It may have been merged or deleted.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if _is_full_disk(error):
         return no_room(request)
-    if isinstance(error, DATABASE_UNAVAILABLE):
+    if is_worth_another_try(error):
         return _unavailable(request, "The database is down or busy", "Try again in a moment.")
     advice = "The server's log has the cause."
     return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from inventory.agents import configure_agent
 from reliability.channels import Channel, Message, enqueue
-from reliability.corrections import Signature
+from reliability.corrections import Signature, set_voided, start_merging
 from reliability.files import ImportOptions, start_import, work_on_imports
 from reliability.lessons import gets_lessons
 from reliability.models import Alert, Domain, Import, Lesson, TracedResult, Trial
@@ -91,6 +91,14 @@ class Work:
         trial = start_trial(domain=deploy, lessons=deploy.lessons.all(), signature=Signature("a", ""))
         for session in map(str, range(60)):
             api.record_all(outcomes("01"[gets_lessons(trial.pk, session)], "deploy", sessionId=session))
+
+    def work_on_corrections(api):
+        api.record_all([*outcomes("01" * 200), *outcomes("0" * 30, "deploy")])
+        start_merging(source=api.domain(), target=api.domain("deploy"), signature=Signature("a", ""))
+
+    def forget_corrections(api):
+        api.record()
+        set_voided(domain=api.domain(), samples=api.domain().samples.all(), voided=True, signature=Signature("a", ""))
 
     def forget_orphans(api):
         channel = a_channel()

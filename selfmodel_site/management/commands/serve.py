@@ -58,7 +58,9 @@ def _listeners(host: str, port: int, workers: int) -> list[socket.socket]:
 def _listen(host: str, port: int, *, shared: bool = False) -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        return socket.create_server((str(address[0]), port), family=family, reuse_port=shared, dualstack_ipv6=host == "::")
+        return socket.create_server(
+            (str(address[0]), port), family=family, reuse_port=shared, dualstack_ipv6=host == "::"
+        )
     except OSError as error:
         raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from error
 
