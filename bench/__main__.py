@@ -11,7 +11,6 @@ from pathlib import Path
 
 from bench.comparison import compare
 from bench.corrections import correct_beside_writes
-from bench.erasing import erase_beside_writes
 from bench.growth import grow
 from bench.importing import import_beside_writes, import_formats
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
@@ -20,7 +19,7 @@ from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--mlflow", type=Path, required=True, help="the mlflow program, in an environment of its own")
-    parser.add_argument("--only", choices=["comparison", "corrections", "erasing", "growth", "importing"])
+    parser.add_argument("--only", choices=["comparison", "corrections", "growth", "importing"])
     parser.add_argument("--no-postgres", action="store_true")
     options = parser.parse_args()
     mlflow = options.mlflow.absolute()
@@ -42,9 +41,6 @@ def main() -> None:
             import_formats(scratch)
             for database, url in databases.items():
                 import_beside_writes(scratch, database, url)
-        if options.only in (None, "erasing"):
-            for database, url in databases.items():
-                erase_beside_writes(scratch, database, url)
         if options.only in (None, "corrections"):
             for database, url in databases.items():
                 correct_beside_writes(scratch, database, url)

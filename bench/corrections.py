@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
-from bench.importing import write_during
+from bench.importing import BESIDE, write_during
 from bench.report import table
 from bench.servers import Selfmodel, selfmodel
 from bench.workload import MAIN, outcome, write_history
@@ -17,8 +17,7 @@ _HOST = "doomed"
 
 def correct_beside_writes(scratch: Path, database: str, url: str) -> None:
     """Each domain's samples fall between the others', so a merge rescores all of both."""
-    title = f"Writes beside a correction, on {database}"
-    table(title, "", "It takes, s", "Writes", "The longest, ms (target: under 1,000)")
+    table(f"Writes beside a correction, on {database}", "", *BESIDE)
     with selfmodel(scratch, url) as site:
         _fill(site, scratch / "history.jsonl")
         domains = json.loads(site.agent.fetch("/v1/self-model"))["domains"]

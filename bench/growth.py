@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from bench.importing import BESIDE, write_during
 from bench.load import median_ms, seconds_for
 from bench.report import at_most, row, table
 from bench.servers import Selfmodel, selfmodel
@@ -33,6 +34,7 @@ def grow(scratch: Path, database: str, url: str) -> None:
         table(f"Extremes, on {database}", "", "ms (target: under 1,000)", "Reply, kB")
         _time("All-time chart of 600,000 samples", partial(sites[LARGE].person.fetch, "/domains/1/chart/?range=all"))
         _time("Last page of them", partial(sites[LARGE].person.fetch, "/domains/1/?after=0-0"))
+        _erase(sites[LARGE], database)
     _crowd(scratch, url, "2,000 domains", 40_000, lambda n: outcome(MAIN if n % 2000 == 0 else f"domain-{n % 2000}"))
     _crowd(scratch, url, "10,000 lessons", 10_000, lambda n: outcome(MAIN, success=False, failurePattern=f"fault {n}"))
     _fleet(scratch, url)
@@ -51,6 +53,12 @@ def _export(site: Selfmodel, size: int) -> tuple[float, float]:
             raise RuntimeError(f"The export has {lines:,} lines.")
 
     return seconds_for(download), max(memory)
+
+
+def _erase(site: Selfmodel, database: str) -> None:
+    table(f"Writes beside an erasing among {LARGE:,} samples, on {database}", "", *BESIDE)
+    site.agent.fetch(f"{_OUTCOME}s", {"outcomes": [outcome(MAIN, note="swordfish") for _ in range(1000)]})
+    write_during("From 1,000 of them", site, partial(site.site.manage, "erase_text", given="swordfish"))
 
 
 def _jobs(site: Selfmodel, size: int) -> dict[str, Callable[[], object]]:

@@ -4,16 +4,18 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from openpyxl import Workbook
 
-from bench.load import seconds_for
+from bench.load import Unavailable, seconds_for
 from bench.report import at_most, row, table
 from bench.servers import Selfmodel, selfmodel
 from bench.workload import MAIN, outcome, write_history
 
 SIZES = 20_000, 200_000
+BESIDE = "It takes, s", "Writes", "The longest, ms (target: under 1,000)"
 LIVE_SAMPLES, OLD_ROWS = 50_000, 100_000
 _AT = "2026-01-01T00:00:00Z"
 _COLUMNS = ("id", "domain", "success", "failurePattern")
@@ -91,9 +93,7 @@ def import_formats(scratch: Path) -> None:
 
 def import_beside_writes(scratch: Path, database: str, url: str) -> None:
     """The file's rows fall between those of a live domain, so every one of them is rescored."""
-    table(
-        f"Writes beside an import, on {database}", "", "It takes, s", "Writes", "The longest, ms (target: under 1,000)"
-    )
+    table(f"Writes beside an import, on {database}", "", *BESIDE)
     with selfmodel(scratch, url) as site:
         site.import_file(write_history(scratch / "history.jsonl", LIVE_SAMPLES, lambda _: outcome(MAIN)))
         file = write_history(scratch / "history.jsonl", OLD_ROWS, lambda _: outcome(MAIN))
@@ -112,6 +112,14 @@ def write_during(name: str, site: Selfmodel, work: Callable[[], object]) -> None
     with ThreadPoolExecutor() as pool:
         working = pool.submit(seconds_for, work)
         while not working.done():
-            waits.append(seconds_for(lambda: site.agent.fetch("/v1/self-model/outcome", outcome(MAIN))))
+            waits.append(seconds_for(lambda: _write_until_taken(site)))
             time.sleep(0.02)
     row(name, working.result(), len(waits), max(waits) * 1000)
+
+
+def _write_until_taken(site: Selfmodel) -> None:
+    """A refusal counts as waiting."""
+    while True:
+        with suppress(Unavailable):
+            site.agent.fetch("/v1/self-model/outcome", outcome(MAIN))
+            return

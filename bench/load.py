@@ -13,6 +13,10 @@ from typing import NamedTuple
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 
 
+class Unavailable(RuntimeError):
+    pass
+
+
 class Rate(NamedTuple):
     per_second: float
     p99_ms: float
@@ -32,7 +36,8 @@ class Target:
         connection.request("GET" if body is None else "POST", path, content, headers)
         reply = connection.getresponse()
         if reply.status != (302 if isinstance(body, str) else 200):
-            raise RuntimeError(f"{path} answered {reply.status}: {reply.read()[:500]!r}")
+            failure = Unavailable if reply.status == 503 else RuntimeError
+            raise failure(f"{path} answered {reply.status}: {reply.read()[:500]!r}")
         return reply
 
     def fetch(self, path: str, body: object = None) -> bytes:

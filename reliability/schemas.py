@@ -43,7 +43,7 @@ def checked_labels(given: object) -> dict[str, str]:
             raise ValueError(f"must have names of 1 to {MAX_LABEL_NAME} characters, with no “=”: “{masked(name, 60)}”")
         if len(value) > MAX_LABEL_VALUE:
             raise ValueError(f"must have values of at most {MAX_LABEL_VALUE} characters: “{name}”")
-    if len(set(map(fold, labels))) < len(given):
+    if len(given) > 1 and len(set(map(fold, labels))) < len(given):
         raise ValueError("must not have a name twice")
     return {name: value for name, value in labels.items() if value}
 

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import DateTimeField, Expression, Field, Model, QuerySet
+from django.db.models import BooleanField, DateTimeField, Expression, Field, Model, QuerySet
 from pydantic_core import to_json
 
 M = TypeVar("M", bound=Model)
@@ -103,16 +103,16 @@ def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     if not rows:
         return
     table, connection = model._meta.db_table, connections[DEFAULT_DB_ALIAS]
-    update_one = f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s"
     if connection.vendor == "sqlite":
-        _for_each(update_one, model, columns, rows)
-        return
-    # Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline.
-    with connection.cursor() as cursor:
-        if len(rows) == 1:
-            cursor.execute(update_one, list(rows[0]))
-        else:
-            # The planner cannot see into JSON. With the ids beside it, it knows when to use the index.
+        _for_each(f"UPDATE {table} SET {' = %s, '.join(columns)} = %s WHERE id = %s", model, columns, rows)
+    elif len(rows) == 1:
+        values = {f"value{n}": value for n, value in enumerate(rows[0])}
+        changes = ", ".join(f"{column} = %({name})s" for column, name in zip(columns, values, strict=False))
+        query(f"UPDATE {table} SET {changes} WHERE id = %(value{len(columns)})s RETURNING id", **values)
+    else:
+        # Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline.
+        # The planner cannot see into JSON. With the ids beside it, it knows when to use the index.
+        with connection.cursor() as cursor:
             cursor.execute(
                 f"UPDATE {table} AS stored SET {', '.join(f'{column} = given.{column}' for column in columns)}"
                 f" FROM json_populate_recordset(NULL::{table}, %s) AS given"
@@ -127,18 +127,20 @@ def _as_json(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 def _for_each(sql: str, model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """On SQLite. It goes by the column, which costs a tenth of looking at each value."""
-    values: list[Iterable[object]] = list(zip(*rows, strict=True))
+    values: list[Iterable[Any]] = list(zip(*rows, strict=True))
     as_text = cache(_for_sqlite) if len(rows) > 1 else _for_sqlite
     for place, column in enumerate(columns if rows else ()):
-        if column in _times_of(model):
+        if column in _columns_of_kind(model, DateTimeField):
             values[place] = map(as_text, values[place])
+        elif column in _columns_of_kind(model, BooleanField):
+            values[place] = map(int, values[place])  # For a bool, sqlite3 would first search for an adapter.
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.executemany(sql, list(zip(*values, strict=True)))
 
 
 @cache
-def _times_of(model: type[Model]) -> set[str]:
-    return {field.attname for field in model._meta.concrete_fields if isinstance(field, DateTimeField)}
+def _columns_of_kind(model: type[Model], kind: type) -> set[str]:
+    return {field.attname for field in model._meta.concrete_fields if isinstance(field, kind)}
 
 
 def query(sql: str, **parameters: Any) -> Sequence[Sequence[Any]]:

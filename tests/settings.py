@@ -11,3 +11,5 @@ from selfmodel_site.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 TRANSACTION_SILENCE = 0  # No limit, since a whole test is one transaction.
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):  # noqa: F405
+    DATABASES["default"]["TEST"] = {"NAME": ":memory:"}  # noqa: F405 (pytest-django knows only Django's own backend.)

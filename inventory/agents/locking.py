@@ -20,7 +20,7 @@ _POLL_INTERVAL = 0.0003
 _READ_ONLY = "25006"  # PostgreSQL's code for a write that it may not take.
 _WHOLE_DATABASE = 0  # SQLite has one lock for all agents.
 
-# Locks that the last write waited for in vain, as it does behind a big merge. The next writes give up quickly,
+# Locks that the last write waited for in vain, as it does behind a frozen server. The next writes give up quickly,
 # which leaves this process's threads free for readers.
 _stalled: set[int] = set()
 _sqlite_turn = threading.Lock()

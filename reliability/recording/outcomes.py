@@ -1,6 +1,6 @@
 """The one way in for samples: the API, the forms, the importer and the demo all go through `recording`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -164,10 +164,12 @@ def too_many_domains(name: str, position: int | None = None) -> InvalidRequest:
 
 
 def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:
-    known = samples_by_external_id(agent_id, {entry.outcome.id for entry in entries} - {""})
+    ids = Counter(filter(None, (entry.outcome.id for entry in entries)))
+    known = samples_by_external_id(agent_id, set(ids))
+    doubtful = known.keys() | {each for each, times in ids.items() if times > 1}
     for position, entry in enumerate(entries):
         outcome = entry.outcome
-        if not outcome.id:
+        if outcome.id not in doubtful:
             continue
         host_key = key_of(outcome.host) if outcome.host else None
         sent = KnownSample(0, entry.domain.pk, outcome.success, host_key, outcome.model)
@@ -228,8 +230,9 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
                 text, shape = first.lesson, shape_key(first.lesson)
                 lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=text, shape=shape, held=held)
                 new.append((key, lessons[key]))
+            lesson = pending.lessons.get(lessons[key].pk, lessons[key])
             for entry in alike:
-                entry.lesson = pending.lessons.get(lessons[key].pk, lessons[key])
+                entry.lesson = lesson
     insert_instances([lesson for _, lesson in new])
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 

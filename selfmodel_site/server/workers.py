@@ -31,6 +31,7 @@ def run_workers(listeners: list[socket.socket]) -> None:
     # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
+    gc.set_threshold(20_000)  # A batch makes that many objects, and none of them is garbage until it ends.
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
     workers: dict[int, multiprocessing.Process] = {}
