@@ -25,6 +25,7 @@ VIEW_THREADS = 4
 _BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
 _PIECE = 64 * 1024  # Bytes of a reply that are handed over at once.
 _DRAIN_SECONDS = 5
+_LONGEST_CONTENT_TYPE = 1000  # Bytes. Parsing one takes quadratic time, during which the loop serves nobody.
 _EXPORTS = (".csv", ".jsonl")
 
 
@@ -41,7 +42,7 @@ class Bridge:
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         with suppress(_CallerLeft), SpooledTemporaryFile(_BODY_IN_MEMORY) as body:
-            request, incoming = ASGIRequest(scope, body), _incoming(receive)
+            request, incoming = _request_of(scope, body), _incoming(receive)
             try:
                 await _receive_body(request, incoming, body)
             except OSError:
@@ -78,6 +79,15 @@ class Bridge:
         finally:
             leaving.cancel()
             self._downloads.submit(response.close)
+
+
+def _request_of(scope: dict[str, Any], body: IO[bytes]) -> HttpRequest:
+    """A Content-Type that cannot be read counts as none."""
+    if sum(len(value) + 1 for name, value in scope["headers"] if name == b"content-type") <= _LONGEST_CONTENT_TYPE:
+        with suppress(TypeError, ValueError):
+            return ASGIRequest(scope, body)
+    others = [(name, value) for name, value in scope["headers"] if name != b"content-type"]
+    return ASGIRequest({**scope, "headers": others}, body)
 
 
 async def _incoming(receive: Receive) -> AsyncIterator[bytes]:

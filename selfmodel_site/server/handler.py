@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from django.core import signals
 from django.core.handlers.base import BaseHandler
-from django.http import HttpRequest, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.utils.log import log_response
 
 from reliability.api import POOLED, PendingReceipt, receipts_for
@@ -16,11 +16,11 @@ from selfmodel_site.api import api
 
 class Answer(NamedTuple):
     response: HttpResponseBase
-    content: bytes | None  # None for a download of unknown length.
+    content: bytes | None  # None for a download that is made as it is sent.
 
     @classmethod
     def of(cls, response: HttpResponseBase) -> "Answer":
-        if response.streaming and "Content-Length" not in response:
+        if response.streaming and not isinstance(response, FileResponse):
             return cls(response, None)
         content = b"".join(cast(Iterable[bytes], response))
         if response.status_code not in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED):
@@ -34,9 +34,10 @@ class Handler(BaseHandler):
 
     def answer(self, request: HttpRequest) -> Answer:
         signals.request_started.send(sender=Handler)
-        answer = Answer.of(self.get_response(request))
+        response = self.get_response(request)
+        answer = Answer(response, b"") if response.streaming and request.method == "HEAD" else Answer.of(response)
         if answer.content is not None:
-            answer.response.close()
+            response.close()
         return answer
 
     def answer_together(self, requests: Sequence[HttpRequest]) -> list[Answer]:

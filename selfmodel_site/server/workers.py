@@ -17,6 +17,7 @@ from django.urls import get_resolver
 from selfmodel_site.server.background import start_background
 from selfmodel_site.server.bridge import Bridge
 from selfmodel_site.server.connections import MAX_HEAD, PATIENCE, Connection
+from selfmodel_site.spawning import call_with_django
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,9 @@ def run_workers(listeners: list[socket.socket]) -> None:
         while True:
             for number, listener in enumerate(listeners):
                 if number not in workers or not workers[number].is_alive():
-                    worker = multiprocessing.Process(target=_work, args=[listener, listeners])
+                    worker = multiprocessing.Process(
+                        target=call_with_django, args=[f"{__name__}.work", listener, listeners]
+                    )
                     worker.start()
                     workers[number] = worker
             wait([worker.sentinel for worker in workers.values()])
@@ -61,7 +64,7 @@ def _stop(workers: list[multiprocessing.Process]) -> None:
         worker.kill()
 
 
-def _work(listener: socket.socket, inherited: list[socket.socket]) -> None:
+def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
     for other in {*inherited} - {listener}:
         other.close()
     sys.setswitchinterval(_SWITCH_INTERVAL)

@@ -125,3 +125,10 @@ def test_headers_without_end_are_refused(shared_server):
 def test_a_body_that_is_too_large_is_not_asked_for(shared_server):
     with connect(shared_server, head("POST", OUTCOME, "Expect: 100-continue", "Content-Length: 9000000")) as caller:
         assert caller.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("parameters", ["charset*=unknown''%41", "a*=1; a*0=2"])
+def test_a_content_type_that_cannot_be_read_is_ignored(shared_server, key, parameters):
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": f"application/json; {parameters}"}
+
+    assert shared_server.send("POST", OUTCOME, json.dumps(outcome("")), headers).status == 200

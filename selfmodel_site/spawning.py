@@ -1,0 +1,11 @@
+"""Where a new process starts. Unless it was forked, it can import no model until Django is set up."""
+
+import django
+from django.apps import apps
+from django.utils.module_loading import import_string
+
+
+def call_with_django(function_path: str, *arguments: object) -> None:
+    if not apps.ready:
+        django.setup()
+    import_string(function_path)(*arguments)
