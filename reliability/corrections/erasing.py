@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 
 from inventory.models import Gap, Host
 from reliability.corrections.recounting import recount
@@ -23,16 +24,20 @@ def erase_samples(ids: Collection[int]) -> None:
     for domain in Domain.objects.filter(pk__in=in_domain):
         # By id alone: told the domain too, SQLite would walk all of its samples.
         recount(domain, Sample.objects.filter(pk__in=in_domain[domain.pk]), voided=True)
-    vouched_for = set(samples.filter(held=False).values_list("lesson", flat=True))
+    vouched_for = set(samples.filter(held=False).values_list(Coalesce("lesson__merging_into", "lesson"), flat=True))
     samples.delete()
-    still_vouched_for = Exists(Sample.objects.filter(lesson=OuterRef("pk"), held=False))
+    own = Sample.objects.filter(held=False)
+    arriving = own.filter(lesson__merging_into=OuterRef("pk"))  # A merge has yet to hand them over.
+    still_vouched_for = Exists(own.filter(lesson=OuterRef("pk"))) | Exists(arriving)
     Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for, approved=False).update(held=True)
     reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False, absorbed=None)
     lessons = list(_unused(reported, "lesson").values_list("id", flat=True))
     Wording.objects.filter(lesson__in=lessons).delete()
     Lesson.objects.filter(pk__in=lessons).delete()
     _unused(Run.objects.filter(pk__in=run_ids), "run").delete()
-    hosts = list(_unused(Host.objects.filter(pk__in=host_ids, snapshot=None), "host").values_list("id", flat=True))
+    # One that is being deleted has no current snapshot, but may still have others.
+    unsurveyed = Host.objects.filter(pk__in=host_ids, snapshot=None, former_key=None)
+    hosts = list(_unused(unsurveyed, "host").values_list("id", flat=True))
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
     # A domain that people have worked on keeps its log, and one with an alert has yet to tell of its end.

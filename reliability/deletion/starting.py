@@ -52,7 +52,7 @@ def start_deleting_agent(*, agent: Agent, signature: Signature) -> Correction:
     total, what = agent.samples.count(), f"the agent {quoted(agent.name)}"
 
     def prepare() -> Correction:
-        earlier = Correction.objects.filter(kind=Kind.DELETE_AGENT, subject_id=agent.pk)
+        earlier = Correction.objects.deleting_agents().filter(agent_id=agent.pk)
         if earlier.exists() or not Agent.objects.filter(pk=agent.pk).update(key=_key_of_no_name()):
             raise _already_gone()
         about = {"agent_id": agent.pk, "subject_id": agent.pk, "total": total}

@@ -21,6 +21,9 @@ class CorrectionQuerySet(models.QuerySet["Correction"]):
     def under_way(self) -> Self:
         return self.filter(ended_at=None)
 
+    def deleting_agents(self) -> Self:
+        return self.under_way().filter(kind=Correction.Kind.DELETE_AGENT)
+
 
 class Correction(models.Model):
     """It holds its `domains` until it ends. It outlives what it deletes, so it knows the rest by id alone."""

@@ -32,9 +32,9 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = 
     return trial
 
 
-def stop_trial(*, trial: Trial, signature: Signature) -> None:
+def stop_trial(*, trial: Trial, signature: Signature, even_if_busy: bool = False) -> None:
     """Its lessons stay as they were before it."""
-    with changing(trial.domain, trial):
+    with changing(trial.domain, trial, even_if_busy=even_if_busy):
         if trial.is_running:
             trial.progress = progress_of(trial).model_dump(mode="json")
             trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")

@@ -78,7 +78,7 @@ def delete_host(request: HttpRequest, pk: int) -> HttpResponse:
 
 @admins_only
 def delete_agent(request: HttpRequest, pk: int) -> HttpResponse:
-    if job := Correction.objects.under_way().filter(kind=Correction.Kind.DELETE_AGENT, subject_id=pk).first():
+    if job := Correction.objects.deleting_agents().filter(agent_id=pk).first():
         return redirect(job)
     if not (agent := Agent.objects.filter(pk=pk).first()):
         return _gone(request)

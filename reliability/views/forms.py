@@ -72,7 +72,7 @@ class VoidForm(ReasonForm):
 
 class DeletionForm(Form):
     name = LineField()
-    why = LineField(max_length=2000, help_text="It is logged, with your name.")
+    why = TextField(max_length=2000, help_text="It is logged, with your name.")
 
     def __init__(self, *args: Any, name: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

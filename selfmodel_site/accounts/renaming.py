@@ -4,7 +4,7 @@ from django.db import IntegrityError
 
 from inventory.agents import checked_agent_name, find_agent, writing
 from inventory.models import AdminAction, Agent, FormerAgentName
-from reliability.models import Import
+from reliability.models import Correction, Import
 from selfmodel_common.errors import Conflict
 from selfmodel_common.text import clean, key_of
 
@@ -14,6 +14,8 @@ def rename_agent(*, agent: Agent, name: str, keep_old_names: bool = True, by: st
     name = checked_agent_name(name)
     try:
         with writing(agent.pk):
+            if Correction.objects.deleting_agents().filter(agent_id=agent.pk).exists():
+                raise Conflict("This agent is being deleted.")
             agent.refresh_from_db()
             if action := _rename(agent, name, keep_old_names):
                 AdminAction.objects.create(by=by, action=action, why=clean(why))

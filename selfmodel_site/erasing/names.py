@@ -12,7 +12,7 @@ from inventory.capabilities import capability_key
 from inventory.models import Agent, FormerAgentName, Gap, Host, Item
 from reliability.corrections import Signature
 from reliability.lessons import wording_key
-from reliability.models import Domain, DomainName, Import, Lesson, LogEntry, Run, Sample, Trial, Wording
+from reliability.models import Correction, Domain, DomainName, Import, Lesson, LogEntry, Run, Sample, Trial, Wording
 from reliability.shapes import shape_key
 from reliability.trials import stop_trial
 from selfmodel_common.text import key_of
@@ -37,7 +37,14 @@ def own_key(row: Any, changes: Changes) -> Changes:
     if isinstance(row, Lesson) and not row.is_split:
         return {"shape": shape_key(new.text)}
     key = OWN_KEYS.get(type(row))
-    return {"key": key(new)} if key and key(new) != key(row) else {}
+    return {"key": key(new)} if key and key(new) != key(row) and not _is_being_deleted(row) else {}
+
+
+def _is_being_deleted(row: Any) -> bool:
+    """Its key is then one that no name leads to, and must stay so."""
+    if isinstance(row, Agent):
+        return Correction.objects.deleting_agents().filter(agent_id=row.pk).exists()
+    return isinstance(row, Host) and row.former_key is not None
 
 
 def is_taken(row: Any, changes: Changes) -> bool:
@@ -69,6 +76,7 @@ class Follower:
     def __init__(self, unwanted: Unwanted, by: str) -> None:
         self._unwanted, self._by = unwanted, by
         self._reworded: set[tuple[int, bool, str]] = set()
+        self._lesson_domains: dict[int | None, int] = {}
         self._trials: dict[int, Trial | None] = {}
 
     def follow(self, row: Any, changes: Changes) -> None:
@@ -81,7 +89,7 @@ class Follower:
                 self._reword(row.domain_id, row.success, row.text, changes["text"])
             case Sample():
                 if new_text := changes.get("strategy" if row.success else "failure_pattern"):
-                    self._reword(row.domain_id, row.success, row.lesson_text, new_text)
+                    self._reword(self._domain_of_lesson(row), row.success, row.lesson_text, new_text)
                 if "session_id" in changes:
                     self._stop_trial_of(row)
             case LogEntry() if "action" in changes:  # Nothing else remembers a name or wording that was replaced.
@@ -99,12 +107,18 @@ class Follower:
             self._reworded.add((domain_id, success, old))
             _rekey(Wording.objects.filter(domain=domain_id), wording_key(success, old), wording_key(success, new))
 
+    def _domain_of_lesson(self, sample: Sample) -> int:
+        """During a merge it need not be the sample's own."""
+        if sample.lesson_id not in self._lesson_domains:
+            self._lesson_domains[sample.lesson_id] = (sample.lesson or sample).domain_id
+        return self._lesson_domains[sample.lesson_id]
+
     def _stop_trial_of(self, sample: Sample) -> None:
         """A session's half follows from its id, so the trial could no longer tell which was told the lessons."""
         if sample.domain_id not in self._trials:
             self._trials[sample.domain_id] = Trial.objects.running().filter(domain=sample.domain_id).first()
         if (trial := self._trials[sample.domain_id]) and trial.is_running and sample.occurred_at >= trial.started_at:
-            stop_trial(trial=trial, signature=Signature(self._by, _MOVED_SESSIONS))
+            stop_trial(trial=trial, signature=Signature(self._by, _MOVED_SESSIONS), even_if_busy=True)
 
 
 def _rekey(aliases: QuerySet[Any], old: str, new: str) -> None:

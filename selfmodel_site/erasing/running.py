@@ -22,6 +22,7 @@ from django.utils import timezone
 from inventory.agents import NO_AGENT, writing
 from inventory.models import AdminAction
 from reliability.models import Import
+from selfmodel_common.secret_shapes import mask
 from selfmodel_common.text import clean, counted, one_line
 from selfmodel_site.erasing.free_space import StillInUse, clear_free_space
 from selfmodel_site.erasing.places import Changes, Place, left_behind, places
@@ -120,8 +121,9 @@ class _Erasing:
         self._rows: Counter[str] = Counter()
         self._dropped = 0
         self._left: list[str] = []
+        why = mask(unwanted.erased(clean(why)))
         with writing(NO_AGENT):
-            self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=unwanted.erased(clean(why)))
+            self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=why)
         self._seen = time.monotonic()
 
     def run(self) -> Ending:

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from reliability.corrections import finish_if_quick
 from reliability.files import LeaseLost, discard_preview, kept_file, work_on_imports
-from reliability.models import Import
+from reliability.models import Correction, Import
 from selfmodel_site.erasing.spellings import Unwanted
 
 _POLL_INTERVAL = 0.2
@@ -36,6 +37,10 @@ def clear_uploads(unwanted: Unwanted) -> Iterator[int]:
         if not work_on_imports():  # There may be no server to do it.
             time.sleep(_POLL_INTERVAL)
         yield 0
+    with_uploads = Import.objects.filter(pieces__isnull=False).values("agent")
+    for deletion in Correction.objects.deleting_agents().filter(agent_id__in=with_uploads):  # They go with the agent.
+        while not finish_if_quick(deletion):
+            yield 0
     for job in suspect_uploads(unwanted):
         discard_preview(job=job)
         yield 1

@@ -5,12 +5,19 @@ from django.db import IntegrityError
 
 from reliability.alerts import watch_domains
 from reliability.alerts.watching import watch
-from reliability.api import self_model
+from reliability.api import outcomes
 from reliability.causes import claim
 from reliability.channels import Channel, queue_digests
-from reliability.corrections import erase_samples, finish, merge_domains, start_merging, start_voiding
+from reliability.corrections import (
+    erase_samples,
+    finish,
+    merge_domains,
+    start_merging,
+    start_merging_lessons,
+    start_voiding,
+)
 from reliability.files import exporting
-from reliability.models import Alert, Trial
+from reliability.models import Alert, Sample, Trial
 from reliability.trials import start_trial, watch_trials
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import at, catch_up
@@ -104,12 +111,24 @@ def test_a_download_that_loses_a_row_says_so_and_is_cut_off(api, download):
     assert received[-1].startswith(b"This export is incomplete")
 
 
+def test_a_lesson_needs_no_approval_after_an_undoing_while_its_own_samples_are_on_their_way(api, monkeypatch):
+    api.record_all([outcome(failurePattern="mine", occurredAt=at(minute)) for minute in range(4)])
+    api.record_all([outcome(failurePattern="imported")] * 9 + [outcome(failurePattern="mine")] * 2)
+    imported = list(Sample.objects.order_by("id").values_list("id", flat=True)[4:])
+    fix_steps(monkeypatch, 1)
+    lessons = list(api.domain().lessons.all())
+    job = start_merging_lessons(domain=api.domain(), lessons=lessons, text="", signature=SIGNATURE)
+    erase_samples(imported)
+    finish(job)
+    assert api.domain().lessons.values_list("count", "held").get() == (4, False)
+
+
 def test_a_write_that_loses_its_row_to_a_merge_or_deletion_is_told_to_try_again(api, monkeypatch):
-    def lose(**_):
+    def lose(_):
         raise IntegrityError
 
     api.record_all([outcome("db"), outcome()])
-    monkeypatch.setattr(self_model, "record_pooled", lose)
+    monkeypatch.setattr(outcomes, "record_together", lose)
     assert api.post("self-model/outcome", outcome()).status_code == 500
     merging(api, monkeypatch, 100)
     assert api.post("self-model/outcome", outcome()).status_code == 503

@@ -8,8 +8,8 @@ from inventory.models import AdminAction, Agent, Gap, Host
 from reliability.alerts.announcing import announce
 from reliability.corrections import start_voiding
 from reliability.deletion import start_deleting_agent
-from reliability.files import import_outcomes
-from reliability.models import Alert, Channel, Correction, Delivery, Domain, Review, Run
+from reliability.files import import_outcomes, undo_import, work_on_imports
+from reliability.models import Alert, Channel, Correction, Delivery, Domain, Import, Review, Run
 from selfmodel_site.accounts.renaming import rename_agent
 from selfmodel_site.models import ApiKey
 from tests import full_site
@@ -54,7 +54,7 @@ def test_an_agent_goes_from_every_table_and_nothing_else_does(db, monkeypatch):
     while not step(job, 25):
         assert all_disagreements() == []
     changed = {name for name, ids in rows().items() if ids != before[name]}
-    assert changed == {"AdminAction", "Correction", "SetupLink", "Channel", "Delivery"}
+    assert changed == {"AdminAction", "Correction", "SetupLink", "Identity", "Channel", "Delivery"}
     assert list(Channel.objects.values_list("agent", flat=True)) == [None, None]
 
 
@@ -182,3 +182,35 @@ def test_nothing_is_deleted_from_under_another_correction(api, delete, monkeypat
     assert rows() == before
     assert api.record(host="rig")["domains"]["database"]["sampleCount"] == 8
     assert Host.objects.count() == 1
+
+
+def test_a_secret_in_the_reason_is_masked(api, delete):
+    delete(api.agent, why="it leaked postgres://app:hunter2@db/prod")
+    assert AdminAction.objects.get().why == "it leaked postgres://app:[masked]@db/prod"
+
+
+def test_an_agent_that_is_being_deleted_takes_no_new_name(api, admin, delete, monkeypatch):
+    api.record_all([outcome()] * 9)
+    fix_steps(monkeypatch, 2)
+    delete(api.agent)
+    assert "is being deleted" in admin.post(f"/settings/agents/{api.agent.pk}/rename/", {"name": "scout"}).text
+    assert Api("scout").agent != api.agent
+
+
+def test_an_agent_can_go_that_has_the_id_of_one_deleted_before_a_restore(api, delete):
+    pk = api.agent.pk
+    delete(api.agent)
+    assert "Deleted." in delete(Agent.objects.create(pk=pk, name="scout", key="scout"))
+
+
+def test_an_import_can_be_undone_while_its_host_is_deleted(api, delete, monkeypatch):
+    api.survey("rig", binaries=["git"])
+    file = io.BytesIO(b"id,domain,success,host\n" + b"".join(b"%d,db,false,rig\n" % n for n in range(9)))
+    import_outcomes(agent="atlas", file=file, reporter="test")
+    fix_steps(monkeypatch, 2)
+    delete(Host.objects.get())
+    undo_import(job=Import.objects.get(), by="admin")
+    work_on_imports()
+    assert (Import.objects.get().state, samples(api)) == (Import.State.UNDONE, [])
+    assert step(Correction.objects.get(), 100)
+    assert not Host.objects.exists()

@@ -70,7 +70,7 @@ def columns_holding(*traces):
             cursor.execute(f"SELECT * FROM {table}")
             for row in cursor.fetchall():
                 for column, value in zip(cursor.description, row, strict=True):
-                    stored = zlib.decompress(value) if isinstance(value, bytes) else str(value).encode()
+                    stored = zlib.decompress(value) if value and isinstance(value, bytes) else str(value).encode()
                     if any(trace in stored.lower() for trace in traces):
                         found.add(f"{table}.{column[0]}")
     return found

@@ -14,7 +14,7 @@ from inventory.models import AdminAction
 from reliability.corrections import Signature
 from reliability.files import ImportOptions, start_import
 from reliability.lessons import wording_key
-from reliability.models import Channel, Domain, DomainName, Import, ImportPiece, Sample, Wording
+from reliability.models import Channel, Correction, Domain, DomainName, Import, ImportPiece, Sample, Wording
 from reliability.recording import disagreements
 from reliability.shapes import shape_key
 from reliability.trials import start_trial
@@ -63,7 +63,8 @@ def test_a_secret_goes_from_every_table_with_the_keys_made_from_it(admin):
 
     summary = erase(SECRET, why=f"{SECRET} leaked")
 
-    assert columns_holding(*TRACES, *(key.encode() for key in keys)) == {"auth_user.username"}
+    sign_in = {"auth_user.username", "selfmodel_site_identity.issuer", "selfmodel_site_identity.subject"}
+    assert columns_holding(*TRACES, *(key.encode() for key in keys)) == sign_in
     assert not ImportPiece.objects.exists()
     assert scores() == before
     assert "Dropped 4 waiting uploads. A person signs in with a name that holds the text." in summary
@@ -83,7 +84,7 @@ def test_every_key_and_every_binary_column_is_seen_to():
     fields = [field for app in APPS for model in apps.get_app_config(app).get_models() for field in model._meta.fields]
     keyed = {field.model for field in fields if field.name == "key" and field.max_length}
     assert keyed == {*OWN_KEYS, DomainName, Wording}
-    assert {field.model for field in fields if isinstance(field, BinaryField)} == {ImportPiece}
+    assert {field.model for field in fields if isinstance(field, BinaryField)} == {ImportPiece, Correction}
 
 
 def test_a_preview_counts_and_hides_the_text_and_changes_nothing(api):
@@ -227,3 +228,16 @@ def test_the_page_finds_a_secret_that_was_stored_before_masking(api, admin):
     Sample.objects.update(note=f"could not reach {address}")
 
     assert admin.post("/settings/erase/", {"text": address}).context["preview"].rows == 1
+
+
+def test_another_secret_in_the_reason_is_masked():
+    erase(why="hunter2 leaked, as did postgres://app:sw0rdfish@db/prod")
+    assert AdminAction.objects.get().why == "[erased] leaked, as did postgres://app:[masked]@db/prod"
+
+
+def test_a_password_alone_goes_from_an_address_that_was_stored_before_masking(api):
+    api.record(failurePattern="postgres://app:hunter2@db/prod")
+    assert not columns_holding(b"hunter2")
+    Sample.objects.update(note="postgres://app:hunter2@db/prod")
+    erase()
+    assert Sample.objects.get().note == "postgres://app:[erased]@db/prod"
