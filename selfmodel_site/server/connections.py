@@ -27,8 +27,8 @@ class Connection(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._seconds_left = min(PATIENCE, self._seconds_left + len(data) / _BYTES_PER_SECOND)
-        if self.conn.their_state is h11.IDLE and not data.isascii():
-            data = _escaped_address(data)
+        if self.conn.their_state is h11.IDLE:
+            data = _with_plain_address(data)
         super().data_received(data)
 
     def resume_writing(self) -> None:
@@ -49,7 +49,8 @@ class Connection(H11Protocol):
             self._next_look = self.loop.call_later(1, self._look)
 
 
-def _escaped_address(request: bytes) -> bytes:
-    """curl sends `?domain=café` as it was typed, and h11 takes only ASCII."""
+def _with_plain_address(request: bytes) -> bytes:
+    """Uvicorn takes only a path in ASCII. A proxy may send a whole URL, and curl sends `?domain=café` as typed."""
     line, end, rest = request.partition(b"\n")
+    line = re.sub(rb"^([A-Z]+ )https?://[^/ ]+(?=/)", rb"\1", line)
     return re.sub(rb"[\x80-\xff]+", lambda letters: quote(letters[0]).encode(), line) + end + rest
