@@ -100,7 +100,7 @@ def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
             if action == "reword":
                 job = start_rewording(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
                 see_through(request, job, "Saved.")
-                return redirect("lessons", lesson.domain_id)
+                return redirect(back)
             if action in {"pin", "unpin"}:
                 set_pinned(lesson=lesson, pinned=action == "pin", signature=signed)
             elif action in {"keep", "release"}:

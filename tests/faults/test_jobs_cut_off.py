@@ -116,7 +116,8 @@ def state():
         for model in apps.get_app_config(app).get_models()
     ]
     facts = [
-        Domain.objects.values_list("name", "score", "sample_count", "assessment__sample_count"),
+        [round(domain.score, 9) for domain in Domain.objects.all()],  # A replay stops once it is this near.
+        Domain.objects.values_list("name", "sample_count", "assessment__sample_count"),
         Lesson.objects.values_list("text", "count", "kept"),
         Alert.objects.values_list("summary", "news", "told"),
         Trial.objects.values_list("domain__name", "state"),
@@ -175,4 +176,6 @@ def test_a_job_that_is_cut_off_is_finished_by_the_next_server(api, monkeypatch, 
 
     *cut_off, undisturbed = endings
     assert undisturbed != before
-    assert cut_off == [undisturbed] * max(len(cut_off), 1)
+    assert cut_off
+    for ending in cut_off:
+        assert ending == undisturbed

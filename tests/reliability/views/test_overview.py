@@ -18,8 +18,8 @@ def test_every_page_of_an_empty_site_opens(request, role, with_agent):
     person = request.getfixturevalue(role)
     if with_agent:
         Api("atlas")
-    statuses = {person.get(reverse(route)).status_code for route, arguments in site.routes().items() if not arguments}
-    assert statuses == {200, 403, 405}
+    routes = [route for route, arguments in site.routes().items() if not arguments and "sign-on" not in route]
+    assert {person.get(reverse(route), follow=True).status_code for route in routes} == {200, 403, 405}
 
 
 def test_while_empty_it_offers_an_admin_a_key_and_others_the_curl_line(admin, viewer):

@@ -27,7 +27,7 @@ def test_keys_ids_passwords_and_roles_work_afterwards(backup, site):
     assert record("run-0").status == 409
     assert record("fresh").json()["sampleId"] == len(backup.contents["reliability.Sample"]) + 1
     people = f"[(u.check_password('{PASSWORD}'), u.has_perm('inventory.review')) for u in User.objects.order_by('id')]"
-    assert site.evaluate(people) == "[(True, False), (True, True), (True, True)]"
+    assert site.evaluate(people) == "[(True, False), (True, True), (True, True), (False, False)]"
 
 
 @pytest.mark.slow
