@@ -149,7 +149,7 @@ def query(sql: str, **parameters: Any) -> Sequence[Sequence[Any]]:
         if connection.vendor == "sqlite":
             cursor.execute(sql, {name: _for_sqlite(value) for name, value in parameters.items()} or None)
             return [_from_sqlite(row) for row in cursor.cursor.fetchall()]
-        cursor.execute(connection.statements.call_of(sql, len(parameters)), parameters or None)
+        cursor.execute(connection.statements.call_of(sql, parameters), parameters or None)
         return list(cursor.cursor.fetchall())
 
 
