@@ -1,9 +1,8 @@
 import io
+from unittest.mock import patch
 
 import pytest
 from django.core.management import CommandError
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils.dateparse import parse_datetime
 from openpyxl import Workbook
 
@@ -12,6 +11,7 @@ from reliability.files.leases import Lease, LeaseLost
 from reliability.models import Sample
 from reliability.recording import disagreements, recording, totals
 from reliability.schemas import Outcome
+from selfmodel_common import sql
 from tests.cast import at
 
 HEADER = "domain,success,failurePattern,host,occurredAt\n"
@@ -35,10 +35,13 @@ def test_totals_carry_from_batch_to_batch(api, run_import, monkeypatch, held):
 
 
 def test_in_one_transaction_each_total_is_saved_once(api):
-    with CaptureQueriesContext(connection) as queries, recording(agent_id=api.agent.pk, reporter="test") as record:
+    with (
+        patch.object(sql, "update_rows", wraps=sql.update_rows) as update_rows,
+        recording(agent_id=api.agent.pk, reporter="test") as record,
+    ):
         for _ in range(5):
             record([Outcome(domain="database", success=False, failure_pattern="fault")])
-    assert sum("UPDATE" in query["sql"] and "SELECT" not in query["sql"] for query in queries) == 2
+    assert [call.args[0].__name__ for call in update_rows.call_args_list] == ["Domain", "Lesson"]
 
 
 def test_the_lease_is_renewed_while_a_workbook_is_opened(db):
