@@ -1,17 +1,9 @@
 """The one way in for samples, and the replay that keeps their scores right."""
 
+from reliability.recording.limits import MAX_DOMAINS, MAX_WITH_ARCHIVED, room_for_domains, too_many_domains
 from reliability.recording.missing import void_gap_reports
-from reliability.recording.outcomes import (
-    MAX_DOMAINS,
-    MAX_WITH_ARCHIVED,
-    Entry,
-    id_conflict,
-    record_outcomes,
-    recording,
-    room_for_domains,
-    too_many_domains,
-)
-from reliability.recording.pooling import Report, record_pooled, record_together
+from reliability.recording.outcomes import Entry, id_conflict, record_outcomes, recording
+from reliability.recording.pooling import Report, record_each, record_pooled, record_together
 from reliability.recording.queries import KnownSample
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import place_in_run
@@ -26,6 +18,7 @@ __all__ = [
     "disagreements",
     "id_conflict",
     "place_in_run",
+    "record_each",
     "record_outcomes",
     "record_pooled",
     "record_together",

@@ -30,6 +30,7 @@ from reliability.models import (
     encode_labels,
     encode_results,
 )
+from reliability.recording.limits import room_for_domains, too_many_domains
 from reliability.recording.missing import gap_report_of
 from reliability.recording.queries import KnownSample, NewSample, samples_by_external_id
 from reliability.recording.rescoring import rescore
@@ -38,13 +39,10 @@ from reliability.recording.totals import PendingTotals
 from reliability.schemas import ImportedOutcome, Outcome
 from reliability.scoring import WINDOW, next_score
 from reliability.shapes import shape_key
-from selfmodel_common.errors import Conflict, InvalidRequest
+from selfmodel_common.errors import Conflict
 from selfmodel_common.ids import new_id
 from selfmodel_common.sql import insert_instances, insert_rows
 from selfmodel_common.text import key_of
-
-MAX_DOMAINS = 2000  # Less the archived. A sample that revives one of those is never refused, so they need a limit too.
-MAX_WITH_ARCHIVED = 5000
 
 
 @dataclass(slots=True)
@@ -148,19 +146,6 @@ def _domains_named(agent_id: int, outcomes: Sequence[Outcome], pending: PendingT
         insert_instances(list(new.values()))
         insert_instances([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
     return {name: pending.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
-
-
-def room_for_domains(agent_id: int | None) -> int:
-    domains = Domain.objects.filter(agent=agent_id)
-    return max(0, min(MAX_DOMAINS - domains.unarchived().count(), MAX_WITH_ARCHIVED - domains.count()))
-
-
-def too_many_domains(name: str, position: int | None = None) -> InvalidRequest:
-    message = (
-        f"An agent can have {MAX_DOMAINS:,} domains, or {MAX_WITH_ARCHIVED:,} with the archived, and “{name}” would be "
-        "one more. To archive or delete many at once, open /domains/tidy/ on the dashboard."
-    )
-    return InvalidRequest(message, field="domain", position=position)
 
 
 def _mark_duplicates(agent_id: int, entries: list[Entry]) -> None:

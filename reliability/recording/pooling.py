@@ -27,21 +27,22 @@ def record_together(reports: Sequence[Report]) -> list[Entry | Refusal]:
     # SQLite has one lock for all agents, so they lose nothing by sharing a transaction.
     with writing(NO_AGENT) if len(by_caller) > 1 and connection.vendor == "sqlite" else nullcontext():
         for caller, outcomes in by_caller.items():
-            results |= _record_for(caller, outcomes)
+            own = record_each(agent_id=caller.agent_id, outcomes=list(outcomes.values()), reporter=caller.name)
+            results.update(zip(outcomes, own, strict=True))
     return [results[place] for place in range(len(reports))]
 
 
-def _record_for(caller: Caller, outcomes: dict[int, Outcome]) -> dict[int, Entry | Refusal]:
+def record_each(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry | Refusal]:
+    """As one batch, less those that are refused. A refusal is one outcome's alone, so the rest go again."""
     results: dict[int, Entry | Refusal] = {}
-    while left := [place for place in outcomes if place not in results]:
-        batch = [outcomes[place] for place in left]
+    while left := [place for place in range(len(outcomes)) if place not in results]:
         try:
-            entries = record_outcomes(agent_id=caller.agent_id, outcomes=batch, reporter=caller.name)
+            entries = record_outcomes(agent_id=agent_id, outcomes=[outcomes[each] for each in left], reporter=reporter)
         except Refusal as refusal:
             results[left[refusal.position or 0]] = refusal
         else:
             results.update(zip(left, entries, strict=True))
-    return results
+    return [results[place] for place in range(len(outcomes))]
 
 
 def record_pooled(*, caller: Caller, outcome: Outcome) -> Entry:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from reliability.domains import find_domain
 from reliability.models import EvaluationRule, SpanFacts, TracedResult
-from reliability.recording import record_outcomes
+from reliability.recording import record_each
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import Facts, merged
 from reliability.telemetry.extracting import problem_in
@@ -49,14 +49,10 @@ def _decide_alike(agent_id: int, results: Sequence[TracedResult]) -> bool:
 
 
 def _record(agent_id: int, counted: list[tuple[TracedResult, Outcome]], reporter: str) -> None:
-    while counted:
-        try:
-            record_outcomes(agent_id=agent_id, outcomes=[outcome for _, outcome in counted], reporter=reporter)
-        except Refusal as refusal:  # It is one outcome's alone, so the rest go again.
-            result, _ = counted.pop(refusal.position or 0)
-            result.fate, result.problem = Fate.REFUSED, refusal.message
-        else:
-            return
+    ends = record_each(agent_id=agent_id, outcomes=[outcome for _, outcome in counted], reporter=reporter)
+    for (result, _), end in zip(counted, ends, strict=True):
+        if isinstance(end, Refusal):
+            result.fate, result.problem = Fate.REFUSED, end.message
 
 
 def _save(results: Iterable[TracedResult]) -> None:

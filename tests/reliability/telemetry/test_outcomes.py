@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reliability.models import OtlpExport, SpanFacts, TracedResult
-from reliability.recording import outcomes
+from reliability.recording import limits
 from tests.api_cast import samples, state
 from tests.cast import Api
 from tests.otlp import AGENT, CRASHED, JSON, PROTOBUF, evaluation, send, span, verdict
@@ -136,7 +136,7 @@ def test_agents_do_not_share_spans(api):
 
 
 def test_an_outcome_that_recording_refuses_costs_only_itself(api, monkeypatch):
-    monkeypatch.setattr(outcomes, "MAX_DOMAINS", 1)
+    monkeypatch.setattr(limits, "MAX_DOMAINS", 1)
     send(api, verdict(1, True), verdict(2, True, "one too many"), verdict(3, False))
     assert results(api) == [("refunds", True), ("refunds", False)]
     assert "would be one more" in TracedResult.objects.get(fate="refused").problem
