@@ -126,7 +126,7 @@ def _as_json(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def _for_each(sql: str, model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """On SQLite. It goes by the column, which costs a tenth of looking at each value."""
+    """On SQLite. It converts by the column, which spares a look at each value."""
     values: list[Iterable[Any]] = list(zip(*rows, strict=True))
     as_text = cache(_for_sqlite) if len(rows) > 1 else _for_sqlite
     for place, column in enumerate(columns if rows else ()):

@@ -23,7 +23,7 @@ class Oidc:
 
 
 def oidc_from(environment: Mapping[str, str]) -> Oidc | None:
-    """None if it is off. Not through django-environ, which takes a value that starts with `$` for a reference."""
+    """None if it is off."""
     ours = {name: value.strip() for name, value in environment.items() if name.startswith(_PREFIX)}
     given = {name.removeprefix(_PREFIX): value for name, value in ours.items() if value}
     if not given:

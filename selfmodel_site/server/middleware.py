@@ -55,7 +55,7 @@ def is_api_call(request: HttpRequest) -> bool:
     return (path.startswith(("/v1/", "/api/v1/")) and path not in {"/v1/docs", "/api/v1/docs"}) or path == "/metrics"
 
 
-@lru_cache(maxsize=64)  # Trying every pattern of the API in turn takes a tenth of a write's time.
+@lru_cache(maxsize=64)  # Otherwise each call tries the API's patterns in turn.
 def _route(path: str) -> ResolverMatch:
     match = resolve(path)
     if match.url_name == "api-root":
