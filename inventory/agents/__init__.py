@@ -3,7 +3,7 @@
 from inventory.agents.callers import ApiRequest, Caller
 from inventory.agents.configuring import configuration_of, configure_agent
 from inventory.agents.creating import MAX_AGENT_NAME, checked_agent_name, ensure_agent, find_agent
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import NO_AGENT, writing, writing_unless_busy
 from inventory.agents.pacing import Pacer
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "ensure_agent",
     "find_agent",
     "writing",
+    "writing_unless_busy",
 ]

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.db import InternalError, OperationalError, connection, transaction
@@ -34,7 +35,7 @@ def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
     patience = settings.WRITE_PATIENCE if patient and lock not in _stalled else BRIEF_WAIT
     began = time.monotonic()
     try:
-        with _sqlite_write(patience) if sqlite else _postgresql_write(agent_id, patience):
+        with _sqlite_write(patience) if sqlite else _postgresql_write({agent_id}, patience):
             _stalled.discard(lock)
             yield
     except OperationalError:
@@ -44,14 +45,27 @@ def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def _postgresql_write(agent_id: int, patience: float) -> Iterator[None]:
+def writing_unless_busy(agent_ids: set[int]) -> Iterator[set[int]]:
+    """As the only writer of those agents that it yields: the ones that nobody else is writing for.
+
+    It waits for no agent's lock, so it may hold several. On SQLite it waits for the one lock, which covers them all.
+    """
+    if connection.vendor == "sqlite":
+        with writing(NO_AGENT):
+            yield agent_ids
+    else:
+        with _postgresql_write(agent_ids, settings.WRITE_PATIENCE, "SKIP LOCKED") as locked:
+            yield locked
+
+
+@contextmanager
+def _postgresql_write(agent_ids: set[int], patience: float, if_busy: str = "") -> Iterator[set[int]]:
+    postgresql: Any = connection
+    ids = ", ".join(f"{agent_id:d}" for agent_id in agent_ids)
+    lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id IN ({ids}) FOR NO KEY UPDATE {if_busy}"
     try:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute(
-                f"SET LOCAL lock_timeout = %s; SELECT 1 FROM {Agent._meta.db_table} WHERE id = %s FOR NO KEY UPDATE",
-                [round(patience * 1000), agent_id],
-            )
-            yield
+        with postgresql.atomic_with(f"SET LOCAL lock_timeout = {patience * 1000:.0f}; {lock}") as rows:
+            yield {agent_id for (agent_id,) in rows}
     except InternalError as error:
         if getattr(error.__cause__, "sqlstate", None) != _READ_ONLY:
             raise

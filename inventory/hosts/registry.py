@@ -1,13 +1,14 @@
 """Making, finding and archiving hosts."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.utils import timezone
 
 from inventory.agents import writing
 from inventory.models import SHORT_LIFE, Host
 from selfmodel_common.errors import NotFound
-from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
+from selfmodel_common.sql import CompiledQuery, Param, Statement, columns_of, instances_by_key
 from selfmodel_common.text import key_of
 
 _SIGHTING_PRECISION = timedelta(minutes=1)
@@ -16,12 +17,12 @@ _by_key = CompiledQuery(
 )
 
 
-def hosts_by_key(agent_id: int, keys: set[str]) -> dict[str, Host]:
-    return instances_by_key(Host, _by_key(agent_id=agent_id, keys=keys))
+def hosts_by_key(agent_id: int, keys: set[str]) -> Statement[dict[str, Host]]:
+    return _by_key.statement(partial(instances_by_key, Host), agent_id=agent_id, keys=keys)
 
 
 def find_host(agent_id: int, name: str) -> Host | None:
-    return hosts_by_key(agent_id, {key_of(name)}).get(key_of(name))
+    return hosts_by_key(agent_id, {key_of(name)}).result.get(key_of(name))
 
 
 def get_host(agent_id: int, name: str) -> Host:

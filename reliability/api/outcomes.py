@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-from functools import cache
 from http import HTTPStatus
 
 from django.http import HttpResponse
@@ -7,10 +5,11 @@ from ninja import Router
 
 from inventory.agents import ApiRequest
 from reliability.domains import StateReader, weak_domain_names
-from reliability.recording import Entry, Report, record_outcomes, record_together
+from reliability.recording import Entry, Origin, Report, Results, record_in_turn, record_outcomes
 from reliability.schemas import Batch, BatchReceipt, Outcome, OutcomeReceipt
 from selfmodel_common.api import replies
 from selfmodel_common.errors import Refusal
+from selfmodel_common.sql import run_together
 
 router = Router(tags=["Reliability"], by_alias=True)
 
@@ -28,30 +27,31 @@ class PendingReceipt(HttpResponse):
 @router.post("/self-model/outcome", response=replies(OutcomeReceipt))
 def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceipt | PendingReceipt:
     """A 200 means that the sample, the score and the lessons are on disk."""
-    report = Report(request.auth, body)
+    report = Origin(request.auth.agent_id, request.auth.name), body
     if POOLED in request.META:
         return PendingReceipt(report)
-    [receipt] = receipts_for([report])
+    [receipt] = receipts_for(record_in_turn([report])).values()
     if isinstance(receipt, Refusal):
         raise receipt
     return receipt
 
 
-def receipts_for(reports: Sequence[Report]) -> list[OutcomeReceipt | Refusal]:
-    """Record them, and then read once what several of their receipts need."""
-    results = record_together(reports)
-    weak_domains, states = cache(weak_domain_names), StateReader()
+def receipts_for(results: Results) -> dict[int, OutcomeReceipt | Refusal]:
+    """It reads at once what they all need."""
+    domains, states = {result.domain for result in results.values() if isinstance(result, Entry)}, StateReader()
+    weak_domains = {agent_id: weak_domain_names(agent_id) for agent_id in {domain.agent_id for domain in domains}}
+    run_together(*weak_domains.values(), *(each for domain in domains for each in states.usual_statements(domain)))
 
     def receipt(entry: Entry) -> OutcomeReceipt:
         return OutcomeReceipt(
             sample_id=entry.sample_id,
             duplicate=entry.duplicate,
             domain=entry.domain.name,
-            weak_domains=weak_domains(entry.domain.agent_id),
+            weak_domains=weak_domains[entry.domain.agent_id].result,
             domains={entry.domain.name: states.of(entry.domain, entry.totals_after, entry.outcome.session_id)},
         )
 
-    return [receipt(result) if isinstance(result, Entry) else result for result in results]
+    return {place: receipt(result) if isinstance(result, Entry) else result for place, result in results.items()}
 
 
 @router.post("/self-model/outcomes", response=replies(BatchReceipt))

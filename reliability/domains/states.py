@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from reliability.lessons import gets_lessons, ranked, told_lessons, told_texts, withheld_groups
 from reliability.models import Domain, Totals
 from reliability.schemas import DomainState
 from reliability.scoring import published
+from selfmodel_common.sql import Statement
 
 
 class StateReader:
@@ -16,12 +18,19 @@ class StateReader:
         self._withheld = cache(withheld_groups)
         self._texts = cache(told_texts)
 
+    def usual_statements(self, domain: Domain) -> list[Statement[Any]]:
+        """All that `of` runs, unless a trial hides a lesson from the session."""
+        return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset())]
+
     def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
         """`totals` are those after one sample, which may have shared its commit with later ones."""
-        withheld = self._withheld(domain) if session_id else []
+        withheld = self._withheld(domain.pk).result if session_id else []
         hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
-        failures, strategies = (self._texts(domain, success=success, hidden=hidden) for success in (False, True))
-        return _state(domain, totals or domain.totals, failures, strategies)
+        failures, strategies = self._both_kinds(domain, hidden)
+        return _state(domain, totals or domain.totals, failures.result, strategies.result)
+
+    def _both_kinds(self, domain: Domain, hidden: frozenset[int]) -> list[Statement[list[str]]]:
+        return [self._texts(domain.pk, success, hidden) for success in (False, True)]
 
 
 def state_of(domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:

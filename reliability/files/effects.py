@@ -42,7 +42,7 @@ class Effects:
     def domain_ids(self, rows: Sequence[Row]) -> dict[str, int]:
         first_rows = {row.outcome.domain: row for row in reversed(rows)}
         unseen = set(map(key_of, first_rows)) - self._ids.keys()
-        for key, domain in domains_by_key(self._agent_id or 0, unseen).items():
+        for key, domain in domains_by_key(self._agent_id or 0, unseen).result.items():
             self._ids[key], self._stored[domain.pk] = domain.pk, domain
         for name, row in first_rows.items():
             if key_of(name) not in self._ids:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import BigIntegerField, Count, ExpressionWrapper, F
 
 from reliability.models import Domain, Lesson, LessonQuerySet
-from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.sql import CompiledQuery, Param, Statement
 
 MAX_LISTED = 50
 Kind = tuple[int, bool]  # A domain's id, and whether these are its strategies.
@@ -79,10 +79,14 @@ _all_of = CompiledQuery(
 )
 
 
-def told_texts(domain: Domain, *, success: bool, hidden: Collection[int] = ()) -> list[str]:
+def told_texts(domain_id: int, success: bool, hidden: Collection[int]) -> Statement[list[str]]:
     """One kind of one domain's lessons, at a cost that does not grow with their number."""
-    rows = _leading(domain_id=domain.pk, success=success, hidden=never_empty(hidden))
-    return ranked(list(map(Told._make, rows)), 0).texts
+    return _leading.statement(
+        lambda rows: ranked(list(map(Told._make, rows)), 0).texts,
+        domain_id=domain_id,
+        success=success,
+        hidden=never_empty(hidden),
+    )
 
 
 def told_lessons(domains: Sequence[Domain], hidden: Collection[int] = ()) -> dict[Kind, tuple[list[Told], int]]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import partial
 
 from reliability.models import Lesson, Position, Sample
 from reliability.samples import Samples, newest_first, oldest_first
-from selfmodel_common.sql import CompiledQuery, Param, columns_of, instances_by_key
+from selfmodel_common.sql import CompiledQuery, Param, Statement, columns_of, instances_by_key
 from selfmodel_common.text import key_of
 
 _by_key = CompiledQuery(
@@ -25,8 +26,8 @@ _last_before = CompiledQuery(lambda: newest_first(_sightings(), _POSITION).value
 _NEVER = None, 0
 
 
-def lessons_by_key(domain_id: int, keys: set[str]) -> dict[str, Lesson]:
-    return instances_by_key(Lesson, _by_key(domain_id=domain_id, keys=keys))
+def lessons_by_key(domain_id: int, keys: set[str]) -> Statement[dict[str, Lesson]]:
+    return _by_key.statement(partial(instances_by_key, Lesson), domain_id=domain_id, keys=keys)
 
 
 def wording_key(success: bool, text: str) -> str:

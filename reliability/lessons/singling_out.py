@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from reliability.lessons.halves import gets_lessons
 from reliability.lessons.selection import GROUP, Kind, Told
 from reliability.models import SINGLED_OUT, Domain, Lesson, Trial
-from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.sql import CompiledQuery, Param, Statement
 
 _of_agent = CompiledQuery(
     lambda: (
@@ -57,6 +57,6 @@ def singled_out(agent_id: int, session_id: str) -> SingledOut:
     return found
 
 
-def withheld_groups(domain: Domain) -> list[tuple[int, int]]:
+def withheld_groups(domain_id: int) -> Statement[list[tuple[int, int]]]:
     """Each after the trial that hides it from one half. Unlike `singled_out`, it is quick enough for every write."""
-    return [(trial_id, group) for trial_id, group in _withheld(domain_id=domain.pk)]
+    return _withheld.statement(lambda rows: [(trial_id, group) for trial_id, group in rows], domain_id=domain_id)

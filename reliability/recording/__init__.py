@@ -1,9 +1,11 @@
 """The one way in for samples, and the replay that keeps their scores right."""
 
+from reliability.recording.entries import Entry, Origin, Report
 from reliability.recording.limits import MAX_DOMAINS, MAX_WITH_ARCHIVED, room_for_domains, too_many_domains
+from reliability.recording.matching import id_conflict
 from reliability.recording.missing import void_gap_reports
-from reliability.recording.outcomes import Entry, id_conflict, record_outcomes, recording
-from reliability.recording.pooling import Report, record_each, record_pooled, record_together
+from reliability.recording.outcomes import record_outcomes, recording
+from reliability.recording.pooling import Results, record_each, record_in_turn, record_pooled, record_together
 from reliability.recording.queries import KnownSample
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import place_in_run
@@ -14,11 +16,14 @@ __all__ = [
     "MAX_WITH_ARCHIVED",
     "Entry",
     "KnownSample",
+    "Origin",
     "Report",
+    "Results",
     "disagreements",
     "id_conflict",
     "place_in_run",
     "record_each",
+    "record_in_turn",
     "record_outcomes",
     "record_pooled",
     "record_together",

@@ -1,48 +1,64 @@
-"""Single outcomes that arrive together share their queries, and one wait for the disk."""
+"""Single outcomes that arrive together share their round trips, and one wait for the disk."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
-from django.db import connection
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DataError, IntegrityError
 
-from inventory.agents import NO_AGENT, Caller, writing
-from reliability.recording.outcomes import Entry, record_outcomes
+from inventory.agents import Caller, writing, writing_unless_busy
+from reliability.recording.entries import Entry, Origin, Report
+from reliability.recording.outcomes import record_outcomes, store_reports
+from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Refusal
 
-
-class Report(NamedTuple):
-    caller: Caller
-    outcome: Outcome
+Results = dict[int, Entry | Refusal]  # By the report's position. A refusal is one outcome's alone.
+_Locking = Callable[[set[int]], AbstractContextManager[Collection[int]]]
 
 
-def record_together(reports: Sequence[Report]) -> list[Entry | Refusal]:
-    """A refusal is one outcome's alone. Any other error is raised."""
-    by_caller: dict[Caller, dict[int, Outcome]] = defaultdict(dict)
-    for place, (caller, outcome) in enumerate(reports):
-        by_caller[caller][place] = outcome
-    results: dict[int, Entry | Refusal] = {}
-    # SQLite has one lock for all agents, so they lose nothing by sharing a transaction.
-    with writing(NO_AGENT) if len(by_caller) > 1 and connection.vendor == "sqlite" else nullcontext():
-        for caller, outcomes in by_caller.items():
-            own = record_each(agent_id=caller.agent_id, outcomes=list(outcomes.values()), reporter=caller.name)
-            results.update(zip(outcomes, own, strict=True))
-    return [results[place] for place in range(len(reports))]
+def record_together(reports: Sequence[Report]) -> Results:
+    """Of any agents, in one transaction. It leaves out what would let one agent hold up or fail the others."""
+    try:
+        return _record(reports, writing_unless_busy)
+    except (IntegrityError, DataError, ObjectDoesNotExist):  # Nothing is stored. `record_in_turn` shows whose it is.
+        return {}
+
+
+def record_in_turn(reports: Sequence[Report]) -> Results:
+    """Of one agent, whose lock it waits for. It leaves none out."""
+    return _record(reports, _waiting)
 
 
 def record_each(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry | Refusal]:
-    """As one batch, less those that are refused. A refusal is one outcome's alone, so the rest go again."""
-    results: dict[int, Entry | Refusal] = {}
-    while left := [place for place in range(len(outcomes)) if place not in results]:
+    """As one batch, less those that are refused."""
+    results = record_in_turn([(Origin(agent_id, reporter), outcome) for outcome in outcomes])
+    return [results[position] for position in range(len(outcomes))]
+
+
+def _record(reports: Sequence[Report], locking: _Locking) -> Results:
+    results: Results = {}
+    left = dict(enumerate(reports))
+    while left:
         try:
-            entries = record_outcomes(agent_id=agent_id, outcomes=[outcomes[each] for each in left], reporter=reporter)
-        except Refusal as refusal:
-            results[left[refusal.position or 0]] = refusal
+            with locking({origin.agent_id for origin, _ in left.values()}) as locked:
+                left = {position: report for position, report in left.items() if report[0].agent_id in locked}
+                entries = store_reports(list(left.values()), pending := PendingTotals())
+                pending.save()
+        except Refusal as refusal:  # The rest go again.
+            position = list(left)[refusal.position or 0]
+            results[position] = refusal
+            del left[position]
         else:
-            results.update(zip(left, entries, strict=True))
-    return [results[place] for place in range(len(outcomes))]
+            return results | dict(zip(left, entries, strict=True))
+    return results
+
+
+@contextmanager
+def _waiting(agent_ids: set[int]) -> Iterator[set[int]]:
+    [agent_id] = agent_ids
+    with writing(agent_id):
+        yield agent_ids
 
 
 def record_pooled(*, caller: Caller, outcome: Outcome) -> Entry:

@@ -1,39 +1,10 @@
-"""The rows that recording reads and writes."""
+"""The stored samples that an outcome may repeat."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from reliability.models import SENT_FROM, SENT_TO, Sample
-from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.sql import CompiledQuery, Param, Statement
 from selfmodel_common.text import fold
-
-
-class NewSample(NamedTuple):
-    agent_id: int
-    domain_id: int
-    lesson_id: int | None
-    host_id: int | None
-    snapshot_id: int | None
-    occurred_at: datetime
-    received_at: datetime
-    success: bool
-    voided: bool
-    score_after: float | None
-    external_id: str
-    reporter: str
-    model: str
-    session_id: str
-    missing: str
-    failure_pattern: str
-    strategy: str
-    note: str
-    task: str
-    run_id: int | None
-    label_lines: str
-    url: str
-    undated: bool
-    held: bool
-    imported_in_id: int | None
 
 
 class KnownSample(NamedTuple):
@@ -48,8 +19,10 @@ class KnownSample(NamedTuple):
         return self._replace(id=0, model=fold(self.model)) != other._replace(id=0, model=fold(other.model))
 
 
-def samples_by_external_id(agent_id: int, ids: set[str]) -> dict[str, KnownSample]:
-    return {external_id: KnownSample(*row) for external_id, *row in _known_samples(agent_id=agent_id, ids=ids)}
+def samples_by_external_id(agent_id: int, ids: set[str]) -> Statement[dict[str, KnownSample]]:
+    return _known_samples.statement(
+        lambda rows: {external_id: KnownSample(*row) for external_id, *row in rows}, agent_id=agent_id, ids=ids
+    )
 
 
 _known_samples = CompiledQuery(

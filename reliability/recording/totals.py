@@ -9,7 +9,7 @@ from datetime import datetime
 from inventory.hosts import see_host
 from inventory.models import Host
 from reliability.models import Domain, Lesson
-from selfmodel_common.sql import update_instances
+from selfmodel_common.sql import Update, update_together
 
 _MAX_HELD = 10_000
 
@@ -25,8 +25,10 @@ class PendingTotals:
             self.save()
 
     def save(self) -> None:
-        update_instances(self.domains.values(), Domain.TOTAL_FIELDS)
-        update_instances(self.lessons.values(), Lesson.TOTAL_FIELDS)
+        update_together(
+            Update.of(Domain, self.domains.values(), Domain.TOTAL_FIELDS),
+            Update.of(Lesson, self.lessons.values(), Lesson.TOTAL_FIELDS),
+        )
         for host, at in self.hosts_seen.items():
             see_host(agent_id=host.agent_id, name=host.name, at=at, known=host)
         self.domains, self.lessons, self.hosts_seen = {}, {}, {}

@@ -2,11 +2,12 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db import OperationalError
+from django.db import Error, OperationalError
 from django.utils import timezone
 
 from inventory.agents import NO_AGENT, Caller, writing
@@ -17,9 +18,9 @@ from selfmodel_site.models import ApiKey
 
 _LAST_USED_PRECISION = timedelta(minutes=1)
 _SECOND_CLICK = timedelta(minutes=1)
-_live_key = CompiledQuery(
-    lambda: ApiKey.objects.filter(hash=Param("hash"), revoked_at=None).values_list(
-        "id", "agent", "name", "prefix", "read_only", "last_used_at"
+_live_keys = CompiledQuery(
+    lambda: ApiKey.objects.filter(hash__in=Param("hashes"), revoked_at=None).values_list(
+        "hash", "id", "agent", "name", "prefix", "read_only", "last_used_at"
     )
 )
 
@@ -53,15 +54,35 @@ def revoke_key(*, key: ApiKey) -> None:
     ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
 
 
+class Callers:
+    """The owners of some keys, read at once. It serves only requests that have already arrived, and is then dropped, so
+    that a revoked key stops working at once on every server.
+    """
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        self._found: dict[str, Caller] = {}
+        self._outage: Error | None = None
+        try:
+            self._found = {hashed: _used(*key) for hashed, *key in _live_keys(hashes=set(map(hash_of, tokens)))}
+        except Error as error:
+            self._outage = error
+
+    def of(self, token: str) -> Caller | None:
+        if self._outage:  # Each request has to answer for it, and none need wait for it again.
+            raise self._outage
+        return self._found.get(hash_of(token))
+
+
 def caller_with(token: str) -> Caller | None:
-    """The key's owner. It is never cached, so that a revoked key stops working at once on every server."""
-    rows = _live_key(hash=hash_of(token))
-    if not rows:
-        return None
-    [(key_id, agent_id, name, prefix, read_only, last_used_at)] = rows
+    return Callers([token]).of(token)
+
+
+def _used(
+    key_id: int, agent_id: int | None, name: str, prefix: str, read_only: bool, last_used_at: datetime | None
+) -> Caller:
     now = timezone.now()
     if last_used_at is None or last_used_at < now - _LAST_USED_PRECISION:
         # A read must not wait for, or fail with, this write.
-        with suppress(OperationalError), writing(agent_id or NO_AGENT, patient=False):
+        with suppress(OperationalError), writing(NO_AGENT, patient=False):
             ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
     return Caller(agent_id or NO_AGENT, f"key {name or prefix}", read_only, team=agent_id is None)

@@ -1,6 +1,6 @@
 """What a thread does with requests that have arrived whole."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import NamedTuple, cast
 
@@ -10,8 +10,12 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.utils.log import log_response
 
 from reliability.api import POOLED, PendingReceipt, receipts_for
+from reliability.recording import Report, Results
 from reliability.schemas import OutcomeReceipt
+from selfmodel_site.accounts import Callers
 from selfmodel_site.api import api
+
+Recorder = Callable[[Sequence[Report]], Results]
 
 
 class Answer(NamedTuple):
@@ -40,25 +44,34 @@ class Handler(BaseHandler):
             response.close()
         return answer
 
-    def answer_together(self, requests: Sequence[HttpRequest]) -> list[Answer]:
-        """For single outcomes. The API checks each as usual, and those that pass are then recorded at once."""
+    def answer_together(self, requests: Sequence[HttpRequest], record: Recorder) -> list[Answer | None]:
+        """For single outcomes. The API checks each as usual, and those that pass are then recorded at once.
+
+        One that `record` leaves out gets no answer, and may come again.
+        """
         signals.request_started.send(sender=Handler)
+        callers = Callers(request.META.get("HTTP_AUTHORIZATION", "").partition(" ")[2].strip() for request in requests)
+        answers: dict[HttpRequest, Answer] = {}
+        pending: list[tuple[HttpRequest, PendingReceipt]] = []
         for request in requests:
-            request.META[POOLED] = True
-        responses = {request: self.get_response(request) for request in requests}
-        pending = {request: each for request, each in responses.items() if isinstance(each, PendingReceipt)}
-        results: Sequence[OutcomeReceipt | Exception]
+            request.META[POOLED] = callers
+            if isinstance(response := self.get_response(request), PendingReceipt):
+                pending.append((request, response))
+            else:
+                answers[request] = Answer.of(response)
+        results: Mapping[int, OutcomeReceipt | Exception]
         try:
-            results = receipts_for([each.report for each in pending.values()])
+            results = receipts_for(record([response.report for _, response in pending]))
         except Exception as error:
-            results = [error] * len(pending)
-        for (request, response), result in zip(pending.items(), results, strict=True):
-            _fill_in(request, response, result)
+            results = dict.fromkeys(range(len(pending)), error)
+        for position, result in results.items():
+            request, response = pending[position]
+            answers[request] = _filled_in(request, response, result)
         signals.request_finished.send(sender=Handler)
-        return [Answer.of(response) for response in responses.values()]
+        return [answers.get(request) for request in requests]
 
 
-def _fill_in(request: HttpRequest, response: PendingReceipt, result: OutcomeReceipt | Exception) -> None:
+def _filled_in(request: HttpRequest, response: PendingReceipt, result: OutcomeReceipt | Exception) -> Answer:
     """It keeps the headers that the middleware gave it."""
     if isinstance(result, Exception):
         reply = api.on_exception(request, result)
@@ -68,3 +81,4 @@ def _fill_in(request: HttpRequest, response: PendingReceipt, result: OutcomeRece
     response.status_code, response.content = reply.status_code, reply.content
     for name, value in reply.items():
         response[name] = value
+    return Answer.of(response)

@@ -1,24 +1,17 @@
-"""Single outcomes that would wait for the same lock wait here instead, and then go through together."""
+"""Single outcomes wait here while the ones before them are stored, and then go through together."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import Executor, ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
-from django.db import connection
 from django.http import HttpRequest
 
-from selfmodel_site.server.handler import Answer, Handler
+from reliability.recording import record_in_turn, record_together
+from selfmodel_site.server.handler import Answer, Handler, Recorder
 
 _MOST_TOGETHER = 50
 _LARGEST = 64 * 1024  # Bytes. A longer body may be slow to read, and goes alone.
-_POSTGRESQL_THREADS = 4
-
-
-@dataclass
-class _Pool:
-    waiting: list[tuple[HttpRequest, asyncio.Future[Answer]]] = field(default_factory=list)
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+_WAITING_THREADS = 3
 
 
 def may_pool(request: HttpRequest) -> bool:
@@ -26,25 +19,38 @@ def may_pool(request: HttpRequest) -> bool:
 
 
 class Pools:
-    """One for all on SQLite, which has one lock. On PostgreSQL each key has its own, and no agent waits for another."""
+    """All keys share one. A key whose agent's lock is taken waits in a pool of its own, until that has emptied."""
 
     def __init__(self, handler: Handler) -> None:
         self._handler = handler
-        self._is_shared = connection.vendor == "sqlite"
-        self._threads = ThreadPoolExecutor(1 if self._is_shared else _POSTGRESQL_THREADS)
-        self._pools: WeakValueDictionary[str, _Pool] = WeakValueDictionary()
+        self._shared = _Pool(handler, record_together, ThreadPoolExecutor(1))
+        self._waiting_threads = ThreadPoolExecutor(_WAITING_THREADS)
+        self._by_key: WeakValueDictionary[str, _Pool] = WeakValueDictionary()
 
     async def answer(self, request: HttpRequest) -> Answer:
-        name = "" if self._is_shared else request.META.get("HTTP_AUTHORIZATION", "")
-        pool = self._pools.get(name) or self._pools.setdefault(name, _Pool())
-        mine: asyncio.Future[Answer] = asyncio.Future()
-        pool.waiting.append((request, mine))
-        async with pool.turn:
+        key = request.META.get("HTTP_AUTHORIZATION", "")
+        pool = self._by_key.get(key, self._shared)
+        while (answer := await pool.answer(request)) is None:
+            pool = self._by_key.setdefault(key, _Pool(self._handler, record_in_turn, self._waiting_threads))
+        return answer
+
+
+class _Pool:
+    def __init__(self, handler: Handler, record: Recorder, threads: Executor) -> None:
+        self._handler, self._record, self._threads = handler, record, threads
+        self._waiting: list[tuple[HttpRequest, asyncio.Future[Answer | None]]] = []
+        self._turn = asyncio.Lock()
+
+    async def answer(self, request: HttpRequest) -> Answer | None:
+        mine: asyncio.Future[Answer | None] = asyncio.Future()
+        self._waiting.append((request, mine))
+        async with self._turn:
             if not mine.done():
-                requests, futures = zip(*pool.waiting[:_MOST_TOGETHER], strict=True)
-                del pool.waiting[:_MOST_TOGETHER]
+                requests, futures = zip(*self._waiting[:_MOST_TOGETHER], strict=True)
+                del self._waiting[:_MOST_TOGETHER]
                 try:
-                    answers = await asyncio.wrap_future(self._threads.submit(self._handler.answer_together, requests))
+                    work = self._threads.submit(self._handler.answer_together, requests, self._record)
+                    answers = await asyncio.wrap_future(work)
                 except Exception as error:
                     for future in futures:
                         future.set_exception(error)

@@ -7,8 +7,8 @@ import pytest
 
 from selfmodel_common.backends.postgresql import statements
 
-FIND = "SELECT name FROM things WHERE id = %(id)s AND name LIKE '%%' || %(end)s AND %(id)s > 0"
-ONE = {"end": "'s one", "id": 1}
+FIND = "SELECT name FROM things WHERE id = %s AND name LIKE '%%' || %s"
+ONE = [1, "'s one"]
 
 
 @pytest.fixture
@@ -44,5 +44,5 @@ def test_a_plan_follows_the_growth_of_its_table(session, monkeypatch):
 def test_a_value_keeps_its_type(session):
     prepared = statements.Statements(session)
     for value in (100, 0.5, 2**40, True, "100", datetime(2026, 1, 1, tzinfo=UTC), None):
-        [(found,)] = session.execute(prepared.call_of("SELECT %(value)s", {"value": value}), {"value": value})
+        [(found,)] = session.execute(prepared.call_of("SELECT %s", [value]), [value])
         assert (found, type(found)) == (value, type(value))

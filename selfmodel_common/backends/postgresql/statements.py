@@ -1,7 +1,7 @@
 """Prepared statements. PostgreSQL takes longer to plan a write's queries than to run them."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from datetime import datetime
 
 from psycopg import Connection
@@ -20,19 +20,19 @@ class Statements:
         # A pooler greets with a made-up id. Behind one, the next transaction may go to another session.
         self._is_direct = connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,)
 
-    def call_of(self, sql: str, parameters: Mapping[str, object]) -> str:
-        """SQL that does the same, with the same parameters."""
-        if not self._is_direct or not 0 < len(parameters) <= _MOST_PARAMETERS:
+    def call_of(self, sql: str, values: Sequence[object]) -> str:
+        """SQL that does the same, with the same values. A plan for an array depends on its length, so none is kept."""
+        if not self._is_direct or not 0 < len(values) <= _MOST_PARAMETERS or list in map(type, values):
             return sql
         if time.monotonic() > self._planned_at + _PLAN_LIFETIME:
             self._connection.execute("DISCARD PLANS")
             self._planned_at = time.monotonic()
-        names, types = tuple(parameters), ", ".join(map(_type_of, parameters.values()))
-        if (key := (sql, names, types)) not in self._calls:
+        types = ", ".join(map(_type_of, values))
+        if (key := (sql, types)) not in self._calls:
             statement = f"statement{len(self._calls)}"
-            numbered = sql % {name: f"${number}" for number, name in enumerate(names, 1)}
+            numbered = sql % tuple(f"${number + 1}" for number in range(len(values)))
             self._connection.execute(f"PREPARE {statement}({types}) AS {numbered}")
-            self._calls[key] = f"EXECUTE {statement}({', '.join(f'%({name})s' for name in names)})"
+            self._calls[key] = f"EXECUTE {statement}({', '.join(['%s'] * len(values))})"
         return self._calls[key]
 
 

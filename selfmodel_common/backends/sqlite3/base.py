@@ -20,6 +20,11 @@ class _Cursor(base.SQLiteCursorWrapper):
             return super().execute(query % {name: self._literal(value) for name, value in params.items()})
         return super().execute(query % tuple(map(self._literal, params)))
 
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        if param_names is None and "%%" not in query:  # Django's own scan takes longer than a small query does.
+            return query.replace("%s", "?")
+        return super().convert_query(query, param_names=param_names)
+
     def _literal(self, value: object) -> str:
         """SQLite does the quoting, after the same adapters that a parameter goes through."""
         if isinstance(value, str) and "\0" in value:  # quote() would stop there.

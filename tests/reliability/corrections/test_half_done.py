@@ -128,7 +128,7 @@ def test_a_write_that_loses_its_row_to_a_merge_or_deletion_is_told_to_try_again(
         raise IntegrityError
 
     api.record_all([outcome("db"), outcome()])
-    monkeypatch.setattr(outcomes, "record_together", lose)
+    monkeypatch.setattr(outcomes, "record_in_turn", lose)
     assert api.post("self-model/outcome", outcome()).status_code == 500
     merging(api, monkeypatch, 100)
     assert api.post("self-model/outcome", outcome()).status_code == 503

@@ -11,7 +11,6 @@ from reliability.files.leases import Lease, LeaseLost
 from reliability.models import Sample
 from reliability.recording import disagreements, recording, totals
 from reliability.schemas import Outcome
-from selfmodel_common import sql
 from tests.cast import at
 
 HEADER = "domain,success,failurePattern,host,occurredAt\n"
@@ -36,12 +35,12 @@ def test_totals_carry_from_batch_to_batch(api, run_import, monkeypatch, held):
 
 def test_in_one_transaction_each_total_is_saved_once(api):
     with (
-        patch.object(sql, "update_rows", wraps=sql.update_rows) as update_rows,
+        patch.object(totals, "update_together", wraps=totals.update_together) as save,
         recording(agent_id=api.agent.pk, reporter="test") as record,
     ):
         for _ in range(5):
             record([Outcome(domain="database", success=False, failure_pattern="fault")])
-    assert [call.args[0].__name__ for call in update_rows.call_args_list] == ["Domain", "Lesson"]
+    assert [len(update.rows) for call in save.call_args_list for update in call.args] == [1, 1]
 
 
 def test_the_lease_is_renewed_while_a_workbook_is_opened(db):

@@ -7,7 +7,7 @@ from django.db import OperationalError, connection
 
 from inventory.agents import ensure_agent
 from reliability.models import Sample
-from reliability.recording import totals
+from reliability.recording import record_together, totals
 from selfmodel_site.accounts import issue_key
 from selfmodel_site.server.handler import Handler
 
@@ -21,7 +21,7 @@ def together(api, rf, monkeypatch):
         return rf.post("/v1/self-model/outcome", body, "application/json", headers=headers)
 
     def together(*outcomes):
-        answers = Handler().answer_together([request(**fields) for fields in outcomes])
+        answers = Handler().answer_together([request(**fields) for fields in outcomes], record_together)
         assert {each.response["X-Content-Type-Options"] for each in answers} == {"nosniff"}
         assert {each.response["Content-Type"].partition(";")[0] for each in answers} == {"application/json"}
         return [{"status": each.response.status_code, **json.loads(each.content)} for each in answers]
@@ -68,7 +68,7 @@ def test_a_failed_commit_fails_them_all(together, monkeypatch):
     def fail(*arguments):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr(totals, "update_instances", fail)
+    monkeypatch.setattr(totals, "update_together", fail)
 
     assert [reply["status"] for reply in together({"id": "a"}, {"id": "b"})] == [503, 503]
     assert not Sample.objects.exists()

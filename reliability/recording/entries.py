@@ -1,0 +1,108 @@
+"""An outcome on its way in, and the row that it becomes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from typing import NamedTuple
+
+from inventory.models import Host
+from inventory.surveys import snapshot_in_force
+from reliability.models import Domain, Lesson, Position, Sample, Totals, encode_labels
+from reliability.recording.runs import runs_named
+from reliability.schemas import ImportedOutcome, Outcome
+from selfmodel_common.ids import new_id
+from selfmodel_common.sql import insert_columns
+
+_AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url")
+
+
+class Origin(NamedTuple):
+    agent_id: int
+    reporter: str
+    import_id: int | None = None
+
+
+Report = tuple[Origin, Outcome]
+
+
+@dataclass(slots=True)
+class Entry:
+    """An outcome being recorded. Once it is stored, this also holds its sample's id and the new totals."""
+
+    outcome: Outcome
+    domain: Domain
+    at: datetime
+    voided: bool
+    origin: Origin
+    duplicate: bool = False
+    sample_id: int = 0
+    host: Host | None = None
+    lesson: Lesson | None = None
+    totals_after: Totals | None = None  # Known only if it came at the end of the history.
+
+    @property
+    def position(self) -> Position:
+        return self.at, self.sample_id
+
+    @property
+    def held(self) -> bool:
+        return isinstance(self.outcome, ImportedOutcome) and self.outcome.held
+
+    @property
+    def undated(self) -> bool:
+        return isinstance(self.outcome, ImportedOutcome) and self.outcome.undated
+
+
+def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
+    """Also gives each entry its sample's id."""
+    outcomes = [entry.outcome for entry in entries]
+    agent_ids, reporters, import_ids = zip(*[entry.origin for entry in entries], strict=True)
+    columns: dict[str, Sequence[object]] = {
+        "agent_id": agent_ids,
+        "reporter": reporters,
+        "imported_in_id": import_ids,
+        "received_at": [now] * len(entries),
+        "domain_id": [entry.domain.id for entry in entries],
+        "lesson_id": [entry.lesson and entry.lesson.id for entry in entries],
+        "host_id": [entry.host and entry.host.id for entry in entries],
+        "snapshot_id": _snapshot_ids(entries),
+        "occurred_at": [entry.at for entry in entries],
+        "voided": [entry.voided for entry in entries],
+        "undated": [entry.undated for entry in entries],
+        "held": [entry.held for entry in entries],
+        "score_after": [entry.totals_after and entry.totals_after.score for entry in entries],
+        "external_id": [outcome.id or new_id() for outcome in outcomes],
+        "run_id": _run_ids(entries),
+        "label_lines": [encode_labels(outcome.labels) for outcome in outcomes],
+        **dict(zip(_AS_SENT, zip(*map(attrgetter(*_AS_SENT), outcomes), strict=True), strict=True)),
+    }
+    for entry, sample_id in zip(entries, insert_columns(Sample, columns), strict=True):
+        entry.sample_id = sample_id
+
+
+def _run_ids(entries: Sequence[Entry]) -> list[int | None]:
+    times: dict[int, dict[str, datetime]] = defaultdict(dict)
+    for entry in entries:
+        if entry.outcome.run:
+            times[entry.origin.agent_id][entry.outcome.run] = entry.at
+    runs = {agent_id: runs_named(agent_id, own) for agent_id, own in times.items()}
+    return [runs[entry.origin.agent_id][entry.outcome.run] if entry.outcome.run else None for entry in entries]
+
+
+def _snapshot_ids(entries: Sequence[Entry]) -> list[int | None]:
+    known: dict[tuple[int, str, datetime], int | None] = {}
+
+    def snapshot_for(entry: Entry) -> int | None:
+        host, session_id = entry.host, entry.outcome.session_id
+        if host is None or host.surveyed_at is None:
+            return None
+        if not session_id and entry.at >= host.surveyed_at:
+            return host.snapshot_id
+        asked = (host.pk, session_id, entry.at)
+        if asked not in known:
+            known[asked] = snapshot_in_force(*asked)
+        return known[asked]
+
+    return [snapshot_for(entry) for entry in entries]

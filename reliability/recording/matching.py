@@ -1,0 +1,116 @@
+"""Matching outcomes with the domains, hosts and samples that their agents already have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from inventory.hosts import hosts_by_key, see_host
+from inventory.models import Host
+from reliability.domains import domains_by_key
+from reliability.models import Domain, DomainName
+from reliability.recording.entries import Entry, Report
+from reliability.recording.limits import room_for_domains, too_many_domains
+from reliability.recording.queries import KnownSample, samples_by_external_id
+from reliability.recording.totals import PendingTotals
+from reliability.schemas import Outcome
+from selfmodel_common.errors import Conflict
+from selfmodel_common.sql import Statement, insert_instances, run_together
+from selfmodel_common.text import key_of
+
+
+class _Stored(NamedTuple):
+    domains: Statement[dict[str, Domain]]
+    hosts: Statement[dict[str, Host]]
+    samples: Statement[dict[str, KnownSample]]
+
+
+def entries_for(reports: Sequence[Report], now: datetime, pending: PendingTotals) -> list[Entry]:
+    """Creates the domains and hosts that are new. A refusal has the position of the report at fault."""
+    by_agent: dict[int, dict[int, Outcome]] = defaultdict(dict)
+    for position, (origin, outcome) in enumerate(reports):
+        by_agent[origin.agent_id][position] = outcome
+    stored = {agent_id: _look_up(agent_id, outcomes.values()) for agent_id, outcomes in by_agent.items()}
+    run_together(*(statement for own in stored.values() for statement in own))
+    domains = {
+        agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result, pending)
+        for agent_id, outcomes in by_agent.items()
+    }
+    entries = [
+        Entry(
+            outcome,
+            domains[origin.agent_id][outcome.domain],
+            min(outcome.occurred_at or now, now),
+            outcome.voided,
+            origin,
+        )
+        for origin, outcome in reports
+    ]
+    for agent_id, positions in by_agent.items():
+        own = {position: entries[position] for position in positions}
+        _mark_duplicates(own, stored[agent_id].samples.result)
+        _attach_hosts(agent_id, own.values(), stored[agent_id].hosts.result, pending)
+    return entries
+
+
+def _look_up(agent_id: int, outcomes: Collection[Outcome]) -> _Stored:
+    return _Stored(
+        domains_by_key(agent_id, set(map(key_of, {outcome.domain for outcome in outcomes}))),
+        hosts_by_key(agent_id, set(map(key_of, {outcome.host for outcome in outcomes} - {""}))),
+        samples_by_external_id(agent_id, {outcome.id for outcome in outcomes} - {""}),
+    )
+
+
+def _domains_named(
+    agent_id: int, outcomes: Mapping[int, Outcome], domains: dict[str, Domain], pending: PendingTotals
+) -> dict[str, Domain]:
+    """The domain for each spelling. One that is not among the stored `domains` is created."""
+    keys = {name: key_of(name) for name in dict.fromkeys([outcome.domain for outcome in outcomes.values()])}
+    new: dict[str, Domain] = {}
+    for name, key in keys.items():
+        if key not in domains:
+            domains[key] = new[key] = Domain(agent_id=agent_id, name=name)
+    if new:
+        room = room_for_domains(agent_id)
+        if len(new) > room:
+            refused = list(new.values())[room].name
+            raise too_many_domains(refused, min(place for place, each in outcomes.items() if each.domain == refused))
+        insert_instances(list(new.values()))
+        insert_instances([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
+    return {name: pending.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
+
+
+def _mark_duplicates(entries: Mapping[int, Entry], known: dict[str, KnownSample]) -> None:
+    ids = Counter(filter(None, [entry.outcome.id for entry in entries.values()]))
+    doubtful = known.keys() | {each for each, times in ids.items() if times > 1}
+    for position, entry in entries.items():
+        outcome = entry.outcome
+        if outcome.id not in doubtful:
+            continue
+        host_key = key_of(outcome.host) if outcome.host else None
+        sent = KnownSample(0, entry.domain.pk, outcome.success, host_key, outcome.model)
+        earlier = known.setdefault(outcome.id, sent)
+        if earlier is sent:
+            continue
+        if earlier.contradicts(sent):
+            raise id_conflict(outcome.id, position)
+        entry.duplicate, entry.sample_id = True, earlier.id
+
+
+def id_conflict(external_id: str, position: int | None = None) -> Conflict:
+    message = f"The id “{external_id}” was already used with another domain, result, host or model."
+    return Conflict(message, field="id", position=position)
+
+
+def _attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host], pending: PendingTotals) -> None:
+    by_key: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.outcome.host and not entry.duplicate:
+            by_key[key_of(entry.outcome.host)].append(entry)
+    for key, on_host in by_key.items():
+        times = [entry.at for entry in on_host]
+        earliest, latest = min(times), max(times)
+        host = known.get(key) or see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest, since=earliest)
+        pending.hosts_seen[host] = max(latest, pending.hosts_seen.get(host, latest))
+        for entry in on_host:
+            entry.host = host

@@ -1,0 +1,64 @@
+"""Running SQL. On PostgreSQL a round trip costs more than a small statement does, so several can share one."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+
+T = TypeVar("T")
+Rows = Sequence[Sequence[Any]]
+
+
+class Statement(Generic[T]):
+    """It runs once: in `run_together`, or else when its result is first read. Without SQL it has no rows."""
+
+    def __init__(self, sql: str, values: Sequence[object], shape: Callable[[Rows], T]) -> None:
+        self.sql, self.values, self._shape = sql, values, shape
+        self.has_run = False
+        if not sql:
+            self.receive([])
+
+    def receive(self, rows: Rows) -> None:
+        self._result, self.has_run = self._shape(rows), True
+
+    @property
+    def result(self) -> T:
+        if not self.has_run:
+            run_together(self)
+        return self._result
+
+
+def query(sql: str, *values: object) -> Rows:
+    return Statement(sql, values, list).result
+
+
+def run_together(*statements: Statement[Any]) -> None:
+    """In their order. A round trip carries them all as one message, which is no pipeline."""
+    if not (waiting := [each for each in dict.fromkeys(statements) if not each.has_run]):
+        return
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "sqlite":
+            for each in waiting:
+                cursor.execute(each.sql, [as_text(v) if isinstance(v, datetime) else v for v in each.values])
+                each.receive([_in_utc(row) for row in cursor.cursor.fetchall()])
+        else:
+            calls = "; ".join(connection.statements.call_of(each.sql, each.values) for each in waiting)
+            cursor.execute(calls, [value for each in waiting for value in each.values])
+            for each in waiting:
+                each.receive(cursor.cursor.fetchall() if cursor.cursor.pgresult.nfields else [])
+                cursor.cursor.nextset()
+
+
+def as_text(time: datetime | None) -> str | None:
+    """Django keeps SQLite's times as text in UTC, without the offset."""
+    return None if time is None else time.astimezone(UTC).isoformat(" ")[:-6]
+
+
+def _in_utc(row: Sequence[Any]) -> list[Any]:
+    return [value.replace(tzinfo=UTC) if type(value) is datetime else value for value in row]
+
+
+def marks(count: int) -> str:
+    return ", ".join(["%s"] * count)

@@ -1,0 +1,127 @@
+"""Inserting and updating many rows at once.
+
+On PostgreSQL they travel as one JSON parameter: psycopg takes longer to fill in thousands than it takes to store them.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
+from typing import Any, NamedTuple, Self
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BooleanField, DateTimeField, Model
+from pydantic_core import to_json
+
+from selfmodel_common.sql.compiled import columns_of
+from selfmodel_common.sql.statements import Rows, Statement, as_text, marks, query, run_together
+
+_ROWS_AT_ONCE = 100  # In one of SQLite's statements.
+
+
+def insert_instances(instances: Sequence[Model]) -> None:
+    """Store new instances of one model, and give them their ids."""
+    if instances:
+        model = type(instances[0])
+        columns = {name: [getattr(instance, name) for instance in instances] for name in columns_of(model)[1:]}
+        for instance, new_id in zip(instances, insert_columns(model, columns), strict=True):
+            instance.pk = new_id
+
+
+def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) -> Sequence[int]:
+    """Each column has a value for every row. Returns the new ids in order. Call it inside a transaction."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "sqlite":
+        return _insert_on_sqlite(model, columns)
+    table, names = model._meta.db_table, ", ".join(columns)
+    source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+    records = _as_json(columns, zip(*columns.values(), strict=True))
+    return sorted(new_id for (new_id,) in query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records))
+
+
+def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]]) -> range:
+    """Many rows to a statement, since each statement opens every index and gives up the interpreter lock."""
+    rows = _for_sqlite(model, columns, columns.values())
+    # OR FAIL leaves the undoing to the transaction, so that SQLite keeps no journal for the statement.
+    start = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join(columns)}) VALUES "
+    row = f"({marks(len(columns))})"
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        most = min(_ROWS_AT_ONCE, cursor.cursor.connection.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER) // len(columns))
+        done = 0
+        while done < len(rows):
+            size = most if len(rows) - done >= most else 1  # Each other size would have to be compiled.
+            cursor.execute(start + ", ".join([row] * size), list(chain.from_iterable(rows[done : done + size])))
+            done += size
+        last_id = cursor.cursor.lastrowid
+    return range(last_id - len(rows) + 1, last_id + 1)  # With one writer at a time, the ids are consecutive.
+
+
+class Update(NamedTuple):
+    model: type[Model]
+    columns: Sequence[str]
+    rows: Rows  # Each holds the columns' values, and then its id.
+
+    @classmethod
+    def of(cls, model: type[Model], instances: Iterable[Model], columns: Sequence[str]) -> Self:
+        return cls(model, columns, list(map(attrgetter(*columns, "id"), instances)))
+
+
+def update_instances(instances: Collection[Model], columns: Sequence[str]) -> None:
+    if instances:
+        update_together(Update.of(type(next(iter(instances))), instances, columns))
+
+
+def update_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
+    update_together(Update(model, columns, rows))
+
+
+def update_together(*updates: Update) -> None:
+    connection, wanted = connections[DEFAULT_DB_ALIAS], [update for update in updates if update.rows]
+    if connection.vendor != "sqlite":
+        run_together(*(_update_on_postgresql(*update) for update in wanted))
+        return
+    with connection.cursor() as cursor:
+        for model, columns, rows in wanted:
+            values = _for_sqlite(model, [*columns, "id"], zip(*rows, strict=True))
+            cursor.executemany(_update_of_one(model, columns), values)
+
+
+def _update_of_one(model: type[Model], columns: Sequence[str]) -> str:
+    return f"UPDATE {model._meta.db_table} SET {' = %s, '.join(columns)} = %s WHERE id = %s"
+
+
+def _update_on_postgresql(model: type[Model], columns: Sequence[str], rows: Rows) -> Statement[int]:
+    """Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline."""
+    if len(rows) == 1:
+        return Statement(_update_of_one(model, columns), rows[0], len)
+    table = model._meta.db_table
+    # The planner cannot see into JSON. With the ids beside it, it knows when to use the index.
+    sql = (
+        f"UPDATE {table} AS stored SET {', '.join(f'{column} = given.{column}' for column in columns)}"
+        f" FROM json_populate_recordset(NULL::{table}, %s) AS given WHERE stored.id = given.id AND stored.id = ANY(%s)"
+    )
+    return Statement(sql, [_as_json([*columns, "id"], rows), [row[-1] for row in rows]], len)
+
+
+def _as_json(names: Collection[str], rows: Iterable[Sequence[object]]) -> str:
+    return to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
+
+
+def _for_sqlite(model: type[Model], names: Iterable[str], columns: Iterable[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    """Rows. It converts by the column, which spares a look at each value."""
+    times, truths = _columns_of_kind(model, DateTimeField), _columns_of_kind(model, BooleanField)
+    converted: list[Iterable[Any]] = []
+    for name, values in zip(names, columns, strict=True):
+        if name in times:
+            converted.append(map({time: as_text(time) for time in set(values)}.__getitem__, values))
+        else:
+            converted.append(
+                map(int, values) if name in truths else values
+            )  # sqlite3 would seek an adapter for a bool.
+    return list(zip(*converted, strict=True))
+
+
+@cache
+def _columns_of_kind(model: type[Model], kind: type) -> set[str]:
+    return {field.attname for field in model._meta.concrete_fields if isinstance(field, kind)}
