@@ -1,6 +1,9 @@
 """Reliability's side of the wire format."""
 
 from datetime import datetime
+from functools import lru_cache
+from itertools import repeat
+from types import NoneType
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationInfo
@@ -27,29 +30,38 @@ MAX_BATCH = 1000
 MAX_APPROACHES = 50
 MAX_NEEDS = 100
 MAX_LABELS, MAX_LABEL_NAME, MAX_LABEL_VALUE = 10, 50, 255
+_TEXT_OR_NULL = (str, NoneType)
 
 
 def checked_labels(given: object) -> dict[str, str]:
     """Cleaned, and without those that have no value."""
     if given is None:
         return {}
-    if not isinstance(given, dict) or not all(isinstance(value, str | None) for value in given.values()):
+    if not isinstance(given, dict) or not all(map(isinstance, given.values(), repeat(_TEXT_OR_NULL))):
         raise ValueError('must be an object whose values are text, such as {"prompt": "v12"}')
     if len(given) > MAX_LABELS:
         raise ValueError(f"must have at most {MAX_LABELS} names")
-    labels = {one_line(name): one_line(value or "") for name, value in given.items()}
-    for name, value in labels.items():
+    labels = {}
+    for name, value in given.items():
+        name, value = one_line(name), one_line(value or "")
         if not 0 < len(name) <= MAX_LABEL_NAME or "=" in name:
             raise ValueError(f"must have names of 1 to {MAX_LABEL_NAME} characters, with no “=”: “{masked(name, 60)}”")
         if len(value) > MAX_LABEL_VALUE:
             raise ValueError(f"must have values of at most {MAX_LABEL_VALUE} characters: “{name}”")
-    if len(given) > 1 and len(set(map(fold, labels))) < len(given):
+        if value:
+            labels[name] = value
+    if len(given) > 1 and len(set(map(fold, given))) < len(given):
         raise ValueError("must not have a name twice")
-    return {name: value for name, value in labels.items() if value}
+    return labels
 
 
 def masked_labels(labels: dict[str, str]) -> dict[str, str]:
-    return {name: shorten(mask_label(name, value), MAX_LABEL_VALUE) for name, value in labels.items()}
+    return {name: _masked_value(name, value) for name, value in labels.items()}
+
+
+@lru_cache(maxsize=256)  # A batch repeats a few labels.
+def _masked_value(name: str, value: str) -> str:
+    return shorten(mask_label(name, value), MAX_LABEL_VALUE)
 
 
 def _masking_labels(labels: dict[str, str], info: ValidationInfo) -> dict[str, str]:

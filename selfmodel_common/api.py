@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any, cast
 from urllib.parse import urlsplit
 
@@ -96,8 +97,12 @@ def _cleaned(cleaner: Callable[[str], str], *, nullable: bool) -> BeforeValidato
 def _masking(limit: int, masker: Callable[[str], str] = mask) -> AfterValidator:
     """It follows the check of length, which bounds its work. A mask may be longer than what it hides."""
 
+    @lru_cache(maxsize=64)  # A batch repeats a few lessons.
+    def masked(text: str) -> str:
+        return shorten(masker(text), limit)
+
     def validate(text: str, info: ValidationInfo) -> str:
-        return text if info.context is AS_SENT else shorten(masker(text), limit)
+        return text if info.context is AS_SENT else masked(text)
 
     return AfterValidator(validate)
 

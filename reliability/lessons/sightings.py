@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from reliability.models import Lesson, Position, Sample
 from reliability.samples import Samples, newest_first, oldest_first
@@ -30,6 +30,7 @@ def lessons_by_key(domain_id: int, keys: set[str]) -> Statement[dict[str, Lesson
     return _by_key.statement(partial(instances_by_key, Lesson), domain_id=domain_id, keys=keys)
 
 
+@lru_cache(maxsize=256)  # A batch repeats a few lessons.
 def wording_key(success: bool, text: str) -> str:
     return key_of(f"{'strategy' if success else 'failure'}:{text}")
 

@@ -37,7 +37,7 @@ def encode_results(results: list[bool]) -> str:
 
 def encode_labels(labels: Mapping[str, str]) -> str:
     """Each between line breaks, so that one is found by a plain search, alike on both databases."""
-    return "".join(f"\n{name}={value}\n" for name, value in labels.items())
+    return "".join([f"\n{name}={value}\n" for name, value in labels.items()])
 
 
 def decode_labels(lines: str) -> dict[str, str]:

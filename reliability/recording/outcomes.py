@@ -60,10 +60,11 @@ def store_reports(reports: Sequence[Report], pending: PendingTotals) -> list[Ent
 
 
 def _store(entries: list[Entry], now: datetime, pending: PendingTotals) -> None:
-    counted: dict[Domain, list[Entry]] = defaultdict(list)
+    by_domain: dict[int, list[Entry]] = defaultdict(list)
     for entry in entries:
         if not entry.voided:
-            counted[entry.domain].append(entry)
+            by_domain[entry.domain.id].append(entry)
+    counted = {additions[0].domain: additions for additions in by_domain.values()}
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
     _attach_lessons(entries, pending)
     insert_samples(entries, now)
