@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from operator import attrgetter
 
 from django.utils import timezone
 
@@ -12,8 +13,8 @@ from inventory.capabilities import capability_key
 from inventory.gaps import append_reports
 from inventory.models import Host
 from inventory.schemas import ReportedGap
-from reliability.lessons import lessons_by_key, wording_key
-from reliability.models import Domain, Lesson, Wording, encode_results
+from reliability.lessons import add_sightings, lessons_by_key, wording_key
+from reliability.models import Domain, Lesson, Totals, Wording, encode_results
 from reliability.recording.entries import Entry, Origin, Report, insert_samples
 from reliability.recording.matching import entries_for
 from reliability.recording.missing import gap_report_of
@@ -77,18 +78,21 @@ def _store(entries: list[Entry], now: datetime, pending: PendingTotals) -> None:
 
 def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
     """Add to the totals, and score the additions if they all come after the history. Returns whether they did."""
-    additions.sort(key=lambda entry: entry.at)
-    in_order = domain.last_sample_at is None or additions[0].at >= domain.last_sample_at
-    for entry in additions:
-        domain.sample_count += 1
-        domain.success_count += entry.outcome.success
-        if in_order:
-            domain.score = next_score(domain.score, domain.sample_count, entry.outcome.success)
-            entry.totals_after = domain.totals
-    if in_order:
-        domain.recent = (domain.recent + encode_results([entry.outcome.success for entry in additions]))[-WINDOW:]
-        domain.last_sample_at = additions[-1].at
-    return in_order
+    additions.sort(key=attrgetter("at"))
+    results = [entry.outcome.success for entry in additions]
+    if domain.last_sample_at and additions[0].at < domain.last_sample_at:
+        domain.sample_count += len(results)
+        domain.success_count += sum(results)
+        return False
+    score, samples, successes = domain.totals
+    for entry, success in zip(additions, results, strict=True):
+        samples, successes = samples + 1, successes + success
+        score = next_score(score, samples, success)
+        entry.totals_after = Totals(score, samples, successes)
+    domain.score, domain.sample_count, domain.success_count = score, samples, successes
+    domain.recent = (domain.recent + encode_results(results[-WINDOW:]))[-WINDOW:]
+    domain.last_sample_at = additions[-1].at
+    return True
 
 
 def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
@@ -115,16 +119,15 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
 
 
 def _count_sightings(entries: list[Entry], pending: PendingTotals) -> None:
+    by_lesson: dict[int, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if entry.voided or not (lesson := entry.lesson):
-            continue
-        pending.lessons[lesson.id] = lesson
-        lesson.count += 1
-        lesson.held &= entry.held  # What the agent reports of itself needs no approval.
-        if lesson.first_seen is None or entry.at < lesson.first_seen:
-            lesson.first_seen, lesson.first_arrival = entry.position
-        if lesson.last_seen is None or entry.at >= lesson.last_seen:
-            lesson.last_seen, lesson.last_arrival = entry.position
+        if entry.lesson and not entry.voided:
+            pending.lessons[entry.lesson.id] = entry.lesson
+            by_lesson[entry.lesson.id].append(entry)
+    for lesson_id, alike in by_lesson.items():
+        lesson = pending.lessons[lesson_id]
+        add_sightings(lesson, [entry.position for entry in alike])
+        lesson.held &= all(entry.held for entry in alike)  # What the agent reports of itself needs no approval.
 
 
 def _log_gaps(entries: list[Entry], now: datetime) -> None:

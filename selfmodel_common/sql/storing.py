@@ -41,20 +41,27 @@ def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) 
 
 
 def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]]) -> range:
-    """Many rows to a statement, since each statement opens every index and gives up the interpreter lock."""
-    rows = _for_sqlite(model, columns, columns.values())
+    """Many rows to a statement, since each statement opens every index. A value that all rows share is bound once."""
+    (first, firsts), *others = columns.items()
+    count = len(firsts)
+    alike = {name: values[:1] for name, values in others if values.count(values[0]) == count}
+    varied = {first: firsts} | {name: values for name, values in others if name not in alike}
+    [shared], rows = _for_sqlite(model, alike) or [()], _for_sqlite(model, varied)
     # OR FAIL leaves the undoing to the transaction, so that SQLite keeps no journal for the statement.
-    start = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join(columns)}) VALUES "
-    row = f"({marks(len(columns))})"
+    insert = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join([*alike, *varied])})"
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         most = min(_ROWS_AT_ONCE, cursor.cursor.connection.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER) // len(columns))
-        done = 0
-        while done < len(rows):
-            size = most if len(rows) - done >= most else 1  # Each other size would have to be compiled.
-            cursor.execute(start + ", ".join([row] * size), list(chain.from_iterable(rows[done : done + size])))
-            done += size
+        for some in _in_two_sizes(rows, most):
+            source = ", ".join([f"({marks(len(varied))})"] * len(some))
+            cursor.execute(f"{insert} SELECT {'%s, ' * len(alike)}* FROM (VALUES {source})", [*shared, *chain(*some)])
         last_id = cursor.cursor.lastrowid
-    return range(last_id - len(rows) + 1, last_id + 1)  # With one writer at a time, the ids are consecutive.
+    return range(last_id - count + 1, last_id + 1)  # With one writer at a time, the ids are consecutive.
+
+
+def _in_two_sizes(rows: Rows, most: int) -> list[Rows]:
+    """`most` at a time, and the rest one by one. Each further size would be a statement to compile."""
+    whole = len(rows) - len(rows) % most
+    return [*(rows[start : start + most] for start in range(0, whole, most)), *([row] for row in rows[whole:])]
 
 
 class Update(NamedTuple):
@@ -83,7 +90,7 @@ def update_together(*updates: Update) -> None:
         return
     with connection.cursor() as cursor:
         for model, columns, rows in wanted:
-            values = _for_sqlite(model, [*columns, "id"], zip(*rows, strict=True))
+            values = _for_sqlite(model, dict(zip([*columns, "id"], zip(*rows, strict=True), strict=True)))
             cursor.executemany(_update_of_one(model, columns), values)
 
 
@@ -108,17 +115,17 @@ def _as_json(names: Collection[str], rows: Iterable[Sequence[object]]) -> str:
     return to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
 
 
-def _for_sqlite(model: type[Model], names: Iterable[str], columns: Iterable[Sequence[Any]]) -> list[tuple[Any, ...]]:
+def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Rows:
     """Rows. It converts by the column, which spares a look at each value."""
     times, truths = _columns_of_kind(model, DateTimeField), _columns_of_kind(model, BooleanField)
     converted: list[Iterable[Any]] = []
-    for name, values in zip(names, columns, strict=True):
+    for name, values in columns.items():
         if name in times:
             converted.append(map({time: as_text(time) for time in set(values)}.__getitem__, values))
+        elif name in truths:
+            converted.append(map(int, values))  # For a bool, sqlite3 would first search for an adapter.
         else:
-            converted.append(
-                map(int, values) if name in truths else values
-            )  # sqlite3 would seek an adapter for a bool.
+            converted.append(values)
     return list(zip(*converted, strict=True))
 
 
