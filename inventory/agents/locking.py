@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from django.conf import settings
 from django.db import InternalError, OperationalError, connection, transaction
@@ -60,12 +59,11 @@ def writing_unless_busy(agent_ids: set[int]) -> Iterator[set[int]]:
 
 @contextmanager
 def _postgresql_write(agent_ids: set[int], patience: float, if_busy: str = "") -> Iterator[set[int]]:
-    postgresql: Any = connection
-    ids = ", ".join(f"{agent_id:d}" for agent_id in agent_ids)
-    lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id IN ({ids}) FOR NO KEY UPDATE {if_busy}"
+    lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE {if_busy}"
     try:
-        with postgresql.atomic_with(f"SET LOCAL lock_timeout = {patience * 1000:.0f}; {lock}") as rows:
-            yield {agent_id for (agent_id,) in rows}
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL lock_timeout = %s; {lock}", [round(patience * 1000), list(agent_ids)])
+            yield {agent_id for (agent_id,) in cursor.set_result(-1)}
     except InternalError as error:
         if getattr(error.__cause__, "sqlstate", None) != _READ_ONLY:
             raise

@@ -10,7 +10,6 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 PATIENCE = 30  # Seconds.
 MAX_HEAD = 400 * 1024  # Bytes of address and headers.
 _BYTES_PER_SECOND = 1000  # Each second of waiting has to be earned, so a trickle holds a connection no longer.
-_UNWATCHED = 8 * 1024  # Bytes of a reply that may be unsent before it counts as waiting. A short one then leaves whole.
 
 
 class Connection(H11Protocol):
@@ -18,7 +17,7 @@ class Connection(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        transport.set_write_buffer_limits(_UNWATCHED)
+        transport.set_write_buffer_limits(0)  # So that even the last bytes of a reply count as waiting.
         self._seconds_left: float = PATIENCE
         self._next_look = self.loop.call_later(1, self._look)
 

@@ -1,29 +1,18 @@
 """PostgreSQL, where a frozen server keeps no lock, and nothing outlives a transaction, as PgBouncer requires."""
 
-import selectors
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from functools import cached_property
 from types import TracebackType
 from typing import Any, Self
 
 from django.conf import settings
-from django.db import Error, OperationalError, transaction
+from django.db import OperationalError
 from django.db.backends.postgresql import base, schema
 from django.db.backends.utils import debug_transaction
 from django.db.utils import DatabaseErrorWrapper
 from psycopg.errors import IdleInTransactionSessionTimeout
-from psycopg.pq import TransactionStatus
 
 from selfmodel_common.backends.postgresql.statements import Statements
 from selfmodel_common.transactions import silence_limit
-
-_TRUST = 1  # Seconds for which one answer shows that a connection is alive.
-
-
-def _begin() -> str:
-    return f"BEGIN; {silence_limit(settings.TRANSACTION_SILENCE)}"
 
 
 class _SchemaEditor(schema.DatabaseSchemaEditor):
@@ -41,48 +30,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def init_connection_state(self) -> None:
         super().init_connection_state()
         self.statements = Statements(self.connection)
-        self._trusted_until = 0.0
-
-    def is_usable(self) -> bool:
-        """Asked before each request. One that has just answered is spared a round trip, unless it was hung up on."""
-        if time.monotonic() < self._trusted_until and not self.errors_occurred and self._is_quiet():
-            return True
-        self._trusted_until = time.monotonic() + _TRUST
-        return super().is_usable()
-
-    def _is_quiet(self) -> bool:
-        if self.connection is None or self.connection.closed:
-            return False
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.connection, selectors.EVENT_READ)
-            return not selector.select(0)
-
-    @contextmanager
-    def atomic_with(self, opening: str) -> Iterator[list[Any]]:
-        """Like `atomic`, but the SQL shares the round trip of BEGIN. It yields the rows of its last statement."""
-        if not self.get_autocommit():
-            with transaction.atomic(self.alias):
-                yield self._last_rows(opening)
-            return
-        try:
-            rows = self._last_rows(f"{_begin()}; {opening}")
-        except BaseException:
-            with suppress(Error):
-                self.rollback()
-            raise
-        with transaction.atomic(self.alias):
-            yield rows
-
-    def _last_rows(self, sql: str) -> list[Any]:
-        with self.cursor() as cursor:
-            cursor.execute(sql)
-            return list(cursor.cursor.set_result(-1).fetchall())
 
     def _start_transaction_under_autocommit(self) -> None:
-        """How `atomic` begins, unless `atomic_with` has."""
-        if self.connection.info.transaction_status != TransactionStatus.INTRANS:
-            with debug_transaction(self, "BEGIN"), self.wrap_database_errors:
-                self.connection.execute(_begin())
+        """How `atomic` begins. The limit travels with BEGIN, so it costs no round trip."""
+        with debug_transaction(self, "BEGIN"), self.wrap_database_errors:
+            self.connection.execute(f"BEGIN; {silence_limit(settings.TRANSACTION_SILENCE)}")
 
     def chunked_cursor(self) -> Any:
         """Outside a transaction, `iterator()` fetches all its rows at once."""
