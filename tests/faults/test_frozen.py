@@ -58,6 +58,25 @@ def test_the_other_server_takes_over_and_the_frozen_one_owns_up(routed, tmp_path
     assert agrees_with_a_replay(server)
 
 
+@on_postgresql
+@pytest.mark.slow
+def test_an_agent_whose_lock_is_held_keeps_no_other_agent_waiting(routed):
+    server, url = routed
+    held, free = server.key("held"), server.key("free")
+    with psycopg.connect(url) as gate, psycopg.connect(url, autocommit=True) as watcher, ThreadPoolExecutor() as pool:
+        gate.execute("SELECT 1 FROM inventory_agent WHERE name = 'held' FOR NO KEY UPDATE")
+        waiting = pool.submit(server.call, *single("held up"), key=held)
+        wait_until(lambda: watcher.execute(WAITING_FOR_AN_AGENT, [server.database]).rowcount)
+
+        assert [server.call(*single(f"free {n}"), key=free).status for n in range(8)] == [200] * 8
+        assert not waiting.done()
+        gate.rollback()
+        assert waiting.result().json()["duplicate"] is False
+
+    assert stored_ids(server, held) == {"held up"}
+    assert agrees_with_a_replay(server)
+
+
 @pytest.mark.only_on("sqlite")
 @pytest.mark.slow
 def test_on_sqlite_reads_go_on_and_writes_get_503_until_the_holder_is_gone(server):

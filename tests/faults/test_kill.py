@@ -12,15 +12,17 @@ BATCH_SIZE = 200
 
 @pytest.mark.slow
 def test_sigkill_loses_nothing_acknowledged_and_leaves_no_half_batch(server):
-    key = server.key()
+    key, other_key = server.key(), server.key("other")
     for life in ("first", "second", "third"):
         with (
             Writers([server], key, count=4, request=lambda name, life=life: single(f"{life}{name}")) as singles,
+            Writers([server], other_key, count=2, request=lambda name, life=life: single(f"{life}{name}")) as others,
             Writers(
                 [server], key, count=4, request=lambda name, life=life: batch_of(f"{life}{name}", BATCH_SIZE)
             ) as batches,
         ):
             singles.wait_for(5)
+            others.wait_for(5)
             batches.wait_for(5)
             server.kill()
         server.start()
@@ -28,6 +30,7 @@ def test_sigkill_loses_nothing_acknowledged_and_leaves_no_half_batch(server):
         stored = {name.removeprefix(life) for name in stored_ids(server, key) if name.startswith(life)}
         batch_sizes = Counter(name.partition("/")[0] for name in stored if "/" in name)
         assert singles.acknowledged <= stored
+        assert {f"{life}{name}" for name in others.acknowledged} <= stored_ids(server, other_key)
         assert batches.acknowledged <= batch_sizes.keys()
         assert set(batch_sizes.values()) == {BATCH_SIZE}
     assert agrees_with_a_replay(server)

@@ -33,6 +33,20 @@ def test_sixteen_writers_on_one_new_domain_lose_no_sample(pair):
     assert agrees_with_a_replay(pair[0])
 
 
+def test_agents_that_write_at_once_with_the_same_ids_each_get_their_own(pair):
+    keys = [pair[0].key(f"agent {n}") for n in range(4)]
+
+    with ThreadPoolExecutor(len(keys)) as pool:
+        teams = list(pool.map(lambda key: Writers(pair, key, count=4, each=20).run(), keys))
+
+    for key, writers in zip(keys, teams, strict=True):
+        told = {name: answer.json()["sampleId"] for name, answer in writers.answers.items()}
+        assert told == {sample["id"]: sample["sampleId"] for sample in stored_samples(pair[1], key)}
+        counts = [answer.json()["domains"]["deploy"]["sampleCount"] for answer in writers.answers.values()]
+        assert sorted(counts) == list(range(1, 81))
+    assert agrees_with_a_replay(pair[0])
+
+
 def test_late_samples_that_race_give_the_scores_of_a_replay(pair):
     def late(name):
         writer, n = map(int, name.split("."))

@@ -1,14 +1,18 @@
 """Outcomes that arrive together share their work, and each still gets its own answer."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import IntegrityError, OperationalError, connection
+from django.test.utils import CaptureQueriesContext
 
 from inventory.agents import ensure_agent
-from reliability.models import Sample
-from reliability.recording import record_together, totals
-from selfmodel_site.accounts import issue_key
+from inventory.models import GapReport
+from reliability.models import Domain, Sample
+from reliability.recording import disagreements, limits, record_in_turn, record_together, totals
+from selfmodel_site.accounts import issue_key, keys
+from selfmodel_site.models import ApiKey
 from selfmodel_site.server.handler import Handler
 
 
@@ -20,11 +24,15 @@ def together(api, rf, monkeypatch):
         body, headers = {"domain": "database", "success": True} | fields, {"Authorization": f"Bearer {key}"}
         return rf.post("/v1/self-model/outcome", body, "application/json", headers=headers)
 
-    def together(*outcomes):
-        answers = Handler().answer_together([request(**fields) for fields in outcomes], record_together)
-        assert {each.response["X-Content-Type-Options"] for each in answers} == {"nosniff"}
-        assert {each.response["Content-Type"].partition(";")[0] for each in answers} == {"application/json"}
-        return [{"status": each.response.status_code, **json.loads(each.content)} for each in answers]
+    def together(*outcomes, record=record_together):
+        return [
+            each and reply(each) for each in Handler().answer_together([request(**each) for each in outcomes], record)
+        ]
+
+    def reply(answer):
+        assert answer.response["X-Content-Type-Options"] == "nosniff"
+        assert answer.response["Content-Type"].partition(";")[0] == "application/json"
+        return {"status": answer.response.status_code, **json.loads(answer.content)}
 
     # Django would close a connection that is in a transaction, as the test's is.
     monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
@@ -62,6 +70,87 @@ def test_each_agent_is_told_only_of_itself(together):
     assert (ours["weakDomains"], ours["domains"]["database"]["knownFailurePatterns"]) == (["database"], ["ours"])
     assert (theirs["weakDomains"], theirs["domains"]["database"]["knownFailurePatterns"]) == ([], [])
     assert Sample.objects.get(pk=theirs["sampleId"]).agent.name == "other"
+
+
+def test_agents_that_use_the_same_names_share_no_row(together):
+    fields = {"id": "a", "success": False, "failurePattern": "slow", "host": "box", "run": "nightly", "missing": "jq"}
+    pool = [{"key": issue_key(agent=ensure_agent(name=name), name=name), **fields} for name in ("one", "two")]
+
+    replies = together(*pool, *pool)
+
+    assert [reply["duplicate"] for reply in replies] == [False, False, True, True]
+    for name, reply in zip(["one", "two"] * 2, replies, strict=True):
+        sample = Sample.objects.get(pk=reply["sampleId"])
+        owners = {each.agent.name for each in (sample, sample.domain, sample.lesson.domain, sample.host, sample.run)}
+        assert (owners, sample.reporter) == ({name}, f"key {name}")
+    assert set(GapReport.objects.values_list("gap__host__agent__name", "reporter")) == {
+        ("one", "key one"),
+        ("two", "key two"),
+    }
+
+
+def test_two_keys_of_one_agent_share_its_totals_and_keep_their_names(api, together):
+    laptop, server = (issue_key(agent=api.agent, name=name) for name in ("laptop", "server"))
+    fields = {"success": False, "failurePattern": "slow", "host": "box", "missing": "jq"}
+
+    replies = together(
+        {"key": laptop, "id": "a", **fields}, {"key": server, "id": "a", **fields}, {"key": server, **fields}
+    )
+
+    assert [reply["duplicate"] for reply in replies] == [False, True, False]
+    assert list(api.domain().samples.order_by("id").values_list("reporter", flat=True)) == ["key laptop", "key server"]
+    assert sorted(GapReport.objects.values_list("reporter", flat=True)) == ["key laptop", "key server"]
+    assert (api.domain().sample_count, list(disagreements(api.domain()))) == (2, [])
+
+
+def test_a_refusal_finds_its_request_among_those_of_other_agents(api, together, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DOMAINS", 1)
+    api.record(id="taken", success=False)
+    other = {"key": issue_key(agent=ensure_agent(name="other")), "domain": "new"}
+
+    replies = together(other, {}, {"domain": "new"}, other | {"id": "taken"}, {"id": "taken"}, other)
+
+    assert [reply["status"] for reply in replies] == [200, 200, 400, 200, 409, 200]
+    assert dict(Domain.objects.values_list("name", "sample_count")) == {"database": 2, "new": 3}
+
+
+def test_a_key_that_is_revoked_between_two_pools_is_refused_in_the_second(together):
+    assert together({})[0]["status"] == 200
+    for key in ApiKey.objects.all():
+        keys.revoke_key(key=key)
+    assert together({})[0]["status"] == 401
+
+
+@pytest.mark.only_on("postgresql")
+def test_a_dozen_agents_take_no_more_round_trips_than_one(together):
+    fields = {"strategy": "index it", "host": "box", "sessionId": "s"}
+    dozen = [{"key": issue_key(agent=ensure_agent(name=f"agent {n}")), **fields} for n in range(12)]
+    together(*dozen)
+
+    def round_trips(outcomes, name):
+        with CaptureQueriesContext(connection) as queries:
+            assert {reply["status"] for reply in together(*({**each, "id": name} for each in outcomes))} == {200}
+        return len(queries)
+
+    assert round_trips(dozen, "a") == round_trips(dozen[:1], "b") == 9
+
+
+def test_a_row_that_the_database_refuses_leaves_each_agent_to_try_alone(together, monkeypatch):
+    def fail(*arguments):
+        raise IntegrityError
+
+    monkeypatch.setattr(totals, "update_together", fail)
+
+    assert together({}, {"success": "maybe"})[0] is None
+    assert together({}, record=record_in_turn)[0]["status"] == 500
+    assert not Sample.objects.exists()
+
+
+def test_an_outage_while_the_keys_are_read_is_met_once_and_told_to_all(together, monkeypatch):
+    monkeypatch.setattr(keys, "_live_keys", read := Mock(side_effect=OperationalError))
+
+    assert [reply["status"] for reply in together({}, {})] == [503, 503]
+    assert read.call_count == 1
 
 
 def test_a_failed_commit_fails_them_all(together, monkeypatch):
