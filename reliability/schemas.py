@@ -2,8 +2,6 @@
 
 from datetime import datetime
 from functools import lru_cache
-from itertools import repeat
-from types import NoneType
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationInfo
@@ -30,14 +28,13 @@ MAX_BATCH = 1000
 MAX_APPROACHES = 50
 MAX_NEEDS = 100
 MAX_LABELS, MAX_LABEL_NAME, MAX_LABEL_VALUE = 10, 50, 255
-_TEXT_OR_NULL = (str, NoneType)
 
 
 def checked_labels(given: object) -> dict[str, str]:
     """Cleaned, and without those that have no value."""
     if given is None:
         return {}
-    if not isinstance(given, dict) or not all(map(isinstance, given.values(), repeat(_TEXT_OR_NULL))):
+    if not isinstance(given, dict) or not all(value is None or isinstance(value, str) for value in given.values()):
         raise ValueError('must be an object whose values are text, such as {"prompt": "v12"}')
     if len(given) > MAX_LABELS:
         raise ValueError(f"must have at most {MAX_LABELS} names")

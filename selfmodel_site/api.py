@@ -27,7 +27,7 @@ from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthor
 from selfmodel_common.text import masked, one_line
 from selfmodel_common.transactions import reads_consistently
 from selfmodel_site import __version__
-from selfmodel_site.accounts import Callers, caller_with
+from selfmodel_site.accounts import Callers
 from selfmodel_site.models import ApiKey
 
 logger = logging.getLogger(__name__)
@@ -41,8 +41,8 @@ _MAX_ISSUES = 20
 
 class BearerKey(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
-        pool: Callers | None = request.META.get(reliability.api.POOLED)
-        caller = pool.of(token.strip()) if pool else caller_with(token.strip())
+        callers: Callers = request.META.get(reliability.api.POOLED) or Callers([token])
+        caller = callers.of(token)
         if caller is None:
             return None
         route = request.resolver_match.url_name if request.resolver_match else None

@@ -17,7 +17,7 @@ from inventory.models import Agent
 NO_AGENT = 0  # For a write that is no one agent's. On SQLite it still has to wait its turn.
 BRIEF_WAIT = 0.05
 _POLL_INTERVAL = 0.0003
-_READ_ONLY = "25006"  # PostgreSQL's code for a write that it may not take.
+_READ_ONLY, _LOCK_TIMEOUT = "25006", "55P03"  # PostgreSQL's codes for these errors.
 _WHOLE_DATABASE = 0  # SQLite has one lock for all agents.
 
 # Locks that the last write waited for in vain, as it does behind a frozen server. The next writes give up quickly,
@@ -43,6 +43,10 @@ def writing(agent_id: int, *, patient: bool = True) -> Iterator[None]:
         raise
 
 
+class Busy(Exception):
+    """A row that the write needed is locked. Nothing is stored."""
+
+
 @contextmanager
 def writing_unless_busy(agent_ids: set[int]) -> Iterator[set[int]]:
     """As the only writer of those agents that it yields: the ones that nobody else is writing for.
@@ -52,20 +56,31 @@ def writing_unless_busy(agent_ids: set[int]) -> Iterator[set[int]]:
     if connection.vendor == "sqlite":
         with writing(NO_AGENT):
             yield agent_ids
-    else:
-        with _postgresql_write(agent_ids, settings.WRITE_PATIENCE, "SKIP LOCKED") as locked:
+        return
+    try:
+        with _postgresql_write(agent_ids, BRIEF_WAIT, skip_locked=True) as locked:
+            _stalled.difference_update(locked)
             yield locked
+    except OperationalError as error:
+        if _code_of(error) == _LOCK_TIMEOUT:
+            raise Busy from error
+        raise
+
+
+def _code_of(error: Exception) -> str | None:
+    return getattr(error.__cause__, "sqlstate", None)
 
 
 @contextmanager
-def _postgresql_write(agent_ids: set[int], patience: float, if_busy: str = "") -> Iterator[set[int]]:
-    lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE {if_busy}"
+def _postgresql_write(agent_ids: set[int], patience: float, *, skip_locked: bool = False) -> Iterator[set[int]]:
+    lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE"
+    lock += " SKIP LOCKED" if skip_locked else ""
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(f"SET LOCAL lock_timeout = %s; {lock}", [round(patience * 1000), list(agent_ids)])
             yield {agent_id for (agent_id,) in cursor.set_result(-1)}
     except InternalError as error:
-        if getattr(error.__cause__, "sqlstate", None) != _READ_ONLY:
+        if _code_of(error) != _READ_ONLY:
             raise
         connection.close()  # After a failover, only a new connection finds the new primary.
         raise OperationalError("the database is read-only") from error

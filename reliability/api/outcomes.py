@@ -13,7 +13,8 @@ from selfmodel_common.sql import run_together
 
 router = Router(tags=["Reliability"], by_alias=True)
 
-POOLED = "selfmodel.pooled"  # In the META of a request whose outcome the server will record together with others.
+# In the META of a request whose outcome the server will record together with others. It holds their `Callers`.
+POOLED = "selfmodel.pooled"
 
 
 class PendingReceipt(HttpResponse):
@@ -27,7 +28,7 @@ class PendingReceipt(HttpResponse):
 @router.post("/self-model/outcome", response=replies(OutcomeReceipt))
 def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceipt | PendingReceipt:
     """A 200 means that the sample, the score and the lessons are on disk."""
-    report = Origin(request.auth.agent_id, request.auth.name), body
+    report = Report(Origin(request.auth.agent_id, request.auth.name), body)
     if POOLED in request.META:
         return PendingReceipt(report)
     [receipt] = receipts_for(record_in_turn([report])).values()

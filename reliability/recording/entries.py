@@ -24,7 +24,9 @@ class Origin(NamedTuple):
     import_id: int | None = None
 
 
-Report = tuple[Origin, Outcome]
+class Report(NamedTuple):
+    origin: Origin
+    outcome: Outcome
 
 
 @dataclass(slots=True)
@@ -76,7 +78,7 @@ def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
         "external_id": [outcome.id or new_id() for outcome in outcomes],
         "run_id": _run_ids(entries),
         "label_lines": [encode_labels(outcome.labels) for outcome in outcomes],
-        **dict(zip(_AS_SENT, zip(*map(attrgetter(*_AS_SENT), outcomes), strict=True), strict=True)),
+        **{name: list(map(attrgetter(name), outcomes)) for name in _AS_SENT},
     }
     for entry, sample_id in zip(entries, insert_columns(Sample, columns), strict=True):
         entry.sample_id = sample_id

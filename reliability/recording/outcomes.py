@@ -41,7 +41,7 @@ def recording(
     origin = Origin(agent_id, reporter, import_id)
     with writing(agent_id):
         pending = PendingTotals()
-        yield lambda outcomes: store_reports([(origin, outcome) for outcome in outcomes], pending)
+        yield lambda outcomes: store_reports([Report(origin, outcome) for outcome in outcomes], pending)
         pending.save()
 
 
@@ -50,7 +50,7 @@ def store_reports(reports: Sequence[Report], pending: PendingTotals) -> list[Ent
     pending.save_if_large()
     now = timezone.now()
     entries = entries_for(reports, now, pending)
-    order = spread_runs([entry.outcome for entry in entries])
+    order = spread_runs(reports)
     if fresh := [entries[index] for index in order if not entries[index].duplicate]:
         _store(fresh, now, pending)
     if repeats := [entry for entry in entries if not entry.sample_id]:  # Each of an earlier one among these.

@@ -1,10 +1,11 @@
 """Single outcomes that arrive together share their round trips, and one wait for the disk."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
 
-from django.core.exceptions import ObjectDoesNotExist
-from django.db import DataError, IntegrityError
+from django.db import InterfaceError, OperationalError
+from django.utils import timezone
 
 from inventory.agents import Caller, writing, writing_unless_busy
 from reliability.recording.entries import Entry, Origin, Report
@@ -13,54 +14,58 @@ from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Refusal
 
-Results = dict[int, Entry | Refusal]  # By the report's position. A refusal is one outcome's alone.
-_Locking = Callable[[set[int]], AbstractContextManager[Collection[int]]]
+logger = logging.getLogger(__name__)
+
+Results = dict[int, Entry | Refusal]  # By the report's position.
+
+_BACKDATED = timedelta(minutes=1)  # An older outcome may have a long history to rescore.
 
 
 def record_together(reports: Sequence[Report]) -> Results:
-    """Of any agents, in one transaction. It leaves out what would let one agent hold up or fail the others."""
+    """Of any agents, in one transaction. What it leaves out is not stored, and is for `record_in_turn`.
+
+    It leaves out backdated outcomes and busy agents, and on any error but an outage, all.
+    """
+    since = timezone.now() - _BACKDATED
+    fresh = {place: each for place, each in enumerate(reports) if (each.outcome.occurred_at or since) >= since}
+    if not fresh:
+        return {}
     try:
-        return _record(reports, writing_unless_busy)
-    except (IntegrityError, DataError, ObjectDoesNotExist):  # Nothing is stored. `record_in_turn` shows whose it is.
+        with writing_unless_busy({each.origin.agent_id for each in fresh.values()}) as locked:
+            return _stored({place: each for place, each in fresh.items() if each.origin.agent_id in locked})
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.debug("Each agent of this pool will try alone.", exc_info=True)
         return {}
 
 
 def record_in_turn(reports: Sequence[Report]) -> Results:
-    """Of one agent, whose lock it waits for. It leaves none out."""
-    return _record(reports, _waiting)
+    """Of one agent, whose lock it waits for. A refusal is one outcome's alone, so the rest go again."""
+    refused: Results = {}
+    while left := {place: each for place, each in enumerate(reports) if place not in refused}:
+        [agent_id] = {each.origin.agent_id for each in left.values()}
+        try:
+            with writing(agent_id):
+                return refused | _stored(left)
+        except Refusal as refusal:
+            refused[list(left)[refusal.position or 0]] = refusal
+    return refused
+
+
+def _stored(reports: dict[int, Report]) -> Results:
+    pending = PendingTotals()
+    entries = store_reports(list(reports.values()), pending)
+    pending.save()
+    return dict(zip(reports, entries, strict=True))
 
 
 def record_each(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry | Refusal]:
     """As one batch, less those that are refused."""
-    results = record_in_turn([(Origin(agent_id, reporter), outcome) for outcome in outcomes])
-    return [results[position] for position in range(len(outcomes))]
-
-
-def _record(reports: Sequence[Report], locking: _Locking) -> Results:
-    results: Results = {}
-    left = dict(enumerate(reports))
-    while left:
-        try:
-            with locking({origin.agent_id for origin, _ in left.values()}) as locked:
-                left = {position: report for position, report in left.items() if report[0].agent_id in locked}
-                entries = store_reports(list(left.values()), pending := PendingTotals())
-                pending.save()
-        except Refusal as refusal:  # The rest go again.
-            position = list(left)[refusal.position or 0]
-            results[position] = refusal
-            del left[position]
-        else:
-            return results | dict(zip(left, entries, strict=True))
-    return results
-
-
-@contextmanager
-def _waiting(agent_ids: set[int]) -> Iterator[set[int]]:
-    [agent_id] = agent_ids
-    with writing(agent_id):
-        yield agent_ids
+    results = record_in_turn([Report(Origin(agent_id, reporter), outcome) for outcome in outcomes])
+    return [results[place] for place in range(len(outcomes))]
 
 
 def record_pooled(*, caller: Caller, outcome: Outcome) -> Entry:
-    """Record one outcome. Returns after the commit."""
+    """Record one outcome, and return after the commit. Programs written for release 1 call it."""
     return record_outcomes(agent_id=caller.agent_id, outcomes=[outcome], reporter=caller.name)[0]

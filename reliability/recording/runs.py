@@ -1,7 +1,7 @@
 """The runs that outcomes name, and the order in which a run is stored."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 
 from reliability.models import Run
@@ -34,12 +34,15 @@ def place_in_run(nth: int, of: int) -> float:
     return (nth - 0.5) / of
 
 
-def spread_runs(outcomes: Sequence[Outcome]) -> list[int]:
-    """The order in which to store a batch: as sent, but with each run's undated outcomes spread over their places."""
-    runs: dict[str, dict[tuple[str, bool], list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, outcome in enumerate(outcomes):
+def spread_runs(outcomes: Sequence[tuple[Hashable, Outcome]]) -> list[int]:
+    """The order in which to store a batch: as sent, but with each run's undated outcomes spread over their places.
+
+    Each comes after its sender, since two senders' runs may have one name.
+    """
+    runs: dict[Hashable, dict[tuple[str, bool], list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, (sender, outcome) in enumerate(outcomes):
         if outcome.run and not outcome.occurred_at and not outcome.voided:
-            runs[key_of(outcome.run)][key_of(outcome.domain), outcome.success].append(index)
+            runs[sender, key_of(outcome.run)][key_of(outcome.domain), outcome.success].append(index)
     order = list(range(len(outcomes)))
     for kinds in runs.values():
         places = {index: place_in_run(n, len(alike)) for alike in kinds.values() for n, index in enumerate(alike, 1)}

@@ -1,6 +1,6 @@
 """Inserting and updating many rows at once.
 
-On PostgreSQL they travel as one JSON parameter: psycopg takes longer to fill in thousands than it takes to store them.
+PostgreSQL gets them as one JSON value: psycopg takes longer to fill in thousands than the database to store them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -42,11 +42,12 @@ def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) 
 
 def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]]) -> range:
     """Many rows to a statement, since each statement opens every index. A value that all rows share is bound once."""
-    (first, firsts), *others = columns.items()
-    count = len(firsts)
-    alike = {name: values[:1] for name, values in others if values.count(values[0]) == count}
-    varied = {first: firsts} | {name: values for name, values in others if name not in alike}
-    [shared], rows = _for_sqlite(model, alike) or [()], _for_sqlite(model, varied)
+    first, *others = columns  # The first always goes by the row, since VALUES needs a column.
+    count = len(columns[first])
+    alike = [name for name in others if columns[name].count(columns[name][0]) == count]
+    varied = [name for name in columns if name not in alike]
+    shared = list(chain(*_for_sqlite(model, {name: columns[name][:1] for name in alike})))
+    rows = _for_sqlite(model, {name: columns[name] for name in varied})
     # OR FAIL leaves the undoing to the transaction, so that SQLite keeps no journal for the statement.
     insert = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join([*alike, *varied])})"
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:

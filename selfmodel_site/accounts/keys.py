@@ -5,7 +5,8 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from django.db import Error, OperationalError
 from django.utils import timezone
@@ -55,26 +56,26 @@ def revoke_key(*, key: ApiKey) -> None:
 
 
 class Callers:
-    """The owners of some keys, read at once. It serves only requests that have already arrived, and is then dropped, so
-    that a revoked key stops working at once on every server.
+    """The owners of some keys, read at once.
+
+    It serves only requests that have already arrived, so a revoked key stops working at once on every server.
     """
 
     def __init__(self, tokens: Iterable[str]) -> None:
-        self._found: dict[str, Caller] = {}
+        self._keys: dict[str, list[Any]] = {}
         self._outage: Error | None = None
+        self._owner = cache(_used)
         try:
-            self._found = {hashed: _used(*key) for hashed, *key in _live_keys(hashes=set(map(hash_of, tokens)))}
+            rows = _live_keys(hashes={hash_of(token.strip()) for token in tokens})
+            self._keys = {hashed: key for hashed, *key in rows}
         except Error as error:
             self._outage = error
 
     def of(self, token: str) -> Caller | None:
         if self._outage:  # Each request has to answer for it, and none need wait for it again.
             raise self._outage
-        return self._found.get(hash_of(token))
-
-
-def caller_with(token: str) -> Caller | None:
-    return Callers([token]).of(token)
+        key = self._keys.get(hash_of(token.strip()))
+        return self._owner(*key) if key else None
 
 
 def _used(

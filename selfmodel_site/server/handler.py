@@ -50,7 +50,7 @@ class Handler(BaseHandler):
         One that `record` leaves out gets no answer, and may come again.
         """
         signals.request_started.send(sender=Handler)
-        callers = Callers(request.META.get("HTTP_AUTHORIZATION", "").partition(" ")[2].strip() for request in requests)
+        callers = Callers(request.META.get("HTTP_AUTHORIZATION", "").partition(" ")[2] for request in requests)
         answers: dict[HttpRequest, Answer] = {}
         pending: list[tuple[HttpRequest, PendingReceipt]] = []
         for request in requests:

@@ -2,10 +2,12 @@
 
 import asyncio
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import cast
 from weakref import WeakValueDictionary
 
 from django.http import HttpRequest
 
+from inventory.agents import ApiRequest
 from reliability.recording import record_in_turn, record_together
 from selfmodel_site.server.handler import Answer, Handler, Recorder
 
@@ -19,19 +21,21 @@ def may_pool(request: HttpRequest) -> bool:
 
 
 class Pools:
-    """All keys share one. A key whose agent's lock is taken waits in a pool of its own, until that has emptied."""
+    """All agents share one. An agent that it leaves out gets its own, which takes that key until it has emptied."""
 
     def __init__(self, handler: Handler) -> None:
         self._handler = handler
         self._shared = _Pool(handler, record_together, ThreadPoolExecutor(1))
         self._waiting_threads = ThreadPoolExecutor(_WAITING_THREADS)
+        self._by_agent: WeakValueDictionary[int, _Pool] = WeakValueDictionary()
         self._by_key: WeakValueDictionary[str, _Pool] = WeakValueDictionary()
 
     async def answer(self, request: HttpRequest) -> Answer:
         key = request.META.get("HTTP_AUTHORIZATION", "")
         pool = self._by_key.get(key, self._shared)
         while (answer := await pool.answer(request)) is None:
-            pool = self._by_key.setdefault(key, _Pool(self._handler, record_in_turn, self._waiting_threads))
+            new = _Pool(self._handler, record_in_turn, self._waiting_threads)
+            pool = self._by_key[key] = self._by_agent.setdefault(cast(ApiRequest, request).auth.agent_id, new)
         return answer
 
 

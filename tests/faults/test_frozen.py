@@ -9,9 +9,9 @@ import psycopg
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from inventory.agents import ensure_agent, writing
+from inventory.agents import ensure_agent, locking, writing, writing_unless_busy
 from inventory.models import Agent
-from selfmodel_common.sql import update_rows
+from selfmodel_common.sql import query, update_rows
 from selfmodel_common.transactions import consistent_read
 from tests.faults.load import agrees_with_a_replay, is_unavailable, single, stored_ids
 from tests.live import Server, wait_until
@@ -60,21 +60,27 @@ def test_the_other_server_takes_over_and_the_frozen_one_owns_up(routed, tmp_path
 
 @on_postgresql
 @pytest.mark.slow
-def test_an_agent_whose_lock_is_held_keeps_no_other_agent_waiting(routed):
-    server, url = routed
-    held, free = server.key("held"), server.key("free")
-    with psycopg.connect(url) as gate, psycopg.connect(url, autocommit=True) as watcher, ThreadPoolExecutor() as pool:
-        gate.execute("SELECT 1 FROM inventory_agent WHERE name = 'held' FOR NO KEY UPDATE")
-        waiting = pool.submit(server.call, *single("held up"), key=held)
-        wait_until(lambda: watcher.execute(WAITING_FOR_AN_AGENT, [server.database]).rowcount)
+@pytest.mark.parametrize("table", ["inventory_agent", "reliability_domain"])
+def test_an_agent_with_a_locked_row_keeps_no_other_agent_waiting(migrated, tmp_path, table):
+    with Server(tmp_path, copy_of=migrated) as server:
+        url, held, free = server.env["DATABASE_URL"], server.key("held"), server.key("free")
+        server.call(*single("before", domain="held"), key=held)
+        with (
+            psycopg.connect(url) as gate,
+            psycopg.connect(url, autocommit=True) as watcher,
+            ThreadPoolExecutor() as pool,
+        ):
+            gate.execute(f"SELECT 1 FROM {table} WHERE name = 'held' FOR NO KEY UPDATE")
+            waiting = pool.submit(server.call, *single("held up", domain="held"), key=held)
+            wait_until(lambda: watcher.execute(WAITING_FOR_AN_AGENT, [server.database]).rowcount)
 
-        assert [server.call(*single(f"free {n}"), key=free).status for n in range(8)] == [200] * 8
-        assert not waiting.done()
-        gate.rollback()
-        assert waiting.result().json()["duplicate"] is False
+            assert [server.call(*single(f"free {n}"), key=free).status for n in range(8)] == [200] * 8
+            assert not waiting.done()
+            gate.rollback()
+            assert waiting.result().json()["duplicate"] is False
 
-    assert stored_ids(server, held) == {"held up"}
-    assert agrees_with_a_replay(server)
+        assert stored_ids(server, held) == {"before", "held up"}
+        assert agrees_with_a_replay(server)
 
 
 @pytest.mark.only_on("sqlite")
@@ -132,6 +138,16 @@ def test_so_does_one_that_stops_reading_a_long_answer(agent, observer):
         connection.close()
 
     assert observer.execute("SELECT 1 FROM inventory_agent FOR UPDATE NOWAIT").rowcount == 1
+
+
+@on_postgresql
+def test_a_shared_write_shows_that_a_stall_is_over(agent, monkeypatch):
+    monkeypatch.setattr(locking, "_stalled", {agent.pk})
+    with writing_unless_busy({agent.pk}) as locked:
+        assert locked == {agent.pk}
+
+    with writing(agent.pk):
+        assert query("SHOW lock_timeout") == [("5s",)]
 
 
 @on_postgresql

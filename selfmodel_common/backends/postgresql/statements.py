@@ -22,7 +22,8 @@ class Statements:
 
     def call_of(self, sql: str, values: Sequence[object]) -> str:
         """SQL that does the same, with the same values. A plan for an array depends on its length, so none is kept."""
-        if not self._is_direct or not 0 < len(values) <= _MOST_PARAMETERS or list in map(type, values):
+        has_array = any(isinstance(value, list) for value in values)
+        if not self._is_direct or not 0 < len(values) <= _MOST_PARAMETERS or has_array:
             return sql
         if time.monotonic() > self._planned_at + _PLAN_LIFETIME:
             self._connection.execute("DISCARD PLANS")

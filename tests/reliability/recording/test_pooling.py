@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 from django.db import IntegrityError, OperationalError, connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from inventory.agents import ensure_agent
 from inventory.models import GapReport
@@ -14,6 +15,7 @@ from reliability.recording import disagreements, limits, record_in_turn, record_
 from selfmodel_site.accounts import issue_key, keys
 from selfmodel_site.models import ApiKey
 from selfmodel_site.server.handler import Handler
+from tests.cast import at
 
 
 @pytest.fixture
@@ -24,10 +26,15 @@ def together(api, rf, monkeypatch):
         body, headers = {"domain": "database", "success": True} | fields, {"Authorization": f"Bearer {key}"}
         return rf.post("/v1/self-model/outcome", body, "application/json", headers=headers)
 
-    def together(*outcomes, record=record_together):
-        return [
-            each and reply(each) for each in Handler().answer_together([request(**each) for each in outcomes], record)
-        ]
+    def together(*outcomes, in_turn=True):
+        """As `Pools` does it, but on the test's own thread and connection."""
+        requests = [request(**fields) for fields in outcomes]
+        answers = dict(zip(requests, Handler().answer_together(requests, record_together), strict=True))
+        left = [each for each in requests if in_turn and not answers[each]]
+        for agent_id in {each.auth.agent_id for each in left}:
+            own = [each for each in left if each.auth.agent_id == agent_id]
+            answers |= zip(own, Handler().answer_together(own, record_in_turn), strict=True)
+        return [answer and reply(answer) for answer in answers.values()]
 
     def reply(answer):
         assert answer.response["X-Content-Type-Options"] == "nosniff"
@@ -135,15 +142,38 @@ def test_a_dozen_agents_take_no_more_round_trips_than_one(together):
     assert round_trips(dozen, "a") == round_trips(dozen[:1], "b") == 9
 
 
-def test_a_row_that_the_database_refuses_leaves_each_agent_to_try_alone(together, monkeypatch):
-    def fail(*arguments):
-        raise IntegrityError
+@pytest.mark.parametrize("error", [IntegrityError, ZeroDivisionError])
+def test_an_error_with_one_agents_outcome_fails_no_other(api, together, monkeypatch, error):
+    def log_gap(**arguments):
+        raise error
 
-    monkeypatch.setattr(totals, "update_together", fail)
+    monkeypatch.setattr("reliability.recording.outcomes.append_reports", log_gap)
+    unlucky = {"key": issue_key(agent=ensure_agent(name="other")), "success": False, "host": "box", "missing": "jq"}
 
-    assert together({}, {"success": "maybe"})[0] is None
-    assert together({}, record=record_in_turn)[0]["status"] == 500
-    assert not Sample.objects.exists()
+    assert [reply["status"] for reply in together(unlucky, {})] == [500, 200]
+    assert Sample.objects.get().agent == api.agent
+
+
+def test_a_backdated_outcome_is_left_to_go_alone(together):
+    old, new = together({"occurredAt": at(0)}, {"occurredAt": timezone.now().isoformat()}, in_turn=False)
+
+    assert (old, Sample.objects.get().pk) == (None, new["sampleId"])
+
+
+def test_the_order_of_a_run_does_not_depend_on_another_agents_run_of_that_name(api, together):
+    theirs = [{"key": issue_key(agent=ensure_agent(name="other")), "run": "nightly"}] * 4
+
+    together(*({"run": "nightly", "success": success} for success in (True, False, True)), *theirs)
+
+    assert api.domain().recent == "101"
+
+
+def test_only_a_key_that_is_accepted_counts_as_used(api, rf, together):
+    wrong = rf.post("/v1/self-model/outcome", headers={"Authorization": f"Basic {api.key}"})
+
+    [answer] = Handler().answer_together([wrong], record_together)
+
+    assert (answer.response.status_code, ApiKey.objects.exclude(last_used_at=None).count()) == (401, 0)
 
 
 def test_an_outage_while_the_keys_are_read_is_met_once_and_told_to_all(together, monkeypatch):
