@@ -52,17 +52,15 @@ def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]
     insert = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join([*alike, *varied])})"
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         most = min(_ROWS_AT_ONCE, cursor.cursor.connection.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER) // len(columns))
-        for some in _in_two_sizes(rows, most):
-            source = ", ".join([f"({marks(len(varied))})"] * len(some))
-            cursor.execute(f"{insert} SELECT {'%s, ' * len(alike)}* FROM (VALUES {source})", [*shared, *chain(*some)])
-        last_id = cursor.cursor.lastrowid
+        whole = count - count % most
+        # The rest go one by one: each further size would be a statement to compile.
+        for size, starts in ((most, range(0, whole, most)), (1, range(whole, count))):
+            if starts:
+                source = ", ".join([f"({marks(len(varied))})"] * size)
+                values = [[*shared, *chain(*rows[start : start + size])] for start in starts]
+                cursor.executemany(f"{insert} SELECT {'%s, ' * len(alike)}* FROM (VALUES {source})", values)
+        (last_id,) = cursor.execute("SELECT last_insert_rowid()").fetchone()
     return range(last_id - count + 1, last_id + 1)  # With one writer at a time, the ids are consecutive.
-
-
-def _in_two_sizes(rows: Rows, most: int) -> list[Rows]:
-    """`most` at a time, and the rest one by one. Each further size would be a statement to compile."""
-    whole = len(rows) - len(rows) % most
-    return [*(rows[start : start + most] for start in range(0, whole, most)), *([row] for row in rows[whole:])]
 
 
 class Update(NamedTuple):
