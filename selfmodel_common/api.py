@@ -97,14 +97,15 @@ def _cleaned(cleaner: Callable[[str], str], *, nullable: bool) -> BeforeValidato
 def _masking(limit: int, masker: Callable[[str], str] = mask) -> AfterValidator:
     """It follows the check of length, which bounds its work. A mask may be longer than what it hides."""
 
-    @lru_cache(maxsize=64)  # A batch repeats a few lessons.
-    def masked(text: str) -> str:
-        return shorten(masker(text), limit)
-
     def validate(text: str, info: ValidationInfo) -> str:
-        return text if info.context is AS_SENT else masked(text)
+        return text if info.context is AS_SENT else _masked_to_fit(text, limit, masker)
 
     return AfterValidator(validate)
+
+
+@lru_cache(maxsize=256)  # A batch repeats a few lessons.
+def _masked_to_fit(text: str, limit: int, masker: Callable[[str], str]) -> str:
+    return shorten(masker(text), limit)
 
 
 def _allow_null(schema: dict[str, Any]) -> None:

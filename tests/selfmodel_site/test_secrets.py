@@ -2,7 +2,9 @@
 
 import json
 import logging
+from contextlib import contextmanager
 from io import StringIO
+from unittest.mock import patch
 
 import pytest
 from django.apps import apps
@@ -11,7 +13,9 @@ from django.core.management import CommandError, call_command
 
 from inventory.models import Gap, GapReport
 from reliability.models import Lesson, Sample, TracedResult
+from reliability.schemas import _masked_value
 from selfmodel_common import secret_shapes
+from selfmodel_common.api import _masked_to_fit
 from selfmodel_site.logs import KeylessFormatter
 from tests import otlp
 from tests.api_cast import samples
@@ -169,7 +173,21 @@ def test_a_line_of_the_log():
     assert KeylessFormatter().format(record).endswith(f"{MASKED} failed")
 
 
-def test_what_was_stored_unmasked_counts_once_when_it_is_sent_again(api, run_import, upload_gaps, monkeypatch):
+@contextmanager
+def before_masking():
+    def forget_masks():
+        _masked_to_fit.cache_clear()
+        _masked_value.cache_clear()
+
+    forget_masks()
+    try:
+        with patch.object(secret_shapes, "_SHAPES", {}):
+            yield
+    finally:
+        forget_masks()
+
+
+def test_what_was_stored_unmasked_counts_once_when_it_is_sent_again(api, run_import, upload_gaps):
     files = [
         f"domain,success,failurePattern,id\nd,0,{DSN},row",
         f"domain,success,failurePattern\nd,0,{DSN}",
@@ -187,8 +205,7 @@ def test_what_was_stored_unmasked_counts_once_when_it_is_sent_again(api, run_imp
             run_import(each)
         return Sample.objects.count(), GapReport.objects.count()
 
-    with monkeypatch.context() as before_masking:
-        before_masking.setattr(secret_shapes, "_SHAPES", {})
+    with before_masking():
         assert send_all() == (5, 2)
     assert all(PW in str(each) for each in samples(api))
     assert send_all() == (5, 2)
