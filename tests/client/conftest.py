@@ -2,6 +2,7 @@ import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain, count
 
 import pytest
 
@@ -19,12 +20,16 @@ def shared_server(tmp_path_factory, migrated):
 
 @pytest.fixture(scope="session")
 def fresh_keys(shared_server):
-    """Made in one process, since starting Django for each test would take longer than the tests."""
-    script = (
-        "from django.core.management import call_command\n"
-        f"for n in range({KEYS_AT_ONCE}): call_command('create_key', '--agent', f'agent-{{n}}')"
-    )
-    return shared_server.manage("shell", "-v0", "-c", script).stdout.split()
+    """Endless, and made in bulk, since starting Django for each test would take longer than the tests."""
+
+    def make(first):
+        script = (
+            "from django.core.management import call_command\n"
+            f"for n in range({first}, {first + KEYS_AT_ONCE}): call_command('create_key', '--agent', f'agent-{{n}}')"
+        )
+        return shared_server.manage("shell", "-v0", "-c", script).stdout.split()
+
+    return chain.from_iterable(map(make, count(step=KEYS_AT_ONCE)))
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +43,7 @@ def machine(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def agent(shared_server, fresh_keys, machine):
     """Connects the machine to a real server, as an agent with no history."""
-    return Agent(shared_server, fresh_keys.pop(), machine)
+    return Agent(shared_server, next(fresh_keys), machine)
 
 
 class FaultyHandler(BaseHTTPRequestHandler):

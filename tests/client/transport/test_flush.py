@@ -86,7 +86,7 @@ def test_another_key_gets_neither_the_queue_nor_the_block(machine, agent, fresh_
     Client().record("database", False)
     assert "database" in Client().context()
     queue_failures(agent, 1)
-    machine.setenv("SELFMODEL_KEY", fresh_keys.pop())
+    machine.setenv("SELFMODEL_KEY", next(fresh_keys))
     result = machine.selfmodel("flush")
     assert result.out.startswith("Sent 0 reports; 0 still queued.\nQueued for another URL or key")
     with agent.cut_off():
