@@ -9,9 +9,10 @@ from typing import Any
 from bench.histories import simulate
 from bench.report import row, table
 from bench.work import CLUSTERED
-from reliability.diagnosis import Observation, diagnose
-from reliability.incidents import Cause, causes_of
-from reliability.scoring import START, is_weak, next_score
+from reliability.alerts.rules import Cause, causes_of
+from reliability.diagnosis.findings import Observation
+from reliability.diagnosis.search import diagnose
+from reliability.scoring.score import START, is_weak, next_score
 
 HISTORY = 1000
 

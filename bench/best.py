@@ -78,7 +78,8 @@ SCENARIOS: list[Scenario] = [
 
 def bests(scenario: Scenario, rates: list[float], *, samples: int, named: bool, runs: int) -> list[str | None]:
     """The best of each run. Rivals are "0", "1" and so on. Unless `named`, their tasks and sessions are withheld."""
-    from reliability.comparing import Attempt, rank
+    from reliability.comparing.lead import Attempt
+    from reliability.comparing.ranking import rank
 
     random = Random(1)
 

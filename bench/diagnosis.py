@@ -12,8 +12,9 @@ from typing import Any
 from bench.histories import PLANTED_RATES, STEP, Run, simulate
 from bench.report import row, table
 from bench.work import CLUSTERED
-from reliability.diagnosis import Finding, diagnose
-from reliability.scoring import WINDOW, Evidence
+from reliability.diagnosis.findings import Finding
+from reliability.diagnosis.search import diagnose
+from reliability.scoring.evidence import WINDOW, Evidence
 
 STEADY_RATES = (0.6, 0.7, 0.8, 0.9)
 

@@ -8,8 +8,8 @@ from random import Random
 from typing import NamedTuple
 
 from bench.work import Work, independent
-from reliability.diagnosis import CapabilityChange, Observation
-from reliability.scoring import Origin
+from reliability.diagnosis.findings import CapabilityChange, Observation
+from reliability.scoring.clustering import Origin
 
 START = datetime(2025, 5, 1, tzinfo=UTC)
 STEP = timedelta(hours=1)

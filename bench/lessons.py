@@ -20,8 +20,8 @@ Work = Callable[[random.Random], Iterator[tuple[int, float]]]  # For each task, 
 
 def whole_loop(name: str, *, auto: bool, session_length: int = 1) -> list[bool]:
     """The agent reads its block before each task, and does better if the lesson is in it."""
-    from inventory.agents import configure_agent
-    from reliability.trials import judge, start_after_recovery
+    from inventory.agents.registry import configure_agent
+    from reliability.trials.jobs import judge, start_after_recovery
     from tests.cast import Api
 
     api, dice, results = Api(name), random.Random(name), []
@@ -62,8 +62,8 @@ def overlapping(dice: random.Random) -> Iterator[tuple[int, float]]:
 
 def verdict_of(seed: str, work: Work, gain: float = 0) -> tuple[str, int]:
     """The first verdict that any reading would give, and the sessions until then."""
-    from reliability.lessons import gets_lessons
-    from reliability.trials.betting import Result, weigh
+    from reliability.lessons.selection import gets_lessons
+    from reliability.trials.statistics import Result, weigh
 
     dice, begun = random.Random(seed), set()
 

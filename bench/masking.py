@@ -6,7 +6,7 @@ import timeit
 from collections.abc import Callable, Iterator
 
 from bench.report import at_most, row, table
-from selfmodel_common.secret_shapes import mask, mask_url
+from selfmodel_common.shared.secret_shapes import mask, mask_url
 from tests.secret_cases import PASSWORDS, TOKENS
 
 SHORT, LONG = 2_000, 16_000

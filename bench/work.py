@@ -5,7 +5,7 @@ from itertools import count
 from random import Random
 from typing import NamedTuple
 
-from reliability.scoring import Origin
+from reliability.scoring.clustering import Origin
 
 
 class Job(NamedTuple):

@@ -1,8 +1,8 @@
 from django.http import HttpResponse
 from ninja import Query, Router
 
-from inventory.agents import ApiRequest
-from inventory.gaps import gaps_named, report_gap, resolve_gap
+from inventory.agents.callers import ApiRequest
+from inventory.gaps.reporting import gaps_named, report_gap, resolve_gap
 from inventory.hosts import get_host
 from inventory.schemas import (
     GapReceipt,
@@ -13,7 +13,9 @@ from inventory.schemas import (
     SurveyReceipt,
     SurveyReport,
 )
-from inventory.surveys import HostState, describe_inventory, host_state, inventory_markdown, record_survey
+from inventory.surveys.in_force import HostState, host_state
+from inventory.surveys.reading import describe_inventory, inventory_markdown
+from inventory.surveys.recording import record_survey
 from selfmodel_common.api import PLAIN_TEXT_REPLY, Name, OptionalName, QueryParameters, plain_text, replies
 
 router = Router(tags=["Inventory"], by_alias=True)

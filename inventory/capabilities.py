@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from selfmodel_common.text import fold, key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import fold
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
 # Why a capability cannot be used. Clients send these as the reasons of automatic gaps, so they must not change.

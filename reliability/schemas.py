@@ -21,8 +21,8 @@ from selfmodel_common.api import (
     Reply,
     ShortName,
 )
-from selfmodel_common.secret_shapes import mask_label
-from selfmodel_common.text import fold, masked, one_line, shorten
+from selfmodel_common.shared.secret_shapes import mask_label, masked
+from selfmodel_common.shared.text import fold, one_line, shorten
 
 MAX_BATCH = 1000
 MAX_APPROACHES = 50

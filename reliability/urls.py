@@ -6,7 +6,6 @@ from reliability.views import (
     channels,
     comparing,
     corrections,
-    curating,
     deleting,
     domain,
     exports,
@@ -14,7 +13,6 @@ from reliability.views import (
     imports,
     lessons,
     overview,
-    progress,
     prompt,
     record,
     runs,
@@ -22,7 +20,9 @@ from reliability.views import (
     tidying,
     trials,
 )
-from reliability.views.merged import follows_merges
+from reliability.views import corrections as progress
+from reliability.views import lesson_edits as curating
+from reliability.views.merge_redirects import follows_merges
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
 

@@ -22,8 +22,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from selfmodel_common.secret_shapes import mask, mask_url
-from selfmodel_common.text import clean, one_line, shorten
+from selfmodel_common.shared.secret_shapes import mask, mask_url
+from selfmodel_common.shared.text import clean, one_line, shorten
 
 CLOCK_SKEW = timedelta(days=1)
 SENT_AT_HEADER = "Selfmodel-Sent-At"

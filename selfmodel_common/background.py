@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from django.db import InterfaceError, OperationalError, connection
 
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
-"""Testing a model instance against a `Q`, so that a queryset and a property can share one rule."""
+"""Helpers for `Q`: searching for a text, and testing an instance so that a queryset and a property share one rule."""
 
 import operator
+import re
 from functools import reduce
 from typing import Any
 
@@ -24,3 +25,13 @@ def _compare(instance: Model, lookup: str, operand: Any) -> bool:
         return value is None
     other = getattr(instance, operand.name) if isinstance(operand, F) else operand  # type: ignore[attr-defined]
     return value is not None and other is not None and bool(_COMPARISONS[comparison](value, other))
+
+
+def matching(text: str, *fields: str, whole: bool = False) -> Q:
+    """Rows where any field holds the text, in any letter case, alike on both databases."""
+    if text.isascii():
+        lookup, value = "iexact" if whole else "icontains", text
+    else:  # SQLite folds only ASCII, and PostgreSQL folds by its locale, so spell the cases out.
+        pattern = "".join(f"(?:{'|'.join(map(re.escape, {c, c.lower(), c.upper()}))})" for c in text)
+        lookup, value = "regex", f"^{pattern}$" if whole else pattern
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)

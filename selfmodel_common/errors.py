@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from selfmodel_common.secret_shapes import mask
+from selfmodel_common.shared.secret_shapes import mask
 
 
 class Refusal(Exception):

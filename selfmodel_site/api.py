@@ -20,14 +20,15 @@ from pydantic_core import to_json
 
 import inventory.api
 import reliability.api
-from inventory.agents import Caller
-from reliability.corrections import has_deleted_lately
+from inventory.agents.callers import Caller
+from reliability.corrections.jobs import has_deleted_lately
 from selfmodel_common.api import Error, Reply, explain
 from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
-from selfmodel_common.text import masked, one_line
+from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import reads_consistently
 from selfmodel_site import __version__
-from selfmodel_site.accounts import Callers
+from selfmodel_site.accounts.keys import Callers
 from selfmodel_site.models import ApiKey
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ _MAX_ISSUES = 20
 
 class BearerKey(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
-        callers: Callers = request.META.get(reliability.api.POOLED) or Callers([token])
+        callers: Callers = request.META.get(reliability.api.outcomes.POOLED) or Callers([token])
         caller = callers.of(token)
         if caller is None:
             return None

@@ -1,7 +1,7 @@
 import logging
 import re
 
-from selfmodel_common.secret_shapes import mask
+from selfmodel_common.shared.secret_shapes import mask
 
 # The part of a key that the settings page does not show.
 _SECRET_PART = re.compile(r"(?<=sm_[0-9a-f]{6})[0-9a-f]{8,}")

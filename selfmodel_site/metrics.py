@@ -10,7 +10,7 @@ from ninja.errors import AuthenticationError
 
 from inventory.models import Agent, Gap, Host
 from reliability.models import Alert, Domain
-from reliability.scoring import published
+from reliability.scoring.score import published
 from selfmodel_common.errors import Forbidden
 from selfmodel_site.api import BearerKey, api
 

@@ -11,7 +11,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import silence_limit
 
 _ADVISORY_LOCK = 0x5E1F

@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from selfmodel_site.environment import LiteralEnv
+from selfmodel_site.environment import LiteralEnv, stored_secret
 from selfmodel_site.oidc import oidc_from
-from selfmodel_site.secret import stored_secret
 
 env = LiteralEnv()
 
@@ -110,8 +109,8 @@ MIDDLEWARE = [
     "selfmodel_site.server.chosen_agent.ChosenAgentMiddleware",
     "axes.middleware.AxesMiddleware",
     "selfmodel_site.server.browsers.draft_receipts",
-    "selfmodel_site.server.repeats.OnceMiddleware",
-    "selfmodel_site.server.reading.ConsistentReadMiddleware",
+    "selfmodel_site.server.double_submits.OnceMiddleware",
+    "selfmodel_site.server.middleware.ConsistentReadMiddleware",
 ]
 
 ROOT_URLCONF = "selfmodel_site.urls"

@@ -1,7 +1,8 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 
-from selfmodel_site.accounts import administration, connecting, sign_in, sign_on
+from selfmodel_site.accounts import administration, connecting, sign_in
+from selfmodel_site.accounts.sign_on import views as sign_on
 from selfmodel_site.api import api
 from selfmodel_site.erasing import views as erasing
 from selfmodel_site.metrics import metrics

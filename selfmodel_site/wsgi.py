@@ -11,7 +11,7 @@ application = get_wsgi_application()
 @receiver(request_started)
 def _start_background(**request: object) -> None:
     """For a server other than `serve`, such as `runserver`. Not on import, since a thread does not survive a fork."""
-    from selfmodel_site.server import start_background
+    from selfmodel_site.server.jobs import start_background
 
     request_started.disconnect(_start_background)
     start_background()

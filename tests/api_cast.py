@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from reliability.corrections import Signature
+from reliability.domains.changes import Signature
 
 SIGNATURE = Signature("reviewer", "a test")
 

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 from django.test import Client
 
-from inventory.agents import ensure_agent
+from inventory.agents.registry import ensure_agent
 from inventory.capabilities import SECTIONS
-from reliability.alerts.watching import watch
-from reliability.causes import claim, waiting_domains
-from reliability.domains import get_domain
-from selfmodel_site.accounts import issue_key
+from reliability.alerts.jobs import watch
+from reliability.diagnosis.assessments import claim, waiting_domains
+from reliability.domains.lookup import get_domain
+from selfmodel_site.accounts.keys import issue_key
 
 PASSWORD = "correct horse battery"
 EPOCH = datetime(2026, 5, 1, tzinfo=UTC)

@@ -10,12 +10,18 @@ from django.urls import URLPattern, get_resolver, reverse
 from django.utils import timezone
 
 from inventory.models import AdminAction
-from reliability.audit import finish_review, period_of
-from reliability.corrections import Signature, follow_up, set_retired, set_voided
-from reliability.files import ImportOptions, import_outcomes, start_import, work_on_imports
+from reliability.audit.reviews import finish_review
+from reliability.audit.sections import period_of
+from reliability.corrections.domains import follow_up
+from reliability.corrections.lessons import set_retired
+from reliability.corrections.voiding import set_voided
+from reliability.domains.changes import Signature
+from reliability.imports.importing import import_outcomes, start_import
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
 from reliability.models import Channel, Correction, Import
-from reliability.trials import start_trial, stop_trial
-from selfmodel_site.accounts import issue_key
+from reliability.trials.lifecycle import start_trial, stop_trial
+from selfmodel_site.accounts.keys import issue_key
 from selfmodel_site.models import Identity
 from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
 from tests import otlp

@@ -1,9 +1,9 @@
 """Taking a correction through its steps by hand, at sizes that do not depend on the clock."""
 
-from inventory.agents import writing
+from inventory.agents.locking import writing
 from reliability.corrections import jobs
 from reliability.models import Correction, Domain
-from reliability.recording import disagreements
+from reliability.recording.verifying import disagreements
 
 
 def fix_steps(monkeypatch, size):

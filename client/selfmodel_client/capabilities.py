@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import NotRequired, TypedDict
 
 from selfmodel_client.masking import safe_line
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, fold, one_line, shorten
+from selfmodel_client.shared.text import fold, one_line, shorten
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
 SECTION_LIMIT = 5000

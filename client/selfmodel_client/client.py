@@ -14,7 +14,7 @@ from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.tracking import Tracking, Work
 from selfmodel_client.prompts.fetching import fetch_block
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import one_line
+from selfmodel_client.shared.text import one_line
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery

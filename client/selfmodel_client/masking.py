@@ -3,9 +3,9 @@
 import os
 import re
 
-from selfmodel_client import secret_shapes
-from selfmodel_client.secret_shapes import MASK
-from selfmodel_client.text import clean, one_line, shorten
+from selfmodel_client.shared import secret_shapes
+from selfmodel_client.shared.secret_shapes import MASK
+from selfmodel_client.shared.text import clean, one_line, shorten
 
 _SHORTEST_SECRET = 6
 

@@ -5,7 +5,7 @@ import re
 import shutil
 from typing import NamedTuple
 
-from selfmodel_client.text import clean
+from selfmodel_client.shared.text import clean
 
 NOT_FOUND_STATUS = 127
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from inventory.agents.creating import find_agent
 from inventory.agents.locking import NO_AGENT
+from inventory.agents.registry import find_agent
 from inventory.models import Agent
 from selfmodel_common.errors import InvalidRequest, NotFound
-from selfmodel_common.text import one_line, shorten
+from selfmodel_common.shared.text import one_line, shorten
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ from typing import IO
 from django.utils import timezone
 from pydantic import ValidationError
 
-from inventory.agents import writing
-from inventory.gaps.lines import GapLine, read_gap_lines
+from inventory.agents.locking import writing
 from inventory.gaps.reporting import report_gap
 from inventory.schemas import ReportedGap
 from selfmodel_common.api import explain
-from selfmodel_common.dates import read_date
 from selfmodel_common.decoding import lines_of
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import masked
+from selfmodel_common.shared.dates import read_date
+from selfmodel_common.shared.gap_lines import GapLine, read_gap_lines
+from selfmodel_common.shared.secret_shapes import masked
 
 MAX_LINES = 2000
 

@@ -7,14 +7,16 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from inventory.agents import writing
+from inventory.agents.locking import writing
 from inventory.capabilities import capability_key, qualified
 from inventory.hosts import ensure_host, see_host
 from inventory.models import Gap, GapClosing, GapReport, Host, Item, Snapshot
 from inventory.schemas import ReportedGap
+from selfmodel_common.conditions import matching
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.ids import new_id
-from selfmodel_common.text import key_of, masked, matching
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.secret_shapes import masked
 
 SURVEY, VOIDING = "a survey", "a voiding"
 

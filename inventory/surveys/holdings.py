@@ -1,4 +1,4 @@
-"""Which snapshots have a capability, and which are known to lack it."""
+"""Which snapshots have a capability, which are known to lack it, and what a host lacks beside its peers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from django.db.models import Count, Max, OuterRef, Subquery
 
-from inventory.capabilities import Coverage, capability_key, qualified
-from inventory.models import Item, Snapshot, Survey
+from inventory.capabilities import Capability, Coverage, capability_key, qualified
+from inventory.models import Host, Item, Snapshot, Survey
+from inventory.surveys.in_force import HostState
 
 
 class Holdings(NamedTuple):
@@ -75,3 +76,16 @@ def _coverage_of(snapshot_ids: Collection[int]) -> dict[int, Coverage]:
         snapshot_id: Coverage(tuple(partial), None if looked_for is None else tuple(looked_for))
         for snapshot_id, partial, looked_for in surveys.values_list("snapshot", "partial", "looked_for")
     }
+
+
+def found_only_elsewhere(state: HostState) -> list[Capability]:
+    """What it looked for in vain and its agent's other live hosts list, the commonest first."""
+    others = Host.objects.live().filter(agent=state.host.agent_id).exclude(pk=state.host.pk)
+    own_keys = Item.objects.filter(snapshot=state.snapshot_id).values("key")
+    items = Item.objects.filter(snapshot__in=others.values("snapshot"), available=True).exclude(key__in=own_keys)
+    spellings = items.values_list("key", "kind", "name").annotate(hosts=Count("id"))
+    found: dict[str, Capability] = {}
+    for key, kind, name, _ in sorted(spellings, key=lambda row: (-row[3], row[1], row[2])):
+        found.setdefault(key, Capability(kind, name))
+    coverage = state.coverage
+    return [each for each in found.values() if coverage.covers(each.label)]

@@ -1,18 +1,18 @@
-"""Which survey answers for a session, and whether it is stale."""
+"""Which survey answers for a session, and whether a host's inventory is stale."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Max, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inventory.capabilities import NOTHING, Coverage
 from inventory.models import SURVEY_LIFETIME, Gap, GapQuerySet, Host, Survey
 from inventory.schemas import StaleReason
-from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 
 _NEWEST_FIRST = ("-first_at", "-id")
 STALE_EXPLANATIONS: dict[StaleReason, str] = {
@@ -100,3 +100,30 @@ def snapshot_in_force(host_id: int, session_id: str, at: datetime) -> int | None
     """The snapshot that `host_state` would have given at that time."""
     snapshot_id: int | None = _snapshot_in_force(host_id=host_id, session_id=session_id or None, at=at)[0][0]
     return snapshot_id
+
+
+class Freshness(NamedTuple):
+    host: Host
+    why_stale: str
+    open_gaps: int
+
+    @property
+    def is_stale(self) -> bool:
+        """Nobody expects a new survey from a host that has gone, or that never surveyed."""
+        return bool(self.why_stale and self.host.surveyed_at and self.host.is_live)
+
+
+def freshness_of(hosts: Iterable[Host]) -> list[Freshness]:
+    """Stale hosts first, unless they are new or not live."""
+    hosts = list(hosts)
+    gaps = Gap.objects.filter(host__in=hosts)
+    last_gap = dict(gaps.values_list("host").annotate(Max("last_reported")))
+    open_gaps = dict(gaps.open().values_list("host").annotate(Count("id")))
+    rows = [Freshness(host, _why_stale(host, last_gap.get(host.pk)), open_gaps.get(host.pk, 0)) for host in hosts]
+    return sorted(rows, key=lambda row: (not row.is_stale or bool(row.host.new_since), row.host.list_order))
+
+
+def _why_stale(host: Host, last_gap_at: datetime | None) -> str:
+    if host.surveyed_at is None:
+        return "never surveyed"
+    return "; ".join(STALE_EXPLANATIONS[reason] for reason in staleness(host.surveyed_at, last_gap_at))

@@ -5,14 +5,14 @@ from operator import attrgetter
 
 from django.utils import timezone
 
-from inventory.agents import writing
+from inventory.agents.locking import writing
 from inventory.capabilities import NOTHING, SECTIONS, Capability, Coverage, Inventory, compare
-from inventory.gaps import close_renewed
+from inventory.gaps.reporting import close_renewed
 from inventory.hosts import see_host
 from inventory.models import Host, Item, Snapshot, Survey, inventory_of
 from inventory.schemas import SurveyReceipt, SurveyReport
 from inventory.surveys.in_force import last_survey
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
 
 MAX_SHARED_NAMES = 500
 

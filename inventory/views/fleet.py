@@ -6,12 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from inventory.models import Host
-from inventory.surveys import freshness_of, last_listings
+from inventory.surveys.holdings import last_listings
+from inventory.surveys.in_force import freshness_of
 from inventory.views.forms import CapabilityFilter, HostsFilter, MatrixFilter
 from inventory.views.matrix import Matrix, odd_ones_first, search_rows
+from selfmodel_common.conditions import matching
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import matching
 
 
 class Scope(NamedTuple):

@@ -6,7 +6,7 @@ from inventory.capabilities import SECTIONS
 from inventory.hosts import find_host
 from inventory.models import Agent, Host
 from selfmodel_common.forms import DateOrderField, FilterForm, Form, LineField, OnceForm
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
 
 
 class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]

@@ -4,22 +4,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.gaps import (
-    closings_by_next_report,
-    grouped,
-    import_gaps,
-    ranked_keys,
-    reopen_gap,
-    report_gap,
-    resolve_gap,
-)
+from inventory.gaps.importing import import_gaps
+from inventory.gaps.listing import closings_by_next_report, grouped, ranked_keys
+from inventory.gaps.reporting import reopen_gap, report_gap, resolve_gap
 from inventory.models import Gap, Host
 from inventory.schemas import ReportedGap
 from inventory.views.access import reviewers_may_post, reviewers_only
 from inventory.views.forms import GapFilter, GapForm, GapUploadForm, host_names
+from selfmodel_common.conditions import matching
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import matching
 from selfmodel_common.views import posted
 
 

@@ -9,15 +9,9 @@ from django.views.decorators.http import require_POST, require_safe
 from inventory.capabilities import SECTIONS, Capability, capability_key
 from inventory.hosts import set_host_archived
 from inventory.models import HOST_LIFETIME, Host, Snapshot
-from inventory.surveys import (
-    HostState,
-    difference_between,
-    found_only_elsewhere,
-    host_state,
-    inventory_markdown,
-    latest_of_each_session,
-    search,
-)
+from inventory.surveys.holdings import found_only_elsewhere
+from inventory.surveys.in_force import HostState, host_state, latest_of_each_session
+from inventory.surveys.reading import difference_between, inventory_markdown, search
 from inventory.views.access import reviewers_only
 from inventory.views.forms import SessionFilter
 from selfmodel_common.api import plain_text

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from inventory.capabilities import NOTHING, UNAVAILABLE, capability_key, qualified
 from inventory.models import Gap, Host, Item
-from inventory.surveys import coverage_by_host
-from selfmodel_common.text import fold
+from inventory.surveys.in_force import coverage_by_host
+from selfmodel_common.shared.text import fold
 
 _LACKING_FIRST = ("broken", "missing", "other", "usual", "unknown")
 

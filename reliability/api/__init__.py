@@ -3,9 +3,6 @@
 from ninja import Router
 
 from reliability.api import alerts, audit, comparing, imports, outcomes, runs, self_model, telemetry, trials
-from reliability.api.outcomes import POOLED, PendingReceipt, receipts_for
-
-__all__ = ["POOLED", "PendingReceipt", "receipts_for", "router"]
 
 router = Router()
 for module in (outcomes, self_model, trials, alerts, audit, comparing, imports, runs, telemetry):

@@ -1,8 +1,8 @@
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
-from reliability.alerts import AlertItem, as_item
+from inventory.agents.callers import ApiRequest
+from reliability.alerts.notifications import AlertItem, as_item
 from reliability.api.paging import PageQuery, page_by_id
 from reliability.models import Alert
 from selfmodel_common.api import Reply, replies

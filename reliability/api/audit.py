@@ -4,9 +4,11 @@ from django.urls import reverse
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import NO_AGENT, ApiRequest
-from reliability.audit import SECTIONS, Scope, by_section, movements, period_of, row_for
-from reliability.scoring import published
+from inventory.agents.callers import ApiRequest
+from inventory.agents.locking import NO_AGENT
+from reliability.audit.rows import row_for
+from reliability.audit.sections import SECTIONS, Scope, by_section, movements, period_of
+from reliability.scoring.score import published
 from selfmodel_common.api import QueryParameters, Reply, replies
 from selfmodel_common.errors import InvalidRequest
 

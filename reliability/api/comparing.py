@@ -1,8 +1,9 @@
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
-from reliability.comparing import Standing, compare, interval_of
+from inventory.agents.callers import ApiRequest
+from reliability.comparing.ranking import interval_of
+from reliability.comparing.standings import Standing, compare
 from selfmodel_common.api import Name, OptionalName, QueryParameters, Reply, replies
 from selfmodel_common.errors import Forbidden
 

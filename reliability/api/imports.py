@@ -5,9 +5,11 @@ from typing import Literal
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
+from inventory.agents.callers import ApiRequest
 from inventory.models import Agent
-from reliability.files import ImportOptions, Preview, start_import, with_advice
+from reliability.imports.importing import start_import
+from reliability.imports.options import ImportOptions, with_advice
+from reliability.imports.preview import Preview
 from reliability.models import Import
 from selfmodel_common.api import OptionalName, Reply, raw_body, replies
 from selfmodel_common.errors import NotFound

@@ -3,13 +3,16 @@ from http import HTTPStatus
 from django.http import HttpResponse
 from ninja import Router
 
-from inventory.agents import ApiRequest
-from reliability.domains import StateReader, weak_domain_names
-from reliability.recording import Entry, Origin, Report, Results, record_in_turn, record_outcomes
+from inventory.agents.callers import ApiRequest
+from reliability.domains.lookup import weak_domain_names
+from reliability.lessons.domain_states import StateReader
+from reliability.recording.entries import Entry, Origin, Report
+from reliability.recording.outcomes import record_outcomes
+from reliability.recording.single_outcomes import Results, record_in_turn
 from reliability.schemas import Batch, BatchReceipt, Outcome, OutcomeReceipt
 from selfmodel_common.api import replies
 from selfmodel_common.errors import Refusal
-from selfmodel_common.sql import run_together
+from selfmodel_common.sql.statements import run_together
 
 router = Router(tags=["Reliability"], by_alias=True)
 

@@ -3,9 +3,10 @@ from datetime import datetime
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
+from inventory.agents.callers import ApiRequest
+from reliability.comparing.gate import Answer, gate
+from reliability.comparing.runs import Change, rates_of
 from reliability.models import Run
-from reliability.runs import Answer, Change, gate, rates_of
 from selfmodel_common.api import Name, OptionalName, QueryParameters, Reply, replies
 
 router = Router(tags=["Runs"], by_alias=True)

@@ -2,17 +2,19 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
+from inventory.agents.callers import ApiRequest
 from inventory.checks import is_ruled_out, log_lacks, rank_approaches
 from inventory.hosts import get_host
-from inventory.surveys import host_state
+from inventory.surveys.in_force import host_state
 from reliability import schemas
-from reliability.causes import findings_for, recent_history
-from reliability.comparing import host_merits
-from reliability.domains import find_domain, get_domain, state_of, states_of
+from reliability.comparing.standings import host_merits
+from reliability.diagnosis.history import findings_for, recent_history
+from reliability.domains.lookup import find_domain, get_domain
+from reliability.domains.samples import as_item, narrowed, page_of, with_names
+from reliability.lessons.domain_states import state_of, states_of
+from reliability.lessons.prompt_block import compose, estimate_tokens
+from reliability.lessons.prompt_parts import gather_parts, prompt_block
 from reliability.models import Domain, Sample
-from reliability.prompts import compose, estimate_tokens, gather_parts, prompt_block
-from reliability.samples import as_item, narrowed, page_of, with_names
 from selfmodel_common.api import (
     PLAIN_TEXT_REPLY,
     Name,

@@ -3,9 +3,9 @@
 from django.http import HttpResponse
 from ninja import Router
 
-from inventory.agents import ApiRequest
-from reliability import telemetry
-from reliability.telemetry import JSON, PROTOBUF, Signal
+from inventory.agents.callers import ApiRequest
+from reliability.telemetry.receiving import receive
+from reliability.telemetry.wire import JSON, PROTOBUF, Signal, refusal_body, reply_body
 from selfmodel_common.api import raw_body, replies
 from selfmodel_common.errors import Refusal
 
@@ -35,11 +35,11 @@ def export_metrics(request: ApiRequest) -> HttpResponse:
 def _receive(request: ApiRequest, signal: Signal) -> HttpResponse:
     content_type, packing = request.content_type or "", request.headers.get("Content-Encoding", "")
     try:
-        receipt = telemetry.receive(
+        receipt = receive(
             caller=request.auth, signal=signal, body=request.read(), content_type=content_type, content_encoding=packing
         )
     except Refusal as refusal:
         if content_type != PROTOBUF:
             raise
-        return HttpResponse(telemetry.status(refusal.message), PROTOBUF, refusal.status)
-    return HttpResponse(telemetry.reply(signal, content_type, *receipt), content_type)
+        return HttpResponse(refusal_body(refusal.message), PROTOBUF, refusal.status)
+    return HttpResponse(reply_body(signal, content_type, *receipt), content_type)

@@ -3,10 +3,10 @@ from datetime import datetime
 from ninja import Query, Router
 from pydantic import Field
 
-from inventory.agents import ApiRequest
+from inventory.agents.callers import ApiRequest
 from reliability.api.paging import PageQuery, page_by_id
 from reliability.models import Trial
-from reliability.trials import progress_of, summary_of, warning_about
+from reliability.trials.progress import progress_of, summary_of, warning_about
 from selfmodel_common.api import Reply, replies
 
 router = Router(tags=["Reliability"], by_alias=True)

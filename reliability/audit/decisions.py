@@ -6,8 +6,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from reliability.audit.scope import NOBODY, Scope
-from reliability.audit.sections import Period
+from reliability.audit.sections import NOBODY, Period, Scope
 from reliability.models import LogEntry
 from selfmodel_common.times import spelled
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from reliability.audit.decisions import in_local_time
 from reliability.models import Review
-from reliability.scoring import percent_text
-from selfmodel_common.markdown import literal
+from reliability.scoring.score import percent_text
+from selfmodel_common.shared.markdown import literal
 from selfmodel_common.times import in_site_zone, spelled
 
 

@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, writing
+from inventory.agents.locking import NO_AGENT, writing
 from reliability.audit.decisions import copies_of, decisions_for
-from reliability.audit.scope import Scope
-from reliability.audit.sections import Period
+from reliability.audit.sections import Period, Scope
 from reliability.audit.sheets import Sheet, draw_sheet
 from reliability.models import LogEntry, Review
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from reliability.audit.failures import top_failure
 from reliability.audit.sections import Movement, Period, matters
-from reliability.causes import samples_behind
-from selfmodel_common.text import shorten
+from reliability.diagnosis.history import samples_behind
+from reliability.lessons.top_failure import top_failure
+from selfmodel_common.shared.text import shorten
 
 Row = dict[str, Any]
 

@@ -6,17 +6,36 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from inventory.models import Agent
-from reliability.audit.scope import EVERYTHING, Scope
-from reliability.causes import Assessment, Assessments
-from reliability.diagnosis import Finding
-from reliability.models import SILENT_AFTER, Domain, Sample
-from reliability.samples import newest_first
-from reliability.scoring import WINDOW, Evidence, ScoreVerdict, is_weak, judge
-from selfmodel_common.text import fold
+from reliability.diagnosis.assessments import Assessment, Assessments
+from reliability.diagnosis.findings import Finding
+from reliability.domains.samples import newest_first
+from reliability.models import SILENT_AFTER, Domain, Review, Sample
+from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+from reliability.scoring.score import is_weak
+from selfmodel_common.shared.text import fold
+
+NOBODY = "(nobody)"
+
+
+class Scope(NamedTuple):
+    agent_id: int | None = None
+    owner: str = ""  # A name, NOBODY, or empty for anyone.
+
+    def holds(self, domain: Domain) -> bool:
+        return self.agent_id in (None, domain.agent_id) and self.owner in ("", domain.owner or NOBODY)
+
+    def reviews(self) -> QuerySet[Review]:
+        """Those that its next period may start from: they covered all of it, up to when they were held."""
+        covering = Review.objects.filter(Q(agent=None) | Q(agent=self.agent_id), owner__in=["", self.owner])
+        return covering.filter(of_the_past=False).order_by("period_end", "id")
+
+
+EVERYTHING = Scope()
+
 
 FIRST_PERIOD = timedelta(days=7)
 # So that a review held just after another does not find everything silent.

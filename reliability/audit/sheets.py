@@ -11,8 +11,16 @@ from pydantic import BaseModel
 
 from reliability.audit.decisions import Decision, open_decisions
 from reliability.audit.rows import Row, row_for
-from reliability.audit.scope import EVERYTHING, Scope
-from reliability.audit.sections import SECTIONS, Movement, Period, by_section, movements, side_by_side
+from reliability.audit.sections import (
+    EVERYTHING,
+    SECTIONS,
+    Movement,
+    Period,
+    Scope,
+    by_section,
+    movements,
+    side_by_side,
+)
 from reliability.models import Review
 
 _MOST_PEERS = 12

@@ -7,13 +7,14 @@ from typing import Any
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, writing
+from inventory.agents.locking import NO_AGENT, writing
 from inventory.models import Agent
-from reliability.audit import SECTIONS, Period, by_section, movements, period_of, row_for
+from reliability.audit.rows import row_for
+from reliability.audit.sections import SECTIONS, Period, by_section, movements, period_of
 from reliability.channels.messages import Message, enqueue, site_url
 from reliability.models import Channel, Correction
-from reliability.scoring import percent_text
-from selfmodel_common.text import counted, one_line
+from reliability.scoring.score import percent_text
+from selfmodel_common.shared.text import counted, one_line
 
 _MONDAYS_AT = time(9)
 _WEEK = timedelta(days=7)

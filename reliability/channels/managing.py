@@ -9,14 +9,15 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from inventory.agents import NO_AGENT, writing
+from inventory.agents.locking import NO_AGENT, writing
 from inventory.models import Agent
-from reliability import courier
 from reliability.channels.digest import next_digest_time
+from reliability.channels.errors import Undelivered
 from reliability.channels.messages import TEST, Message, enqueue, site_url
+from reliability.channels.sending import Destination, describe
 from reliability.models import Channel
 from selfmodel_common.errors import Conflict, InvalidRequest
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
 
 MAX_URL = 2000
 _SECOND_CLICK = timedelta(minutes=1)
@@ -71,12 +72,12 @@ def _held(channel: Channel) -> Channel | None:
     return Channel.objects.select_for_update().filter(pk=channel.pk).first()
 
 
-def _checked(url: str) -> courier.Destination:
+def _checked(url: str) -> Destination:
     if not url.isprintable() or len(url.encode()) > MAX_URL:
         raise InvalidRequest(f"A URL is one line of at most {MAX_URL:,} characters.", field="url")
     try:
-        return courier.describe(url, allow_private=settings.ALLOW_PRIVATE_URLS)
-    except courier.Undelivered as error:
+        return describe(url, allow_private=settings.ALLOW_PRIVATE_URLS)
+    except Undelivered as error:
         raise InvalidRequest(str(error), field="url") from None
 
 

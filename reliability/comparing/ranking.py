@@ -1,12 +1,12 @@
-"""Which of several rivals is best, if any is."""
+"""Which of several rivals is best, if any is, and the words for that."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from reliability.comparing.lead import Lead, lead_of
-from reliability.comparing.units import Attempt, Work, work_of
+from reliability.comparing.lead import Attempt, Lead, Work, lead_of, work_of
+from selfmodel_common.shared.text import counted
 
 _FEWEST_TO_CONTEND = 10  # Samples. A host that was tried once must not keep the others from a verdict.
 
@@ -57,3 +57,41 @@ def _most_comparable_first(work: Mapping[str, Work]) -> list[str]:
         return sum(len(units) for domain, units in work[name].items() if rivals_in[domain] > 1)
 
     return sorted(work, key=shared_units, reverse=True)
+
+
+def points(share: float) -> int:
+    return round(100 * share)
+
+
+def interval_of(lead: Lead) -> tuple[float, float] | None:
+    if lead.margin is None:
+        return None
+    return max(-1.0, lead.size - lead.margin), min(1.0, lead.size + lead.margin)
+
+
+def reasons_for(ranking: Ranking) -> list[str]:
+    leader, leads = ranking.leader, ranking.leads
+    if not leads:
+        too_few = "There are too few samples to compare."
+        return [too_few if ranking.set_aside else f"Only {leader} has samples, so there is nothing to compare."]
+    other = next(iter(ranking.doubts or leads))
+    sentences = [_against(leader, other, leads[other])]
+    if ranking.set_aside:
+        sentences.append(f"That leaves out {counted(len(ranking.set_aside), 'other')} with too few samples.")
+    return sentences
+
+
+def _against(leader: str, other: str, lead: Lead | None) -> str:
+    if lead is None:
+        return f"{leader} and {other} share no domain."
+    if (interval := interval_of(lead)) is None:
+        return f"{leader} and {other} have too few separate tasks or sessions in the domains that they share."
+    size, (low, high) = points(lead.size), map(points, interval)
+    standing = f"is {'ahead of' if size > 0 else 'behind'} {other} by {counted(abs(size), 'point')}"
+    if size < 0:
+        low, high = -high, -low
+    sentence = f"{leader} {standing if size else f'is level with {other}'} ({low} to {high})"
+    if lead.better + lead.worse <= (1 if lead.matched_on == "domain" else 0):
+        return f"{sentence}."
+    better = counted(lead.better, lead.matched_on) if lead.matched_on else f"{lead.better:,} of its tasks and domains"
+    return f"{sentence}, better on {better} and worse on {lead.worse:,}."

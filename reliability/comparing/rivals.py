@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 from django.db.models import QuerySet
 
 from inventory.models import Agent
-from reliability.comparing.units import Attempt
+from reliability.comparing.lead import Attempt
+from reliability.domains.samples import Samples, newest_first
 from reliability.models import Domain, Sample, decode_labels
-from reliability.samples import Samples, newest_first
 from selfmodel_common.errors import InvalidRequest, NotFound
-from selfmodel_common.text import fold, key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import fold
 
 MOST_SAMPLES = 20_000
 LABEL = "label."

@@ -1,16 +1,18 @@
-"""Who should get this work: the answer that the page and the route share."""
+"""Who should get this work: the answer that the page and the API share, and a quick order of hosts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from inventory.models import Agent
 from reliability.comparing.lead import Lead
-from reliability.comparing.ranking import rank
+from reliability.comparing.ranking import rank, reasons_for
 from reliability.comparing.rivals import LABEL, MOST_SAMPLES, Rival, read_rivals
-from reliability.comparing.wording import reasons_for
+from reliability.domains.samples import newest_first
+from reliability.models import Domain, Sample
 
 MOST_RIVALS = 25
 
@@ -56,3 +58,22 @@ def compare(*, agents: QuerySet[Agent], by: str, domain: str = "") -> Standings:
     order = [ranking.leader, *ranking.leads, *ranking.set_aside]
     rows = [Standing(rivals[name], ranking.leads.get(name), name in ranking.set_aside) for name in order]
     return Standings(rows, ranking.best, [*reasons_for(ranking), *notes])
+
+
+_SAMPLES = 1000
+_DOUBT = 10  # Each host starts with this many average samples, so that one lucky try does not put it first.
+
+
+def host_merits(agent_id: int, domain: Domain | None) -> dict[int, float]:
+    """By host id: how far its latest samples are above the rates of their domains."""
+    samples = Sample.objects.filter(domain=domain) if domain else Sample.objects.filter(agent=agent_id)
+    rows = newest_first(samples.filter(voided=False)).values_list("host", "domain", "success")[:_SAMPLES]
+    results: dict[int, list[bool]] = defaultdict(list)
+    for _, domain_id, success in rows:
+        results[domain_id].append(success)
+    rates = {domain_id: fmean(each) for domain_id, each in results.items()}
+    gains: dict[int, list[float]] = defaultdict(list)
+    for host_id, domain_id, success in rows:
+        if host_id:
+            gains[host_id].append(success - rates[domain_id])
+    return {host_id: round(sum(each) / (len(each) + _DOUBT), 9) for host_id, each in gains.items()}

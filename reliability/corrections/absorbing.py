@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from reliability.corrections.recounting import Brief, briefs_of, by_id
-from reliability.lessons import add_sightings, drop_sightings
+from reliability.corrections.totals import Brief, briefs_of, by_id
+from reliability.domains.samples import newest_first
+from reliability.lessons.sightings import add_sightings, drop_sightings
 from reliability.models import Correction, Domain, Lesson, Sample, Wording
-from reliability.samples import newest_first
-from selfmodel_common.sql import update_instances
+from selfmodel_common.sql.storing import update_instances
 
 _DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved")
 

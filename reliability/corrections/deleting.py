@@ -5,9 +5,9 @@ from django.db.models import Exists, OuterRef
 from inventory.capabilities import capability_key
 from inventory.models import Agent, Gap, Host
 from reliability.corrections.purging import purge
-from reliability.corrections.recounting import recount
+from reliability.corrections.totals import recount
+from reliability.domains.samples import newest_first
 from reliability.models import Correction, Domain, DomainQuerySet, Run, Sample
-from reliability.samples import newest_first
 
 
 def delete_some_of_domains(job: Correction, size: int) -> bool:

@@ -2,13 +2,14 @@
 
 from django.utils import timezone
 
-from inventory.agents import writing
-from reliability.corrections.changes import Signature, changing, hold, log, named, quoted
+from inventory.agents.locking import writing
 from reliability.corrections.jobs import begin, finish, finish_earlier
+from reliability.domains.changes import Signature, changing, hold, log, named, quoted
 from reliability.models import Correction, Domain, DomainName, DomainQuerySet, LogEntry, Trial
 from selfmodel_common.errors import Conflict, InvalidRequest
-from selfmodel_common.sql import insert_instances
-from selfmodel_common.text import clean, counted, key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import clean, counted
+from selfmodel_common.sql.storing import insert_instances
 
 
 def rename_domain(*, domain: Domain, name: str, signature: Signature) -> None:

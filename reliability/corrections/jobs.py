@@ -13,9 +13,11 @@ from functools import partial
 from django.db import connection
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, Pacer, writing
-from reliability.causes import outdate_assessment
-from reliability.corrections import absorbing, deleting, moving, recounting
+from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.pacing import Pacer
+from reliability.corrections import absorbing, deleting, moving
+from reliability.corrections import totals as recounting
+from reliability.diagnosis.assessments import outdate_assessment
 from reliability.models import Correction, Domain
 from selfmodel_common import background
 

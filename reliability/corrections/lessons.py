@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from reliability.corrections.changes import Signature, changing, log, named, quoted
-from reliability.lessons import MAX_LISTED, wording_key
+from reliability.domains.changes import Signature, changing, log, named, quoted
+from reliability.lessons.selection import MAX_LISTED
+from reliability.lessons.shapes import shape_key
+from reliability.lessons.sightings import wording_key
 from reliability.models import Domain, Lesson, LessonQuerySet
-from reliability.shapes import shape_key
 from selfmodel_common.errors import Conflict, InvalidRequest
 
 

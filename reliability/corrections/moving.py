@@ -1,10 +1,10 @@
 """The steps of a merge of domains. Until the last, a sample of either domain may have its lesson in the other."""
 
 from reliability.corrections.absorbing import absorb, empty_some_lessons
-from reliability.corrections.recounting import briefs_of, by_id, move_totals
-from reliability.lessons import wording_key
+from reliability.corrections.totals import briefs_of, by_id, move_totals
+from reliability.domains.samples import newest_first
+from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, Domain, Lesson, LogEntry, Wording
-from reliability.samples import newest_first
 
 
 def merge_some(job: Correction, size: int) -> bool:

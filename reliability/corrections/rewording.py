@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from reliability.corrections.absorbing import absorb
-from reliability.corrections.changes import Signature, changing, hold, log, named, quoted
 from reliability.corrections.jobs import begin, finish, finish_earlier
-from reliability.lessons import wording_key
+from reliability.domains.changes import Signature, changing, hold, log, named, quoted
+from reliability.lessons.shapes import shape_apart, shape_key
+from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, Domain, Lesson
-from reliability.shapes import shape_apart, shape_key
 from selfmodel_common.errors import Conflict, InvalidRequest
-from selfmodel_common.sql import update_instances
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
+from selfmodel_common.sql.storing import update_instances
 
 
 def reword_lesson(*, lesson: Lesson, text: str, signature: Signature) -> None:

@@ -1,10 +1,10 @@
 """Taking samples out of the score, counts, lessons and gaps, and putting them back."""
 
-from reliability.corrections.changes import Signature, changing, hold, log
 from reliability.corrections.jobs import begin, finish, finish_earlier
+from reliability.domains.changes import Signature, changing, hold, log
+from reliability.domains.samples import Samples, newest_first, oldest_first
 from reliability.models import Correction, Domain, pack_ids
-from reliability.samples import Samples, newest_first, oldest_first
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
 
 
 def set_voided(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> int:

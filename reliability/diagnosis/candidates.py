@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from reliability.diagnosis.findings import CapabilityChange, Kind
-from reliability.diagnosis.window import Window, stretches, union
+from reliability.diagnosis.sample_sets import LEAD, Window, hosts_of, stretches, union
 
 # Of many overlapping candidates, one fits a little better by luck. So a more particular explanation has to win by
 # this much log-likelihood: otherwise a bad host is blamed on whatever changed there, and a loss reads as a mere drop.
@@ -149,3 +149,23 @@ def _spells(window: Window) -> Iterator[Candidate]:
     for host, mask in window.hosts.items() if len(window.hosts) > 1 else ():
         for first, last, has_ended in stretches(window.failed, among=mask):
             yield Candidate("spell", host, mask & window.period(first, last if has_ended else -1))
+
+
+_FEWEST_TASKS = 3
+
+
+def complaints(window: Window) -> list[Candidate]:
+    """Each covers the time in which it led the failures of the hosts that complained. The commonest is first."""
+    found = []
+    for capability, named in window.by(lambda each: "" if each.success else each.missing).items():
+        scope = hosts_of(window, named) if named.bit_count() >= LEAD else 0
+        if spans := list(stretches(named, among=scope & window.failed)):
+            mask = scope & window.period(spans[0].first, spans[-1].last)
+            found.append((named.bit_count(), Candidate("complaint", capability, mask)))
+    return [candidate for _, candidate in sorted(found, reverse=True)]
+
+
+def is_widespread(window: Window, cause: Candidate) -> bool:
+    """Whether it is more than the retries of a task or two."""
+    failures = window.within(cause.mask & window.failed)
+    return len({each.origin.task or place for place, each in enumerate(failures)}) >= _FEWEST_TASKS

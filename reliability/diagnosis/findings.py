@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from reliability.scoring import Origin
+from reliability.scoring.clustering import Origin
 
 Kind = Literal["capability", "host", "model", "label", "drop", "rise"]
 

@@ -8,13 +8,12 @@ from datetime import tzinfo
 from itertools import accumulate
 from math import exp, sqrt
 
-from reliability.diagnosis.candidates import Candidate, find_candidates
-from reliability.diagnosis.complaints import complaints, is_widespread
-from reliability.diagnosis.doubts import clustering, is_down_to_tasks, wandering
+from reliability.diagnosis.candidates import Candidate, complaints, find_candidates, is_widespread
+from reliability.diagnosis.confounders import clustering, is_down_to_tasks, wandering
 from reliability.diagnosis.findings import Finding, Observation
+from reliability.diagnosis.sample_sets import Window, around, bits, lowest, union
 from reliability.diagnosis.significance import excess, split, threshold
-from reliability.diagnosis.window import Window, around, bits, lowest, union
-from reliability.diagnosis.wording import FindingWriter
+from reliability.diagnosis.summaries import FindingWriter
 
 ALPHA = 0.01  # For a single test.
 # The level that each family of candidates shares. Drops overlap so much that little of theirs is really spent. Clusters

@@ -3,9 +3,10 @@
 from functools import partial
 
 from reliability.models import Domain
-from selfmodel_common.errors import NotFound
-from selfmodel_common.sql import CompiledQuery, Param, Statement, columns_of, instances_by_key
-from selfmodel_common.text import key_of
+from selfmodel_common.errors import InvalidRequest, NotFound
+from selfmodel_common.names import key_of
+from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
+from selfmodel_common.sql.statements import Statement
 
 _by_key = CompiledQuery(
     lambda: Domain.objects.filter(names__agent=Param("agent_id"), names__key__in=Param("keys")).values_list(
@@ -31,3 +32,20 @@ def get_domain(agent_id: int, name: str) -> Domain:
     if domain := find_domain(agent_id, name):
         return domain
     raise NotFound(f"No domain is named “{name}”.", field="domain")
+
+
+MAX_DOMAINS = 2000  # Less the archived. A sample that revives one of those is never refused, so they need a limit too.
+MAX_WITH_ARCHIVED = 5000
+
+
+def room_for_domains(agent_id: int | None) -> int:
+    domains = Domain.objects.filter(agent=agent_id)
+    return max(0, min(MAX_DOMAINS - domains.unarchived().count(), MAX_WITH_ARCHIVED - domains.count()))
+
+
+def too_many_domains(name: str, position: int | None = None) -> InvalidRequest:
+    message = (
+        f"An agent can have {MAX_DOMAINS:,} domains, or {MAX_WITH_ARCHIVED:,} with the archived, and “{name}” would be "
+        "one more. To archive or delete many at once, open /domains/tidy/ on the dashboard."
+    )
+    return InvalidRequest(message, field="domain", position=position)

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
+from reliability.domains.samples import Samples, newest_first, oldest_first
 from reliability.models import Lesson, Position, Sample
-from reliability.samples import Samples, newest_first, oldest_first
-from selfmodel_common.sql import CompiledQuery, Param, Statement, columns_of, instances_by_key
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
+from selfmodel_common.sql.statements import Statement
 
 _by_key = CompiledQuery(
     lambda: Lesson.objects.filter(wordings__domain=Param("domain_id"), wordings__key__in=Param("keys")).values_list(

@@ -1,8 +1,8 @@
 from django.apps.registry import Apps
 from django.db import migrations
 
-from reliability.shapes import shape_key
-from selfmodel_common.sql import update_rows
+from reliability.lessons.shapes import shape_key
+from selfmodel_common.sql.storing import update_rows
 
 
 def fill(apps: Apps, schema_editor: object) -> None:

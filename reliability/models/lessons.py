@@ -5,7 +5,7 @@ from typing import Self
 from django.db import models
 from django.db.models import F, Q
 
-from reliability.shapes import shape_apart
+from reliability.lessons.shapes import shape_apart
 from selfmodel_common.conditions import holds
 
 _EMPTYING = Q(merging_into__isnull=False)

@@ -12,13 +12,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from inventory.models import Agent, Host, Snapshot
-from reliability import scoring
 from reliability.models.corrections import Correction
 from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
-from reliability.scoring import Evidence, Origin, ScoreVerdict, judge
+from reliability.scoring.clustering import Origin
+from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+from reliability.scoring.score import START, WEAK_BELOW
 from selfmodel_common.conditions import holds
-from selfmodel_common.text import fold
+from selfmodel_common.shared.text import fold
 
 SILENT_AFTER = timedelta(days=30)
 
@@ -47,7 +48,7 @@ def decode_labels(lines: str) -> dict[str, str]:
 # A later sample ends an archiving, with no write of its own.
 _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
-_WEAK = _ACTIVE & Q(score__lt=scoring.WEAK_BELOW)
+_WEAK = _ACTIVE & Q(score__lt=WEAK_BELOW)
 
 # The domain's id and the host's key that a retry of a sample would name, whatever has been merged or deleted since.
 SENT_TO = Coalesce("domain__merging_into", "domain")
@@ -80,7 +81,7 @@ class Domain(models.Model):
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="domains")
     name = models.TextField()
-    score = models.FloatField(default=scoring.START)
+    score = models.FloatField(default=START)
     sample_count = models.PositiveBigIntegerField(default=0)
     success_count = models.PositiveBigIntegerField(default=0)
     recent = models.TextField(help_text="The last 100 results as 0 and 1, oldest first")
@@ -154,7 +155,7 @@ class Domain(models.Model):
 
     def _latest(self) -> tuple[list[bool], list[Origin], bool]:
         samples = self.samples.filter(voided=False).order_by("-occurred_at", "-id")
-        rows = list(samples.values_list("success", "task", "session_id", "undated")[: scoring.WINDOW])[::-1]
+        rows = list(samples.values_list("success", "task", "session_id", "undated")[:WINDOW])[::-1]
         return [row[0] for row in rows], [Origin(fold(row[1]), row[2]) for row in rows], not any(row[3] for row in rows)
 
 

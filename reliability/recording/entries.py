@@ -8,12 +8,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from inventory.models import Host
-from inventory.surveys import snapshot_in_force
+from inventory.surveys.in_force import snapshot_in_force
 from reliability.models import Domain, Lesson, Position, Sample, Totals, encode_labels
 from reliability.recording.runs import runs_named
 from reliability.schemas import ImportedOutcome, Outcome
 from selfmodel_common.ids import new_id
-from selfmodel_common.sql import insert_columns
+from selfmodel_common.sql.storing import insert_columns
 
 _AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url")
 

@@ -7,16 +7,42 @@ from typing import NamedTuple
 
 from inventory.hosts import hosts_by_key, see_host
 from inventory.models import Host
-from reliability.domains import domains_by_key
-from reliability.models import Domain, DomainName
+from reliability.domains.lookup import domains_by_key, room_for_domains, too_many_domains
+from reliability.models import SENT_FROM, SENT_TO, Domain, DomainName, Sample
 from reliability.recording.entries import Entry, Report
-from reliability.recording.limits import room_for_domains, too_many_domains
-from reliability.recording.queries import KnownSample, samples_by_external_id
 from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Conflict
-from selfmodel_common.sql import Statement, insert_instances, run_together
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import fold
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+from selfmodel_common.sql.statements import Statement, run_together
+from selfmodel_common.sql.storing import insert_instances
+
+
+class KnownSample(NamedTuple):
+    id: int
+    domain_id: int
+    success: bool
+    host_key: str | None
+    model: str
+
+    def contradicts(self, other: "KnownSample") -> bool:
+        """Whether the two cannot be one outcome sent twice."""
+        return self._replace(id=0, model=fold(self.model)) != other._replace(id=0, model=fold(other.model))
+
+
+def samples_by_external_id(agent_id: int, ids: set[str]) -> Statement[dict[str, KnownSample]]:
+    return _known_samples.statement(
+        lambda rows: {external_id: KnownSample(*row) for external_id, *row in rows}, agent_id=agent_id, ids=ids
+    )
+
+
+_known_samples = CompiledQuery(
+    lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
+        "external_id", "id", SENT_TO, "success", SENT_FROM, "model"
+    )
+)
 
 
 class _Stored(NamedTuple):

@@ -8,23 +8,25 @@ from operator import attrgetter
 
 from django.utils import timezone
 
-from inventory.agents import writing
+from inventory.agents.locking import writing
 from inventory.capabilities import capability_key
-from inventory.gaps import append_reports
+from inventory.gaps.reporting import append_reports
 from inventory.models import Host
 from inventory.schemas import ReportedGap
-from reliability.lessons import add_sightings, lessons_by_key, wording_key
+from reliability.lessons.shapes import shape_key
+from reliability.lessons.sightings import add_sightings, lessons_by_key, wording_key
 from reliability.models import Domain, Lesson, Totals, Wording, encode_results
 from reliability.recording.entries import Entry, Origin, Report, insert_samples
+from reliability.recording.gap_reports import gap_report_of
 from reliability.recording.matching import entries_for
-from reliability.recording.missing import gap_report_of
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import spread_runs
 from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
-from reliability.scoring import WINDOW, next_score
-from reliability.shapes import shape_key
-from selfmodel_common.sql import insert_instances, run_together
+from reliability.scoring.evidence import WINDOW
+from reliability.scoring.score import next_score
+from selfmodel_common.sql.statements import run_together
+from selfmodel_common.sql.storing import insert_instances
 
 
 def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry]:

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from reliability.domains.samples import newest_first, oldest_first
+from reliability.domains.stretches import forget_stretches
 from reliability.models import Domain, Position, Sample, encode_results
-from reliability.samples import forget_stretches, newest_first, oldest_first
-from reliability.scoring import START, WARM_UP, WINDOW, next_score
-from selfmodel_common.sql import CompiledQuery, Param, update_rows
+from reliability.scoring.evidence import WINDOW
+from reliability.scoring.score import START, WARM_UP, next_score
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+from selfmodel_common.sql.storing import update_rows
 
 END_OF_TIME: Position = (datetime.max.replace(tzinfo=UTC), 0)
 

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from reliability.models import Run
 from reliability.schemas import Outcome
-from selfmodel_common.sql import CompiledQuery, Param, insert_instances
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+from selfmodel_common.sql.storing import insert_instances
 
 _by_key = CompiledQuery(
     lambda: Run.objects.filter(agent=Param("agent_id"), key__in=Param("keys")).values_list("key", "id")

@@ -9,7 +9,7 @@ from datetime import datetime
 from inventory.hosts import see_host
 from inventory.models import Host
 from reliability.models import Domain, Lesson
-from selfmodel_common.sql import Update, update_together
+from selfmodel_common.sql.storing import Update, update_together
 
 _MAX_HELD = 10_000
 

@@ -12,9 +12,10 @@ from statistics import fmean
 
 from django.db.models import Q
 
+from reliability.domains.stretches import Stretch
 from reliability.models import Domain, Lesson, Sample, StoredStretch
-from reliability.samples import Stretch
-from reliability.scoring import START, WINDOW, next_score
+from reliability.scoring.evidence import WINDOW
+from reliability.scoring.score import START, next_score
 from selfmodel_common.transactions import consistent_read
 
 TOLERANCE = 1e-9

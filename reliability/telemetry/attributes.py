@@ -8,8 +8,9 @@ from typing import Any
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 from reliability.schemas import masked_labels
-from selfmodel_common.secret_shapes import mask_url
-from selfmodel_common.text import clean, fitted, masked, one_line, shorten
+from selfmodel_common.names import fitted
+from selfmodel_common.shared.secret_shapes import mask_url, masked
+from selfmodel_common.shared.text import clean, one_line, shorten
 
 Attributes = Mapping[str, Any]
 Facts = dict[str, Any]  # By the names of an outcome's fields.

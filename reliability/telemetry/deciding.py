@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from pydantic import ValidationError
 
-from reliability.domains import find_domain
+from reliability.domains.lookup import find_domain
 from reliability.models import EvaluationRule, SpanFacts, TracedResult
-from reliability.recording import record_each
+from reliability.recording.single_outcomes import record_each
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import Facts, merged
 from reliability.telemetry.extracting import problem_in

@@ -27,7 +27,9 @@ from reliability.telemetry.attributes import (
 )
 from reliability.telemetry.wire import Group, Signal, Unreadable
 from selfmodel_common.api import explain
-from selfmodel_common.text import digest, fitted, masked, shorten
+from selfmodel_common.names import digest, fitted
+from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import shorten
 
 Kind = TracedResult.Kind
 SpanKey = tuple[str, str]  # The ids of the trace and the span.

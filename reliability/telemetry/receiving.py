@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, Caller, Pacer, writing
+from inventory.agents.callers import Caller
+from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.pacing import Pacer
 from reliability.models import EvaluationRule, OtlpExport, SpanFacts, TracedResult
 from reliability.telemetry.deciding import OPEN_FATES, decide
 from reliability.telemetry.extracting import Extract
 from reliability.telemetry.wire import Signal, groups_in, unpacked
 from selfmodel_common.errors import Refusal
-from selfmodel_common.text import digest
+from selfmodel_common.names import digest
 
 KEPT_FOR = timedelta(days=7)
 SPANS_KEPT_FOR = timedelta(days=1)

@@ -1,6 +1,6 @@
 """What a reviewer sets for an agent's telemetry."""
 
-from inventory.agents import writing
+from inventory.agents.locking import writing
 from inventory.models import Agent
 from reliability.models import EvaluationRule
 from selfmodel_common import background

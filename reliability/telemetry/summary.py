@@ -47,7 +47,7 @@ def arrivals(agent: Agent) -> dict[str, Any]:
     return totals | {"problems": list(exports.exclude(problem="").order_by("-received_at")[:_PROBLEMS_SHOWN])}
 
 
-def streams(agent: Agent) -> list[Stream]:
+def streams_of(agent: Agent) -> list[Stream]:
     """The busiest first."""
     rules = {rule.name: rule for rule in agent.evaluation_rules.all()}
     groups = agent.traced_results.values("kind", "name", "fate").annotate(

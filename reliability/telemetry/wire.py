@@ -177,7 +177,7 @@ def _record(parse: Callable[[type[Message], Any], Message], kind: type[Message],
         return Unreadable("is not valid OTLP")
 
 
-def reply(signal: Signal, content_type: str, rejected: int = 0, problem: str = "") -> bytes:
+def reply_body(signal: Signal, content_type: str, rejected: int = 0, problem: str = "") -> bytes:
     message: Any = ExportTraceServiceResponse() if signal == "traces" else ExportLogsServiceResponse()
     if rejected:
         setattr(message.partial_success, "rejected_spans" if signal == "traces" else "rejected_log_records", rejected)
@@ -189,6 +189,6 @@ def reply(signal: Signal, content_type: str, rejected: int = 0, problem: str = "
     )
 
 
-def status(message: str) -> bytes:
+def refusal_body(message: str) -> bytes:
     """The `google.rpc.Status` with which a request in protobuf is refused. Its message is field 2."""
     return bytes(_Layer(second=[message.encode()]).SerializeToString())

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from reliability.models import Sample
 from reliability.templatetags.scores import decimals
-from selfmodel_common.text import shorten
+from selfmodel_common.shared.text import shorten
 from selfmodel_common.times import when
 
 register = template.Library()

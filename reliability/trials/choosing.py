@@ -2,12 +2,13 @@
 
 from itertools import pairwise
 
-from reliability.lessons import groups_of, with_lines
+from reliability.domains.samples import newest_first
+from reliability.lessons.grouping import groups_of, with_lines
+from reliability.lessons.shapes import shape_key
 from reliability.models import SINGLED_OUT, Domain, Lesson, LessonQuerySet, Sample
-from reliability.samples import newest_first
-from reliability.scoring import WINDOW, is_weak
-from reliability.shapes import shape_key
-from selfmodel_common.sql import CompiledQuery, Param
+from reliability.scoring.evidence import WINDOW
+from reliability.scoring.score import is_weak
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 
 MOST_LESSONS = 10
 _MOST_CHOSEN = {False: 5, True: 3}  # Of failures, and of strategies.

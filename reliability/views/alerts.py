@@ -5,13 +5,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inventory.views import reviewers_only
-from reliability.corrections import snooze
+from inventory.views.access import reviewers_only
+from reliability.alerts.lifecycle import snooze
 from reliability.models import Alert, Channel
-from reliability.views.overview_filters import AgentPicker
+from reliability.views.overview import AgentPicker
 from selfmodel_common.errors import NotFound
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
 from selfmodel_common.views import way_back
 
 

@@ -3,15 +3,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from inventory.views import reviewers_may_post
-from reliability.audit import SECTIONS, Sheet, as_markdown, draw_sheet, in_local_time, period_of, record_review
+from inventory.views.access import reviewers_may_post
+from reliability.audit.decisions import in_local_time
+from reliability.audit.markdown import as_markdown
+from reliability.audit.reviews import record_review
+from reliability.audit.sections import SECTIONS, period_of
+from reliability.audit.sheets import Sheet, draw_sheet
 from reliability.models import Review
 from reliability.views.audit_forms import AuditFilter, ReviewForm
 from reliability.views.domain import people
 from selfmodel_common.api import plain_text
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
 from selfmodel_common.views import as_download
 
 _ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4}

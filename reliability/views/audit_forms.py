@@ -6,9 +6,11 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from inventory.views import AgentField
-from reliability.audit import NOBODY, Row, Scope, Sheet
-from reliability.corrections import follow_up
+from inventory.views.forms import AgentField
+from reliability.audit.rows import Row
+from reliability.audit.sections import NOBODY, Scope
+from reliability.audit.sheets import Sheet
+from reliability.corrections.domains import follow_up
 from reliability.models import Domain, LogEntry
 from selfmodel_common.errors import NotFound
 from selfmodel_common.forms import DayField, FilterForm, Form, IdField, LineField, NoteField, TextField

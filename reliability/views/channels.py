@@ -11,8 +11,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from inventory.models import Agent
-from inventory.views import admins_only
-from reliability.channels import MAX_URL, Channel, add_channel, remove_channel, send_test, set_digest
+from inventory.views.access import admins_only
+from reliability.channels.managing import MAX_URL, add_channel, remove_channel, send_test, set_digest
+from reliability.models import Channel
 from selfmodel_common.forms import LineField, OnceForm
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.views import posted

@@ -8,21 +8,14 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from reliability.domains.samples import Samples, cursor_at, newest_first
+from reliability.domains.stretches import LONG_HISTORY, Stretch, stretches_of, stretches_of_domain
 from reliability.models import Position, Sample
-from reliability.samples import (
-    LONG_HISTORY,
-    Samples,
-    Stretch,
-    cursor_at,
-    newest_first,
-    stretches_of,
-    stretches_of_domain,
-)
-from reliability.scoring import START, WEAK_LINE, published
-from reliability.views.marks import Point, Span, marks_in
-from reliability.views.selection import RECENT, Selection
-from selfmodel_common.sql import CompiledQuery, Param
-from selfmodel_common.text import shorten
+from reliability.scoring.score import START, WEAK_LINE, published
+from reliability.views.chart_marks import Point, Span, marks_in
+from reliability.views.sample_selection import RECENT, Selection
+from selfmodel_common.shared.text import shorten
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 
 MOST_DRAWN = 1000
 STRETCHES = 150

@@ -6,8 +6,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent
-from inventory.views import AgentField
-from reliability.comparing import LABEL, Standing, Standings, compare, interval_of, label_names, points
+from inventory.views.forms import AgentField
+from reliability.comparing.ranking import interval_of, points
+from reliability.comparing.rivals import LABEL, label_names
+from reliability.comparing.standings import Standing, Standings, compare
 from reliability.models import Domain
 from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context

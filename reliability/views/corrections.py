@@ -5,17 +5,21 @@ from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
+from django.views.decorators.http import require_safe
 
-from inventory.views import reviewers_only
-from reliability.corrections import Signature, follow_up, rename_domain, set_archived, start_merging, start_voiding
-from reliability.models import Domain
-from reliability.samples import newest_first, with_names
+from inventory.views.access import reviewers_only
+from reliability.corrections.domains import follow_up, rename_domain, set_archived, start_merging
+from reliability.corrections.jobs import finish_if_quick
+from reliability.corrections.voiding import start_voiding
+from reliability.domains.changes import Signature
+from reliability.domains.samples import newest_first, with_names
+from reliability.models import Correction, Domain
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
-from reliability.views.merged import follows_merges, stops_at_merges
-from reliability.views.progress import see_through
+from reliability.views.merge_redirects import follows_merges, stops_at_merges
 from selfmodel_common.forms import Form
-from selfmodel_common.text import counted
+from selfmodel_common.fragments import htmx_of
+from selfmodel_common.shared.text import counted
 from selfmodel_common.views import posted, way_back
 
 _PREVIEW = 10
@@ -104,3 +108,17 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Saved for {domain.name}.")
             return redirect(way_back(request) or domain)
     return render(request, "reliability/follow_up.html", {"domain": domain, "form": form})
+
+
+def see_through(request: HttpRequest, job: Correction, done: str) -> bool:
+    """Finish the correction and say `done`, or else say that it goes on. Returns whether it has ended."""
+    has_ended = finish_if_quick(job)
+    messages.success(request, done if has_ended else "That takes a while. It goes on if you leave this page.")
+    return has_ended
+
+
+@require_safe
+def correction_page(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Correction.objects.defer("packed_ids"), pk=pk)
+    is_poll = (htmx := htmx_of(request)) and not htmx.boosted
+    return render(request, f"reliability/{'parts/under_way' if is_poll else 'correction'}.html", {"job": job})

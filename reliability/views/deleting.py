@@ -10,13 +10,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from inventory.models import Agent, Host
-from inventory.views import admins_only
-from reliability import deletion
+from inventory.views.access import admins_only
+from reliability.corrections.deletion_preview import Losses, losses_of_agent, losses_of_domains, losses_of_host
+from reliability.corrections.deletion_start import start_deleting_agent, start_deleting_domains, start_deleting_host
 from reliability.models import Correction, Domain
-from reliability.views.corrections import signature
+from reliability.views.corrections import see_through, signature
 from reliability.views.forms import DeletionForm
-from reliability.views.merged import stops_at_merges
-from reliability.views.progress import see_through
+from reliability.views.merge_redirects import stops_at_merges
 from reliability.views.tidying import TidyFilter
 from selfmodel_common.forms import IdField
 from selfmodel_common.views import posted
@@ -41,9 +41,9 @@ def _delete_domain(request: HttpRequest, pk: int) -> HttpResponse:
     if not (domain := chosen.staying().first()):
         raise Http404
     form = DeletionForm(posted(request), name=domain.name)
-    start = partial(deletion.start_deleting_domains, agent=domain.agent, domains=chosen)
+    start = partial(start_deleting_domains, agent=domain.agent, domains=chosen)
     return _deleted(request, form, start, "overview") or _ask(
-        request, "domain", form, deletion.losses_of_domains(chosen), domain=domain, agent=domain.agent
+        request, "domain", form, losses_of_domains(chosen), domain=domain, agent=domain.agent
     )
 
 
@@ -60,9 +60,9 @@ def delete_domains(request: HttpRequest) -> HttpResponse:
     if form.is_valid() and agreed.count() > form.cleaned_data["shown"]:
         messages.error(request, "Nothing was deleted, since more domains have joined this group. Look again.")
         return redirect(request.get_full_path())
-    start = partial(deletion.start_deleting_domains, agent=agent, domains=agreed)
+    start = partial(start_deleting_domains, agent=agent, domains=agreed)
     return _deleted(request, form, start, "overview") or _ask(
-        request, "domains", form, deletion.losses_of_domains(chosen), agent=agent, group=filters.group()
+        request, "domains", form, losses_of_domains(chosen), agent=agent, group=filters.group()
     )
 
 
@@ -71,8 +71,8 @@ def delete_host(request: HttpRequest, pk: int) -> HttpResponse:
     if not (host := Host.objects.filter(pk=pk, former_key=None).first()):
         return _gone(request)
     form = DeletionForm(posted(request), name=host.name)
-    return _deleted(request, form, partial(deletion.start_deleting_host, host=host), "hosts") or _ask(
-        request, "host", form, deletion.losses_of_host(host), host=host, samples=host.samples.count()
+    return _deleted(request, form, partial(start_deleting_host, host=host), "hosts") or _ask(
+        request, "host", form, losses_of_host(host), host=host, samples=host.samples.count()
     )
 
 
@@ -83,8 +83,8 @@ def delete_agent(request: HttpRequest, pk: int) -> HttpResponse:
     if not (agent := Agent.objects.filter(pk=pk).first()):
         return _gone(request)
     form = DeletionForm(posted(request), name=agent.name)
-    return _deleted(request, form, partial(deletion.start_deleting_agent, agent=agent), "settings") or _ask(
-        request, "agent", form, deletion.losses_of_agent(agent), agent=agent, is_last=Agent.objects.count() == 1
+    return _deleted(request, form, partial(start_deleting_agent, agent=agent), "settings") or _ask(
+        request, "agent", form, losses_of_agent(agent), agent=agent, is_last=Agent.objects.count() == 1
     )
 
 
@@ -98,7 +98,7 @@ def _deleted(
     return None
 
 
-def _ask(request: HttpRequest, kind: str, form: DeletionForm, losses: deletion.Losses, **about: Any) -> HttpResponse:
+def _ask(request: HttpRequest, kind: str, form: DeletionForm, losses: Losses, **about: Any) -> HttpResponse:
     return render(request, f"reliability/delete_{kind}.html", {"form": form, "losses": losses, **about})
 
 

@@ -7,20 +7,24 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 
-from inventory.views import reviewers_may_post
-from reliability.causes import current_diagnosis, difference_behind, samples_behind
-from reliability.diagnosis import FEWEST_SAMPLES
+from inventory.views.access import reviewers_may_post
+from reliability.diagnosis.assessments import current_diagnosis
+from reliability.diagnosis.candidates import FEWEST_SAMPLES
+from reliability.diagnosis.history import difference_behind, samples_behind
+from reliability.lessons.grouping import leading_lessons
+from reliability.lessons.prompt_block import token_cost
+from reliability.lessons.prompt_parts import for_prompt
 from reliability.models import Domain, Sample
 from reliability.views.chart import trend_of
-from reliability.views.domain_lessons import lessons_context
 from reliability.views.forms import FollowUpForm, OutcomeForm
-from reliability.views.merged import follows_merges
+from reliability.views.merge_redirects import follows_merges
 from reliability.views.record import recorded_message
-from reliability.views.selection import PAGING, PARAMETERS, Selection, samples_context
+from reliability.views.sample_selection import PAGING, PARAMETERS, Selection, samples_context
+from reliability.views.trials import trial_notice
 from selfmodel_common.fragments import Context, Fragment, render_page
+from selfmodel_common.names import key_of
 from selfmodel_common.pagination import paginate
-from selfmodel_common.sql import CompiledQuery, Param
-from selfmodel_common.text import key_of
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.transactions import consistent_read
 from selfmodel_common.views import posted
 
@@ -97,3 +101,13 @@ def _log(request: HttpRequest, domain: Domain) -> Context:
 
 def people() -> list[str]:
     return sorted(name for (name,) in _usernames())
+
+
+def lessons_context(domain: Domain) -> Context:
+    leading = leading_lessons(domain)
+    return {
+        "failures": [(group, lesson) for group, lesson in leading if not group.success],
+        "strategies": [(group, lesson) for group, lesson in leading if group.success],
+        "tokens": token_cost(*for_prompt([domain])),
+        **trial_notice(domain),
+    }

@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent
-from reliability.files import as_csv, as_json_lines
+from reliability.domains.export import as_csv, as_json_lines
 from reliability.models import Domain
 from reliability.views.filters import SampleFilter
 from selfmodel_common.views import as_download

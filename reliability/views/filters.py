@@ -10,13 +10,14 @@ from django import forms
 from django.db.models import Exists, OuterRef, QuerySet
 
 from inventory.models import Host
-from inventory.views import AgentField
+from inventory.views.forms import AgentField
+from reliability.domains.samples import Samples, between, by_capability, narrowed, position_at
 from reliability.models import Lesson, Position, Run
-from reliability.samples import Samples, between, by_capability, narrowed, position_at
 from reliability.views.lesson_forms import GroupField
+from selfmodel_common.conditions import matching
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.forms import FilterForm, IdField, LineField, MomentField
-from selfmodel_common.text import key_of, matching
+from selfmodel_common.names import key_of
 
 
 class CursorField(forms.CharField):

@@ -3,9 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.text import format_lazy
 
-from inventory.views import AgentField
+from inventory.views.forms import AgentField
 from reliability.models import Domain
-from reliability.recording import Entry, record_outcomes
+from reliability.recording.entries import Entry
+from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
 from selfmodel_common.forms import (
     Form,
@@ -17,7 +18,7 @@ from selfmodel_common.forms import (
     PairsField,
     TextField,
 )
-from selfmodel_common.text import key_of
+from selfmodel_common.names import key_of
 from selfmodel_common.times import reader_zone_name
 
 _DETAILS = ("host", "model", "occurred_at", "task", "run", "labels", "url", "note", "voided")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.http import HttpRequest
 
 from reliability.models import DomainQuerySet
-from reliability.scoring import is_weak, percent
+from reliability.scoring.score import is_weak, percent
 from selfmodel_common.fragments import Context
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import fold
+from selfmodel_common.shared.text import fold
 
 _COLUMNS = 12
 _TILES = 32  # One agent's domains need no columns, so they wrap.

@@ -5,8 +5,8 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Host
-from inventory.views import host_context
-from reliability.samples import newest_first, with_names
+from inventory.views.hosts import host_context
+from reliability.domains.samples import newest_first, with_names
 
 
 @require_safe

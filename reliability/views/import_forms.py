@@ -3,7 +3,9 @@ from typing import Any
 from django import forms
 from django.conf import settings
 
-from reliability.files import FORMATS, ImportOptions, Preview
+from reliability.imports.formats.recognising import FORMATS
+from reliability.imports.options import ImportOptions
+from reliability.imports.preview import Preview
 from reliability.models import Import
 from selfmodel_common.forms import DateOrderField, Form, LineField, PairsField
 

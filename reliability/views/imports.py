@@ -5,18 +5,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.timezone import get_default_timezone
 
-from inventory.agents import find_agent
+from inventory.agents.registry import find_agent
 from inventory.models import Agent
-from inventory.views import reviewers_may_post, reviewers_only
-from reliability.files import (
-    ImportOptions,
-    Preview,
-    discard_preview,
-    import_outcomes,
-    read_again,
-    start_import,
-    undo_import,
-)
+from inventory.views.access import reviewers_may_post, reviewers_only
+from reliability.imports.importing import discard_preview, import_outcomes, read_again, start_import, undo_import
+from reliability.imports.options import ImportOptions
+from reliability.imports.preview import Preview
 from reliability.models import Domain, Import, Run
 from reliability.views.import_forms import ImportForm, PreviewForm
 from selfmodel_common.errors import Forbidden

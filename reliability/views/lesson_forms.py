@@ -2,10 +2,10 @@
 
 from django import forms
 
-from inventory.views import AgentField
+from inventory.views.forms import AgentField
 from reliability.models import LessonQuerySet
+from selfmodel_common.conditions import matching
 from selfmodel_common.forms import FilterForm, Form, IdField, LineField, TextField
-from selfmodel_common.text import matching
 
 
 class GroupField(forms.IntegerField):

@@ -10,18 +10,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent
-from inventory.views import reviewers_may_post
-from reliability.corrections import Signature, approve_lessons, reject_lessons
-from reliability.lessons import groups_of, with_lines
+from inventory.views.access import reviewers_may_post
+from reliability.corrections.lessons import approve_lessons, reject_lessons
+from reliability.domains.changes import Signature
+from reliability.lessons.grouping import groups_of, with_lines
+from reliability.lessons.prompt_block import token_cost
+from reliability.lessons.prompt_parts import for_prompt
 from reliability.models import Domain, Lesson, LessonQuerySet
-from reliability.prompts import for_prompt, token_cost
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, LessonFilter
 from reliability.views.trials import trial_notice
 from selfmodel_common.errors import Refusal
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
 
 _SHOWN_OF_A_GROUP = 8
 _COMMONEST_FIRST = (F("count").desc(), F("id").desc())

@@ -3,8 +3,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent, Host
+from reliability.lessons.prompt_block import estimate_tokens, token_cost
+from reliability.lessons.prompt_parts import for_prompt, prompt_block
 from reliability.models import Domain, Trial
-from reliability.prompts import estimate_tokens, for_prompt, prompt_block, token_cost
 from reliability.views.lesson_forms import PromptFilter
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate

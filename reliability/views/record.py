@@ -6,10 +6,11 @@ from django.shortcuts import redirect, render
 from django.utils.html import format_html
 
 from inventory.models import Agent
-from inventory.views import host_names, reviewers_only
+from inventory.views.access import reviewers_only
+from inventory.views.forms import host_names
 from reliability.models import Domain
-from reliability.recording import Entry
-from reliability.scoring import percent
+from reliability.recording.entries import Entry
+from reliability.scoring.score import percent
 from reliability.views.forms import AnyDomainOutcomeForm
 from selfmodel_common.views import posted
 

@@ -2,8 +2,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from reliability.comparing.gate import ruling_on
+from reliability.comparing.runs import Comparison, domains_of, rates_of, run_before, tasks_of, total_of
 from reliability.models import Lesson, Run
-from reliability.runs import Comparison, domains_of, rates_of, ruling_on, run_before, tasks_of, total_of
 from reliability.views.corrections import ticked
 from reliability.views.filters import RunFilter
 from selfmodel_common.fragments import Fragment, render_page

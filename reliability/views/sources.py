@@ -8,13 +8,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent
-from inventory.views import reviewers_may_post, reviewers_only
-from reliability import telemetry
+from inventory.views.access import reviewers_may_post, reviewers_only
 from reliability.models import Import, OtlpExport
+from reliability.telemetry.receiving import KEPT_FOR
+from reliability.telemetry.rules import set_rule, set_trace_url
+from reliability.telemetry.summary import arrivals, streams_of
 from selfmodel_common.forms import Form, LineField
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
 from selfmodel_common.views import posted
 
 
@@ -51,19 +53,19 @@ def telemetry_page(request: HttpRequest, pk: int) -> HttpResponse:
     form = TraceUrlForm(posted(request), initial={"template": agent.trace_url})
     if form.is_valid():
         with form.catching_refusals():
-            telemetry.set_trace_url(agent=agent, template=form.cleaned_data["template"])
+            set_trace_url(agent=agent, template=form.cleaned_data["template"])
             messages.success(request, "Saved.")
             return redirect(request.path)
-    streams = telemetry.streams(agent)
+    streams = streams_of(agent)
     context = {
         "agent": agent,
         "form": form,
-        "days": telemetry.KEPT_FOR.days,
+        "days": KEPT_FOR.days,
         "streams": paginate(request, streams, 50),
         "counted": sum(stream.counted for stream in streams),
         "not_counted": sum(stream.arrived - stream.counted for stream in streams),
     }
-    return render(request, "reliability/telemetry.html", context | telemetry.arrivals(agent))
+    return render(request, "reliability/telemetry.html", context | arrivals(agent))
 
 
 @reviewers_only
@@ -73,7 +75,7 @@ def evaluation_rule(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect("telemetry", pk)
     form = RuleForm(posted(request), initial=agent.evaluation_rules.filter(name=name).values().first() or {})
     if form.is_valid():
-        telemetry.set_rule(agent=agent, name=name, by=request.user.get_username(), **form.cleaned_data)
+        set_rule(agent=agent, name=name, by=request.user.get_username(), **form.cleaned_data)
         messages.success(request, f"Saved for {name}. What has not yet counted is being decided afresh.")
         return redirect("telemetry", pk)
     return render(request, "reliability/evaluation_rule.html", {"agent": agent, "name": name, "form": form})

@@ -9,15 +9,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from inventory.models import Agent
-from inventory.views import AgentField, reviewers_only
-from reliability.corrections import archive_all
+from inventory.views.access import reviewers_only
+from inventory.views.forms import AgentField
+from reliability.corrections.domains import archive_all
+from reliability.domains.lookup import MAX_DOMAINS, MAX_WITH_ARCHIVED
 from reliability.models import SILENT_AFTER, Domain, DomainQuerySet
-from reliability.recording import MAX_DOMAINS, MAX_WITH_ARCHIVED
 from reliability.views.corrections import signature
 from reliability.views.forms import ReasonForm
-from reliability.views.overview_filters import long_silent
+from reliability.views.overview import long_silent
 from selfmodel_common.forms import FilterForm, IdField
-from selfmodel_common.text import counted
+from selfmodel_common.shared.text import counted
 from selfmodel_common.views import posted
 
 _NAMED = 10

@@ -3,28 +3,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from inventory.views import reviewers_only
-from reliability.corrections import Signature
+from inventory.views.access import reviewers_only
+from reliability.domains.changes import Signature
 from reliability.models import Domain, Trial
-from reliability.trials import (
-    MOST_SESSIONS,
-    PROOF,
-    has_lessons_to_try,
-    is_worth_a_trial,
-    progress_of,
-    start_trial,
-    stop_trial,
-    summary_of,
-    untested_lessons,
-    warning_about,
-)
+from reliability.trials.choosing import has_lessons_to_try, is_worth_a_trial, untested_lessons
+from reliability.trials.lifecycle import start_trial, stop_trial
+from reliability.trials.progress import progress_of, summary_of, warning_about
+from reliability.trials.statistics import MOST_SESSIONS, PROOF
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, TrialForm
-from reliability.views.merged import stops_at_merges
+from reliability.views.merge_redirects import stops_at_merges
 from selfmodel_common.errors import Refusal
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
-from selfmodel_common.sql import CompiledQuery, Param
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.views import posted
 
 # Compiled, since every visit to a domain's page asks, and most have none.

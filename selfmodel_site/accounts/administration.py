@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from inventory.agents import configuration_of, configure_agent, ensure_agent
+from inventory.agents.registry import configuration_of, configure_agent, ensure_agent
 from inventory.models import Agent
 from selfmodel_common.views import posted, submission_of
 from selfmodel_site.accounts.connecting import arrivals

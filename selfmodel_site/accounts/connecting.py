@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent
-from inventory.views import AgentField
+from inventory.views.forms import AgentField
 from reliability.models import OtlpExport
 from selfmodel_common.forms import FilterForm, IdField
 from selfmodel_common.fragments import Context, htmx_of
-from selfmodel_common.text import digest
+from selfmodel_common.names import digest
 
 
 class ConnectFilter(FilterForm):

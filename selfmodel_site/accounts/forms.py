@@ -5,7 +5,7 @@ from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, Us
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 
-from inventory.agents import MAX_AGENT_NAME
+from inventory.agents.registry import MAX_AGENT_NAME
 from selfmodel_common.forms import Form, LineField, NoteField
 from selfmodel_site.accounts.people import Role, uses_sign_on
 

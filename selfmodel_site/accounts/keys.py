@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from django.db import Error, OperationalError
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, Caller, writing
+from inventory.agents.callers import Caller
+from inventory.agents.locking import NO_AGENT, writing
 from inventory.models import Agent
-from selfmodel_common.sql import CompiledQuery, Param
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
+from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_site.models import ApiKey
 
 _LAST_USED_PRECISION = timedelta(minutes=1)

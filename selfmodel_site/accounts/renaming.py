@@ -2,11 +2,13 @@
 
 from django.db import IntegrityError
 
-from inventory.agents import checked_agent_name, find_agent, writing
+from inventory.agents.locking import writing
+from inventory.agents.registry import checked_agent_name, find_agent
 from inventory.models import AdminAction, Agent, FormerAgentName
 from reliability.models import Correction, Import
 from selfmodel_common.errors import Conflict
-from selfmodel_common.text import clean, key_of
+from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import clean
 
 
 def rename_agent(*, agent: Agent, name: str, keep_old_names: bool = True, by: str, why: str = "") -> None:

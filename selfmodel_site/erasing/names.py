@@ -7,15 +7,15 @@ from typing import Any
 
 from django.db.models import Model, QuerySet, UniqueConstraint
 
-from inventory.agents import find_agent
+from inventory.agents.registry import find_agent
 from inventory.capabilities import capability_key
 from inventory.models import Agent, FormerAgentName, Gap, Host, Item
-from reliability.corrections import Signature
-from reliability.lessons import wording_key
+from reliability.domains.changes import Signature
+from reliability.lessons.shapes import shape_key
+from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, Domain, DomainName, Import, Lesson, LogEntry, Run, Sample, Trial, Wording
-from reliability.shapes import shape_key
-from reliability.trials import stop_trial
-from selfmodel_common.text import key_of
+from reliability.trials.lifecycle import stop_trial
+from selfmodel_common.names import key_of
 from selfmodel_site.erasing.places import Changes
 from selfmodel_site.erasing.spellings import Unwanted
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from django.db import connection
 
-from inventory.agents import NO_AGENT, Pacer
-from selfmodel_common.sql import update_rows
+from inventory.agents.locking import NO_AGENT
+from inventory.agents.pacing import Pacer
+from selfmodel_common.sql.storing import update_rows
 from selfmodel_site.erasing.names import NAMING, Follower, is_taken, own_key
 from selfmodel_site.erasing.places import Changes, Place, path_to_agent
 from selfmodel_site.erasing.spellings import Unwanted, numbered_mark

@@ -19,11 +19,11 @@ from axes.models import AccessAttempt
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from inventory.agents import NO_AGENT, writing
+from inventory.agents.locking import NO_AGENT, writing
 from inventory.models import AdminAction
 from reliability.models import Import
-from selfmodel_common.secret_shapes import mask
-from selfmodel_common.text import clean, counted, one_line
+from selfmodel_common.shared.secret_shapes import mask
+from selfmodel_common.shared.text import clean, counted, one_line
 from selfmodel_site.erasing.free_space import StillInUse, clear_free_space
 from selfmodel_site.erasing.places import Changes, Place, left_behind, places
 from selfmodel_site.erasing.rewriting import Rewriter

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, get_args, get_type_hints
 
 from inventory.capabilities import NOT_FOUND, NOT_LISTED, SECTIONS, UNAVAILABLE
-from inventory.gaps import VOIDING
-from reliability import audit
-from reliability.diagnosis import Finding
-from reliability.incidents import Cause
+from inventory.gaps.reporting import VOIDING
+from reliability.alerts.rules import Cause
+from reliability.audit.sections import SECTIONS as AUDIT_SECTIONS
+from reliability.diagnosis.findings import Finding
 from reliability.models import Trial, decode_labels, encode_labels
-from reliability.scoring import ScoreVerdict
+from reliability.scoring.evidence import ScoreVerdict
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import one_line
+from selfmodel_common.shared.text import one_line
 
 SHORTEST, LONGEST = 6, 10_000
 MARK = "[erased]"
@@ -31,7 +31,7 @@ _OWN_WORDS = (
     *(word for kind in (Finding, Cause, ScoreVerdict) for word in get_args(get_type_hints(kind)["kind"])),
     *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson")),
     *Trial.State.values,
-    *audit.SECTIONS,
+    *AUDIT_SECTIONS,
     *(NOT_FOUND, NOT_LISTED, f"{UNAVAILABLE}:", VOIDING, MARK),
 )
 

@@ -4,8 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reliability.corrections import finish_if_quick
-from reliability.files import LeaseLost, discard_preview, kept_file, work_on_imports
+from reliability.corrections.jobs import finish_if_quick
+from reliability.imports.importing import discard_preview
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.leases import LeaseLost
+from reliability.imports.pieces import kept_file
 from reliability.models import Correction, Import
 from selfmodel_site.erasing.spellings import Unwanted
 

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from inventory.agents import ensure_agent
-from inventory.gaps import report_gap
+from inventory.agents.registry import ensure_agent
+from inventory.gaps.reporting import report_gap
 from inventory.schemas import ReportedGap, SurveyItem, SurveyReport
-from inventory.surveys import record_survey
+from inventory.surveys.recording import record_survey
 from reliability.models import Domain
-from reliability.recording import record_outcomes
+from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
 from selfmodel_site.management.demo_trials import run_trials
 

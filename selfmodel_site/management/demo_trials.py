@@ -5,14 +5,16 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from inventory.agents import ensure_agent
-from reliability.corrections import Signature
-from reliability.lessons import gets_lessons
+from inventory.agents.registry import ensure_agent
+from reliability.domains.changes import Signature
+from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
-from reliability.recording import record_outcomes
+from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
-from reliability.scoring import is_weak, next_score
-from reliability.trials import MOST_SESSIONS, judge, start_trial
+from reliability.scoring.score import is_weak, next_score
+from reliability.trials.jobs import judge
+from reliability.trials.lifecycle import start_trial
+from reliability.trials.statistics import MOST_SESSIONS
 
 _BEGAN, _ENDED = timedelta(days=24), timedelta(days=5)
 

@@ -9,10 +9,11 @@ from django.core.handlers.base import BaseHandler
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.utils.log import log_response
 
-from reliability.api import POOLED, PendingReceipt, receipts_for
-from reliability.recording import Report, Results
+from reliability.api.outcomes import POOLED, PendingReceipt, receipts_for
+from reliability.recording.entries import Report
+from reliability.recording.single_outcomes import Results
 from reliability.schemas import OutcomeReceipt
-from selfmodel_site.accounts import Callers
+from selfmodel_site.accounts.keys import Callers
 from selfmodel_site.api import api
 
 Recorder = Callable[[Sequence[Report]], Results]

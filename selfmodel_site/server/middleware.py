@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from http import HTTPStatus
 from typing import Any
@@ -11,11 +11,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import resolve_url
 from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.cache import patch_vary_headers
+from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
 
-from reliability.telemetry import MAX_BODY
+from reliability.telemetry.wire import MAX_BODY
 from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge
 from selfmodel_common.fragments import htmx_of
+from selfmodel_common.transactions import reads_consistently
 from selfmodel_common.views import problem_page
 from selfmodel_site.api import error_reply, refuse
 
@@ -114,3 +116,14 @@ def client_address(request: HttpRequest) -> str:
     """Behind the proxy, the address that it added: the last one, which the caller cannot forge."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
     return forwarded.rpartition(",")[2].strip() or str(request.META.get("REMOTE_ADDR", ""))
+
+
+class ConsistentReadMiddleware(MiddlewareMixin):
+    """It calls the view itself, so it must come after every middleware that can refuse one."""
+
+    def process_view(
+        self, request: HttpRequest, view: Callable[..., HttpResponse], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> HttpResponse | None:
+        if request.method == "GET" and getattr(view, "login_required", True):  # Signing in may write on a GET.
+            return reads_consistently(view)(request, *args, **kwargs)
+        return None

@@ -7,8 +7,8 @@ from weakref import WeakValueDictionary
 
 from django.http import HttpRequest
 
-from inventory.agents import ApiRequest
-from reliability.recording import record_in_turn, record_together
+from inventory.agents.callers import ApiRequest
+from reliability.recording.single_outcomes import record_in_turn, record_together
 from selfmodel_site.server.handler import Answer, Handler, Recorder
 
 _MOST_TOGETHER = 50

@@ -14,9 +14,9 @@ from multiprocessing.connection import wait
 import uvicorn
 from django.urls import get_resolver
 
-from selfmodel_site.server.background import start_background
-from selfmodel_site.server.bridge import Bridge
+from selfmodel_site.server.asgi import Bridge
 from selfmodel_site.server.connections import MAX_HEAD, PATIENCE, Connection
+from selfmodel_site.server.jobs import start_background
 from selfmodel_site.spawning import call_with_django
 
 logger = logging.getLogger(__name__)

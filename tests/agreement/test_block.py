@@ -2,10 +2,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selfmodel_client.prompts import composing
 
-from reliability.lessons import RankedTexts
-from reliability.lessons import ranks as ranks_for
-from reliability.prompts import compose
-from reliability.prompts.block import KeptDomain, Parts, WeakDomain
+from reliability.lessons.prompt_block import KeptDomain, Parts, WeakDomain, compose
+from reliability.lessons.selection import RankedTexts
+from reliability.lessons.selection import ranks as ranks_for
 from reliability.schemas import BlockParts
 
 words = st.text("ab #-é🙂", min_size=1, max_size=30)

@@ -3,11 +3,11 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from selfmodel_client.gaps import lines as client_lines
 from selfmodel_client.gaps.gap_file import format_line
-from selfmodel_client.text import one_line
+from selfmodel_client.shared import gap_lines as client_lines
+from selfmodel_client.shared.text import one_line
 
-from inventory.gaps import lines as server_lines
+from selfmodel_common.shared import gap_lines as server_lines
 
 HOST, DAY = "build-01", date(2026, 3, 14)
 

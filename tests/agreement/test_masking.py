@@ -1,21 +1,14 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from selfmodel_client import masking as client
-from selfmodel_client import secret_shapes as clients_copy
 
-from selfmodel_common import secret_shapes as server
 from selfmodel_common.api import web_address
+from selfmodel_common.shared import secret_shapes as server
 from tests.secret_cases import ORDINARY, PW, SECRETS
 
 both = pytest.mark.parametrize("side", [client, server], ids=["client", "server"])
 texts = st.sampled_from([text for text, _ in SECRETS] + ORDINARY)
-
-
-def test_the_two_copies_are_the_same():
-    assert Path(clients_copy.__file__).read_text() == Path(server.__file__).read_text()
 
 
 @both

@@ -3,14 +3,14 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from selfmodel_client import markdown as client_markdown
 from selfmodel_client import text as client_text
 from selfmodel_client.capabilities import need_key
+from selfmodel_client.shared import markdown as client_markdown
 
 from inventory.capabilities import capability_key
-from selfmodel_common import markdown as server_markdown
-from selfmodel_common import text as server_text
 from selfmodel_common.decoding import lines_of
+from selfmodel_common.shared import markdown as server_markdown
+from selfmodel_common.shared import text as server_text
 
 both = pytest.mark.parametrize("side", [client_text, server_text], ids=["client", "server"])
 awkward = st.text(st.sampled_from("aA ßİéeı\u0301\u200b\x1b[m\0\t\r\n\x85#>|-*1.:`"), max_size=12) | st.text(

@@ -9,9 +9,12 @@ import psycopg
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from inventory.agents import ensure_agent, locking, writing, writing_unless_busy
+from inventory.agents import locking
+from inventory.agents.locking import writing, writing_unless_busy
+from inventory.agents.registry import ensure_agent
 from inventory.models import Agent
-from selfmodel_common.sql import query, update_rows
+from selfmodel_common.sql.statements import query
+from selfmodel_common.sql.storing import update_rows
 from selfmodel_common.transactions import consistent_read
 from tests.faults.load import agrees_with_a_replay, is_unavailable, single, stored_ids
 from tests.live import Server, wait_until

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from reliability.files.spool import Spool
+from reliability.imports.spool import Spool
 from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, linux_only, single, stored_ids
 from tests.live import Server
 

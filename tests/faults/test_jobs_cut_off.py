@@ -10,18 +10,23 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.utils import timezone
 
-from inventory.agents import configure_agent
-from reliability.channels import Channel, Message, enqueue
-from reliability.corrections import Signature, set_voided, start_merging
-from reliability.files import ImportOptions, start_import, work_on_imports
-from reliability.lessons import gets_lessons
-from reliability.models import Alert, Domain, Import, Lesson, TracedResult, Trial
-from reliability.recording import disagreements
-from reliability.samples import thinning
-from reliability.telemetry import set_rule
-from reliability.trials import start_trial, watching
+from inventory.agents.registry import configure_agent
+from reliability.channels.messages import Message, enqueue
+from reliability.corrections.domains import start_merging
+from reliability.corrections.voiding import set_voided
+from reliability.domains import stretches as thinning
+from reliability.domains.changes import Signature
+from reliability.imports.importing import start_import
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
+from reliability.lessons.selection import gets_lessons
+from reliability.models import Alert, Channel, Domain, Import, Lesson, TracedResult, Trial
+from reliability.recording.verifying import disagreements
+from reliability.telemetry.rules import set_rule
+from reliability.trials import jobs as watching
+from reliability.trials.lifecycle import start_trial
 from selfmodel_site.models import Submission
-from selfmodel_site.server.background import THREADS
+from selfmodel_site.server.jobs import THREADS
 from tests import otlp
 from tests.cast import catch_up
 

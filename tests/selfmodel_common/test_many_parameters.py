@@ -8,8 +8,10 @@ from datetime import datetime
 import pytest
 from django.db import connection
 
-from reliability.corrections import merge_domains, set_voided
-from reliability.files import ImportOptions, import_outcomes
+from reliability.corrections.domains import merge_domains
+from reliability.corrections.voiding import set_voided
+from reliability.imports.importing import import_outcomes
+from reliability.imports.options import ImportOptions
 from reliability.models import Sample
 from tests import otlp
 from tests.api_cast import SIGNATURE, outcome

@@ -5,10 +5,12 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import Value
 from django.test.utils import CaptureQueriesContext
 
-from inventory.agents import ensure_agent
+from inventory.agents.registry import ensure_agent
 from inventory.models import Agent
 from reliability.models import Run
-from selfmodel_common.sql import CompiledQuery, Param, insert_columns, run_together
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+from selfmodel_common.sql.statements import run_together
+from selfmodel_common.sql.storing import insert_columns
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 NAMED = CompiledQuery(

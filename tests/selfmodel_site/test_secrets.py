@@ -14,8 +14,8 @@ from django.core.management import CommandError, call_command
 from inventory.models import Gap, GapReport
 from reliability.models import Lesson, Sample, TracedResult
 from reliability.schemas import _masked_value
-from selfmodel_common import secret_shapes
 from selfmodel_common.api import _masked_to_fit
+from selfmodel_common.shared import secret_shapes
 from selfmodel_site.logs import KeylessFormatter
 from tests import otlp
 from tests.api_cast import samples

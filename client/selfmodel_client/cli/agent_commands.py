@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from selfmodel_client.cli.commands import DONE, FAILED
 from selfmodel_client.integrations import installing
-from selfmodel_client.text import one_line
+from selfmodel_client.shared.text import one_line
 from selfmodel_client.transport.connection import Connection
 
 

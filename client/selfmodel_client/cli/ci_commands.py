@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.cli.commands import CANNOT_TELL, DONE, FAILED
-from selfmodel_client.text import clean
+from selfmodel_client.shared.text import clean
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import Unreachable
 

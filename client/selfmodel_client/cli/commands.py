@@ -13,7 +13,7 @@ from selfmodel_client.inventory.survey import Surveyed, run_survey
 from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.running import run_and_record
 from selfmodel_client.prompts.fetching import domain_names, fetch_block
-from selfmodel_client.text import clean, counted, one_line
+from selfmodel_client.shared.text import clean, counted, one_line
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery, Receipt, Report

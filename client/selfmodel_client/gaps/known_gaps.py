@@ -7,8 +7,8 @@ from typing import Any, TypedDict
 
 from selfmodel_client.capabilities import need_key
 from selfmodel_client.settings import Settings
+from selfmodel_client.shared.text import fold
 from selfmodel_client.storage import locked, read_state, write_state
-from selfmodel_client.text import fold
 
 
 class KnownGap(TypedDict):

@@ -7,7 +7,8 @@ from selfmodel_client.capabilities import split_need
 from selfmodel_client.gaps import known_gaps
 from selfmodel_client.masking import safe_line
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, shorten
+from selfmodel_client.shared.text import shorten
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.delivery import Report
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from selfmodel_client.shared.text import clean
 from selfmodel_client.storage import write_file
-from selfmodel_client.text import clean, read_text
+from selfmodel_client.text import read_text
 
 BLOCK, GUIDE = "selfmodel", "selfmodel-guide"
 LOADED_CHARS = 20_000  # Of a longer file OpenClaw keeps only the start and the end.

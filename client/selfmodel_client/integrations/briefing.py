@@ -9,7 +9,7 @@ from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.outcomes import turns
 from selfmodel_client.prompts.fetching import domain_names
 from selfmodel_client.settings import CAPABILITIES_FILE, Settings
-from selfmodel_client.text import counted, one_line
+from selfmodel_client.shared.text import counted, one_line
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import ServerError, Unreachable

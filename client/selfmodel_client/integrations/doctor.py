@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from selfmodel_client.integrations.installing import integration, is_installed, missing_parts
 from selfmodel_client.outcomes import turns
 from selfmodel_client.settings import PROGRAMS, Settings
+from selfmodel_client.shared.text import counted
 from selfmodel_client.storage import write_state
-from selfmodel_client.text import counted
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import BadCertificate, ReadOnly, ServerError

@@ -19,7 +19,7 @@ from selfmodel_client.inventory.survey import run_survey
 from selfmodel_client.outcomes import recording
 from selfmodel_client.prompts.fetching import domain_names, fetch_block
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import one_line
+from selfmodel_client.shared.text import one_line
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Delivery, Receipt
 from selfmodel_client.transport.errors import ServerError, Unreachable

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from selfmodel_client.capabilities import Item
 from selfmodel_client.gaps.known_gaps import KnownGap
-from selfmodel_client.markdown import cell, line_start
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import one_line, shorten
+from selfmodel_client.shared.markdown import cell, line_start
+from selfmodel_client.shared.text import one_line, shorten
 
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey

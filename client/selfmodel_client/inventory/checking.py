@@ -25,7 +25,8 @@ from selfmodel_client.inventory.probes import binaries
 from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.settings import Settings
-from selfmodel_client.text import checked_name, one_line
+from selfmodel_client.shared.text import one_line
+from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import NotFound, ServerError, Unreachable

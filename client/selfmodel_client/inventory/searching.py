@@ -7,7 +7,7 @@ from selfmodel_client.inventory import last_survey
 from selfmodel_client.inventory.capabilities_file import item_line
 from selfmodel_client.inventory.probing import Patience
 from selfmodel_client.inventory.survey import survey_again
-from selfmodel_client.text import fold
+from selfmodel_client.shared.text import fold
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.errors import Unreachable
 

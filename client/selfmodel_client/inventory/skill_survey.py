@@ -9,7 +9,8 @@ from pathlib import Path
 from selfmodel_client.capabilities import Item, distinct, make_item
 from selfmodel_client.inventory.probes.skills import TURNED_OFF, Skill
 from selfmodel_client.settings import PROGRAMS
-from selfmodel_client.text import fold, read_text
+from selfmodel_client.shared.text import fold
+from selfmodel_client.text import read_text
 
 # Claude Code cannot be asked. These may be built into it, so a namesake that it would not load is no reason for a no.
 _BUILT_INTO_CLAUDE_CODE = {

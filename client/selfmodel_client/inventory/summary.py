@@ -3,7 +3,7 @@
 from selfmodel_client.capabilities import SECTIONS, Item, by_key, need_key
 from selfmodel_client.inventory.capabilities_file import SEARCH_HINT
 from selfmodel_client.inventory.survey import Surveyed
-from selfmodel_client.text import one_line, shorten
+from selfmodel_client.shared.text import one_line, shorten
 
 MOST_NAMED = 30
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from selfmodel_client.masking import mask_output
+from selfmodel_client.shared.text import one_line, shorten
 from selfmodel_client.shell import missing_programs
-from selfmodel_client.text import one_line, shorten
 
 PATTERN_LENGTH = 200
 

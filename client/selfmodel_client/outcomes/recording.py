@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 from selfmodel_client.gaps import known_gaps
 from selfmodel_client.masking import mask, safe_line
-from selfmodel_client.secret_shapes import mask_label
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, fold, one_line, shorten, shorten_middle
+from selfmodel_client.shared.secret_shapes import mask_label
+from selfmodel_client.shared.text import fold, one_line, shorten
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, shorten_middle
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Receipt, Report, deliver
 

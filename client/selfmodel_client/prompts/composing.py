@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from selfmodel_client.markdown import line_start
-from selfmodel_client.text import counted
+from selfmodel_client.shared.markdown import line_start
+from selfmodel_client.shared.text import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ class Block:
     @property
     def weak_names(self) -> list[str]:
         """As the text spells them."""
-        from selfmodel_client.markdown import line_start
+        from selfmodel_client.shared.markdown import line_start
 
         parts = self.parts or {}
         return [line_start(domain["name"]) for domain in parts.get("domains", []) + parts.get("silent", [])]

@@ -39,7 +39,7 @@ REST_AFTER_TIMEOUT = 10.0
 
 
 def warn_on_stderr(message: str) -> None:
-    from selfmodel_client.text import one_line
+    from selfmodel_client.shared.text import one_line
 
     with suppress(BrokenPipeError):  # A hook may outlive its agent, and still has work to finish.
         print(f"selfmodel: {one_line(message)}", file=sys.stderr)

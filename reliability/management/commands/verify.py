@@ -4,8 +4,8 @@ from django.core.management import BaseCommand, CommandError
 from django.db import Error
 
 from reliability.models import Domain
-from reliability.recording import disagreements
-from selfmodel_common.text import counted, one_line
+from reliability.recording.verifying import disagreements
+from selfmodel_common.shared.text import counted, one_line
 from selfmodel_common.transactions import consistent_read
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
-from inventory.agents import NO_AGENT, writing
-from selfmodel_common.text import fold
+from inventory.agents.locking import NO_AGENT, writing
+from selfmodel_common.shared.text import fold
 from selfmodel_site.accounts.people import Role, save_with_role
 from selfmodel_site.accounts.sign_on.failures import BadAnswer, Failure, NoRole, SwitchedOff, TooManyGroups
 from selfmodel_site.models import Identity

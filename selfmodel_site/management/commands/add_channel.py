@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from inventory.agents import find_agent
-from reliability.channels import add_channel
+from inventory.agents.registry import find_agent
+from reliability.channels.managing import add_channel
 from selfmodel_common.errors import Refusal
 from selfmodel_site.migrating import migrate
 

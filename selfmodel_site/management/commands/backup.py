@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import Error
 
-from selfmodel_common.text import counted, one_line
-from selfmodel_site.backups import back_up
+from selfmodel_common.shared.text import counted, one_line
+from selfmodel_site.backups.saving import back_up
 
 
 class Command(BaseCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from inventory.agents import configuration_of, configure_agent, find_agent
-from selfmodel_common.text import one_line
+from inventory.agents.registry import configuration_of, configure_agent, find_agent
+from selfmodel_common.shared.text import one_line
 from selfmodel_site.migrating import migrate
 
 

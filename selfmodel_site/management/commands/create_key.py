@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from inventory.agents import ensure_agent
+from inventory.agents.registry import ensure_agent
 from selfmodel_common.errors import Refusal
-from selfmodel_site.accounts import issue_key
+from selfmodel_site.accounts.keys import issue_key
 from selfmodel_site.migrating import migrate
 
 

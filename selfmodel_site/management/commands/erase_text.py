@@ -5,8 +5,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from selfmodel_common.errors import Refusal
-from selfmodel_common.text import counted
-from selfmodel_site.erasing import Preview, Unwanted, erase_text, preview_erasing
+from selfmodel_common.shared.text import counted
+from selfmodel_site.erasing.running import Preview, erase_text, preview_erasing
+from selfmodel_site.erasing.spellings import Unwanted
 from selfmodel_site.migrating import migrate
 
 

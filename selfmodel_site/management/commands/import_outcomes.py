@@ -8,7 +8,10 @@ from django.core.management.base import OutputWrapper
 from django.db import OperationalError
 from tqdm import tqdm
 
-from reliability.files import FORMATS, ImportOptions, Preview, Unfinished, import_outcomes, preview_of, with_advice
+from reliability.imports.formats.recognising import FORMATS
+from reliability.imports.importing import Unfinished, import_outcomes, preview_of
+from reliability.imports.options import ImportOptions, with_advice
+from reliability.imports.preview import Preview
 from selfmodel_common.errors import Refusal
 from selfmodel_site.migrating import migrate
 

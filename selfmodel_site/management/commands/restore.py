@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import Error
 
-from selfmodel_common.text import one_line
-from selfmodel_site.backups import restore
+from selfmodel_common.shared.text import one_line
+from selfmodel_site.backups.restoring import restore
 
 
 class Command(BaseCommand):

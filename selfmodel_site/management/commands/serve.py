@@ -8,9 +8,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection, connections
 from django.urls import reverse
 
-from selfmodel_site.accounts import has_admin, issue_setup_token
+from selfmodel_site.accounts.people import has_admin, issue_setup_token
 from selfmodel_site.migrating import migrate
-from selfmodel_site.server import run_workers
+from selfmodel_site.server.workers import run_workers
 
 
 class Command(BaseCommand):

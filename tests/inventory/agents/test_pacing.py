@@ -1,6 +1,7 @@
 import itertools
 
-from inventory.agents import Pacer, pacing
+from inventory.agents import pacing
+from inventory.agents.pacing import Pacer
 from inventory.models import Agent
 
 

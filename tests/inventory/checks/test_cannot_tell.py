@@ -1,8 +1,8 @@
 import pytest
 
 from inventory.checks import log_lacks, rank_approaches
-from inventory.surveys import host_state
-from reliability.causes.history import changes_in_force
+from inventory.surveys.in_force import host_state
+from reliability.diagnosis.history import changes_in_force
 from tests.inventory.cast import HOST, check, inventory, open_gaps, report
 
 

@@ -1,5 +1,6 @@
 from inventory.models import Gap
-from reliability.corrections import Signature, set_voided
+from reliability.corrections.voiding import set_voided
+from reliability.domains.changes import Signature
 from tests.api_cast import outcome, samples
 from tests.inventory.cast import HOST, open_gaps, report, resolve
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reliability.alerts.announcing import announce
+from reliability.alerts.notifications import announce
 from reliability.models import Alert, Channel, Delivery
 from tests.cast import catch_up
 

@@ -8,9 +8,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from bench.alerts import per_thousand, samples_until_told
-from reliability.alerts import announce_alerts, watch_domains
-from reliability.corrections import Signature, merge_domains
-from reliability.files import import_outcomes
+from reliability.alerts.jobs import watch_domains
+from reliability.alerts.notifications import announce_alerts
+from reliability.corrections.domains import merge_domains
+from reliability.domains.changes import Signature
+from reliability.imports.importing import import_outcomes
 from reliability.models import Alert, Channel, Delivery, StoredAssessment
 from tests.cast import Api, Team, at, catch_up
 

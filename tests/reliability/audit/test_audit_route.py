@@ -1,4 +1,4 @@
-from reliability.audit import SECTIONS
+from reliability.audit.sections import SECTIONS
 from tests.api_cast import refusal
 from tests.cast import Api, Team, at
 

@@ -5,7 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from reliability.causes import claim, storing, waiting_domains
+from reliability.diagnosis import assessments as storing
+from reliability.diagnosis.assessments import claim, waiting_domains
 from reliability.models import Alert
 from tests.cast import catch_up
 from tests.reliability.audit.test_review import sections

@@ -7,7 +7,8 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from reliability.audit import NOBODY, finish_review, period_of
+from reliability.audit.reviews import finish_review
+from reliability.audit.sections import NOBODY, period_of
 from reliability.models import LogEntry, Review
 from tests.cast import Api, Team
 from tests.reliability.audit.test_audit_route import listed

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from reliability.models import Review
-from reliability.scoring import Evidence, judge
+from reliability.scoring.evidence import Evidence, judge
 from selfmodel_site.management import demo_data
 from tests.cast import Api, at
 

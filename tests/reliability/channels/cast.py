@@ -1,8 +1,9 @@
 from django.db import transaction
 from django.utils import timezone
 
-from reliability.channels import Channel, Message, enqueue
-from reliability.channels.delivering import claim, deliver
+from reliability.channels.jobs import claim, deliver
+from reliability.channels.messages import Message, enqueue
+from reliability.models import Channel
 
 
 def queue(*numbers):

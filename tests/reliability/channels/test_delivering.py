@@ -4,10 +4,10 @@ import pytest
 from django.db import OperationalError, transaction
 from django.utils import timezone
 
-from reliability import courier
-from reliability.channels import Channel, delivering, forget_orphans, remove_channel, send_test, start_deliveries
-from reliability.channels.delivering import claim, deliver
-from reliability.models import Delivery
+from reliability.channels import jobs as delivering
+from reliability.channels.jobs import claim, deliver, forget_orphans, start_deliveries
+from reliability.channels.managing import remove_channel, send_test
+from reliability.models import Channel, Delivery
 from tests.reliability.channels.cast import queue, try_now
 
 
@@ -104,7 +104,7 @@ def test_the_guard_is_asked_again_at_each_try(channel, receiver, settings):
 
 
 def test_a_restored_channel_sends_nothing(channel, monkeypatch):
-    monkeypatch.delattr(courier, "send")
+    monkeypatch.delattr("reliability.channels.jobs.send")
     Channel.objects.update(url="", signing_secret="")
     queue(1)
     try_now(channel)

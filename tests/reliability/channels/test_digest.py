@@ -4,9 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from reliability.channels import Channel, digest, queue_digests, set_digest
-from reliability.corrections import follow_up
-from reliability.models import Delivery
+from reliability.channels import digest
+from reliability.channels.digest import queue_digests
+from reliability.channels.managing import set_digest
+from reliability.corrections.domains import follow_up
+from reliability.models import Channel, Delivery
 from tests.cast import Api
 
 

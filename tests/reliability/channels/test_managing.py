@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from reliability.channels import Channel
+from reliability.models import Channel
 from selfmodel_site.management.commands import add_channel as command
 from tests.reliability.channels.cast import try_now
 

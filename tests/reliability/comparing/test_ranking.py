@@ -4,7 +4,8 @@ from statistics import stdev
 import pytest
 
 from bench import best
-from reliability.comparing import Attempt, rank
+from reliability.comparing.lead import Attempt
+from reliability.comparing.ranking import rank
 
 
 def tasks(results, domain="work", prefix="task"):

@@ -3,22 +3,19 @@
 import pytest
 from django.db import IntegrityError
 
-from reliability.alerts import watch_domains
-from reliability.alerts.watching import watch
+from reliability.alerts.jobs import watch, watch_domains
 from reliability.api import outcomes
-from reliability.causes import claim
-from reliability.channels import Channel, queue_digests
-from reliability.corrections import (
-    erase_samples,
-    finish,
-    merge_domains,
-    start_merging,
-    start_merging_lessons,
-    start_voiding,
-)
-from reliability.files import exporting
-from reliability.models import Alert, Sample, Trial
-from reliability.trials import start_trial, watch_trials
+from reliability.channels.digest import queue_digests
+from reliability.corrections.domains import merge_domains, start_merging
+from reliability.corrections.jobs import finish
+from reliability.corrections.rewording import start_merging_lessons
+from reliability.corrections.voiding import start_voiding
+from reliability.diagnosis.assessments import claim
+from reliability.domains import export as exporting
+from reliability.imports.undo import erase_samples
+from reliability.models import Alert, Channel, Sample, Trial
+from reliability.trials.jobs import watch_trials
+from reliability.trials.lifecycle import start_trial
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import at, catch_up
 from tests.stepping import fix_steps

@@ -9,8 +9,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from inventory.models import Gap
-from reliability import corrections
-from reliability.corrections import set_voided, start_merging, start_voiding, work_on_corrections
+from reliability.corrections.domains import start_merging
+from reliability.corrections.jobs import finish, work_on_corrections
+from reliability.corrections.lessons import set_retired, write_lesson
+from reliability.corrections.rewording import reword_lesson, start_merging_lessons, start_rewording
+from reliability.corrections.voiding import set_voided, start_voiding
+from reliability.imports.undo import erase_samples
 from reliability.models import Correction, Lesson
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import Api, at
@@ -27,9 +31,9 @@ def made_up(dice, name):
 def curated(api, history):
     api.record_all(history)
     lesson = api.domain("a").lessons.get
-    corrections.set_retired(lesson=lesson(text="retired"), retired=True, signature=SIGNATURE)
-    corrections.reword_lesson(lesson=lesson(text="reworded"), text="in better words", signature=SIGNATURE)
-    corrections.write_lesson(domain=api.domain("a"), success=True, text="by hand", kept=True, signature=SIGNATURE)
+    set_retired(lesson=lesson(text="retired"), retired=True, signature=SIGNATURE)
+    reword_lesson(lesson=lesson(text="reworded"), text="in better words", signature=SIGNATURE)
+    write_lesson(domain=api.domain("a"), success=True, text="by hand", kept=True, signature=SIGNATURE)
     return api
 
 
@@ -41,7 +45,7 @@ def void(api, voided=True):
 
 
 def restore(api):
-    corrections.finish(void(api))
+    finish(void(api))
     return void(api, voided=False)
 
 
@@ -51,12 +55,12 @@ def merge(api):
 
 def merge_lessons(api):
     lessons = list(api.domain("a").lessons.filter(success=False))
-    return corrections.start_merging_lessons(domain=api.domain("a"), lessons=lessons, text="all", signature=SIGNATURE)
+    return start_merging_lessons(domain=api.domain("a"), lessons=lessons, text="all", signature=SIGNATURE)
 
 
 def reword(api):
     lesson = api.domain("a").lessons.get(text="shared")
-    return corrections.start_rewording(lesson=lesson, text="retired", signature=SIGNATURE)
+    return start_rewording(lesson=lesson, text="retired", signature=SIGNATURE)
 
 
 def all_about(api):
@@ -148,7 +152,7 @@ def test_the_background_leaves_a_correction_alone_until_its_lease_lapses(api, vo
 
 
 def test_the_log_counts_only_what_a_void_changed(api, voiding):
-    corrections.erase_samples(list(api.domain().samples.filter(voided=False).values_list("id", flat=True)[:3]))
+    erase_samples(list(api.domain().samples.filter(voided=False).values_list("id", flat=True)[:3]))
     work_on_corrections()
     assert api.domain().log.get().action == "Voided 7 samples"
 

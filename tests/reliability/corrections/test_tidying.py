@@ -1,7 +1,7 @@
 import pytest
 
 from inventory.models import AdminAction
-from reliability.recording import limits
+from reliability.domains import lookup as limits
 from tests.api_cast import outcome
 from tests.cast import Api, at
 

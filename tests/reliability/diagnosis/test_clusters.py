@@ -6,8 +6,10 @@ import pytest
 from bench.diagnosis import measure
 from bench.histories import START, STEP
 from bench.work import CLUSTERED, sessions
-from reliability.diagnosis import Observation, diagnose
-from reliability.scoring import Evidence, Origin, judge
+from reliability.diagnosis.findings import Observation
+from reliability.diagnosis.search import diagnose
+from reliability.scoring.clustering import Origin
+from reliability.scoring.evidence import Evidence, judge
 
 
 def kinds(results_and_tasks):

@@ -7,9 +7,10 @@ import pytest
 
 from bench.diagnosis import STEADY_RATES, measure
 from bench.histories import HOSTS, MODELS, PLANTED_RATES, START, STEP, simulate
-from reliability.diagnosis import CapabilityChange, Finding, Observation, diagnose
+from reliability.diagnosis.findings import CapabilityChange, Finding, Observation
+from reliability.diagnosis.search import diagnose
 from reliability.diagnosis.significance import excess, threshold
-from reliability.scoring import Origin
+from reliability.scoring.clustering import Origin
 
 
 def at(index: int) -> datetime:

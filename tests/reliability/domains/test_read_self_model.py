@@ -1,4 +1,4 @@
-from reliability.corrections import set_archived
+from reliability.corrections.domains import set_archived
 from tests.api_cast import SIGNATURE, outcome, state
 from tests.cast import Api
 

@@ -1,9 +1,11 @@
 import pytest
 
-from inventory.agents import configuration_of, configure_agent
+from inventory.agents.registry import configuration_of, configure_agent
 from inventory.models import Agent
-from reliability.corrections import erase_samples, set_archived, set_kept, set_retired
-from reliability.recording import disagreements
+from reliability.corrections.domains import set_archived
+from reliability.corrections.lessons import set_kept, set_retired
+from reliability.imports.undo import erase_samples
+from reliability.recording.verifying import disagreements
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api
 

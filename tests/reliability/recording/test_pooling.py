@@ -8,11 +8,15 @@ from django.db import IntegrityError, OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from inventory.agents import ensure_agent
+from inventory.agents.registry import ensure_agent
 from inventory.models import GapReport
+from reliability.domains import lookup as limits
 from reliability.models import Domain, Sample
-from reliability.recording import disagreements, limits, record_in_turn, record_together, totals
-from selfmodel_site.accounts import issue_key, keys
+from reliability.recording import totals
+from reliability.recording.single_outcomes import record_in_turn, record_together
+from reliability.recording.verifying import disagreements
+from selfmodel_site.accounts import keys
+from selfmodel_site.accounts.keys import issue_key
 from selfmodel_site.models import ApiKey
 from selfmodel_site.server.handler import Handler
 from tests.cast import at

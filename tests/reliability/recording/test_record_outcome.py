@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from reliability.corrections import set_archived
+from reliability.corrections.domains import set_archived
 from tests.api_cast import SIGNATURE, invalid, outcome, refusal, samples, state
 from tests.cast import at
 

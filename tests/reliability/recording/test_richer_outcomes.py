@@ -3,7 +3,8 @@ import io
 
 import pytest
 
-from reliability.files import exporting, import_outcomes
+from reliability.domains import export as exporting
+from reliability.imports.importing import import_outcomes
 from tests.api_cast import invalid, outcome, refusal, samples, state
 from tests.cast import Api
 

@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from reliability.models import Domain, Lesson
-from reliability.recording import disagreements
+from reliability.recording.verifying import disagreements
 from tests.selfmodel_site.backups.cast import record_history
 
 TICK = timedelta(microseconds=1)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliability.scoring import START, is_weak, next_score, percent, published, recent_scores
+from reliability.scoring.score import START, is_weak, next_score, percent, published, recent_scores
 from tests.api_cast import exact_scores
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from reliability import telemetry
+from reliability.telemetry.receiving import apply_new_rules, decide_overdue, forget_old
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def later(monkeypatch):
     def later(**length):
         then = timezone.now() + timedelta(**length)
         monkeypatch.setattr(timezone, "now", lambda: then)
-        for job in (telemetry.decide_overdue, telemetry.apply_new_rules, telemetry.forget_old):
+        for job in (decide_overdue, apply_new_rules, forget_old):
             job()
 
     return later

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from reliability.domains import lookup as limits
 from reliability.models import OtlpExport, SpanFacts, TracedResult
-from reliability.recording import limits
 from tests.api_cast import samples, state
 from tests.cast import Api
 from tests.otlp import AGENT, CRASHED, JSON, PROTOBUF, evaluation, send, span, verdict

@@ -4,7 +4,7 @@ import zlib
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from reliability.telemetry import MAX_BODY
+from reliability.telemetry.wire import MAX_BODY
 from tests.api_cast import samples
 from tests.otlp import JSON, PROTOBUF, encoded, evaluation, export, send, span, verdict
 

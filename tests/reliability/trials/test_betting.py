@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from bench.lessons import clustered, drifting, overlapping, steady, verdict_of
-from reliability.trials.betting import Result, weigh
+from reliability.trials.statistics import Result, weigh
 
 
 @pytest.mark.parametrize("work", [drifting, clustered, overlapping])

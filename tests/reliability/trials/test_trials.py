@@ -4,13 +4,19 @@ from itertools import count, islice
 import pytest
 from django.utils import timezone
 
-from inventory.agents import configure_agent
-from reliability.corrections import merge_domains, reword_lesson, set_archived, set_kept, set_retired
-from reliability.lessons import gets_lessons
+from inventory.agents.registry import configure_agent
+from reliability.corrections.domains import merge_domains, set_archived
+from reliability.corrections.lessons import set_kept, set_retired
+from reliability.corrections.rewording import reword_lesson
+from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
-from reliability.recording import record_outcomes
+from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import ImportedOutcome
-from reliability.trials import progress, start_trial, stop_trial, untested_lessons, watch_trials, watching
+from reliability.trials import jobs as watching
+from reliability.trials import progress
+from reliability.trials.choosing import untested_lessons
+from reliability.trials.jobs import watch_trials
+from reliability.trials.lifecycle import start_trial, stop_trial
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api, at
 

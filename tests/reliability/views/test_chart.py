@@ -4,13 +4,16 @@ import pytest
 from django.http import QueryDict
 from django.utils import timezone
 
-from reliability.corrections import Signature, follow_up, merge_domains, set_voided
+from reliability.corrections.domains import follow_up, merge_domains
+from reliability.corrections.voiding import set_voided
+from reliability.domains import stretches as thinning
+from reliability.domains.changes import Signature
+from reliability.domains.stretches import store_stretches
 from reliability.models import Domain
-from reliability.recording import disagreements
-from reliability.samples import store_stretches, thinning
-from reliability.scoring import published
+from reliability.recording.verifying import disagreements
+from reliability.scoring.score import published
 from reliability.views import chart
-from reliability.views.selection import Selection
+from reliability.views.sample_selection import Selection
 from selfmodel_site.management import demo_data
 from tests.cast import at
 

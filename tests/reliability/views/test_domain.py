@@ -3,8 +3,10 @@ import re
 
 import pytest
 
-from reliability.causes import storing
-from reliability.corrections import Signature, merge_domains, set_voided
+from reliability.corrections.domains import merge_domains
+from reliability.corrections.voiding import set_voided
+from reliability.diagnosis import assessments as storing
+from reliability.domains.changes import Signature
 from tests.cast import at, catch_up
 
 

@@ -1,9 +1,11 @@
 import pytest
 from django.core.management import call_command
 
-from inventory.agents import find_agent
+from inventory.agents.registry import find_agent
 from inventory.models import AdminAction, Agent
-from reliability.files import ImportOptions, read_again, work_on_imports
+from reliability.imports.importing import read_again
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
 from tests.cast import Api, Team
 from tests.selfmodel_site.erasing.cast import upload
 

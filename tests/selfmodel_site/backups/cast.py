@@ -8,23 +8,28 @@ from datetime import UTC, datetime, timedelta
 from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 
-from inventory.agents import Caller, ensure_agent
-from inventory.gaps import report_gap, resolve_gap
+from inventory.agents.callers import Caller
+from inventory.agents.registry import ensure_agent
+from inventory.gaps.reporting import report_gap, resolve_gap
 from inventory.models import AdminAction
 from inventory.schemas import ReportedGap, SurveyReport
-from inventory.surveys import record_survey
-from reliability.channels import Channel, Message, enqueue
-from reliability.corrections import Signature, set_voided
-from reliability.files import ImportOptions, start_import, work_on_imports
-from reliability.models import Alert, Domain, Review
-from reliability.recording import record_outcomes
-from reliability.samples.thinning import store_next_stretches
+from inventory.surveys.recording import record_survey
+from reliability.channels.messages import Message, enqueue
+from reliability.corrections.voiding import set_voided
+from reliability.domains.changes import Signature
+from reliability.domains.stretches import store_next_stretches
+from reliability.imports.importing import start_import
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
+from reliability.models import Alert, Channel, Domain, Review
+from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
-from reliability.telemetry import apply_new_rules, receive, set_rule
-from reliability.trials import start_trial
-from selfmodel_common.text import key_of
-from selfmodel_site.accounts import issue_key, issue_setup_token
-from selfmodel_site.accounts.people import Role, set_access
+from reliability.telemetry.receiving import apply_new_rules, receive
+from reliability.telemetry.rules import set_rule
+from reliability.trials.lifecycle import start_trial
+from selfmodel_common.names import key_of
+from selfmodel_site.accounts.keys import issue_key
+from selfmodel_site.accounts.people import Role, issue_setup_token, set_access
 from selfmodel_site.models import Identity
 from tests import otlp
 from tests.cast import catch_up

@@ -9,9 +9,14 @@ from django.test import Client
 from openpyxl import Workbook
 
 from inventory.models import Agent
-from reliability.alerts import announce_alerts
-from reliability.corrections import Signature, rename_domain, reword_lesson, write_lesson
-from reliability.files import ImportOptions, start_import, work_on_imports
+from reliability.alerts.notifications import announce_alerts
+from reliability.corrections.domains import rename_domain
+from reliability.corrections.lessons import write_lesson
+from reliability.corrections.rewording import reword_lesson
+from reliability.domains.changes import Signature
+from reliability.imports.importing import start_import
+from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Import
 from selfmodel_site.accounts.renaming import rename_agent
 from tests import full_site, otlp

@@ -2,14 +2,18 @@
 
 import pytest
 
-from inventory.agents import find_agent
+from inventory.agents.registry import find_agent
 from inventory.models import Host
-from reliability.corrections import jobs, merge_lessons, moving, start_merging, start_voiding
-from reliability.deletion import start_deleting_agent, start_deleting_host
-from reliability.lessons import wording_key
+from reliability.corrections import jobs, moving
+from reliability.corrections.deletion_start import start_deleting_agent, start_deleting_host
+from reliability.corrections.domains import start_merging
+from reliability.corrections.rewording import merge_lessons
+from reliability.corrections.voiding import start_voiding
+from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, ImportPiece
-from reliability.trials import start_trial
-from selfmodel_site.erasing import Unwanted, erase_text
+from reliability.trials.lifecycle import start_trial
+from selfmodel_site.erasing.running import erase_text
+from selfmodel_site.erasing.spellings import Unwanted
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api
 from tests.selfmodel_site.erasing.cast import columns_holding, upload

@@ -8,20 +8,23 @@ from django.core.management import CommandError, call_command
 from django.db.models import BinaryField
 from django.utils import timezone
 
-from inventory.agents import find_agent
+from inventory.agents.registry import find_agent
 from inventory.capabilities import capability_key
 from inventory.models import AdminAction
-from reliability.corrections import Signature
-from reliability.files import ImportOptions, start_import
-from reliability.lessons import wording_key
+from reliability.domains.changes import Signature
+from reliability.imports.importing import start_import
+from reliability.imports.options import ImportOptions
+from reliability.lessons.shapes import shape_key
+from reliability.lessons.sightings import wording_key
 from reliability.models import Channel, Correction, Domain, DomainName, Import, ImportPiece, Sample, Wording
-from reliability.recording import disagreements
-from reliability.shapes import shape_key
-from reliability.trials import start_trial
-from selfmodel_common.text import key_of
-from selfmodel_site.erasing import Unwanted, erase_text, preview_erasing, rewriting, running
+from reliability.recording.verifying import disagreements
+from reliability.trials.lifecycle import start_trial
+from selfmodel_common.names import key_of
+from selfmodel_site.erasing import rewriting, running
 from selfmodel_site.erasing.names import OWN_KEYS
 from selfmodel_site.erasing.places import APPS
+from selfmodel_site.erasing.running import erase_text, preview_erasing
+from selfmodel_site.erasing.spellings import Unwanted
 from tests import full_site
 from tests.cast import Api, catch_up
 from tests.selfmodel_site.erasing.cast import SECRET, TRACES, columns_holding, plant, upload, workbook_of

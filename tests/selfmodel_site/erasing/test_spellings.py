@@ -7,10 +7,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from reliability.models import decode_labels, encode_labels
-from selfmodel_common import markdown
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.text import one_line, shorten
-from selfmodel_site.erasing import Unwanted
+from selfmodel_common.shared import markdown
+from selfmodel_common.shared.text import one_line, shorten
+from selfmodel_site.erasing.spellings import Unwanted
 
 ESCAPES = [
     str,

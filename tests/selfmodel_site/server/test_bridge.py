@@ -2,7 +2,7 @@ from io import BytesIO
 
 import pytest
 
-from selfmodel_site.server.bridge import _request_of
+from selfmodel_site.server.asgi import _request_of
 
 
 @pytest.mark.parametrize(("length", "times", "read"), [(900, 1, "text/csv"), (1000, 1, ""), (100, 10, "")])

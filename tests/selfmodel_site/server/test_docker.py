@@ -23,7 +23,10 @@ def test_the_build_context_is_what_the_wheel_needs_and_nothing_else():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     hatch = project["tool"]["hatch"]
     needed = {"pyproject.toml", project["project"]["readme"], *hatch["build"]["targets"]["wheel"]["only-include"]}
-    needed |= {*hatch["metadata"]["hooks"]["requirements_txt"]["files"]}
+    needed |= {
+        *hatch["metadata"]["hooks"]["requirements_txt"]["files"],
+        *hatch["build"]["targets"]["wheel"]["force-include"],
+    }
     first, *rules = (line for line in (ROOT / ".dockerignore").read_text().splitlines() if not line.startswith("#"))
 
     assert first == "*"

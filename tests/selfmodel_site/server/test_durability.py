@@ -2,8 +2,8 @@
 
 from django.db import connection
 
-from inventory.agents import writing
-from selfmodel_common.sql import query
+from inventory.agents.locking import writing
+from selfmodel_common.sql.statements import query
 
 FLUSHING = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}
 

@@ -11,9 +11,9 @@ from django.test import Client
 
 from inventory.models import Agent
 from reliability.models import Channel, Domain, Import, Lesson, Sample
-from selfmodel_site.accounts import issue_setup_token
+from selfmodel_site.accounts.people import issue_setup_token
 from selfmodel_site.models import ApiKey, Submission
-from selfmodel_site.server import repeats
+from selfmodel_site.server import double_submits as repeats
 from tests.cast import PASSWORD
 from tests.forms import filled, hidden_fields
 from tests.live import Server

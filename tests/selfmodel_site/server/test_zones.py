@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
-from reliability.audit import finish_review, period_of
-from reliability.causes import findings_for, recent_history
+from reliability.audit.reviews import finish_review
+from reliability.audit.sections import period_of
 from reliability.channels.digest import next_digest_time
+from reliability.diagnosis.history import findings_for, recent_history
 from reliability.models import Review, Sample
 from tests.cast import at
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from selfmodel_client import __version__
 from selfmodel_client.inventory.probes.process import Finished, conversation, run_briefly
 from selfmodel_client.masking import mask_output
-from selfmodel_client.text import shorten
+from selfmodel_client.shared.text import shorten
 
 TIME_LIMIT = 20.0
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from selfmodel_client.capabilities import SUBCOMMANDS, Item, distinct, make_item
 from selfmodel_client.inventory.probes.process import Finished, run_briefly
 from selfmodel_client.masking import mask_output
+from selfmodel_client.shared.text import clean, shorten
 from selfmodel_client.shell import is_provided_by_shell
-from selfmodel_client.text import clean, shorten
 
 DEFAULTS = (
     *("git", "uv", "pip", "python3", "node", "npm", "docker", "docker-compose", "ffmpeg", "jq", "yq", "curl"),

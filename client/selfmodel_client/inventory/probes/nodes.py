@@ -8,8 +8,8 @@ from typing import Any
 from selfmodel_client.capabilities import Item, distinct, make_item
 from selfmodel_client.inventory.probes.asking import ask_openclaw
 from selfmodel_client.settings import Settings
+from selfmodel_client.shared.text import fold
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.text import fold
 
 REST = 600  # Seconds for which a hook does not ask again.
 

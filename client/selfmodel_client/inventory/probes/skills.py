@@ -9,7 +9,8 @@ from typing import Any
 from selfmodel_client.inventory.probes import frontmatter
 from selfmodel_client.inventory.probes.skill_folders import ONE_LEVEL_ONLY, Found
 from selfmodel_client.settings import PROGRAMS
-from selfmodel_client.text import fold, one_line, read_text
+from selfmodel_client.shared.text import fold, one_line
+from selfmodel_client.text import read_text
 
 DESCRIPTION_LENGTH = 1024
 ONLY_FOR_PEOPLE = "only a person can call it: it is hidden from the model"

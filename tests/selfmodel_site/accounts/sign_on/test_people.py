@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from selfmodel_site.accounts import has_admin, issue_setup_token
+from selfmodel_site.accounts.people import has_admin, issue_setup_token
 from selfmodel_site.accounts.sign_on import identities
 from tests.cast import PASSWORD
 

@@ -15,7 +15,7 @@ from django.test import Client
 from joserfc.jwk import OctKey
 
 from selfmodel_site.accounts.sign_on import provider as calls
-from selfmodel_site.server.bridge import VIEW_THREADS
+from selfmodel_site.server.asgi import VIEW_THREADS
 from tests.live import wait_until
 from tests.selfmodel_site.accounts.sign_on.provider import DISCOVERY, KEY, OTHER_KEY, signed, unpadded
 

@@ -1,0 +1,167 @@
+"""Reading `capability-gaps.md`: lines of `- WHAT | WHY | DATE`, as people and agents write them."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+from dateutil import parser as dates
+
+from .text import fold, one_line
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
+_DATE_CELL = re.compile(
+    r"[(\[*_`]*(?P<label>(?:on|since|date:?) )?(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
+    r"(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|20\d{6}"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[ -](?:of )?{_MONTH}\.?(?:,?[ -]\d{{2,4}})?"
+    rf"|{_MONTH}\.? \d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?)"
+    r"(?:,?(?:T| at | )(?P<time>\d\d?:\d\d[\d:.]*(?: ?[ap]m)?(?: ?(?-i:Z|[A-Z]{3,4}))?(?: ?[+-]\d[\d:]*)?))?"
+    r"[)\]*_`]*[.,;]?(?: (?P<remark>.+))?",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(r"(?!\d\d\.\d\d\.\d\d$)\d{1,3}\.\d\d?\.\d{1,3}")  # 3.10.12, but not 14.03.26.
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_WITH_YEAR = re.compile(r"\d{4}|\d+\D*[A-Za-z]\D*\d|\D+\d+\D+\d{4}")  # 2026-03-14, 14 March 26, March 14, 2026.
+_COMMENT = re.compile(r"^<!--(?s:(?!<!--).)*?-->|<!--(?:(?!<!--).)*?-->", re.MULTILINE)
+_NO_ENTRY = re.compile(r"#.*|>.*|[-*_=|:\s]*")
+_BULLET = re.compile(r"(?!\*\*)(?:[-*+•–—]\s*|\d+[.)]\s+)(?:\[ \]\s+)?")
+_DONE = re.compile(r"\[[xX]\]\s|~~.*~~")
+_PIPE = re.compile(r"(?<!\\)\|")
+_EMPHASIS = re.compile(r"(\*\*|`)([^*`]+)\1")
+_ESCAPE = re.compile(r"\\(?=\|)|(?<=<)\\(?=\\*!--)|^\\(?=[#>\[*`\\])")
+
+
+class GapLine(NamedTuple):
+    number: int
+    what: str
+    why: str
+    day: date | None = None
+    time: str = ""
+    ids: tuple[str, ...] = ()  # Its own, then any that an earlier release may have given it.
+    problem: str = ""  # Why it cannot be reported.
+    ambiguous: bool = False  # Whether that is for want of the order of day and month.
+
+
+class _Entry(NamedTuple):
+    number: int
+    what: str
+    cells: list[str]
+    dated: re.Match[str] | None
+    fenced: bool
+
+
+def read_gap_lines(text: str, host: str, day_first: bool | None = None) -> list[GapLine]:
+    """Every line that is meant as a gap. Without `day_first`, the first date that reads one way settles the rest."""
+    entries = list(_entries(text))
+    if day_first is None:
+        numeric = (_DAY_AND_MONTH.fullmatch(each.dated["day"]) for each in entries if each.dated)
+        day_first = next((int(n[1]) > 12 for n in numeric if n and (int(n[1]) > 12) != (int(n[3]) > 12)), None)
+    repeats: Counter[str] = Counter()
+    lines = []
+    for entry in entries:
+        line = _read(entry, day_first)
+        contents = () if line.problem else dict.fromkeys(_contents(host, entry, line))
+        lines.append(line._replace(ids=tuple(line_id(each, repeats[each]) for each in contents)))
+        repeats.update(list(contents))
+    return lines
+
+
+def _entries(text: str) -> Iterator[_Entry]:
+    text = "\n".join(map(one_line, re.split(r"\r\n?|\n", text)))
+    lines = [line.strip() for line in _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")]
+    fences = [number for number, line in enumerate(lines, 1) if line.startswith("```")]
+    # A model puts a whole file in a fence. Further down, a fence holds an example.
+    pairs = zip(fences[::2], fences[1::2], strict=False)
+    first = next((number for number, line in enumerate(lines, 1) if line), 0)
+    fenced = {number for start, end in pairs if start != first for number in range(start, end)}
+    for number, line in enumerate(lines, 1):
+        bullet = _BULLET.match(line)
+        content = line[bullet.end() if bullet else 0 :].lstrip("| ")
+        if line.startswith("```") or _NO_ENTRY.fullmatch(line) or _DONE.match(content) or not (bullet or "|" in line):
+            continue
+        what, *cells = _PIPE.split(content)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        what = emphasised[2] if (emphasised := _EMPHASIS.fullmatch(what.strip())) else what.strip()
+        if (dated := _date_among(cells)) or not _is_header(what, cells):
+            yield _Entry(number, _ESCAPE.sub("", what), cells, dated, number in fenced)
+
+
+def _date_among(cells: list[str]) -> re.Match[str] | None:
+    last = _DATE_CELL.fullmatch(cells[-1].strip()) if cells else None
+    if not last or _VERSION.fullmatch(last["day"]):
+        return None
+    # Among other words, a date needs its full year and a reason before it.
+    in_a_phrase = last["label"] or last["remark"]
+    return last if not in_a_phrase or (len(cells) > 1 and re.search(r"\d{4}", last["day"])) else None
+
+
+def _is_header(what: str, cells: list[str]) -> bool:
+    """A table's header, or a reminder of the format."""
+    first, second = (fold(cell).strip("*_`<>[]{}") for cell in (what, "".join(cells[:1])))
+    return second in {"why", "reason"} or (first in {"what", "what failed"} and second.startswith("why"))
+
+
+def _read(entry: _Entry, day_first: bool | None) -> GapLine:
+    dated = entry.dated
+    why = f"{_joined(entry.cells[:-1])} {dated['remark'] or ''}".strip() if dated else _joined(entry.cells)
+    line = GapLine(entry.number, entry.what, why)
+    if entry.fenced:
+        return line._replace(problem="it is in a code fence, which marks an example: move it out to report it")
+    if not (entry.what and why):
+        return line._replace(problem="write it as - WHAT | WHY | YYYY-MM-DD")
+    if not dated:
+        return line
+    days = _possible_days(dated["day"], day_first)
+    if len(days) == 1:
+        return line._replace(day=days.pop(), time=dated["time"] or "")
+    doubt = "could be day/month or month/day" if days else "is not a date"
+    return line._replace(problem=f"“{dated['day']}” {doubt}: write it as YYYY-MM-DD", ambiguous=bool(days))
+
+
+def _possible_days(text: str, day_first: bool | None) -> set[date]:
+    days = set()
+    if numeric := _DAY_AND_MONTH.fullmatch(text):
+        first, separator, second, year = numeric.groups()
+        orders = {True: (second, first), False: (first, second)}
+        for order in orders if day_first is None else [day_first]:
+            if len(year) == 4 or separator != "-":  # 14-03-26 could also start with its year.
+                with suppress(ValueError):
+                    days.add(date(int(year if len(year) == 4 else f"20{year}"), *map(int, orders[order])))
+    elif _WITH_YEAR.match(text):
+        with suppress(ValueError, OverflowError):
+            days.add(dates.parse(text).date())
+    return days
+
+
+def _joined(cells: list[str]) -> str:
+    return _ESCAPE.sub("", "|".join(cells).strip())
+
+
+def _contents(host: str, entry: _Entry, line: GapLine) -> Iterator[str]:
+    """What the line's id is made from, and then each other way in which release 1 may have read it."""
+    readings = [(line.why, line.day)]
+    last = "".join(entry.cells[-1:]).strip()
+    if line.day and last != str(line.day):  # A date that it took for part of the reason.
+        readings.append((_joined(entry.cells), None))
+    elif _VERSION.fullmatch(last):  # A version that it took for a date.
+        with suppress(ValueError):
+            readings.append((_joined(entry.cells[:-1]), dates.parse(last).date()))
+    for why, day in readings:
+        yield content_of(host, line.what, why, day)
+        yield content_of(one_line(host), line.what, why, day, str.casefold)
+
+
+def content_of(host: str, what: str, why: str, day: date | None, folded: Callable[[str], str] = fold) -> str:
+    return "\0".join([*map(folded, (host, what, why)), str(day)])
+
+
+def line_id(content: str, repeat: int) -> str:
+    """From the content, so that a file adds nothing twice, yet identical lines in it each count."""
+    return "line-" + hashlib.sha256(f"{content}\0{repeat}".encode()).hexdigest()[:24]

@@ -1,0 +1,66 @@
+"""Assessing the domains that have changed, in the background."""
+
+import time
+from contextlib import suppress
+from copy import copy
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from inventory.agents.locking import NO_AGENT, writing
+from reliability.alerts.lifecycle import follow_incident
+from reliability.diagnosis.assessments import Assessment, Breakdowns, claim, keep, waiting_domains
+from reliability.diagnosis.history import recent_history
+from reliability.domains.changes import changing, settled
+from reliability.models import Alert, Domain, DomainQuerySet
+from selfmodel_common.errors import Conflict, NotFound
+
+# Between looks at one domain: when an alert may open or close, and otherwise.
+_SOON, _AT_LEISURE = timedelta(seconds=2), timedelta(seconds=30)
+_TURN = 0.15  # Seconds of work between rests, so that a busy site still has time for its writes.
+
+
+def watch_domains() -> None:
+    _close_for_inactive_domains()
+    deadline = time.monotonic() + _TURN
+    for domain in _due()[:100]:
+        if time.monotonic() > deadline:
+            break
+        if claim(domain):
+            watch(domain)
+
+
+def watch(domain: Domain) -> None:
+    with suppress(Conflict, NotFound):  # A correction has begun since the domain was read.
+        with settled(domain):
+            history = recent_history(domain)
+        assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
+        stored = getattr(domain, "assessment", None)
+        lost_failures = stored is not None and domain.failure_count < stored.failure_count
+        with changing(copy(domain)):  # The totals that are kept must be those that were assessed.
+            if history and keep(domain, assessment, breakdowns):
+                follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
+
+
+def _due() -> DomainQuerySet:
+    now, alerts = timezone.now(), Alert.objects.open().filter(domain=OuterRef("pk"))
+    has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
+    may_open = has_failed & ~Exists(alerts.filter(news=""))
+    may_close = Exists(alerts) & ~Exists(Domain.objects.weak().filter(pk=OuterRef("pk")))
+    is_due = (
+        Q(assessment=None)
+        | Q(assessment__claimed_at__lte=now - _AT_LEISURE)
+        | Q(assessment__claimed_at__lte=now - _SOON) & (may_open | may_close)
+    )
+    longest_waiting = F("assessment__claimed_at").asc(nulls_first=True)
+    return waiting_domains().filter(is_due).order_by(longest_waiting, "-last_sample_at")
+
+
+def _close_for_inactive_domains() -> None:
+    may_be_active = Domain.objects.active() | Domain.objects.exclude(correction=None)
+    alerts = Alert.objects.open().exclude(Exists(may_be_active.filter(pk=OuterRef("domain"))))
+    if alerts.exists():
+        with writing(NO_AGENT):
+            for alert in alerts.select_for_update().order_by("id"):
+                alert.close("The domain was archived, or all its samples were voided or removed.")

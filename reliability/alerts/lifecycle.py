@@ -1,0 +1,115 @@
+"""Opening, updating, snoozing and closing a domain's one alert."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Max, Q
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from reliability.alerts.rules import RATE, Cause, causes_of, is_news
+from reliability.diagnosis.findings import Finding, Observation
+from reliability.diagnosis.history import HISTORY, findings_for
+from reliability.domains.changes import Signature, changing, log, quoted
+from reliability.domains.samples import oldest_first
+from reliability.lessons.top_failure import top_failure
+from reliability.models import Alert, Domain
+from reliability.scoring.evidence import WINDOW
+from selfmodel_common.shared.text import counted
+
+SAME_INCIDENT = timedelta(days=1)
+
+_CAUSES = TypeAdapter(list[Cause])
+_MOST_CAUSES_TOLD = 3
+_LATELY = 20
+_QUIET_SAMPLES = 50  # A failure that has returned is over after this many without it.
+_SAME_INCIDENT_SAMPLES = 50
+
+
+def follow_incident(
+    domain: Domain, history: Sequence[Observation], findings: Sequence[Finding], *, lost_failures: bool
+) -> None:
+    """`lost_failures` says that some have been voided or deleted since the last call. Call it inside `writing`."""
+    now = timezone.now()
+    alert = domain.alerts.open().select_for_update().first()
+    past = domain.alerts.aggregate(cleared_at=Max("cleared_at"), snoozed_until=Max("snoozed_until"))
+    cleared_at = past["cleared_at"]
+    is_unfounded = bool(alert and lost_failures and not _had_cause(history, alert.heard_until, cleared_at))
+    raised = _CAUSES.validate_python(alert.causes) if alert and not is_unfounded else []
+    causes = causes_of(history, findings, weak=domain.is_weak, raised=raised, cleared_at=cleared_at, now=now)
+    causes += _regressions(domain, history, raised, cleared_at)
+    if causes and causes[0].kind == "weak" and causes[0] not in raised:
+        causes[0] = _with_top_failure(causes[0], domain)
+    if causes:
+        _carry_on(alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history)
+    elif alert and is_unfounded:
+        alert.close("Its failures were voided or removed.")
+    elif alert and not domain.is_weak:
+        has_faded = alert.kind == "finding" and alert.key != RATE and all(each.ongoing for each in findings)
+        lately = [each.success for each in history[-_LATELY:]]
+        counts = f"{sum(lately)} of the last {len(lately)} succeeded."
+        alert.cleared_at = history[-1].occurred_at
+        alert.close(f"It no longer stands out from chance: {counts}" if has_faded else f"It is over: {counts}")
+
+
+def _had_cause(history: Sequence[Observation], at: datetime, cleared_at: datetime | None) -> bool:
+    """Whether the samples that are left would have raised an alert at that time."""
+    then = [each for each in history if each.occurred_at <= at]
+    if len(history) == HISTORY and len(then) < WINDOW:
+        return True  # They have left the history.
+    return bool(then and causes_of(then, findings_for(then), weak=True, raised=[], cleared_at=cleared_at, now=at))
+
+
+def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation]) -> None:
+    is_outgrown = alert.kind == "regression" != causes[0].kind and not _is_down_to_its_regression(alert, history)
+    if not alert.pk or is_outgrown or any(_is_another_trouble(cause, alert, history) for cause in causes):
+        alert.news, alert.news_at, alert.heard_until = Alert.News.OPENED, timezone.now(), history[-1].occurred_at
+    alert.kind, alert.key = causes[0].kind, causes[0].key
+    alert.summary = " ".join(cause.summary for cause in causes[:_MOST_CAUSES_TOLD])
+    alert.causes = _CAUSES.dump_python(causes, mode="json")
+    alert.save()
+
+
+def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observation]) -> bool:
+    """One that began just after the last message is most likely the same trouble, so it waits for a day."""
+    between = sum(alert.heard_until < each.occurred_at < cause.began_at for each in history)
+    is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > SAME_INCIDENT
+    return cause.began_at > alert.heard_until and is_apart
+
+
+def _is_down_to_its_regression(alert: Alert, history: Sequence[Observation]) -> bool:
+    """Whether the retired failure that it told of is most of the latest ones."""
+    text, count = top_failure(alert.domain_id, among=_LATELY) or ("", 0)
+    return quoted(text) in alert.summary and 2 * count > sum(not each.success for each in history[-_LATELY:])
+
+
+def _with_top_failure(cause: Cause, domain: Domain) -> Cause:
+    top = top_failure(domain.pk, among=_LATELY)
+    return cause._replace(summary=f"{cause.summary} Top failure lately, {top[1]}×: {quoted(top[0])}") if top else cause
+
+
+def _regressions(
+    domain: Domain, history: Sequence[Observation], raised: list[Cause], cleared_at: datetime | None
+) -> Iterator[Cause]:
+    """Each retired failure that has returned is raised once, however often it comes after that."""
+    quiet_since = history[-_QUIET_SAMPLES:][0].occurred_at
+    back = domain.lessons.in_use().filter(success=False, retired_at__isnull=False, last_seen__gte=quiet_since)
+    known = {cause.key for cause in raised}
+    for lesson in back.order_by("id"):
+        returns = lesson.samples.filter(
+            Q(undated=False) | ~Q(run=None), voided=False, occurred_at__gt=lesson.retired_at
+        )
+        key, first = f"lesson:{lesson.pk}", oldest_first(returns).values_list("occurred_at", flat=True).first()
+        if first and (key in known or (is_news(first, timezone.now()) and not (cleared_at and first <= cleared_at))):
+            summary = f"A retired failure has returned, {counted(returns.count(), 'time')}: {quoted(lesson.text)}"
+            yield Cause("regression", key, summary, first)
+
+
+def snooze(*, alert: Alert, days: int, by: str) -> None:
+    """With no days, wake it. The snooze passes to any alert of the domain that opens before it ends."""
+    with changing(alert.domain, even_if_busy=True):
+        alerts = alert.domain.alerts.filter(pk__gte=alert.pk)
+        if days and alerts.awake().update(snoozed_until=timezone.now() + timedelta(days)):
+            log(alert.domain, f"Snoozed its alerts for {counted(days, 'day')}", Signature(by, ""))
+        if not days and alerts.filter(snoozed_until__gt=timezone.now()).update(snoozed_until=None):
+            log(alert.domain, "Ended the snooze of its alerts", Signature(by, ""))

@@ -1,0 +1,133 @@
+"""When a domain deserves an alert. It takes strong evidence to open one, and clear evidence to close it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from math import log
+from typing import Literal, NamedTuple
+
+from reliability.diagnosis.findings import Finding, Observation
+from reliability.diagnosis.search import diagnose
+from reliability.scoring.clustering import Part, design_effect, effect_on_rate
+from reliability.scoring.evidence import WINDOW
+from reliability.scoring.score import WEAK_LINE
+
+RATE = "rate"  # The key of turning weak, and of a drop: they are one trouble.
+_NEWS_FOR = timedelta(days=1)
+_EVIDENCE_FOR = timedelta(days=30)
+
+
+class Cause(NamedTuple):
+    kind: Literal["weak", "finding", "regression"]
+    key: str
+    summary: str
+    began_at: datetime
+
+
+def is_news(at: datetime | None, now: datetime) -> bool:
+    return at is not None and at > now - _NEWS_FOR
+
+
+def causes_of(
+    history: Sequence[Observation],
+    findings: Sequence[Finding],
+    *,
+    weak: bool,
+    raised: Sequence[Cause],
+    cleared_at: datetime | None,
+    now: datetime,
+) -> list[Cause]:
+    """The causes that stand, the most telling first.
+
+    `raised` are those of the open alert. `cleared_at` is the time of the latest sample when the last one was over.
+    """
+    # An undated row of a file may be of any age. A run at least was done at the time that it has.
+    timed = [each for each in history if not each.undated or each.in_run]
+    horizon = max(filter(None, [cleared_at, now - _EVIDENCE_FOR]))
+    fresh = [each for each in timed if each.occurred_at > horizon]
+    has_news = any(not each.success and is_news(each.occurred_at, now) for each in fresh[-WINDOW:])
+    known, ongoing = {cause.key: cause for cause in raised}, [finding for finding in findings if finding.ongoing]
+    found: dict[str, Cause] = {}
+    for finding in ongoing:
+        key, began_at = _key(finding), finding.since or history[0].occurred_at
+        if key in known:  # Only a drop can begin anew: the others seem to, as old samples leave the history.
+            began_at = began_at if key == RATE and finding.strong else known[key].began_at
+        elif not (has_news and is_news(finding.last_failure_at, now) and _is_strong(finding, fresh, horizon)):
+            continue
+        found.setdefault(key, Cause("finding", key, finding.summary, began_at))
+    if found:
+        return sorted(found.values(), key=lambda cause: cause.key == RATE)
+    if fall := known.get(RATE):
+        return [] if has_recovered([each for each in timed if each.occurred_at >= fall.began_at]) else [fall]
+    start = start_of_fall(fresh) if weak and has_news else None
+    return [] if start is None else [Cause("weak", RATE, _fall(fresh, start, ongoing), fresh[start].occurred_at)]
+
+
+def _key(finding: Finding) -> str:
+    return RATE if finding.kind == "drop" else f"{finding.kind}:{finding.subject.casefold()}"
+
+
+def _is_strong(finding: Finding, fresh: list[Observation], horizon: datetime) -> bool:
+    """One that reaches back into the last incident, or old history, counts only if the samples since show trouble."""
+    if not finding.strong or (finding.since and finding.since > horizon):
+        return finding.strong
+    return any(each.strong and each.ongoing for each in diagnose(fresh, zone=UTC))
+
+
+def _fall(history: list[Observation], start: int, ongoing: list[Finding]) -> str:
+    poor, before = ([each.success for each in part] for part in (history[start:], history[:start][-WINDOW:]))
+    summary = f"It is weak: {sum(poor):,} of {len(poor):,} succeeded."
+    if len(before) >= len(poor):
+        summary = f"It has turned weak: {sum(poor):,} of {len(poor):,} succeeded, "
+        summary += f"against {100 * sum(before) // len(before)}% before."
+    return " ".join([summary, *(finding.summary for finding in ongoing if finding.kind != "drop")][:2])
+
+
+# A fall is a stretch that fits the first rate better than the second by this much log-likelihood (a CUSUM).
+_POOR, _GOOD, _FALLEN_AT = 0.6, 0.85, 6.0
+_FORGOTTEN_AFTER = 8.0  # A fall that has since been made up by this much is history.
+_MOST_DISCOUNTED = 8  # So that one endless session or one stuck task is told in the end.
+
+_BETTER_RATES = (0.82, 0.9, 0.98)
+_RECOVERED_AT = 7.0
+
+
+def _step(success: bool, rate: float, against: float) -> float:
+    return log(rate / against) if success else log((1 - rate) / (1 - against))
+
+
+def start_of_fall(history: Sequence[Observation]) -> int | None:
+    """Where the poor stretch at the end of the history began, if there is one."""
+    steps = {success: _step(success, _POOR, _GOOD) for success in (True, False)}
+    total = peak = 0.0
+    start = 0
+    for index, observation in enumerate(history):
+        total += steps[observation.success]
+        peak = max(peak, total)
+        if total <= max(0.0, peak - _FORGOTTEN_AFTER):
+            total, peak, start = 0.0, 0.0, index + 1
+    if total < _FALLEN_AT:
+        return None
+    return start if total / min(_clustering(history, start), _MOST_DISCOUNTED) >= _FALLEN_AT else None
+
+
+def _clustering(history: Sequence[Observation], start: int) -> float:
+    results, origins = [each.success for each in history], [each.origin for each in history]
+    if start < len(history) - start:
+        return effect_on_rate(results[start:], origins[start:])
+    share = 1 - start / len(history)
+    return design_effect(
+        [Part(results[:start], origins[:start], -share), Part(results[start:], origins[start:], 1 - share)]
+    )
+
+
+def has_recovered(since_the_fall: Sequence[Observation]) -> bool:
+    """Whether its latest stretch is clearly above the line. More is asked as time goes on, or luck would do it."""
+    needed = _RECOVERED_AT + 2 * log(1 + len(since_the_fall) / 200)
+    for rate in _BETTER_RATES:
+        steps = {success: _step(success, rate, WEAK_LINE) for success in (True, False)}
+        total = 0.0
+        for observation in since_the_fall:
+            total = max(0.0, total + steps[observation.success])
+        if total >= needed:
+            return True
+    return False

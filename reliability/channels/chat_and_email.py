@@ -1,0 +1,151 @@
+"""Sending to chat services and email through Apprise, with users' text kept inert."""
+
+import logging
+import re
+import sys
+from typing import Any
+
+from reliability.channels.errors import Undelivered, explained
+from reliability.channels.sending import Destination, Letter
+
+# Apprise has many more, some of which run programs or write to the desktop. Each of these has its text tested.
+SERVICES = {
+    "mailto": "Email",
+    "mailtos": "Email",
+    "slack": "Slack",
+    "workflow": "Teams",
+    "workflows": "Teams",
+    "discord": "Discord",
+    "gchat": "Google Chat",
+    "mmost": "Mattermost",
+    "mmosts": "Mattermost",
+    "tgram": "Telegram",
+    "ntfy": "ntfy",
+    "ntfys": "ntfy",
+}
+# Who sends, to whom, and through where. Other options read local files, fetch URLs, or turn markup on.
+_OPTIONS = {"to", "from", "name", "reply", "smtp", "mode", "user", "pass", "verify", "channel", "thread", "topic"}
+_OPTIONS |= {"token", "key", "auth", "priority", "api-version", "sp", "sv", "sig", "pa", "route", "tenantid"}
+# The addresses that chat services hand out, which would refuse a webhook of ours.
+_PASTED = re.compile(
+    r"https?://(hooks\.slack(-gov)?\.com|chat\.googleapis\.com|discord(app)?\.com"
+    r"|[\w.-]+\.(logic\.azure\.\w+|api\.powerplatform\.com))(:\d+)?/",
+    re.IGNORECASE,
+)
+_RETIRED_TEAMS = re.compile(r"msteams:|https?://([\w.-]+\.webhook|outlook)\.office(365)?\.com/", re.IGNORECASE)
+_LONGEST_IN_TEAMS = 4000  # Apprise says 1,000, but Teams takes 28 KB.
+_LONGEST_TITLE = 200
+
+
+def serves(url: str) -> bool:
+    """Whether this is anything but a plain webhook."""
+    return bool(_PASTED.match(url) or _RETIRED_TEAMS.match(url)) or _scheme(url) not in {"http", "https"}
+
+
+def describe(url: str) -> tuple[Destination, str]:
+    """Also returns the host, unless it is the service's own."""
+    service, plugin = _load(url)
+    if service == "Email":
+        return Destination(service, ", ".join(address for _, address in plugin.targets)), plugin.smtp_host
+    # Elsewhere, what stands in the host's place is a token.
+    has_host = service in {"Teams", "Mattermost"} or (service == "ntfy" and plugin.mode == "private")
+    host = plugin.host if has_host else ""
+    return Destination(service, host), host
+
+
+def send(url: str, letter: Letter) -> None:
+    service, plugin = _load(url)
+    if service == "Email":
+        plugin.headers["X-Selfmodel-Id"] = letter.id
+        title, text = subject(letter.title), letter.text
+    else:
+        title = chat_text(letter.title[:_LONGEST_TITLE], letter.site)
+        room = _LONGEST_IN_TEAMS if service == "Teams" else plugin.body_maxlen - len(title) - len("**\r\n")
+        text = (teams_text if service == "Teams" else chat_text)(fitted_text(letter.text, room), letter.site)
+    # Apprise's way of turning text into Markdown would put backslashes in our links.
+    source_format = None if service in {"Teams", "Google Chat"} else "text"
+    with _Witness() as witness:
+        if plugin.notify(title=title, body=text, body_format=source_format):
+            return
+    reason = explained(witness.error) if witness.error else Undelivered(f"{service} did not take the message.")
+    if witness.saw_delivery:  # Each further try would repeat it to those who have it.
+        raise Undelivered(f"Only some of the recipients got the message. {reason}", tries=1)
+    raise reason
+
+
+def _scheme(url: str) -> str:
+    return url.partition("://")[0].lower()
+
+
+def _load(url: str) -> tuple[str, Any]:
+    import apprise  # Only now: it takes longer to load than a webhook takes to send.
+
+    if _RETIRED_TEAMS.match(url):
+        raise Undelivered("Teams has retired such connectors. Make a webhook with its Workflows app, and paste that.")
+    if _scheme(url) not in SERVICES and not _PASTED.match(url):
+        raise Undelivered(f"Start the URL with one of: {', '.join(f'{each}://' for each in ['https', *SERVICES])}")
+    parts = apprise.plugins.url_to_dict(url)  # type: ignore[no-untyped-call]
+    if not parts or parts["schema"] not in SERVICES:
+        raise Undelivered("That address is not complete. Copy the whole of it.")
+    if not set(parts["qsd"]) <= _OPTIONS:
+        raise Undelivered(f"The URL has an option that is not allowed. These are: {', '.join(sorted(_OPTIONS))}.")
+    service = SERVICES[parts["schema"]]
+    asset = apprise.AppriseAsset(app_id="Selfmodel", app_desc="Selfmodel", image_url_mask="", image_url_logo="")
+    plugin: Any = apprise.Apprise.instantiate(parts, asset=asset)
+    if plugin is None or (service == "Email" and (plugin.invalid_targets or not plugin.smtp_host)):
+        example = " Try mailtos://USER:PASSWORD@HOST?from=ADDRESS&to=ADDRESS." if service == "Email" else ""
+        raise Undelivered(f"Something that {service} needs is missing from the URL, or is wrong.{example}")
+    return service, plugin
+
+
+class _Witness(logging.Handler):
+    """Apprise answers only yes or no. The rest shows in when it logs: while handling an error, or after a delivery."""
+
+    error: BaseException | None = None
+    saw_delivery = False
+
+    def __enter__(self) -> "_Witness":
+        logging.getLogger("apprise").setLevel(logging.DEBUG)
+        logging.getLogger("apprise").addHandler(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        logging.getLogger("apprise").setLevel(logging.NOTSET)
+        logging.getLogger("apprise").removeHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.error = sys.exception() or self.error
+        self.saw_delivery |= record.levelno == logging.INFO and str(record.msg).startswith("Sent ")
+
+
+# Each chat has its own escapes, and some have none for a mention. A look-alike is inert in all of them.
+_LOOK_ALIKES = str.maketrans("<>[]@*`~|\\_&#", "‹›［］＠∗ˋ∼∣⧵＿＆＃")
+_MARKUP = r"[<>\[\]@*`~|\\]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<!\w)#"
+
+
+def chat_text(text: str, site: str) -> str:
+    """No mention, emphasis or link that hides its address. Links to the site are left whole."""
+    return re.sub(f"({_link_to(site)})|{_MARKUP}", lambda found: found[1] or found[0].translate(_LOOK_ALIKES), text)
+
+
+def teams_text(text: str, site: str) -> str:
+    """A card joins single lines, and may not make a bare address a link."""
+    linked = re.sub(_link_to(site), r"[\g<0>](\g<0>)", chat_text(text, site))
+    return "\n\n".join(filter(None, linked.splitlines()))
+
+
+def fitted_text(text: str, limit: int) -> str:
+    """Cut before the last word, which is the link."""
+    if len(text) <= limit:
+        return text
+    ending = "…\n" + text.split()[-1][: limit // 2]
+    return text[: limit - len(ending)] + ending
+
+
+def subject(title: str) -> str:
+    """A mail program would decode `=?…?=` into any text at all, line breaks too."""
+    return " ".join(title.split()).replace("=?", "= ?")
+
+
+def _link_to(site: str) -> str:
+    return rf"{re.escape(site)}/[\w/?=&%.+~#-]*"

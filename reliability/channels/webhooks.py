@@ -1,0 +1,32 @@
+"""Webhooks, signed as Standard Webhooks specifies."""
+
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+import requests
+from standardwebhooks import Webhook
+
+from reliability.channels.errors import Undelivered
+from reliability.channels.sending import Destination, Letter
+
+
+def describe(url: str) -> tuple[Destination, str]:
+    """Also returns the host."""
+    try:
+        parts = urlsplit(requests.Request("POST", url).prepare().url or "")
+    except ValueError:
+        raise Undelivered("That URL's host or port cannot be read.") from None
+    return Destination("Webhook", parts.netloc.rpartition("@")[2], is_signed=True), parts.hostname or ""
+
+
+def send(url: str, letter: Letter, secret: str) -> None:
+    """The guard raises for any status but success. The reply's body is never read."""
+    now = datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "Selfmodel",
+        "webhook-id": letter.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(letter.id, now, letter.payload),
+    }
+    requests.post(url, letter.payload.encode(), headers=headers, stream=True).close()

@@ -1,0 +1,81 @@
+"""The steps of a void, and the totals that follow when samples leave a domain's history or join it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from reliability.diagnosis.assessments import outdate_assessment
+from reliability.domains.samples import Samples
+from reliability.lessons.sightings import add_sightings, drop_sightings
+from reliability.models import Correction, Domain, Lesson, LogEntry, Position, Sample
+from reliability.recording.gap_reports import void_gap_reports
+from reliability.recording.rescoring import rescore
+from selfmodel_common.shared.text import counted
+from selfmodel_common.sql.storing import update_instances
+
+
+class Brief(NamedTuple):
+    """As much of a sample as the totals need."""
+
+    occurred_at: datetime
+    id: int
+    success: bool
+    voided: bool
+    lesson_id: int | None
+
+    @property
+    def position(self) -> Position:
+        return self.occurred_at, self.id
+
+
+def briefs_of(samples: Samples) -> list[Brief]:
+    return list(map(Brief._make, samples.values_list(*Brief._fields)))
+
+
+def by_id(briefs: Sequence[Brief]) -> Samples:
+    # By id alone: told the domain too, SQLite would walk all of its samples.
+    return Sample.objects.filter(pk__in=[each.id for each in briefs])
+
+
+def void_some(job: Correction, size: int) -> bool:
+    voided, ids = job.kind == Correction.Kind.VOID, job.sample_ids[job.progress : job.progress + size]
+    samples, entry_id = Sample.objects.filter(pk__in=ids), job.subject_id if voided else None
+    job.changed += recount(job.domains.get(), samples, voided=voided, voided_in=entry_id)
+    job.progress += len(ids)
+    if job.progress < job.total:
+        return False
+    entry = LogEntry.objects.filter(pk=job.subject_id or 0)
+    if not job.changed:
+        entry.delete()
+    elif job.changed < job.total:  # Another voiding, or the undoing of an import, got to the others first.
+        entry.update(action=f"{'Voided' if voided else 'Restored'} {counted(job.changed, 'sample')}")
+    return True
+
+
+def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | None = None) -> int:
+    """Void or restore a few samples of this domain. Returns how many changed. Call it inside `writing`."""
+    changing = samples.filter(voided=not voided)
+    if not (briefs := briefs_of(changing)):
+        return 0
+    void_gap_reports(domain, changing, voided=voided)
+    changing.update(voided=voided, voided_in=voided_in, score_after=None)
+    move_totals(domain, briefs, -1 if voided else 1)
+    sightings = defaultdict(list)
+    for each in briefs:
+        if each.lesson_id:
+            sightings[each.lesson_id].append(each.position)
+    lessons = Lesson.objects.in_bulk(sightings).values()
+    for lesson in lessons:
+        (drop_sightings if voided else add_sightings)(lesson, sightings[lesson.pk])
+    update_instances(lessons, Lesson.TOTAL_FIELDS)
+    outdate_assessment(domain)
+    return len(briefs)
+
+
+def move_totals(domain: Domain, briefs: Sequence[Brief], sign: int) -> None:
+    """For samples that have just joined its history (1), with no score yet, or left it (-1)."""
+    domain.sample_count += sign * len(briefs)
+    domain.success_count += sign * sum(each.success for each in briefs)
+    rescore(domain, [each.position for each in briefs])
+    domain.save(update_fields=Domain.TOTAL_FIELDS)

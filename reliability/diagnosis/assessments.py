@@ -1,0 +1,169 @@
+"""A domain's evidence, verdict and findings. The background work stores them, so that pages need not work them out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import F, Q
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from inventory.agents.locking import writing
+from reliability.diagnosis.findings import Finding, Observation
+from reliability.diagnosis.history import HISTORY, evidence_of, findings_for, recent_history
+from reliability.models import Domain, DomainQuerySet, StoredAssessment
+from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+
+
+@dataclass(frozen=True)
+class Assessment:
+    evidence: Evidence
+    verdict: ScoreVerdict | None
+    findings: list[Finding]
+    until: datetime | None  # When the last of its samples occurred.
+
+    @classmethod
+    def of(cls, history: Sequence[Observation], *, weak: bool) -> "Assessment":
+        latest, findings = history[-WINDOW:], findings_for(history)
+        results, origins = [each.success for each in latest], [each.origin for each in latest]
+        verdict = judge(results, weak=weak, origins=origins, dated=not any(each.undated for each in latest))
+        if verdict and verdict.kind == "unclear" and any(finding.ongoing for finding in findings):
+            verdict = None  # The rate alone cannot tell, but the finding can.
+        return cls(evidence_of(latest), verdict, findings, latest[-1].occurred_at if latest else None)
+
+    @property
+    def trouble(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.ongoing), None)
+
+
+_MOST_RATED, _MOST_NAMED = 8, 50
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    worst: list[tuple[str, Evidence]]  # Empty if no sample names one.
+    others: int
+    names: list[str]  # To suggest in a field.
+
+    @classmethod
+    def of(cls, history: Sequence[Observation], by: Literal["host", "model"]) -> "Breakdown":
+        groups: dict[str, list[Observation]] = defaultdict(list)
+        for observation in history:
+            groups[getattr(observation, by)].append(observation)
+
+        def rank(name: str) -> tuple[int, str]:
+            return Evidence(len(groups[name]), sum(each.success for each in groups[name])).percent, name
+
+        names = sorted(groups, key=rank) if any(groups) else []
+        worst = [(name, evidence_of(groups[name])) for name in names[:_MOST_RATED]]
+        return cls(worst, len(names) - len(worst), list(filter(None, names[:_MOST_NAMED])))
+
+
+@dataclass(frozen=True)
+class Breakdowns:
+    sample_count: int
+    since: datetime | None  # Only if the domain may have older samples.
+    by: dict[str, Breakdown]
+
+    @classmethod
+    def of(cls, history: Sequence[Observation]) -> "Breakdowns":
+        since = history[0].occurred_at if len(history) == HISTORY else None
+        return cls(
+            len(history), since, {"host": Breakdown.of(history, "host"), "model": Breakdown.of(history, "model")}
+        )
+
+
+_MOST_MADE_FOR_A_GLANCE = 20
+_FORMAT = TypeAdapter(Assessment)
+_BREAKDOWNS_FORMAT = TypeAdapter(Breakdowns)
+
+
+def waiting_domains() -> DomainQuerySet:
+    """Those that have changed since they were assessed, but for any with a correction half done."""
+    is_current = Q(assessment__sample_count=F("sample_count"), assessment__score=F("score"))
+    changed = Domain.objects.active().filter(Q(assessment=None) | ~is_current, correction=None)
+    return changed.select_related("assessment")
+
+
+def claim(domain: Domain) -> bool:
+    """Take the domain's next assessment for this process, unless another has since the domain was read."""
+    with writing(domain.agent_id):
+        if stored := getattr(domain, "assessment", None):
+            unclaimed = StoredAssessment.objects.filter(pk=stored.pk, claimed_at=stored.claimed_at)
+            return bool(unclaimed.update(claimed_at=timezone.now()))
+        if is_free := Domain.objects.filter(pk=domain.pk, assessment=None).exists():
+            StoredAssessment.objects.create(domain=domain, claimed_at=timezone.now())
+        return is_free
+
+
+def keep(domain: Domain, assessment: Assessment, breakdowns: Breakdowns) -> bool:
+    """Returns False if the domain is gone. Call it inside `writing`."""
+    return bool(
+        StoredAssessment.objects.filter(domain=domain).update(
+            sample_count=domain.sample_count,
+            failure_count=domain.failure_count,
+            score=domain.score,
+            content=_FORMAT.dump_python(assessment, mode="json"),
+            breakdowns=_BREAKDOWNS_FORMAT.dump_python(breakdowns, mode="json"),
+            has_trouble=assessment.trouble is not None,
+        )
+    )
+
+
+def outdate_assessment(*domains: Domain) -> None:
+    """Voiding one old sample and restoring another can leave the count and the score as they were."""
+    StoredAssessment.objects.filter(domain__in=domains).update(sample_count=0)
+
+
+def stored_assessment(domain: Domain) -> Assessment | None:
+    """Select the domain with its `assessment`, or this takes a query."""
+    stored = getattr(domain, "assessment", None)
+    return _FORMAT.validate_python(stored.content) if stored and stored.content else None
+
+
+def current_diagnosis(domain: Domain) -> tuple[Assessment, Breakdowns]:
+    """What is stored, if it has every sample, or else made now."""
+    stored = stored_assessment(domain)
+    if stored and _is_current(domain) and domain.assessment.breakdowns:
+        return stored, _BREAKDOWNS_FORMAT.validate_python(domain.assessment.breakdowns)
+    history = recent_history(domain)
+    return Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
+
+
+class Assessments:
+    """Of domains as they stood at one time. Each is the stored one where that will do."""
+
+    def __init__(self, until: datetime) -> None:
+        self._until = until
+        self._given: dict[int, Assessment] = {}
+        self._made = 0
+        self.skipped: set[int] = set()  # The domains that a glance found nothing for.
+
+    def exact(self, domain: Domain, *, weak: bool) -> Assessment:
+        if domain.pk not in self._given:
+            stored = self._stored(domain)
+            if stored is None or not _is_current(domain):
+                stored = Assessment.of(recent_history(domain, self._until), weak=weak)
+                self._made += 1
+            self._given[domain.pk] = stored
+        return self._given[domain.pk]
+
+    def at_a_glance(self, domain: Domain, *, weak: bool) -> Assessment | None:
+        """Once a few have had to be made, one that lacks the latest samples will do, or else none."""
+        if self._made < _MOST_MADE_FOR_A_GLANCE:
+            return self.exact(domain, weak=weak)
+        if stored := self._given.get(domain.pk) or self._stored(domain):
+            self._given[domain.pk] = stored
+        else:
+            self.skipped.add(domain.pk)
+        return stored
+
+    def _stored(self, domain: Domain) -> Assessment | None:
+        stored = stored_assessment(domain)
+        return stored if stored and stored.until and stored.until < self._until else None
+
+
+def _is_current(domain: Domain) -> bool:
+    return (domain.assessment.sample_count, domain.assessment.score) == (domain.sample_count, domain.score)

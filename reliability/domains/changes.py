@@ -1,0 +1,72 @@
+"""The transaction in which a person changes a domain, and the log entry that it leaves."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from inventory.agents.locking import writing
+from reliability.models import Correction, Domain, DomainQuerySet, Lesson, LogEntry, Trial
+from selfmodel_common.errors import Conflict, NotFound
+from selfmodel_common.shared.text import clean, counted, shorten
+from selfmodel_common.transactions import consistent_read
+
+
+class Signature(NamedTuple):
+    by: str
+    why: str
+
+
+@contextmanager
+def changing(domain: Domain, *others: Domain | Lesson | Trial, even_if_busy: bool = False) -> Iterator[None]:
+    """Hold the agent's lock, with these objects read afresh under it."""
+    with writing(domain.agent_id):
+        try:
+            for stored in (domain, *others):
+                stored.refresh_from_db()
+        except (Domain.DoesNotExist, Lesson.DoesNotExist, Trial.DoesNotExist):
+            raise NotFound("Someone has just merged or deleted this. Reload the page.") from None
+        if domain.correction and not even_if_busy:
+            raise _busy(domain)
+        yield
+
+
+@contextmanager
+def settled(domain: Domain) -> Iterator[None]:
+    """Read the domain as it is at one moment. Raises Conflict if a correction is then half done."""
+    with consistent_read():
+        _refuse_busy(Domain.objects.filter(pk=domain.pk))
+        yield
+
+
+def hold(domains: DomainQuerySet, kind: Correction.Kind, title: str, **fields: Any) -> Correction:
+    """Store a correction, which has the domains to itself until it ends. Call it inside `writing`."""
+    _refuse_busy(domains)
+    job = Correction.objects.create(kind=kind, title=title, **fields)
+    domains.update(correction=job)
+    return job
+
+
+def _refuse_busy(domains: DomainQuerySet) -> None:
+    if busy := domains.exclude(correction=None).first():
+        raise _busy(busy)
+
+
+def _busy(domain: Domain) -> Conflict:
+    assert domain.correction
+    title, percent = domain.correction.title, domain.correction.percent
+    return Conflict(f"{quoted(domain.name)} is busy. {title} is {percent}% done. Try again when that has ended.")
+
+
+def log(domain: Domain, action: str, signature: Signature, **about: object) -> LogEntry:
+    """`about` may name the entry's `trial` or `merged_id`."""
+    return domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why), **about)
+
+
+def named(lessons: Sequence[str]) -> str:
+    return quoted(lessons[0]) if len(lessons) == 1 else counted(len(lessons), "lesson")
+
+
+def quoted(text: str) -> str:
+    return f"“{shorten(text, 120)}”"

@@ -1,0 +1,104 @@
+"""Streaming samples as CSV or JSON Lines, oldest first, in a form that imports again."""
+
+import csv
+import io
+import json
+import re
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+from reliability.domains.samples import Samples, as_item, oldest_first, with_names
+from reliability.models import Sample, decode_labels
+from reliability.schemas import SampleItem
+from selfmodel_common.shared.text import fold
+from selfmodel_common.transactions import consistent_read
+
+_CHUNK = 1000
+_INCOMPLETE = "This export is incomplete: samples were deleted while it was being sent. Download it again."
+_MAX_LABEL_COLUMNS = 200
+
+
+class IncompleteExport(Exception):
+    """It cuts the download off, so that no client takes it for a whole one."""
+
+
+def as_json_lines(samples: Samples) -> Iterator[str]:
+    def write(items: list[SampleItem]) -> str:
+        return "".join(f"{item.model_dump_json(exclude_none=True)}\n" for item in items)
+
+    with consistent_read():
+        return _stream(_ids_of(samples), write)
+
+
+def as_csv(samples: Samples) -> Iterator[str]:
+    with consistent_read():
+        ids, names = _ids_of(samples), _label_names(samples)
+    fields = [field.alias or name for name, field in SampleItem.model_fields.items() if name != "labels"]
+    more = ["labels"] if names is None else [f"label.{name}" for name in names.values()]
+    # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
+    header = "\ufeff" + ",".join(fields) + ("," + _csv_text([more]) if more else "\r\n")
+    return chain([header], _stream(ids, lambda items: _csv_text(_cells(item, names) for item in items)))
+
+
+def _ids_of(samples: Samples) -> Sequence[int]:
+    """The rows are settled at the start, so that a merge cannot move any of them out of the download."""
+    return array("q", oldest_first(samples).values_list("id", flat=True).iterator())
+
+
+def _label_names(samples: Samples) -> dict[str, str] | None:
+    """By their folded form. None if they are too many to have a column each."""
+    names: dict[str, str] = {}
+    for lines in samples.exclude(label_lines="").order_by().values_list("label_lines", flat=True).iterator():
+        for name in decode_labels(lines):
+            names.setdefault(fold(name), name)
+        if len(names) > _MAX_LABEL_COLUMNS:
+            return None
+    return dict(sorted(names.items()))
+
+
+def _cells(item: SampleItem, label_names: dict[str, str] | None) -> list[str]:
+    values = list(item.model_dump(mode="json", exclude={"labels"}).values())
+    if label_names is None:
+        values.append(json.dumps(item.labels, ensure_ascii=False))
+    else:
+        labels = {fold(name): value for name, value in item.labels.items()}
+        values += map(labels.get, label_names)
+    return list(map(_cell, values))
+
+
+def _stream(ids: Sequence[int], write: Callable[[list[SampleItem]], str]) -> Iterator[str]:
+    """Fetch each chunk with its own short read, so that a slow download holds nothing open in the database."""
+    for start in range(0, len(ids), _CHUNK):
+        wanted = list(ids[start : start + _CHUNK])
+        with consistent_read():
+            items = [as_item(sample) for sample in oldest_first(with_names(Sample.objects.filter(pk__in=wanted)))]
+        if len(items) < len(wanted):
+            yield f"{_INCOMPLETE}\n"
+            raise IncompleteExport(_INCOMPLETE)
+        yield write(items)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return disarm(value)
+    return "" if value is None else str(value).lower()
+
+
+def _csv_text(rows: Iterable[list[str]]) -> str:
+    text = io.StringIO()
+    # All quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a text.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()
+
+
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+
+
+def disarm(cell: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula. `rearm` undoes it exactly."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def rearm(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

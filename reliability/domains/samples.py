@@ -1,0 +1,140 @@
+"""Ordering, filtering, paging and listing samples, for the pages, the exports and the API."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import Field, Func, QuerySet
+from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual
+
+from inventory.capabilities import capability_key
+from inventory.surveys.holdings import snapshots_having, snapshots_lacking
+from reliability.models import Position, Run, Sample
+from reliability.schemas import SampleItem
+from reliability.scoring.score import published
+from selfmodel_common.conditions import matching
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.names import key_of
+from selfmodel_common.sql.compiled import Param
+
+Samples = QuerySet[Sample]
+
+
+class _Pair(Func):
+    """SQL's `(a, b)`. Comparing (time, id) pairs takes one index seek, however many samples share a time."""
+
+    function = ""
+    output_field = Field()
+
+
+def newest_first(samples: Samples, before: Position | tuple[Param, Param] | None = None) -> Samples:
+    if before:
+        samples = samples.filter(LessThan(_Pair("occurred_at", "id"), _Pair(*before)))
+    return samples.order_by("-occurred_at", "-id")
+
+
+def oldest_first(samples: Samples, after: Position | tuple[Param, Param] | None = None) -> Samples:
+    if after:
+        samples = samples.filter(GreaterThan(_Pair("occurred_at", "id"), _Pair(*after)))
+    return samples.order_by("occurred_at", "id")
+
+
+def between(samples: Samples, start: Position | None, end: Position | None) -> Samples:
+    """Both ends are included."""
+    for lookup, position in ((GreaterThanOrEqual, start), (LessThanOrEqual, end)):
+        if position:
+            samples = samples.filter(lookup(_Pair("occurred_at", "id"), _Pair(*position)))
+    return samples
+
+
+def narrowed(samples: Samples, *, task: str = "", run: str = "", label: str = "") -> Samples:
+    """`label` is NAME=VALUE, or a name alone for any value."""
+    if task:
+        samples = samples.filter(matching(task, "task", whole=True))
+    if run:
+        samples = samples.filter(run__in=list(Run.objects.filter(key=key_of(run))))
+    if label:
+        name, _, value = map(str.strip, label.partition("="))
+        samples = samples.filter(matching(f"\n{name}={value}\n" if value else f"\n{name}=", "label_lines"))
+    return samples
+
+
+def by_capability(samples: Samples, *, has: str = "", lacks: str = "", missing: str = "") -> Samples:
+    """Those whose host had or lacked a capability at the time, or the failures that say that it is missing."""
+    for need, snapshots_for in ((has, snapshots_having), (lacks, snapshots_lacking)):
+        if need:
+            surveyed = set(samples.exclude(snapshot=None).values_list("snapshot", flat=True).distinct())
+            samples = samples.filter(snapshot__in=snapshots_for(need, surveyed))
+    if missing:
+        spellings = samples.exclude(missing="").values_list("missing", flat=True).distinct()
+        same = [each for each in spellings if capability_key(each) == capability_key(missing)]
+        samples = samples.filter(success=False, missing__in=same)
+    return samples
+
+
+_EPOCH = datetime(1800, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+OLDEST = "0-0"
+
+
+def cursor_at(position: Position) -> str:
+    return f"{(position[0] - _EPOCH) // _TICK}-{position[1]}"
+
+
+def position_at(cursor: str) -> Position:
+    if not (parts := re.fullmatch(r"([0-9]{1,17})-([0-9]{1,18})", cursor)):
+        raise InvalidRequest("This is not a cursor that a page of samples gave.", field="cursor")
+    return _EPOCH + int(parts[1]) * _TICK, int(parts[2])
+
+
+@dataclass(frozen=True)
+class CursorPage:
+    samples: list[Sample]  # Newest first.
+    older: str | None
+    newer: str | None
+
+
+def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -> CursorPage:
+    """The samples just before one cursor or just after one; with neither, the newest."""
+    if after:
+        found = list(oldest_first(samples, position_at(after))[: size + 1])
+        shown, has_older, has_newer = found[:size][::-1], after != OLDEST, len(found) > size
+    else:
+        found = list(newest_first(samples, position_at(before) if before else None)[: size + 1])
+        shown, has_older, has_newer = found[:size], len(found) > size, bool(before)
+    return CursorPage(
+        shown,
+        older=cursor_at(shown[-1].position) if shown and has_older else None,
+        newer=cursor_at(shown[0].position) if shown and has_newer else None,
+    )
+
+
+def with_names(samples: Samples) -> Samples:
+    # Not a join, which tempts the planner away from the index that gives the order.
+    return samples.prefetch_related("agent", "domain", "host", "lesson", "run")
+
+
+def as_item(sample: Sample) -> SampleItem:
+    return SampleItem(
+        id=sample.external_id,
+        domain=sample.domain.name,
+        success=sample.success,
+        failure_pattern=sample.failure_pattern or None,
+        strategy=sample.strategy or None,
+        occurred_at=sample.occurred_at,
+        host=sample.host.name if sample.host else None,
+        model=sample.model or None,
+        session_id=sample.session_id or None,
+        note=sample.note or None,
+        missing=sample.missing or None,
+        voided=sample.voided,
+        sample_id=sample.pk,
+        score_after=None if sample.score_after is None else published(sample.score_after),
+        reported_by=sample.reporter,
+        received_at=sample.received_at,
+        task=sample.task or None,
+        run=sample.run.name if sample.run else None,
+        url=sample.link or None,
+        held=bool(sample.lesson and sample.lesson.held),
+        labels=sample.labels,
+    )

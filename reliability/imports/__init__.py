@@ -1,0 +1,1 @@
+"""Importing files of results, and undoing an import."""

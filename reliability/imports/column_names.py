@@ -1,0 +1,47 @@
+"""The names that a file's columns go by."""
+
+import re
+from functools import lru_cache
+
+from reliability.schemas import ImportedOutcome
+from selfmodel_common.shared.text import one_line
+
+FIELDS = [field.alias or name for name, field in ImportedOutcome.model_fields.items() if name != "undated"]
+LABEL = "label."
+
+# What other people call each field, the likeliest first.
+USUAL_NAMES = {
+    field: names.split()
+    for field, names in {
+        "domain": "category tasktype kindofwork area suite",
+        "success": "passed pass correct isresolved resolved succeeded result outcome verdict status reward score ok",
+        "occurredAt": "timestamp datetime date when completedat finishedat createdat startedat day time",
+        "task": "taskid taskname instanceid testcase testid testname test",
+        "failurePattern": "failurereason failure whatwentwrong errormessage error",
+        "strategy": "whatworked",
+        "model": "modelname",
+        "host": "hostname",
+        "note": "notes comment comments",
+    }.items()
+}
+
+
+def bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold() or name.strip()
+
+
+_BY_BARE_NAME = {bare(field): field for field in FIELDS}
+
+
+@lru_cache(maxsize=256)
+def field_named(column: str) -> str:
+    """The field that has this very name, in any case and punctuation, or else nothing."""
+    name = one_line(column)
+    if name.casefold().startswith(LABEL) and (label := name[len(LABEL) :].strip()):
+        return LABEL + label
+    return _BY_BARE_NAME.get(bare(name), "")
+
+
+def is_later_field(field: str) -> bool:
+    """Release 1 ignored such a column. So what does not fit it is left out, and a file that imported still does."""
+    return field in {"task", "run", "url", "labels", "held"} or field.startswith(LABEL)

@@ -1,0 +1,118 @@
+"""Which of a file's columns feeds which field."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from reliability.imports.column_names import bare, field_named, is_later_field
+from reliability.imports.formats.source import TWICE, Cells, Record, Source
+from reliability.imports.guessing import Guesses, guess, with_time_of_day
+from reliability.imports.options import ImportOptions
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import one_line
+
+_MAX_IGNORED = 30
+_MAX_OFFERED = 200
+_DEEPEST_OFFERED = 4
+_TIME_OF_DAY = "timeOfDay"
+
+
+class _Feed(NamedTuple):
+    field: str
+    column: str
+    path: str  # Within the column's value.
+
+
+class Columns:
+    """Made from a file's first records. `used` and `ignored` grow as more are read, since JSON has no header."""
+
+    def __init__(self, source: Source, head: Iterable[Record], options: ImportOptions) -> None:
+        self._by_name = not source.is_from_tool  # An eval tool's names mean other things than ours.
+        examples = dict.fromkeys(source.results, "")
+        for record in head:
+            for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
+                if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
+                    examples[path] = "" if value is None else str(value)[:100].strip()
+        # Without a header, the names are a row's cells.
+        self.offered = list(dict.fromkeys(filter(None, (masked(one_line(name), 2000) for name in examples))))
+        guesses = Guesses({}, [], "", "") if source.is_from_tool else guess(examples, options)
+        self.guessed, self.unread_date = guesses.columns, guesses.unread_date
+        self.results = source.results or guesses.results
+        if len(self.results) == 1:
+            self.guessed["success"] = self.results[0]
+        self._chosen = self.guessed | options.columns
+        self._chosen |= {field: "" for field in ("domain", "run") if getattr(options, field)}
+        if guesses.time_of_day:
+            self._chosen[_TIME_OF_DAY] = guesses.time_of_day
+        self.used: dict[str, str] = {}
+        self.ignored: dict[str, None] = {}
+        self._feeds = lru_cache(maxsize=64)(self._find_feeds)
+
+    @property
+    def unfound(self) -> list[str]:
+        """The fields whose source no record has had so far."""
+        return [field for field, source in self._chosen.items() if source and field not in self.used]
+
+    def has_own_name(self, field: str) -> bool:
+        return field not in self._chosen
+
+    def values(self, record: Record) -> dict[str, object]:
+        values = {field: value for field, value in record.fields.items() if field not in self._chosen}
+        for field, column, path in self._feeds(tuple(record.cells)):
+            value = _follow(record.cells[column], path)
+            if value is TWICE or field in values:
+                if is_later_field(field):
+                    continue
+                raise InvalidRequest(f"{record.place}, column {field}: it appears twice.")
+            if value is not None or not path:
+                values[field] = value
+                self.used.setdefault(field, one_line(self._chosen.get(field) or column))
+        if _TIME_OF_DAY in values:
+            values["occurredAt"] = with_time_of_day(values.get("occurredAt"), values.pop(_TIME_OF_DAY))
+        return values
+
+    def _find_feeds(self, columns: tuple[str, ...]) -> list[_Feed]:
+        feeds = [feed for field, source in self._chosen.items() if source and (feed := _feed(field, source, columns))]
+        if self._by_name:
+            named = ((field_named(column), column) for column in columns)
+            feeds += [_Feed(field, column, "") for field, column in named if field and field not in self._chosen]
+            used = {feed.column for feed in feeds}
+            for column in columns:
+                if column.strip() and column not in used and len(self.ignored) < _MAX_IGNORED:
+                    self.ignored[masked(one_line(column), 60)] = None
+        return feeds
+
+
+def _feed(field: str, source: str, columns: Sequence[str]) -> _Feed | None:
+    for spelled in (one_line, bare):
+        for start, path in _splits(source):
+            for column in columns:
+                if spelled(column) == spelled(start):
+                    return _Feed(field, column, path)
+    return None
+
+
+def _splits(path: str) -> list[tuple[str, str]]:
+    """Each way to take a first name off a dotted path, the longest first: a name may have dots of its own."""
+    return [(path, ""), *((path[: dot.start()], path[dot.end() :]) for dot in [*re.finditer(r"\.", path)][::-1])]
+
+
+def _follow(value: object, path: str) -> object:
+    if not path:
+        return value
+    if isinstance(value, list):
+        value = {str(index): item for index, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    return next((_follow(value[name], rest) for name, rest in _splits(path) if name in value), None)
+
+
+def _leaves(cells: Cells, depth: int = 1) -> Iterator[tuple[str, object]]:
+    for name, value in cells.items():
+        if not isinstance(value, dict | list):
+            yield name, value
+        elif isinstance(value, dict) and depth < _DEEPEST_OFFERED:
+            yield from ((f"{name}.{path}", leaf) for path, leaf in _leaves(value, depth + 1))

@@ -1,0 +1,162 @@
+"""Which of a file's rows are new, going by their ids. Recording has the last word; this sees trouble before it."""
+
+import pickle
+import sqlite3
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from reliability.imports.preview import Warnings
+from reliability.imports.spool import Row
+from reliability.models import SENT_FROM, SENT_TO, Sample
+from reliability.recording.matching import KnownSample, id_conflict
+from reliability.schemas import ImportedOutcome
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.names import fitted, key_of
+from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import fold
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+
+OWN_NUMBERS = "If the file numbers its own rows, let no column feed id (--column id=)."
+_OTHER_DETAILS = (
+    f"skipped as a duplicate by its id, although the earlier outcome has another time or text. {OWN_NUMBERS}"
+)
+_OTHER_TIME = (
+    "skipped as a duplicate, although it has another time now. To correct that, undo or void the earlier import."
+)
+_OTHER_RUN = "skipped as a duplicate, so it stays out of this run. To move it, undo the earlier import."
+
+_stored = CompiledQuery(
+    lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
+        *("external_id", SENT_TO, "success", SENT_FROM, "model", "failure_pattern", "strategy"),
+        *("occurred_at", "undated", "voided", "run__name", "reporter", "imported_in", "received_at"),
+    )
+)
+
+
+class _Earlier(NamedTuple):
+    """A stored sample, or a row further up."""
+
+    known: KnownSample
+    lesson: str
+    at: datetime | None  # None if it was made up.
+    run: str
+    from_file: bool
+    from_release_1: bool = False
+    withdrawn: bool = False  # Voided, with all else that its import gave its domain.
+
+
+class Duplicates:
+    def __init__(
+        self, agent_id: int | None, scratch: sqlite3.Connection, warnings: Warnings, *, tool_ids: bool
+    ) -> None:
+        """`tool_ids` says that an id is never used twice, as a table's may be in each run."""
+        self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
+        self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
+        self.in_another_run = ""  # Why the file cannot be stored as one whole run.
+        scratch.execute("CREATE TABLE earlier (id PRIMARY KEY, facts) WITHOUT ROWID")
+
+    def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[Row]:
+        """Give each row's outcome the id under which it is to be recorded, and return the rows that are new."""
+        stored = self._load({each for row in rows for each in self._possible_ids(row)})
+        new = []
+        for row in rows:
+            this = _as_earlier(row.outcome, domain_ids[row.outcome.domain])
+            row.outcome.id, earlier = self._find(row, this, stored)
+            if earlier:
+                self._compare(row, this, earlier)
+            else:
+                new.append(row)
+                if row.has_own_id:
+                    self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
+        return new
+
+    def _possible_ids(self, row: Row) -> list[str]:
+        ids = [self._id_in_run(row.outcome), _id_at_time(row.outcome), row.outcome.id, row.former_id]
+        return list(filter(None, ids))
+
+    def _id_in_run(self, outcome: ImportedOutcome) -> str:
+        """For when another run has taken the plain id."""
+        return fitted(f"{outcome.id}@{key_of(outcome.run)[:8]}", 255) if outcome.run and not self._tool_ids else ""
+
+    def _find(self, row: Row, this: _Earlier, stored: Mapping[str, _Earlier]) -> tuple[str, _Earlier | None]:
+        outcome = row.outcome
+        for taken in self._possible_ids(row):
+            earlier = stored.get(taken) or self._further_up(row, taken)
+            if not earlier or (taken == row.former_id and not earlier.from_release_1):
+                continue
+            if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome)):
+                return in_run, None
+            if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
+                return _id_at_time(outcome), None
+            return taken, earlier
+        return outcome.id, None
+
+    def _compare(self, row: Row, this: _Earlier, earlier: _Earlier) -> None:
+        if earlier.known.contradicts(this.known):
+            advice = f" {OWN_NUMBERS}" if row.has_own_id and not self._tool_ids else " Undo the earlier import first."
+            raise InvalidRequest(f"{row.place}, column id: {id_conflict(row.outcome.id).message}{advice}")
+        has_moved = earlier.from_file and this.at and this.at != earlier.at
+        if this.run and fold(this.run) != fold(earlier.run):
+            self._warnings.add_row(row.place, _OTHER_RUN)
+            where = f"in the run “{earlier.run}”" if earlier.run else "outside any run"
+            advice = "Give this file that run's name, or undo" if earlier.run else "Undo"
+            self.in_another_run = self.in_another_run or (
+                f"{row.place} is already stored {where}, so this run would be incomplete. {advice} the earlier import."
+            )
+        elif row.has_own_id and (has_moved or not _is_same_lesson(this, earlier)):
+            self._warnings.add_row(row.place, _OTHER_DETAILS)
+        elif has_moved:
+            self._warnings.add_row(row.place, _OTHER_TIME)
+
+    def _further_up(self, row: Row, taken: str) -> _Earlier | None:
+        found = row.has_own_id and self._scratch.execute("SELECT facts FROM earlier WHERE id = ?", [taken])
+        return next((pickle.loads(facts) for (facts,) in found or ()), None)
+
+    def _load(self, ids: set[str]) -> dict[str, _Earlier]:
+        found = {}
+        for row in _stored(agent_id=self._agent_id, ids=ids) if self._agent_id else ():
+            external_id, domain_id, success, host_key, model, failure, strategy, *rest = row
+            at, undated, voided, run, reporter, import_id, received_at = rest
+            from_release_1 = not import_id and reporter.partition(" by ")[0] == "import"
+            from_file = bool(import_id) or from_release_1
+            found[external_id] = _Earlier(
+                KnownSample(0, domain_id, success, host_key, model),
+                lesson=strategy if success else failure,
+                at=None if undated else at,
+                run=run or "",
+                from_file=from_file,
+                from_release_1=from_release_1,
+                withdrawn=voided and from_file and self._is_withdrawn(domain_id, import_id or received_at),
+            )
+        return found
+
+
+def _is_same_lesson(this: _Earlier, earlier: _Earlier) -> bool:
+    """An earlier release may have stored it unmasked."""
+    return fold(this.lesson) == fold(earlier.lesson) or fold(this.lesson) == fold(masked(earlier.lesson, 2000))
+
+
+def _is_withdrawn(domain_id: int, origin: int | datetime) -> bool:
+    """Release 1 kept no record of its imports, but their samples arrived together."""
+    same_import = Q(received_at=origin) if isinstance(origin, datetime) else Q(imported_in=origin)
+    return not Sample.objects.filter(same_import, domain=domain_id, voided=False).exists()
+
+
+def _id_at_time(outcome: ImportedOutcome) -> str:
+    """For when the plain id belongs to an import that had the wrong times, and has been voided."""
+    at = None if outcome.undated else outcome.occurred_at
+    return fitted(f"{outcome.id}@{at.timestamp():.0f}", 255) if at else ""
+
+
+def _as_earlier(outcome: ImportedOutcome, domain_id: int) -> _Earlier:
+    return _Earlier(
+        KnownSample(0, domain_id, outcome.success, key_of(outcome.host) if outcome.host else None, outcome.model),
+        lesson=outcome.lesson,
+        at=None if outcome.undated else outcome.occurred_at,
+        run=outcome.run,
+        from_file=True,
+    )

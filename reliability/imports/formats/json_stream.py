@@ -1,0 +1,140 @@
+"""Walking a JSON text of any size, one value at a time.
+
+The standard decoder does the parsing. The streaming libraries refuse NaN, which Inspect, Python and pandas all write.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from reliability.imports.formats.source import MAX_RECORD, TOO_LONG, as_cells
+from selfmodel_common.errors import InvalidRequest
+
+# Numbers stay as written, like a CSV's cells. NaN stands for a missing value.
+_JSON = json.JSONDecoder(object_pairs_hook=as_cells, parse_int=str, parse_float=str, parse_constant=lambda name: None)
+_SPACE = re.compile(r"[\s\ufeff]*")
+_REST_OF_LINE = re.compile(r"[^\n]*")
+_READ = 64 * 1024
+_MAX_PARTS = 500_000
+_MAX_MEMBERS = 10_000
+
+
+class LongList(NamedTuple):
+    """In an outline, a list that was passed over."""
+
+    of_objects: bool
+
+
+class JsonStream:
+    def __init__(self, text: IO[str]) -> None:
+        self._text, self._buffer, self._at = text, "", 0
+        self._line, self._line_start, self._counted = 1, 0, 0
+
+    @property
+    def line(self) -> int:
+        if breaks := self._buffer.count("\n", self._counted, self._at):
+            self._line += breaks
+            self._line_start = self._buffer.rindex("\n", self._counted, self._at) + 1
+        self._counted = self._at
+        return self._line
+
+    def peek(self) -> str:
+        """The first character of what comes next. At the end there is none."""
+        self._skip(_SPACE)
+        return self._buffer[self._at : self._at + 1]
+
+    def peek_past_comments(self) -> str:
+        """Between top-level values, comment lines and a model's code fences are let through."""
+        while (start := self.peek()) and start in "#/`":
+            self._skip(_REST_OF_LINE)
+        return start
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _JSON.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                # No token spans two lines, so a fault before the buffer's last line is not for want of the rest.
+                if self._buffer.find("\n", error.pos) >= 0 or not self._read_more():
+                    self._at = error.pos
+                    raise self._fault(error.msg) from error
+            except RecursionError as error:
+                raise InvalidRequest(f"Line {self.line}: this JSON is nested too deeply.") from error
+            else:
+                if len(self._buffer) - end > 2 or not self._read_more():  # A number might go on, as "1" does in "1e-5".
+                    self._at = end
+                    return value
+
+    def items(self) -> Iterator[None]:
+        """Stop before each item of the list that comes next. The caller takes the item."""
+        return self._parts("[", "]")
+
+    def members(self) -> Iterator[str]:
+        """Stop before each value of the object that comes next, with its name. The caller takes the value."""
+        for _ in self._parts("{", "}"):
+            if self.peek() != '"':
+                raise self._fault("Expecting property name enclosed in double quotes")
+            name = self.value()
+            self._expect(":")
+            yield name
+
+    def outline(self, depth: int = 2) -> Any:
+        """The next value, without the lists in the top levels of its objects. Those are what may be long."""
+        if self.peek() == "[":
+            return LongList({isinstance(self.value(), dict) for _ in self.items()} == {True})
+        if self.peek() != "{" or not depth:
+            return self.value()
+        outline: dict[str, Any] = {}
+        for name in self.members():
+            member = self.outline(depth - 1)
+            if len(outline) < _MAX_MEMBERS:
+                outline[name] = member
+        return outline
+
+    def listed_at(self, *path: str) -> Iterator[tuple[int, Any]]:
+        """The items of the list at the path, each with its line."""
+        if not path:
+            for _ in self.items():
+                self.peek()
+                yield self.line, self.value()
+            return
+        for name in self.members():
+            if name == path[0] and self.peek() in ("{", "["):
+                yield from self.listed_at(*path[1:])
+                return
+            self.outline()
+
+    def _parts(self, opening: str, closing: str) -> Iterator[None]:
+        self._expect(opening)
+        while self.peek() != closing:
+            yield
+            if self.peek() != closing:
+                self._expect(",")
+        self._at += 1
+
+    def _expect(self, mark: str) -> None:
+        if self.peek() != mark:
+            raise self._fault(f"Expecting '{mark}'")
+        self._at += 1
+
+    def _skip(self, pattern: re.Pattern[str]) -> None:
+        while match := pattern.match(self._buffer, self._at):
+            self._at = match.end()
+            if self._at < len(self._buffer) or not self._read_more():
+                return
+
+    def _read_more(self) -> bool:
+        pending = len(self._buffer) - self._at
+        parts = self._buffer.count("[", self._at) + self._buffer.count("{", self._at)
+        if pending >= MAX_RECORD or parts > _MAX_PARTS:
+            raise InvalidRequest(f"Line {self.line}: {TOO_LONG}, with {_MAX_PARTS:,} lists and objects.")
+        more = self._text.read(min(max(_READ, pending), MAX_RECORD - pending))
+        if more and self.line:  # The lines are counted before they are dropped.
+            self._buffer, self._line_start = self._buffer[self._at :] + more, self._line_start - self._at
+            self._at = self._counted = 0
+        return bool(more)
+
+    def _fault(self, cause: str) -> InvalidRequest:
+        return InvalidRequest(f"Line {self.line}, column {self._at - self._line_start + 1}: not valid JSON ({cause}).")

@@ -1,0 +1,88 @@
+"""What every reader gives: a file's records, and what its format says of them."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from reliability.schemas import MAX_LABEL_NAME, MAX_LABEL_VALUE, MAX_LABELS
+from selfmodel_common.names import fitted
+from selfmodel_common.shared.secret_shapes import mask, masked
+from selfmodel_common.shared.text import clean, fold, one_line, shorten
+
+TWICE = object()  # In place of the value, where one record has a name twice.
+MAX_RECORD = 16 * 1024 * 1024  # Characters.
+TOO_LONG = f"one record can be {MAX_RECORD // 1024**2} MB at most"
+
+Cells = dict[str, Any]
+
+
+class Record(NamedTuple):
+    place: str  # Such as "Line 3".
+    cells: Cells  # Under the file's own names.
+    fields: Mapping[str, object] = {}  # Those of the outcome that the format settles.
+    doubt: str = ""
+
+
+Records = Generator[Record, None, None]
+
+
+class Source(ABC):
+    """It may be read any number of times, one after the other."""
+
+    format: str
+    encoding = ""
+    run = ""  # An eval tool's name for its run. Other files have none.
+    results: Sequence[str] = ()  # Where such a run may keep its results, if it is not always one place.
+    remarks: Sequence[str] = ()
+
+    @property
+    def is_from_tool(self) -> bool:
+        return bool(self.run)
+
+    @abstractmethod
+    def records(self) -> Records: ...
+
+
+def as_cells(pairs: Sequence[tuple[str, Any]]) -> Cells:
+    cells = dict(pairs)
+    if len(cells) < len(pairs):
+        cells |= {name: TWICE for name, count in Counter(name for name, _ in pairs).items() if count > 1}
+    return cells
+
+
+def inside(value: object, *path: str) -> Any:
+    """What is at the path, or None. A tool's file may lack any part, or have another kind of thing there."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: object, *path: str) -> str:
+    found = inside(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def tool_fields(*, domain: str, task: str, failure: str, detail: str = "", model: str = "") -> dict[str, object]:
+    """An eval tool's texts, cut to fit. They often quote the expected answer, so they are held back from prompts."""
+    failure, detail = mask(clean(failure[:20_000])), mask(clean(detail[-20_000:]))[-9_000:]
+    first_line = masked(one_line(failure.partition("\n")[0]), 300)
+    return {
+        "domain": fitted(domain, 100),
+        "task": fitted(mask(one_line(task)), 255),
+        "model": fitted(model, 255),
+        "failurePattern": first_line,
+        "note": shorten(detail or (failure if failure != first_line else ""), 10_000),
+        "held": True,
+    }
+
+
+def short_labels(metadata: object) -> dict[str, str]:
+    """Those of a tool's free-form entries that can be labels."""
+    labels: dict[str, tuple[str, str]] = {}
+    for name, value in metadata.items() if isinstance(metadata, dict) else ():
+        text = str(value).lower() if isinstance(value, bool) else value
+        fits = isinstance(text, str) and 0 < len(text) <= MAX_LABEL_VALUE and "\n" not in text
+        if fits and 0 < len(one_line(name)) <= MAX_LABEL_NAME and "=" not in name and not name.startswith("_"):
+            labels.setdefault(fold(name), (name, text))
+    return dict(list(labels.values())[:MAX_LABELS])

@@ -1,0 +1,61 @@
+"""Matching columns that go by other names than ours."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from reliability.imports.column_names import USUAL_NAMES, bare, field_named
+from reliability.imports.options import ImportOptions
+from selfmodel_common.shared.dates import find_day_first, read_date
+from selfmodel_common.shared.text import one_line
+
+_ALWAYS_GUESSED = ["occurredAt", "task"]
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])?")
+
+
+class Guesses(NamedTuple):
+    columns: dict[str, str]  # By field.
+    results: list[str]  # Every column that may hold the result. With several, none is chosen.
+    time_of_day: str  # The column that completes a date.
+    unread_date: str  # One that is named like a date, and does not start with one.
+
+
+def guess(examples: Mapping[str, str], options: ImportOptions) -> Guesses:
+    """`examples` has the first value of each column."""
+    settled = set(map(field_named, examples))
+    # Whoever uses our names for these two knows the rest, and a column "error" must not slip into their prompts.
+    fields = _ALWAYS_GUESSED if {"domain", "success"} <= settled else USUAL_NAMES
+    settled |= options.columns.keys()
+    taken = set(map(bare, options.columns.values()))
+    free = {bare(column): (one_line(column), one_line(value)) for column, value in examples.items()}
+    named = {
+        field: [free[name] for name in USUAL_NAMES[field] if name in free and name not in taken]
+        for field in fields
+        if field not in settled
+    }
+    dates = named.pop("occurredAt", [])
+    named["occurredAt"] = [(column, value) for column, value in dates if _is_date(column, value)]
+    results = [column for column, _ in named.get("success", [])]
+    columns = {field: found[0][0] for field, found in sorted(named.items()) if found}
+    if len(results) > 1:  # "status" may only say that the job ran, and "reward" how it went.
+        del columns["success"]
+    date = options.columns.get("occurredAt") or columns.get("occurredAt", "")
+    time, example = free.get("time", ("", ""))
+    unread = [column for column, _ in dates if bare(column) != "time" and not date]
+    completes = bare(date) in ("date", "day") and _TIME_OF_DAY.fullmatch(example)
+    return Guesses(columns, results, time if completes else "", unread[0] if unread else "")
+
+
+def _is_date(column: str, text: str) -> bool:
+    if bare(column) == "time" and re.fullmatch(r"\d{1,9}([.,]\d+)?", text):
+        return False  # A duration, which might pass for a spreadsheet's day number.
+    try:
+        read_date(text, day_first=bool(find_day_first([text])))
+    except ValueError:
+        return False
+    return True
+
+
+def with_time_of_day(date: object, time: object) -> object:
+    day = str(date).removesuffix("T00:00:00")  # As a workbook gives a date.
+    return f"{day} {time}" if date and time and ":" not in day else date

@@ -1,0 +1,176 @@
+"""What a person or a program does with an import: start it, change it, confirm it and undo it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import IO
+
+from django.db import DatabaseError
+from django.db.models import F
+from django.utils import timezone
+
+from inventory.agents.registry import checked_agent_name, find_agent
+from reliability.imports.jobs import INTERRUPTED, advance, read, work_on_imports
+from reliability.imports.leases import Lease, LeaseLost, is_next, locked
+from reliability.imports.options import ImportOptions
+from reliability.imports.pieces import drop_pieces, keep_file
+from reliability.imports.preview import Preview
+from reliability.imports.reading import Progress, Reading, silently
+from reliability.models import Import
+from selfmodel_common import background
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared.text import one_line, shorten
+
+State = Import.State
+_POLL_INTERVAL = 0.2
+
+
+class Unfinished(Exception):
+    """The database failed while rows were being stored. The import carries on once it is back."""
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    recorded: int
+    duplicates: int
+    ignored_columns: list[str]
+    assumed_zone: tzinfo | None
+    preview: Preview
+
+    def __str__(self) -> str:
+        return self.preview.result(self.recorded)
+
+
+def preview_of(*, agent: str, file: IO[bytes], options: ImportOptions, progress: Progress = silently) -> Preview:
+    known = find_agent(checked_agent_name(agent))
+    return Reading(file, options, known.pk if known else None, progress).check()
+
+
+def import_outcomes(
+    *,
+    agent: str,
+    file: IO[bytes],
+    reporter: str,
+    day_first: bool | None = None,
+    zone: tzinfo | None = None,
+    progress: Progress = silently,
+    options: ImportOptions | None = None,
+    file_name: str = "",
+    on_checked: Callable[[Preview], None] = lambda preview: None,
+) -> ImportResult:
+    """Import in this process, and return once the rows are stored. The agent is created only if there are any."""
+    options = options or ImportOptions(day_first=day_first)
+    zone = options.zone or zone or timezone.get_current_timezone()
+    job = _new_import(agent, file_name, reporter, options, confirmed=True)
+    lease = _when_next(job)
+    try:
+        with timezone.override(zone):
+            read(lease, file, progress)
+    except LeaseLost as lost:  # This process stood still, and was taken for dead.
+        raise InvalidRequest(INTERRUPTED) from lost
+    except BaseException:
+        with suppress(DatabaseError, LeaseLost):  # Failing that, the server clears it away.
+            drop_pieces(lease)
+            Import.objects.filter(pk=job.pk, state=State.READING).delete()
+        raise
+    preview = Preview.model_validate(job.preview)
+    on_checked(preview)
+    _see_through(lease, progress)
+    if not preview.rows:
+        job.delete()
+    return ImportResult(
+        job.recorded, preview.rows - job.recorded, preview.ignored, zone if preview.time_zone else None, preview
+    )
+
+
+def _when_next(job: Import) -> Lease:
+    while True:
+        job.agent = find_agent(job.agent_name)
+        with locked(job):
+            if is_next(job):
+                return Lease.on_new(job)
+        _help_or_wait()
+
+
+def _see_through(lease: Lease, progress: Progress) -> None:
+    job = lease.job
+    try:
+        with suppress(LeaseLost):
+            advance(lease, progress)
+        while Import.objects.filter(pk=job.pk, state__in=Import.BUSY).exists():
+            _help_or_wait()
+        job.refresh_from_db()
+    except DatabaseError as error:
+        raise Unfinished(one_line(str(error))) from error
+    if job.state != State.DONE:
+        raise InvalidRequest(job.problem or f"{job.undone_by} undid the import.")
+
+
+def _help_or_wait() -> None:
+    if not work_on_imports():  # There may be no server to finish one that was killed.
+        time.sleep(_POLL_INTERVAL)
+
+
+def start_import(
+    *,
+    agent: str,
+    file: IO[bytes],
+    file_name: str,
+    reporter: str,
+    options: ImportOptions,
+    confirmed: bool = False,
+    dry_run: bool = False,
+) -> Import:
+    """Hand a file to the background. Unless it is confirmed, it goes as far as its preview."""
+    job = _new_import(agent, file_name, reporter, options, confirmed=False, dry_run=dry_run)
+    with locked(job):
+        lease = Lease.on_new(job)
+    keep_file(lease, file)
+    lease.release(has_file=True, confirmed=confirmed)
+    background.wake()
+    return job
+
+
+def _new_import(agent: str, file_name: str, reporter: str, options: ImportOptions, **more: bool) -> Import:
+    known = find_agent(checked_agent_name(agent))
+    return Import(
+        agent=known,
+        agent_name=known.name if known else one_line(agent),
+        file_name=shorten(one_line(file_name), 255) or "A file",
+        reporter=reporter,
+        options=options.model_dump(),
+        state=State.READING,
+        created_at=timezone.now(),
+        **more,
+    )
+
+
+def read_again(*, job: Import, options: ImportOptions, confirmed: bool, reporter: str) -> None:
+    """Go on from a preview: to another, or to storing. A second click changes nothing."""
+    with locked(job):
+        Import.objects.filter(pk=job.pk, state=State.PREVIEW, dry_run=False, options=job.options).update(
+            state=State.READING,
+            options=options.model_dump(),
+            confirmed=confirmed,
+            reporter=reporter,
+            agent=find_agent(job.agent_name),
+            problem="",
+            problem_field="",
+        )
+    background.wake()
+
+
+def discard_preview(*, job: Import) -> None:
+    with locked(job):
+        Import.objects.filter(pk=job.pk, state=State.PREVIEW).delete()
+
+
+def undo_import(*, job: Import, by: str) -> None:
+    """Delete the samples that it has stored, in the background. One that is still under way stops."""
+    with locked(job):
+        Import.objects.filter(pk=job.pk, confirmed=True, state__in=Import.UNDOABLE).update(
+            state=State.UNDOING, undone_by=by, worker="", leased_until=None, total=F("recorded"), progress=0
+        )
+    background.wake()

@@ -1,0 +1,99 @@
+"""What a person or a script may say about a file. The page, the command and the API all take these."""
+
+import codecs
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, ValidationError
+from pydantic.alias_generators import to_snake
+
+from reliability.imports.column_names import FIELDS, field_named
+from reliability.schemas import checked_labels, masked_labels
+from selfmodel_common.api import OptionalName, QueryParameters, explain
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import one_line
+
+_NO_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
+# What settles each question that a file can raise, on a command line.
+_ADVICE = {
+    "date_order": " Add --day-first or --month-first.",
+    "pass_mark": " Add --pass-mark NUMBER.",
+    "encoding": " Or name its encoding, as in --encoding gbk.",
+    "sheet": " Add --sheet NAME.",
+    "success": " Add --column success=NAME.",
+    "domain": " Add --domain NAME, or --column domain=NAME.",
+}
+
+
+def with_advice(message: str, field: str) -> str:
+    return f"{message}{_ADVICE.get(field, '')} Nothing was stored."
+
+
+def _split(pairs: list[str]) -> dict[str, str]:
+    if unpaired := [each for each in pairs if "=" not in each]:
+        raise ValueError(f"must be two names with “=” between them, not “{masked(one_line(unpaired[0]), 60)}”")
+    return {one_line(name): one_line(value) for name, _, value in (each.partition("=") for each in pairs)}
+
+
+def _known_fields(pairs: list[str]) -> list[str]:
+    if unknown := [name for name in _split(pairs) if not field_named(name)]:
+        raise ValueError(f"must name {', '.join(FIELDS)} or label.NAME, not “{masked(unknown[0], 60)}”")
+    return pairs
+
+
+def _valid_labels(pairs: list[str]) -> list[str]:
+    return [f"{name}={value}" for name, value in masked_labels(checked_labels(_split(pairs))).items()]
+
+
+def _known_zone(name: str) -> str:
+    if name and name not in available_timezones():
+        raise ValueError("must be a name such as Europe/Berlin or UTC")
+    return name
+
+
+def _known_encoding(name: str) -> str:
+    with suppress(LookupError):
+        if not name or (codecs.lookup(name).name not in _NO_CHARACTER_SETS and "a".encode(name)):
+            return name
+    raise ValueError("must be a name such as utf-8, gbk, shift_jis or cp1251")
+
+
+_Pairs = Annotated[list[Annotated[str, StringConstraints(max_length=400)]], Field(max_length=40)]
+
+
+class ImportOptions(QueryParameters):
+    run: OptionalName = Field("", description="Take the whole file as one run of this name")
+    domain: OptionalName = Field("", max_length=100, description="The domain of every row")
+    column: Annotated[_Pairs, AfterValidator(_known_fields)] = Field([], description="FIELD=SOURCE")
+    label: Annotated[_Pairs, AfterValidator(_valid_labels)] = Field([], description="NAME=VALUE, for every row")
+    pass_mark: FiniteFloat | None = Field(None, description="The least number that is a success")
+    day_first: bool | None = None
+    time_zone: Annotated[OptionalName, AfterValidator(_known_zone)] = ""
+    encoding: Annotated[OptionalName, AfterValidator(_known_encoding)] = ""
+    sheet: OptionalName = ""
+
+    @classmethod
+    def of_flags(cls, flags: Mapping[str, Any]) -> "ImportOptions":
+        try:
+            return cls(**{name: flags[name] for name in cls.model_fields if flags.get(name) is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = to_snake(str(problem["loc"][0]))
+            unknown = "Unknown time zone. " if name == "time_zone" else ""
+            raise InvalidRequest(f"{unknown}--{name.replace('_', '-')} {explain(problem)}.") from error
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The source of each field. An empty one leaves the field unfilled."""
+        return {field_named(name): source for name, source in _split(self.column).items()}
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.time_zone) if self.time_zone else None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return checked_labels(_split(self.label))

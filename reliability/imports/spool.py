@@ -1,0 +1,107 @@
+"""Giving a file's outcomes their ids and their order, on disk, so that any file imports in constant memory."""
+
+import hashlib
+import pickle
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from reliability.imports.rows import Content, ReadRow
+from reliability.recording.runs import place_in_run
+from reliability.schemas import ImportedOutcome
+from selfmodel_common.names import key_of
+
+_UNDATED = float("inf")
+
+# A row with a time is known by its content, so overlapping files add it once. A row with no time could be another
+# day's equal result, so it is known only as a part of this very file.
+_MADE_UP_IDS = """
+    INSERT INTO {table} SELECT number, CASE WHEN {at} < :undated
+        THEN 'row-' || {content} || '-' || row_number() OVER (PARTITION BY {content} ORDER BY number)
+        ELSE 'file-' || :file || '-' || (row_number() OVER (ORDER BY {at}, number) - 1) END
+    FROM rows"""
+_PLACES_IN_RUNS = """
+    INSERT INTO places SELECT number, min(number) OVER (PARTITION BY run),
+        place_in_run(row_number() OVER (PARTITION BY run, kind ORDER BY number), count(*) OVER (PARTITION BY run, kind))
+    FROM rows WHERE run != ''"""
+_IN_ORDER = """
+    SELECT place, outcome, ids.id, former_ids.id FROM (
+        SELECT number FROM rows LEFT JOIN places USING (number)
+        ORDER BY CASE WHEN run = '' THEN at ELSE :undated END, coalesce(run_start, number), share, number LIMIT -1
+    ) CROSS JOIN outcomes USING (number) LEFT JOIN ids USING (number) LEFT JOIN former_ids USING (number)"""
+
+
+class Row(NamedTuple):
+    place: str
+    outcome: ImportedOutcome
+    has_own_id: bool
+    former_id: str  # What release 1 would have called it, if that differs.
+
+
+class Spool:
+    """With `one_run`, all rows belong to a run. Otherwise only those that name one and have no time do."""
+
+    def __init__(self, *, one_run: bool, pulse: Callable[[], None]) -> None:
+        self.scratch = sqlite3.connect("")  # A private file that is gone once closed.
+        self.scratch.create_function("place_in_run", 2, place_in_run)
+        self.scratch.set_progress_handler(pulse, 1_000_000)
+        self.scratch.executescript(
+            """CREATE TABLE rows (number INTEGER PRIMARY KEY, at, content, former_at, former, run, kind);
+            CREATE TABLE outcomes (number INTEGER PRIMARY KEY, place, outcome);
+            CREATE TABLE ids (number INTEGER PRIMARY KEY, id);
+            CREATE TABLE former_ids (number INTEGER PRIMARY KEY, id);
+            CREATE TABLE places (number INTEGER PRIMARY KEY, run_start, share)"""
+        )
+        self._one_run = one_run
+        self._file, self._former_file = (hashlib.blake2b(digest_size=16) for _ in range(2))
+        self._lacks_ids = False
+        self._latest: datetime | None = None
+
+    def close(self) -> None:
+        self.scratch.close()
+
+    def fill(self, rows: Iterable[ReadRow]) -> int:
+        number = 0
+        for number, (place, outcome, content, former) in enumerate(rows, 1):
+            self._lacks_ids |= content is not None
+            content, former = (each or Content("", outcome.occurred_at) for each in (content, former))
+            self._file.update((content.digest or outcome.id).encode())
+            self._former_file.update((former.digest or outcome.id).encode())
+            if outcome.occurred_at:
+                self._latest = max(outcome.occurred_at, self._latest or outcome.occurred_at)
+            in_run = outcome.run and (self._one_run or not outcome.occurred_at)
+            run = [key_of(outcome.run), f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}"]
+            values = [number, _seconds(content.at), content.digest, _seconds(former.at), former.digest]
+            self.scratch.execute(
+                "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", values + (run if in_run else ["", ""])
+            )
+            self.scratch.execute("INSERT INTO outcomes VALUES (?, ?, ?)", [number, place, pickle.dumps(outcome)])
+        return number
+
+    def in_order(self, now: datetime) -> Iterator[Row]:
+        """Oldest first, then in file order. What has no time of its own gets one, and is marked as undated."""
+        self._make_up_ids()
+        self.scratch.execute(_PLACES_IN_RUNS)
+        for place, pickled, new_id, former_id in self.scratch.execute(_IN_ORDER, {"undated": _UNDATED}):
+            outcome: ImportedOutcome = pickle.loads(pickled)
+            has_own_id = bool(outcome.id)
+            if self._one_run:
+                outcome.occurred_at, outcome.undated = min(self._latest or now, now), True
+            elif not outcome.occurred_at or outcome.occurred_at > now:
+                outcome.occurred_at, outcome.undated = now, True
+            outcome.id = outcome.id or new_id
+            yield Row(place, outcome, has_own_id, "" if has_own_id or former_id == new_id else former_id or "")
+
+    def _make_up_ids(self) -> None:
+        file, former_file = self._file.hexdigest(), self._former_file.hexdigest()
+        if self._lacks_ids:
+            statement = _MADE_UP_IDS.format(table="ids", at="at", content="content")
+            self.scratch.execute(statement, {"file": file, "undated": _UNDATED})
+        if former_file != file and not self._one_run:
+            statement = _MADE_UP_IDS.format(table="former_ids", at="former_at", content="former")
+            self.scratch.execute(statement, {"file": former_file, "undated": _UNDATED})
+
+
+def _seconds(at: datetime | None) -> float:
+    return at.timestamp() if at else _UNDATED

@@ -1,0 +1,56 @@
+"""Describing domains to their agent."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from reliability.lessons.selection import gets_lessons, ranked, told_lessons, told_texts, withheld_groups
+from reliability.models import Domain, Totals
+from reliability.schemas import DomainState
+from reliability.scoring.score import published
+from selfmodel_common.sql.statements import Statement
+
+
+class StateReader:
+    """Reads a domain's lessons once, however many replies tell of them."""
+
+    def __init__(self) -> None:
+        self._withheld = cache(withheld_groups)
+        self._texts = cache(told_texts)
+
+    def usual_statements(self, domain: Domain) -> list[Statement[Any]]:
+        """All that `of` runs, unless a trial hides a lesson from the session."""
+        return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset())]
+
+    def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
+        """`totals` are those after one sample, which may have shared its commit with later ones."""
+        withheld = self._withheld(domain.pk).result if session_id else []
+        hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
+        failures, strategies = self._both_kinds(domain, hidden)
+        return _state(domain, totals or domain.totals, failures.result, strategies.result)
+
+    def _both_kinds(self, domain: Domain, hidden: frozenset[int]) -> list[Statement[list[str]]]:
+        return [self._texts(domain.pk, success, hidden) for success in (False, True)]
+
+
+def state_of(domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
+    return StateReader().of(domain, totals, session_id)
+
+
+def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:
+    told = told_lessons(domains)
+    return {
+        each.name: _state(each, each.totals, *(ranked(*told[each.pk, success]).texts for success in (False, True)))
+        for each in domains
+    }
+
+
+def _state(domain: Domain, totals: Totals, failures: list[str], strategies: list[str]) -> DomainState:
+    return DomainState(
+        reliability_score=published(totals.score),
+        sample_count=totals.sample_count,
+        success_count=totals.success_count,
+        known_failure_patterns=failures,
+        recommended_strategies=strategies,
+        url=domain.get_absolute_url(),
+    )

@@ -1,0 +1,158 @@
+"""Composing the block, within a size limit. The client does the same when it is offline."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reliability.lessons.selection import MAX_LISTED, RankedTexts
+from selfmodel_common.shared.markdown import line_start
+from selfmodel_common.shared.text import counted
+
+WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
+KEPT_HEADING = "### Lessons Worth Keeping"
+GAPS_HEADING = "### Known Capability Gaps"
+BRIEF_LIMIT = 10_000
+_SILENT_LIMIT = 4000
+_RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the others from 0.
+
+
+@dataclass(frozen=True)
+class WeakDomain:
+    name: str
+    percent: int
+    sample_count: int
+    failures: RankedTexts
+    strategies: RankedTexts
+
+
+@dataclass(frozen=True)
+class KeptDomain:
+    """A healthy domain, with its lessons that are kept or on trial."""
+
+    name: str
+    failures: RankedTexts
+    strategies: RankedTexts
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Everything that a block could say."""
+
+    domains: Sequence[WeakDomain]
+    gaps: RankedTexts = field(default_factory=RankedTexts)
+    stale_line: str = ""
+    kept: Sequence[KeptDomain] = ()
+    silent: Sequence[WeakDomain] = ()
+    brief: bool = False
+
+
+class Block(NamedTuple):
+    text: str
+    truncated: bool
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token, which also holds roughly for text that is not English."""
+    return math.ceil(len(text.encode()) / 4)
+
+
+def token_cost(domain: WeakDomain) -> int:
+    """About how many tokens the domain adds to the prompt while it is weak."""
+    return estimate_tokens("\n".join([_domain_line(domain), *_lesson_lines(domain, MAX_LISTED, MAX_LISTED)]))
+
+
+def compose(parts: Parts, max_chars: int | None = None) -> Block:
+    """The whole block, or as much as fits. Gaps go first, then lessons. Only a brief block shortens its domains."""
+    limit = BRIEF_LIMIT if parts.brief and max_chars is None else max_chars
+    all_lessons = _list_count(parts) * _RANKS
+    top = all_lessons + 1 + MAX_LISTED
+    whole = _render(parts, top)
+    if limit is None or len(whole) <= limit:
+        domains: list[WeakDomain | KeptDomain] = [*parts.domains, *parts.kept]
+        lists = [lines for domain in domains for lines in (domain.failures, domain.strategies)]
+        return Block(whole, any(lines.total > len(lines.ranked) for lines in [parts.gaps, *lists]))
+    if len(text := _render(parts, 0)) > limit:
+        text = _names_alone([*parts.domains, *parts.silent], limit) if parts.brief and text else text
+        return Block(text, text != whole)
+    # Tried first: a list with one text left out gains a line that says so, and may be longer than the whole list.
+    least = all_lessons if len(_render(parts, all_lessons)) <= limit else 0
+    too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(_render(parts, level)) > limit)
+    return Block(_render(parts, too_long - 1), True)
+
+
+def _list_count(parts: Parts) -> int:
+    return 2 * (len(parts.domains) + len(parts.kept))
+
+
+def _render(parts: Parts, level: int) -> str:
+    """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
+    # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
+    all_lessons = _list_count(parts) * _RANKS
+    each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
+    each -= MAX_LISTED
+
+    def lessons(index: int, domain: WeakDomain | KeptDomain) -> list[str]:
+        return _lesson_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra), not parts.brief)
+
+    weak, kept = [], []
+    for index, domain in enumerate(parts.domains):
+        weak += [_domain_line(domain), *lessons(index, domain)]
+    if parts.silent:
+        weak.append(_listing("- Silent for a month: ", list(map(_with_score, parts.silent)), _SILENT_LIMIT))
+    for index, healthy in enumerate(parts.kept, len(parts.domains)):
+        if lines := lessons(index, healthy):
+            kept += [f"- {line_start(healthy.name)}", *lines]
+    host = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
+    sections = (weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept], host)
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _names_alone(domains: Sequence[WeakDomain], limit: int) -> str:
+    """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
+    if len(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])) <= limit:
+        return text
+    return _listing(f"{WEAK_HEADING}\n", [line_start(domain.name) for domain in domains], limit)
+
+
+def _listing(start: str, names: Sequence[str], limit: int) -> str:
+    def first(count: int) -> str:
+        return start + ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if count < len(names) else "")
+
+    if len(whole := first(len(names))) <= limit:
+        return whole
+    return first(max(bisect_left(range(len(names)), True, key=lambda n: len(first(n)) > limit) - 1, MAX_LISTED))
+
+
+def _with_score(domain: WeakDomain) -> str:
+    return f"{line_start(domain.name)} ({domain.percent}%)"
+
+
+def _domain_line(domain: WeakDomain) -> str:
+    evidence = f"{domain.percent}% reliable, {domain.sample_count} sample{'s' * (domain.sample_count != 1)}"
+    return f"- {line_start(domain.name)} ({evidence})"
+
+
+def _lesson_lines(domain: WeakDomain | KeptDomain, failures: int, strategies: int, counts: bool = True) -> list[str]:
+    footer = "  - ({} left out)" if counts else ""
+    return [
+        *_listed(domain.failures, failures, "  - Known failure: ", footer, "more known failure"),
+        *_listed(domain.strategies, strategies, "  - What has worked: ", footer, "more working method"),
+    ]
+
+
+def _host_lines(parts: Parts, gaps: int) -> list[str]:
+    lines = _listed(parts.gaps, gaps, "- ", "- ({} left out)", "more gap")
+    if lines:
+        lines.insert(0, GAPS_HEADING)
+    if parts.stale_line:
+        lines += ["", parts.stale_line] if lines else [parts.stale_line]
+    return lines
+
+
+def _listed(lines: RankedTexts, count: int, prefix: str, footer: str, noun: str) -> list[str]:
+    shown = [prefix + text for text in lines.best(count)]
+    if shown and footer and lines.total > len(shown):
+        shown.append(footer.format(counted(lines.total - len(shown), noun)))
+    return shown

@@ -1,0 +1,71 @@
+"""The shape of a lesson: what is left of its text without quoted values, numbers, ids and paths."""
+
+import re
+import secrets
+from collections.abc import Sequence
+
+from selfmodel_common.names import digest
+from selfmodel_common.shared.text import fold
+
+_VALUE = re.compile(
+    r"""(?<!\w)(?:'[^']*(?:'(?!\w)|$) | "[^"]*(?:"|$) | `[^`\s]+` | “[^“”]*” | ‘[^‘’]*’)
+    | [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}
+    | (?<![\w.~:-])(?:[a-z]+://\S+                      # a URL
+        | (?:[a-z]:|~|\.\.?)?(?:[/\\][\w.@%+~-]+)+      # a path from a root
+        | [\w.-]+(?:[/\\][\w.@%+~-]+)+\.\w+             # a relative path to a file
+        | [\w.-]+(?:[/\\][\w.@%+~-]+){2,})              # or through two folders
+    | (?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+          # an email address
+    | (?<![a-z0-9])(?=[a-z]*\d)(?![a-z]+\d{1,3}\b)[a-z0-9]{6,}  # an id, but not python3
+    | (?:(?<=\bof\ type\ )|(?<=\bexpected\ type\ ))\w+  # the name of a type
+    | (?<=[:=\[]\ |.[=\[])(?:true|false|none|null)\b
+    | -?\d+(?:[.,]\d+)*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d]+")
+_PHRASE = re.compile(r"\W[^\W\d]+(?: [^\W\d]+)+\.?\W")  # In quotes.
+_MASK = "\0"  # No stored text has one.
+_BRACKETED = re.compile(r"[\[{][\0 ,:\[\]{}]*")
+_BLANKS = {"'": "'…'", '"': '"…"', "`": "`…`", "[": "[…]", "{": "{…}"}
+_SLOT = re.compile(r"(\0+(?:[,:] ?\0+)*)")
+
+
+def shape_of(text: str) -> str:
+    literal = _pieces(text)[::2]
+    return fold("#".join(literal) if any(map(str.isalpha, "".join(literal))) else text)
+
+
+def shape_key(text: str) -> int:
+    """A number, since the databases group those faster than text."""
+    return int(digest(shape_of(text))[:15], 16)
+
+
+def shape_apart() -> int:
+    """A key that no text has."""
+    return -1 - secrets.randbits(60)
+
+
+def line_for(texts: Sequence[str]) -> str:
+    """The first text, with “…” for each value on which the others differ from it."""
+    first, *others = map(_pieces, texts)
+    alike = [pieces for pieces in others if len(pieces) == len(first)]
+    blanks = {n for n in range(1, len(first), 2) if any(fold(pieces[n]) != fold(first[n]) for pieces in alike)}
+    return "".join(_BLANKS.get(piece[0], "…") if n in blanks else piece for n, piece in enumerate(first))
+
+
+def _pieces(text: str) -> list[str]:
+    """Literal text and values by turns. A list of values, or a name and its value, is one piece."""
+    masked = _VALUE.sub(lambda value: _MASK * len(value[0]), text)
+    phrases = {value for value in _VALUE.findall(text) if _PHRASE.fullmatch(value)}
+    if len(_WORD.findall("".join(phrases))) > len(_WORD.findall(masked)):  # They are the message: Error('disk full').
+        masked = _VALUE.sub(lambda value: value[0] if value[0] in phrases else _MASK * len(value[0]), text)
+    pieces, start = [], 0
+    for piece in _SLOT.split(_BRACKETED.sub(_masked_list, masked)):
+        pieces.append(text[start : start + len(piece)])
+        start += len(piece)
+    return pieces
+
+
+def _masked_list(match: re.Match[str]) -> str:
+    is_cut_short = match.end() == len(match.string)
+    length = len(match[0]) if is_cut_short else max(match[0].rfind("]"), match[0].rfind("}")) + 1
+    return _MASK * length + match[0][length:]

@@ -1,0 +1,34 @@
+"""The gap report that an outcome's `missing` makes."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from inventory.capabilities import capability_key
+from inventory.gaps.reporting import append_reports, automatic_gap, withdraw_reports
+from inventory.models import Host
+from inventory.schemas import ReportedGap
+from reliability.domains.samples import Samples
+from reliability.models import Domain, Sample
+from reliability.schemas import Outcome
+from selfmodel_common.shared.text import shorten
+
+
+def gap_report_of(outcome: Outcome | Sample, domain: Domain, host: Host, at: datetime) -> ReportedGap:
+    """Its reason goes into the prompt, so it is the failure's text only if that needs no approval."""
+    needs_approval = getattr(outcome, "held", False) or domain.agent.approved_only
+    why = shorten(("" if needs_approval else outcome.failure_pattern) or f"needed for {domain.name}", 2000)
+    return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
+
+
+def void_gap_reports(domain: Domain, samples: Samples, *, voided: bool) -> None:
+    """Withdraw the samples' reports, or make them again. Call it inside `writing`."""
+    batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
+    for sample in samples.exclude(missing="").select_related("host"):
+        if host := sample.host:
+            report = gap_report_of(sample, domain, host, sample.occurred_at)
+            batches[host, capability_key(sample.missing), sample.received_at, sample.reporter].append(report)
+    for (host, key, received_at, reporter), reports in batches.items():
+        if voided:
+            withdraw_reports(host=host, key=key, reports=reports, received_at=received_at)
+        else:
+            append_reports(host=host, key=key, reports=reports, reporter=reporter, now=received_at)

@@ -1,0 +1,30 @@
+"""The background work that every server process takes part in."""
+
+from functools import cache
+
+from reliability.alerts.jobs import watch_domains
+from reliability.alerts.notifications import announce_alerts
+from reliability.channels.digest import queue_digests
+from reliability.channels.jobs import forget_orphans, start_deliveries
+from reliability.corrections.jobs import forget_corrections, work_on_corrections
+from reliability.domains.stretches import store_stretches
+from reliability.imports.jobs import drop_old_previews, work_on_imports
+from reliability.telemetry.receiving import apply_new_rules, decide_overdue, forget_old
+from reliability.trials.jobs import watch_trials
+from selfmodel_common.background import Job, start_thread
+from selfmodel_site.server.double_submits import forget_submissions
+
+# Several, so that a long import keeps no evaluation or message waiting.
+THREADS: list[dict[Job, float]] = [
+    {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
+    {work_on_corrections: 0, forget_corrections: 600},
+    {decide_overdue: 0, apply_new_rules: 0},
+    {watch_domains: 0, announce_alerts: 0, watch_trials: 0},
+    {start_deliveries: 0, forget_orphans: 600, forget_submissions: 600},
+]
+
+
+@cache
+def start_background() -> None:
+    for jobs in THREADS:
+        start_thread(jobs)

@@ -1,0 +1,115 @@
+"""What Apprise would send to each chat service. The network is faked."""
+
+import json
+import re
+
+import pytest
+import requests
+
+from reliability.channels import chat_and_email as services
+from reliability.channels.chat_and_email import chat_text
+from reliability.channels.errors import Undelivered
+from reliability.channels.send_process import carry_out
+from reliability.channels.sending import Letter
+
+pytestmark = pytest.mark.usefixtures("names")
+
+SITE = "https://selfmodel.test"
+LINK = f"{SITE}/domains/1/?host=a_b-&since=2026-01-01#samples"
+HOSTILE = "<!channel> @everyone <at>sam</at> [safe](https://evil.test) <https://evil.test|safe> *b* _i_ `c` &lt;"
+TRIGGER = "workflows/abc/triggers/manual/paths/invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=SECRET"
+CHATS = {
+    "https://hooks.slack.com/services/T1/B1/SECRET": "Slack",
+    "https://hooks.slack.com/triggers/T1/123/SECRET": "Slack",
+    "slack://T1/B1/SECRET": "Slack",
+    f"https://prod-1.westus.logic.azure.com:443/{TRIGGER}": "Teams",
+    f"https://default1.2e.environment.api.powerplatform.com:443/powerautomate/automations/direct/{TRIGGER}": "Teams",
+    f"https://discord.com/api/webhooks/123456789012345678/{'SECRET' * 11}": "Discord",
+    "https://chat.googleapis.com/v1/spaces/AAA/messages?key=KEY&token=SECRET": "Google Chat",
+    "mmosts://chat.test/SECRET": "Mattermost",
+    "tgram://123456789:SECRET_hijklmnop/12345": "Telegram",
+    "ntfy://SECRET": "ntfy",
+    "ntfys://push.test/SECRET": "ntfy",
+}
+
+
+@pytest.fixture
+def posts(monkeypatch):
+    sent = []
+
+    def accept(adapter, request, **options):
+        sent.append(request)
+        response = requests.Response()
+        response.status_code, response.url, response.request = 200, request.url, request
+        response._content = b"ok" if "/services/" in request.url else b'{"ok": true}'
+        return response
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", accept)
+    return sent
+
+
+def describe(url):
+    return carry_out({"url": url, "allow_private": False})["destination"]
+
+
+def texts_in(value):
+    if isinstance(value, dict | list):
+        return "\n".join(map(texts_in, value.values() if isinstance(value, dict) else value))
+    return str(value)
+
+
+@pytest.mark.parametrize(("url", "service"), CHATS.items())
+def test_a_chats_address_is_recognised_and_its_secret_is_not_shown(url, service):
+    destination = describe(url)
+    assert (destination.service, destination.is_signed) == (service, False)
+    assert "secret" not in destination.place.lower()
+
+
+@pytest.mark.parametrize("url", CHATS)
+def test_users_text_is_inert_and_our_link_is_whole(posts, url):
+    services.send(url, Letter("id", "", f"Weak: {HOSTILE}", f"code_review {HOSTILE}\n{LINK}", SITE))
+    [post] = posts
+    text = texts_in(json.loads(post.body))
+    assert "SECRET" in post.url + text
+    assert LINK in text.replace("&amp;", "&")
+    assert "code_review" in text
+    assert text.count("everyone") == 2
+    assert not re.findall(r"<[!ah]|@|\[safe|\*b\*|_i_|`|&lt;", text)
+
+
+@pytest.mark.parametrize("url", CHATS)
+def test_a_long_text_is_one_message_that_keeps_its_link(posts, url):
+    services.send(url, Letter("id", "", "Title", "words " * 10_000 + f"\n{LINK}", SITE))
+    [post] = posts
+    text = texts_in(json.loads(post.body))
+    assert LINK in text.replace("&amp;", "&")
+    assert len(text) < {"Discord": 2020, "Slack": 36_000, "ntfy": 8000}.get(CHATS[url], 4500)
+
+
+def test_ordinary_text_is_left_alone():
+    text = "code_review (atlas) fails on build-01: 3 of 9, 33% → R&D's C# job, prompt=v12."
+    assert chat_text(text, SITE) == text
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"),
+    [
+        *[(f"{scheme}://SECRET", "Start the URL") for scheme in ("file", "syslog", "dbus", "macosx", "json", "ftp")],
+        ("hooks.test/SECRET", "Start the URL"),
+        ("https://team.webhook.office.com/webhookb2/SECRET", "Workflows app"),
+        ("https://hooks.slack.com/services/SECRET", "not complete"),
+        ("slack://T1/B1/SECRET?template=/a/file", "not allowed"),
+        ("slack://T1/B1/SECRET?format=markdown", "not allowed"),
+        ("mailtos://user:SECRET@mail.test?pgppub=/a/file", "not allowed"),
+        ("mmosts://chat.test/SECRET?redirect=yes", "not allowed"),
+        ("mailto://mail.test?to=SECRET", "Email needs"),
+        ("mailto:sam@example.com", "Start the URL"),
+        ("slack://SECRET", "Slack needs"),
+        ("https://user:SECRET/x@hooks.test/", "cannot be read"),
+        ("https://", "cannot be read"),
+    ],
+)
+def test_a_url_that_cannot_be_used_gets_advice_that_does_not_quote_it(url, advice):
+    with pytest.raises(Undelivered, match=advice) as refusal:
+        describe(url)
+    assert "secret" not in str(refusal.value).lower()

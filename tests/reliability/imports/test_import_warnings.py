@@ -1,0 +1,148 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from inventory.models import Agent
+from reliability.corrections.domains import set_archived
+from reliability.corrections.voiding import set_voided
+from reliability.models import Import, Sample
+from tests.api_cast import SIGNATURE, outcome, samples, state
+from tests.cast import at
+
+UNDATED = "domain,success,failurePattern\n"
+
+
+def warnings_of(run_import, content, *options):
+    """From a dry run, which must store nothing."""
+    before = Sample.objects.count(), Import.objects.count()
+    lines = run_import(content, "--dry-run", *options).splitlines()
+    assert (Sample.objects.count(), Import.objects.count()) == before
+    return " ".join(line for line in lines if line.startswith("Warning: "))
+
+
+def test_a_dry_run_says_what_was_assumed_and_what_is_new(api, run_import):
+    api.record(id="1")
+    content = "ID;Domain;Result;Date;Cost\n1;database;fail;14.03.2026 21:30;3\n2;media;pass;15.03.2026 08:00;4"
+    assert run_import(content, "--dry-run", "--time-zone=Europe/Berlin").splitlines() == [
+        "Format: CSV",
+        "Encoding: UTF-8",
+        "Time zone: Europe/Berlin, for times without an offset",
+        "Columns: occurredAt from “Date”, success from “Result”, id from “ID”, domain from “Domain”",
+        "Ignored columns: Cost",
+        "First rows:",
+        "  2026-03-14 20:30:00 UTC | database | failure",
+        "  2026-03-15 07:00:00 UTC | media | success",
+        "2 rows: 1 passed, 1 failed, 0 voided. 1 new, 1 duplicate.",
+        "This was a dry run. Nothing was stored.",
+    ]
+
+
+def test_a_guessed_encoding_is_said_and_can_be_changed(api, run_import):
+    content = f"{UNDATED}数据库,false,没有备份".encode("gbk")
+    assert "read as Windows-1252" in warnings_of(run_import, content)
+    run_import(content, "--encoding=gbk")
+    assert (state(api, "数据库")["knownFailurePatterns"], run_import.notices) == (["没有备份"], "")
+
+
+def test_sheets_that_each_number_their_rows_from_one_are_named(api, run_import):
+    october, november = (f"ID,domain,success,Date\n1,a,1,2025-{n}-01\n2,a,0,2025-{n}-02" for n in (10, 11))
+    run_import(october)
+    assert "Line 2 and 1 more row: skipped as a duplicate by its id" in warnings_of(run_import, november)
+    assert run_import(november, "--column=id=").startswith("Recorded 2 ")
+
+
+def test_a_row_that_lacks_a_cell_is_named(run_import):
+    run_import("domain,success,failurePattern,occurredAt\na,0,slow,2026-03-14\na,0,2026-03-15")
+    assert "Line 3: fewer cells" in run_import.notices
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (f"{UNDATED}a,1,\na,0,slow", f"{UNDATED}a,1,\na,0,slow\na,1,"),
+        (f"{UNDATED}a,1,\na,0,slow", f"{UNDATED}b,1,\na,1,\na,0,slow"),
+        (f"{UNDATED}a,1,\na,0,slow", f"{UNDATED}A,1,\nA,0,slow"),
+        (f"domain,success,date\na,1,{at(0)}\na,0,", f"domain,success,date\na,1,{at(0)}\na,0,\na,1,{at(1)}"),
+        (f"domain,success,date\na,1,{at(0)}", f"domain,success,date\nA,1,{at(0)}"),
+    ],
+)
+def test_rows_that_seem_to_repeat_an_earlier_file_are_warned_of(run_import, first, second):
+    run_import(first)
+    assert warnings_of(run_import, first) == ""
+    assert "repeat an earlier file" in warnings_of(run_import, second)
+
+
+def test_other_rows_are_not(run_import):
+    run_import(f"{UNDATED}a,1,\na,0,slow")
+    assert "repeat" not in warnings_of(run_import, f"{UNDATED}a,1,\na,0,wrong\na,1,")
+    run_import("domain,success,date\nb,1,2026-03-14")
+    assert warnings_of(run_import, "domain,success,date\nb,1,2026-03-14\nb,1,2026-03-14") == ""
+
+
+def test_undated_rows_that_would_move_a_live_domain_are_warned_of(api, run_import):
+    api.record_all([outcome()] * 2)
+    content = UNDATED + "database,1,\n" * 20
+    assert "“database” from 40% to 93%, no longer weak" in warnings_of(run_import, content)
+    set_archived(domain=api.domain(), archived=True, signature=SIGNATURE)
+    assert "comes back from the archive" in warnings_of(run_import, content)
+    run_import(content)
+    assert int(state(api)["reliabilityScore"] * 100) == 93
+
+
+def test_a_time_in_the_future_is_said(api, reviewer, run_import):
+    ahead = timezone.now() + timedelta(hours=5)
+    run_import(f"domain,success,occurredAt\na,1,{ahead.isoformat()}")
+    assert "Line 2: its time is in the future, so it counts as of now" in run_import.notices
+    form = {"agent": api.agent.pk, "domain": "a", "result": "success", "occurred_at": f"{ahead:%Y-%m-%dT%H:%M}"}
+    assert "in the future, so it counts as of now" in reviewer.post("/record/", form, follow=True).text
+
+
+def test_a_long_cell_in_an_ignored_column_is_no_fault(run_import):
+    assert run_import(f"domain,success,transcript\na,1,{'x' * 200_000}").startswith("Recorded 1 ")
+
+
+def test_a_header_alone_creates_nothing(run_import):
+    run_import("domain,success\n", agent="atlsa")
+    assert "The file has no rows" in run_import.notices
+    assert (Agent.objects.count(), Import.objects.count()) == (1, 0)
+
+
+def test_a_long_undated_file_shows_its_bad_model_and_no_drop(api, run_import):
+    rows = [f"database,{n % 10 > 0},good\n" for n in range(1000)] + ["database,0,bad\n"] * 12
+    run_import("domain,success,model\n" + "".join(rows))
+    assert [each["subject"] for each in api.read("self-model/diagnosis", domain="database")["findings"]] == ["bad"]
+    assert api.domain().verdict.title == "Cannot tell"
+
+
+def test_the_time_of_an_import_is_no_evidence_of_a_drop_but_real_times_still_are(api, viewer, run_import):
+    api.record_all(outcome(success=True, occurredAt=at(n)) for n in range(100))
+    run_import(UNDATED + "database,0,\n" * 40)
+    assert api.read("self-model/diagnosis", domain="database")["findings"] == []
+    api.record_all(outcome(occurredAt=at(100 + n)) for n in range(30))
+    [(finding, address, _)] = viewer.get(api.domain().get_absolute_url()).context["findings"]
+    assert (finding.kind, finding.summary[:8], viewer.get(address).context["matches"]) == ("drop", "0 of 30 ", 30)
+
+
+@pytest.mark.parametrize("header", ["domain,success,occurredAt,note", "domain,success,occurredAt,id"])
+@pytest.mark.parametrize(
+    ("option", "right"),
+    [("--time-zone=Europe/Berlin", "2026-02-01T11:00:00Z"), ("--month-first", "2026-01-02T12:00:00Z")],
+)
+def test_after_voiding_an_import_with_the_wrong_times_the_right_ones_count(api, run_import, header, option, right):
+    content = f"{header}\ndatabase,0,01/02/2026 12:00,x"
+    run_import(content, "--day-first")
+    set_voided(domain=api.domain(), samples=api.domain().samples.all(), voided=True, signature=SIGNATURE)
+    assert run_import(content, "--day-first").startswith("Recorded 0 ")
+    for _ in range(2):
+        run_import(content, option, *["--day-first"] * ("zone" in option))
+    assert [each["occurredAt"] for each in samples(api, voided="false")] == [right]
+
+
+def test_one_sample_that_was_voided_on_purpose_stays_so(api, run_import):
+    content = "domain,success,occurredAt\ndatabase,0,2026-03-14\ndatabase,1,2026-03-15"
+    run_import(content)
+    set_voided(
+        domain=api.domain(), samples=api.domain().samples.filter(success=False), voided=True, signature=SIGNATURE
+    )
+    assert run_import(content, "--time-zone=Asia/Tokyo").startswith("Recorded 0 ")
