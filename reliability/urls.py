@@ -20,7 +20,6 @@ from reliability.views import (
     tidying,
     trials,
 )
-from reliability.views import corrections as progress
 from reliability.views import lesson_edits as curating
 from reliability.views.merge_redirects import follows_merges
 
@@ -54,7 +53,7 @@ urlpatterns = [
     path("domains/<int:pk>/delete/", deleting.delete_domain, name="delete-domain"),
     path("hosts/<int:pk>/delete/", deleting.delete_host, name="delete-host"),
     path("settings/agents/<int:pk>/delete/", deleting.delete_agent, name="delete-agent"),
-    path("corrections/<int:pk>/", progress.correction_page, name="correction"),
+    path("corrections/<int:pk>/", corrections.correction_page, name="correction"),
     path("domains/<int:pk>/", domain.domain_page, name="domain"),
     path("domains/<int:pk>/chart/", domain.chart_data, name="chart"),
     path("domains/<int:pk>/void/", corrections.void_samples, {"voided": True}, name="void-samples"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from django.http import HttpRequest, HttpResponse
@@ -28,7 +28,6 @@ from selfmodel_common.shared.text import clean, one_line, shorten
 CLOCK_SKEW = timedelta(days=1)
 SENT_AT_HEADER = "Selfmodel-Sent-At"
 AS_SENT = {"masking": False}  # As the context of a validation, it leaves secrets in.
-_CLOCK_ERROR = "selfmodel.clock_error"
 _TRAVEL_TIME = timedelta(seconds=1)  # A smaller difference may be the request's own journey.
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _MAX_FIELDS = 50
@@ -112,16 +111,19 @@ def _allow_null(schema: dict[str, Any]) -> None:
     schema["type"] = ["string", "null"]
 
 
-def _clock_error(request: HttpRequest) -> timedelta:
-    """How far ahead the sender's clock is, if it says what time it has. Every time in one request moves alike."""
-    if _CLOCK_ERROR not in request.META:
-        error = timedelta()
-        if sent_at := request.headers.get(SENT_AT_HEADER):
-            if not _RFC_3339.fullmatch(sent_at):
-                raise ValueError(f"cannot be corrected, since {SENT_AT_HEADER} is no RFC 3339 time with an offset")
-            error = datetime.fromisoformat(sent_at) - timezone.now()
-        request.META[_CLOCK_ERROR] = error if abs(error) > _TRAVEL_TIME else timedelta()
-    return cast(timedelta, request.META[_CLOCK_ERROR])
+def note_arrival(request: HttpRequest) -> None:
+    """Read the clock as a request arrives, so that its wait for a busy server is not taken for a slow sender's clock."""
+    vars(request).setdefault("arrived_at", timezone.now())
+
+
+def _clock_error(request: Any) -> timedelta:
+    """How far ahead the sender's clock is, if the request says when it was sent."""
+    if not (sent_at := request.headers.get(SENT_AT_HEADER)):
+        return timedelta()
+    if not _RFC_3339.fullmatch(sent_at):
+        raise ValueError(f"cannot be corrected, since {SENT_AT_HEADER} is no RFC 3339 time with an offset")
+    error: timedelta = datetime.fromisoformat(sent_at) - request.arrived_at
+    return error if abs(error) > _TRAVEL_TIME else timedelta()
 
 
 def _moment(value: object, info: ValidationInfo) -> datetime | None:

@@ -1,14 +1,32 @@
-"""The transaction for a long read, and how long a transaction may keep PostgreSQL waiting."""
+"""Consistent reads, PostgreSQL's limit on a silent transaction, and telling an outage from a fault."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import wraps
 from typing import Any, TypeVar
 
-from django.db import connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.http import HttpRequest
 
 R = TypeVar("R")
+
+# PostgreSQL's classes of error for a connection, sign-in, deadlock, resource, lock wait, shutdown or disk.
+_OUTAGE_STATES = ("08", "25", "28", "40", "53", "55P03", "57", "58")
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether the database is down, busy or full, so that the same work may succeed later.
+
+    Both drivers also raise OperationalError for a statement that is wrong or too complex, which is a fault of ours.
+    """
+    if not isinstance(error, OperationalError | InterfaceError):
+        return False
+    cause = error.__cause__
+    if cause and getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+        return is_outage(cause.__context__)  # After a full disk, the rollback to a savepoint fails in this way.
+    state = getattr(cause, "sqlstate", None)
+    return state is None or state.startswith(_OUTAGE_STATES)
 
 
 @contextmanager

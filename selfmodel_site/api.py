@@ -1,12 +1,8 @@
 """The API's assembly: keys, the error shape and health."""
 
-import logging
-from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.core.exceptions import ObjectDoesNotExist
-from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.datastructures import MultiValueDict
 from ninja import NinjaAPI
@@ -19,40 +15,49 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
 import inventory.api
-import reliability.api
 from inventory.agents.callers import Caller
-from reliability.corrections.jobs import has_deleted_lately
+from reliability.api import alerts, audit, comparing, imports, outcomes, runs, self_model, telemetry, trials
 from selfmodel_common.api import Error, Reply, explain
+from selfmodel_common.batching import Batcher
 from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import reads_consistently
 from selfmodel_site import __version__
-from selfmodel_site.accounts.keys import Callers
+from selfmodel_site.accounts.keys import callers_of
 from selfmodel_site.models import ApiKey
 
-logger = logging.getLogger(__name__)
-
-RETRY_AFTER = "2"
 _READING_POSTS = {"context", "check"}
 # The routes on which a team key need not name an agent. They go by `Caller.agents`.
 _ACROSS_AGENTS = {"alerts", "audit", "compare", "prometheus"}
 _MAX_ISSUES = 20
 
 
+_key_lookups: Batcher[str, Caller | None] = Batcher(callers_of)
+
+
 class BearerKey(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
-        callers: Callers = request.META.get(reliability.api.outcomes.POOLED) or Callers([token])
-        caller = callers.of(token)
-        if caller is None:
-            return None
-        route = request.resolver_match.url_name if request.resolver_match else None
-        if caller.read_only and not _only_reads(request.method, route):
-            raise Forbidden("This key is read-only.")
-        caller = caller.asking_about(request.GET.get("agent", ""))
-        if route not in _ACROSS_AGENTS:
-            caller.require_one_agent()
-        return caller
+        [caller] = callers_of([token])
+        return caller and _authorized(caller, request)
+
+
+class AsyncBearerKey(HttpBearer):
+    """For views on the event loop. The keys of requests that arrive together are looked up in one query."""
+
+    async def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
+        caller = await _key_lookups.submit(token)
+        return caller and _authorized(caller, request)
+
+
+def _authorized(caller: Caller, request: HttpRequest) -> Caller:
+    route = request.resolver_match.url_name if request.resolver_match else None
+    if caller.read_only and not _only_reads(request.method, route):
+        raise Forbidden("This key is read-only.")
+    caller = caller.asking_about(request.GET.get("agent", ""))
+    if route not in _ACROSS_AGENTS:
+        caller.require_one_agent()
+    return caller
 
 
 def _only_reads(method: str | None, route: str | None) -> bool:
@@ -75,13 +80,16 @@ class Renderer(BaseRenderer):
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, *args: Any, **kwargs: Any) -> OpenAPISchema:
-        """With `agent`, which `BearerKey` reads and so no route declares."""
+        """Describe one kind of key, and the `agent` parameter, which the key check reads and no route declares."""
         schema = super().get_openapi_schema(*args, **kwargs)
+        del schema["components"]["securitySchemes"][AsyncBearerKey.__name__]
         agent = {"in": "query", "name": "agent", "schema": {"type": "string"}, "description": "For a team key"}
         for path, operations in schema["paths"].items():
             for method, operation in operations.items():
-                if "security" in operation and _only_reads(method.upper(), path.rpartition("/")[2]):
-                    operation["parameters"] = [*operation["parameters"], agent]
+                if "security" in operation:
+                    operation["security"] = [{BearerKey.__name__: []}]
+                    if _only_reads(method.upper(), path.rpartition("/")[2]):
+                        operation["parameters"] = [*operation["parameters"], agent]
         return schema
 
 
@@ -96,8 +104,9 @@ api = Api(
     docs_decorator=login_not_required,
 )
 api.add_decorator(reads_consistently)
-api.add_router("", reliability.api.router)
-api.add_router("", inventory.api.router)
+api.add_router("", outcomes.async_router, auth=AsyncBearerKey())
+for routes in (outcomes, self_model, trials, alerts, audit, comparing, imports, runs, telemetry, inventory.api):
+    api.add_router("", routes.router)
 
 
 class Health(Reply):
@@ -145,18 +154,7 @@ def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
     return error_reply(InvalidRequest.status, InvalidRequest.code, issues[0] + more, issues)
 
 
-def is_worth_another_try(error: BaseException | None) -> bool:
-    """The database is unavailable, or a row that the request had read was deleted under it."""
-    has_lost_a_row = isinstance(error, IntegrityError | ObjectDoesNotExist) and has_deleted_lately()
-    return has_lost_a_row or isinstance(error, OperationalError | InterfaceError)
-
-
 @api.exception_handler(Exception)
-def report_failure(request: HttpRequest, error: Exception) -> HttpResponse:
-    if not is_worth_another_try(error):
-        logger.error("%s failed", request.path, exc_info=error)
-        return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
-    logger.warning("The database is unavailable: %s", one_line(str(error)))
-    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", "The database is down or busy. Try again.")
-    reply["Retry-After"] = RETRY_AFTER
-    return reply
+def pass_on(request: HttpRequest, error: Exception) -> HttpResponse:
+    """`server/api_calls.py` answers for any other error, in JSON even while DEBUG is on."""
+    raise error

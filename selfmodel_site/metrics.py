@@ -11,7 +11,7 @@ from ninja.errors import AuthenticationError
 from inventory.models import Agent, Gap, Host
 from reliability.models import Alert, Domain
 from reliability.scoring.score import published
-from selfmodel_common.errors import Forbidden
+from selfmodel_common.errors import Forbidden, Refusal
 from selfmodel_site.api import BearerKey, api
 
 if TYPE_CHECKING:
@@ -78,5 +78,5 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if not caller.team:
             raise Forbidden("Metrics cover every agent, so they take a team key.")
         return HttpResponse(generate_latest(_Collector()), content_type=_TEXT_FORMAT)
-    except Exception as error:  # In the API's shape, with its 503 while the database is down.
+    except (AuthenticationError, Refusal) as error:  # Answer in the API's shape.
         return api.on_exception(request, error)

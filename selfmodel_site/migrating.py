@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from selfmodel_common.shared.text import one_line
-from selfmodel_common.transactions import silence_limit
+from selfmodel_common.transactions import is_outage, silence_limit
 
 _ADVISORY_LOCK = 0x5E1F
 
@@ -27,6 +27,8 @@ def migrate() -> None:
             if _is_behind():  # Still, after the wait for our turn.
                 migrate_to_latest()
     except OperationalError as error:
+        if not is_outage(error):
+            raise
         raise CommandError(f"The database is unavailable: {one_line(str(error))}") from error
 
 

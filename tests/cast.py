@@ -2,14 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
-from django.test import Client
-
 from inventory.agents.registry import ensure_agent
 from inventory.capabilities import SECTIONS
 from reliability.alerts.jobs import watch
 from reliability.diagnosis.assessments import claim, waiting_domains
 from reliability.domains.lookup import get_domain
 from selfmodel_site.accounts.keys import issue_key
+from tests.asgi_client import AsgiClient
 
 PASSWORD = "correct horse battery"
 EPOCH = datetime(2026, 5, 1, tzinfo=UTC)
@@ -33,7 +32,7 @@ class Api:
     def __init__(self, name, read_only=False):
         self.agent = ensure_agent(name=name)
         self.key = issue_key(agent=self.agent, read_only=read_only)
-        self.client = Client(headers={"Authorization": f"Bearer {self.key}"})
+        self.client = AsgiClient(headers={"Authorization": f"Bearer {self.key}"})
 
     def get(self, path, **query):
         return self.client.get(f"/v1/{path}", query)
@@ -72,7 +71,7 @@ class Team(Api):
 
     def __init__(self):
         self.key = issue_key(agent=None)
-        self.client = Client(headers={"Authorization": f"Bearer {self.key}"})
+        self.client = AsgiClient(headers={"Authorization": f"Bearer {self.key}"})
 
 
 def _accepted(response):

@@ -1,4 +1,5 @@
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from django.contrib.auth.models import User
@@ -6,7 +7,9 @@ from django.db import connection
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from selfmodel_common.batching import Threads
 from selfmodel_site.accounts.people import Role, set_access
+from tests.asgi_client import run_on_the_tests_thread
 from tests.cast import PASSWORD, Api
 from tests.live import Server
 from tests.postgres import NOT_INSTALLED, Postgres, find_binaries
@@ -34,6 +37,12 @@ def pytest_sessionfinish(session):
     if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
         reporter.write_line("\nSkipped tests count as failures in this run.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    with patch.object(Threads, "run", run_on_the_tests_thread):
+        yield
 
 
 @pytest.fixture

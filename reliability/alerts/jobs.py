@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from reliability.alerts.lifecycle import follow_incident
 from reliability.diagnosis.assessments import Assessment, Breakdowns, claim, keep, waiting_domains
 from reliability.diagnosis.history import recent_history
@@ -61,6 +61,6 @@ def _close_for_inactive_domains() -> None:
     may_be_active = Domain.objects.active() | Domain.objects.exclude(correction=None)
     alerts = Alert.objects.open().exclude(Exists(may_be_active.filter(pk=OuterRef("domain"))))
     if alerts.exists():
-        with writing(NO_AGENT):
+        with writing():
             for alert in alerts.select_for_update().order_by("id"):
                 alert.close("The domain was archived, or all its samples were voided or removed.")

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import Field
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from reliability.alerts.lifecycle import SAME_INCIDENT
 from reliability.alerts.rules import RATE
 from reliability.channels.messages import Message, enqueue, site_url
@@ -39,7 +39,7 @@ def announce_alerts() -> None:
 
 
 def announce(waiting: AlertQuerySet) -> None:
-    with writing(NO_AGENT):
+    with writing():
         alerts = list(waiting.select_for_update(of=["self"]).select_related("domain__agent").order_by("id"))
         to_tell = [alert for alert in alerts if not _is_old_news(alert)]
         for channel in Channel.objects.all():

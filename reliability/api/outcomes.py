@@ -1,61 +1,45 @@
-from http import HTTPStatus
+"""Reporting outcomes, one at a time or in a batch."""
 
-from django.http import HttpResponse
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils import timezone
 from ninja import Router
 
 from inventory.agents.callers import ApiRequest
+from inventory.agents.locking import Busy, writing
 from reliability.domains.lookup import weak_domain_names
 from reliability.lessons.domain_states import StateReader
 from reliability.recording.entries import Entry, Origin, Report
-from reliability.recording.outcomes import record_outcomes
-from reliability.recording.single_outcomes import Results, record_in_turn
+from reliability.recording.outcomes import record_each, record_outcomes, store_reports
 from reliability.schemas import Batch, BatchReceipt, Outcome, OutcomeReceipt
 from selfmodel_common.api import replies
+from selfmodel_common.batching import Batcher, Threads
 from selfmodel_common.errors import Refusal
 from selfmodel_common.sql.statements import run_together
+from selfmodel_common.transactions import is_outage
+
+logger = logging.getLogger(__name__)
 
 router = Router(tags=["Reliability"], by_alias=True)
+async_router = Router(tags=["Reliability"], by_alias=True)  # Its views run on the event loop, and must not block.
 
-# In the META of a request whose outcome the server will record together with others. It holds their `Callers`.
-POOLED = "selfmodel.pooled"
-
-
-class PendingReceipt(HttpResponse):
-    """Stands in for the reply to an outcome that has been checked, and is not yet stored."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__(status=HTTPStatus.ACCEPTED)
-        self.report = report
+_BACKDATED = timedelta(minutes=1)
 
 
-@router.post("/self-model/outcome", response=replies(OutcomeReceipt))
-def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceipt | PendingReceipt:
+@async_router.post("/self-model/outcome", response=replies(OutcomeReceipt))
+async def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceipt:
     """A 200 means that the sample, the score and the lessons are on disk."""
-    report = Report(Origin(request.auth.agent_id, request.auth.name), body)
-    if POOLED in request.META:
-        return PendingReceipt(report)
-    [receipt] = receipts_for(record_in_turn([report])).values()
-    if isinstance(receipt, Refusal):
-        raise receipt
-    return receipt
-
-
-def receipts_for(results: Results) -> dict[int, OutcomeReceipt | Refusal]:
-    """It reads at once what they all need."""
-    domains, states = {result.domain for result in results.values() if isinstance(result, Entry)}, StateReader()
-    weak_domains = {agent_id: weak_domain_names(agent_id) for agent_id in {domain.agent_id for domain in domains}}
-    run_together(*weak_domains.values(), *(each for domain in domains for each in states.usual_statements(domain)))
-
-    def receipt(entry: Entry) -> OutcomeReceipt:
-        return OutcomeReceipt(
-            sample_id=entry.sample_id,
-            duplicate=entry.duplicate,
-            domain=entry.domain.name,
-            weak_domains=weak_domains[entry.domain.agent_id].result,
-            domains={entry.domain.name: states.of(entry.domain, entry.totals_after, entry.outcome.session_id)},
-        )
-
-    return {place: receipt(result) if isinstance(result, Entry) else result for place, result in results.items()}
+    agent_id = request.auth.agent_id
+    report = Report(Origin(agent_id, request.auth.name), body)
+    # Outcomes that arrive together share one commit, so nothing slow may join it. A backdated outcome may have a long
+    # history to rescore, and an agent that is already committing by itself holds its own lock.
+    is_backdated = body.occurred_at and body.occurred_at < timezone.now() - _BACKDATED
+    may_share = not is_backdated and not _own_commit.is_working_on(agent_id)
+    if may_share and (receipt := await _shared_commit.submit(report)):
+        return receipt
+    return await _own_commit.submit(report, queue=agent_id)
 
 
 @router.post("/self-model/outcomes", response=replies(BatchReceipt))
@@ -68,3 +52,48 @@ def record_a_batch(request: ApiRequest, body: Batch) -> BatchReceipt:
         raise
     duplicates = sum(entry.duplicate for entry in entries)
     return BatchReceipt(recorded=len(entries) - duplicates, duplicates=duplicates)
+
+
+def _commit_for_all_agents(reports: list[Report]) -> list[OutcomeReceipt | Refusal | None]:
+    """Store the outcomes in one transaction. None means that an outcome was not stored, and needs its own commit.
+
+    That is so if its agent is locked. After a refusal or a fault it is so for all, and only the one to blame fails.
+    """
+    try:
+        with writing(*{each.origin.agent_id for each in reports}, skip_locked=True) as ours:
+            entries = store_reports([each for each in reports if each.origin.agent_id in ours])
+    except Exception as error:
+        if not isinstance(error, Refusal | Busy):
+            if is_outage(error):
+                raise
+            logger.exception("The shared commit failed, so each agent's outcomes get a commit of their own.")
+        return [None] * len(reports)
+    receipts = iter(_receipts_for(entries))
+    return [next(receipts) if each.origin.agent_id in ours else None for each in reports]
+
+
+def _commit_for_one_agent(reports: list[Report]) -> list[OutcomeReceipt | Refusal]:
+    """Wait for the agent's lock, and store all the outcomes that are not refused."""
+    return _receipts_for(record_each(reports))
+
+
+_shared_commit: Batcher[Report, OutcomeReceipt | None] = Batcher(_commit_for_all_agents)
+_own_commit: Batcher[Report, OutcomeReceipt] = Batcher(_commit_for_one_agent, Threads(3))
+
+
+def _receipts_for(results: Sequence[Entry | Refusal]) -> list[OutcomeReceipt | Refusal]:
+    """Turn each entry into its reply, reading what all the replies need in one round trip."""
+    domains, states = {result.domain for result in results if isinstance(result, Entry)}, StateReader()
+    weak_domains = {agent_id: weak_domain_names(agent_id) for agent_id in {domain.agent_id for domain in domains}}
+    run_together(*weak_domains.values(), *(each for domain in domains for each in states.usual_statements(domain)))
+
+    def receipt(entry: Entry) -> OutcomeReceipt:
+        return OutcomeReceipt(
+            sample_id=entry.sample_id,
+            duplicate=entry.duplicate,
+            domain=entry.domain.name,
+            weak_domains=weak_domains[entry.domain.agent_id].result,
+            domains={entry.domain.name: states.of(entry.domain, entry.totals_after, entry.outcome.session_id)},
+        )
+
+    return [receipt(result) if isinstance(result, Entry) else result for result in results]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from reliability.audit.decisions import copies_of, decisions_for
 from reliability.audit.sections import Period, Scope
 from reliability.audit.sheets import Sheet, draw_sheet
@@ -40,7 +40,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
         "scores": sheet.scores,
     }
     previous_id = sheet.previous_id
-    with writing(NO_AGENT):
+    with writing():
         while True:  # Only one review may follow each, so two that race must meet here.
             review, is_new = Review.objects.get_or_create(follows=previous_id, defaults=record)
             if is_new:

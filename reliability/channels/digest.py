@@ -7,7 +7,7 @@ from typing import Any
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from inventory.models import Agent
 from reliability.audit.rows import row_for
 from reliability.audit.sections import SECTIONS, Period, by_section, movements, period_of
@@ -37,7 +37,7 @@ def queue_digests() -> None:
     for channel in due.select_related("agent"):
         if channel.agent not in digests:
             digests[channel.agent] = _digest(channel.agent)
-        with writing(NO_AGENT):
+        with writing():
             if due.filter(pk=channel.pk).update(digest_due_at=next_digest_time()):
                 enqueue(channel=channel, message=digests[channel.agent])
 

@@ -12,7 +12,7 @@ from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from reliability.channels.errors import Undelivered
 from reliability.channels.messages import TEST, site_url
 from reliability.channels.sending import DEADLINE, Letter, send
@@ -39,14 +39,14 @@ def forget_orphans() -> None:
     """A message may be queued just as its channel is removed."""
     orphans = Delivery.objects.exclude(channel__in=Channel.objects.all())
     if orphans.exists():
-        with writing(NO_AGENT):
+        with writing():
             orphans.delete()
 
 
 def claim(channel_id: int) -> Delivery | None:
     """The channel's next message, if that is due and we got the lease."""
     now = timezone.now()
-    with writing(NO_AGENT):
+    with writing():
         free = Channel.objects.filter(~Q(leased_until__gt=now), pk=channel_id)
         if free.update(worker=new_id(), leased_until=now + LEASE):
             first = Delivery.objects.filter(channel=channel_id).select_related("channel").order_by("id").first()
@@ -109,7 +109,7 @@ def _settle(delivery: Delivery, failure: Undelivered | None) -> None:
     is_over = not failure or delivery.type == TEST  # Someone is watching a test, and can send another.
     if failure and not is_over and _is_hopeless(delivery, failure):
         is_over, news["given_up"] = True, F("given_up") + 1
-    with writing(NO_AGENT):
+    with writing():
         ours = Channel.objects.filter(pk=delivery.channel_id, worker=delivery.channel.worker)
         ours.update(worker="", leased_until=None, **news)
         row = Delivery.objects.filter(pk=delivery.pk)

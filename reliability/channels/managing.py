@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from inventory.models import Agent
 from reliability.channels.digest import next_digest_time
 from reliability.channels.errors import Undelivered
@@ -36,7 +36,7 @@ def add_channel(
         "signing_secret": secret,
         "digest_due_at": next_digest_time() if digest else None,
     }
-    with writing(NO_AGENT):
+    with writing():
         channel, is_new = Channel.objects.get_or_create(url=url, agent=agent, defaults=fields)
     is_repeat = submission and channel.signing_secret == secret and timezone.now() - channel.created_at < _SECOND_CLICK
     if not (is_new or is_repeat):
@@ -45,13 +45,13 @@ def add_channel(
 
 
 def remove_channel(*, channel: Channel) -> None:
-    with writing(NO_AGENT):
+    with writing():
         if held := _held(channel):
             held.delete()
 
 
 def set_digest(*, channel: Channel, wanted: bool) -> None:
-    with writing(NO_AGENT):
+    with writing():
         changing = Channel.objects.filter(pk=channel.pk, digest_due_at__isnull=wanted)
         changing.update(digest_due_at=next_digest_time() if wanted else None)
 
@@ -60,7 +60,7 @@ def send_test(*, channel: Channel) -> None:
     """It takes its turn, so whatever is waiting to be tried again is tried now."""
     url = site_url(reverse("channels"))
     message = Message(TEST, "A test from Selfmodel", f"This channel works.\n{url}", {"url": url})
-    with writing(NO_AGENT):
+    with writing():
         if _held(channel):
             channel.deliveries.update(due_at=timezone.now())
             if not channel.deliveries.filter(type=TEST).exists():

@@ -13,7 +13,7 @@ from functools import partial
 from django.db import connection
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from reliability.corrections import absorbing, deleting, moving
 from reliability.corrections import totals as recounting
@@ -27,7 +27,6 @@ LEASE = timedelta(seconds=5)
 PAGE_PATIENCE = 2.0  # Seconds of work before a page answers, and leaves the rest to the background.
 _SHIFT = 3.0  # Seconds of background work on one correction, before the next has its turn.
 _KEPT_FOR = timedelta(days=1)
-_LATELY = timedelta(minutes=1)
 
 # Each deals with about as many items as it is told to, and returns whether that was the last of them.
 _STEPS: dict[str, Callable[[Correction, int], bool]] = {
@@ -99,14 +98,8 @@ def _work_on(job: Correction, seconds: float) -> Correction:
     return job
 
 
-def has_deleted_lately() -> bool:
-    """Whether a merge or deletion may have taken away a row that a request had just read."""
-    deleting = Correction.objects.exclude(kind__in=[Kind.VOID, Kind.RESTORE])
-    return deleting.exclude(ended_at__lt=timezone.now() - _LATELY).exists()
-
-
 def forget_corrections() -> None:
     old = Correction.objects.filter(ended_at__lt=timezone.now() - _KEPT_FOR)
     if old.exists():
-        with writing(NO_AGENT):
+        with writing():
             old.only("id").delete()

@@ -22,7 +22,7 @@ from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_
 from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.undo import erase_samples
 from reliability.models import Import
-from reliability.recording.outcomes import recording
+from reliability.recording.outcomes import record_outcomes
 from selfmodel_common.errors import InvalidRequest, Refusal
 
 logger = logging.getLogger(__name__)
@@ -138,12 +138,11 @@ def _store(lease: Lease, progress: Progress) -> None:
 def _store_some(lease: Lease, rows: Sequence[CheckedRow], size: int) -> tuple[int, int]:
     job = lease.job
     places, outcomes = zip(*rows[:size], strict=True)
-    with recording(agent_id=lock_id(job), reporter=job.reporter, import_id=job.pk) as record:
-        try:
-            entries = record(outcomes)
-        except Refusal as refusal:  # Another writer has come between the check and now.
-            place = f"{places[refusal.position or 0]}, column {refusal.field}"
-            raise InvalidRequest(f"{place}: {refusal.message}") from refusal
+    try:
+        entries = record_outcomes(agent_id=lock_id(job), outcomes=outcomes, reporter=job.reporter, import_id=job.pk)
+    except Refusal as refusal:  # Another writer has come between the check and now.
+        place = f"{places[refusal.position or 0]}, column {refusal.field}"
+        raise InvalidRequest(f"{place}: {refusal.message}") from refusal
     recorded = sum(not entry.duplicate for entry in entries)
     lease.write(progress=job.progress + len(entries), recorded=job.recorded + recorded)
     return len(entries), recorded

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
@@ -20,6 +21,11 @@ def pack_ids(ids: Iterable[int]) -> bytes:
 class CorrectionQuerySet(models.QuerySet["Correction"]):
     def under_way(self) -> Self:
         return self.filter(ended_at=None)
+
+    def deleted_lately(self) -> Self:
+        """Merges and deletions that may have taken away a row that a request had just read."""
+        deleting = self.exclude(kind__in=[Correction.Kind.VOID, Correction.Kind.RESTORE])
+        return deleting.exclude(ended_at__lt=timezone.now() - timedelta(minutes=1))
 
     def deleting_agents(self) -> Self:
         return self.under_way().filter(kind=Correction.Kind.DELETE_AGENT)

@@ -10,7 +10,6 @@ from inventory.models import Host
 from reliability.domains.lookup import domains_by_key, room_for_domains, too_many_domains
 from reliability.models import SENT_FROM, SENT_TO, Domain, DomainName, Sample
 from reliability.recording.entries import Entry, Report
-from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Conflict
 from selfmodel_common.names import key_of
@@ -51,7 +50,7 @@ class _Stored(NamedTuple):
     samples: Statement[dict[str, KnownSample]]
 
 
-def entries_for(reports: Sequence[Report], now: datetime, pending: PendingTotals) -> list[Entry]:
+def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
     """Creates the domains and hosts that are new. A refusal has the position of the report at fault."""
     by_agent: dict[int, dict[int, Outcome]] = defaultdict(dict)
     for position, (origin, outcome) in enumerate(reports):
@@ -59,7 +58,7 @@ def entries_for(reports: Sequence[Report], now: datetime, pending: PendingTotals
     stored = {agent_id: _look_up(agent_id, outcomes.values()) for agent_id, outcomes in by_agent.items()}
     run_together(*(statement for own in stored.values() for statement in own))
     domains = {
-        agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result, pending)
+        agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result)
         for agent_id, outcomes in by_agent.items()
     }
     entries = [
@@ -75,7 +74,7 @@ def entries_for(reports: Sequence[Report], now: datetime, pending: PendingTotals
     for agent_id, positions in by_agent.items():
         own = {position: entries[position] for position in positions}
         _mark_duplicates(own, stored[agent_id].samples.result)
-        _attach_hosts(agent_id, own.values(), stored[agent_id].hosts.result, pending)
+        _attach_hosts(agent_id, own.values(), stored[agent_id].hosts.result)
     return entries
 
 
@@ -87,9 +86,7 @@ def _look_up(agent_id: int, outcomes: Collection[Outcome]) -> _Stored:
     )
 
 
-def _domains_named(
-    agent_id: int, outcomes: Mapping[int, Outcome], domains: dict[str, Domain], pending: PendingTotals
-) -> dict[str, Domain]:
+def _domains_named(agent_id: int, outcomes: Mapping[int, Outcome], domains: dict[str, Domain]) -> dict[str, Domain]:
     """The domain for each spelling. One that is not among the stored `domains` is created."""
     keys = {name: key_of(name) for name in dict.fromkeys([outcome.domain for outcome in outcomes.values()])}
     new: dict[str, Domain] = {}
@@ -103,7 +100,7 @@ def _domains_named(
             raise too_many_domains(refused, min(place for place, each in outcomes.items() if each.domain == refused))
         insert_instances(list(new.values()))
         insert_instances([DomainName(agent_id=agent_id, key=key, domain=domain) for key, domain in new.items()])
-    return {name: pending.domains.get(domains[key].pk, domains[key]) for name, key in keys.items()}
+    return {name: domains[key] for name, key in keys.items()}
 
 
 def _mark_duplicates(entries: Mapping[int, Entry], known: dict[str, KnownSample]) -> None:
@@ -128,15 +125,14 @@ def id_conflict(external_id: str, position: int | None = None) -> Conflict:
     return Conflict(message, field="id", position=position)
 
 
-def _attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host], pending: PendingTotals) -> None:
+def _attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host]) -> None:
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.outcome.host and not entry.duplicate:
             by_key[key_of(entry.outcome.host)].append(entry)
     for key, on_host in by_key.items():
         times = [entry.at for entry in on_host]
-        earliest, latest = min(times), max(times)
-        host = known.get(key) or see_host(agent_id=agent_id, name=on_host[0].outcome.host, at=latest, since=earliest)
-        pending.hosts_seen[host] = max(latest, pending.hosts_seen.get(host, latest))
+        name = on_host[0].outcome.host
+        host = see_host(agent_id=agent_id, name=name, at=max(times), since=min(times), known=known.get(key))
         for entry in on_host:
             entry.host = host

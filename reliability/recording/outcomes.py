@@ -1,8 +1,7 @@
-"""The one way in for samples: the API, the forms, the importer and the demo all go through `recording`."""
+"""The one way in for samples. The API, the forms, imports, telemetry and the demo all end in `store_reports`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime
 from operator import attrgetter
 
@@ -21,60 +20,64 @@ from reliability.recording.gap_reports import gap_report_of
 from reliability.recording.matching import entries_for
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import spread_runs
-from reliability.recording.totals import PendingTotals
 from reliability.schemas import Outcome
 from reliability.scoring.evidence import WINDOW
 from reliability.scoring.score import next_score
+from selfmodel_common.errors import Refusal
 from selfmodel_common.sql.statements import run_together
-from selfmodel_common.sql.storing import insert_instances
+from selfmodel_common.sql.storing import Update, insert_instances, update_together
 
 
-def record_outcomes(*, agent_id: int, outcomes: Sequence[Outcome], reporter: str) -> list[Entry]:
+def record_outcomes(
+    *, agent_id: int, outcomes: Sequence[Outcome], reporter: str, import_id: int | None = None
+) -> list[Entry]:
     """Commit up to 1,000 outcomes with their scores, lessons and gaps, or none of them."""
-    with recording(agent_id=agent_id, reporter=reporter) as record:
-        return record(outcomes)
-
-
-@contextmanager
-def recording(
-    *, agent_id: int, reporter: str, import_id: int | None = None
-) -> Iterator[Callable[[Sequence[Outcome]], list[Entry]]]:
-    """One transaction for any number of batches. An error from a batch must end the block."""
     origin = Origin(agent_id, reporter, import_id)
     with writing(agent_id):
-        pending = PendingTotals()
-        yield lambda outcomes: store_reports([Report(origin, outcome) for outcome in outcomes], pending)
-        pending.save()
+        return store_reports([Report(origin, outcome) for outcome in outcomes])
 
 
-def store_reports(reports: Sequence[Report], pending: PendingTotals) -> list[Entry]:
-    """The caller holds the lock of each of their agents, and saves the totals."""
-    pending.save_if_large()
+def record_each(reports: Sequence[Report]) -> list[Entry | Refusal]:
+    """Commit one agent's outcomes, leaving out those that are refused. Return the entry or the refusal of each."""
+    [agent_id] = {each.origin.agent_id for each in reports}
+    results: dict[int, Entry | Refusal] = {}
+    while left := [place for place in range(len(reports)) if place not in results]:
+        try:
+            with writing(agent_id):
+                entries = store_reports([reports[place] for place in left])
+        except Refusal as refusal:
+            results[left[refusal.position or 0]] = refusal
+        else:
+            results.update(zip(left, entries, strict=True))
+    return [results[place] for place in range(len(reports))]
+
+
+def store_reports(reports: Sequence[Report]) -> list[Entry]:
+    """Store the outcomes, and update all that follows from them. The caller holds the lock of each of their agents."""
     now = timezone.now()
-    entries = entries_for(reports, now, pending)
-    order = spread_runs(reports)
-    if fresh := [entries[index] for index in order if not entries[index].duplicate]:
-        _store(fresh, now, pending)
-    if repeats := [entry for entry in entries if not entry.sample_id]:  # Each of an earlier one among these.
+    entries = entries_for(reports, now)
+    if fresh := [entries[index] for index in spread_runs(reports) if not entries[index].duplicate]:
+        _store(fresh, now)
+    if repeats := [entry for entry in entries if not entry.sample_id]:  # These repeat an earlier one of the reports.
         stored_as = {(entry.origin.agent_id, entry.outcome.id): entry.sample_id for entry in fresh}
         for entry in repeats:
             entry.sample_id = stored_as[entry.origin.agent_id, entry.outcome.id]
     return entries
 
 
-def _store(entries: list[Entry], now: datetime, pending: PendingTotals) -> None:
+def _store(entries: list[Entry], now: datetime) -> None:
     by_domain: dict[int, list[Entry]] = defaultdict(list)
     for entry in entries:
         if not entry.voided:
             by_domain[entry.domain.id].append(entry)
     counted = {additions[0].domain: additions for additions in by_domain.values()}
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
-    _attach_lessons(entries, pending)
+    _attach_lessons(entries)
     insert_samples(entries, now)
     for domain in late:
         rescore(domain, [entry.position for entry in counted[domain]])
-    pending.domains |= {domain.pk: domain for domain in counted}
-    _count_sightings(entries, pending)
+    lessons = _count_sightings(entries)
+    update_together(Update.of(Domain, counted, Domain.TOTAL_FIELDS), Update.of(Lesson, lessons, Lesson.TOTAL_FIELDS))
     _log_gaps(entries, now)
 
 
@@ -97,7 +100,7 @@ def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
     return True
 
 
-def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
+def _attach_lessons(entries: list[Entry]) -> None:
     taught: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         if text := entry.outcome.lesson:
@@ -113,23 +116,25 @@ def _attach_lessons(entries: list[Entry], pending: PendingTotals) -> None:
                 text, shape = first.lesson, shape_key(first.lesson)
                 lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=text, shape=shape, held=held)
                 new.append((key, lessons[key]))
-            lesson = pending.lessons.get(lessons[key].pk, lessons[key])
             for entry in alike:
-                entry.lesson = lesson
+                entry.lesson = lessons[key]
     insert_instances([lesson for _, lesson in new])
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def _count_sightings(entries: list[Entry], pending: PendingTotals) -> None:
+def _count_sightings(entries: list[Entry]) -> list[Lesson]:
+    """Add the entries to their lessons' totals, and return those lessons for saving."""
     by_lesson: dict[int, list[Entry]] = defaultdict(list)
+    lessons: dict[int, Lesson] = {}
     for entry in entries:
         if entry.lesson and not entry.voided:
-            pending.lessons[entry.lesson.id] = entry.lesson
+            lessons[entry.lesson.id] = entry.lesson
             by_lesson[entry.lesson.id].append(entry)
     for lesson_id, alike in by_lesson.items():
-        lesson = pending.lessons[lesson_id]
+        lesson = lessons[lesson_id]
         add_sightings(lesson, [entry.position for entry in alike])
         lesson.held &= all(entry.held for entry in alike)  # What the agent reports of itself needs no approval.
+    return list(lessons.values())
 
 
 def _log_gaps(entries: list[Entry], now: datetime) -> None:

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from reliability.domains.lookup import find_domain
 from reliability.models import EvaluationRule, SpanFacts, TracedResult
-from reliability.recording.single_outcomes import record_each
+from reliability.recording.entries import Origin, Report
+from reliability.recording.outcomes import record_each
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import Facts, merged
 from reliability.telemetry.extracting import problem_in
@@ -38,21 +39,14 @@ def decide(agent_id: int, results: Sequence[TracedResult]) -> None:
 def _decide_alike(agent_id: int, results: Sequence[TracedResult]) -> bool:
     """Returns whether any of them counted."""
     judge = _Judge(agent_id, results)
-    by_reporter = defaultdict(list)
-    for result in results:
-        if outcome := judge.set_fate(result):
-            by_reporter[result.reporter].append((result, outcome))
-    for reporter, counted in by_reporter.items():
-        _record(agent_id, counted, reporter)
+    counted = [(result, outcome) for result in results if (outcome := judge.set_fate(result))]
+    if counted:
+        ends = record_each([Report(Origin(agent_id, result.reporter), outcome) for result, outcome in counted])
+        for (result, _), end in zip(counted, ends, strict=True):
+            if isinstance(end, Refusal):
+                result.fate, result.problem = Fate.REFUSED, end.message
     _save(results)
-    return bool(by_reporter)
-
-
-def _record(agent_id: int, counted: list[tuple[TracedResult, Outcome]], reporter: str) -> None:
-    ends = record_each(agent_id=agent_id, outcomes=[outcome for _, outcome in counted], reporter=reporter)
-    for (result, _), end in zip(counted, ends, strict=True):
-        if isinstance(end, Refusal):
-            result.fate, result.problem = Fate.REFUSED, end.message
+    return bool(counted)
 
 
 def _save(results: Iterable[TracedResult]) -> None:

@@ -2,13 +2,11 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db import Error, OperationalError
+from django.db import OperationalError
 from django.utils import timezone
 
 from inventory.agents.callers import Caller
@@ -56,35 +54,20 @@ def revoke_key(*, key: ApiKey) -> None:
     ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
 
 
-class Callers:
-    """The owners of some keys, read at once.
-
-    It serves only requests that have already arrived, so a revoked key stops working at once on every server.
-    """
-
-    def __init__(self, tokens: Iterable[str]) -> None:
-        self._keys: dict[str, list[Any]] = {}
-        self._outage: Error | None = None
-        self._owner = cache(_used)
-        try:
-            rows = _live_keys(hashes={hash_of(token.strip()) for token in tokens})
-            self._keys = {hashed: key for hashed, *key in rows}
-        except Error as error:
-            self._outage = error
-
-    def of(self, token: str) -> Caller | None:
-        if self._outage:  # Each request has to answer for it, and none need wait for it again.
-            raise self._outage
-        key = self._keys.get(hash_of(token.strip()))
-        return self._owner(*key) if key else None
+def callers_of(tokens: list[str]) -> list[Caller | None]:
+    """Look up the owner of each key in one query. Nothing is cached, so a revoked key stops working at once."""
+    hashes = [hash_of(token.strip()) for token in tokens]
+    callers = {hashed: _used(*key) for hashed, *key in _live_keys(hashes=set(hashes))}
+    return [callers.get(hashed) for hashed in hashes]
 
 
 def _used(
     key_id: int, agent_id: int | None, name: str, prefix: str, read_only: bool, last_used_at: datetime | None
 ) -> Caller:
+    """Note that the key was used, and return its owner."""
     now = timezone.now()
     if last_used_at is None or last_used_at < now - _LAST_USED_PRECISION:
         # A read must not wait for, or fail with, this write.
-        with suppress(OperationalError), writing(NO_AGENT, patient=False):
+        with suppress(OperationalError), writing(patient=False):
             ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
     return Caller(agent_id or NO_AGENT, f"key {name or prefix}", read_only, team=agent_id is None)

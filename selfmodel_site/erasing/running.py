@@ -19,7 +19,7 @@ from axes.models import AccessAttempt
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from inventory.models import AdminAction
 from reliability.models import Import
 from selfmodel_common.shared.secret_shapes import mask
@@ -122,7 +122,7 @@ class _Erasing:
         self._dropped = 0
         self._left: list[str] = []
         why = mask(unwanted.erased(clean(why)))
-        with writing(NO_AGENT):
+        with writing():
             self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=why)
         self._seen = time.monotonic()
 
@@ -153,7 +153,7 @@ class _Erasing:
             for changed in self._alive(rewriter.erase_from(place)):
                 self._rows[place.noun] += changed
         for found in filter(None, _SIGN_INS.search(self._unwanted)):
-            with writing(NO_AGENT):
+            with writing():
                 self._rows[_SIGN_INS.noun] += _SIGN_INS.rows.filter(pk__in=found).delete()[0]
         return self._dropped + self._rows.total() - before
 
@@ -166,7 +166,7 @@ class _Erasing:
 
     def _note(self, action: str) -> None:
         self._seen = time.monotonic()
-        with writing(NO_AGENT):
+        with writing():
             AdminAction.objects.filter(pk=self._entry.pk).update(action=action, at=timezone.now())
 
     def _summary(self, trouble: str) -> str:

@@ -1,25 +1,29 @@
-"""From the event loop to Django and back. The loop does all the waiting for callers, so none can hold a thread.
+"""The ASGI application that `serve` runs.
 
-Django's own ASGI handler would give each request a new thread and database connection, and gather a download in memory.
+The event loop receives a whole request before a thread gets it, and sends the reply afterwards, so a slow caller never
+holds a thread. Django's own ASGI handler would give each request a new thread and database connection, and would gather
+a download in memory.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
+from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from asgiref.typing import ASGIReceiveCallable as Receive
 from asgiref.typing import ASGISendCallable as Send
 from django.core import signals
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpRequest, HttpResponseBase
+from django.core.handlers.base import BaseHandler
+from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.middleware.security import SecurityMiddleware
 
+from selfmodel_common.api import note_arrival
+from selfmodel_common.batching import Threads
+from selfmodel_site.server.api_calls import answer_on_the_loop, body_limit, is_too_large, needs_no_thread
 from selfmodel_site.server.errors import no_room
-from selfmodel_site.server.handler import Answer, Handler
-from selfmodel_site.server.middleware import body_limit, is_too_large
-from selfmodel_site.server.pools import Pools, may_pool
 
 VIEW_THREADS = 4
 _BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
@@ -33,16 +37,31 @@ class _CallerLeft(Exception):
     pass
 
 
-class Bridge:
+class Answer(NamedTuple):
+    response: HttpResponseBase
+    content: bytes | None  # None for a download that is made as it is sent.
+
+    @classmethod
+    def of(cls, response: HttpResponseBase) -> "Answer":
+        if response.streaming and not isinstance(response, FileResponse):
+            return cls(response, None)
+        content = b"".join(cast(Iterable[bytes], response))
+        if response.status_code not in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED):
+            response.setdefault("Content-Length", str(len(content)))
+        return cls(response, content)
+
+
+class Application(BaseHandler):
     def __init__(self) -> None:
-        self._handler = Handler()
-        self._views = ThreadPoolExecutor(VIEW_THREADS)
-        self._pools = Pools(self._handler)
-        self._downloads = ThreadPoolExecutor(1)  # However many there are, they take turns here and not with the views.
+        self.load_middleware()
+        self._security = SecurityMiddleware(self.get_response)
+        self._views = Threads(VIEW_THREADS)
+        self._downloads = Threads(1)  # Downloads take turns here, so that they never hold up a page.
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         with suppress(_CallerLeft), SpooledTemporaryFile(_BODY_IN_MEMORY) as body:
             request, incoming = _request_of(scope, body), _incoming(receive)
+            note_arrival(request)
             try:
                 await _receive_body(request, incoming, body)
             except OSError:
@@ -60,19 +79,27 @@ class Bridge:
                 await _drain(incoming)
             await send({"type": "http.response.body", "body": b"", "more_body": False})
 
-    def _answer(self, request: HttpRequest) -> Awaitable[Answer]:
-        if may_pool(request):
-            return self._pools.answer(request)
+    async def _answer(self, request: HttpRequest) -> Answer:
+        if needs_no_thread(request):
+            return Answer.of(await answer_on_the_loop(request, self._security, self._views))
         threads = self._downloads if request.path_info.endswith(_EXPORTS) else self._views
-        return asyncio.wrap_future(threads.submit(self._handler.answer, request))
+        return await threads.run(self.answer_on_a_thread, request)
+
+    def answer_on_a_thread(self, request: HttpRequest) -> Answer:
+        signals.request_started.send(sender=Application)
+        response = self.get_response(request)
+        answer = Answer(response, b"") if response.streaming and request.method == "HEAD" else Answer.of(response)
+        if answer.content is not None:
+            response.close()
+        return answer
 
     async def _stream(self, response: HttpResponseBase, receive: Receive, send: Send) -> None:
         """An error half way leaves the reply without its end, which a caller takes as a failure."""
         parts = iter(cast(Iterable[bytes], response))
         leaving = asyncio.ensure_future(receive())
         try:
-            await asyncio.wrap_future(self._downloads.submit(signals.request_started.send, Handler))
-            while (part := await asyncio.wrap_future(self._downloads.submit(next, parts, None))) is not None:
+            await self._downloads.run(signals.request_started.send, Application)
+            while (part := await self._downloads.run(next, parts, None)) is not None:
                 await _send_part(part, send)
                 if leaving.done():
                     raise _CallerLeft

@@ -21,7 +21,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.html import conditional_escape
 from django.utils.safestring import mark_safe
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from selfmodel_common.views import problem_page, submission_of
 from selfmodel_site.models import Submission
 
@@ -56,12 +56,12 @@ class OnceMiddleware(MiddlewareMixin):
 def forget_submissions() -> None:
     old = Submission.objects.filter(at__lt=timezone.now() - _REMEMBERED_FOR)
     if old.exists():
-        with writing(NO_AGENT):
+        with writing():
             old.delete()
 
 
 def _claim(fingerprint: str) -> bool:
-    with writing(NO_AGENT):
+    with writing():
         return Submission.objects.get_or_create(fingerprint=fingerprint)[1]
 
 
@@ -73,7 +73,7 @@ def _first_answer(request: HttpRequest, row: QuerySet[Submission], view: Callabl
         return response
     finally:
         # The view's own answer or error matters more than a failure here.
-        with suppress(DatabaseError), writing(NO_AGENT):
+        with suppress(DatabaseError), writing():
             if location:
                 row.update(location=location, messages=_unread_messages(request))
             else:

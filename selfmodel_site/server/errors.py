@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from selfmodel_common.views import problem_page
-from selfmodel_site.api import RETRY_AFTER, error_reply, is_worth_another_try
-from selfmodel_site.server.middleware import is_api_call
+from selfmodel_site.api import error_reply
+from selfmodel_site.server.api_calls import RETRY_AFTER, is_api_call, is_worth_another_try
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -14,7 +14,7 @@ from multiprocessing.connection import wait
 import uvicorn
 from django.urls import get_resolver
 
-from selfmodel_site.server.asgi import Bridge
+from selfmodel_site.server.asgi import Application
 from selfmodel_site.server.connections import MAX_HEAD, PATIENCE, Connection
 from selfmodel_site.server.jobs import start_background
 from selfmodel_site.spawning import call_with_django
@@ -74,7 +74,7 @@ def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     start_background()
     config = uvicorn.Config(
-        Bridge(),
+        Application(),
         http=Connection,
         ws="none",
         lifespan="off",

@@ -10,7 +10,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from inventory.agents import locking
-from inventory.agents.locking import writing, writing_unless_busy
+from inventory.agents.locking import writing
 from inventory.agents.registry import ensure_agent
 from inventory.models import Agent
 from selfmodel_common.sql.statements import query
@@ -146,7 +146,7 @@ def test_so_does_one_that_stops_reading_a_long_answer(agent, observer):
 @on_postgresql
 def test_a_shared_write_shows_that_a_stall_is_over(agent, monkeypatch):
     monkeypatch.setattr(locking, "_stalled", {agent.pk})
-    with writing_unless_busy({agent.pk}) as locked:
+    with writing(agent.pk, skip_locked=True) as locked:
         assert locked == {agent.pk}
 
     with writing(agent.pk):

@@ -59,3 +59,17 @@ def test_a_database_that_is_unavailable_is_a_503_with_a_time_to_retry(api, route
         response = api.get(route)
     assert refusal(response) == (503, "Unavailable")
     assert int(response["Retry-After"]) > 0
+
+
+@pytest.mark.parametrize("route", ["self-model/outcome", "context"])
+def test_a_statement_that_is_too_complex_is_a_logged_fault_and_no_outage(api, route, caplog):
+    """Both drivers raise OperationalError for it, as they do when the database is down."""
+
+    def too_complex(execute, sql, params, many, context):
+        return execute(f"SELECT {', '.join(['1'] * 3000)}", None, False, context)
+
+    with connection.execute_wrapper(too_complex):
+        response = api.post(route, outcome())
+
+    assert refusal(response) == (500, "ServerError")
+    assert [each.exc_info[0] for each in caplog.records if each.exc_info] == [OperationalError]

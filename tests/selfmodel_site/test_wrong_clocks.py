@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from selfmodel_site.accounts.keys import _live_keys
 from tests.api_cast import invalid, outcome, refusal, samples
 
 
@@ -24,3 +25,19 @@ def test_times_are_moved_by_the_error_of_the_senders_clock(api, error):
 @pytest.mark.parametrize("sent_at", ["yesterday", "2026-13-01T00:00:00Z", "9999-01-01T00:00:00Z", "0001-01-01T00:00Z"])
 def test_a_time_of_sending_that_makes_no_sense_is_refused(api, sent_at):
     assert refusal(send(api, sent_at, timezone.now())) == invalid("outcomes.0.occurredAt")
+
+
+@pytest.mark.parametrize("route", ["self-model/outcome", "self-model/outcomes"])
+def test_a_wait_for_a_busy_server_is_not_taken_for_a_slow_clock(api, monkeypatch, route):
+    sent, real_now = timezone.now(), timezone.now
+
+    def after_a_wait(**hashes):
+        monkeypatch.setattr(timezone, "now", lambda: real_now() + timedelta(seconds=30))
+        return _live_keys(**hashes)
+
+    monkeypatch.setattr("selfmodel_site.accounts.keys._live_keys", after_a_wait)
+    body = outcome(occurredAt=str(sent))
+    body = {"outcomes": [body]} if route.endswith("s") else body
+    api.client.post(f"/v1/{route}", body, content_type="application/json", headers={"Selfmodel-Sent-At": str(sent)})
+
+    assert [datetime.fromisoformat(each["occurredAt"]) for each in samples(api)] == [sent]

@@ -4,10 +4,17 @@ from collections.abc import Mapping
 from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
 from typing import Any
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, features
+
+
+class _Features(features.DatabaseFeatures):
+    # Otherwise `prefetch_related` joins its ids with OR, and SQLite refuses a thousand of those.
+    supports_tuple_lookups = True
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = _Features
+
     def create_cursor(self, name: str | None = None) -> Any:
         return self.connection.cursor(factory=_Cursor)
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from selfmodel_common.shared.text import fold
 from selfmodel_site.accounts.people import Role, save_with_role
 from selfmodel_site.accounts.sign_on.failures import BadAnswer, Failure, NoRole, SwitchedOff, TooManyGroups
@@ -52,7 +52,7 @@ def _role_for(groups: set[str], oidc: Oidc) -> Role | None:
 def _follow(claims: Claims, role: Role | None) -> User | None:
     """Only the issuer and subject find a person. A newcomer with no role is not stored."""
     identity = {"issuer": claims["iss"], "subject": claims["sub"]}
-    with writing(NO_AGENT):
+    with writing():
         user = (
             User.objects.select_for_update().filter(pk__in=Identity.objects.filter(**identity).values("user")).first()
         )

@@ -85,7 +85,7 @@ def test_a_busy_database_does_not_make_a_message_go_twice(channel, receiver, mon
     queue(1)
     delivery, writing = claim(channel.pk), delivering.writing
 
-    def busy_once(lock):
+    def busy_once():
         monkeypatch.setattr(delivering, "writing", writing)
         raise OperationalError
 

@@ -4,7 +4,6 @@ import pytest
 from django.db import IntegrityError
 
 from reliability.alerts.jobs import watch, watch_domains
-from reliability.api import outcomes
 from reliability.channels.digest import queue_digests
 from reliability.corrections.domains import merge_domains, start_merging
 from reliability.corrections.jobs import finish
@@ -121,11 +120,11 @@ def test_a_lesson_needs_no_approval_after_an_undoing_while_its_own_samples_are_o
 
 
 def test_a_write_that_loses_its_row_to_a_merge_or_deletion_is_told_to_try_again(api, monkeypatch):
-    def lose(_):
+    def lose(*_):
         raise IntegrityError
 
     api.record_all([outcome("db"), outcome()])
-    monkeypatch.setattr(outcomes, "record_in_turn", lose)
+    monkeypatch.setattr("reliability.recording.outcomes.entries_for", lose)
     assert api.post("self-model/outcome", outcome()).status_code == 500
     merging(api, monkeypatch, 100)
     assert api.post("self-model/outcome", outcome()).status_code == 503

@@ -79,3 +79,13 @@ def test_an_export_gives_another_agent_the_same_samples_scores_and_lessons(api, 
     assert run_import(content, agent="other").startswith("Recorded 24 outcomes; 0 duplicates")
     assert everything(other) == everything(api)
     assert run_import(content).startswith("Recorded 0 outcomes; 24 duplicates")
+
+
+def test_a_thousand_samples_with_nothing_in_common_are_all_listed_and_exported(api, viewer):
+    """SQLite refuses a thousand conditions joined by OR, which is how Django would look up their hosts."""
+    words = ["".join(chr(ord("a") + int(digit)) for digit in f"{n:03}") for n in range(1000)]
+    api.record_all(outcome(failurePattern=word, host=word, run=word) for word in words)
+
+    assert [(each["host"], each["run"]) for each in samples(api)] == [(word, word) for word in words]
+    assert [json.loads(line)["host"] for line in export(viewer, api.agent, "jsonl").splitlines()] == words
+    assert len(export(viewer, api.domain(), "csv").splitlines()) == 1001

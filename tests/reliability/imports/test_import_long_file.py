@@ -1,5 +1,4 @@
 import io
-from unittest.mock import patch
 
 import pytest
 from django.core.management import CommandError
@@ -10,10 +9,7 @@ from reliability.imports import reading
 from reliability.imports.leases import Lease, LeaseLost
 from reliability.imports.options import ImportOptions
 from reliability.models import Sample
-from reliability.recording import totals
-from reliability.recording.outcomes import recording
 from reliability.recording.verifying import disagreements
-from reliability.schemas import Outcome
 from tests.cast import at
 
 HEADER = "domain,success,failurePattern,host,occurredAt\n"
@@ -25,25 +21,13 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(reading, "MAX_BATCH", 7)
 
 
-@pytest.mark.parametrize("held", [1, 10_000])
-def test_totals_carry_from_batch_to_batch(api, run_import, monkeypatch, held):
-    monkeypatch.setattr(totals, "_MAX_HELD", held)
+def test_totals_carry_from_batch_to_batch(api, run_import):
     api.record(failurePattern="fault 1", occurredAt=at(305))  # So the first half of the file is late.
     run_import(FILE)
     domain = api.domain()
     assert (domain.sample_count, sorted(domain.lessons.values_list("count", flat=True))) == (61, [15, 15, 16])
     assert list(disagreements(domain)) == []
     assert api.agent.hosts.get().last_seen == parse_datetime(at(590))
-
-
-def test_in_one_transaction_each_total_is_saved_once(api):
-    with (
-        patch.object(totals, "update_together", wraps=totals.update_together) as save,
-        recording(agent_id=api.agent.pk, reporter="test") as record,
-    ):
-        for _ in range(5):
-            record([Outcome(domain="database", success=False, failure_pattern="fault")])
-    assert [len(update.rows) for call in save.call_args_list for update in call.args] == [1, 1]
 
 
 def test_the_lease_is_renewed_while_a_workbook_is_opened(db):

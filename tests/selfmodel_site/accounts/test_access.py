@@ -85,7 +85,7 @@ def test_a_role_opens_its_pages_and_no_others(viewer, reviewer, admin, role):
 
 @pytest.mark.parametrize("with_key", [False, True])
 def test_nobody_is_sent_to_sign_in_even_with_a_key(api, with_key):
-    client = api.client if with_key else Client()
+    client = Client(headers={"Authorization": f"Bearer {api.key}"} if with_key else {})
     for route, address in site.fill().items():
         if PAGES[route] > NOBODY:
             for response in (client.get(address), client.post(address, PLAUSIBLE_FORM)):

@@ -12,42 +12,66 @@ from inventory.agents.registry import ensure_agent
 from inventory.models import GapReport
 from reliability.domains import lookup as limits
 from reliability.models import Domain, Sample
-from reliability.recording import totals
-from reliability.recording.single_outcomes import record_in_turn, record_together
+from reliability.recording.outcomes import store_reports
 from reliability.recording.verifying import disagreements
 from selfmodel_site.accounts import keys
 from selfmodel_site.accounts.keys import issue_key
+from selfmodel_site.api import _authorized
 from selfmodel_site.models import ApiKey
-from selfmodel_site.server.handler import Handler
+from tests.asgi_client import answer_together
 from tests.cast import at
 
 
 @pytest.fixture
-def together(api, rf, monkeypatch):
+def together(api, rf):
     own_key = issue_key(agent=api.agent)
 
-    def request(key=own_key, **fields):
-        body, headers = {"domain": "database", "success": True} | fields, {"Authorization": f"Bearer {key}"}
-        return rf.post("/v1/self-model/outcome", body, "application/json", headers=headers)
+    def request(key=own_key, scheme="Bearer", **fields):
+        body, headers = {"domain": "database", "success": True} | fields, {"Authorization": f"{scheme} {key}"}
+        return rf.post("/v1/self-model/outcome", json.dumps(body), "application/json", headers=headers).environ
 
-    def together(*outcomes, in_turn=True):
-        """As `Pools` does it, but on the test's own thread and connection."""
-        requests = [request(**fields) for fields in outcomes]
-        answers = dict(zip(requests, Handler().answer_together(requests, record_together), strict=True))
-        left = [each for each in requests if in_turn and not answers[each]]
-        for agent_id in {each.auth.agent_id for each in left}:
-            own = [each for each in left if each.auth.agent_id == agent_id]
-            answers |= zip(own, Handler().answer_together(own, record_in_turn), strict=True)
-        return [answer and reply(answer) for answer in answers.values()]
+    def reply(response):
+        assert response["X-Content-Type-Options"] == "nosniff"
+        assert response["Content-Type"].partition(";")[0] == "application/json"
+        return {"status": response.status_code, **json.loads(response.content)}
 
-    def reply(answer):
-        assert answer.response["X-Content-Type-Options"] == "nosniff"
-        assert answer.response["Content-Type"].partition(";")[0] == "application/json"
-        return {"status": answer.response.status_code, **json.loads(answer.content)}
+    return lambda *outcomes: list(map(reply, answer_together([request(**fields) for fields in outcomes])))
 
-    # Django would close a connection that is in a transaction, as the test's is.
-    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
-    return together
+
+@pytest.fixture
+def commits(monkeypatch):
+    """The ids of the outcomes in each commit that was tried."""
+    tried = []
+
+    def store(reports):
+        tried.append([each.outcome.id for each in reports])
+        return store_reports(reports)
+
+    for module in ("reliability.api.outcomes", "reliability.recording.outcomes"):
+        monkeypatch.setattr(f"{module}.store_reports", store)
+    return tried
+
+
+def test_the_outcomes_of_several_agents_share_one_commit(together, commits):
+    other = issue_key(agent=ensure_agent(name="other"))
+
+    assert {reply["status"] for reply in together({"id": "a"}, {"id": "b", "key": other}, {"id": "c"})} == {200}
+    assert commits == [["a", "b", "c"]]
+
+
+def test_an_outcome_that_must_be_stored_alone_passes_through_the_api_once(api, together, commits, monkeypatch):
+    api.record(id="taken", success=False)
+    monkeypatch.setattr("selfmodel_site.api._authorized", check := Mock(wraps=_authorized))
+
+    assert [reply["status"] for reply in together({"id": "a"}, {"id": "taken"})] == [200, 409]
+    assert commits[1:] == [["a", "taken"], ["a", "taken"], ["a"]]
+    assert check.call_count == 2
+
+
+def test_a_long_outcome_is_checked_on_a_thread_and_stored_all_the_same(api, monkeypatch):
+    monkeypatch.delattr("selfmodel_site.server.asgi.answer_on_the_loop")
+
+    assert api.record(note="\U0001f642" * 10_000)["sampleId"] == Sample.objects.get(note__startswith="\U0001f642").pk
 
 
 def test_a_refusal_reaches_only_the_outcome_at_fault(api, together):
@@ -66,7 +90,7 @@ def test_each_reply_has_the_totals_after_its_own_sample(together):
     assert [(state["reliabilityScore"], state["sampleCount"]) for state in states] == [(0.533, 1), (0.65, 2)]
 
 
-def test_a_retry_in_the_same_pool_gets_the_first_ones_sample(api, together):
+def test_a_retry_in_the_same_commit_gets_the_first_ones_sample(api, together):
     first, retry = together({"id": "a"}, {"id": "a"})
 
     assert (first["duplicate"], retry["duplicate"]) == (False, True)
@@ -85,9 +109,9 @@ def test_each_agent_is_told_only_of_itself(together):
 
 def test_agents_that_use_the_same_names_share_no_row(together):
     fields = {"id": "a", "success": False, "failurePattern": "slow", "host": "box", "run": "nightly", "missing": "jq"}
-    pool = [{"key": issue_key(agent=ensure_agent(name=name), name=name), **fields} for name in ("one", "two")]
+    both = [{"key": issue_key(agent=ensure_agent(name=name), name=name), **fields} for name in ("one", "two")]
 
-    replies = together(*pool, *pool)
+    replies = together(*both, *both)
 
     assert [reply["duplicate"] for reply in replies] == [False, False, True, True]
     for name, reply in zip(["one", "two"] * 2, replies, strict=True):
@@ -125,7 +149,7 @@ def test_a_refusal_finds_its_request_among_those_of_other_agents(api, together, 
     assert dict(Domain.objects.values_list("name", "sample_count")) == {"database": 2, "new": 3}
 
 
-def test_a_key_that_is_revoked_between_two_pools_is_refused_in_the_second(together):
+def test_a_key_that_is_revoked_between_two_commits_is_refused_in_the_second(together):
     assert together({})[0]["status"] == 200
     for key in ApiKey.objects.all():
         keys.revoke_key(key=key)
@@ -147,7 +171,7 @@ def test_a_dozen_agents_take_no_more_round_trips_than_one(together):
 
 
 @pytest.mark.parametrize("error", [IntegrityError, ZeroDivisionError])
-def test_an_error_with_one_agents_outcome_fails_no_other(api, together, monkeypatch, error):
+def test_an_error_with_one_agents_outcome_is_logged_and_fails_no_other(api, together, monkeypatch, caplog, error):
     def log_gap(**arguments):
         raise error
 
@@ -156,12 +180,14 @@ def test_an_error_with_one_agents_outcome_fails_no_other(api, together, monkeypa
 
     assert [reply["status"] for reply in together(unlucky, {})] == [500, 200]
     assert Sample.objects.get().agent == api.agent
+    [logged] = [each for each in caplog.records if "shared commit" in each.message]
+    assert (logged.levelname, logged.exc_info[0]) == ("ERROR", error)
 
 
-def test_a_backdated_outcome_is_left_to_go_alone(together):
-    old, new = together({"occurredAt": at(0)}, {"occurredAt": timezone.now().isoformat()}, in_turn=False)
+def test_a_backdated_outcome_gets_a_commit_of_its_own(together, commits):
+    together({"id": "new", "occurredAt": timezone.now().isoformat()}, {"id": "old", "occurredAt": at(0)})
 
-    assert (old, Sample.objects.get().pk) == (None, new["sampleId"])
+    assert sorted(commits) == [["new"], ["old"]]
 
 
 def test_the_order_of_a_run_does_not_depend_on_another_agents_run_of_that_name(api, together):
@@ -172,12 +198,9 @@ def test_the_order_of_a_run_does_not_depend_on_another_agents_run_of_that_name(a
     assert api.domain().recent == "101"
 
 
-def test_only_a_key_that_is_accepted_counts_as_used(api, rf, together):
-    wrong = rf.post("/v1/self-model/outcome", headers={"Authorization": f"Basic {api.key}"})
-
-    [answer] = Handler().answer_together([wrong], record_together)
-
-    assert (answer.response.status_code, ApiKey.objects.exclude(last_used_at=None).count()) == (401, 0)
+def test_only_a_key_that_is_accepted_counts_as_used(together):
+    assert together({"scheme": "Basic"})[0]["status"] == 401
+    assert not ApiKey.objects.exclude(last_used_at=None).exists()
 
 
 def test_an_outage_while_the_keys_are_read_is_met_once_and_told_to_all(together, monkeypatch):
@@ -191,7 +214,7 @@ def test_a_failed_commit_fails_them_all(together, monkeypatch):
     def fail(*arguments):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr(totals, "update_together", fail)
+    monkeypatch.setattr("reliability.recording.outcomes.update_together", fail)
 
     assert [reply["status"] for reply in together({"id": "a"}, {"id": "b"})] == [503, 503]
     assert not Sample.objects.exists()
