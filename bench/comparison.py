@@ -71,7 +71,7 @@ def _against(rates: Sequence[float], *goals: float) -> str:
 
 
 def _spans(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
-    """MLflow stores every span. Selfmodel stores the one in ten that has a verdict, as a sample."""
+    """MLflow stores every span. Selfmodel stores the one in ten that has a result, as a sample."""
     targets = [Target(theirs.api.port, {"x-mlflow-experiment-id": "0"}), *(site.agent for site in ours)]
     loads = (partial(hammer, [each], "/v1/traces", span_export, kind="application/x-protobuf") for each in targets)
     rates = [rate.per_second * SPANS_PER_EXPORT for rate in _median_rates(*loads)]

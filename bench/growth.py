@@ -6,12 +6,14 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 from bench.importing import BESIDE, write_during
 from bench.load import median_ms, seconds_for
 from bench.report import at_most, row, table
 from bench.servers import Selfmodel, selfmodel
 from bench.workload import MAIN, YEAR, mostly_main, outcome, write_history
+from tests.forms import hidden_fields
 
 SMALL, MEDIUM, LARGE = SIZES = 10_000, 100_000, 1_000_000
 _OUTCOME = "/v1/self-model/outcome"
@@ -84,7 +86,8 @@ def _crowd(scratch: Path, url: str, name: str, size: int, outcome_for: Callable[
         for route in ("/v1/self-model", "/v1/context.md", "/v1/context.md?brief=true"):
             _time(f"{name}: `{route}`", partial(site.agent.fetch, route))
         _time(f"{name}: a write", lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)))
-        finish = partial(site.person.fetch, "/audit/", "previous=0")
+        sheet = urlencode(hidden_fields(site.person.fetch("/audit/").decode()))
+        finish = partial(site.person.fetch, "/audit/", sheet)
         row(f"{name}: finishing a review (once; no target)", seconds_for(finish) * 1000, "")
 
 

@@ -60,8 +60,8 @@ def overlapping(dice: random.Random) -> Iterator[tuple[int, float]]:
         going[dice.randrange(12)] = session, dice.betavariate(1.2, 0.4)
 
 
-def verdict_of(seed: str, work: Work, gain: float = 0) -> tuple[str, int]:
-    """The first verdict that any reading would give, and the sessions until then."""
+def conclusion_of(seed: str, work: Work, gain: float = 0) -> tuple[str, int]:
+    """The first conclusion that any reading would give, and the sessions until then."""
     from reliability.lessons.selection import gets_lessons
     from reliability.trials.statistics import Result, weigh
 
@@ -73,18 +73,18 @@ def verdict_of(seed: str, work: Work, gain: float = 0) -> tuple[str, int]:
             told = gets_lessons(1, session)
             yield Result(session, told, dice.random() < chance + gain * told)
 
-    return weigh(results()).verdict, len(begun)
+    return weigh(results()).conclusion, len(begun)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=30, help="of the whole loop")
-    parser.add_argument("--trials", type=int, default=2000, help="for each row of verdicts")
+    parser.add_argument("--trials", type=int, default=2000, help="for each row of conclusions")
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         _start_django(folder)
-        _verdicts(options.trials, options.seed)
+        _conclusions(options.trials, options.seed)
         _loops(options.runs, options.seed)
 
 
@@ -99,13 +99,13 @@ def _start_django(folder: str) -> None:
     call_command("migrate", verbosity=0)
 
 
-def _verdicts(trials: int, seed: int) -> None:
-    table("Verdicts", "Work", "The lesson's effect", "Helps, %", "Hurts, %", "Unclear, %", "Median sessions")
+def _conclusions(trials: int, seed: int) -> None:
+    table("Conclusions", "Work", "The lesson's effect", "Helps, %", "Hurts, %", "Unclear, %", "Median sessions")
     useless = [(work, 0.0) for work in (steady, drifting, clustered, overlapping)]
     for work, gain in [*useless, (steady, 0.15), (steady, 0.05), (steady, -0.15)]:
-        found = [verdict_of(f"{seed}/{work.__name__}/{gain}/{n}", work, gain) for n in range(trials)]
-        verdicts = Counter(verdict for verdict, _ in found)
-        shares = [100 * verdicts[each] / trials for each in ("helps", "hurts", "unclear")]
+        found = [conclusion_of(f"{seed}/{work.__name__}/{gain}/{n}", work, gain) for n in range(trials)]
+        conclusions = Counter(conclusion for conclusion, _ in found)
+        shares = [100 * conclusions[each] / trials for each in ("helps", "hurts", "unclear")]
         row(work.__name__, f"{100 * gain:+.0f} points", *shares, median(sessions for _, sessions in found))
 
 

@@ -31,13 +31,13 @@ print(client.session.session_key)
 """
 _UNTIL_ASSESSED = """
 import time
-from reliability.causes import waiting_domains
+from reliability.diagnosis.assessments import waiting_domains
 while waiting_domains().exists():
     time.sleep(1)
 """
 _ADD_AGENTS = """
-from inventory.agents import configure_agent, ensure_agent
-from selfmodel_site.accounts import issue_key
+from inventory.agents.registry import configure_agent, ensure_agent
+from selfmodel_site.accounts.keys import issue_key
 for name in {names}:
     configure_agent(agent=(agent := ensure_agent(name=name)), trials="auto")
     print(issue_key(agent=agent))

@@ -43,7 +43,7 @@ def metric() -> dict[str, object]:
 
 
 def span_export() -> bytes:
-    """Whole traces of ten spans: an agent's run with its verdict, three model calls and six tool calls."""
+    """Whole traces of ten spans: an agent's run with its result, three model calls and six tool calls."""
     export = ExportTraceServiceRequest()
     part = export.resource_spans.add()
     part.resource.attributes.add(key="service.name").value.string_value = "bench"
@@ -51,14 +51,14 @@ def span_export() -> bytes:
     for _ in range(SPANS_PER_EXPORT // 10):
         trace, root, sent = _dice.randbytes(16), _dice.randbytes(8), outcome()
         lesson = "strategy" if sent["success"] else "failure_pattern"
-        verdict = {
+        result = {
             "domain": sent["domain"],
             "success": sent["success"],
             lesson: sent.get("strategy") or sent["failurePattern"],
         }
         run: dict[str, object] = {
             "gen_ai.operation.name": "invoke_agent",
-            **{f"selfmodel.{name}": each for name, each in verdict.items()},
+            **{f"selfmodel.{name}": each for name, each in result.items()},
         }
         call: dict[str, object] = {
             "gen_ai.operation.name": "chat",

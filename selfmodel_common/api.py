@@ -112,7 +112,7 @@ def _allow_null(schema: dict[str, Any]) -> None:
 
 
 def note_arrival(request: HttpRequest) -> None:
-    """Read the clock as a request arrives, so that its wait for a busy server is not taken for a slow sender's clock."""
+    """Read the clock as a request arrives, so that a wait for a busy server is not taken for a slow clock."""
     vars(request).setdefault("arrived_at", timezone.now())
 
 

@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 
 from selfmodel_common.shared.text import one_line
+from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,9 @@ def _run(job: Job, last_complaint: str, alarm: threading.Event) -> str:
         connection.close()
         complaint = one_line(repr(error))
         if complaint != last_complaint:  # Once, and not for each second of an outage.
-            is_outage = isinstance(error, OperationalError | InterfaceError)
-            logger.warning("Background work is held up: %s", complaint, exc_info=not is_outage)
+            if is_outage(error):
+                logger.warning("Background work is held up: %s", complaint)
+            else:
+                logger.exception("Background work failed")
         return complaint
     return ""

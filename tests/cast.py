@@ -4,8 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 from inventory.agents.registry import ensure_agent
 from inventory.capabilities import SECTIONS
-from reliability.alerts.jobs import watch
-from reliability.diagnosis.assessments import claim, waiting_domains
+from reliability.alerts.jobs import assess
+from reliability.audit.reviews import record_review
+from reliability.audit.sections import EVERYTHING, period_of
+from reliability.audit.sections import SECTIONS as SECTIONS_OF_THE_AUDIT
+from reliability.audit.sheets import draw_sheet
+from reliability.diagnosis.assessments import waiting_domains
 from reliability.domains.lookup import get_domain
 from selfmodel_site.accounts.keys import issue_key
 from tests.asgi_client import AsgiClient
@@ -22,8 +26,14 @@ def at(minutes):
 def catch_up():
     """Assess the domains that have changed, and follow their alerts, as the background work would."""
     for domain in waiting_domains():
-        if claim(domain):
-            watch(domain)
+        assess(domain)
+
+
+def finish_review(*, summary="", by="reviewer"):
+    """Record a review of the current period, with every row shown."""
+    period, lengths = period_of(None, None), dict.fromkeys(SECTIONS_OF_THE_AUDIT, 1000)
+    sheet = draw_sheet(period, EVERYTHING, reader=by, lengths=lengths, with_silent=True, of_the_past=False)
+    return record_review(sheet=sheet, summary=summary, by=by)[0]
 
 
 class Api:

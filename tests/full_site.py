@@ -10,11 +10,8 @@ from django.urls import URLPattern, get_resolver, reverse
 from django.utils import timezone
 
 from inventory.models import AdminAction
-from reliability.audit.reviews import finish_review
-from reliability.audit.sections import period_of
 from reliability.corrections.domains import follow_up
 from reliability.corrections.lessons import set_retired
-from reliability.corrections.voiding import set_voided
 from reliability.domains.changes import Signature
 from reliability.imports.importing import import_outcomes, start_import
 from reliability.imports.jobs import work_on_imports
@@ -25,8 +22,9 @@ from selfmodel_site.accounts.keys import issue_key
 from selfmodel_site.models import Identity
 from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
 from tests import otlp
-from tests.cast import Api, at, catch_up
+from tests.cast import Api, at, catch_up, finish_review
 from tests.live import wait_until
+from tests.stepping import set_voided
 
 MARKUP = '=<img src=x onerror="alert(1)"><a href=//x>[x](x)\n# |'
 
@@ -72,7 +70,7 @@ def fill(text="text"):
     trial = start_trial(domain=domain, lessons=lessons[:1], signature=signature)
     stop_trial(trial=trial, signature=signature)
     catch_up()
-    review, _ = finish_review(period=period_of(None, None), summary=text, by=text, previous_id=None)
+    review = finish_review(summary=text, by=text)
     person = User.objects.create(username=" ".join(text.split()))
     Identity.objects.create(user=person, issuer=text, subject=text, has_role=True)
     channel = Channel.objects.create(
@@ -151,6 +149,9 @@ def _imports(api, text, domain):
 
 def _telemetry(api, text):
     otlp.send(
-        api, otlp.verdict(1, True, f"{text} traced"), otlp.verdict(2, text), otlp.span(3, otlp.AGENT, **otlp.CRASHED)
+        api,
+        otlp.judged_span(1, True, f"{text} traced"),
+        otlp.judged_span(2, text),
+        otlp.span(3, otlp.AGENT, **otlp.CRASHED),
     )
     otlp.send(api, otlp.evaluation(1, text, name=text), otlp.evaluation(1, name=text, score=0.4))

@@ -28,7 +28,7 @@ def span(trace, attributes, number=1, parent=0, **more):
     return {**_ids(trace, number), "name": "work", "attributes": _attributes(attributes), **ends, **more}
 
 
-def verdict(trace, success, domain="refunds", **fields):
+def judged_span(trace, success, domain="refunds", **fields):
     ours = {"success": success, "domain": domain, **fields}
     return span(trace, {f"selfmodel.{name}": value for name, value in ours.items()})
 

@@ -1,19 +1,20 @@
 """Assessing the domains that have changed, in the background."""
 
 import time
-from contextlib import suppress
 from copy import copy
 from datetime import timedelta
+from functools import partial
 
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from inventory.agents.leases import Lease, attempt
 from inventory.agents.locking import writing
 from reliability.alerts.lifecycle import follow_incident
-from reliability.diagnosis.assessments import Assessment, Breakdowns, claim, keep, waiting_domains
+from reliability.diagnosis.assessments import Assessment, Breakdowns, claim, store_assessment, waiting_domains
 from reliability.diagnosis.history import recent_history
 from reliability.domains.changes import changing, settled
-from reliability.models import Alert, Domain, DomainQuerySet
+from reliability.models import Alert, Domain, DomainQuerySet, StoredAssessment
 from selfmodel_common.errors import Conflict, NotFound
 
 # Between looks at one domain: when an alert may open or close, and otherwise.
@@ -27,20 +28,32 @@ def watch_domains() -> None:
     for domain in _due()[:100]:
         if time.monotonic() > deadline:
             break
-        if claim(domain):
-            watch(domain)
+        assess(domain)
 
 
-def watch(domain: Domain) -> None:
-    with suppress(Conflict, NotFound):  # A correction has begun since the domain was read.
+def assess(domain: Domain) -> None:
+    """Store the domain's assessment and update its alert, unless another process has got there first."""
+    if lease := claim(domain):
+        attempt(
+            f"Assessing domain {domain.pk}",
+            partial(_assess, lease, domain, lost_failures=domain.failure_count < lease.job.failure_count),
+            give_up=partial(store_assessment, lease, domain, None, None),
+        )
+
+
+def _assess(lease: Lease[StoredAssessment], domain: Domain, *, lost_failures: bool) -> None:
+    try:
         with settled(domain):
             history = recent_history(domain)
         assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
-        stored = getattr(domain, "assessment", None)
-        lost_failures = stored is not None and domain.failure_count < stored.failure_count
-        with changing(copy(domain)):  # The totals that are kept must be those that were assessed.
-            if history and keep(domain, assessment, breakdowns):
+        with changing(copy(domain)):  # A copy, since the totals that are stored must be those that were assessed.
+            if history:
+                store_assessment(lease, domain, assessment, breakdowns)
                 follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
+            else:
+                lease.release()
+    except (Conflict, NotFound):  # A correction has begun since the domain was read.
+        lease.release()
 
 
 def _due() -> DomainQuerySet:
@@ -54,7 +67,8 @@ def _due() -> DomainQuerySet:
         | Q(assessment__claimed_at__lte=now - _SOON) & (may_open | may_close)
     )
     longest_waiting = F("assessment__claimed_at").asc(nulls_first=True)
-    return waiting_domains().filter(is_due).order_by(longest_waiting, "-last_sample_at")
+    free = waiting_domains().exclude(assessment__leased_until__gt=now)
+    return free.filter(is_due).order_by(longest_waiting, "-last_sample_at")
 
 
 def _close_for_inactive_domains() -> None:

@@ -8,7 +8,8 @@ from inventory.hosts import get_host
 from inventory.surveys.in_force import host_state
 from reliability import schemas
 from reliability.comparing.standings import host_merits
-from reliability.diagnosis.history import findings_for, recent_history
+from reliability.diagnosis.assessments import Assessment
+from reliability.diagnosis.history import recent_history
 from reliability.domains.lookup import find_domain, get_domain
 from reliability.domains.samples import as_item, narrowed, page_of, with_names
 from reliability.lessons.domain_states import state_of, states_of
@@ -83,14 +84,15 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
 def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas.Diagnosis:
     """Ongoing findings come first, then the strongest. There are none when the failures look like chance."""
     domain = get_domain(request.auth.agent_id, query.domain)
-    rate = domain.evidence
+    assessment = Assessment.of(recent_history(domain), weak=domain.is_weak)
+    rate = assessment.evidence
     return schemas.Diagnosis(
         recent=schemas.RecentRate(
             samples=rate.samples, successes=rate.successes, low=round(rate.low, 3), high=round(rate.high, 3)
         ),
         findings=[
             schemas.FindingItem(kind=finding.kind, subject=finding.subject, summary=finding.summary)
-            for finding in findings_for(recent_history(domain))
+            for finding in assessment.findings
         ],
     )
 

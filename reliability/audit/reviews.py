@@ -6,16 +6,9 @@ from django.utils import timezone
 
 from inventory.agents.locking import writing
 from reliability.audit.decisions import copies_of, decisions_for
-from reliability.audit.sections import Period, Scope
-from reliability.audit.sheets import Sheet, draw_sheet
+from reliability.audit.sections import Scope
+from reliability.audit.sheets import Sheet
 from reliability.models import LogEntry, Review
-
-
-def finish_review(*, period: Period, summary: str, by: str, previous_id: int | None) -> tuple[Review, bool]:
-    """Record every row of the period, for a caller with no screen."""
-    sheet = draw_sheet(period, reader=by)
-    sheet.previous_id = previous_id or 0
-    return record_review(sheet=sheet, summary=summary, by=by)
 
 
 def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collection[int] = ()) -> tuple[Review, bool]:
@@ -47,7 +40,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
                 _claim([each["id"] for each in decisions], review)
             if is_new or _is_same_meeting(review, sheet):
                 return review, is_new
-            previous_id = max(review.pk, previous_id + 1)  # Release 1 took any number from its caller.
+            previous_id = max(review.pk, previous_id + 1)  # A review that release 1 stored may follow any number.
 
 
 def _claim(entry_ids: list[int], review: Review) -> None:

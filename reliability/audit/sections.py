@@ -14,7 +14,7 @@ from reliability.diagnosis.assessments import Assessment, Assessments
 from reliability.diagnosis.findings import Finding
 from reliability.domains.samples import newest_first
 from reliability.models import SILENT_AFTER, Domain, Review, Sample
-from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+from reliability.scoring.evidence import WINDOW, Evidence, Verdict, hides_a_poor_rate
 from reliability.scoring.score import is_weak
 from selfmodel_common.shared.text import fold
 
@@ -95,7 +95,7 @@ class Movement:
         return self.assessments.exact(self.domain, weak=self.weak)
 
     @property
-    def verdict(self) -> ScoreVerdict | None:
+    def verdict(self) -> Verdict | None:
         return self.assessment.verdict
 
     def section(self, period: Period) -> str | None:
@@ -109,7 +109,7 @@ class Movement:
         assessment = self.assessments.at_a_glance(self.domain, weak=False)
         if assessment and any(matters(finding, period) for finding in assessment.findings):
             return "finding"
-        return "hidden" if judge(self.results, weak=False) else None
+        return "hidden" if hides_a_poor_rate(self.results) else None
 
     def is_silent(self, period: Period) -> bool:
         return self.last_sample_at < min(period.start, period.end - SHORTEST_SILENCE)

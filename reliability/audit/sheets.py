@@ -12,7 +12,6 @@ from pydantic import BaseModel
 from reliability.audit.decisions import Decision, open_decisions
 from reliability.audit.rows import Row, row_for
 from reliability.audit.sections import (
-    EVERYTHING,
     SECTIONS,
     Movement,
     Period,
@@ -57,14 +56,14 @@ class Sheet(BaseModel):
 
 def draw_sheet(
     period: Period,
-    scope: Scope = EVERYTHING,
+    scope: Scope,
     *,
     reader: str,
-    lengths: Mapping[str, int] | None = None,
-    with_silent: bool = True,
-    of_the_past: bool = False,
+    lengths: Mapping[str, int],
+    with_silent: bool,
+    of_the_past: bool,
 ) -> Sheet:
-    """`lengths` says how many rows each section shows. Without it, they show all."""
+    """`lengths` says how many rows each section shows."""
     drawn_at = timezone.now()
     previous_id = Review.objects.aggregate(latest=Max("id", default=0))["latest"]
     everyones = movements(period, scope)
@@ -72,7 +71,7 @@ def draw_sheet(
     live = found if with_silent else [each for each in found if not each.is_long_silent(period)] or found
     peers, sections, unseen = _peers(everyones), [], set()
     for name, listed in by_section(live, period).items():
-        shown = listed[: lengths[name]] if lengths else listed
+        shown = listed[: lengths[name]]
         rows = [row_for(each, period) | {"peers": peers.get(each.domain.pk, [])} for each in shown]
         sections.append({"name": name, "title": SECTIONS[name], "total": len(listed), "rows": rows})
         unseen |= {each.domain.pk for each in listed[len(shown) :]}

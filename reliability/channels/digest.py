@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
+from functools import cache, partial
 from typing import Any
 
 from django.urls import reverse
 from django.utils import timezone
 
+from inventory.agents.leases import SEE_THE_LOG, attempt
 from inventory.agents.locking import writing
 from inventory.models import Agent
 from reliability.audit.rows import row_for
@@ -33,13 +35,21 @@ def queue_digests() -> None:
     due = Channel.objects.filter(digest_due_at__lte=timezone.now()).exclude(url="")
     if Correction.objects.under_way().exists():
         return  # It would tell of scores that are half corrected.
-    digests: dict[Agent | None, Message] = {}
-    for channel in due.select_related("agent"):
-        if channel.agent not in digests:
-            digests[channel.agent] = _digest(channel.agent)
+    digest_of = cache(_digest)
+
+    def queue(channel: Channel) -> None:
+        message = digest_of(channel.agent)
         with writing():
             if due.filter(pk=channel.pk).update(digest_due_at=next_digest_time()):
-                enqueue(channel=channel, message=digests[channel.agent])
+                enqueue(channel=channel, message=message)
+
+    def give_up(channel: Channel) -> None:
+        problem = f"Selfmodel failed to write the weekly digest. {SEE_THE_LOG}"
+        with writing():
+            due.filter(pk=channel.pk).update(digest_due_at=next_digest_time(), error=problem, failed_at=timezone.now())
+
+    for channel in due.select_related("agent"):
+        attempt(f"The digest for channel {channel.pk}", partial(queue, channel), partial(give_up, channel))
 
 
 def _digest(agent: Agent | None) -> Message:

@@ -4,24 +4,26 @@ import json
 import logging
 import threading
 import time
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, connection, transaction
-from django.db.models import F, Min, Q, QuerySet
+from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
+from inventory.agents.leases import SEE_THE_LOG, Lease, LeaseLost, attempt, leased
 from inventory.agents.locking import writing
 from reliability.channels.errors import Undelivered
 from reliability.channels.messages import TEST, site_url
-from reliability.channels.sending import DEADLINE, Letter, send
+from reliability.channels.sending import Letter, send
 from reliability.models import Channel, Delivery
-from selfmodel_common.ids import new_id
+from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=DEADLINE + 10)  # It outlasts any try, so it needs no renewing.
 LONGEST_WAIT = 300  # Seconds between tries.
 GIVEN_UP_AFTER = timedelta(hours=24)
 _STARTS_PER_TURN = 4  # Each starts a process, so a message to many channels is spread over a few turns.
@@ -29,10 +31,10 @@ _TRIES_TO_SETTLE = 30
 
 
 def start_deliveries() -> None:
-    """A thread for each channel, so that none waits for another."""
+    """Give each channel a thread, so that none waits for another."""
     for channel_id in _due().order_by("failures", "id").values_list("channel", flat=True)[:_STARTS_PER_TURN]:
-        if delivery := claim(channel_id):
-            threading.Thread(target=_empty_queue, args=[delivery], daemon=True).start()
+        if lease := claim(channel_id):
+            threading.Thread(target=_empty_queue, args=[lease], daemon=True).start()
 
 
 def forget_orphans() -> None:
@@ -43,47 +45,50 @@ def forget_orphans() -> None:
             orphans.delete()
 
 
-def claim(channel_id: int) -> Delivery | None:
-    """The channel's next message, if that is due and we got the lease."""
-    now = timezone.now()
-    with writing():
-        free = Channel.objects.filter(~Q(leased_until__gt=now), pk=channel_id)
-        if free.update(worker=new_id(), leased_until=now + LEASE):
-            first = Delivery.objects.filter(channel=channel_id).select_related("channel").order_by("id").first()
-            if first and first.due_at <= now:
-                return first
-        transaction.set_rollback(True)
-    return None
+def claim(channel_id: int) -> Lease[Channel] | None:
+    """Lease the channel if its next message is due."""
+    return Lease.claim(Channel(pk=channel_id), Channel.objects.all(), _due().filter(channel=channel_id).exists)
 
 
-def deliver(delivery: Delivery) -> None:
-    """Try a claimed message once, and end the lease."""
-    failure = _try(delivery)
-    if failure and str(failure) != delivery.channel.error:  # Once, and not for each try of an outage.
+def deliver(lease: Lease[Channel]) -> None:
+    """Try the channel's next message once, and end the lease."""
+    if delivery := lease.job.deliveries.order_by("id").first():
+        if not connection.in_atomic_block:
+            connection.close()  # Otherwise many slow receivers could use up the database's connections.
+        our_fault = Undelivered(f"Selfmodel failed on this message. {SEE_THE_LOG}", tries=1)
+        attempt(
+            f"Sending to channel {delivery.channel_id}",
+            lambda: _record_try(lease, delivery, _try(delivery)),
+            give_up=partial(_record_try, lease, delivery, our_fault),
+        )
+
+
+def _record_try(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | None) -> None:
+    if failure and str(failure) != delivery.channel.error:  # Log it once, and not for each try of an outage.
         logger.warning("Channel %s (%s): %s", delivery.channel_id, delivery.channel.service, failure)
     # A message whose arrival goes unrecorded is sent again, so wait out a busy database.
     for _ in range(_TRIES_TO_SETTLE):
         try:
-            return _settle(delivery, failure)
-        except (DatabaseError, InterfaceError):
+            return _settle(lease, delivery, failure)
+        except (DatabaseError, InterfaceError) as error:
+            if not is_outage(error):
+                raise
             connection.close()
             time.sleep(0.5)
-    return _settle(delivery, failure)
+    return _settle(lease, delivery, failure)
 
 
 def _due() -> QuerySet[Delivery]:
-    now = timezone.now()
     firsts = Delivery.objects.values("channel").annotate(first=Min("id")).values("first")
-    free = Channel.objects.filter(~Q(leased_until__gt=now))
-    return Delivery.objects.filter(pk__in=firsts, channel__in=free, due_at__lte=now)
+    free = Channel.objects.filter(~leased())
+    return Delivery.objects.filter(pk__in=firsts, channel__in=free, due_at__lte=timezone.now())
 
 
-def _empty_queue(delivery: Delivery | None) -> None:
+def _empty_queue(lease: Lease[Channel] | None) -> None:
     try:
-        while delivery:
-            connection.close()  # Or many slow receivers could use up the database's connections.
-            deliver(delivery)
-            delivery = claim(delivery.channel_id)
+        while lease:
+            deliver(lease)
+            lease = claim(lease.job.pk)
     except (DatabaseError, InterfaceError) as error:  # The lease lapses, and a later turn carries on.
         logger.warning("Delivery is held up: %s", type(error).__name__)  # Its text may quote the channel's row.
     finally:
@@ -103,15 +108,15 @@ def _try(delivery: Delivery) -> Undelivered | None:
     return None
 
 
-def _settle(delivery: Delivery, failure: Undelivered | None) -> None:
+def _settle(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | None) -> None:
     now, failures = timezone.now(), delivery.failures + 1
     news: dict[str, Any] = {"error": str(failure), "failed_at": now} if failure else {"error": "", "delivered_at": now}
     is_over = not failure or delivery.type == TEST  # Someone is watching a test, and can send another.
     if failure and not is_over and _is_hopeless(delivery, failure):
         is_over, news["given_up"] = True, F("given_up") + 1
     with writing():
-        ours = Channel.objects.filter(pk=delivery.channel_id, worker=delivery.channel.worker)
-        ours.update(worker="", leased_until=None, **news)
+        with suppress(LeaseLost):  # The try is recorded all the same, so that the message does not go again.
+            lease.write(worker="", leased_until=now, **news)
         row = Delivery.objects.filter(pk=delivery.pk)
         if is_over:
             row.delete()

@@ -8,7 +8,7 @@ from functools import cache
 from reliability.comparing.lead import Attempt, Lead, Work, lead_of, work_of
 from selfmodel_common.shared.text import counted
 
-_FEWEST_TO_CONTEND = 10  # Samples. A host that was tried once must not keep the others from a verdict.
+_FEWEST_TO_CONTEND = 10  # Samples. A host that was tried once must not keep the others from being ranked.
 
 
 @dataclass(frozen=True)

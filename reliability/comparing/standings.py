@@ -30,12 +30,12 @@ class Standings:
     reasons: list[str]
 
     @property
-    def verdict(self) -> str:
+    def headline(self) -> str:
         return f"{self.best} is best" if self.best else "Cannot tell which is best"
 
     @property
     def summary(self) -> str:
-        return " ".join([f"{self.verdict}.", *self.reasons])
+        return " ".join([f"{self.headline}.", *self.reasons])
 
     def domains(self) -> list[tuple[str, str]]:
         """The key and the name of each, those that most rivals worked in first."""

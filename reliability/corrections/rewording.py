@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 
-from reliability.corrections.absorbing import absorb
-from reliability.corrections.jobs import begin, finish, finish_earlier
-from reliability.domains.changes import Signature, changing, hold, log, named, quoted
+from reliability.corrections.steps import begin, hold
+from reliability.corrections.totals import Brief, briefs_of, by_id
+from reliability.domains.changes import Signature, changing, log, named, quoted
+from reliability.domains.samples import newest_first
 from reliability.lessons.shapes import shape_apart, shape_key
-from reliability.lessons.sightings import wording_key
-from reliability.models import Correction, Domain, Lesson
+from reliability.lessons.sightings import add_sightings, drop_sightings, wording_key
+from reliability.models import Correction, Domain, Lesson, Sample, Wording
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.shared.text import counted
 from selfmodel_common.sql.storing import update_instances
-
-
-def reword_lesson(*, lesson: Lesson, text: str, signature: Signature) -> None:
-    finish_earlier(lesson.domain)
-    finish(start_rewording(lesson=lesson, text=text, signature=signature))
-    lesson.refresh_from_db()
 
 
 def start_rewording(*, lesson: Lesson, text: str, signature: Signature) -> Correction:
@@ -29,16 +24,7 @@ def start_rewording(*, lesson: Lesson, text: str, signature: Signature) -> Corre
                 _set_text(lesson, text)
             return _gather_samples(lesson)
 
-    return begin(lesson.domain.agent_id, prepare)
-
-
-def merge_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: str = "", signature: Signature) -> Lesson:
-    """Merge the lessons into one, worded as `text` or else as the most frequent of them."""
-    finish_earlier(domain)
-    job = finish(start_merging_lessons(domain=domain, lessons=lessons, text=text, signature=signature))
-    into = next(lesson for lesson in lessons if lesson.pk == job.subject_id)
-    into.refresh_from_db()
-    return into
+    return begin(lesson.domain.agent_id, prepare, absorb_some)
 
 
 def start_merging_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: str, signature: Signature) -> Correction:
@@ -53,7 +39,7 @@ def start_merging_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: st
             log(domain, f"Merged {counted(len(rest) + 1, 'lesson')} into {quoted(into.text)}", signature)
             return _gather_samples(into)
 
-    return begin(domain.agent_id, prepare)
+    return begin(domain.agent_id, prepare, absorb_some)
 
 
 def _gather_samples(into: Lesson) -> Correction:
@@ -91,3 +77,65 @@ def _set_text(lesson: Lesson, text: str) -> None:
     lesson.text = text
     lesson.shape = lesson.shape if lesson.is_split else shape_key(text)
     lesson.save(update_fields=["text", "shape"])
+
+
+_DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved")
+
+
+def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
+    """If a person has `chosen` these, a retired one does not take one that is in use out of the prompt."""
+    for other in others:
+        _take_decisions(into, other, retired_too=not chosen or into.is_retired or not other.is_retired)
+    into.save(update_fields=_DECISIONS)
+    Wording.objects.filter(lesson__in=others).update(lesson=into)
+    Lesson.objects.filter(merging_into__in=others).update(merging_into=into)
+    emptying = Lesson.objects.filter(pk__in=[other.pk for other in others])
+    emptying.update(merging_into=into, pinned=False, kept=False, trial=None)
+    # The last sighting decides whether it is retired, so that one cannot wait.
+    latest = max(others, key=lambda other: (other.count > 0, other.last_seen, other.last_arrival))
+    if latest.count:
+        _hand_over(latest.pk, into.pk, briefs_of(Sample.objects.filter(pk=latest.last_arrival)))
+    into.refresh_from_db(fields=Lesson.TOTAL_FIELDS)
+
+
+def _take_decisions(into: Lesson, other: Lesson, *, retired_too: bool) -> None:
+    into.pinned |= other.pinned
+    into.kept |= other.kept
+    into.written |= other.written
+    if other.is_on_trial or not into.trial:
+        into.trial = other.trial
+    if retired_too:
+        into.retired_at = max(filter(None, [into.retired_at, other.retired_at]), default=None)
+        into.dismissed |= other.dismissed
+    into.last_seen = max(filter(None, [into.last_seen, other.last_seen]), default=None)  # Only for the test below.
+    if into.is_retired:
+        into.pinned = into.kept = False
+
+
+def absorb_some(job: Correction, size: int) -> bool:
+    domain = job.domains.get()
+    job.progress += empty_some_lessons(domain, size)
+    return not domain.lessons.emptying().exists()
+
+
+def empty_some_lessons(domain: Domain, size: int) -> int:
+    """Delete each absorbed lesson once it has handed over its samples. Returns how many of those count."""
+    room, moved, emptied = size, 0, []
+    for lesson_id, into_id in domain.lessons.emptying().values_list("id", "merging_into")[:size]:
+        briefs = briefs_of(newest_first(Sample.objects.filter(lesson=lesson_id))[:room])
+        moved += _hand_over(lesson_id, into_id, briefs)
+        if not (room := room - len(briefs)):
+            break
+        emptied.append(lesson_id)
+    Lesson.objects.filter(pk__in=emptied).delete()
+    return moved
+
+
+def _hand_over(lesson_id: int, into_id: int, briefs: Sequence[Brief]) -> int:
+    by_id(briefs).update(lesson=into_id)
+    if sightings := [each.position for each in briefs if not each.voided]:
+        lessons = Lesson.objects.in_bulk([lesson_id, into_id])
+        drop_sightings(lessons[lesson_id], sightings)
+        add_sightings(lessons[into_id], sightings)
+        update_instances(lessons.values(), Lesson.TOTAL_FIELDS)
+    return len(sightings)

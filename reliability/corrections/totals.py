@@ -1,4 +1,4 @@
-"""The steps of a void, and the totals that follow when samples leave a domain's history or join it."""
+"""Keeping scores, counts, lessons and gaps right when samples leave a domain's history or join it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,10 +8,9 @@ from typing import NamedTuple
 from reliability.diagnosis.assessments import outdate_assessment
 from reliability.domains.samples import Samples
 from reliability.lessons.sightings import add_sightings, drop_sightings
-from reliability.models import Correction, Domain, Lesson, LogEntry, Position, Sample
+from reliability.models import Domain, Lesson, Position, Sample
 from reliability.recording.gap_reports import void_gap_reports
 from reliability.recording.rescoring import rescore
-from selfmodel_common.shared.text import counted
 from selfmodel_common.sql.storing import update_instances
 
 
@@ -36,21 +35,6 @@ def briefs_of(samples: Samples) -> list[Brief]:
 def by_id(briefs: Sequence[Brief]) -> Samples:
     # By id alone: told the domain too, SQLite would walk all of its samples.
     return Sample.objects.filter(pk__in=[each.id for each in briefs])
-
-
-def void_some(job: Correction, size: int) -> bool:
-    voided, ids = job.kind == Correction.Kind.VOID, job.sample_ids[job.progress : job.progress + size]
-    samples, entry_id = Sample.objects.filter(pk__in=ids), job.subject_id if voided else None
-    job.changed += recount(job.domains.get(), samples, voided=voided, voided_in=entry_id)
-    job.progress += len(ids)
-    if job.progress < job.total:
-        return False
-    entry = LogEntry.objects.filter(pk=job.subject_id or 0)
-    if not job.changed:
-        entry.delete()
-    elif job.changed < job.total:  # Another voiding, or the undoing of an import, got to the others first.
-        entry.update(action=f"{'Voided' if voided else 'Restored'} {counted(job.changed, 'sample')}")
-    return True
 
 
 def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | None = None) -> int:

@@ -1,18 +1,11 @@
 """Taking samples out of the score, counts, lessons and gaps, and putting them back."""
 
-from reliability.corrections.jobs import begin, finish, finish_earlier
-from reliability.domains.changes import Signature, changing, hold, log
+from reliability.corrections.steps import begin, hold
+from reliability.corrections.totals import recount
+from reliability.domains.changes import Signature, changing, log
 from reliability.domains.samples import Samples, newest_first, oldest_first
-from reliability.models import Correction, Domain, pack_ids
+from reliability.models import Correction, Domain, LogEntry, Sample, pack_ids
 from selfmodel_common.shared.text import counted
-
-
-def set_voided(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> int:
-    """Void or restore those of the samples that are in this domain. Returns how many changed."""
-    finish_earlier(domain)
-    job = finish(start_voiding(domain=domain, samples=samples, voided=voided, signature=signature))
-    domain.refresh_from_db()
-    return job.changed
 
 
 def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> Correction:
@@ -34,4 +27,25 @@ def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: 
                 total=len(ids),
             )
 
-    return begin(domain.agent_id, prepare)
+    return begin(domain.agent_id, prepare, void_some)
+
+
+def void_some(job: Correction, size: int) -> bool:
+    voided, ids = job.kind == Correction.Kind.VOID, job.sample_ids[job.progress : job.progress + size]
+    samples, entry_id = Sample.objects.filter(pk__in=ids), job.subject_id if voided else None
+    job.changed += recount(job.domains.get(), samples, voided=voided, voided_in=entry_id)
+    job.progress += len(ids)
+    if job.progress < job.total:
+        return False
+    correct_the_log(job)
+    return True
+
+
+def correct_the_log(job: Correction) -> None:
+    """The log entry was written at the start. Since then others may have got to some samples, or the job has failed."""
+    entry = LogEntry.objects.filter(pk=job.subject_id or 0)
+    if not job.changed:
+        entry.delete()
+    elif job.changed < job.total:
+        verb = "Voided" if job.kind == Correction.Kind.VOID else "Restored"
+        entry.update(action=f"{verb} {counted(job.changed, 'sample')}")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -10,17 +11,18 @@ from django.db.models import F, Q
 from django.utils import timezone
 from pydantic import TypeAdapter
 
+from inventory.agents.leases import Lease
 from inventory.agents.locking import writing
 from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.history import HISTORY, evidence_of, findings_for, recent_history
 from reliability.models import Domain, DomainQuerySet, StoredAssessment
-from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
+from reliability.scoring.evidence import WINDOW, Evidence, Verdict, verdict_on
 
 
 @dataclass(frozen=True)
 class Assessment:
     evidence: Evidence
-    verdict: ScoreVerdict | None
+    verdict: Verdict | None
     findings: list[Finding]
     until: datetime | None  # When the last of its samples occurred.
 
@@ -28,9 +30,8 @@ class Assessment:
     def of(cls, history: Sequence[Observation], *, weak: bool) -> "Assessment":
         latest, findings = history[-WINDOW:], findings_for(history)
         results, origins = [each.success for each in latest], [each.origin for each in latest]
-        verdict = judge(results, weak=weak, origins=origins, dated=not any(each.undated for each in latest))
-        if verdict and verdict.kind == "unclear" and any(finding.ongoing for finding in findings):
-            verdict = None  # The rate alone cannot tell, but the finding can.
+        dated, explained = not any(each.undated for each in latest), any(each.ongoing for each in findings)
+        verdict = verdict_on(results, weak=weak, origins=origins, dated=dated, explained=explained)
         return cls(evidence_of(latest), verdict, findings, latest[-1].occurred_at if latest else None)
 
     @property
@@ -87,28 +88,30 @@ def waiting_domains() -> DomainQuerySet:
     return changed.select_related("assessment")
 
 
-def claim(domain: Domain) -> bool:
-    """Take the domain's next assessment for this process, unless another has since the domain was read."""
+def claim(domain: Domain) -> Lease[StoredAssessment] | None:
+    """Lease the domain's next assessment, unless another process has claimed it since the domain was read."""
+    stored, now = getattr(domain, "assessment", None), timezone.now()
     with writing(domain.agent_id):
-        if stored := getattr(domain, "assessment", None):
-            unclaimed = StoredAssessment.objects.filter(pk=stored.pk, claimed_at=stored.claimed_at)
-            return bool(unclaimed.update(claimed_at=timezone.now()))
-        if is_free := Domain.objects.filter(pk=domain.pk, assessment=None).exists():
-            StoredAssessment.objects.create(domain=domain, claimed_at=timezone.now())
-        return is_free
+        if stored is None:
+            is_free = Domain.objects.filter(pk=domain.pk, assessment=None).exists()
+            return Lease.on_new(StoredAssessment(domain=copy(domain), claimed_at=now)) if is_free else None
+        if lease := Lease.claim(stored, StoredAssessment.objects.filter(claimed_at=stored.claimed_at)):
+            stored.domain = domain
+            lease.write(claimed_at=now)
+        return lease
 
 
-def keep(domain: Domain, assessment: Assessment, breakdowns: Breakdowns) -> bool:
-    """Returns False if the domain is gone. Call it inside `writing`."""
-    return bool(
-        StoredAssessment.objects.filter(domain=domain).update(
-            sample_count=domain.sample_count,
-            failure_count=domain.failure_count,
-            score=domain.score,
-            content=_FORMAT.dump_python(assessment, mode="json"),
-            breakdowns=_BREAKDOWNS_FORMAT.dump_python(breakdowns, mode="json"),
-            has_trouble=assessment.trouble is not None,
-        )
+def store_assessment(
+    lease: Lease[StoredAssessment], domain: Domain, assessment: Assessment | None, breakdowns: Breakdowns | None
+) -> None:
+    """End the lease. With no assessment, the domain is left alone until it changes again."""
+    lease.release(
+        sample_count=domain.sample_count,
+        failure_count=domain.failure_count,
+        score=domain.score,
+        content=assessment and _FORMAT.dump_python(assessment, mode="json"),
+        breakdowns=breakdowns and _BREAKDOWNS_FORMAT.dump_python(breakdowns, mode="json"),
+        has_trouble=bool(assessment and assessment.trouble),
     )
 
 

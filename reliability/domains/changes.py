@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.utils import timezone
 
 from inventory.agents.locking import writing
-from reliability.models import Correction, Domain, DomainQuerySet, Lesson, LogEntry, Trial
+from reliability.models import Domain, DomainQuerySet, Lesson, LogEntry, Trial
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.shared.text import clean, counted, shorten
 from selfmodel_common.transactions import consistent_read
+
+SELFMODEL = "Selfmodel"  # The log's name for what no person did.
 
 
 class Signature(NamedTuple):
@@ -36,19 +38,11 @@ def changing(domain: Domain, *others: Domain | Lesson | Trial, even_if_busy: boo
 def settled(domain: Domain) -> Iterator[None]:
     """Read the domain as it is at one moment. Raises Conflict if a correction is then half done."""
     with consistent_read():
-        _refuse_busy(Domain.objects.filter(pk=domain.pk))
+        refuse_busy(Domain.objects.filter(pk=domain.pk))
         yield
 
 
-def hold(domains: DomainQuerySet, kind: Correction.Kind, title: str, **fields: Any) -> Correction:
-    """Store a correction, which has the domains to itself until it ends. Call it inside `writing`."""
-    _refuse_busy(domains)
-    job = Correction.objects.create(kind=kind, title=title, **fields)
-    domains.update(correction=job)
-    return job
-
-
-def _refuse_busy(domains: DomainQuerySet) -> None:
+def refuse_busy(domains: DomainQuerySet) -> None:
     if busy := domains.exclude(correction=None).first():
         raise _busy(busy)
 

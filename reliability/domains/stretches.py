@@ -8,12 +8,14 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Value
 
+from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from reliability.domains.samples import Samples, between, oldest_first
 from reliability.models import Domain, Sample, StoredStretch
@@ -76,8 +78,12 @@ def store_stretches() -> None:
     """Background work: bring the stored stretches of long histories up to date."""
     long = Domain.objects.filter(sample_count__gt=LONG_HISTORY, correction=None).annotate(stored=Count("stretches"))
     for domain in long.filter(sample_count__gt=(F("stored") + _FEWEST_TO_STORE) * _SIZE):
-        while store_next_stretches(domain) == _STORED_AT_ONCE:
-            time.sleep(_REST)
+        attempt(f"Summing up domain {domain.pk} for its chart", partial(_store_all_stretches, domain))
+
+
+def _store_all_stretches(domain: Domain) -> None:
+    while store_next_stretches(domain) == _STORED_AT_ONCE:
+        time.sleep(_REST)
 
 
 def store_next_stretches(domain: Domain) -> int:

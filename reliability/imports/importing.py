@@ -3,17 +3,16 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import tzinfo
 from typing import IO
 
 from django.db import DatabaseError
 from django.db.models import F
 from django.utils import timezone
 
+from inventory.agents.leases import Lease, LeaseLost
+from inventory.agents.locking import writing
 from inventory.agents.registry import checked_agent_name, find_agent
-from reliability.imports.jobs import INTERRUPTED, advance, read, work_on_imports
-from reliability.imports.leases import Lease, LeaseLost, is_next, locked
+from reliability.imports.jobs import INTERRUPTED, advance, is_next, read, work_on_imports
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import drop_pieces, keep_file
 from reliability.imports.preview import Preview
@@ -31,18 +30,6 @@ class Unfinished(Exception):
     """The database failed while rows were being stored. The import carries on once it is back."""
 
 
-@dataclass(frozen=True)
-class ImportResult:
-    recorded: int
-    duplicates: int
-    ignored_columns: list[str]
-    assumed_zone: tzinfo | None
-    preview: Preview
-
-    def __str__(self) -> str:
-        return self.preview.result(self.recorded)
-
-
 def preview_of(*, agent: str, file: IO[bytes], options: ImportOptions, progress: Progress = silently) -> Preview:
     known = find_agent(checked_agent_name(agent))
     return Reading(file, options, known.pk if known else None, progress).check()
@@ -53,21 +40,16 @@ def import_outcomes(
     agent: str,
     file: IO[bytes],
     reporter: str,
-    day_first: bool | None = None,
-    zone: tzinfo | None = None,
+    options: ImportOptions,
     progress: Progress = silently,
-    options: ImportOptions | None = None,
     file_name: str = "",
     on_checked: Callable[[Preview], None] = lambda preview: None,
-) -> ImportResult:
-    """Import in this process, and return once the rows are stored. The agent is created only if there are any."""
-    options = options or ImportOptions(day_first=day_first)
-    zone = options.zone or zone or timezone.get_current_timezone()
+) -> str:
+    """Import in this process, and say what was stored. The agent is created only if the file has rows."""
     job = _new_import(agent, file_name, reporter, options, confirmed=True)
     lease = _when_next(job)
     try:
-        with timezone.override(zone):
-            read(lease, file, progress)
+        read(lease, file, progress)
     except LeaseLost as lost:  # This process stood still, and was taken for dead.
         raise InvalidRequest(INTERRUPTED) from lost
     except BaseException:
@@ -80,31 +62,28 @@ def import_outcomes(
     _see_through(lease, progress)
     if not preview.rows:
         job.delete()
-    return ImportResult(
-        job.recorded, preview.rows - job.recorded, preview.ignored, zone if preview.time_zone else None, preview
-    )
+    return preview.result(job.recorded)
 
 
-def _when_next(job: Import) -> Lease:
+def _when_next(job: Import) -> Lease[Import]:
     while True:
         job.agent = find_agent(job.agent_name)
-        with locked(job):
+        with writing(job.lock_id):
             if is_next(job):
                 return Lease.on_new(job)
         _help_or_wait()
 
 
-def _see_through(lease: Lease, progress: Progress) -> None:
+def _see_through(lease: Lease[Import], progress: Progress) -> None:
     job = lease.job
     try:
-        with suppress(LeaseLost):
-            advance(lease, progress)
+        advance(lease, progress)
         while Import.objects.filter(pk=job.pk, state__in=Import.BUSY).exists():
             _help_or_wait()
         job.refresh_from_db()
     except DatabaseError as error:
         raise Unfinished(one_line(str(error))) from error
-    if job.state != State.DONE:
+    if job.state != State.DONE or job.problem:
         raise InvalidRequest(job.problem or f"{job.undone_by} undid the import.")
 
 
@@ -125,7 +104,7 @@ def start_import(
 ) -> Import:
     """Hand a file to the background. Unless it is confirmed, it goes as far as its preview."""
     job = _new_import(agent, file_name, reporter, options, confirmed=False, dry_run=dry_run)
-    with locked(job):
+    with writing(job.lock_id):
         lease = Lease.on_new(job)
     keep_file(lease, file)
     lease.release(has_file=True, confirmed=confirmed)
@@ -149,7 +128,7 @@ def _new_import(agent: str, file_name: str, reporter: str, options: ImportOption
 
 def read_again(*, job: Import, options: ImportOptions, confirmed: bool, reporter: str) -> None:
     """Go on from a preview: to another, or to storing. A second click changes nothing."""
-    with locked(job):
+    with writing(job.lock_id):
         Import.objects.filter(pk=job.pk, state=State.PREVIEW, dry_run=False, options=job.options).update(
             state=State.READING,
             options=options.model_dump(),
@@ -163,14 +142,14 @@ def read_again(*, job: Import, options: ImportOptions, confirmed: bool, reporter
 
 
 def discard_preview(*, job: Import) -> None:
-    with locked(job):
+    with writing(job.lock_id):
         Import.objects.filter(pk=job.pk, state=State.PREVIEW).delete()
 
 
 def undo_import(*, job: Import, by: str) -> None:
     """Delete the samples that it has stored, in the background. One that is still under way stops."""
-    with locked(job):
+    with writing(job.lock_id):
         Import.objects.filter(pk=job.pk, confirmed=True, state__in=Import.UNDOABLE).update(
-            state=State.UNDOING, undone_by=by, worker="", leased_until=None, total=F("recorded"), progress=0
+            state=State.UNDOING, undone_by=by, worker="", leased_until=None, total=F("recorded"), progress=0, problem=""
         )
     background.wake()

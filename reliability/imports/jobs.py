@@ -3,20 +3,20 @@
 Each step commits together with its progress. So after a kill the import carries on, and ends whole or not at all.
 """
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from itertools import islice
 from typing import IO
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
+from inventory.agents.leases import SEE_THE_LOG, Lease, attempt, leased
+from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
-from reliability.imports.leases import Lease, LeaseLost, lock_id, locked, unattended
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
@@ -24,51 +24,60 @@ from reliability.imports.undo import erase_samples
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
 from selfmodel_common.errors import InvalidRequest, Refusal
+from selfmodel_common.shared.text import counted
 
-logger = logging.getLogger(__name__)
 State = Import.State
 
 PREVIEW_LIFETIME = timedelta(days=1)
 _MAX_READINGS = 3  # A file that kills its reader must not do so for ever.
 INTERRUPTED = "The import was interrupted before its file had been read. Import the file again."
-_OUR_FAULT = "Selfmodel failed on this file. The server's log has the cause."
 
 
 def work_on_imports() -> bool:
     """Take one import as far as it can go. Returns whether there was one."""
-    for job in unattended():
-        if lease := Lease.take(job):
-            with suppress(LeaseLost):
-                advance(lease)
+    for job in Import.objects.filter(~leased(), state__in=Import.BUSY).order_by("id"):
+        unchanged = Import.objects.filter(state=job.state, confirmed=job.confirmed)
+        if lease := Lease.claim(job, unchanged, partial(is_next, job)):
+            advance(lease)
             return True
     return False
 
 
+def is_next(job: Import) -> bool:
+    """An agent's imports take turns, so that each is checked against all before it. On SQLite, all imports do."""
+    if not job.confirmed:
+        return True
+    others = Import.objects.filter(state__in=Import.BUSY, confirmed=True).exclude(pk=job.pk or 0)
+    if connection.vendor != "sqlite":
+        others = others.filter(agent=job.agent_id)
+    is_half_done = ~Q(state=State.READING)
+    return not others.filter(leased() | is_half_done if job.state == State.READING else leased()).exists()
+
+
 def drop_old_previews() -> None:
     for job in Import.objects.filter(state=State.PREVIEW, created_at__lt=timezone.now() - PREVIEW_LIFETIME):
-        with locked(job):
+        with writing(job.lock_id):
             Import.objects.filter(pk=job.pk, state=State.PREVIEW).delete()
 
 
-def advance(lease: Lease, progress: Progress = silently) -> None:
-    job = lease.job
+def advance(lease: Lease[Import], progress: Progress = silently) -> None:
+    job, our_fault = lease.job, InvalidRequest(f"Selfmodel failed on this file. {SEE_THE_LOG}")
+    attempt(f"Import {job.pk}", partial(_read_and_store, lease, progress), give_up=partial(_fail, lease, our_fault))
+    if job.state == State.UNDOING:
+        attempt(f"Undoing import {job.pk}", partial(_undo, lease), give_up=partial(_fail_to_undo, lease))
+
+
+def _read_and_store(lease: Lease[Import], progress: Progress) -> None:
     try:
-        if job.state == State.READING:
+        if lease.job.state == State.READING:
             _read_kept_file(lease)
-        if job.state == State.STORING:
+        if lease.job.state == State.STORING:
             _store(lease, progress)
     except Refusal as refusal:
         _fail(lease, refusal)
-    except (LeaseLost, OperationalError, InterfaceError):
-        raise  # It is tried again once the lease has lapsed.
-    except Exception:
-        logger.exception("Import %s failed", job.pk)
-        _fail(lease, InvalidRequest(_OUR_FAULT))
-    if job.state == State.UNDOING:
-        _undo(lease)
 
 
-def _fail(lease: Lease, refusal: Refusal) -> None:
+def _fail(lease: Lease[Import], refusal: Refusal) -> None:
     problem = {"problem": refusal.message, "problem_field": refusal.field}
     job = lease.job
     if job.confirmed or not job.has_file:
@@ -77,13 +86,13 @@ def _fail(lease: Lease, refusal: Refusal) -> None:
         _offer_preview(lease, **problem)
 
 
-def _offer_preview(lease: Lease, **problem: str) -> None:
+def _offer_preview(lease: Lease[Import], **problem: str) -> None:
     if lease.job.dry_run:
         drop_pieces(lease)
     lease.release(state=State.PREVIEW, readings=0, **problem)
 
 
-def _read_kept_file(lease: Lease) -> None:
+def _read_kept_file(lease: Lease[Import]) -> None:
     job = lease.job
     if not job.has_file or job.readings >= _MAX_READINGS:
         raise InvalidRequest(INTERRUPTED)
@@ -93,7 +102,7 @@ def _read_kept_file(lease: Lease) -> None:
         read(lease, file)
 
 
-def read(lease: Lease, file: IO[bytes], progress: Progress = silently) -> None:
+def read(lease: Lease[Import], file: IO[bytes], progress: Progress = silently) -> None:
     """Check the file. If the import is confirmed, keep its rows and go on to storing."""
     job = lease.job
     agent = job.agent or find_agent(job.agent_name)
@@ -113,13 +122,13 @@ def read(lease: Lease, file: IO[bytes], progress: Progress = silently) -> None:
     if not job.confirmed:
         _offer_preview(lease)
         return
-    with locked(job):
+    with writing(job.lock_id):
         agent = agent or (ensure_agent(name=job.agent_name) if preview.rows else None)
         lease.save(state=State.STORING, agent=agent, total=preview.rows, progress=0)
 
 
-def _store(lease: Lease, progress: Progress) -> None:
-    job, pacer = lease.job, Pacer(lock_id(lease.job))
+def _store(lease: Lease[Import], progress: Progress) -> None:
+    job, pacer = lease.job, Pacer(lease.job.lock_id)
     ticks: Iterator[int] = iter(progress(range(job.total - job.progress), "Recording", job.total - job.progress))
     analyzed = job.recorded
     for rows in kept_rows(job, job.progress):
@@ -135,11 +144,11 @@ def _store(lease: Lease, progress: Progress) -> None:
     lease.release(state=State.DONE, has_file=False)
 
 
-def _store_some(lease: Lease, rows: Sequence[CheckedRow], size: int) -> tuple[int, int]:
+def _store_some(lease: Lease[Import], rows: Sequence[CheckedRow], size: int) -> tuple[int, int]:
     job = lease.job
     places, outcomes = zip(*rows[:size], strict=True)
     try:
-        entries = record_outcomes(agent_id=lock_id(job), outcomes=outcomes, reporter=job.reporter, import_id=job.pk)
+        entries = record_outcomes(agent_id=job.lock_id, outcomes=outcomes, reporter=job.reporter, import_id=job.pk)
     except Refusal as refusal:  # Another writer has come between the check and now.
         place = f"{places[refusal.position or 0]}, column {refusal.field}"
         raise InvalidRequest(f"{place}: {refusal.message}") from refusal
@@ -155,8 +164,8 @@ def _refresh_statistics() -> None:
             cursor.execute("ANALYZE (SKIP_LOCKED) reliability_sample, reliability_lesson, reliability_wording")
 
 
-def _undo(lease: Lease) -> None:
-    job, pacer = lease.job, Pacer(lock_id(lease.job))
+def _undo(lease: Lease[Import]) -> None:
+    job, pacer = lease.job, Pacer(lease.job.lock_id)
 
     def step(size: int) -> int:
         ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])  # The newest cost the least.
@@ -168,3 +177,10 @@ def _undo(lease: Lease) -> None:
         job.progress += erased
     drop_pieces(lease)
     lease.release(state=State.FAILED if job.problem else State.UNDONE, has_file=False)
+
+
+def _fail_to_undo(lease: Lease[Import]) -> None:
+    """The import ends as done, with the samples that are left, so that a person can undo it again."""
+    left = lease.job.samples.count()
+    problem = f"Selfmodel failed while taking this import back, and left {counted(left, 'sample')}. {SEE_THE_LOG}"
+    lease.release(state=State.DONE, recorded=left, problem=problem, problem_field="", has_file=False)

@@ -9,8 +9,8 @@ from typing import IO
 from django.db.models import QuerySet
 from pydantic import TypeAdapter
 
+from inventory.agents.leases import Lease, LeaseLost
 from inventory.agents.pacing import Pacer
-from reliability.imports.leases import Lease, LeaseLost, lock_id
 from reliability.imports.spool import Row
 from reliability.models import Import, ImportPiece
 from reliability.schemas import ImportedOutcome
@@ -22,23 +22,23 @@ _DROPPED_AT_ONCE = 20
 _ROWS = TypeAdapter(list[CheckedRow])
 
 
-def keep_file(lease: Lease, file: IO[bytes]) -> None:
+def keep_file(lease: Lease[Import], file: IO[bytes]) -> None:
     file.seek(0)
-    start, pacer = 0, Pacer(lock_id(lease.job))
+    start, pacer = 0, Pacer(lease.job.lock_id)
     while data := file.read(_FILE_PIECE):
         _keep(lease, pacer, ImportPiece(is_rows=False, start=start, data=zlib.compress(data, 1)))
         start += len(data)
 
 
-def keep_rows(lease: Lease, batches: Iterator[Sequence[Row]]) -> None:
-    start, pacer = 0, Pacer(lock_id(lease.job))
+def keep_rows(lease: Lease[Import], batches: Iterator[Sequence[Row]]) -> None:
+    start, pacer = 0, Pacer(lease.job.lock_id)
     for batch in batches:
         data = _ROWS.dump_json([(row.place, row.outcome) for row in batch], exclude_defaults=True)
         _keep(lease, pacer, ImportPiece(is_rows=True, start=start, data=zlib.compress(data, 1)))
         start += len(batch)
 
 
-def _keep(lease: Lease, pacer: Pacer, piece: ImportPiece) -> None:
+def _keep(lease: Lease[Import], pacer: Pacer, piece: ImportPiece) -> None:
     def step(size: int) -> None:
         lease.write()
         lease.job.pieces.create(is_rows=piece.is_rows, start=piece.start, data=piece.data)
@@ -70,9 +70,9 @@ def _unpacked(pieces: QuerySet[ImportPiece]) -> Iterator[tuple[int, bytes]]:
         yield start, zlib.decompress(data)
 
 
-def drop_pieces(lease: Lease, *, rows_only: bool = False) -> None:
+def drop_pieces(lease: Lease[Import], *, rows_only: bool = False) -> None:
     pieces = lease.job.pieces.filter(is_rows=True) if rows_only else lease.job.pieces.all()
-    pacer = Pacer(lock_id(lease.job))
+    pacer = Pacer(lease.job.lock_id)
 
     def step(size: int) -> None:
         lease.write()

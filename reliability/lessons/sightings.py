@@ -1,7 +1,7 @@
 """Which lesson a text counts toward, and when that lesson was first and last seen."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache, partial
 
 from reliability.domains.samples import Samples, newest_first, oldest_first
@@ -34,12 +34,6 @@ def lessons_by_key(domain_id: int, keys: set[str]) -> Statement[dict[str, Lesson
 @lru_cache(maxsize=256)  # A batch repeats a few lessons.
 def wording_key(success: bool, text: str) -> str:
     return key_of(f"{'strategy' if success else 'failure'}:{text}")
-
-
-def move_sightings(lesson: Lesson) -> None:
-    """Set the first and last sighting from the samples that count now. The caller saves the lesson."""
-    lesson.first_seen, lesson.first_arrival = _seek(_first_after, lesson, (datetime.min.replace(tzinfo=UTC), 0))
-    lesson.last_seen, lesson.last_arrival = _seek(_last_before, lesson, (datetime.max.replace(tzinfo=UTC), 0))
 
 
 def add_sightings(lesson: Lesson, added: Collection[Position]) -> None:

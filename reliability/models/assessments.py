@@ -2,10 +2,11 @@
 
 from django.db import models
 
+from inventory.agents.leases import Leased
 from reliability.models.outcomes import Domain
 
 
-class StoredAssessment(models.Model):
+class StoredAssessment(Leased):
     """It is up to date while its count and score are those of the domain, so a write never has to touch it."""
 
     domain = models.OneToOneField(Domain, models.CASCADE, related_name="assessment")
@@ -16,6 +17,10 @@ class StoredAssessment(models.Model):
     content = models.JSONField(null=True)
     breakdowns = models.JSONField(null=True)
     has_trouble = models.BooleanField(default=False)
+
+    @property
+    def lock_id(self) -> int:
+        return self.domain.agent_id
 
 
 class StoredStretch(models.Model):

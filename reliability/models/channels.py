@@ -1,14 +1,18 @@
 """Where messages go, and those that have yet to get there."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.db.models import Q
 
+from inventory.agents.leases import Leased
+from inventory.agents.locking import NO_AGENT
 from inventory.models import Agent
 
 _HAS_URL = ~Q(url="")
 
 
-class Channel(models.Model):
+class Channel(Leased):
     agent = models.ForeignKey(
         Agent, models.PROTECT, null=True, related_name="channels", help_text="Null hears of every agent"
     )
@@ -22,8 +26,8 @@ class Channel(models.Model):
     failed_at = models.DateTimeField(null=True)
     error = models.TextField(help_text="Why the last try failed. Empty if it did not")
     given_up = models.PositiveIntegerField(default=0, help_text="How many messages never arrived")
-    worker = models.TextField(help_text="Who is sending to it")
-    leased_until = models.DateTimeField(null=True)
+
+    LEASE = timedelta(seconds=25)  # It outlasts any try at sending, so it needs no renewing.
 
     class Meta:
         constraints = [
@@ -33,6 +37,10 @@ class Channel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.service}: {self.place}" if self.place else self.service
+
+    @property
+    def lock_id(self) -> int:
+        return NO_AGENT
 
 
 class Delivery(models.Model):

@@ -9,8 +9,12 @@ from itertools import accumulate, pairwise
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+
+from inventory.agents.leases import Leased
+from inventory.models import Agent
 
 
 def pack_ids(ids: Iterable[int]) -> bytes:
@@ -22,16 +26,21 @@ class CorrectionQuerySet(models.QuerySet["Correction"]):
     def under_way(self) -> Self:
         return self.filter(ended_at=None)
 
+    def unfinished(self) -> Self:
+        """Those under way, and those that failed and wait to be tried again."""
+        can_resume = Q(failed=True, kind__in=Correction.RESUMABLE, agent_id__in=Agent.objects.values("id"))
+        return self.filter(Q(ended_at=None) | can_resume)
+
     def deleted_lately(self) -> Self:
         """Merges and deletions that may have taken away a row that a request had just read."""
         deleting = self.exclude(kind__in=[Correction.Kind.VOID, Correction.Kind.RESTORE])
         return deleting.exclude(ended_at__lt=timezone.now() - timedelta(minutes=1))
 
     def deleting_agents(self) -> Self:
-        return self.under_way().filter(kind=Correction.Kind.DELETE_AGENT)
+        return self.unfinished().filter(kind=Correction.Kind.DELETE_AGENT)
 
 
-class Correction(models.Model):
+class Correction(Leased):
     """It holds its `domains` until it ends. It outlives what it deletes, so it knows the rest by id alone."""
 
     class Kind(models.TextChoices):
@@ -51,15 +60,26 @@ class Correction(models.Model):
     total = models.PositiveBigIntegerField(default=0, help_text="The samples to deal with")
     progress = models.PositiveBigIntegerField(default=0, help_text="How many of them are dealt with")
     changed = models.PositiveBigIntegerField(default=0, help_text="How many of those were voided or restored")
-    leased_until = models.DateTimeField(default=timezone.now, help_text="Until when other processes leave it alone")
     ended_at = models.DateTimeField(null=True)
+    failed = models.BooleanField(default=False)
 
     objects = CorrectionQuerySet.as_manager()
 
-    STEP_FIELDS = ("progress", "changed", "leased_until", "ended_at")
+    LEASE = timedelta(seconds=5)
+    STEP_FIELDS = ("progress", "changed", "ended_at")
+    # What these have begun to remove stays hidden if they fail, so a person can have them tried again.
+    RESUMABLE = (Kind.MERGE, Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
 
     def get_absolute_url(self) -> str:
         return reverse("correction", args=[self.pk])
+
+    @property
+    def lock_id(self) -> int:
+        return self.agent_id
+
+    @property
+    def can_resume(self) -> bool:
+        return self.failed and self.kind in self.RESUMABLE
 
     @cached_property
     def sample_ids(self) -> list[int]:
@@ -68,4 +88,4 @@ class Correction(models.Model):
     @property
     def percent(self) -> int:
         """Under 100 until the end, since more than samples is left to deal with."""
-        return 100 if self.ended_at else min(99, 100 * self.progress // max(self.total, 1))
+        return 100 if self.ended_at and not self.failed else min(99, 100 * self.progress // max(self.total, 1))

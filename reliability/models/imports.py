@@ -3,10 +3,12 @@
 from django.db import models
 from django.urls import reverse
 
+from inventory.agents.leases import Leased
+from inventory.agents.locking import NO_AGENT
 from inventory.models import Agent
 
 
-class Import(models.Model):
+class Import(Leased):
     class State(models.TextChoices):
         READING = "reading"
         PREVIEW = "preview"  # Read, and waiting for a person.
@@ -38,12 +40,14 @@ class Import(models.Model):
     progress = models.PositiveBigIntegerField(default=0, help_text="How many of them are dealt with")
     recorded = models.PositiveBigIntegerField(default=0)
     undone_by = models.TextField(default="")
-    worker = models.TextField(default="", help_text="Who is at work on it, until `leased_until`")
-    leased_until = models.DateTimeField(null=True)
     readings = models.PositiveSmallIntegerField(default=0, help_text="How many have begun and not ended")
 
     def get_absolute_url(self) -> str:
         return reverse("import-detail", args=[self.pk])
+
+    @property
+    def lock_id(self) -> int:
+        return self.agent_id or NO_AGENT
 
     @property
     def is_busy(self) -> bool:

@@ -15,11 +15,8 @@ from inventory.models import Agent, Host, Snapshot
 from reliability.models.corrections import Correction
 from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
-from reliability.scoring.clustering import Origin
-from reliability.scoring.evidence import WINDOW, Evidence, ScoreVerdict, judge
 from reliability.scoring.score import START, WEAK_BELOW
 from selfmodel_common.conditions import holds
-from selfmodel_common.shared.text import fold
 
 SILENT_AFTER = timedelta(days=30)
 
@@ -142,21 +139,6 @@ class Domain(models.Model):
     @property
     def recent_results(self) -> list[bool]:
         return [digit == "1" for digit in self.recent]
-
-    @property
-    def evidence(self) -> Evidence:
-        results, origins, _ = self._latest()
-        return Evidence.of(results, origins)
-
-    @property
-    def verdict(self) -> ScoreVerdict | None:
-        results, origins, dated = self._latest()
-        return judge(results, weak=self.is_weak, origins=origins, dated=dated) if self.is_active else None
-
-    def _latest(self) -> tuple[list[bool], list[Origin], bool]:
-        samples = self.samples.filter(voided=False).order_by("-occurred_at", "-id")
-        rows = list(samples.values_list("success", "task", "session_id", "undated")[:WINDOW])[::-1]
-        return [row[0] for row in rows], [Origin(fold(row[1]), row[2]) for row in rows], not any(row[3] for row in rows)
 
 
 class DomainName(models.Model):

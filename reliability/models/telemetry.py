@@ -52,7 +52,7 @@ class TracedResult(models.Model):
         NO_RESULT = "no_result", "The evaluator failed, or gave no result"
         IGNORED = "ignored", "Ignored by a reviewer"
         NO_DOMAIN = "no_domain", "No domain: set selfmodel.domain, or domain in metadata"
-        NO_VERDICTS = "no_verdicts", "Its domain gets no verdicts, and crashes alone would read 0%"
+        ONLY_CRASHES = "no_verdicts", "Its domain gets no other results, and crashes alone would read 0%"
         JUDGED = "judged", "The same run has counted already"
         REFUSED = "refused", "Refused"
 

@@ -58,39 +58,49 @@ class Evidence:
         return (k + _Z**2 / 2 + side * _Z * math.sqrt(k * (n - k) / n + _Z**2 / 4)) / (n + _Z**2)
 
 
-class ScoreVerdict(NamedTuple):
+class Verdict(NamedTuple):
     kind: Literal["confirmed", "drop", "unclear", "hidden"]
     title: str
     reason: str
 
 
-def judge(
-    results: Sequence[bool], *, weak: bool, origins: Sequence[Origin] = (), dated: bool = True
-) -> ScoreVerdict | None:
-    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first."""
+def hides_a_poor_rate(results: Sequence[bool]) -> bool:
+    """Whether these results are too poor for the healthy score that they ended with."""
+    return len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results)
+
+
+def verdict_on(
+    results: Sequence[bool], *, weak: bool, origins: Sequence[Origin] = (), dated: bool = True, explained: bool = False
+) -> Verdict | None:
+    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first.
+
+    `explained` says that a finding accounts for the failures, so that doubt about the rate alone would mislead.
+    """
     rate = f"{sum(results)} of the last {len(results)} succeeded"
     if not weak:
-        if len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results):
-            return ScoreVerdict(
-                "hidden", "Healthy score, poor rate", f"A good streak lifts the score, but only {rate}."
-            )
-        return None
+        hidden = Verdict("hidden", "Healthy score, poor rate", f"A good streak lifts the score, but only {rate}.")
+        return hidden if hides_a_poor_rate(results) else None
+    verdict = _verdict_on_weak(results, origins, dated, rate)
+    return None if explained and verdict.kind == "unclear" else verdict
+
+
+def _verdict_on_weak(results: Sequence[bool], origins: Sequence[Origin], dated: bool, rate: str) -> Verdict:
     whole = Evidence.of(results, origins)
     if whole.samples < _FEWEST_TO_CONFIRM:
-        return ScoreVerdict("unclear", _TOO_FEW, f"{whole.successes} of {whole.samples} succeeded so far.")
+        return Verdict("unclear", _TOO_FEW, f"{whole.successes} of {whole.samples} succeeded so far.")
     if whole.high < WEAK_LINE and whole.worth >= _LEAST_WORTH:
-        return ScoreVerdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
+        return Verdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
     before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:], origins[-_LATELY:])
     lately = replace(lately, design_effect=max(lately.design_effect, before.design_effect))
     was_healthy = whole.low >= WEAK_LINE and not lately.is_clustered
     is_lower = before.samples >= _LATELY and (was_healthy or lately.high < before.successes / before.samples)
     if is_lower and not _is_one_new_task(results, origins):
         if not dated:
-            return ScoreVerdict("unclear", "Cannot tell", f"{rate}, and some have no time of their own to show a drop.")
+            return Verdict("unclear", "Cannot tell", f"{rate}, and some have no time of their own to show a drop.")
         reason = f"{lately.successes} of the last {lately.samples} succeeded, "
         reason += f"against {before.percent}% of the {before.samples} before them."
-        return ScoreVerdict("drop", "A recent drop", reason)
-    return ScoreVerdict("unclear", _TOO_FEW, f"{rate}, which could be bad luck.")
+        return Verdict("drop", "A recent drop", reason)
+    return Verdict("unclear", _TOO_FEW, f"{rate}, which could be bad luck.")
 
 
 def _is_one_new_task(results: Sequence[bool], origins: Sequence[Origin]) -> bool:

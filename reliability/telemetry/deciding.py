@@ -28,11 +28,11 @@ OPEN_FATES = (Fate.NEEDS_MARK, Fate.IGNORED)  # A reviewer may yet change these.
 
 def decide(agent_id: int, results: Sequence[TracedResult]) -> None:
     """Record those that are outcomes, and save the fate of each. Call it inside `writing`."""
-    verdicts = [result for result in results if result.kind != Kind.CRASH]
-    if _decide_alike(agent_id, verdicts):
+    judged = [result for result in results if result.kind != Kind.CRASH]
+    if _decide_alike(agent_id, judged):
         now = timezone.now()
         TracedResult.objects.filter(agent=agent_id, due_at__gt=now, kind=Kind.CRASH).update(due_at=now)
-    # Last, since whether they count depends on the verdicts.
+    # Last, since whether they count depends on the other results.
     _decide_alike(agent_id, [result for result in results if result.kind == Kind.CRASH])
 
 
@@ -119,15 +119,15 @@ class _Judge:
         while span_id in trace and trace[span_id] not in line:
             line.append(trace[span_id])
             span_id = trace[span_id].parent_id
-        has_verdict = any(self.counted[span.trace_id, span.span_id] for span in line)
-        if has_verdict or any(
+        has_result = any(self.counted[span.trace_id, span.span_id] for span in line)
+        if has_result or any(
             (span.trace_id, span.span_id) in self.crashed and "domain" in span.facts for span in line[1:]
         ):
             return Fate.JUDGED
-        gets_verdicts = (known := find_domain(self.agent_id, domain)) and known.sample_count
-        if may_wait and (span_id or not gets_verdicts):  # A span around it has yet to end.
+        gets_results = (known := find_domain(self.agent_id, domain)) and known.sample_count
+        if may_wait and (span_id or not gets_results):  # A span around it has yet to end.
             return Fate.WAITING
-        return Fate.COUNTED if gets_verdicts else Fate.NO_VERDICTS
+        return Fate.COUNTED if gets_results else Fate.ONLY_CRASHES
 
 
 def _deadline(result: TracedResult) -> datetime:

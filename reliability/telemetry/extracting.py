@@ -47,7 +47,7 @@ class _Span(NamedTuple):
     number: int
 
     @property
-    def has_verdict(self) -> bool:
+    def has_result(self) -> bool:
         return f"{OURS}success" in self.attributes
 
     @property
@@ -120,8 +120,8 @@ class Extract:
             return
         context = _checked(merged(span.resource, context_of(attributes)))
         results = [self._evaluation(key, attributes_of(each.attributes), {}, each.time_unix_nano) for each in events]
-        if span.has_verdict:
-            results.append(self._verdict(key, span))
+        if span.has_result:
+            results.append(self._own_result(key, span))
         elif span.has_crashed:
             results.append(self._crash(key, span))
         self.results += results
@@ -176,8 +176,9 @@ class Extract:
         result.name, result.label, result.score = fitted(name, 100), masked(label, 100), score
         return result
 
-    def _verdict(self, key: SpanKey, span: _Span) -> TracedResult:
+    def _own_result(self, key: SpanKey, span: _Span) -> TracedResult:
         success, own = truth_of(span.attributes, "success"), _report_on(span)
+        # This word goes into the sample's id, so changing it would count a resent span again.
         result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, {"own": own})
         result.label = "pass" if success else "fail"
         result.external_id = fitted(text_of(span.attributes.get(f"{OURS}id")), 255) or result.external_id

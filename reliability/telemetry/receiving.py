@@ -3,25 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from copy import copy
-from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from inventory.agents.callers import Caller
-from inventory.agents.locking import NO_AGENT, writing
+from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
-from reliability.models import EvaluationRule, OtlpExport, SpanFacts, TracedResult
-from reliability.telemetry.deciding import OPEN_FATES, decide
+from reliability.models import OtlpExport, SpanFacts, TracedResult
 from reliability.telemetry.extracting import Extract
+from reliability.telemetry.jobs import decide_due
 from reliability.telemetry.wire import Signal, groups_in, unpacked
 from selfmodel_common.errors import Refusal
 from selfmodel_common.names import digest
 
-KEPT_FOR = timedelta(days=7)
-SPANS_KEPT_FOR = timedelta(days=1)
 _USUAL_EXPORT = 512  # Records. The SDKs send no more at once, unless told to.
 
 
@@ -51,7 +47,7 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
     pacer = Pacer(agent_id, first=_USUAL_EXPORT)
     while rows:
         rows = rows[pacer.turn(partial(_keep_some, agent_id, rows)) :]
-    _decide_due(agent_id, pacer)
+    decide_due(agent_id, pacer)
     return Receipt(extract.rejected, extract.problem)
 
 
@@ -84,50 +80,3 @@ def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
         now = timezone.now()
         TracedResult.objects.filter(agent=agent_id, due_at__gt=now, trace_id__in=traces).update(due_at=now)
     return len(some)
-
-
-def _decide_due(agent_id: int, pacer: Pacer) -> None:
-    # By kind, so that crashes come last.
-    def due() -> QuerySet[TracedResult]:
-        return TracedResult.objects.filter(agent=agent_id, due_at__lte=timezone.now()).order_by("-kind", "id")
-
-    while due().exists():
-        pacer.turn(lambda size: decide(agent_id, list(due()[:size])))
-
-
-def decide_overdue() -> None:
-    """Those whose span has not come in time, and any that a kill left undecided."""
-    overdue = TracedResult.objects.filter(due_at__lte=timezone.now())
-    for agent_id in set(overdue.values_list("agent", flat=True)):
-        _decide_due(agent_id, Pacer(agent_id))
-
-
-def apply_new_rules() -> None:
-    """Decide afresh the evaluations that a changed rule may now count."""
-    for rule in EvaluationRule.objects.exclude(applied_up_to=None):
-        pacer = Pacer(rule.agent_id)
-        while pacer.turn(partial(_apply_some, rule)):
-            pass
-
-
-def _apply_some(rule: EvaluationRule, size: int) -> bool:
-    rule.refresh_from_db()
-    if rule.applied_up_to is None:
-        return False
-    kept = TracedResult.objects.filter(agent=rule.agent_id, name=rule.name, fate__in=OPEN_FATES)
-    results = list(kept.filter(pk__gt=rule.applied_up_to).order_by("id")[:size])
-    decide(rule.agent_id, results)
-    EvaluationRule.objects.filter(pk=rule.pk).update(applied_up_to=results[-1].pk if results else None)
-    return bool(results)
-
-
-def forget_old() -> None:
-    now, pacer = timezone.now(), Pacer(NO_AGENT)
-    for model, lifetime in ((SpanFacts, SPANS_KEPT_FOR), (TracedResult, KEPT_FOR), (OtlpExport, KEPT_FOR)):
-        old = model._default_manager.filter(received_at__lt=now - lifetime)
-        while old.exists():
-            pacer.turn(partial(_delete_some, old))
-
-
-def _delete_some(rows: QuerySet[Any], size: int) -> None:
-    rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:size])).delete()

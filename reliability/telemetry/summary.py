@@ -70,7 +70,7 @@ def streams_of(agent: Agent) -> list[Stream]:
             stream.counted += group["count"]
         else:
             text = (
-                "Waiting for a verdict, or for its run to end"
+                "Waiting for a result, or for its run to end"
                 if (kind, fate) == (Kind.CRASH, Fate.WAITING)
                 else fate.label
             )

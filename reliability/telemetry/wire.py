@@ -160,7 +160,7 @@ def _listed(parent: object, name: str) -> list[Any]:
 
 
 def _from_json(kind: type[Message], raw: Any) -> Message:
-    # The rest is left unparsed, so that half a character in a prompt does not cost the verdict beside it.
+    # The rest is left unparsed, so that half a character in a prompt does not cost the result beside it.
     attributes = [each for each in _listed(raw, "attributes") if is_wanted(each["key"])]
     # OTLP writes ids in hex, where protobuf's JSON has base64.
     ids = {name: base64.b64encode(bytes.fromhex(raw[name])).decode() for name in _IDS if raw.get(name)}

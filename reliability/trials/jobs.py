@@ -1,16 +1,19 @@
 """Starting and judging trials, in the background."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from reliability.domains.changes import Signature, changing, settled
+from inventory.agents.leases import SEE_THE_LOG, attempt
+from reliability.domains.changes import SELFMODEL, Signature, changing, settled
 from reliability.models import SILENT_AFTER, Domain, Lesson, Trial
 from reliability.trials.choosing import recoveries, untested_lessons
-from reliability.trials.lifecycle import SELFMODEL, conclude, start_trial, stop_trial
+from reliability.trials.lifecycle import conclude, end_as_stopped, start_trial, stop_trial
 from reliability.trials.progress import MOST_SAMPLES, Progress, progress_of
 from selfmodel_common.errors import Refusal
 from selfmodel_common.shared.text import counted
@@ -24,11 +27,11 @@ _looks: dict[int, tuple[float, int]] = {}
 
 
 def watch_trials() -> None:
-    judged = Trial.objects.running().filter(domain__correction=None).select_related("domain")
-    running = {trial.domain_id: trial for trial in judged}
-    for trial, reason in list(_spoiled(list(running.values()))):
-        with suppress(Refusal):  # A correction of its domain has begun this moment.
-            stop_trial(trial=running.pop(trial.domain_id), signature=Signature(SELFMODEL, reason))
+    trials = list(Trial.objects.running().filter(domain__correction=None).select_related("domain"))
+    told = _told_texts(trials)
+    for trial in trials:
+        _attempt(trial, partial(_stop_if_spoiled, trial, told[trial.pk]))
+    running = {trial.domain_id: trial for trial in trials if trial.is_running}
     automatic = Domain.objects.active().filter(
         ~Exists(Trial.objects.running().filter(domain=OuterRef("pk"))),
         agent__auto_trials=True,
@@ -42,12 +45,29 @@ def watch_trials() -> None:
     for pk in sorted(changed, key=lambda pk: _looks.get(pk, (0, 0))):
         if time.monotonic() > deadline:
             break
-        with suppress(Refusal, Domain.DoesNotExist):  # Another server or a person got there first.
-            if pk in running:
-                judge(running[pk])
-            else:
-                start_after_recovery(Domain.objects.get(pk=pk))
+        if pk in running:
+            _attempt(running[pk], partial(judge, running[pk]))
+        else:
+            attempt(f"Starting a trial in domain {pk}", partial(_unless_overtaken, partial(_start_in, pk)))
         _looks[pk] = time.monotonic(), counts[pk]
+
+
+def _attempt(trial: Trial, work: Callable[[], object]) -> None:
+    def give_up() -> None:
+        with changing(trial.domain, trial, even_if_busy=True):
+            if trial.is_running:
+                end_as_stopped(trial, Signature(SELFMODEL, f"Selfmodel failed to judge it. {SEE_THE_LOG}"))
+
+    attempt(f"Judging trial {trial.pk}", partial(_unless_overtaken, work), partial(_unless_overtaken, give_up))
+
+
+def _unless_overtaken(work: Callable[[], object]) -> None:
+    with suppress(Refusal, Domain.DoesNotExist):  # Another server, a person or a correction got there first.
+        work()
+
+
+def _start_in(domain_id: int) -> None:
+    start_after_recovery(Domain.objects.get(pk=domain_id))
 
 
 def start_after_recovery(domain: Domain) -> Trial | None:
@@ -62,18 +82,20 @@ def start_after_recovery(domain: Domain) -> Trial | None:
 def judge(trial: Trial) -> None:
     with settled(trial.domain):
         progress = progress_of(trial)
-    verdict = "unclear" if progress.verdict == "running" and progress.samples == MOST_SAMPLES else progress.verdict
+    conclusion = (
+        "unclear" if progress.conclusion == "running" and progress.samples == MOST_SAMPLES else progress.conclusion
+    )
     with changing(trial.domain, trial):
-        if not trial.is_running or any(_spoiled([trial])):
+        if not trial.is_running or _why_spoiled(trial, _told_texts([trial])[trial.pk]):
             return
         trial.progress = progress.model_dump(mode="json")
-        if verdict == "running":
+        if conclusion == "running":
             trial.save(update_fields=["progress"])
-        elif verdict == "unclear" and progress.sessions < _FEWEST_SESSIONS:
+        elif conclusion == "unclear" and progress.sessions < _FEWEST_SESSIONS:
             reason = f"{MOST_SAMPLES:,} outcomes came from only {counted(progress.sessions, 'session')}."
             stop_trial(trial=trial, signature=Signature(SELFMODEL, reason))
         else:
-            conclude(trial, progress, Trial.State(verdict))
+            conclude(trial, progress, Trial.State(conclusion))
 
 
 def _has_rested(trial: Trial) -> bool:
@@ -81,15 +103,27 @@ def _has_rested(trial: Trial) -> bool:
     return time.monotonic() - _looks.get(trial.domain_id, (0, 0))[0] >= rest
 
 
-def _spoiled(trials: list[Trial]) -> Iterator[tuple[Trial, str]]:
-    """Those that can no longer answer the question that they began with, and why."""
+def _told_texts(trials: list[Trial]) -> dict[int, list[str]]:
+    """For each trial's id, the texts of its lessons that can still be told."""
     on_trial = Lesson.objects.told().filter(domain__in=[trial.domain_id for trial in trials], trial__in=trials)
-    told = list(on_trial.values_list("trial", "text"))
-    for trial in trials:
-        last_session_at = Progress.model_validate(trial.progress).last_session_at
-        if not trial.domain.is_active:
-            yield trial, "Its domain was archived, or lost all its samples."
-        elif sorted(text for pk, text in told if pk == trial.pk) != sorted(trial.texts):
-            yield trial, "One of its lessons was changed, or left the prompt."
-        elif timezone.now() - (last_session_at or trial.started_at) > SILENT_AFTER:
-            yield trial, f"It had no session for {SILENT_AFTER.days} days."
+    texts = defaultdict(list)
+    for trial_id, text in on_trial.values_list("trial", "text"):
+        texts[trial_id].append(text)
+    return texts
+
+
+def _why_spoiled(trial: Trial, told: list[str]) -> str:
+    """Why the trial can no longer answer the question that it began with. Empty if it can."""
+    last_session_at = Progress.model_validate(trial.progress).last_session_at
+    if not trial.domain.is_active:
+        return "Its domain was archived, or lost all its samples."
+    if sorted(told) != sorted(trial.texts):
+        return "One of its lessons was changed, or left the prompt."
+    if timezone.now() - (last_session_at or trial.started_at) > SILENT_AFTER:
+        return f"It had no session for {SILENT_AFTER.days} days."
+    return ""
+
+
+def _stop_if_spoiled(trial: Trial, told: list[str]) -> None:
+    if reason := _why_spoiled(trial, told):
+        stop_trial(trial=trial, signature=Signature(SELFMODEL, reason))

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from reliability.domains.changes import Signature, changing, log, named
+from reliability.domains.changes import SELFMODEL, Signature, changing, log, named
 from reliability.models import Domain, Lesson, Trial
 from reliability.trials.choosing import MOST_LESSONS
 from reliability.trials.progress import Progress, progress_of, summary_of
 from selfmodel_common.errors import Conflict, InvalidRequest
-
-SELFMODEL = "Selfmodel"
 
 
 def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = False, signature: Signature) -> Trial:
@@ -36,8 +34,13 @@ def stop_trial(*, trial: Trial, signature: Signature, even_if_busy: bool = False
     with changing(trial.domain, trial, even_if_busy=even_if_busy):
         if trial.is_running:
             trial.progress = progress_of(trial).model_dump(mode="json")
-            trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")
-            log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
+            end_as_stopped(trial, signature)
+
+
+def end_as_stopped(trial: Trial, signature: Signature) -> None:
+    """Call it inside `changing`."""
+    trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")
+    log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
 
 
 def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:

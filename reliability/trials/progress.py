@@ -10,7 +10,7 @@ from reliability.domains.samples import oldest_first
 from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
 from reliability.scoring.score import is_weak, percent_text
-from reliability.trials.statistics import Result, Verdict, weigh
+from reliability.trials.statistics import Conclusion, Result, weigh
 from selfmodel_common.shared.text import counted
 
 MOST_SAMPLES = 20_000
@@ -37,7 +37,7 @@ class Progress(BaseModel):
     outside: int = 0  # Samples with no session.
     while_weak: int = 0  # Samples of the halves that left the domain weak.
     last_session_at: datetime | None = None
-    verdict: Verdict = "running"
+    conclusion: Conclusion = "running"
     for_helps: float = 1
     for_hurts: float = 1
 
@@ -79,7 +79,7 @@ _LONG_SESSIONS = 100  # Outcomes for each.
 def summary_of(trial: Trial, progress: Progress) -> str:
     several = len(trial.texts) > 1
     these, them = ("These lessons", "them") if several else ("This lesson", "it")
-    verdict = {
+    conclusion = {
         Trial.State.RUNNING: "It is too early to tell.",
         Trial.State.HELPS: f"{these} {'help' if several else 'helps'}.",
         Trial.State.HURTS: f"{these} {'hurt' if several else 'hurts'}.",
@@ -87,12 +87,14 @@ def summary_of(trial: Trial, progress: Progress) -> str:
         Trial.State.STOPPED: "It was stopped before it could tell.",
     }[Trial.State(trial.state)]
     if trial.state == Trial.State.UNCLEAR and _told_both_halves(trial, progress):
-        verdict = f"It cannot tell: the domain was mostly weak, so the other half could be told {them} too."
+        conclusion = f"It cannot tell: the domain was mostly weak, so the other half could be told {them} too."
     if not (progress.told.samples and progress.untold.samples):
-        return verdict
+        return conclusion
     told, untold = percent_text(progress.told.rate), percent_text(progress.untold.rate)
     sessions = counted(progress.sessions, "session")
-    return f"{verdict} Over {sessions}, {told} succeeded in the half that always had {them}, and {untold} in the other."
+    return (
+        f"{conclusion} Over {sessions}, {told} succeeded in the half that always had {them}, and {untold} in the other."
+    )
 
 
 def warning_about(trial: Trial, progress: Progress) -> str:

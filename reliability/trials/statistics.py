@@ -17,7 +17,7 @@ MOST_SESSIONS = 1000
 _STAKES, _LARGEST_BET = (0.3, 0.5, 0.75, 1.5, 3, 6), 0.75
 _NEWCOMERS, _LONGEST_SESSION = 3, 20
 
-Verdict = Literal["running", "helps", "hurts", "unclear"]
+Conclusion = Literal["running", "helps", "hurts", "unclear"]
 
 
 class Result(NamedTuple):
@@ -27,7 +27,7 @@ class Result(NamedTuple):
 
 
 class Weighing(NamedTuple):
-    verdict: Verdict
+    conclusion: Conclusion
     for_helps: float
     for_hurts: float
 

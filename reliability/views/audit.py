@@ -35,13 +35,13 @@ def audit_page(request: HttpRequest) -> HttpResponse:
     return render_page(request, "reliability/audit.html", {}, fragments, lambda: _context(request, filters, form))
 
 
-def _draw(request: HttpRequest, filters: AuditFilter, *, whole: bool = False) -> Sheet:
+def _draw(request: HttpRequest, filters: AuditFilter) -> Sheet:
     return draw_sheet(
         period_of(filters.chosen("since"), filters.chosen("until"), filters.scope),
         filters.scope,
         reader=request.user.get_username(),
-        lengths=None if whole else {name: _length(request, name) for name in SECTIONS},
-        with_silent=whole or filters.chosen("silent"),
+        lengths={name: _length(request, name) for name in SECTIONS},
+        with_silent=filters.chosen("silent"),
         of_the_past=filters.is_of_the_past,
     )
 
@@ -52,11 +52,7 @@ def _length(request: HttpRequest, section: str) -> int:
 
 
 def _sent_form(request: HttpRequest, filters: AuditFilter) -> ReviewForm:
-    if "sheet" not in request.POST:  # A script written for release 1, whose form recorded every row.
-        form = ReviewForm(request.POST, _draw(request, filters, whole=True))
-        if form.is_valid():
-            form.sheet.previous_id = form.cleaned_data["previous"] or 0
-    elif sheet := Sheet.unsealed(request.POST["sheet"]):
+    if sheet := Sheet.unsealed(request.POST.get("sheet", "")):
         form = ReviewForm(request.POST, sheet)
     else:
         form = ReviewForm(request.POST, _draw(request, filters))

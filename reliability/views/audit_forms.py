@@ -13,7 +13,7 @@ from reliability.audit.sheets import Sheet
 from reliability.corrections.domains import follow_up
 from reliability.models import Domain, LogEntry
 from selfmodel_common.errors import NotFound
-from selfmodel_common.forms import DayField, FilterForm, Form, IdField, LineField, NoteField, TextField
+from selfmodel_common.forms import DayField, FilterForm, Form, LineField, NoteField, TextField
 
 
 class AuditFilter(FilterForm):
@@ -67,7 +67,6 @@ class RowForm(Form):
 
 class ReviewForm(Form):
     summary = NoteField(required=False, label="What did you decide?")
-    previous = IdField(required=False)  # From a script written for release 1, which sends no sheet.
 
     def __init__(self, data: Any, sheet: Sheet, **kwargs: Any) -> None:
         super().__init__(data, **kwargs)

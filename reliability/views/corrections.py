@@ -5,11 +5,12 @@ from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
-from django.views.decorators.http import require_safe
 
-from inventory.views.access import reviewers_only
-from reliability.corrections.domains import follow_up, rename_domain, set_archived, start_merging
-from reliability.corrections.jobs import finish_if_quick
+from inventory.agents.leases import SEE_THE_LOG
+from inventory.views.access import reviewers_may_post, reviewers_only
+from reliability.corrections.domains import follow_up, rename_domain, set_archived
+from reliability.corrections.jobs import finish_if_quick, try_again
+from reliability.corrections.merging import start_merging
 from reliability.corrections.voiding import start_voiding
 from reliability.domains.changes import Signature
 from reliability.domains.samples import newest_first, with_names
@@ -17,6 +18,7 @@ from reliability.models import Correction, Domain
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
 from reliability.views.merge_redirects import follows_merges, stops_at_merges
+from selfmodel_common.errors import Conflict
 from selfmodel_common.forms import Form
 from selfmodel_common.fragments import htmx_of
 from selfmodel_common.shared.text import counted
@@ -111,14 +113,23 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def see_through(request: HttpRequest, job: Correction, done: str) -> bool:
-    """Finish the correction and say `done`, or else say that it goes on. Returns whether it has ended."""
-    has_ended = finish_if_quick(job)
-    messages.success(request, done if has_ended else "That takes a while. It goes on if you leave this page.")
-    return has_ended
+    """Finish the correction and say `done`, or else say that it goes on or has failed. Returns whether it is done."""
+    finish_if_quick(job)
+    if job.failed:
+        messages.error(request, f"{job.title} failed at {job.percent}%. {SEE_THE_LOG}")
+    else:
+        messages.success(request, done if job.ended_at else "That takes a while. It goes on if you leave this page.")
+    return bool(job.ended_at) and not job.failed
 
 
-@require_safe
+@reviewers_may_post
 def correction_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Correction.objects.defer("packed_ids"), pk=pk)
+    if request.method == "POST":
+        try:
+            try_again(job)  # A deletion has had an admin's consent already.
+        except Conflict as conflict:
+            messages.error(request, conflict.message)
+        return redirect(job)
     is_poll = (htmx := htmx_of(request)) and not htmx.boosted
     return render(request, f"reliability/{'parts/under_way' if is_poll else 'correction'}.html", {"job": job})

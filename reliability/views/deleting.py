@@ -11,8 +11,8 @@ from django.shortcuts import redirect, render
 
 from inventory.models import Agent, Host
 from inventory.views.access import admins_only
+from reliability.corrections.deleting import start_deleting_agent, start_deleting_domains, start_deleting_host
 from reliability.corrections.deletion_preview import Losses, losses_of_agent, losses_of_domains, losses_of_host
-from reliability.corrections.deletion_start import start_deleting_agent, start_deleting_domains, start_deleting_host
 from reliability.models import Correction, Domain
 from reliability.views.corrections import see_through, signature
 from reliability.views.forms import DeletionForm

@@ -32,7 +32,6 @@ _ALWAYS_SHOWN = {"success", "domain", "occurredAt", "task", "failurePattern", "i
 class ImportForm(Form):
     agent = LineField(max_length=100, suggestions="agent-names", help_text="An admin can also name a new one.")
     file = forms.FileField(help_text=f"{FORMATS}. Up to 50 MB.")
-    preview = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
     date_order = DateOrderField()
     time_zone = LineField(required=False, initial=settings.TIME_ZONE, help_text="For times without an offset.")
 

@@ -3,12 +3,11 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.timezone import get_default_timezone
 
 from inventory.agents.registry import find_agent
 from inventory.models import Agent
 from inventory.views.access import reviewers_may_post, reviewers_only
-from reliability.imports.importing import discard_preview, import_outcomes, read_again, start_import, undo_import
+from reliability.imports.importing import discard_preview, read_again, start_import, undo_import
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview
 from reliability.models import Domain, Import, Run
@@ -29,11 +28,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
             agent, upload, options = form.cleaned_data["agent"], form.cleaned_data["file"], form.options()
             _check_may_name(request, agent)
             given = {"agent": agent, "file": upload.file, "file_name": upload.name, "reporter": _reporter(request)}
-            if form.cleaned_data["preview"]:
-                return redirect(start_import(**given, options=options))
-            # A script written for release 1, whose form stored the file at once.
-            messages.success(request, str(import_outcomes(**given, options=options, zone=get_default_timezone())))
-            return redirect("overview")
+            return redirect(start_import(**given, options=options))
     return render(request, "reliability/import.html", {"form": form, "agent_names": names.values()})
 
 

@@ -125,7 +125,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
     def rest() -> Context:
         return {
-            "corrections": Correction.objects.under_way().defer("packed_ids").order_by("id"),
+            "corrections": Correction.objects.unfinished().defer("packed_ids").order_by("id"),
             "picker": AgentPicker(request.GET),
             "any_domains": domains.exists(),
             "active_count": current.count(),

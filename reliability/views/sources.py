@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from inventory.models import Agent
 from inventory.views.access import reviewers_may_post, reviewers_only
 from reliability.models import Import, OtlpExport
-from reliability.telemetry.receiving import KEPT_FOR
+from reliability.telemetry.jobs import KEPT_FOR
 from reliability.telemetry.rules import set_rule, set_trace_url
 from reliability.telemetry.summary import arrivals, streams_of
 from selfmodel_common.forms import Form, LineField

@@ -21,6 +21,7 @@ NOT_TEXT = {
     "ApiKey": "prefix hash",
     "Alert": "kind",
     "Channel": "service signing_secret worker",
+    "Correction": "worker",
     "Delivery": "message_id type",
     "Domain": "recent",
     "DomainName": "key",
@@ -35,6 +36,7 @@ NOT_TEXT = {
     "Sample": "former_host_key",
     "SetupLink": "hash",
     "SpanFacts": "trace_id span_id parent_id",
+    "StoredAssessment": "worker",
     "Submission": "fingerprint",
     "Survey": "partial",
     "TracedResult": "trace_id span_id",
@@ -50,6 +52,7 @@ _IDS_AT_ONCE = 5000
 _NOUNS = {
     "AdminAction": "entries of the admin log",
     "ApiKey": "names of keys",
+    "Correction": "worker",
     "Delivery": "queued messages",
     "Item": "surveyed capabilities",
     "OtlpExport": "telemetry exports",

@@ -11,7 +11,7 @@ from reliability.alerts.rules import Cause
 from reliability.audit.sections import SECTIONS as AUDIT_SECTIONS
 from reliability.diagnosis.findings import Finding
 from reliability.models import Trial, decode_labels, encode_labels
-from reliability.scoring.evidence import ScoreVerdict
+from reliability.scoring.evidence import Verdict
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.text import one_line
 
@@ -28,7 +28,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)
 _FIELD_NAME = re.compile(r"[A-Za-z_]+|\d+")
 # Stored among people's text, and read back as more than text.
 _OWN_WORDS = (
-    *(word for kind in (Finding, Cause, ScoreVerdict) for word in get_args(get_type_hints(kind)["kind"])),
+    *(word for kind in (Finding, Cause, Verdict) for word in get_args(get_type_hints(kind)["kind"])),
     *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson")),
     *Trial.State.values,
     *AUDIT_SECTIONS,

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
-from reliability.corrections.jobs import finish_if_quick
+from inventory.agents.leases import LeaseLost
+from inventory.agents.locking import NO_AGENT
+from inventory.agents.pacing import Pacer
+from reliability.corrections.purging import purge
 from reliability.imports.importing import discard_preview
 from reliability.imports.jobs import work_on_imports
-from reliability.imports.leases import LeaseLost
 from reliability.imports.pieces import kept_file
-from reliability.models import Correction, Import
+from reliability.models import Import, ImportPiece
 from selfmodel_site.erasing.spellings import Unwanted
 
 _POLL_INTERVAL = 0.2
@@ -40,10 +43,10 @@ def clear_uploads(unwanted: Unwanted) -> Iterator[int]:
         if not work_on_imports():  # There may be no server to do it.
             time.sleep(_POLL_INTERVAL)
         yield 0
-    with_uploads = Import.objects.filter(pieces__isnull=False).values("agent")
-    for deletion in Correction.objects.deleting_agents().filter(agent_id__in=with_uploads):  # They go with the agent.
-        while not finish_if_quick(deletion):
-            yield 0
+    # An import that a fault or its agent's deletion ended may have left its file behind.
+    left_over, pacer = ImportPiece.objects.exclude(of__state__in=[*Import.BUSY, Import.State.PREVIEW]), Pacer(NO_AGENT)
+    while not pacer.turn(partial(purge, left_over)):
+        yield 0
     for job in suspect_uploads(unwanted):
         discard_preview(job=job)
         yield 1

@@ -9,7 +9,7 @@ from reliability.channels.jobs import forget_orphans, start_deliveries
 from reliability.corrections.jobs import forget_corrections, work_on_corrections
 from reliability.domains.stretches import store_stretches
 from reliability.imports.jobs import drop_old_previews, work_on_imports
-from reliability.telemetry.receiving import apply_new_rules, decide_overdue, forget_old
+from reliability.telemetry.jobs import apply_new_rules, decide_overdue, forget_old
 from reliability.trials.jobs import watch_trials
 from selfmodel_common.background import Job, start_thread
 from selfmodel_site.server.double_submits import forget_submissions

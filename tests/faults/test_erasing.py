@@ -9,8 +9,9 @@ pytestmark = pytest.mark.slow
 
 # The command itself, held between two of its transactions.
 PAUSED_ERASING = """
-from inventory.agents import Pacer
-from selfmodel_site.erasing import Unwanted, erase_text
+from inventory.agents.pacing import Pacer
+from selfmodel_site.erasing.running import erase_text
+from selfmodel_site.erasing.spellings import Unwanted
 
 turn = Pacer.turn
 Pacer.turn = lambda *given: (turn(*given), input("paused\\n"))[0]

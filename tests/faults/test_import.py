@@ -14,7 +14,8 @@ IDS = {f"old-{n}" for n in range(ROWS)}
 
 # The importer itself, held at one row of one stage, as a file of any size would hold it for long.
 PAUSED_IMPORT = """
-from reliability.files.importing import import_outcomes
+from reliability.imports.importing import import_outcomes
+from reliability.imports.options import ImportOptions
 
 def pausing(rows, stage, total):
     for n, row in enumerate(rows):
@@ -22,7 +23,8 @@ def pausing(rows, stage, total):
             input("paused\\n")
         yield row
 
-import_outcomes(agent="atlas", file=open("history.jsonl", "rb"), reporter="import", progress=pausing)
+file = open("history.jsonl", "rb")
+import_outcomes(agent="atlas", file=file, reporter="import", options=ImportOptions(), progress=pausing)
 """
 
 

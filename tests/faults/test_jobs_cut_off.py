@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from inventory.agents.registry import configure_agent
 from reliability.channels.messages import Message, enqueue
-from reliability.corrections.domains import start_merging
-from reliability.corrections.voiding import set_voided
+from reliability.corrections.merging import start_merging
 from reliability.domains import stretches as thinning
 from reliability.domains.changes import Signature
 from reliability.imports.importing import start_import
@@ -29,6 +28,7 @@ from selfmodel_site.models import Submission
 from selfmodel_site.server.jobs import THREADS
 from tests import otlp
 from tests.cast import catch_up
+from tests.stepping import set_voided
 
 JOBS = {job.__name__: job for jobs in THREADS for job in jobs}
 KILLED_ELSEWHERE = {"start_deliveries"}  # It sends from other processes: see tests/reliability/channels/test_live.py.
@@ -63,7 +63,7 @@ class Work:
         work_on_imports()
 
     def forget_old(api):
-        otlp.send(api, otlp.verdict(1, True), otlp.span(2, otlp.AGENT))
+        otlp.send(api, otlp.judged_span(1, True), otlp.span(2, otlp.AGENT))
 
     def queue_digests(api):
         for _ in range(2):

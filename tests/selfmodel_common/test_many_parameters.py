@@ -8,14 +8,13 @@ from datetime import datetime
 import pytest
 from django.db import connection
 
-from reliability.corrections.domains import merge_domains
-from reliability.corrections.voiding import set_voided
 from reliability.imports.importing import import_outcomes
 from reliability.imports.options import ImportOptions
 from reliability.models import Sample
 from tests import otlp
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import at, catch_up
+from tests.stepping import merge_domains, set_voided
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -72,7 +71,7 @@ def test_a_file_is_imported(api):
 
 
 def test_an_export_of_many_traces_is_stored(api):
-    otlp.send(api, *(otlp.verdict(n + 1, True) for n in MANY))
+    otlp.send(api, *(otlp.judged_span(n + 1, True) for n in MANY))
 
     assert Sample.objects.count() == 1000
 

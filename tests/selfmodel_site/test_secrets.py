@@ -142,10 +142,10 @@ def test_telemetry_and_what_waits_to_be_decided(api):
     context = {"selfmodel.task": DSN, "selfmodel.url": URL, "selfmodel.label.db": DSN}
     crash = {"status": {"code": 2, "message": cut_at(200)}}
     spans = [
-        otlp.verdict(1, False, **TEXTS | {"strategy": cut_at(2000)}),
+        otlp.judged_span(1, False, **TEXTS | {"strategy": cut_at(2000)}),
         otlp.span(2, otlp.AGENT | context | {"selfmodel.missing": DSN}, **crash),
         otlp.span(3, {"model_name": "small"}),
-        otlp.verdict(4, cut_at(40)),
+        otlp.judged_span(4, cut_at(40)),
     ]
     assert PART.encode() not in otlp.send(api, *spans, resource=context).content
     waiting = otlp.evaluation(9, DSN, score=0.5, why=cut_at(2000), **context, **{"selfmodel.note": DSN})

@@ -35,8 +35,7 @@ class Command(BaseCommand):
         parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
         parser.add_argument("--time-zone", help="of times without an offset (default: the site's)")
         order = parser.add_mutually_exclusive_group()
-        # "--d" was short for --day-first before other flags began with that letter.
-        order.add_argument("--day-first", "--d", action="store_true", default=None, help="01/02/2026 is 1 February")
+        order.add_argument("--day-first", action="store_true", default=None, help="01/02/2026 is 1 February")
         order.add_argument("--month-first", action="store_false", default=None, dest="day_first", help="or 2 January")
 
     def handle(self, *, file: Path, agent: str, dry_run: bool, **flags: Any) -> None:
@@ -62,7 +61,7 @@ class Command(BaseCommand):
                 _say(self.stderr, line)
 
         self.stderr.style_func = None  # Not every notice is an error.
-        result = import_outcomes(
+        return import_outcomes(
             agent=agent,
             file=file,
             reporter="import",
@@ -71,7 +70,6 @@ class Command(BaseCommand):
             file_name=name,
             on_checked=warn,
         )
-        return str(result)
 
 
 def _say(stream: OutputWrapper, text: str) -> None:

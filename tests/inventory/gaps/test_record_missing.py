@@ -1,8 +1,8 @@
 from inventory.models import Gap
-from reliability.corrections.voiding import set_voided
 from reliability.domains.changes import Signature
 from tests.api_cast import outcome, samples
 from tests.inventory.cast import HOST, open_gaps, report, resolve
+from tests.stepping import set_voided
 
 
 def test_a_missing_capability_logs_a_gap_that_lapses(api, clock):

@@ -10,11 +10,12 @@ from django.utils import timezone
 from bench.alerts import per_thousand, samples_until_told
 from reliability.alerts.jobs import watch_domains
 from reliability.alerts.notifications import announce_alerts
-from reliability.corrections.domains import merge_domains
 from reliability.domains.changes import Signature
 from reliability.imports.importing import import_outcomes
+from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Delivery, StoredAssessment
 from tests.cast import Api, Team, at, catch_up
+from tests.stepping import merge_domains
 
 GOOD, POOR = "1111011111" * 10, "0010" * 5
 
@@ -61,6 +62,15 @@ def test_a_score_that_dips_under_the_line_by_luck_is_not_told(api, news):
     assert news() == []
 
 
+def test_an_alert_stays_open_while_its_domain_is_weak(api, news):
+    batch(api, GOOD + POOR)
+    assert types(news()) == ["alert.opened"]
+    batch(api, "1" * 150 + "0000")  # The fall is long over, but the score has dipped again.
+    assert (api.domain().is_weak, news(), Alert.objects.open().count()) == (True, [], 1)
+    batch(api, "1" * 10)
+    assert types(news()) == ["alert.closed"]
+
+
 def test_retries_of_one_task_are_not_told(api, news):
     batch(api, GOOD)
     batch(api, "0" * 15, task="stuck")
@@ -70,7 +80,12 @@ def test_retries_of_one_task_are_not_told(api, news):
 @pytest.mark.parametrize("dated", [True, False])
 def test_old_history_that_is_imported_is_not_told(api, news, dated):
     rows = "".join(f"database,{each},{at(n) if dated else ''}\n" for n, each in enumerate(GOOD + POOR * 3))
-    import_outcomes(agent="atlas", file=io.BytesIO(f"domain,success,occurredAt\n{rows}".encode()), reporter="test")
+    import_outcomes(
+        agent="atlas",
+        file=io.BytesIO(f"domain,success,occurredAt\n{rows}".encode()),
+        reporter="test",
+        options=ImportOptions(),
+    )
     assert api.domain().is_weak
     assert news() == []
 

@@ -8,7 +8,9 @@ from django.utils import timezone
 from reliability.diagnosis import assessments as storing
 from reliability.diagnosis.assessments import claim, waiting_domains
 from reliability.models import Alert
+from reliability.scoring.evidence import verdict_on
 from tests.cast import catch_up
+from tests.forms import filled
 from tests.reliability.audit.test_review import sections
 
 
@@ -45,7 +47,7 @@ def test_an_audit_with_an_end_links_to_the_samples_that_it_counts(api, viewer):
 def test_a_row_with_a_finding_does_not_also_say_that_it_cannot_tell(api, viewer):
     one_bad_host(api)
     api.record_all([{"domain": "database", "host": "b", "success": False}] * 2)
-    assert api.domain().verdict.kind == "unclear"
+    assert verdict_on(api.domain().recent_results, weak=True).kind == "unclear"
     [row] = rows(viewer)
     assert (row["verdict"], bool(row["finding"])) == (None, True)
 
@@ -63,7 +65,7 @@ def test_assessed_domains_are_not_diagnosed_again_by_the_page_or_a_review(api, r
     catch_up()
     with CaptureQueriesContext(connection) as queries:
         assert len(rows(reviewer)) == 3
-        assert reviewer.post("/audit/", {"summary": "", "previous": 0}).status_code == 302
+        assert reviewer.post("/audit/", filled(reviewer, "/audit/", summary="")).status_code == 302
     assert not [each for each in queries if "label_lines" in each["sql"]]
 
 
@@ -84,4 +86,7 @@ def test_only_one_process_gets_a_domain(api):
     for _ in range(2):
         api.record()
         mine, theirs = waiting_domains().get(), waiting_domains().get()
-        assert (claim(mine), claim(theirs)) == (True, False)
+        lease = claim(mine)
+        assert claim(theirs) is None
+        lease.release()
+        assert claim(theirs) is None

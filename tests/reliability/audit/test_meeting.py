@@ -7,10 +7,9 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from reliability.audit.reviews import finish_review
-from reliability.audit.sections import NOBODY, period_of
+from reliability.audit.sections import NOBODY
 from reliability.models import LogEntry, Review
-from tests.cast import Api, Team
+from tests.cast import Api, Team, finish_review
 from tests.reliability.audit.test_audit_route import listed
 from tests.reliability.audit.test_review import history, sections
 
@@ -204,7 +203,7 @@ def test_decisions_name_their_agent(reviewer, api, weak):
 
 def test_a_review_as_release_1_stored_it_opens_and_is_followed(reviewer, weak):
     Screen(reviewer).type(weak[0], note="long ago").send(save="")
-    review, _ = finish_review(period=period_of(None, None), summary="", by="reviewer", previous_id=None)
+    review = finish_review()
     for section in review.sections:
         del section["name"], section["total"]
         for row in section["rows"]:

@@ -4,9 +4,10 @@ import pytest
 from django.utils import timezone
 
 from reliability.models import Review
-from reliability.scoring.evidence import Evidence, judge
+from reliability.scoring.evidence import Evidence, verdict_on
 from selfmodel_site.management import demo_data
 from tests.cast import Api, at
+from tests.forms import filled
 
 
 def history(api, domain, days_ago, results):
@@ -64,7 +65,7 @@ def test_a_past_period_shows_the_scores_of_that_time(viewer, api):
     ],
 )
 def test_the_verdict_follows_the_evidence(results, weak, verdict):
-    found = judge([each == "1" for each in results], weak=weak)
+    found = verdict_on([each == "1" for each in results], weak=weak)
     assert (found and found.kind) == verdict
 
 
@@ -86,7 +87,7 @@ def test_a_finished_review_keeps_its_record_and_starts_the_next_period(reviewer,
     api.record(failurePattern="no dry run")
     address = api.domain().get_absolute_url()
     correct(f"{address}follow-up/", owner="data team", note="add a rehearsal")
-    record = reviewer.post("/audit/", {"summary": "watch it", "previous": 0}).url
+    record = reviewer.post("/audit/", filled(reviewer, "/audit/", summary="watch it")).url
     correct(f"{address}rename/", name="renamed")
     for text in (reviewer.get(record).text, reviewer.get(f"{record}review.md").text):
         for expected in ("database", "53%", "no dry run", "data team", "add a rehearsal", "watch it"):
@@ -97,7 +98,7 @@ def test_a_finished_review_keeps_its_record_and_starts_the_next_period(reviewer,
 
 def test_the_review_file_has_its_released_columns(reviewer, api):
     api.record(failurePattern="no dry run")
-    record = reviewer.post("/audit/", {"previous": 0}).url
+    record = reviewer.post("/audit/", filled(reviewer, "/audit/")).url
     header = "| Domain | Agent | Then | Now | Evidence | Verdict | Top failure | Finding | Owner |"
     assert header in reviewer.get(f"{record}review.md").text.splitlines()
 
@@ -110,15 +111,17 @@ def test_a_top_failure_from_before_the_period_says_so(viewer, api):
 
 
 def test_a_double_click_finishes_one_review(reviewer, api):
+    form = filled(reviewer, "/audit/", summary="done")
     for _ in range(2):
-        reviewer.post("/audit/", {"summary": "done", "previous": 0})
+        reviewer.post("/audit/", form)
     assert Review.objects.count() == 1
 
 
 def test_whoever_finishes_second_is_told_and_keeps_their_summary(reviewer, admin):
-    reviewer.post("/audit/", {"summary": "first", "previous": 0})
+    second = filled(admin, "/audit/", summary="second thoughts")
+    reviewer.post("/audit/", filled(reviewer, "/audit/", summary="first"))
     Api("atlas").record()
-    page = admin.post("/audit/", {"summary": "second thoughts", "previous": 0}, follow=True).text
+    page = admin.post("/audit/", second, follow=True).text
     assert "reviewer finished a review meanwhile" in page
     assert "second thoughts" in page
 

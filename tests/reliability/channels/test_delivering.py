@@ -76,7 +76,7 @@ def test_a_lease_bars_others_until_it_lapses(channel):
     first = claim(channel.pk)
     assert claim(channel.pk) is None
     Channel.objects.update(leased_until=timezone.now())
-    assert claim(channel.pk) == first
+    assert claim(channel.pk).job.worker != first.job.worker
     deliver(first)
     assert claim(channel.pk) is None, "The first holder must not end the second's lease"
 

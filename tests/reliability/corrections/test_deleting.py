@@ -6,10 +6,11 @@ from django.urls import reverse
 
 from inventory.models import AdminAction, Agent, Gap, Host
 from reliability.alerts.notifications import announce
-from reliability.corrections.deletion_start import start_deleting_agent
+from reliability.corrections.deleting import start_deleting_agent
 from reliability.corrections.voiding import start_voiding
 from reliability.imports.importing import import_outcomes, undo_import
 from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Correction, Delivery, Domain, Import, Review, Run
 from selfmodel_site.accounts.renaming import rename_agent
 from selfmodel_site.models import ApiKey
@@ -131,7 +132,7 @@ def test_a_channel_that_heard_of_an_alert_hears_of_its_end(api, delete, kind, to
 def test_a_host_leaves_its_samples_and_scores_and_their_retries_stay_duplicates(api, delete, monkeypatch):
     def imported():
         file = io.BytesIO(f"domain,success,host,date\ndatabase,false,rig,{at(0)}".encode())
-        import_outcomes(agent="atlas", file=file, reporter="test")
+        import_outcomes(agent="atlas", file=file, reporter="test", options=ImportOptions())
         return len(samples(api))
 
     api.survey("rig", binaries=["git"])
@@ -207,7 +208,7 @@ def test_an_agent_can_go_that_has_the_id_of_one_deleted_before_a_restore(api, de
 def test_an_import_can_be_undone_while_its_host_is_deleted(api, delete, monkeypatch):
     api.survey("rig", binaries=["git"])
     file = io.BytesIO(b"id,domain,success,host\n" + b"".join(b"%d,db,false,rig\n" % n for n in range(9)))
-    import_outcomes(agent="atlas", file=file, reporter="test")
+    import_outcomes(agent="atlas", file=file, reporter="test", options=ImportOptions())
     fix_steps(monkeypatch, 2)
     delete(Host.objects.get())
     undo_import(job=Import.objects.get(), by="admin")

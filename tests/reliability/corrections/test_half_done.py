@@ -3,13 +3,11 @@
 import pytest
 from django.db import IntegrityError
 
-from reliability.alerts.jobs import watch, watch_domains
+from reliability.alerts.jobs import assess, watch_domains
 from reliability.channels.digest import queue_digests
-from reliability.corrections.domains import merge_domains, start_merging
-from reliability.corrections.jobs import finish
+from reliability.corrections.merging import start_merging
 from reliability.corrections.rewording import start_merging_lessons
 from reliability.corrections.voiding import start_voiding
-from reliability.diagnosis.assessments import claim
 from reliability.domains import export as exporting
 from reliability.imports.undo import erase_samples
 from reliability.models import Alert, Channel, Sample, Trial
@@ -17,7 +15,7 @@ from reliability.trials.jobs import watch_trials
 from reliability.trials.lifecycle import start_trial
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import at, catch_up
-from tests.stepping import fix_steps
+from tests.stepping import finish, fix_steps, merge_domains
 
 
 def merging(api, monkeypatch, size):
@@ -28,11 +26,10 @@ def merging(api, monkeypatch, size):
 def test_no_alert_opens_on_the_failures_that_a_void_has_yet_to_reach(api, monkeypatch):
     api.record_all([outcome(success=True, host="rig")] * 100 + [outcome(host="rig")] * 20)
     read_before = api.domain()
-    claim(read_before)
     fix_steps(monkeypatch, 5)
     job = start_voiding(domain=api.domain(), samples=api.domain().samples.all(), voided=True, signature=SIGNATURE)
     assert api.domain().is_weak
-    watch(read_before)
+    assess(read_before)
     catch_up()
     finish(job)
     catch_up()

@@ -9,16 +9,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from inventory.models import Gap
-from reliability.corrections.domains import start_merging
-from reliability.corrections.jobs import finish, work_on_corrections
+from reliability.corrections.jobs import work_on_corrections
 from reliability.corrections.lessons import set_retired, write_lesson
-from reliability.corrections.rewording import reword_lesson, start_merging_lessons, start_rewording
-from reliability.corrections.voiding import set_voided, start_voiding
+from reliability.corrections.merging import start_merging
+from reliability.corrections.rewording import start_merging_lessons, start_rewording
+from reliability.corrections.voiding import start_voiding
 from reliability.imports.undo import erase_samples
 from reliability.models import Correction, Lesson
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import Api, at
-from tests.stepping import all_disagreements, fix_steps, step
+from tests.stepping import all_disagreements, finish, fix_steps, reword_lesson, step
 
 
 def made_up(dice, name):
@@ -136,12 +136,6 @@ def test_a_busy_domain_refuses_a_second_correction_and_takes_a_note(api, correct
         assert "“database” is busy. Voiding 10 samples is 20% done." in page.text
     assert "still here" in correct(f"{address}follow-up/", note="still here").text
     assert Correction.objects.count() == 1
-
-
-def test_the_released_function_waits_its_turn_and_returns_with_the_work_done(api, voiding):
-    domain = api.domain()
-    assert set_voided(domain=domain, samples=domain.samples.all(), voided=False, signature=SIGNATURE) == 10
-    assert (domain.sample_count, Correction.objects.under_way().count()) == (10, 0)
 
 
 def test_the_background_leaves_a_correction_alone_until_its_lease_lapses(api, voiding):

@@ -9,7 +9,7 @@ from bench.work import CLUSTERED, sessions
 from reliability.diagnosis.findings import Observation
 from reliability.diagnosis.search import diagnose
 from reliability.scoring.clustering import Origin
-from reliability.scoring.evidence import Evidence, judge
+from reliability.scoring.evidence import Evidence, verdict_on
 
 
 def kinds(results_and_tasks):
@@ -65,7 +65,14 @@ def test_one_clear_step_does_not_widen_the_interval():
 
 
 def test_retries_of_one_task_confirm_nothing():
-    assert judge([False] * 12, weak=True).kind == "confirmed"
-    assert judge([False] * 12, weak=True, origins=[Origin("stuck")] * 12).kind == "unclear"
+    assert verdict_on([False] * 12, weak=True).kind == "confirmed"
+    assert verdict_on([False] * 12, weak=True, origins=[Origin("stuck")] * 12).kind == "unclear"
     results, tasks = [True] * 93 + [False] * 7, [*map(str, range(93)), *["stuck"] * 7]
-    assert judge([False, *results[1:]], weak=True, origins=[Origin(task) for task in tasks]).kind == "unclear"
+    assert verdict_on([False, *results[1:]], weak=True, origins=[Origin(task) for task in tasks]).kind == "unclear"
+
+
+def test_the_samples_of_one_session_are_worth_fewer_than_they_number():
+    """The sessions run side by side, so only their names can show that they go together."""
+    results = [n % 5 < 2 for n in range(20)]
+    assert Evidence.of(results).worth == 20
+    assert Evidence.of(results, [Origin(session=f"s{n % 5}") for n in range(20)]).worth <= 7

@@ -1,8 +1,8 @@
 import pytest
 
-from reliability.corrections.voiding import set_voided
 from tests.api_cast import SIGNATURE, invalid, outcome, refusal, samples
 from tests.cast import at
+from tests.stepping import set_voided
 
 ROUTE = "self-model/samples"
 

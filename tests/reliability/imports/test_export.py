@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from reliability.corrections.voiding import set_voided
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import Api, at
+from tests.stepping import set_voided
 
 AWKWARD = ["=1+1", "'=1+1", "-rf", "@home", "+1", "'quoted'", 'a, "b"; c', "失敗 → 🙂", "NaN", "007", "```", "{x}"]
 

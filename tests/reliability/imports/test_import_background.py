@@ -145,7 +145,7 @@ class Page:
         file = SimpleUploadedFile("week.csv", content.encode() if isinstance(content, str) else content)
         self.person, self.address = (
             person,
-            person.post("/import/", {"agent": agent, "file": file, "preview": "true"}).url,
+            person.post("/import/", {"agent": agent, "file": file}).url,
         )
         self.load()
 

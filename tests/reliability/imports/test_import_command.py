@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 
 from inventory.models import Agent
 from reliability.imports.importing import import_outcomes
+from reliability.imports.options import ImportOptions
 from reliability.imports.spool import Spool
 from tests.api_cast import exact_scores, outcome, samples, state
 from tests.cast import at
@@ -78,7 +79,13 @@ def test_each_stage_reports_its_progress(api):
             seen.append((stage, total))
             yield row
 
-    import_outcomes(agent="atlas", file=io.BytesIO(b"domain,success\na,1\nb,0"), reporter="test", progress=progress)
+    import_outcomes(
+        agent="atlas",
+        file=io.BytesIO(b"domain,success\na,1\nb,0"),
+        reporter="test",
+        options=ImportOptions(),
+        progress=progress,
+    )
     assert seen == [("Reading dates", None)] * 2 + [("Checking", None)] * 2 + [("Recording", 2)] * 2
 
 

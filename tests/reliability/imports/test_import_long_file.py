@@ -5,8 +5,8 @@ from django.core.management import CommandError
 from django.utils.dateparse import parse_datetime
 from openpyxl import Workbook
 
+from inventory.agents.leases import Lease, LeaseLost
 from reliability.imports import reading
-from reliability.imports.leases import Lease, LeaseLost
 from reliability.imports.options import ImportOptions
 from reliability.models import Sample
 from reliability.recording.verifying import disagreements

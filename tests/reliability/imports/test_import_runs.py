@@ -10,6 +10,7 @@ from django.core.management import CommandError
 from reliability.imports.formats import archives, json_stream, workbooks
 from reliability.imports.importing import import_outcomes, undo_import
 from reliability.imports.jobs import work_on_imports
+from reliability.imports.options import ImportOptions
 from reliability.models import Import
 from tests.api_cast import samples, state
 from tests.cast import Api
@@ -79,7 +80,7 @@ def test_failure_text_shows_on_pages_and_reaches_no_prompt_until_approved(api, r
     assert "Awaits approval" in reviewer.get(domain.get_absolute_url()).text
     for extension in ("csv", "jsonl"):
         exported = reviewer.get(f"{domain.get_absolute_url()}samples.{extension}").getvalue()
-        import_outcomes(agent=extension, file=io.BytesIO(exported), reporter="test")
+        import_outcomes(agent=extension, file=io.BytesIO(exported), reporter="test", options=ImportOptions())
         assert told(Api(extension)) == [False] * 4
     for _ in range(2):
         reviewer.post(f"{domain.get_absolute_url()}lessons/approve/?lesson={domain.lessons.get().pk}", {"why": "safe"})

@@ -1,30 +1,44 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from inventory.models import Agent
+from reliability.imports.jobs import work_on_imports
+from reliability.models import Import
 from tests.api_cast import samples
 
 DATED = "domain,success,occurredAt,cost\ndatabase,no,01/02/2026 12:00,3"
 
 
-def upload(person, text, **fields):
+def preview(person, text, **fields):
     file = SimpleUploadedFile("outcomes.csv", text.encode())
-    return person.post("/import/", {"agent": "atlas", "file": file, **fields}, follow=True)
+    address = person.post("/import/", {"agent": "atlas", "file": file, **fields}).get("Location", "/import/")
+    work_on_imports()
+    return person.get(address)
+
+
+def upload(person, text, **fields):
+    """Accept the preview as it stands."""
+    page = preview(person, text, **fields)
+    form, address = page.context["form"], page.request["PATH_INFO"]
+    person.post(address, {field.html_name: field.value() or "" for field in form} | {"confirm": ""})
+    work_on_imports()
+    return person.get(address)
 
 
 def test_an_upload_says_what_it_did_and_who_did_it(api, reviewer):
-    page = upload(reviewer, DATED, date_order="day", time_zone="Europe/Berlin").text
+    options = {"date_order": "day", "time_zone": "Europe/Berlin"}
+    assert "are in Europe/Berlin" in preview(reviewer, DATED, **options).text
+    page = upload(reviewer, DATED, **options).text
     assert "Recorded 1 outcome; 0 duplicates skipped. Ignored columns: cost." in page
-    assert "read as Europe/Berlin" in page
     assert samples(api)[0].items() >= {"occurredAt": "2026-02-01T11:00:00Z", "reportedBy": "import by reviewer"}.items()
 
 
 def test_dates_that_read_both_ways_point_at_the_choice(api, reviewer):
-    assert list(upload(reviewer, DATED).context["form"].errors) == ["date_order"]
+    assert preview(reviewer, DATED).context["job"].problem_field == "date_order"
     assert samples(api) == []
 
 
 def test_a_bad_row_is_named_as_text(api, reviewer):
-    assert "Line 3, column success: “&lt;b&gt;”" in upload(reviewer, "domain,success\na,1\nb,<b>").text
+    assert "Line 3, column success: “&lt;b&gt;”" in preview(reviewer, "domain,success\na,1\nb,<b>").text
     assert samples(api) == []
 
 
@@ -39,7 +53,7 @@ def test_what_the_command_imported_is_not_added_again(reviewer, run_import):
 
 
 def test_only_an_admin_can_name_a_new_agent(reviewer, admin):
-    upload(reviewer, "domain,success\ndatabase,1")
-    assert not Agent.objects.exists()
+    preview(reviewer, "domain,success\ndatabase,1")
+    assert not Import.objects.exists()
     upload(admin, "domain,success\ndatabase,1")
     assert Agent.objects.get().samples.count() == 1

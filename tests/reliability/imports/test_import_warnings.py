@@ -5,10 +5,11 @@ from django.utils import timezone
 
 from inventory.models import Agent
 from reliability.corrections.domains import set_archived
-from reliability.corrections.voiding import set_voided
+from reliability.diagnosis.assessments import current_diagnosis
 from reliability.models import Import, Sample
 from tests.api_cast import SIGNATURE, outcome, samples, state
 from tests.cast import at
+from tests.stepping import set_voided
 
 UNDATED = "domain,success,failurePattern\n"
 
@@ -112,7 +113,12 @@ def test_a_long_undated_file_shows_its_bad_model_and_no_drop(api, run_import):
     rows = [f"database,{n % 10 > 0},good\n" for n in range(1000)] + ["database,0,bad\n"] * 12
     run_import("domain,success,model\n" + "".join(rows))
     assert [each["subject"] for each in api.read("self-model/diagnosis", domain="database")["findings"]] == ["bad"]
-    assert api.domain().verdict.title == "Cannot tell"
+    assert current_diagnosis(api.domain())[0].verdict is None  # The finding explains the failures.
+
+
+def test_the_order_of_an_undated_file_shows_no_drop(api, run_import):
+    run_import("domain,success\n" + "".join(f"database,{n % 10 > 0}\n" for n in range(1000)) + "database,0\n" * 12)
+    assert current_diagnosis(api.domain())[0].verdict.title == "Cannot tell"
 
 
 def test_the_time_of_an_import_is_no_evidence_of_a_drop_but_real_times_still_are(api, viewer, run_import):

@@ -2,11 +2,10 @@
 
 import pytest
 
-from reliability.corrections.domains import merge_domains
 from reliability.corrections.lessons import set_kept, set_retired
-from reliability.corrections.rewording import merge_lessons, reword_lesson
 from reliability.recording.verifying import disagreements
 from tests.api_cast import SIGNATURE, outcome
+from tests.stepping import merge_domains, merge_lessons, reword_lesson
 
 both_ways = pytest.mark.parametrize(("source", "target"), [("db", "database"), ("database", "db")])
 

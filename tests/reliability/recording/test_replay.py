@@ -11,14 +11,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from inventory.agents.registry import ensure_agent
-from reliability.corrections.domains import merge_domains
-from reliability.corrections.voiding import set_voided
 from reliability.domains.changes import Signature
 from reliability.domains.lookup import find_domain
 from reliability.lessons.domain_states import state_of
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
 from tests.cast import EPOCH
+from tests.stepping import merge_domains, set_voided
 
 pytestmark = pytest.mark.django_db
 

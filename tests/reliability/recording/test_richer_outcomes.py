@@ -5,6 +5,7 @@ import pytest
 
 from reliability.domains import export as exporting
 from reliability.imports.importing import import_outcomes
+from reliability.imports.options import ImportOptions
 from tests.api_cast import invalid, outcome, refusal, samples, state
 from tests.cast import Api
 
@@ -56,7 +57,7 @@ def test_an_export_imports_again_with_them(api, viewer, two, monkeypatch, extens
     monkeypatch.setattr(exporting, "_MAX_LABEL_COLUMNS", label_columns)
     exported = viewer.get(f"/agents/{api.agent.pk}/samples.{extension}").getvalue()
     copy = Api("copy")
-    import_outcomes(agent="copy", file=io.BytesIO(exported), reporter="test")
+    import_outcomes(agent="copy", file=io.BytesIO(exported), reporter="test", options=ImportOptions())
     fields = [*RICH, "voided", "occurredAt", "scoreAfter"]
     assert [[each[name] for name in fields] for each in samples(copy)] == [
         [each[name] for name in fields] for each in samples(api)

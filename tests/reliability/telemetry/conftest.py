@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from reliability.telemetry.receiving import apply_new_rules, decide_overdue, forget_old
+from reliability.telemetry.jobs import apply_new_rules, decide_overdue, forget_old
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from reliability.domains import lookup as limits
 from reliability.models import OtlpExport, SpanFacts, TracedResult
 from tests.api_cast import samples, state
 from tests.cast import Api
-from tests.otlp import AGENT, CRASHED, JSON, PROTOBUF, evaluation, send, span, verdict
+from tests.otlp import AGENT, CRASHED, JSON, PROTOBUF, evaluation, judged_span, send, span
 from tests.selfmodel_site.backups.cast import contents
 
 REFUNDS = AGENT | {"metadata": json.dumps({"domain": "refunds", "customer": "a secret"})}
@@ -23,7 +23,7 @@ def fates():
 @pytest.mark.parametrize("content_type", [JSON, PROTOBUF])
 def test_a_span_carries_a_whole_outcome_and_a_retry_counts_once(api, content_type):
     fields = {"failure_pattern": "no codec", "missing": "ffmpeg", "task": "t1", "run": "nightly", "label.prompt": "v12"}
-    record, resource = verdict(1, False, **fields), {"service.name": "helpdesk", "service.version": "1.4"}
+    record, resource = judged_span(1, False, **fields), {"service.name": "helpdesk", "service.version": "1.4"}
     for _ in range(2):
         assert send(api, record, resource=resource, content_type=content_type).content in (b"", b"{}")
     send(api, record, span(2, {}), resource=resource)  # A collector may batch it anew.
@@ -89,12 +89,12 @@ def test_what_says_neither_pass_nor_fail_is_no_outcome(api):
     assert (results(api), fates()) == ([], ["bare_label", "bare_label", "needs_mark", "no_result"])
 
 
-def test_a_crash_counts_only_in_a_domain_that_gets_verdicts(api, later):
+def test_a_crash_counts_only_in_a_domain_that_gets_other_results(api, later):
     send(api, span(1, REFUNDS, **CRASHED), span(2, AGENT, **CRASHED))
     later(seconds=61)
     assert (results(api), fates()) == ([], ["no_domain", "no_verdicts"])
     send(api, span(3, REFUNDS, **CRASHED))
-    send(api, verdict(4, True))
+    send(api, judged_span(4, True))
     assert results(api) == [("refunds", False), ("refunds", True)]
     assert state(api, "refunds")["knownFailurePatterns"] == ["it broke"]
 
@@ -103,7 +103,7 @@ def test_one_failed_run_is_one_failure(api):
     send(api, evaluation(1, "fail"))
     judged = span(1, REFUNDS, **CRASHED)
     nested = [span(2, REFUNDS, 3, 2, **CRASHED), span(2, {}, 2, 1, **CRASHED), span(2, REFUNDS, **CRASHED)]
-    wrapped = [span(3, REFUNDS, 2, 1, **CRASHED), verdict(3, False)]
+    wrapped = [span(3, REFUNDS, 2, 1, **CRASHED), judged_span(3, False)]
     send(api, judged, *nested, *wrapped)
     assert sorted(each["task"] for each in samples(api)) == [f"{trace:032x}" for trace in (1, 2, 3)]
 
@@ -112,19 +112,19 @@ def test_one_failed_run_is_one_failure(api):
 def test_a_model_is_named_only_if_it_is_the_runs_one_model(api, models, named):
     calls = [span(1, {"llm.model_name": model}, 10 + n, 2) for n, model in enumerate(models)]
     helper = [span(1, {"llm.model_name": "helper"}, 4, 3), span(1, AGENT, 3, 2)]
-    send(api, *calls, *helper, span(1, {}, 2, 1), verdict(1, True))
+    send(api, *calls, *helper, span(1, {}, 2, 1), judged_span(1, True))
     assert samples(api)[0]["model"] == named
 
 
 @pytest.mark.parametrize("nanoseconds", [0, 5, 2**64 - 1])
 def test_a_wrong_clock_costs_no_result(api, nanoseconds):
-    send(api, verdict(1, True) | {"endTimeUnixNano": str(nanoseconds)})
+    send(api, judged_span(1, True) | {"endTimeUnixNano": str(nanoseconds)})
     [sample] = samples(api)
     assert sample["occurredAt"][:13] == sample["receivedAt"][:13]
 
 
 def test_a_span_may_void_its_outcome(api):
-    send(api, verdict(1, "false", voided=True))
+    send(api, judged_span(1, "false", voided=True))
     assert samples(api)[0]["voided"] is True
 
 
@@ -137,13 +137,13 @@ def test_agents_do_not_share_spans(api):
 
 def test_an_outcome_that_recording_refuses_costs_only_itself(api, monkeypatch):
     monkeypatch.setattr(limits, "MAX_DOMAINS", 1)
-    send(api, verdict(1, True), verdict(2, True, "one too many"), verdict(3, False))
+    send(api, judged_span(1, True), judged_span(2, True, "one too many"), judged_span(3, False))
     assert results(api) == [("refunds", True), ("refunds", False)]
     assert "would be one more" in TracedResult.objects.get(fate="refused").problem
 
 
 def test_after_a_week_only_the_samples_remain_and_still_stop_a_repeat(api, later):
-    record = verdict(1, True)
+    record = judged_span(1, True)
     send(api, record)
     later(days=7, seconds=1)
     assert [model.objects.count() for model in (SpanFacts, TracedResult, OtlpExport)] == [0, 0, 0]
@@ -155,7 +155,7 @@ def test_after_a_week_only_the_samples_remain_and_still_stop_a_repeat(api, later
     ("afterwards", "expected"),
     [
         ([[span(1, {}, 2, 1)], [span(1, REFUNDS, **CRASHED)]], [False]),
-        ([[span(1, {}, 2, 1), verdict(1, True)]], [True]),
+        ([[span(1, {}, 2, 1), judged_span(1, True)]], [True]),
         ([[evaluation(1, "pass")], [span(1, {}, 2, 1), span(1, REFUNDS)]], [True]),
         ([[span(1, {}, 2, 1), span(1, {})]], [False]),
         ([[evaluation(1, "fail", number=3)]], [False]),
@@ -171,11 +171,11 @@ def test_a_crash_inside_another_run_counts_alike_however_the_spans_are_batched(a
 
 
 def test_a_failing_evaluation_of_a_crash_that_has_counted_adds_nothing(api):
-    send(api, verdict(2, True), span(1, REFUNDS, **CRASHED))
+    send(api, judged_span(2, True), span(1, REFUNDS, **CRASHED))
     send(api, evaluation(1, "fail"))
     assert results(api) == [("refunds", True), ("refunds", False)]
 
 
 def test_control_characters_are_dropped(api):
-    send(api, verdict(1, False, failure_pattern="a\0b", note="a\0b", **{"label.a\0b": "a\0b"}))
+    send(api, judged_span(1, False, failure_pattern="a\0b", note="a\0b", **{"label.a\0b": "a\0b"}))
     assert samples(api)[0].items() >= {"failurePattern": "ab", "note": "ab", "labels": {"ab": "ab"}}.items()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.api_cast import samples
-from tests.otlp import AGENT, evaluation, send, span, verdict
+from tests.otlp import AGENT, evaluation, judged_span, send, span
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def test_with_nothing_yet_it_gives_the_two_variables(viewer, address):
 
 
 def test_it_says_what_became_an_outcome_and_why_the_rest_did_not(api, viewer, address):
-    send(api, verdict(1, True), span(2, AGENT))
+    send(api, judged_span(1, True), span(2, AGENT))
     send(
         api,
         evaluation(2, "polite", name="tone"),
@@ -54,7 +54,7 @@ def test_an_ignored_evaluation_counts_once_it_is_no_longer_ignored(api, reviewer
 
 
 def test_a_template_links_earlier_samples_to_their_traces(api, reviewer, address):
-    send(api, verdict(1, True), verdict(2, True, url="https://own.example/log"))
+    send(api, judged_span(1, True), judged_span(2, True, url="https://own.example/log"))
     reviewer.post(address, {"template": "https://traces.example/{traceId}?span={spanId}"})
     link = f"https://traces.example/{1:032x}?span={1:016x}"
     assert [each["url"] for each in samples(api)] == [link, "https://own.example/log"]

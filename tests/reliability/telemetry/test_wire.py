@@ -6,7 +6,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from reliability.telemetry.wire import MAX_BODY
 from tests.api_cast import samples
-from tests.otlp import JSON, PROTOBUF, encoded, evaluation, export, send, span, verdict
+from tests.otlp import JSON, PROTOBUF, encoded, evaluation, export, judged_span, send, span
 
 
 def post(api, body, content_type=PROTOBUF, route="traces", **headers):
@@ -16,7 +16,7 @@ def post(api, body, content_type=PROTOBUF, route="traces", **headers):
 @pytest.mark.parametrize(("packing", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
 @pytest.mark.parametrize("content_type", [JSON, PROTOBUF])
 def test_a_body_may_be_packed(api, packing, pack, content_type):
-    body = pack(encoded(export(verdict(1, True))[1], content_type))
+    body = pack(encoded(export(judged_span(1, True))[1], content_type))
     assert post(api, body, content_type, content_encoding=packing).status_code == 200
     assert len(samples(api)) == 1
 
@@ -30,17 +30,17 @@ def test_metrics_are_accepted_and_dropped(api, content_type, reply):
 @pytest.mark.parametrize(
     ("bad", "complaint"),
     [
-        (verdict(2, "maybe"), "selfmodel.success must be true or false, not “maybe”"),
-        (verdict(2, True, "x" * 101), "its domain must be at most 100 characters"),
-        (verdict(2, True, url="javascript:alert(1)"), "its url must be an http or https address"),
-        (verdict(2, True) | {"traceId": "0102"}, "has no valid trace id"),
-        (verdict(2, True) | {"traceId": "not hex"}, "is not valid OTLP"),
-        (verdict(2, True) | {"attributes": [{"key": 5}]}, "is not valid OTLP"),
+        (judged_span(2, "maybe"), "selfmodel.success must be true or false, not “maybe”"),
+        (judged_span(2, True, "x" * 101), "its domain must be at most 100 characters"),
+        (judged_span(2, True, url="javascript:alert(1)"), "its url must be an http or https address"),
+        (judged_span(2, True) | {"traceId": "0102"}, "has no valid trace id"),
+        (judged_span(2, True) | {"traceId": "not hex"}, "is not valid OTLP"),
+        (judged_span(2, True) | {"attributes": [{"key": 5}]}, "is not valid OTLP"),
         ("text", "is not valid OTLP"),
     ],
 )
 def test_a_bad_span_is_named_and_costs_only_itself(api, bad, complaint):
-    partial = send(api, verdict(1, True), bad, verdict(3, False), content_type=JSON).json()["partialSuccess"]
+    partial = send(api, judged_span(1, True), bad, judged_span(3, False), content_type=JSON).json()["partialSuccess"]
     assert int(partial["rejectedSpans"]) == 1
     assert partial["errorMessage"].startswith("Span 2 ")
     assert complaint in partial["errorMessage"]
@@ -48,7 +48,9 @@ def test_a_bad_span_is_named_and_costs_only_itself(api, bad, complaint):
 
 
 def test_in_protobuf_too_even_with_text_that_is_not_utf_8(api):
-    body = encoded(export(verdict(1, True, "XXXX"), verdict(2, True))[1], PROTOBUF).replace(b"XXXX", b"\xff" * 4)
+    body = encoded(export(judged_span(1, True, "XXXX"), judged_span(2, True))[1], PROTOBUF).replace(
+        b"XXXX", b"\xff" * 4
+    )
     assert ExportTraceServiceResponse.FromString(post(api, body).content).partial_success.rejected_spans == 1
     assert len(samples(api)) == 1
 
@@ -80,7 +82,7 @@ def test_a_long_explanation_is_shortened_and_not_lost(api):
         (b"{}", JSON, "br", 400, "Content-Encoding must be"),
         (b"{}", JSON, "gzip", 400, "not valid gzip"),
         (
-            zlib.compress(encoded(export(verdict(1, True))[1], PROTOBUF))[:-5],
+            zlib.compress(encoded(export(judged_span(1, True))[1], PROTOBUF))[:-5],
             PROTOBUF,
             "deflate",
             400,
@@ -103,7 +105,7 @@ def test_a_bad_export_is_refused_and_shows_on_the_agents_page(
 
 
 def test_an_export_may_be_larger_than_other_bodies(api):
-    reply = send(api, *(span(1, {"prompt": "x" * size}) for size in (4_000_000, 4_200_000)), verdict(2, True))
+    reply = send(api, *(span(1, {"prompt": "x" * size}) for size in (4_000_000, 4_200_000)), judged_span(2, True))
     assert b"Span 2 is larger than 4 MB." in reply.content
     assert len(samples(api)) == 1
     assert post(api, bytes(MAX_BODY + 1)).status_code == 413

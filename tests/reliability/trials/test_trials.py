@@ -5,9 +5,8 @@ import pytest
 from django.utils import timezone
 
 from inventory.agents.registry import configure_agent
-from reliability.corrections.domains import merge_domains, set_archived
+from reliability.corrections.domains import set_archived
 from reliability.corrections.lessons import set_kept, set_retired
-from reliability.corrections.rewording import reword_lesson
 from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
 from reliability.recording.outcomes import record_outcomes
@@ -19,6 +18,7 @@ from reliability.trials.jobs import watch_trials
 from reliability.trials.lifecycle import start_trial, stop_trial
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api, at
+from tests.stepping import merge_domains, reword_lesson
 
 LESSON = "no dry run"
 

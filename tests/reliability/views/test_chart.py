@@ -4,8 +4,7 @@ import pytest
 from django.http import QueryDict
 from django.utils import timezone
 
-from reliability.corrections.domains import follow_up, merge_domains
-from reliability.corrections.voiding import set_voided
+from reliability.corrections.domains import follow_up
 from reliability.domains import stretches as thinning
 from reliability.domains.changes import Signature
 from reliability.domains.stretches import store_stretches
@@ -16,6 +15,7 @@ from reliability.views import chart
 from reliability.views.sample_selection import Selection
 from selfmodel_site.management import demo_data
 from tests.cast import at
+from tests.stepping import merge_domains, set_voided
 
 SIGNED = Signature("reviewer", "a good reason")
 WEEK = {"since": "2026-05-08", "until": "2026-05-14"}

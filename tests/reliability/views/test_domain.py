@@ -3,11 +3,10 @@ import re
 
 import pytest
 
-from reliability.corrections.domains import merge_domains
-from reliability.corrections.voiding import set_voided
 from reliability.diagnosis import assessments as storing
 from reliability.domains.changes import Signature
 from tests.cast import at, catch_up
+from tests.stepping import merge_domains, set_voided
 
 
 def record_history(api, size):

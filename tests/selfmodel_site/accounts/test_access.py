@@ -1,14 +1,17 @@
 """Every route, tried as everyone. A route that is missing from the tables fails."""
 
+from collections import defaultdict
+
 import pytest
 from django.apps import apps
 from django.test import Client
 
-from reliability.models import Import, Review
+from reliability.models import Import
 from selfmodel_site.api import api as ninja_api
 from tests import full_site as site
 from tests import otlp
 from tests.cast import Api, Team
+from tests.forms import filled
 
 NOBODY, VIEWER, REVIEWER, ADMIN = range(4)
 LEAST_ROLE = {
@@ -58,7 +61,7 @@ WRITES = {
     "POST self-model/outcome": {**OUTCOME, "success": True},
     "POST self-model/outcomes": {"outcomes": [{**OUTCOME, "id": "two"}]},
     "POST imports": OUTCOME,
-    "POST traces": otlp.export(otlp.verdict(1, True))[1],
+    "POST traces": otlp.export(otlp.judged_span(1, True))[1],
     "POST logs": otlp.export(otlp.evaluation(0, "pass"))[1],
     "POST metrics": {},
 }
@@ -95,13 +98,14 @@ def test_nobody_is_sent_to_sign_in_even_with_a_key(api, with_key):
 def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, reviewer):
     addresses = site.fill()
     del addresses["logout"]
+    forms = defaultdict(PLAUSIBLE_FORM.copy, audit=PLAUSIBLE_FORM | filled(reviewer, "/audit/"))
     before = stored()
-    statuses = {route: viewer.post(address, PLAUSIBLE_FORM).status_code for route, address in addresses.items()}
+    statuses = {route: viewer.post(address, forms[route]).status_code for route, address in addresses.items()}
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
     changing = "approve-lessons start-trial domain gap void-samples rename-domain audit archive-host curate"
     for route in f"{changing} undo-import evaluation-rule import-detail".split():
-        reviewer.post(addresses[route], {**PLAUSIBLE_FORM, "previous": Review.objects.latest("id").pk})
+        reviewer.post(addresses[route], forms[route])
         assert before != (before := stored()), route
 
 

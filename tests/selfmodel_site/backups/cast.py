@@ -15,7 +15,6 @@ from inventory.models import AdminAction
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys.recording import record_survey
 from reliability.channels.messages import Message, enqueue
-from reliability.corrections.voiding import set_voided
 from reliability.domains.changes import Signature
 from reliability.domains.stretches import store_next_stretches
 from reliability.imports.importing import start_import
@@ -24,7 +23,8 @@ from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Domain, Review
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
-from reliability.telemetry.receiving import apply_new_rules, receive
+from reliability.telemetry.jobs import apply_new_rules
+from reliability.telemetry.receiving import receive
 from reliability.telemetry.rules import set_rule
 from reliability.trials.lifecycle import start_trial
 from selfmodel_common.names import key_of
@@ -33,6 +33,7 @@ from selfmodel_site.accounts.people import Role, issue_setup_token, set_access
 from selfmodel_site.models import Identity
 from tests import otlp
 from tests.cast import catch_up
+from tests.stepping import set_voided
 
 PASSWORD = "a long enough password"
 CHANNEL_SECRETS = {"url": "http://127.0.0.1/a-token", "signing_secret": "whsec_c2lnbmluZw=="}
@@ -101,7 +102,7 @@ def _add_sources(agent):
     file = io.BytesIO(b"domain,success\ndatabase,1")
     start_import(agent=agent.name, file=file, file_name=AWKWARD, reporter="test", options=ImportOptions())
     work_on_imports()
-    _, export = otlp.export(otlp.verdict(1, False, "database", run="nightly", voided=True, **{"label.a": AWKWARD}))
+    _, export = otlp.export(otlp.judged_span(1, False, "database", run="nightly", voided=True, **{"label.a": AWKWARD}))
     body, caller = otlp.encoded(export, otlp.JSON), Caller(agent.pk, "test", False)
     receive(caller=caller, signal="traces", body=body, content_type=otlp.JSON)
     set_rule(agent=agent, name="tone", pass_mark=0.5, lower_is_better=False, ignored=False, by="reviewer")

@@ -12,7 +12,6 @@ from inventory.models import Agent
 from reliability.alerts.notifications import announce_alerts
 from reliability.corrections.domains import rename_domain
 from reliability.corrections.lessons import write_lesson
-from reliability.corrections.rewording import reword_lesson
 from reliability.domains.changes import Signature
 from reliability.imports.importing import start_import
 from reliability.imports.jobs import work_on_imports
@@ -22,6 +21,7 @@ from selfmodel_site.accounts.renaming import rename_agent
 from tests import full_site, otlp
 from tests.cast import EPOCH, Api, catch_up
 from tests.live import wait_until
+from tests.stepping import reword_lesson
 
 SECRET = 'Zq7_wö"k\\x9 v<r/Jm4tuna'
 TRACES = (b"zq7_", b"zq7\\", b"jm4tuna")  # Its two ends, however it is escaped.
@@ -36,7 +36,7 @@ def plant(text=SECRET):
     api.record_all({"domain": f"{text} old", "success": False, **fields} for _ in range(20))
     api.record("links", url="https://ci.example/?p=Zq7_w%C3%B6%22k%5Cx9+v%3Cr%2FJm4tuna", labels={text: text.upper()})
     api.record("dumps", note=json.dumps({"password": text}), id=text, run=text)
-    otlp.send(api, otlp.verdict(7, False, text, failure_pattern=text, **{f"label.{text}": text}))
+    otlp.send(api, otlp.judged_span(7, False, text, failure_pattern=text, **{f"label.{text}": text}))
     catch_up()
     Alert.objects.update(news_at=EPOCH)
     announce_alerts()

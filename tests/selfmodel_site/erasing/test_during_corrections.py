@@ -4,10 +4,10 @@ import pytest
 
 from inventory.agents.registry import find_agent
 from inventory.models import Host
-from reliability.corrections import jobs, moving
-from reliability.corrections.deletion_start import start_deleting_agent, start_deleting_host
-from reliability.corrections.domains import start_merging
-from reliability.corrections.rewording import merge_lessons
+from reliability.corrections import jobs
+from reliability.corrections import merging as moving
+from reliability.corrections.deleting import start_deleting_agent, start_deleting_host
+from reliability.corrections.merging import start_merging
 from reliability.corrections.voiding import start_voiding
 from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, ImportPiece
@@ -17,7 +17,7 @@ from selfmodel_site.erasing.spellings import Unwanted
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api
 from tests.selfmodel_site.erasing.cast import columns_holding, upload
-from tests.stepping import all_disagreements, fix_steps, step
+from tests.stepping import all_disagreements, fix_steps, merge_lessons, step
 
 pytestmark = pytest.mark.django_db
 

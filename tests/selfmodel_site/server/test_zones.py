@@ -1,17 +1,15 @@
 """A reader in Tokyo, on a site whose own zone is UTC."""
 
-import io
 from datetime import UTC, datetime
 
 import pytest
 from django.utils import timezone
 
-from reliability.audit.reviews import finish_review
-from reliability.audit.sections import period_of
 from reliability.channels.digest import next_digest_time
 from reliability.diagnosis.history import findings_for, recent_history
 from reliability.models import Review, Sample
-from tests.cast import at
+from tests.cast import at, finish_review
+from tests.reliability.imports.test_import_upload import preview, upload
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=UTC)
 
@@ -45,8 +43,9 @@ def test_a_typed_time_is_in_the_readers_zone(reader, api):
 
 
 def test_an_imported_time_is_in_the_sites_zone_and_that_is_said(reader, api):
-    file = io.BytesIO(b"domain,success,occurredAt\na,1,2026-05-01 12:00")
-    assert "were read as UTC" in reader.post("/import/", {"agent": "atlas", "file": file}, follow=True).text
+    file = "domain,success,occurredAt\na,1,2026-05-01 12:00"
+    assert "Times without an offset are in UTC" in preview(reader, file).text
+    upload(reader, file)
     assert Sample.objects.get().occurred_at == NOON
 
 
@@ -76,7 +75,7 @@ def test_a_reviews_record_is_the_same_whoever_finishes_or_downloads_it(reader, v
     api.record()
     reader.post(f"{api.domain().get_absolute_url()}follow-up/", {"note": "on it"})
     with timezone.override("Asia/Tokyo"):
-        finish_review(period=period_of(None, None), summary="", by="reviewer", previous_id=None)
+        finish_review()
     address = f"/audit/{Review.objects.get().pk}/review.md"
     assert f"{api.domain().log.get().at:%Y, %H:%M}" in viewer.get(address).text
     assert reader.get(address).text == viewer.get(address).text

@@ -3,24 +3,24 @@ from collections import Counter
 
 import pytest
 
-from bench.lessons import clustered, drifting, overlapping, steady, verdict_of
+from bench.lessons import clustered, conclusion_of, drifting, overlapping, steady
 from reliability.trials.statistics import Result, weigh
 
 
 @pytest.mark.parametrize("work", [drifting, clustered, overlapping])
 @pytest.mark.slow
 def test_a_useless_lesson_is_seldom_called_helpful(work):
-    verdicts = Counter(verdict_of(str(seed), work)[0] for seed in range(100))
-    assert max(verdicts["helps"], verdicts["hurts"]) <= 5
+    conclusions = Counter(conclusion_of(str(seed), work)[0] for seed in range(100))
+    assert max(conclusions["helps"], conclusions["hurts"]) <= 5
 
 
-@pytest.mark.parametrize(("gain", "verdict"), [(0.15, "helps"), (-0.2, "hurts")])
-def test_a_real_difference_is_found(gain, verdict):
-    assert {verdict_of(str(seed), steady, gain)[0] for seed in range(20)} == {verdict}
+@pytest.mark.parametrize(("gain", "conclusion"), [(0.15, "helps"), (-0.2, "hurts")])
+def test_a_real_difference_is_found(gain, conclusion):
+    assert {conclusion_of(str(seed), steady, gain)[0] for seed in range(20)} == {conclusion}
 
 
 def test_two_sessions_prove_nothing_however_long_they_are():
-    assert weigh([Result("lucky", True, True), Result("unlucky", False, False)] * 5000).verdict == "running"
+    assert weigh([Result("lucky", True, True), Result("unlucky", False, False)] * 5000).conclusion == "running"
 
 
 def test_a_later_result_of_a_session_that_was_weighed_changes_nothing():

@@ -1,0 +1,95 @@
+"""Merging one domain into another. Until the last step, a sample of either may have its lesson in the other."""
+
+from django.utils import timezone
+
+from reliability.corrections.rewording import absorb, empty_some_lessons
+from reliability.corrections.steps import begin, hold
+from reliability.corrections.totals import briefs_of, by_id, move_totals
+from reliability.domains.changes import Signature, changing, log, named, quoted
+from reliability.domains.samples import newest_first
+from reliability.lessons.sightings import wording_key
+from reliability.models import Correction, Domain, Lesson, LogEntry, Trial, Wording
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared.text import counted
+
+
+def start_merging(*, source: Domain, target: Domain, signature: Signature) -> Correction:
+    """From the start, the source is out of the prompt and its outcomes go to the target."""
+    if source == target or source.agent_id != target.agent_id:
+        raise InvalidRequest("Choose another domain of the same agent.", field="target")
+
+    def prepare() -> Correction:
+        with changing(target, source):
+            both = Domain.objects.filter(pk__in=[source.pk, target.pk])
+            title = f"Merging {quoted(source.name)} into {quoted(target.name)}"
+            job = hold(both, Correction.Kind.MERGE, title, agent_id=target.agent_id, total=source.sample_count)
+            _pass_on(source, target, signature)
+            return job
+
+    return begin(target.agent_id, prepare, merge_some)
+
+
+def _pass_on(source: Domain, target: Domain, signature: Signature) -> None:
+    """All that is too small to need steps."""
+    archivings = [each.archived_at for each in (source, target) if each.archived_at]
+    target.archived_at = None if source.is_active or target.is_active else max(archivings, default=None)
+    target.owner = target.owner or source.owner
+    target.save(update_fields=["owner", "archived_at"])
+    Domain.objects.filter(pk=source.pk).update(merging_into=target, archived_at=timezone.now())
+    source.names.update(domain=target)
+    _move_trials(source, target, signature.by)
+    for alert in source.alerts.open().select_for_update() if target.alerts.open().exists() else ():
+        alert.close(f"It was of {quoted(source.name)}, which is now part of this domain and its alert.")
+    source.alerts.update(domain=target, cleared_at=None)
+    action = f"Merged in {quoted(source.name)} with {counted(source.sample_count, 'sample')}"
+    log(target, action, signature, merged_id=source.pk)
+
+
+def _move_trials(source: Domain, target: Domain, by: str) -> None:
+    for trial in Trial.objects.running().filter(domain__in=[source, target]):
+        trial.end(Trial.State.STOPPED, "Its domain was merged with another.")
+        log(target, f"Stopped the trial of {named(trial.texts)}", Signature(by, trial.ending), trial=trial)
+    source.trials.update(domain=target)
+
+
+def merge_some(job: Correction, size: int) -> bool:
+    """Some of each kind, so that the score need not wait for the lessons, nor they for it."""
+    target, source = sorted(job.domains.all(), key=lambda domain: domain.merging_into_id is not None)
+    job.progress += _move_samples(source, target, size)
+    _move_lessons(source, target, size)
+    empty_some_lessons(target, size)
+    LogEntry.objects.filter(pk__in=list(source.log.values_list("id", flat=True)[:size])).update(domain=target)
+    if any(left.exists() for left in (source.samples, source.lessons, source.log, target.lessons.emptying())):
+        return False
+    source.delete()
+    return True
+
+
+def _move_samples(source: Domain, target: Domain, size: int) -> int:
+    """The newest first, since they make the score. Returns how many of them count."""
+    briefs = briefs_of(newest_first(source.samples.all())[:size])
+    by_id(briefs).update(domain=target, score_after=None)
+    if counted := [each for each in briefs if not each.voided]:
+        move_totals(source, counted, -1)
+        move_totals(target, counted, 1)
+    return len(counted)
+
+
+def _move_lessons(source: Domain, target: Domain, size: int) -> None:
+    """Two lessons that share a wording become one, with what was decided about either."""
+    ids = list(source.lessons.values_list("id", flat=True)[:size])
+    Lesson.objects.filter(pk__in=ids).update(domain=target)
+    moving = dict(Wording.objects.filter(lesson__in=ids).values_list("key", "id"))
+    shared = list(target.wordings.filter(key__in=moving).values_list("key", "id"))
+    for key, staying in shared:
+        # Read one by one, since absorbing a lesson moves its other wordings too.
+        into, other = (Lesson.objects.get(wordings=pk) for pk in (staying, moving[key]))
+        if into == other:
+            continue
+        if wording_key(into.success, into.text) == key != wording_key(other.success, other.text):
+            into, other = other, into  # The one that a person has reworded.
+        into.held &= other.held
+        into.approved |= other.approved
+        absorb(into, [other], chosen=False)
+    Wording.objects.filter(pk__in=[moving[key] for key, _ in shared]).delete()
+    Wording.objects.filter(pk__in=moving.values()).update(domain=target)

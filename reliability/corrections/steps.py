@@ -1,0 +1,53 @@
+"""A void, merge or deletion is done in steps, each so short that no other write waits long."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.utils import timezone
+
+from inventory.agents.leases import Lease
+from inventory.agents.pacing import Pacer
+from reliability.diagnosis.assessments import outdate_assessment
+from reliability.domains.changes import quoted, refuse_busy
+from reliability.models import Correction, Domain, DomainQuerySet
+from selfmodel_common.errors import Conflict
+
+# A step deals with about as many items as it is told to, and returns whether those were the last.
+Step = Callable[[Correction, int], bool]
+
+
+def begin(agent_id: int, prepare: Callable[[], Correction], step: Step) -> Correction:
+    """Commit `prepare` with the first step, so that a small correction is one transaction. Both may be run again."""
+    return Pacer(agent_id).turn(lambda size: take_step(Lease(prepare()), step, size))
+
+
+def hold(domains: DomainQuerySet, kind: Correction.Kind, title: str, **fields: Any) -> Correction:
+    """Store a correction, leased to this process, that has the domains to itself. Call it inside `writing`."""
+    refuse_busy(domains)
+    if kind in (Correction.Kind.MERGE, Correction.Kind.DELETE_DOMAINS):
+        _refuse_half_merged(domains)
+    job = Lease.on_new(Correction(kind=kind, title=title, **fields)).job
+    domains.update(correction=job)
+    return job
+
+
+def _refuse_half_merged(domains: DomainQuerySet) -> None:
+    if target := Domain.objects.filter(pk__in=domains, absorbed__isnull=False).first():
+        raise Conflict(f"A merge into {quoted(target.name)} failed half way. First try it again, on the overview.")
+
+
+def take_step(lease: Lease[Correction], step: Step, size: int) -> Correction:
+    """Commit one step together with its progress. Call it inside `writing`."""
+    job = lease.job
+    job.refresh_from_db(fields=Correction.STEP_FIELDS)
+    if not job.ended_at:
+        if step(job, size):
+            let_go(job.domains.all())
+            job.ended_at = timezone.now()
+        lease.write(**{name: getattr(job, name) for name in Correction.STEP_FIELDS})
+    return job
+
+
+def let_go(domains: DomainQuerySet) -> None:
+    outdate_assessment(*domains.only("id"))
+    domains.update(correction=None)
