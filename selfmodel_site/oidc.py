@@ -1,4 +1,4 @@
-"""The settings of single sign-on, which docs/sign-on.md lists."""
+"""The settings of single sign-on, which docs/production.md lists."""
 
 import csv
 from collections.abc import Mapping

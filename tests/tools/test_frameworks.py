@@ -12,7 +12,7 @@ LESSON = "answered without settling the refund"
 
 
 def follow(run, *headings, **env):
-    return json.loads(run("python", SUITES / "follow_recipe.py", ROOT / "docs/recipes.md", *headings, **env).stdout)
+    return json.loads(run("python", SUITES / "follow_recipe.py", ROOT / "docs/telemetry.md", *headings, **env).stdout)
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

@@ -1,1 +1,1 @@
-"""Single sign-on by OpenID Connect. docs/sign-on.md has the rules."""
+"""Single sign-on by OpenID Connect. docs/production.md has the rules."""

@@ -25,7 +25,7 @@ def public(tmp_path_factory):
 def test_the_page_lists_every_setting():
     read = re.findall(r'env\.\w+\("(\w+)"', SETTINGS.read_text())
 
-    assert set(read) == set(re.findall(r"^\| `([A-Z_]+)` \|", PAGE, re.MULTILINE))
+    assert set(read) == set(re.findall(r"^\| `(?!SELFMODEL_OIDC_)([A-Z_]+)` \|", PAGE, re.MULTILINE))
 
 
 @pytest.mark.parametrize("value", ["$ecret", "$$HOME", "$"])

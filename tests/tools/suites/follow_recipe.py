@@ -1,4 +1,4 @@
-"""Runs the named sections of docs/recipes.md on four tickets. It prints the instructions that the model got."""
+"""Runs the named sections of docs/telemetry.md on four tickets. It prints the instructions that the model got."""
 
 import asyncio
 import inspect

@@ -43,7 +43,8 @@ def test_values_are_read_as_typed():
 
 def test_the_docs_list_every_setting():
     names = set(re.findall(r'given(?:\[|\.get\()"(\w+)"', (ROOT / "selfmodel_site" / "oidc.py").read_text()))
-    assert names == set(re.findall(r"^\| `SELFMODEL_OIDC_(\w+)`", (ROOT / "docs" / "sign-on.md").read_text(), re.M))
+    page = (ROOT / "docs" / "production.md").read_text()
+    assert names == set(re.findall(r"^\| `SELFMODEL_OIDC_(\w+)`", page, re.M))
 
 
 def test_while_it_is_off_the_sign_in_page_does_not_offer_it(client, db):
