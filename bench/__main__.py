@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--mlflow", type=Path, required=True, help="the mlflow program, in an environment of its own")
     parser.add_argument("--only", choices=["comparison", "corrections", "growth", "importing"])
     parser.add_argument("--no-postgres", action="store_true")
+    parser.add_argument("--with-release", action="store_true", help="also measure the last release beside MLflow")
     options = parser.parse_args()
     mlflow = options.mlflow.absolute()
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", end=", ")
@@ -33,7 +34,7 @@ def main() -> None:
         elif not options.no_postgres:
             databases["PostgreSQL"] = stack.enter_context(Postgres()).url
         if options.only in (None, "comparison"):
-            compare(scratch, databases, mlflow)
+            compare(scratch, databases, mlflow, with_release=options.with_release)
         if options.only in (None, "growth"):
             for database, url in databases.items():
                 grow(scratch, database, url)

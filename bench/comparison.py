@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -13,6 +14,7 @@ from bench.load import Rate, Target, hammer, median_ms
 from bench.report import at_least, at_most, row, table
 from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
 from bench.workload import MAIN, SPANS_PER_EXPORT, live_outcome, metric, outcome, span_export, write_history
+from tests.releases.history import RELEASES, unpack
 
 ROUNDS, SECONDS = 5, 5
 HISTORY = 100_000
@@ -20,12 +22,18 @@ _CATCHING_UP = 45  # Seconds for the background work that follows an import.
 _MLFLOW_RUNS = "/api/2.0/mlflow/runs"
 
 
-def compare(scratch: Path, databases: dict[str, str], mlflow_program: Path) -> None:
-    table("Beside MLflow", "", "MLflow", *databases, "Against MLflow")
+def compare(scratch: Path, databases: dict[str, str], mlflow_program: Path, *, with_release: bool) -> None:
+    """`with_release` adds a column for the last release on each database, taking turns with this checkout."""
+    sites = {name: partial(selfmodel, scratch, url) for name, url in databases.items()}
+    if with_release:
+        number = max(RELEASES)
+        command = sys.executable, unpack(RELEASES[number], scratch / "release") / "manage.py"
+        sites |= {f"{name}, release {number}": partial(site, command=command) for name, site in sites.items()}
+    table("Beside MLflow", "", "MLflow", *sites, "Against MLflow")
     for measures in ([_writes, _footprint], [_history], [_spans]):
         with ExitStack() as stack:
             theirs = stack.enter_context(mlflow(scratch, mlflow_program))
-            ours = [stack.enter_context(selfmodel(scratch, url)) for url in databases.values()]
+            ours = [stack.enter_context(site()) for site in sites.values()]
             for measure in measures:
                 measure(theirs, ours, scratch)
 

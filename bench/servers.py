@@ -35,12 +35,13 @@ from reliability.diagnosis.assessments import waiting_domains
 while waiting_domains().exists():
     time.sleep(1)
 """
+# By commands, which are the same in every release.
 _ADD_AGENTS = """
-from inventory.agents.registry import configure_agent, ensure_agent
-from selfmodel_site.accounts.keys import issue_key
+import io
+from django.core.management import call_command
 for name in {names}:
-    configure_agent(agent=(agent := ensure_agent(name=name)), trials="auto")
-    print(issue_key(agent=agent))
+    call_command("create_key", "--agent", name)
+    call_command("configure_agent", name, "--trials", "auto", stdout=io.StringIO())
 """
 
 

@@ -10,10 +10,11 @@ import pytest
 from tests.live import ROOT, Server
 from tests.releases.history import RELEASES, unpack
 
-PROGRAM = Path(__file__).with_name("released_program.py")
+PROGRAM = Path(__file__).with_name("fill_site.py")
 
 
 class Release(NamedTuple):
+    number: int
     folder: Path
 
     def site(self, folder):
@@ -23,23 +24,19 @@ class Release(NamedTuple):
 @pytest.fixture(scope="session", params=RELEASES, ids="release {}".format)
 def release(request, tmp_path_factory):
     try:
-        return Release(unpack(RELEASES[request.param], tmp_path_factory.mktemp("release")))
+        return Release(request.param, unpack(RELEASES[request.param], tmp_path_factory.mktemp("release")))
     except LookupError as error:
         pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")
 def released_site(release, tmp_path_factory):
-    """A site that the release has filled, and its `backup.gz`. `printed` is what the program said."""
+    """A site that the release has filled, and its `backup.gz`."""
     with closing(release.site(tmp_path_factory.mktemp("released"))) as site:
         site.api_key = site.key()
-        site.printed = run_program(site)
+        site.manage("shell", "--no-imports", "--command", f"import runpy; runpy.run_path({str(PROGRAM)!r})")
         site.manage("backup", site.folder / "backup.gz")
         yield site
-
-
-def run_program(site):
-    return site.manage("shell", "--no-imports", "--command", f"import runpy; runpy.run_path({str(PROGRAM)!r})").stdout
 
 
 class Host:

@@ -24,4 +24,5 @@ def test_a_file_that_a_release_imported_adds_nothing_now(release, tmp_path):
         assert import_all(old) == ["Recorded 3", "Recorded 2", "Recorded 2", "Recorded 2"]
         new = Server(tmp_path / "new", beside=old)
         assert import_all(new) == ["Recorded 0"] * 4
-        assert new.manage("shell", "--no-imports", "-c", UNDATED).stdout == "6\n"
+        undated = 6 if release.number == 1 else 4  # Release 1 ignored the Date column.
+        assert new.manage("shell", "--no-imports", "-c", UNDATED).stdout == f"{undated}\n"

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from tests.live import Server
+from tests.live import Server, wait_until
 
 TABLES = ("inventory_", "reliability_", "selfmodel_site_", "auth_user")
 ROUTES = ["self-model", "self-model/samples?limit=1000", "context.md?host=build-01", "inventory?host=build-01"]
@@ -85,3 +85,44 @@ migrate()
         assert site.manage("shell", "--no-imports", "--command", killed, check=False).returncode == 9
 
         assert rows_of(site) == rows_of(released_site)
+
+
+# Release 2 runs this. Its own tests' helper gives every table a row, and a void and an import are then left half done.
+LEAVE_WORK_HALF_DONE = """
+import io, os
+from tests.selfmodel_site.backups.cast import Domain, ImportOptions, Signature, fill, start_import, work_on_imports
+from reliability.corrections import start_voiding
+from reliability.files import working
+
+fill()
+domain, signature = Domain.objects.get(), Signature("reviewer", "")
+assert not start_voiding(domain=domain, samples=domain.samples.all(), voided=True, signature=signature).ended_at
+file = io.BytesIO(b"domain,success\\n" + b"imported,1\\n" * 500)
+start_import(agent="atlas", file=file, file_name="a", reporter="test", options=ImportOptions(), confirmed=True)
+store_some = working._store_some
+working._store_some = lambda lease, *more: os._exit(0) if lease.job.progress else store_some(lease, *more)
+work_on_imports()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [2], indirect=True)
+def test_every_table_of_a_release_opens_whole_and_its_unfinished_work_ends(release, tmp_path):
+    with closing(release.site(tmp_path / "old")) as old:
+        key = old.key()
+        old.manage("shell", "--no-imports", "--command", LEAVE_WORK_HALF_DONE)
+        stored = rows_of(old)
+        assert [each["state"] for each in stored["reliability_import"]] == ["preview", "storing"]
+
+        new = Server(tmp_path / "new", beside=old)
+        new.manage("migrate")
+        assert_holds(rows_of(old), stored)
+
+        def counts():
+            domains = new.call("/v1/self-model", key=key).json()["domains"]
+            return {name: each["sampleCount"] for name, each in domains.items()}
+
+        new.manage("shell", "-c", "Channel.objects.all().delete()")  # Their addresses are made up.
+        with new:
+            wait_until(lambda: counts() == {"imported": 500})
+            assert "Replayed 500 samples" in new.manage("verify").stdout

@@ -5,7 +5,7 @@ import pytest
 
 from tests.selfmodel_site.backups.cast import PASSWORD
 
-# For each release, add the unzipped backup of a site that `cast.fill(5)` has filled.
+# For each release, the unzipped backup of a site that its own `cast.fill(5)` has filled.
 RELEASED_BACKUPS = sorted((Path(__file__).parent / "released").glob("*.jsonl"))
 
 

@@ -1,19 +1,12 @@
-"""A program written against release 1, which fills every table. Never change it to suit a later release."""
+"""Fills a site. Releases 1 and 2 run this file, so it uses their module names, and not today's."""
 
 from datetime import UTC, datetime, timedelta
 
 from django.contrib.auth.models import User
-from inventory.errors import Conflict
-from inventory.locking import writing
-from inventory.wire import Caller
 from reliability.curation import reword_lesson, set_pinned, set_retired
-from reliability.evidence import Evidence, Verdict, judge
 from reliability.housekeeping import follow_up, rename_domain
 from reliability.logbook import Signature
-from reliability.pooling import record_pooled
 from reliability.reviews import finish_review
-from reliability.significance import threshold
-from reliability.verifying import disagreements
 from reliability.voiding import set_voided
 from selfmodel_site.keys import issue_key
 
@@ -22,13 +15,9 @@ from inventory.gaps import report_gap, resolve_gap
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys import record_survey
 from reliability.audit import period_of
-from reliability.causes import findings_for, recent_history
-from reliability.diagnosis import Change, Observation, diagnose
 from reliability.domains import get_domain
-from reliability.prompts import prompt_block
 from reliability.recording import record_outcomes
 from reliability.schemas import Outcome
-from reliability.scoring import START, is_weak, next_score
 
 EPOCH = datetime(2026, 5, 1, 0, 59, 59, 999_999, tzinfo=UTC)
 NOTE = 'tab\tline\n\\N \\. "quoted" %s 失敗 🙂'
@@ -53,11 +42,6 @@ outcomes = [
     for n in range(80)
 ]
 record_outcomes(agent_id=agent.pk, outcomes=outcomes, reporter="program")
-print(record_pooled(caller=Caller(agent.pk, "program", False), outcome=outcomes[0]).duplicate)
-try:
-    record_outcomes(agent_id=agent.pk, outcomes=[Outcome(id="run-0", domain="other", success=True)], reporter="program")
-except Conflict as conflict:
-    print(conflict.code)
 
 for what in ("send a fax", "jq"):
     gap, _ = report_gap(agent_id=agent.pk, report=ReportedGap(host="build-01", what=what, why="no"), reporter="program")
@@ -72,21 +56,3 @@ reword_lesson(lesson=third, text="the codec is missing", signature=signature)
 rename_domain(domain=domain, name="video", signature=signature)
 follow_up(domain=domain, owner="reviewer", note=NOTE, by="reviewer")
 finish_review(period=period_of(None, None), summary=NOTE, by="reviewer", previous_id=None)
-
-with writing(agent.pk):
-    domain = get_domain(agent.pk, "media")
-print(round(domain.score, 9), domain.is_weak, list(disagreements(domain)))
-print(
-    round(next_score(START, 1, False), 9),
-    is_weak(0.7),
-    Evidence.of([True, False]).samples,
-    round(threshold(0.01, 10), 6),
-)
-print(isinstance(judge([False] * 30, weak=True), Verdict))
-print([(finding.kind, finding.subject) for finding in findings_for(recent_history(domain))])
-loss = frozenset([Change("binary:ffmpeg", True, EPOCH, 1)])
-observations = [
-    Observation(EPOCH + timedelta(hours=n), n < 30, "a", "", loss if n >= 30 else frozenset()) for n in range(60)
-]
-print([finding.subject for finding in diagnose(observations, zone=UTC)])
-print(prompt_block(agent_id=agent.pk).text)
