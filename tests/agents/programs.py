@@ -2,11 +2,13 @@
 
 import json
 import os
+import pty
 import re
 import shlex
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -30,6 +32,14 @@ def write(path, content):
     return path
 
 
+def add_to(path, **settings):
+    write(path, (json.loads(path.read_text()) if path.exists() else {}) | settings)
+
+
+def one_hook(event, command):
+    return {event: [{"hooks": [{"type": "command", "command": command}]}]}
+
+
 def strings_in(value):
     if isinstance(value, str):
         yield value
@@ -42,12 +52,19 @@ def text_of(request):
     return "\n".join(strings_in(request))
 
 
+def drain(descriptor):
+    with suppress(OSError), os.fdopen(descriptor, "rb", buffering=0) as stream:
+        while stream.read(65_536):
+            pass
+
+
 class Program:
     target = ""  # Its name for `selfmodel install`.
     executable = ""
     skill_folder = ""  # In a project.
     gives_exit_status = True
     needs_consent = True
+    unattended = ()  # The options with which a user lets the model work without asking.
 
     def __init__(self, folder, model):
         self.model = model
@@ -76,10 +93,10 @@ class Program:
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 
-    def prompt(self, *script):
+    def prompt(self, *script, options=()):
         """Runs one prompt, in which the model makes these calls. Returns the requests that the model got."""
         self.model.script, self.model.requests = list(script), []
-        self.run(self.executable, *self.prompt_arguments, "Do the work.")
+        self.run(self.executable, *options, *self.prompt_arguments, "Do the work.")
         assert not self.model.script
         return self.model.requests
 
@@ -92,6 +109,12 @@ class Program:
 
     def allow(self, *programs):
         """Lets the model run these without asking, as a user would for their own work."""
+
+    def add_own_hook(self, command):
+        """Gives the user a hook of their own on an event that ours uses too."""
+
+    def tools_in(self, request):
+        return {tool.get("name") or tool["type"] for tool in request["tools"]}
 
     def skills_in(self, request):
         """Those that the program offers to the model."""
@@ -110,6 +133,7 @@ class Program:
 class ClaudeCode(Program):
     target, executable, skill_folder = "claude-code", "claude", ".claude/skills"
     prompt_arguments = ("-p",)
+    unattended = ("--permission-mode", "acceptEdits")
 
     def configure(self):
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": MADE_UP_KEY}
@@ -120,7 +144,10 @@ class ClaudeCode(Program):
         write(self.home / ".claude.json", {"projects": {str(self.project): {"hasTrustDialogAccepted": True}}})
 
     def allow(self, *programs):
-        write(self.home / ".claude/settings.json", {"permissions": {"allow": [f"Bash({each} *)" for each in programs]}})
+        add_to(self.home / ".claude/settings.json", permissions={"allow": [f"Bash({each} *)" for each in programs]})
+
+    def add_own_hook(self, command):
+        add_to(self.home / ".claude/settings.json", hooks=one_hook("UserPromptSubmit", command))
 
     def delegate(self, task):
         arguments = {"description": "Help", "prompt": task, "subagent_type": "general-purpose"}
@@ -201,10 +228,16 @@ class Codex(Program):
 
     def consent(self):
         """Stands in for the user's review under /hooks."""
-        with self.settings.open("a") as settings:
-            print(f'[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"', file=settings, flush=True)
-            for hook in json.loads(self.run(sys.executable, "-c", LIST_CODEX_HOOKS)):
-                print(f'[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"', file=settings)
+        self._trust(f"[projects.{json.dumps(str(self.project))}]", 'trust_level = "trusted"')
+        for hook in json.loads(self.run(sys.executable, "-c", LIST_CODEX_HOOKS)):
+            self._trust(f"[hooks.state.{json.dumps(hook['key'])}]", f'trusted_hash = "{hook["currentHash"]}"')
+
+    def _trust(self, header, line):
+        if header not in (text := self.settings.read_text()):
+            self.settings.write_text(f"{text}{header}\n{line}\n")
+
+    def add_own_hook(self, command):
+        add_to(self.home / ".codex/hooks.json", hooks=one_hook("UserPromptSubmit", command))
 
     def check(self, need):
         return Call("check", {"needs": [need]}, "mcp__selfmodel")
@@ -228,6 +261,7 @@ class Codex(Program):
 class Gemini(Program):
     target, executable, skill_folder = "gemini", "gemini", ".gemini/skills"
     prompt_arguments = ("--model", "gemini-2.5-flash", "--prompt")
+    unattended = ("--approval-mode", "yolo")
 
     def configure(self):
         self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": MADE_UP_KEY}
@@ -247,10 +281,31 @@ class Gemini(Program):
         return Call("run_shell_command", {"command": command})
 
     def allow(self, *programs):
-        path = self.project / ".gemini/settings.json"
-        settings = json.loads(path.read_text())
-        settings["tools"]["allowed"] += [f"run_shell_command({each})" for each in programs]
-        write(path, settings)
+        rule = f'toolName = "run_shell_command"\ncommandPrefix = {json.dumps(programs)}\ndecision = "allow"'
+        write(self.home / ".gemini/policies/own.toml", f"[[rule]]\n{rule}\npriority = 100\n")
+
+    def add_own_hook(self, command):
+        add_to(self.home / ".gemini/settings.json", hooks=one_hook("BeforeAgent", command))
+
+    def tools_in(self, request):
+        return {tool["name"] for group in request["tools"] for tool in group["functionDeclarations"]}
+
+    def converse(self, *script, options=()):
+        """Like `prompt`, but on a terminal, where Gemini CLI has other rules. Nobody answers its questions."""
+        self.model.script, self.model.requests = list(script), []
+        command = ["gemini", *options, *self.prompt_arguments[:-1], "--prompt-interactive", "Do the work."]
+        screen, terminal = pty.openpty()
+        streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+        environment = {name: value for name, value in self.env.items() if name != "GITHUB_SHA"}
+        session = subprocess.Popen(command, cwd=self.project, env=environment, start_new_session=True, **streams)
+        os.close(terminal)
+        threading.Thread(target=drain, args=(screen,), daemon=True).start()
+        try:
+            wait_until(lambda: len(self.model.requests) > len(script), seconds=180)
+        finally:
+            os.killpg(session.pid, signal.SIGKILL)
+            session.wait()
+        return self.model.requests
 
     def delegate(self, task):
         done = Call("complete_task", {"result": {"response": "Done."}})

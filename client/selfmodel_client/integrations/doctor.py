@@ -127,19 +127,13 @@ def _agent(program: str) -> list[Link]:
         obstacle = integration(program).obstacle(for_user=for_user)
     except (OSError, ValueError) as error:
         return [Link("hooks", "broken", f"{title}: {str(error).removesuffix(' Nothing was changed.')}")]
-    if due[for_user]:
+    hooks = Link("hooks", "ok", f"{title} is connected for this {'user' if for_user else 'folder'}.")
+    if paths := ", ".join(map(str, due[for_user])):
         advice = f"run `selfmodel install {program}{' --user' * for_user}`"
-        paths = ", ".join(map(str, due[for_user]))
-        return [
-            Link("hooks", "broken", f"{title} lacks some of our hooks or permissions in {paths}: {advice}."),
-            Link("permissions", "skipped", f"{title}: not tried, since the install is not whole."),
-        ]
-    return [
-        Link("hooks", "ok", f"{title} is connected for this {'user' if for_user else 'folder'}."),
-        Link(
-            "permissions", "broken" if obstacle else "ok", obstacle or f"Nothing in {title}'s settings is in the way."
-        ),
-    ]
+        hooks = Link("hooks", "broken", f"{title} has missing or outdated hooks or permissions in {paths}: {advice}.")
+    if obstacle:
+        return [hooks, Link("permissions", "broken", obstacle)]
+    return [hooks, Link("permissions", "ok", f"Nothing in {title}'s settings is in the way.")]
 
 
 def _rules() -> list[Link]:

@@ -1,4 +1,4 @@
-"""Gemini CLI: hooks and allowed commands in its settings, and a skill."""
+"""Gemini CLI: hooks in its settings, a policy that allows our commands, and a skill."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from selfmodel_client.settings import VARIABLES, digest
 CONSENT = "Gemini CLI runs hooks only in a folder that you trust: start `gemini` in it and accept."
 _SHELL = "run_shell_command"
 _EVENTS = {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "invoke_agent", "AfterTool": _SHELL, "AfterAgent": ""}
+# Once this list names any shell command, Gemini CLI denies every other. So entries of ours are only ever removed.
 _ALLOWED_TOOLS = ("tools", "allowed")
 _VISIBLE_VARIABLES = ("security", "environmentVariableRedaction", "allowed")  # In CI it hides all others.
 _OUR_RULE = re.compile(rf"{_SHELL}\({edits.OUR_COMMAND} (?:{'|'.join(edits.HARMLESS_COMMANDS)})\)")
@@ -33,35 +34,26 @@ def folder_for(user: bool) -> Path:
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     folder = folder_for(for_user)
-    commands = [f"{command_line()} {name}" for name in edits.HARMLESS_COMMANDS]
-    # A project's list replaces the user's, whichever has ours. A policy only adds, but cannot be the project's own.
-    by_policy = wanted and (for_user or _would_hide(_ALLOWED_TOOLS))
-    shows_variables = wanted and (for_user or not _would_hide(_VISIBLE_VARIABLES))
+    shows_variables = wanted and (for_user or not _would_replace_users_variables())
 
     def change(settings: Table) -> None:
         settings.set_hooks(_EVENTS, "gemini", wanted=wanted, timeout=edits.HOOK_SECONDS * 1000)
-        rules = [f"{_SHELL}({command})" for command in commands if wanted and not by_policy]
-        settings.set_listed(_ALLOWED_TOOLS, rules, _OUR_RULE.fullmatch)
+        settings.set_listed(_ALLOWED_TOOLS, [], _OUR_RULE.fullmatch)
         settings.set_run(_VISIBLE_VARIABLES, list(VARIABLES), wanted=shows_variables)
 
+    # Gemini CLI reads no policy in a project, so each project's policy is a file in the user's folder.
+    commands = [f"{command_line()} {name}" for name in edits.HARMLESS_COMMANDS]
     policy = edits.template("gemini_policy.toml").replace("COMMANDS", json.dumps(commands, ensure_ascii=False))
     return [
         edits.skill_file(folder / "skills", wanted=wanted),
         edits.json_file(folder / "settings.json", change, strict=False),
-        edits.own_file(gemini_home() / "policies" / f"selfmodel-{digest(str(folder))}.toml", policy, wanted=by_policy),
+        edits.own_file(gemini_home() / "policies" / f"selfmodel-{digest(str(folder))}.toml", policy, wanted=wanted),
     ]
 
 
-def _would_hide(names: tuple[str, ...]) -> bool:
-    """Whether the user has such a list, and the project has none but ours."""
-    users, projects = (
-        [
-            entry
-            for entry in listed(_settings(user), *names)
-            if entry not in VARIABLES and not _OUR_RULE.fullmatch(entry)
-        ]
-        for user in (True, False)
-    )
+def _would_replace_users_variables() -> bool:
+    """A project's list of visible variables replaces the user's list, so an install must not start such a list."""
+    users, projects = ({*listed(_settings(user), *_VISIBLE_VARIABLES)} - {*VARIABLES} for user in (True, False))
     return bool(users and not projects)
 
 
@@ -72,9 +64,16 @@ def _settings(user: bool) -> dict[str, Any]:
 def obstacle(*, for_user: bool) -> str:
     own, project = _settings(True), _settings(False)
     for user, settings in ((True, own), (False, project)):
+        path = folder_for(user) / "settings.json"
+        if any(map(_OUR_RULE.fullmatch, listed(settings, *_ALLOWED_TOOLS))):
+            advice = f"run `selfmodel install gemini{' --user' * user}` to remove them"
+            return f"Our old entries under tools.allowed in {path} deny the model other shell commands: {advice}."
         is_disabled = any(map(edits.OUR_HOOK.search, listed(settings, "hooksConfig", "disabled")))
         if is_disabled or lookup(settings, "hooksConfig", "enabled") is False:
-            return f"hooksConfig in {folder_for(user) / 'settings.json'} turns our hooks off."
+            return f"hooksConfig in {path} turns our hooks off."
+    policies, chosen = gemini_home() / "policies", listed(project, "policyPaths") or listed(own, "policyPaths")
+    if chosen and policies not in (Path(each).expanduser() for each in chosen):
+        return f"policyPaths hides the policy that allows our commands: add {policies} to that list."
     visible = listed(project, *_VISIBLE_VARIABLES) or listed(own, *_VISIBLE_VARIABLES)
     is_hiding = os.environ.get("GITHUB_SHA") or any(
         lookup(each, *_VISIBLE_VARIABLES[:2], "enabled") for each in (own, project)

@@ -16,7 +16,7 @@ _PLUGIN = "selfmodel"
 
 
 def folder_for(user: bool) -> Path:
-    """The plugin serves every workspace. Only the skill goes into one."""
+    """The plugin serves every workspace, so its folder is the same for both scopes."""
     return openclaw_home() / "selfmodel-plugin"
 
 
@@ -37,7 +37,9 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     workspace = Path(chosen or openclaw_default_workspace()).expanduser() if for_user else Path.cwd()
     launcher = json.dumps(shlex.split(command_line()))
     return [
-        edits.skill_file(workspace / "skills", wanted=wanted),
+        edits.skill_file(openclaw_home() / "skills", wanted=wanted),
+        # A skill in the workspace makes OpenClaw take its first run for done, and skip or delete BOOTSTRAP.md.
+        edits.skill_file(workspace / "skills", wanted=False),
         *(
             edits.own_file(
                 plugin / name, edits.template(f"openclaw/{name}").replace("LAUNCHER", launcher), wanted=wanted

@@ -76,6 +76,20 @@ def test_a_setting_of_another_agent_that_is_in_the_way_is_named(machine, agent, 
     assert str(path) in machine.broken_links()["permissions"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"tools": {"allowed": ["run_shell_command(selfmodel can)"]}}, "`selfmodel install gemini` to remove them"),
+        ({"policyPaths": ["~/policies"]}, ".gemini/policies to that list"),
+    ],
+)
+def test_a_gemini_project_that_spoils_a_whole_install_for_the_user_is_named(machine, agent, settings, advice):
+    machine.selfmodel("install", "gemini", "--user")
+    (machine.work / ".gemini").mkdir()
+    (machine.work / ".gemini/settings.json").write_text(json.dumps(settings))
+    assert advice in machine.broken_links()["permissions"]
+
+
 def test_only_the_folder_itself_gives_trust_and_an_agent_that_is_not_connected_does_not_count(machine, agent):
     machine.selfmodel("install", "claude-code")
     (machine.home / ".openclaw").mkdir()

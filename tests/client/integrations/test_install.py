@@ -23,9 +23,9 @@ def files_in(folder):
 @pytest.mark.parametrize("target", PROGRAMS)
 def test_it_adds_a_working_skill_and_no_key_and_a_second_time_changes_nothing(machine, target):
     assert machine.selfmodel("install", target).status == 0
-    installed = files_in(machine.work)
+    installed = files_in(machine.work) | files_in(machine.home)
     assert machine.selfmodel("install", target).out == "Already installed; nothing to change.\n"
-    assert files_in(machine.work) == installed
+    assert files_in(machine.work) | files_in(machine.home) == installed
     assert not any(b"not-a-real-key" in content or b"{selfmodel}" in content for content, _ in installed.values())
     assert machine.survey()["skill:selfmodel"]["available"]
 
@@ -99,6 +99,13 @@ def test_openclaw_is_left_to_write_its_own_rules_and_loses_only_what_release_1_p
     assert rules.read_text() == "# Rules\nBe kind.\n"
 
 
+def test_openclaws_skill_moves_out_of_the_workspace(machine):
+    machine.skill("selfmodel", "description: Written by `selfmodel install`")
+    machine.selfmodel("install", "openclaw")
+    assert files_in(machine.work) == {}
+    assert (machine.home / ".openclaw/skills/selfmodel/SKILL.md").exists()
+
+
 def test_for_the_user_it_goes_into_each_agents_home(machine):
     machine.selfmodel("install", "claude-code", "--user")
     machine.selfmodel("install", "openclaw", "--user")
@@ -108,7 +115,7 @@ def test_for_the_user_it_goes_into_each_agents_home(machine):
         ".claude/skills/selfmodel/SKILL.md",
         ".openclaw/openclaw.json",
         *(f".openclaw/selfmodel-plugin/{name}" for name in ("index.js", "package.json", "openclaw.plugin.json")),
-        ".openclaw/workspace/skills/selfmodel/SKILL.md",
+        ".openclaw/skills/selfmodel/SKILL.md",
     }
 
 
@@ -203,17 +210,28 @@ def test_codex_servers_in_one_inline_table_stop_the_install(machine):
 
 
 def test_gemini_projects_neither_hide_the_users_lists_nor_depend_on_each_other(machine, monkeypatch):
-    users, theirs = machine.home / ".gemini/settings.json", '{"tools": {"allowed": ["glob"]}}'
+    users = machine.home / ".gemini/settings.json"
+    theirs = '{"security": {"environmentVariableRedaction": {"allowed": ["CI"]}}}'
     users.parent.mkdir()
     users.write_text(theirs)
     for folder in (machine.work, machine.bin):
         monkeypatch.chdir(folder)
         machine.selfmodel("install", "gemini")
     machine.selfmodel("uninstall", "gemini")
-    assert "tools" not in json.loads((machine.work / ".gemini/settings.json").read_text())
+    assert json.loads((machine.work / ".gemini/settings.json").read_text()).keys() == {"hooks"}
     [policy] = machine.home.glob(".gemini/policies/*")
     assert tomllib.loads(policy.read_text())["rule"][0]["commandPrefix"][0].endswith("selfmodel can")
     assert users.read_text() == theirs
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_geminis_allowed_tools_lose_our_old_entries_and_keep_the_users(machine, command):
+    path = machine.work / ".gemini/settings.json"
+    path.parent.mkdir()
+    allowed = ["run_shell_command(git)", "run_shell_command(selfmodel can)", "run_shell_command(/old/selfmodel gap)"]
+    path.write_text(json.dumps({"tools": {"allowed": allowed}}))
+    machine.selfmodel(command, "gemini")
+    assert json.loads(path.read_text())["tools"] == {"allowed": ["run_shell_command(git)"]}
 
 
 def test_a_command_that_is_allowed_with_any_options_has_none_that_runs_or_writes(machine, capsys):
