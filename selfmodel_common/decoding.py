@@ -6,20 +6,18 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-import chardet
-
 from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared import decoding
 
-_SAMPLE_SIZE = 4 * 1024 * 1024
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _NOT_TEXT = "This is not UTF-8, UTF-16 or Windows-1252 text throughout. Save it as text or CSV in UTF-8."
 
 
 def encoding_of(file: IO[bytes]) -> str:
-    sample = _sample(file)
-    if encoding := chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]:
-        return encoding
-    raise InvalidRequest(_NOT_TEXT, field="encoding")
+    try:
+        return decoding.encoding_of(file)
+    except UnicodeError as error:
+        raise InvalidRequest(_NOT_TEXT, field="encoding") from error
 
 
 @contextmanager
@@ -42,11 +40,3 @@ def lines_of(file: IO[bytes], encoding: str = "") -> Generator[str, None, None]:
     with as_text(file, encoding or encoding_of(file), newline="") as text:
         for line in text:
             yield line.removeprefix("\ufeff")
-
-
-def _sample(file: IO[bytes]) -> bytes:
-    """The first stretch that is more than ASCII, in whole lines so that no character is cut in two."""
-    file.seek(0)
-    while (sample := file.read(_SAMPLE_SIZE) + file.readline(_SAMPLE_SIZE)) and sample.isascii():
-        pass
-    return sample.removesuffix(b"\n") if len(sample) % 2 else sample  # That byte may be half of UTF-16's line feed.

@@ -1,26 +1,22 @@
 """Reading text files, and fitting text to the server's limits."""
 
-from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
+from selfmodel_client.shared.decoding import encoding_of
 from selfmodel_client.shared.text import one_line
 
 NAME_LENGTH = 255
 TEXT_LENGTH = 2000
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-
 
 def read_text(path: Path) -> str:
-    """A file that a person may have saved as UTF-8, UTF-16 or Windows-1252."""
-    import chardet
-
+    """Read a file that a person may have saved as UTF-8, UTF-16 or Windows-1252. Line endings stay as they are."""
     data = path.read_bytes()
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    with suppress(UnicodeError):
-        if encoding:
-            return data.decode(encoding)
-    raise ValueError(f"{path} is not text in a known encoding: save it as UTF-8.")
+    try:
+        return data.decode(encoding_of(BytesIO(data)))
+    except UnicodeError:
+        raise ValueError(f"{path} is not text in a known encoding: save it as UTF-8.") from None
 
 
 def shorten_middle(text: str, limit: int) -> str:

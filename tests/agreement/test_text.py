@@ -1,5 +1,3 @@
-import io
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +6,6 @@ from selfmodel_client.capabilities import need_key
 from selfmodel_client.shared import markdown as client_markdown
 
 from inventory.capabilities import capability_key
-from selfmodel_common.decoding import lines_of
 from selfmodel_common.shared import markdown as server_markdown
 from selfmodel_common.shared import text as server_text
 
@@ -47,29 +44,3 @@ def test_any_text_is_cleaned_folded_and_escaped_alike(text):
 )
 def test_a_need_names_the_same_capability(need):
     assert server_text.digest(need_key(need)) == capability_key(need)
-
-
-@pytest.fixture(params=["client", "server"])
-def decode(request, tmp_path):
-    def by_client(data):
-        (tmp_path / "file").write_bytes(data)
-        return client_text.read_text(tmp_path / "file")
-
-    return by_client if request.param == "client" else lambda data: "".join(lines_of(io.BytesIO(data)))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("", "é", "€5", "a→b", "- 失敗 | 🙂🙂🙂 | ✓✗", "|---|---|\n" * 40 + "naïve"),
-        *("# coding: cp1252\ncafé", "\x1b[31m ü", "- ff\0mpeg | no codec\n", "- café\0 | no menu\n"),
-    ],
-)
-def test_utf_8_is_never_taken_for_another_encoding(decode, text):
-    assert decode(text.encode()) == text
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_file_saved_on_windows_reads_the_same(decode, encoding):
-    text = "- café | “no” menu – €5\r\n- jq | absent\r\n"
-    assert decode(text.encode(encoding)) == text

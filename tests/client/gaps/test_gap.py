@@ -49,6 +49,19 @@ def test_appending_keeps_the_lines_of_a_file_saved_on_windows(machine, encoding)
     assert machine.gap_file.read_bytes().decode().startswith("# Gaps\r\n- print | no café paper\r\n- 失敗 | no font | ")
 
 
+def test_a_short_file_with_a_colour_code_is_read_and_appended_to(machine, agent):
+    machine.write_gaps("- jq | \x1b[31mtoo old\x1b[0m\n")
+    assert machine.selfmodel("gap", "fax", "no modem") == (0, "Logged the gap fax\n", "")
+    machine.survey()
+    assert (agent.gaps(), len(machine.gap_file.read_text().splitlines())) == ({"jq": 1, "fax": 1}, 2)
+
+
+def test_a_file_that_is_not_text_is_named_and_left_alone(machine, agent):
+    machine.write_gaps("\0\1\2\3")
+    assert "is not text in a known encoding" in machine.selfmodel("gap", "fax", "no modem").err
+    assert (agent.gaps(), machine.gap_file.read_bytes()) == ({"fax": 1}, b"\0\1\2\3")
+
+
 def test_a_binary_that_is_there_but_broken_stays_blocked_until_resolved(machine, agent):
     machine.survey()
     machine.program("pandoc")

@@ -107,7 +107,7 @@ def test_an_ordinary_prompt_loads_none_of_the_slow_modules(machine, agent):
     loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "database" in result.out
     assert "http.client" in loaded
-    assert not loaded & {"argparse", "chardet", "dataclasses", "dateutil", "filelock", "mcp", "yaml"}
+    assert not loaded & {"argparse", "dataclasses", "dateutil", "filelock", "mcp", "yaml"}
 
 
 @pytest.mark.parametrize("program", ["claude-code", "openclaw"])

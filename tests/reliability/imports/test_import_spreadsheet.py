@@ -1,6 +1,5 @@
 import pytest
 
-from selfmodel_common import decoding
 from tests.api_cast import samples
 
 PLAIN = "domain,success,failurePattern\ncafé,false,“no” menu\nmedia,true,\n"
@@ -60,9 +59,7 @@ def test_utf_8_is_never_taken_for_windows_1252(api, run_import, text):
     assert rows(api) == [(text, True, None)]
 
 
-@pytest.mark.parametrize("sample_size", [32, 33, 34, 35])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
-def test_the_first_accent_may_come_late_in_a_long_file(api, run_import, monkeypatch, encoding, sample_size):
-    monkeypatch.setattr(decoding, "_SAMPLE_SIZE", sample_size)
-    run_import(("domain,success\n" + "database,1\n" * 20 + "café,0\n" * 20).encode(encoding))
-    assert rows(api)[20:] == [("café", False, None)] * 20
+def test_the_first_accent_may_come_late_in_a_long_file(api, run_import, encoding):
+    run_import(("domain,success\n" + f"database,1{' ' * 60_000}\n" * 20 + "café,0\n").encode(encoding))
+    assert rows(api)[20:] == [("café", False, None)]
