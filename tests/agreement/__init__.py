@@ -1,1 +1,1 @@
-"""The client and the server are installed apart, so each has its own copy of a few rules. Both must pass these."""
+"""The client and the server each compose the block and name a need in code of their own. The two must agree."""

@@ -2,9 +2,14 @@ import subprocess
 import sys
 
 import pytest
-from selfmodel_client.masking import mask, mask_output
+from hypothesis import given
+from hypothesis import strategies as st
+from selfmodel_client.masking import mask, mask_output, safe_line
 from selfmodel_client.outcomes.failures import of_exception
 from selfmodel_client.outcomes.recording import grouping
+from selfmodel_client.shared import secret_shapes
+
+from tests.secret_cases import ORDINARY, SECRETS
 
 SECRET = "v1olet7harbour9Qx2Lm4"
 
@@ -45,3 +50,14 @@ def test_a_programs_output_loses_a_plain_word_that_has_a_label(form):
 
 def test_a_labels_name_gives_its_value_away():
     assert grouping(labels={"db_password": "two words"}) == {"labels": {"db_password": "[masked]"}}
+
+
+def test_the_shared_rules_apply_to_what_the_client_sends():
+    assert [text for text, secret in SECRETS if secret in mask(text)] == []
+    assert [text for text in ORDINARY if mask(text) != text] == []
+
+
+@given(st.lists(st.sampled_from([*dict(SECRETS), *ORDINARY]), max_size=4), st.sampled_from([" ", "\n", ", "]))
+def test_the_server_finds_nothing_more_to_mask_in_a_lesson_that_the_client_sends(parts, between):
+    sent = safe_line(between.join(parts), 2000)
+    assert secret_shapes.mask(sent) == sent

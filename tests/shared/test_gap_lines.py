@@ -4,17 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from selfmodel_client.gaps.gap_file import format_line
-from selfmodel_client.shared import gap_lines as client_lines
+from selfmodel_client.shared.gap_lines import read_gap_lines
 from selfmodel_client.shared.text import one_line
-
-from selfmodel_common.shared import gap_lines as server_lines
 
 HOST, DAY = "build-01", date(2026, 3, 14)
 
 
-@pytest.fixture(scope="module", params=[client_lines, server_lines], ids=["client", "server"])
-def read(request):
-    return lambda text, host=HOST: request.param.read_gap_lines(text, host)
+def read(text, host=HOST):
+    return read_gap_lines(text, host)
 
 
 def gaps_in(lines):
@@ -43,7 +40,7 @@ def gaps_in(lines):
         "```markdown\n- ffmpeg | no codec | 2026-03-14\n```",
     ],
 )
-def test_a_line_reads_the_same_and_has_one_id_however_it_is_typed(read, line):
+def test_a_line_reads_the_same_and_has_one_id_however_it_is_typed(line):
     assert gaps_in(read(line)) == [("ffmpeg", "no codec", DAY)]
     assert read(line)[0].ids[0] == "line-92eea312e481d1509b55981d"
 
@@ -63,7 +60,7 @@ def test_a_line_reads_the_same_and_has_one_id_however_it_is_typed(read, line):
         ("since 2026-03-14", "since 2026-03-14", None),
     ],
 )
-def test_a_reason_is_told_from_a_date(read, rest, why, day):
+def test_a_reason_is_told_from_a_date(rest, why, day):
     assert gaps_in(read(f"- play video | {rest}")) == [("play video", why, day)]
 
 
@@ -81,11 +78,11 @@ def test_a_reason_is_told_from_a_date(read, rest, why, day):
         "- ~~old thing | fixed now~~",
     ],
 )
-def test_what_is_not_a_gap_is_skipped(read, text):
+def test_what_is_not_a_gap_is_skipped(text):
     assert gaps_in(read(f"- jq | old\n{text}")) == [("jq", "old", None)]
 
 
-def test_a_reason_that_mentions_a_comment_swallows_no_line(read):
+def test_a_reason_that_mentions_a_comment_swallows_no_line():
     assert [line.why for line in read("- a | stops at <!--\n- b | stops at -->")] == ["stops at <!--", "stops at -->"]
 
 
@@ -99,18 +96,18 @@ def test_a_reason_that_mentions_a_comment_swallows_no_line(read):
         ("```\n- a | b\n```", "it is in a code fence, which marks an example: move it out to report it"),
     ],
 )
-def test_a_line_that_cannot_be_read_says_why_and_spoils_no_other(read, line, problem):
+def test_a_line_that_cannot_be_read_says_why_and_spoils_no_other(line, problem):
     assert gaps_in(read(f"- jq | old | 2026-03-14\n{line}")) == [("jq", "old", DAY), problem]
 
 
-def test_one_clear_date_settles_the_order_of_the_others(read):
+def test_one_clear_date_settles_the_order_of_the_others():
     assert [line.day for line in read("- jq | absent | 01/02/2026\n- git | old | 03/14/2026")] == [
         date(2026, 1, 2),
         DAY,
     ]
 
 
-def test_ids_are_those_that_release_1_gave(read):
+def test_ids_are_those_that_release_1_gave():
     lines = read("- jq | absent\n- JQ | absent\n- Café | “no” menu | 2026-03-14", "Build-01")
     assert [line.ids[0] for line in lines] == [
         "line-3c748d17ea28076b19f4c2c7",
@@ -126,5 +123,5 @@ texts = awkward_text.map("".join).map(one_line).filter(bool)
 
 
 @given(what=texts, why=texts)
-def test_whatever_the_client_writes_reads_back_as_it_was(read, what, why):
+def test_whatever_the_client_writes_reads_back_as_it_was(what, why):
     assert gaps_in(read(f"{format_line(what, why, DAY)}\n" * 2)) == [(what, why, DAY)] * 2
