@@ -8,26 +8,22 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from dateutil import parser as dates
+from dateutil import parser
 
+from .dates import MONTH_NAME, AmbiguousDate, find_day_first, read_date
 from .text import fold, one_line
 
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
-)
+# This finds a date in a line's last cell. `read_date` then reads the part named `day`.
 _DATE_CELL = re.compile(
     r"[(\[*_`]*(?P<label>(?:on|since|date:?) )?(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
     r"(?P<day>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}|20\d{6}"
-    rf"|\d\d?(?:st|nd|rd|th|\.)?[ -](?:of )?{_MONTH}\.?(?:,?[ -]\d{{2,4}})?"
-    rf"|{_MONTH}\.? \d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?)"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[ -](?:of )?{MONTH_NAME}\.?(?:,?[ -]\d{{2,4}})?"
+    rf"|{MONTH_NAME}\.? \d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?)"
     r"(?:,?(?:T| at | )(?P<time>\d\d?:\d\d[\d:.]*(?: ?[ap]m)?(?: ?(?-i:Z|[A-Z]{3,4}))?(?: ?[+-]\d[\d:]*)?))?"
     r"[)\]*_`]*[.,;]?(?: (?P<remark>.+))?",
     re.IGNORECASE,
 )
 _VERSION = re.compile(r"(?!\d\d\.\d\d\.\d\d$)\d{1,3}\.\d\d?\.\d{1,3}")  # 3.10.12, but not 14.03.26.
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
-_WITH_YEAR = re.compile(r"\d{4}|\d+\D*[A-Za-z]\D*\d|\D+\d+\D+\d{4}")  # 2026-03-14, 14 March 26, March 14, 2026.
 _COMMENT = re.compile(r"^<!--(?s:(?!<!--).)*?-->|<!--(?:(?!<!--).)*?-->", re.MULTILINE)
 _NO_ENTRY = re.compile(r"#.*|>.*|[-*_=|:\s]*")
 _BULLET = re.compile(r"(?!\*\*)(?:[-*+•–—]\s*|\d+[.)]\s+)(?:\[ \]\s+)?")
@@ -60,8 +56,7 @@ def read_gap_lines(text: str, host: str, day_first: bool | None = None) -> list[
     """Every line that is meant as a gap. Without `day_first`, the first date that reads one way settles the rest."""
     entries = list(_entries(text))
     if day_first is None:
-        numeric = (_DAY_AND_MONTH.fullmatch(each.dated["day"]) for each in entries if each.dated)
-        day_first = next((int(n[1]) > 12 for n in numeric if n and (int(n[1]) > 12) != (int(n[3]) > 12)), None)
+        day_first = find_day_first(each.dated["day"] for each in entries if each.dated)
     repeats: Counter[str] = Counter()
     lines = []
     for entry in entries:
@@ -118,26 +113,12 @@ def _read(entry: _Entry, day_first: bool | None) -> GapLine:
         return line._replace(problem="write it as - WHAT | WHY | YYYY-MM-DD")
     if not dated:
         return line
-    days = _possible_days(dated["day"], day_first)
-    if len(days) == 1:
-        return line._replace(day=days.pop(), time=dated["time"] or "")
-    doubt = "could be day/month or month/day" if days else "is not a date"
-    return line._replace(problem=f"“{dated['day']}” {doubt}: write it as YYYY-MM-DD", ambiguous=bool(days))
-
-
-def _possible_days(text: str, day_first: bool | None) -> set[date]:
-    days = set()
-    if numeric := _DAY_AND_MONTH.fullmatch(text):
-        first, separator, second, year = numeric.groups()
-        orders = {True: (second, first), False: (first, second)}
-        for order in orders if day_first is None else [day_first]:
-            if len(year) == 4 or separator != "-":  # 14-03-26 could also start with its year.
-                with suppress(ValueError):
-                    days.add(date(int(year if len(year) == 4 else f"20{year}"), *map(int, orders[order])))
-    elif _WITH_YEAR.match(text):
-        with suppress(ValueError, OverflowError):
-            days.add(dates.parse(text).date())
-    return days
+    try:
+        return line._replace(day=read_date(dated["day"], day_first=day_first).date(), time=dated["time"] or "")
+    except ValueError as error:
+        ambiguous = isinstance(error, AmbiguousDate)
+        fault = "could be day/month or month/day" if ambiguous else "is not a date"
+        return line._replace(problem=f"“{dated['day']}” {fault}: write it as YYYY-MM-DD", ambiguous=ambiguous)
 
 
 def _joined(cells: list[str]) -> str:
@@ -152,7 +133,7 @@ def _contents(host: str, entry: _Entry, line: GapLine) -> Iterator[str]:
         readings.append((_joined(entry.cells), None))
     elif _VERSION.fullmatch(last):  # A version that it took for a date.
         with suppress(ValueError):
-            readings.append((_joined(entry.cells[:-1]), dates.parse(last).date()))
+            readings.append((_joined(entry.cells[:-1]), parser.parse(last).date()))
     for why, day in readings:
         yield content_of(host, line.what, why, day)
         yield content_of(one_line(host), line.what, why, day, str.casefold)
