@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.homes import codex_home
-from selfmodel_client.integrations import codex_config, edits
+from selfmodel_client.integrations import edits
 from selfmodel_client.integrations.edits import Edit, Table, lookup
 from selfmodel_client.outcomes.turns import Command
 
@@ -20,6 +20,8 @@ def folder_for(user: bool) -> Path:
 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
+    from selfmodel_client.integrations import codex_config  # The hook loads this module, and has no use for tomlkit.
+
     if wanted and find_spec("mcp") is None:
         raise ValueError("Codex needs the MCP server: pip install './client[mcp]'. Nothing was changed.")
 
@@ -36,6 +38,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
 
 def obstacle(*, for_user: bool) -> str:
+    from selfmodel_client.integrations import codex_config
     from selfmodel_client.inventory.probes.asking import NoAnswer, ask_codex
 
     for path in (folder_for(user) / "config.toml" for user in (True, False)):

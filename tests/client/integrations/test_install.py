@@ -185,6 +185,7 @@ def test_codex_keeps_the_trust_that_it_wrote_after_our_server(machine):
     [
         'mcp_servers.docs.command = "docs"\nsandbox_mode = "read-only"\nmcp_servers.docs.args = ["-v"]',
         '[mcp_servers.docs]\r\ncommand = "docs"\r\n\r\n# Mine\r\n[tui]\r\nanimations = false\r\n\r\n',
+        '[mcp_servers.docs]\ncommand = "docs"\n[[skills.config]]\npath = "a"\n[tui]\n[[skills.config]]\npath = "b"\n',
         '[mcp_servers.selfmodel]\ncommand = "selfmodel"\nenv.SELFMODEL_KEY = "their-own"\n',
     ],
 )
@@ -199,6 +200,44 @@ def test_codexs_settings_mean_what_they_did_however_they_are_written(machine, te
     assert after == before
     machine.selfmodel("uninstall", "codex")
     assert path.read_bytes() == text.encode()
+
+
+CODEX_AFTER_RELEASE_2 = """mcp_optional_startup_grace_ms = 10000  # For the selfmodel server
+model = "m-1"  # Mine
+
+[mcp_servers.selfmodel]
+command = "/old place/selfmodel"
+args = ["mcp"]
+env_vars = ["SELFMODEL_URL", "SELFMODEL_KEY", "SELFMODEL_HOST", "SELFMODEL_DIR", "CODEX_HOME", "SSL_CERT_FILE", \
+"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"]
+
+# Added since
+[tui]
+animations = false
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("between_names", [" ", "\n  "], ids=["as written", "reformatted"])
+@pytest.mark.parametrize("installs_again", [False, True])
+def test_uninstall_gives_back_a_codex_file_that_release_2_edited(machine, newline, between_names, installs_again):
+    path = machine.work / ".codex/config.toml"
+    path.parent.mkdir()
+    path.write_text(CODEX_AFTER_RELEASE_2.replace('", "', f'",{between_names}"'), newline=newline)
+    if installs_again:
+        machine.selfmodel("install", "codex")
+        assert "old place" not in tomllib.loads(path.read_text())["mcp_servers"]["selfmodel"]["command"]
+    machine.selfmodel("uninstall", "codex")
+    theirs = 'model = "m-1"  # Mine\n\n# Added since\n[tui]\nanimations = false\n'
+    assert path.read_bytes().decode() == theirs.replace("\n", newline)
+
+
+def test_a_codex_project_does_not_shorten_the_users_own_wait_for_servers(machine):
+    machine.selfmodel("install", "codex")
+    (machine.home / ".codex").mkdir()
+    (machine.home / ".codex/config.toml").write_text("mcp_optional_startup_grace_ms = 60000\n")
+    machine.selfmodel("install", "codex")
+    assert tomllib.loads((machine.work / ".codex/config.toml").read_text()).keys() == {"mcp_servers"}
 
 
 def test_codex_servers_in_one_inline_table_stop_the_install(machine):
