@@ -140,7 +140,7 @@ def _send(connection: Connection, survey: LastSurvey, sections: set[str]) -> Cha
 
     receipt = post()
     # Names from other hosts are only ever looked up, and only on PATH.
-    wanted = binaries_among(f"binary:{name}" for name in receipt.get("lookFor", ()) if Path(name).name == name)
+    wanted = binaries_among(f"binary:{name}" for name in receipt["lookFor"] if Path(name).name == name)
     if paths := binaries.locate_all(name for name in wanted if name not in survey["paths"]):
         watchlist.remember(connection.settings, shared=paths)
         survey["paths"] |= paths
@@ -184,7 +184,7 @@ def _catch_up(connection: Connection, survey: LastSurvey) -> str | None:
         text = connection.get_text("inventory.md", settings.asker)
     except ServerError:
         return None
-    survey["partial"] = inventory.get("partial", survey["partial"])
+    survey["partial"] = inventory["partial"]
     if inventory["tools"]:
         survey["sections"]["tools"] = [
             make_item(tool["name"], problem="" if tool["available"] else tool.get("detail") or "unavailable")

@@ -24,7 +24,6 @@ _RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the other
 
 def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *, strictly: bool = False) -> str:
     """As much as fits. Gaps go first, then lessons. Only a brief block, or a strict limit, shortens the domains."""
-    parts = {"kept": [], "silent": [], "brief": False, **parts}  # An older server sends none of these.
     limit = BRIEF_LIMIT if parts["brief"] and limit is None else limit
     all_lessons = 2 * (len(parts["domains"]) + len(parts["kept"])) * _RANKS
     top = all_lessons + 1 + MAX_LISTED

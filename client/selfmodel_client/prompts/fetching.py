@@ -31,8 +31,8 @@ class Block:
         """As the text spells them."""
         from selfmodel_client.shared.markdown import line_start
 
-        parts = self.parts or {}
-        return [line_start(domain["name"]) for domain in parts.get("domains", []) + parts.get("silent", [])]
+        domains = self.parts["domains"] + self.parts["silent"] if self.parts else []
+        return [line_start(domain["name"]) for domain in domains]
 
     def explanation(self) -> str:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
