@@ -10,7 +10,7 @@ __all__ = ["Client", "Delivery", "Verdict", "Work"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from selfmodel_client.client import Client
-    from selfmodel_client.inventory.checking import Verdict
+    from selfmodel_client.inventory.queries import Verdict
     from selfmodel_client.outcomes.tracking import Work
     from selfmodel_client.transport.delivery import Delivery
 else:

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from selfmodel_client.inventory.checking import Verdict, check
 from selfmodel_client.inventory.gap_commands import log_gap
-from selfmodel_client.inventory.summary import summarise
-from selfmodel_client.inventory.survey import run_survey
+from selfmodel_client.inventory.queries import Verdict, check
+from selfmodel_client.inventory.survey import run_survey, summarise
 from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.tracking import Tracking, Work
-from selfmodel_client.prompts.fetching import fetch_block
+from selfmodel_client.prompt_block import fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.text import one_line
 from selfmodel_client.transport import outbox
@@ -126,7 +125,7 @@ class Client:
 
     def flush(self) -> int:
         """Send everything that is queued. Returns how many reports still are."""
-        self._connection.wake()
+        self._connection.end_pause()
         if problem := outbox.Flush(self._connection).run(budget=float("inf")).problem:
             self._connection.warn(str(problem))
         return len(outbox.queued(self._connection.settings))

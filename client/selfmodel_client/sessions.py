@@ -21,7 +21,7 @@ _VARIABLES = {
 _SHELLS = {"sh", "ash", "dash", "bash", "zsh", "fish", "cmd", "powershell", "pwsh", "selfmodel"}
 
 
-def of_shell() -> tuple[str, str]:
+def session_of_shell() -> tuple[str, str]:
     """The program and the session. Either is empty if it is not known."""
     exported = {
         program: os.environ.get(session, "")
@@ -31,26 +31,26 @@ def of_shell() -> tuple[str, str]:
     if len(exported) == 1 and all(exported.values()):
         return exported.popitem()
     # An agent that another has started inherits its variables too.
-    program, session = _nearest_note() if exported else ("", "")
+    program, session = _remembered_session() if exported else ("", "")
     if program in exported:
         return program, exported[program] or session
     return exported.popitem() if len(exported) == 1 else ("", "")
 
 
-def of_server() -> tuple[str, str]:
+def session_of_mcp_server() -> tuple[str, str]:
     """The note comes first, since an MCP server may outlive the session whose variables it was started with."""
-    program, session = _nearest_note()
-    return (program, session) if session else of_shell()
+    program, session = _remembered_session()
+    return (program, session) if session else session_of_shell()
 
 
-def leave_note(settings: Settings) -> None:
+def remember_session(settings: Settings) -> None:
     if agent := next((path for name, path in _ancestors() if name not in _SHELLS), None):
         with suppress(OSError):
             write_state(agent, {"program": settings.program, "session": settings.session})
             forget_old_states(agent.parent)
 
 
-def _nearest_note() -> tuple[str, str]:
+def _remembered_session() -> tuple[str, str]:
     note = next(filter(None, (read_state(path) for _, path in _ancestors())), {})
     return note.get("program", ""), note.get("session", "")
 

@@ -34,7 +34,7 @@ class Settings:
         self.host_dir = self.server_dir / "hosts" / digest(self.host.casefold())
 
     @property
-    def asker(self) -> dict[str, str]:
+    def host_and_session(self) -> dict[str, str]:
         return {"host": self.host, "sessionId": self.session} if self.session else {"host": self.host}
 
 

@@ -2,7 +2,11 @@
 
 import os
 import re
+import shlex
 import shutil
+import sys
+import sysconfig
+from pathlib import Path
 from typing import NamedTuple
 
 from selfmodel_client.shared.text import clean
@@ -72,7 +76,7 @@ def steps_of(command_line: str) -> list[Step]:
     return steps
 
 
-def complains(output: str) -> bool:
+def ends_with_shell_error(output: str) -> bool:
     """Whether the last word was the shell's own, and not a program's."""
     return bool(re.match(r"(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)|cd):", output.strip().rpartition("\n")[2]))
 
@@ -96,3 +100,14 @@ def missing_programs(command_line: str, status: int | None, output: str) -> list
 
 def _names(patterns: list[re.Pattern[str]], output: str) -> list[str]:
     return [match["name"] for pattern in patterns for match in pattern.finditer(output)]
+
+
+def client_command() -> str:
+    """The bare name if it will be on the agent's PATH too, as a virtual environment's may not be."""
+    scripts = sysconfig.get_path("scripts")
+    on_path = shutil.which("selfmodel")
+    if on_path and (sys.prefix == sys.base_prefix or Path(on_path).parent != Path(scripts)):
+        return "selfmodel"
+    script = shutil.which("selfmodel", path=scripts)
+    words = [Path(script).as_posix()] if script else [Path(sys.executable).as_posix(), "-m", "selfmodel_client"]
+    return shlex.join(words)

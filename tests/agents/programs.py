@@ -21,7 +21,7 @@ HOST = "build-03"
 MADE_UP_KEY = "not-a-real-key"
 LIST_CODEX_HOOKS = """
 import json, pathlib
-from selfmodel_client.inventory.probes.asking import ask_codex
+from selfmodel_client.inventory.probes.agent_lists import ask_codex
 print(json.dumps(ask_codex("hooks", pathlib.Path.cwd())))
 """
 

@@ -1,6 +1,6 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from selfmodel_client.prompts import composing
+from selfmodel_client import block_layout
 
 from reliability.lessons.prompt_block import KeptDomain, Parts, WeakDomain, compose
 from reliability.lessons.selection import RankedTexts
@@ -32,11 +32,11 @@ def as_sent(parts):
 
 @given(st.builds(Parts, *every_part), st.none() | st.integers(0, 1200))
 def test_the_same_lines_survive_any_size_limit(parts, limit):
-    assert composing.compose(as_sent(parts), limit) == compose(parts, limit).text
+    assert block_layout.compose(as_sent(parts), limit) == compose(parts, limit).text
 
 
 @settings(max_examples=25)
 @given(st.integers(1, 1500), st.none() | st.integers(0, 12_000))
 def test_the_same_names_survive_in_a_brief_block(count, limit):
     parts = Parts([WeakDomain(f"domain {n}", 50, 1, RankedTexts(), RankedTexts()) for n in range(count)], brief=True)
-    assert composing.compose(as_sent(parts), limit) == compose(parts, limit).text
+    assert block_layout.compose(as_sent(parts), limit) == compose(parts, limit).text

@@ -1,5 +1,5 @@
 import pytest
-from selfmodel_client.cli import ci_commands
+from selfmodel_client.cli import commands as ci_commands
 
 
 def results(machine, failing=0):

@@ -13,14 +13,14 @@ def test_a_command_joins_the_session_of_its_agent_and_a_program_does_not(machine
 
 def test_where_the_agent_exports_no_session_the_hooks_note_gives_it(machine):
     machine.hook("SessionStart", "gemini", session_id="noted")
-    assert (sessions.of_shell(), sessions.of_server()) == (("", ""), ("gemini", "noted"))
+    assert (sessions.session_of_shell(), sessions.session_of_mcp_server()) == (("", ""), ("gemini", "noted"))
     machine.setenv("GEMINI_CLI", "1")
-    assert sessions.of_shell() == ("gemini", "noted")
+    assert sessions.session_of_shell() == ("gemini", "noted")
 
 
 def test_an_agent_that_another_has_started_is_not_taken_for_it(machine):
     machine.setenv("CLAUDE_CODE_SESSION_ID", "outer")
     machine.setenv("CODEX_THREAD_ID", "inner")
-    assert sessions.of_shell() == ("", "")
+    assert sessions.session_of_shell() == ("", "")
     machine.hook("SessionStart", "codex", session_id="inner")
-    assert sessions.of_shell() == ("codex", "inner")
+    assert sessions.session_of_shell() == ("codex", "inner")

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from selfmodel_client.gaps.gap_file import format_line
+from selfmodel_client.inventory.gap_file import format_line
 from selfmodel_client.shared.gap_lines import read_gap_lines
 from selfmodel_client.shared.text import one_line
 

@@ -1,39 +1,55 @@
 """What each of the everyday commands does, and the status it exits with."""
 
+import time
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-from selfmodel_client.integrations import agents_file
-from selfmodel_client.inventory import searching
-from selfmodel_client.inventory.checking import check
+from selfmodel_client.integrations import agents_file, installing
+from selfmodel_client.inventory import queries
 from selfmodel_client.inventory.gap_commands import log_gap, resolve_gap
-from selfmodel_client.inventory.probing import Patience
-from selfmodel_client.inventory.summary import summarise
-from selfmodel_client.inventory.survey import Surveyed, run_survey
+from selfmodel_client.inventory.probing import AskAgent
+from selfmodel_client.inventory.queries import check
+from selfmodel_client.inventory.survey import SurveyResult, run_survey, summarise
 from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.running import run_and_record
-from selfmodel_client.prompts.fetching import domain_names, fetch_block
+from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.shared.text import clean, counted, one_line
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.connection import Connection, Unreachable
 from selfmodel_client.transport.delivery import Delivery, Receipt, Report
-from selfmodel_client.transport.errors import Unreachable
 
 DONE, FAILED, CANNOT_TELL = 0, 1, 3
+MAX_FILE = 50 * 1024 * 1024
+_UPLOAD_SECONDS, _ANSWER_SECONDS = 300, 60
+_OUTAGE_SECONDS = 120  # An import outlives a restart of the server, so the wait for it does too.
+_IMPORT_FLAGS = [
+    "run",
+    "domain",
+    "column",
+    "label",
+    "pass_mark",
+    "encoding",
+    "sheet",
+    "time_zone",
+    "day_first",
+    "dry_run",
+]
 
 
 def survey(connection: Connection, options: Namespace) -> int:
     result = run_survey(
         connection, Path.cwd(), tools=options.tool, skill_dirs=options.skills_dir, added=options.binary or ()
     )
-    return _report(connection, result)
+    return _print_survey(connection, result)
 
 
 def tools(connection: Connection, options: Namespace) -> int:
-    return _report(connection, run_survey(connection, Path.cwd(), tools=options.names, patience=Patience.NONE))
+    return _print_survey(connection, run_survey(connection, Path.cwd(), tools=options.names, ask_agent=AskAgent.NEVER))
 
 
-def _report(connection: Connection, result: Surveyed) -> int:
+def _print_survey(connection: Connection, result: SurveyResult) -> int:
     print(summarise(result))
     if result.problem:
         connection.warn(f"{result.problem} The survey is saved on this host only.")
@@ -41,13 +57,13 @@ def _report(connection: Connection, result: Surveyed) -> int:
 
 
 def can(connection: Connection, options: Namespace) -> int:
-    verdict = check(connection, options.needs)
-    print(verdict)
-    return {True: DONE, False: FAILED, None: CANNOT_TELL}[verdict.can]
+    answer = check(connection, options.needs)
+    print(answer)
+    return {True: DONE, False: FAILED, None: CANNOT_TELL}[answer.can]
 
 
 def search(connection: Connection, options: Namespace) -> int:
-    print("\n".join(searching.search(connection, " ".join(options.words))) or "Nothing matches.")
+    print("\n".join(queries.search(connection, " ".join(options.words))) or "Nothing matches.")
     return DONE
 
 
@@ -117,7 +133,7 @@ def domains(connection: Connection, options: Namespace) -> int:
 def flush(connection: Connection, options: Namespace) -> int:
     settings = connection.settings
     result = outbox.Flush(connection).run(budget=float("inf"))
-    waiting, refused = outbox.queued(settings), outbox.set_aside(settings)
+    waiting, refused = outbox.queued(settings), outbox.refused_reports(settings)
     print(f"Sent {counted(result.sent, 'report')}; {len(waiting)} still queued.")
     if result.problem:
         connection.warn(str(result.problem))
@@ -132,3 +148,105 @@ def _acknowledge(receipt: Receipt, message: str) -> int:
     if receipt.delivery is Delivery.SENT:
         print(one_line(message))
     return DONE if receipt.is_safe else FAILED
+
+
+def hook(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.integrations.hook import main
+
+    return main([options.agent])
+
+
+def mcp(connection: Connection, options: Namespace) -> int:
+    if find_spec("mcp") is None:
+        connection.warn("The MCP server needs an extra: pip install './client[mcp]'")
+        return FAILED
+    from selfmodel_client.integrations.mcp_server import build_server
+
+    build_server().run()
+    return DONE
+
+
+def install(connection: Connection, options: Namespace) -> int:
+    if not _edit(options, wanted=True):
+        print("Already installed; nothing to change.")
+    elif not options.dry_run:
+        needs_no_consent = options.user and options.target == "claude-code"
+        steps = [] if needs_no_consent else [installing.integration(options.target).CONSENT]
+        print(*steps, "`selfmodel doctor` checks every link.", sep="\n")
+    if not (connection.settings.url and connection.settings.key):
+        print("Set SELFMODEL_URL and SELFMODEL_KEY in the environment that starts the agent.")
+    return DONE
+
+
+def uninstall(connection: Connection, options: Namespace) -> int:
+    if not _edit(options, wanted=False):
+        print(f"Not installed for this {'user' if options.user else 'folder'}; nothing to change.")
+    return DONE
+
+
+def doctor(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.integrations.doctor import examine
+
+    links = examine(connection)
+    for link in links:
+        print(f"{'BROKEN' if link.state == 'broken' else link.state:8} {link.name:12} {one_line(link.detail)}")
+    return FAILED if any(link.state == "broken" for link in links) else DONE
+
+
+def _edit(options: Namespace, *, wanted: bool) -> bool:
+    """Returns whether there was anything to change."""
+    edits = installing.changes(options.target, for_user=options.user, wanted=wanted)
+    for edit in edits:
+        if options.dry_run:
+            print(edit.diff())
+        else:
+            edit.apply()
+            print(f"{'Wrote' if edit.after else 'Removed'} {edit.path}")
+    return bool(edits)
+
+
+def import_(connection: Connection, options: Namespace) -> int:
+    file = Path(options.file)
+    with file.open("rb") as opened:
+        content = opened.read(MAX_FILE + 1)
+    if len(content) > MAX_FILE:
+        connection.warn(f"{file} is over {MAX_FILE // 1024**2} MB. On the server, import_outcomes takes any size.")
+        return FAILED
+    connection.time_limit = _UPLOAD_SECONDS
+    status = connection.upload("imports", _given(options, _IMPORT_FLAGS) | {"name": file.name}, content, expect="ended")
+    connection.time_limit = _ANSWER_SECONDS
+    status = _wait_for_import(connection, status)
+    for notice in status["notices"]:
+        connection.warn(notice)
+    (print if status["ok"] else connection.warn)(clean(status["text"]))
+    return DONE if status["ok"] else FAILED
+
+
+def _wait_for_import(connection: Connection, status: dict[str, Any]) -> dict[str, Any]:
+    pause, heard = 0.05, time.monotonic()
+    while not status["ended"]:
+        time.sleep(pause := min(1.5 * pause, 1))
+        try:
+            connection.end_pause()
+            status, heard = connection.get(f"imports/{status['importId']}", {}, expect="ended"), time.monotonic()
+        except Unreachable as error:
+            if time.monotonic() - heard > _OUTAGE_SECONDS:
+                raise Unreachable(f"{error} It has the file, and will finish the import when it is back.") from None
+    return status
+
+
+def gate(connection: Connection, options: Namespace) -> int:
+    if options.min_rate is not None and not 0 <= options.min_rate <= 1:
+        raise ValueError("--min-rate must be from 0 to 1, such as 0.9.")
+    query = _given(options, ["run", "against", "min_rate", "domain"])
+    # An unset variable in a build's script must not quietly change what is checked.
+    if blank := [name for name, value in query.items() if not str(value).strip()]:
+        raise ValueError(f"--{blank[0]} must not be blank.")
+    connection.time_limit = _ANSWER_SECONDS
+    reply = connection.get("runs/gate", query, expect="answer")
+    print(clean(reply["text"]))
+    return {"passes": DONE, "fails": FAILED}.get(reply["answer"], CANNOT_TELL)
+
+
+def _given(options: Namespace, names: list[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Callable
 
 from selfmodel_client import __version__, sessions
-from selfmodel_client.cli import agent_commands, ci_commands, commands
+from selfmodel_client.cli import commands
 from selfmodel_client.settings import PROGRAMS, Settings
-from selfmodel_client.transport.connection import Connection, warn_on_stderr
-from selfmodel_client.transport.errors import ServerError
+from selfmodel_client.transport.connection import Connection, ServerError, warn_on_stderr
 
 USAGE_ERROR, INTERRUPTED = 2, 130
 _SETTINGS = """settings, from the environment:
@@ -26,7 +25,7 @@ def main(arguments: list[str]) -> int:
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
     options = _parser().parse_args(arguments[:split], argparse.Namespace(session=None, command=arguments[split + 1 :]))
     try:
-        program, session = sessions.of_shell()
+        program, session = sessions.session_of_shell()
         settings = Settings(session=options.session or session, program=program)
         return int(options.action(Connection(settings), options))
     except ValueError as error:
@@ -34,7 +33,7 @@ def main(arguments: list[str]) -> int:
         return USAGE_ERROR
     except (ServerError, OSError) as error:
         warn_on_stderr(str(error))
-        return commands.CANNOT_TELL if options.action in (commands.can, ci_commands.gate) else commands.FAILED
+        return commands.CANNOT_TELL if options.action in (commands.can, commands.gate) else commands.FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
 
@@ -71,17 +70,17 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.resolve, "close a gap").add_argument("what", metavar="WHAT")
     _record_options(add(commands.record, "record how a piece of work went", session=True))
     _run_options(add(commands.run, "run a command, record its result, and exit as it did", session=True))
-    _import_options(add(ci_commands.import_, "import an eval tool's results, or a table of outcomes"))
-    _gate_options(add(ci_commands.gate, "exit 0 if a run is good enough to release, 1 if not, 3 if unknown"))
+    _import_options(add(commands.import_, "import an eval tool's results, or a table of outcomes"))
+    _gate_options(add(commands.gate, "exit 0 if a run is good enough to release, 1 if not, 3 if unknown"))
     _context_options(add(commands.context, "print the prompt block", session=True))
     add(commands.domains, "list the domain names in use")
     add(commands.flush, "send the reports that are queued")
-    hook = add(agent_commands.hook, "answer an agent's hook event on standard input")
+    hook = add(commands.hook, "answer an agent's hook event on standard input")
     hook.add_argument("agent", nargs="?", choices=PROGRAMS, default="claude-code")
-    add(agent_commands.mcp, "serve the MCP tools on standard input and output")
-    _install_options(add(agent_commands.install, "connect Claude Code, OpenClaw, Codex or Gemini CLI"))
-    _install_options(add(agent_commands.uninstall, "take out what install put in"))
-    add(agent_commands.doctor, "check each link to the server and the agent, and say how to fix a broken one")
+    add(commands.mcp, "serve the MCP tools on standard input and output")
+    _install_options(add(commands.install, "connect Claude Code, OpenClaw, Codex or Gemini CLI"))
+    _install_options(add(commands.uninstall, "take out what install put in"))
+    add(commands.doctor, "check each link to the server and the agent, and say how to fix a broken one")
     return parser
 
 

@@ -8,11 +8,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import claude_home, up_to_repository_root
+from selfmodel_client.agent_folders import claude_home, up_to_repository_root
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
-from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
 from selfmodel_client.outcomes.turns import Command
+from selfmodel_client.shell import client_command
 
 CONSENT = "Claude Code applies a project's allow rules once you trust the folder: start `claude` in it and accept."
 _SHELLS = ("Bash", "PowerShell")
@@ -29,9 +29,9 @@ def folder_for(user: bool) -> Path:
 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
-    def change(settings: Table) -> None:
+    def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_EVENTS, "claude-code", wanted=wanted)
-        rules = [f"Bash({command_line()} {each})" for each in _ALLOWED if wanted]
+        rules = [f"Bash({client_command()} {each})" for each in _ALLOWED if wanted]
         settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
 
     folder = folder_for(for_user)

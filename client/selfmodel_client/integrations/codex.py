@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import codex_home
+from selfmodel_client.agent_folders import codex_home
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, lookup
+from selfmodel_client.integrations.edits import Edit, SettingsEditor, lookup
 from selfmodel_client.outcomes.turns import Command
 
 CONSENT = "Codex runs a hook only once you have reviewed it: start `codex` here, trust the folder, and open /hooks."
@@ -25,7 +25,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     if wanted and find_spec("mcp") is None:
         raise ValueError("Codex needs the MCP server: pip install './client[mcp]'. Nothing was changed.")
 
-    def change(settings: Table) -> None:
+    def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_PROMPT_EVENTS, "codex", wanted=wanted, additionalContextLimit=_CONTEXT_TOKENS)
         settings.set_hooks({"PostToolUse": "Bash", "Stop": ""}, "codex", wanted=wanted)
 
@@ -39,7 +39,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
 def obstacle(*, for_user: bool) -> str:
     from selfmodel_client.integrations import codex_config
-    from selfmodel_client.inventory.probes.asking import NoAnswer, ask_codex
+    from selfmodel_client.inventory.probes.agent_lists import NoAnswer, ask_codex
 
     for path in (folder_for(user) / "config.toml" for user in (True, False)):
         if codex_config.turns_server_off(path):

@@ -11,11 +11,11 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from selfmodel_client.homes import codex_home
+from selfmodel_client.agent_folders import codex_home
 from selfmodel_client.integrations.agents_file import read_or_empty
 from selfmodel_client.integrations.edits import Edit, lookup
-from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.settings import VARIABLES
+from selfmodel_client.shell import client_command
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _PASSED_ON = [*VARIABLES, "CODEX_HOME", "SSL_CERT_FILE", *_PROXIES, *map(str.lower, _PROXIES)]
@@ -29,7 +29,7 @@ def with_server(path: Path, *, wanted: bool) -> Edit:
     """Add our server, or remove it if not `wanted`. A `selfmodel` server that the user wrote or changed stays."""
     before = after = read_or_empty(path)
     original, newline = _parse(path, before), "\r\n" if "\r\n" in before else "\n"
-    command, *arguments = shlex.split(command_line())
+    command, *arguments = shlex.split(client_command())
     ours = {"command": command, "args": [*arguments, "mcp"], "env_vars": _PASSED_ON}
     present = lookup(original, "mcp_servers", "selfmodel")
     is_ours = lookup(present, "env_vars") == _PASSED_ON and present.keys() == ours.keys()

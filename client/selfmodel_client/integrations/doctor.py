@@ -12,8 +12,7 @@ from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.shared.text import counted
 from selfmodel_client.storage import write_state
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import BadCertificate, ReadOnly, ServerError
+from selfmodel_client.transport.connection import BadCertificate, Connection, ReadOnly, ServerError
 
 CLOCK_TOLERANCE = 120
 _SERVER_LINKS = ("address", "proxy", "certificate", "key", "clock")
@@ -26,7 +25,7 @@ class Link(NamedTuple):
 
 
 def examine(connection: Connection) -> list[Link]:
-    reached = {link.name: link for link in _to_the_server(connection)}
+    reached = {link.name: link for link in _server_links(connection)}
     works = all(link.state != "broken" for link in reached.values())
     return [
         *(
@@ -39,7 +38,7 @@ def examine(connection: Connection) -> list[Link]:
     ]
 
 
-def _to_the_server(connection: Connection) -> Iterator[Link]:
+def _server_links(connection: Connection) -> Iterator[Link]:
     """It stops at a broken link. A later word on a link replaces an earlier one."""
     url, suspect = connection.settings.url, "address"
     try:
@@ -94,7 +93,7 @@ def _queue(connection: Connection, *, may_send: bool) -> Link:
         return Link("queue", "broken", f"Cannot write in {settings.directory} ({error.strerror}): set SELFMODEL_DIR.")
     if may_send:
         outbox.Flush(connection).run()
-    if refused := outbox.set_aside(settings):
+    if refused := outbox.refused_reports(settings):
         advice = "each has a .why file. Fix and move them back to the queue, or delete them"
         return Link("queue", "broken", f"{counted(len(refused), 'refused report')} in {refused[0].parent}: {advice}.")
     if waiting := outbox.queued(settings):

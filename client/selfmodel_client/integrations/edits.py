@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfmodel_client.integrations.agents_file import read_or_empty
-from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.masking import mask_eagerly
+from selfmodel_client.shell import client_command
 from selfmodel_client.storage import write_file
 
 HOOK_SECONDS = 30  # Room for a survey in which both a program and the server hang.
@@ -50,8 +50,8 @@ class Edit(NamedTuple):
 
 
 def template(name: str) -> str:
-    text = (files("selfmodel_client.integrations") / "texts" / name).read_text(encoding="utf-8")
-    return text.replace("{selfmodel}", command_line())
+    text = (files("selfmodel_client.integrations") / "templates" / name).read_text(encoding="utf-8")
+    return text.replace("{selfmodel}", client_command())
 
 
 def own_file(path: Path, text: str, *, wanted: bool) -> Edit:
@@ -65,11 +65,11 @@ def skill_file(skills_folder: Path, *, wanted: bool) -> Edit:
     return own_file(skills_folder / "selfmodel" / "SKILL.md", template("skill.md"), wanted=wanted)
 
 
-def json_file(path: Path, change: Callable[["Table"], None], *, strict: bool = True) -> Edit:
+def json_file(path: Path, change: Callable[["SettingsEditor"], None], *, strict: bool = True) -> Edit:
     from selfmodel_client.integrations import json_files
 
     before = read_or_empty(path)
-    after = json_files.changed(path, before, lambda settings: change(Table(path, settings)), strict=strict)
+    after = json_files.changed(path, before, lambda settings: change(SettingsEditor(path, settings)), strict=strict)
     return Edit(path, before, after)
 
 
@@ -79,7 +79,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return json_files.parse(path, read_or_empty(path))
 
 
-class Table:
+class SettingsEditor:
     """The settings in one file. A container is made when it is needed, and goes when we have emptied it."""
 
     def __init__(self, path: Path, content: MutableMapping[str, Any]) -> None:
@@ -97,7 +97,7 @@ class Table:
             entries[:] = [each for each in entries if each in wanted or not is_ours(str(each))]
             entries += [each for each in wanted if each not in entries]
 
-    def set_run(self, names: Sequence[str], run: list[str], *, wanted: bool) -> None:
+    def set_sequence(self, names: Sequence[str], run: list[str], *, wanted: bool) -> None:
         """For entries that the user may have too. Ours are known by standing together."""
         with self._at(names, list) as entries:
             start = next((at for at in range(len(entries)) if entries[at : at + len(run)] == run), None)
@@ -108,7 +108,7 @@ class Table:
 
     def set_hooks(self, matchers: Mapping[str, str], program: str, *, wanted: bool, **options: int) -> None:
         """`matchers` has each event, and the tools that it is for, if any."""
-        command = f"{command_line()} hook {program}".removesuffix(" claude-code")
+        command = f"{client_command()} hook {program}".removesuffix(" claude-code")
         for event, matcher in matchers.items():
             with self._at(("hooks", event), list) as groups:
                 holders = [group for group in groups if _our_hooks_in(group)]
@@ -137,7 +137,7 @@ class Table:
         container: Any = own_kind() if present is None else present
         was_filled = bool(present)
         if rest:
-            with Table(self._path, container)._at(rest, kind) as inner:
+            with SettingsEditor(self._path, container)._at(rest, kind) as inner:
                 yield inner
         else:
             yield container

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import gemini_home
+from selfmodel_client.agent_folders import gemini_home
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
-from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
 from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.settings import VARIABLES, digest
+from selfmodel_client.shell import client_command
 
 CONSENT = "Gemini CLI runs hooks only in a folder that you trust: start `gemini` in it and accept."
 _SHELL = "run_shell_command"
@@ -36,13 +36,13 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     folder = folder_for(for_user)
     shows_variables = wanted and (for_user or not _would_replace_users_variables())
 
-    def change(settings: Table) -> None:
+    def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_EVENTS, "gemini", wanted=wanted, timeout=edits.HOOK_SECONDS * 1000)
         settings.set_listed(_ALLOWED_TOOLS, [], _OUR_RULE.fullmatch)
-        settings.set_run(_VISIBLE_VARIABLES, list(VARIABLES), wanted=shows_variables)
+        settings.set_sequence(_VISIBLE_VARIABLES, list(VARIABLES), wanted=shows_variables)
 
     # Gemini CLI reads no policy in a project, so each project's policy is a file in the user's folder.
-    commands = [f"{command_line()} {name}" for name in edits.HARMLESS_COMMANDS]
+    commands = [f"{client_command()} {name}" for name in edits.HARMLESS_COMMANDS]
     policy = edits.template("gemini_policy.toml").replace("COMMANDS", json.dumps(commands, ensure_ascii=False))
     return [
         edits.skill_file(folder / "skills", wanted=wanted),

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from selfmodel_client.inventory import last_survey
-from selfmodel_client.prompts.fetching import Block, fetch_block
+from selfmodel_client.prompt_block import Block, fetch_block
 from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.transport.connection import Connection, warn_on_stderr
 
@@ -36,14 +36,14 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
     match event["hook_event_name"]:
         case "SessionStart":
             _survey(connection, folder, waiting=False)
-            text = _introduced(connection, _warned(connection, _brief_block(connection)), folder)
+            text = _with_introduction(connection, _warn_of_problem(connection, _brief_block(connection)), folder)
         case "UserPromptSubmit" | "BeforeAgent" if program != "openclaw":
             text = _fit(_current_block(connection, folder), SIZE_LIMIT)
         case "UserPromptSubmit" | "SubagentStart":  # OpenClaw builds its system prompt anew for each turn.
-            text = _introduced(connection, _current_block(connection, folder), folder)
+            text = _with_introduction(connection, _current_block(connection, folder), folder)
         case "BeforeTool" if isinstance(task := event["tool_input"].get("prompt"), str):
             # Gemini CLI has no event for a sub-agent's start, so the block joins the sub-agent's task.
-            text = _introduced(connection, _current_block(connection, folder), folder)
+            text = _with_introduction(connection, _current_block(connection, folder), folder)
             return {"tool_input": event["tool_input"] | {"prompt": f"{task}\n\n{text}"}}
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
             from selfmodel_client.integrations.shell_results import after_command
@@ -54,10 +54,10 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
     return {"additionalContext": text} if text else {}
 
 
-def _introduced(connection: Connection, block: Block, folder: Path) -> str:
-    from selfmodel_client.integrations.briefing import briefing
+def _with_introduction(connection: Connection, block: Block, folder: Path) -> str:
+    from selfmodel_client.integrations.introduction import introduce
 
-    introduction = briefing(connection, folder)
+    introduction = introduce(connection, folder)
     text, alone = _fit(block, SIZE_LIMIT - _size(introduction) - 2), _fit(block, SIZE_LIMIT)
     both = f"{introduction}\n\n{text}".strip()
     loses_names = any(name in alone and name not in text for name in block.weak_names)
@@ -73,9 +73,9 @@ def _current_block(connection: Connection, folder: Path) -> Block:
     if last and not last_survey.is_outdated(connection.settings, last, folder):
         block = _brief_block(connection)
         if block.problem or last["rejected"] or not (last["owed"] or block.is_stale):
-            return _warned(connection, block)
+            return _warn_of_problem(connection, block)
     _survey(connection, folder, waiting=True)
-    return _warned(connection, _brief_block(connection))
+    return _warn_of_problem(connection, _brief_block(connection))
 
 
 def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
@@ -89,14 +89,14 @@ def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path)
 def _survey(connection: Connection, folder: Path, *, waiting: bool) -> None:
     """While a prompt is `waiting`, what takes seconds to ask is left for the end of the turn."""
     from selfmodel_client import sessions
-    from selfmodel_client.inventory.probing import Patience
+    from selfmodel_client.inventory.probing import AskAgent
     from selfmodel_client.inventory.survey import survey_again
 
-    sessions.leave_note(connection.settings)
-    survey_again(connection, Patience.NONE if waiting else Patience.SOME, folder=folder)
+    sessions.remember_session(connection.settings)
+    survey_again(connection, AskAgent.NEVER if waiting else AskAgent.IF_DUE, folder=folder)
 
 
-def _warned(connection: Connection, block: Block) -> Block:
+def _warn_of_problem(connection: Connection, block: Block) -> Block:
     if block.problem:
         connection.warn(block.explanation())
     return block
@@ -105,7 +105,7 @@ def _warned(connection: Connection, block: Block) -> Block:
 def _fit(block: Block, limit: int) -> str:
     if block.text is None or _size(block.text) <= limit:
         return block.text or ""
-    from selfmodel_client.prompts.composing import compose
+    from selfmodel_client.block_layout import compose
 
     return compose(block.parts, limit, _size, strictly=True) if block.parts else block.shortened(limit) or ""
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, cast
 from selfmodel_client.integrations.edits import OUR_HOOK, SIGNATURE, Edit
 from selfmodel_client.outcomes.turns import Command
 
-_TELLING_FILES = ("settings.json", "hooks.json", "openclaw.plugin.json", "skills/selfmodel/SKILL.md")
+_INSTALL_MARKERS = ("settings.json", "hooks.json", "openclaw.plugin.json", "skills/selfmodel/SKILL.md")
 
 
 class Integration(Protocol):
@@ -40,7 +40,7 @@ def changes(program: str, *, for_user: bool, wanted: bool) -> list[Edit]:
 def is_installed(program: str, *, for_user: bool) -> bool:
     """Even in part."""
     folder = integration(program).folder_for(for_user)
-    paths = [folder / name for name in _TELLING_FILES if (folder / name).is_file()]
+    paths = [folder / name for name in _INSTALL_MARKERS if (folder / name).is_file()]
     return any(
         SIGNATURE in text or OUR_HOOK.search(text) for text in (path.read_text("utf-8", "replace") for path in paths)
     )

@@ -13,16 +13,14 @@ from mcp_types import ToolAnnotations
 from pydantic import StrictBool
 
 from selfmodel_client import __version__, sessions
-from selfmodel_client.inventory import checking, gap_commands, searching
-from selfmodel_client.inventory.summary import summarise
-from selfmodel_client.inventory.survey import run_survey
+from selfmodel_client.inventory import gap_commands, queries
+from selfmodel_client.inventory.survey import run_survey, summarise
 from selfmodel_client.outcomes import recording
-from selfmodel_client.prompts.fetching import domain_names, fetch_block
+from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.text import one_line
-from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 from selfmodel_client.transport.delivery import Delivery, Receipt
-from selfmodel_client.transport.errors import ServerError, Unreachable
 
 INSTRUCTIONS = (
     "Selfmodel knows what you can run on this host and how reliable you are at each kind of work. When you start, call "
@@ -49,7 +47,7 @@ def survey(request: Request, tools: list[str] | None = None) -> str:
     """Survey this host's skills, nodes and binaries, and say what changed. Give the names of all your tools."""
     with _call(request) as (connection, lines):
         result = run_survey(connection, Path.cwd(), tools=tools)
-        _tolerate_only_absence(connection, result.problem, "The survey is saved on this host only.")
+        _raise_unless_unreachable(connection, result.problem, "The survey is saved on this host only.")
         lines.insert(0, summarise(result))
     return "\n".join(lines)
 
@@ -57,14 +55,14 @@ def survey(request: Request, tools: list[str] | None = None) -> str:
 def check(request: Request, needs: list[str]) -> str:
     """Can you use all of these here? A need is a program's name, or skill:NAME, tool:NAME or node:NAME."""
     with _call(request) as (connection, lines):
-        lines.insert(0, str(checking.check(connection, needs)))
+        lines.insert(0, str(queries.check(connection, needs)))
     return "\n".join(lines)
 
 
 def search(request: Request, query: str = "") -> str:
     """Find the skills, tools, nodes and binaries whose name or description holds every word. Empty lists them all."""
     with _call(request) as (connection, lines):
-        lines[:0] = searching.search(connection, query) or ["Nothing matches."]
+        lines[:0] = queries.search(connection, query) or ["Nothing matches."]
     return "\n".join(lines)
 
 
@@ -129,7 +127,7 @@ def get_context(request: Request, focus: str = "") -> str:
         block = fetch_block(connection, brief=True, focus=focus)
         if block.text is None:
             raise ToolError(block.explanation())
-        _tolerate_only_absence(connection, block.problem, "This is the last known block.")
+        _raise_unless_unreachable(connection, block.problem, "This is the last known block.")
         lines.insert(
             0, block.text or f"No weak domains{', no lessons for that focus' * bool(focus)} and no known gaps."
         )
@@ -157,11 +155,11 @@ def _settings(request: Request) -> Settings:
     meta: dict[str, Any] = dict(request.request_context.meta or {})
     if "x-codex-turn-metadata" in meta and (session := meta.get("sessionId") or meta.get("threadId")):
         return Settings(session=str(session), program="codex")  # One Codex process may hold several sessions.
-    program, session = sessions.of_server()
+    program, session = sessions.session_of_mcp_server()
     return Settings(session=session or OWN_SESSION, program=program)
 
 
-def _tolerate_only_absence(connection: Connection, problem: ServerError | None, consequence: str) -> None:
+def _raise_unless_unreachable(connection: Connection, problem: ServerError | None, consequence: str) -> None:
     if isinstance(problem, Unreachable):
         connection.warn(f"{problem} {consequence}")
     elif problem:

@@ -5,11 +5,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import openclaw_default_workspace, openclaw_home, openclaw_settings
+from selfmodel_client.agent_folders import openclaw_default_workspace, openclaw_home, openclaw_settings
 from selfmodel_client.integrations import agents_file, edits
-from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
-from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
 from selfmodel_client.outcomes.turns import Command
+from selfmodel_client.shell import client_command
 
 CONSENT = "A gateway that is running loads the plugin when it restarts: `openclaw gateway restart`."
 _PLUGIN = "selfmodel"
@@ -23,7 +23,7 @@ def folder_for(user: bool) -> Path:
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     plugin = folder_for(for_user)
 
-    def change(settings: Table) -> None:
+    def change(settings: SettingsEditor) -> None:
         settings.set_listed(("plugins", "load", "paths"), [str(plugin)] if wanted else [], str(plugin).__eq__)
         if settings.get("plugins", "allow") not in (None, [], [_PLUGIN]):  # Without a list, every plugin is allowed.
             settings.set_listed(("plugins", "allow"), [_PLUGIN] if wanted else [], _PLUGIN.__eq__)
@@ -35,7 +35,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
     chosen = lookup(edits.read_json(openclaw_settings()), "agents", "defaults", "workspace")
     workspace = Path(chosen or openclaw_default_workspace()).expanduser() if for_user else Path.cwd()
-    launcher = json.dumps(shlex.split(command_line()))
+    launcher = json.dumps(shlex.split(client_command()))
     return [
         edits.skill_file(openclaw_home() / "skills", wanted=wanted),
         # A skill in the workspace makes OpenClaw take its first run for done, and skip or delete BOOTSTRAP.md.
@@ -47,11 +47,11 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
             for name in ("index.js", "package.json", "openclaw.plugin.json")
         ),
         edits.json_file(openclaw_settings(), change, strict=False),
-        _without_guide(workspace / "AGENTS.md"),
+        _without_old_sections(workspace / "AGENTS.md"),
     ]
 
 
-def _without_guide(path: Path) -> Edit:
+def _without_old_sections(path: Path) -> Edit:
     """Release 1 had the agent keep the block in this file, where it would now go stale beside the fresh one."""
     before = agents_file.read_or_empty(path)
     after = agents_file.without_section(before, agents_file.GUIDE)
@@ -70,7 +70,7 @@ def obstacle(*, for_user: bool) -> str:
     policy = {lookup(settings, "tools", "exec", name) for name in ("mode", "security")} - {None, "full"}
     if policy or lookup(settings, "tools", "exec", "ask") == "always":
         commands = ", ".join(edits.HARMLESS_COMMANDS)
-        return f"tools.exec in {path} restricts commands: allow `{command_line()}` with {commands}."
+        return f"tools.exec in {path} restricts commands: allow `{client_command()}` with {commands}."
     return ""
 
 

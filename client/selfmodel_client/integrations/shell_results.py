@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.capabilities import NOT_FOUND
-from selfmodel_client.gaps.reports import automatic_gap_report, queue_gap
 from selfmodel_client.integrations.installing import integration
-from selfmodel_client.inventory import watchlist
+from selfmodel_client.inventory import last_survey
+from selfmodel_client.inventory.gap_reports import automatic_gap_report, queue_gap
 from selfmodel_client.outcomes import turns
 from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.settings import digest
@@ -50,7 +50,7 @@ def _log_missing_programs(connection: Connection, command: Command) -> str:
         # A hook that is installed for both the user and the project hears of one failure twice.
         report_id = f"hook-{digest(settings.host, settings.session, command.id, name)}"
         queue_gap(settings, automatic_gap_report(settings, f"binary:{name}", NOT_FOUND, id=report_id))
-    watchlist.remember(settings, asked=names)  # So that a survey closes the gap once it is installed.
+    last_survey.watch_binaries(settings, asked=names)  # So that a survey closes the gap once it is installed.
     if problem := outbox.Flush(connection).run().problem:
         connection.warn(f"{problem} The gap is queued.")
     return f"Selfmodel logged a capability gap: the shell on this host cannot find {', '.join(names)}."

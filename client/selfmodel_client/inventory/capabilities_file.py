@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from selfmodel_client.capabilities import Item
-from selfmodel_client.gaps.known_gaps import KnownGap
+from selfmodel_client.inventory.gap_reports import OpenGap
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.markdown import cell, line_start
 from selfmodel_client.shared.text import one_line, shorten
@@ -26,7 +26,7 @@ def is_too_long(survey: LastSurvey) -> bool:
     return any(len(items) > _MOST_LISTED for items in survey["sections"].values())
 
 
-def render(settings: Settings, survey: LastSurvey, gaps: Iterable[KnownGap]) -> str:
+def render(settings: Settings, survey: LastSurvey, gaps: Iterable[OpenGap]) -> str:
     lines = [
         f"# Capabilities of {one_line(settings.host)}",
         "",

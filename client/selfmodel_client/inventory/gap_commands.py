@@ -1,10 +1,9 @@
 """Logging and resolving gaps."""
 
 from selfmodel_client.capabilities import binaries_among
-from selfmodel_client.gaps import gap_file, known_gaps
-from selfmodel_client.gaps.reports import gap_report
-from selfmodel_client.inventory import last_survey
-from selfmodel_client.inventory.probing import Patience
+from selfmodel_client.inventory import gap_file, gap_reports, last_survey
+from selfmodel_client.inventory.gap_reports import gap_report
+from selfmodel_client.inventory.probing import AskAgent
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.masking import safe_line
 from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name
@@ -18,7 +17,7 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
     what = checked_name(safe_line(what, NAME_LENGTH, settings.key), "gap's WHAT")
     why = checked_name(safe_line(why, TEXT_LENGTH, settings.key), "gap's WHY", TEXT_LENGTH)
     what = last_survey.listed_name(last_survey.load(settings), what)
-    _look_first(connection, what)
+    _survey_if_unseen(connection, what)
     try:
         queued = gap_file.append(connection, what, why)
     except OSError as error:
@@ -34,12 +33,12 @@ def resolve_gap(connection: Connection, what: str) -> bool:
     outbox.Flush(connection).run()  # The gap itself may still be waiting.
     body = {"host": connection.settings.host, "what": what}
     resolved = connection.post("inventory/gaps/resolve", body, expect="resolved")["resolved"]
-    known_gaps.close(connection.settings, [what])
+    gap_reports.close_open_gaps(connection.settings, [what])
     return bool(resolved)
 
 
-def _look_first(connection: Connection, what: str) -> None:
+def _survey_if_unseen(connection: Connection, what: str) -> None:
     """A later survey can only show a repair if one has looked at the binary as it is now."""
     last = last_survey.load(connection.settings)
     if last and (unseen := [name for name in binaries_among([what]) if name not in last["paths"]]):
-        survey_again(connection, Patience.NONE, asked=unseen)
+        survey_again(connection, AskAgent.NEVER, asked=unseen)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from selfmodel_client.inventory.probes import skill_folders
 from selfmodel_client.settings import Settings, digest
-from selfmodel_client.storage import forget_old_states, read_state, write_state
+from selfmodel_client.storage import forget_old_states, locked, read_state, write_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 
 LIFETIME = 24 * 3600
+MOST_ASKED = 500
 
 
 def load(settings: Settings) -> LastSurvey | None:
@@ -54,14 +56,14 @@ def save(settings: Settings, survey: LastSurvey) -> None:
     forget_old_states(_path(settings, "").parent)
 
 
-def own(settings: Settings, last: LastSurvey | None) -> LastSurvey | None:
+def if_own_session(settings: Settings, last: LastSurvey | None) -> LastSurvey | None:
     """The survey, if it is this session's."""
     return last if last and settings.session and last["session"] == settings.session else None
 
 
 def place_of(settings: Settings, last: LastSurvey | None, current: Path) -> tuple[Path, str]:
     """The folder and the program. An agent keeps the skills of the folder it started in, wherever it wanders."""
-    last = own(settings, last)
+    last = if_own_session(settings, last)
     return (Path(last["folder"]), settings.program or last["program"]) if last else (current, settings.program)
 
 
@@ -69,10 +71,10 @@ def is_outdated(settings: Settings, last: LastSurvey, current: Path) -> bool:
     folder, program = place_of(settings, last, current)
     if abs(time.time() - last["at"]) > LIFETIME or program != last["program"]:
         return True
-    if settings.session and not own(settings, last):
+    if settings.session and not if_own_session(settings, last):
         return True
     found = skill_folders.find(folder, last["skill_dirs"], program)
-    return skill_folders.stamp(found, skill_folders.settings_files(folder, program)) != last["skills_stamp"]
+    return skill_folders.fingerprint(found, skill_folders.settings_files(folder, program)) != last["skills_stamp"]
 
 
 def covers(last: LastSurvey, need: str) -> bool:
@@ -96,3 +98,20 @@ def listed_name(last: LastSurvey | None, need: str) -> str:
 
 def _path(settings: Settings, session: str) -> Path:
     return settings.host_dir / "surveys" / f"{digest(session) if session else 'latest'}.json"
+
+
+def watch_binaries(
+    settings: Settings, *, added: Iterable[str] = (), asked: Iterable[str] = (), shared: Iterable[str] = ()
+) -> dict[str, list[str]]:
+    """The `added` may be run for their version. The rest are only looked up."""
+    path = settings.directory / "watchlist" / "binaries.json"
+    with locked(path):
+        before = read_state(path)
+        after = {
+            "added": list(dict.fromkeys([*before.get("added", []), *added])),
+            "asked": list(dict.fromkeys([*before.get("asked", []), *asked]))[-MOST_ASKED:],
+            "shared": list(dict.fromkeys([*before.get("shared", []), *shared]))[-MOST_ASKED:],
+        }
+        if after != before:
+            write_state(path, after)
+    return after

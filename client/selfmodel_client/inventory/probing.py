@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selfmodel_client.capabilities import Item, Sections
-from selfmodel_client.inventory import skill_survey
-from selfmodel_client.inventory.probes import binaries, nodes, skill_folders, skills
-from selfmodel_client.inventory.probes.asking import NoAnswer
-from selfmodel_client.inventory.probes.skill_lists import LISTERS, SkillList
+from selfmodel_client.inventory.probes import agent_lists, binaries, skill_folders, skill_survey, skills
+from selfmodel_client.inventory.probes.agent_lists import LISTERS, NoAnswer, SkillList
 from selfmodel_client.settings import Settings, digest
 from selfmodel_client.transport.connection import Connection
 
@@ -23,12 +21,12 @@ if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
 
 
-class Patience(Enum):
+class AskAgent(Enum):
     """How far a survey goes in asking agent programs, which take seconds to answer."""
 
-    NONE = auto()  # A prompt is waiting.
-    SOME = auto()  # A recent answer is not asked for again.
-    FULL = auto()
+    NEVER = auto()  # A prompt is waiting.
+    IF_DUE = auto()  # A recent answer is not asked for again.
+    ALWAYS = auto()
 
 
 def probe(
@@ -36,21 +34,23 @@ def probe(
     place: tuple[Path, str],
     skill_dirs: list[str],
     watched: dict[str, list[str]],
-    patience: Patience,
+    ask_agent: AskAgent,
 ) -> tuple[LastSurvey, list[str]]:
     """The survey, and the clashes among its skills' names."""
     settings, (folder, program) = connection.settings, place
     found = skill_folders.find(folder, skill_dirs, program)
     settings_files = skill_folders.settings_files(folder, program)
-    stamp = skill_folders.stamp(found, settings_files)  # Before reading, so that an edit in between shows next time.
+    stamp = skill_folders.fingerprint(
+        found, settings_files
+    )  # Before reading, so that an edit in between shows next time.
     skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
     has_nodes = bool(shutil.which("openclaw"))
-    questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or patience is Patience.FULL) else {}
-    if has_nodes and (nodes.is_due(settings) or patience is Patience.FULL):
-        questions["nodes"] = lambda: nodes.probe(settings, folder)
+    questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or ask_agent is AskAgent.ALWAYS) else {}
+    if has_nodes and (agent_lists.nodes_are_due(settings) or ask_agent is AskAgent.ALWAYS):
+        questions["nodes"] = lambda: agent_lists.list_nodes(settings, folder)
 
     with ThreadPoolExecutor() as pool:
-        asked = {} if patience is Patience.NONE else {name: pool.submit(ask) for name, ask in questions.items()}
+        asked = {} if ask_agent is AskAgent.NEVER else {name: pool.submit(ask) for name, ask in questions.items()}
         installed = [skills.read_skill(each, program) for each in found]
         required = skills.required_binaries(installed)
         paths = binaries.locate_all(
@@ -84,7 +84,7 @@ def probe(
         "skills_stamp": stamp,
         "sections": sections,
         "paths": paths,
-        "looked_for": binaries.settled(paths, program),
+        "looked_for": binaries.conclusive_names(paths, program),
         "partial": [section for section, is_so in incomplete.items() if is_so],
         "aliases": seen.aliases,
         "tools_named_in": [program, str(folder)],

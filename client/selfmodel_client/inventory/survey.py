@@ -7,30 +7,41 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from selfmodel_client.capabilities import Changes, binaries_among, by_key, compare, distinct, make_item
-from selfmodel_client.gaps import gap_file, known_gaps
-from selfmodel_client.gaps.known_gaps import KnownGap
-from selfmodel_client.inventory import capabilities_file, last_survey, watchlist
+from selfmodel_client.capabilities import (
+    SECTIONS,
+    Changes,
+    Item,
+    binaries_among,
+    by_key,
+    compare,
+    distinct,
+    make_item,
+    need_key,
+)
+from selfmodel_client.inventory import capabilities_file, gap_file, gap_reports, last_survey
+from selfmodel_client.inventory.capabilities_file import SEARCH_HINT
+from selfmodel_client.inventory.gap_reports import OpenGap
 from selfmodel_client.inventory.probes import binaries
-from selfmodel_client.inventory.probing import Patience, probe
+from selfmodel_client.inventory.probing import AskAgent, probe
 from selfmodel_client.settings import CAPABILITIES_FILE, Settings
+from selfmodel_client.shared.text import one_line, shorten
 from selfmodel_client.storage import write_file
 from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import ReadOnly, Refused, ServerError
+from selfmodel_client.transport.connection import Connection, ReadOnly, Refused, ServerError
 
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
+MOST_NAMED = 30
 
 
 @dataclass(frozen=True)
-class Surveyed:
+class SurveyResult:
     survey: LastSurvey
     changes: Changes
     first_listed: list[str]  # Not in the last survey, which may only have failed to look.
     clashes: list[str]
-    new_gaps: list[KnownGap]
+    new_gaps: list[OpenGap]
     unread_sections: list[str]
     problem: ServerError | None
 
@@ -43,39 +54,39 @@ def run_survey(
     skill_dirs: Sequence[str] | None = None,
     added: Sequence[str] = (),
     asked: Sequence[str] = (),
-    patience: Patience = Patience.FULL,
-) -> Surveyed:
+    ask_agent: AskAgent = AskAgent.ALWAYS,
+) -> SurveyResult:
     """Tools and skill folders that are not given stay as they last were."""
     settings = connection.settings
     last = last_survey.load(settings)
     named_dirs = _checked_folders(skill_dirs) if skill_dirs else last["skill_dirs"] if last else []
-    watched = watchlist.remember(
+    watched = last_survey.watch_binaries(
         settings,
         added=[checked_name(name, "binary's name") for name in added],
         asked=[*asked, *binaries_among(gap_file.subjects(settings))],
     )
     started_in, program = last_survey.place_of(settings, last, folder)
-    survey, clashes = probe(connection, (started_in if program else folder, program), named_dirs, watched, patience)
+    survey, clashes = probe(connection, (started_in if program else folder, program), named_dirs, watched, ask_agent)
     unread = [] if "nodes" in survey["sections"] else ["nodes"]
-    _settle_tools(settings, survey, last, tools)
+    _carry_over_tools(settings, survey, last, tools)
     changes, problem = _publish(connection, survey, last)
-    open_gaps = known_gaps.load(settings)
+    open_gaps = gap_reports.load_open_gaps(settings)
     survey["gaps"] = list(open_gaps)
     last_survey.save(settings, survey)
     new_gaps = [gap for key, gap in open_gaps.items() if last is None or key not in last["gaps"]]
     listed = compare(last["sections"], survey["sections"])["added"] if last else []
     first_listed = sorted({*listed} - {*changes["added"]})
-    return Surveyed(survey, changes, first_listed, clashes, new_gaps, unread, problem)
+    return SurveyResult(survey, changes, first_listed, clashes, new_gaps, unread, problem)
 
 
 def survey_again(
-    connection: Connection, patience: Patience, *, folder: Path | None = None, asked: Sequence[str] = ()
-) -> Surveyed | None:
+    connection: Connection, ask_agent: AskAgent, *, folder: Path | None = None, asked: Sequence[str] = ()
+) -> SurveyResult | None:
     """Survey as a step of another command. A failure is only a warning."""
     settings = connection.settings
     try:
         folder, _ = last_survey.place_of(settings, last_survey.load(settings), folder or Path.cwd())
-        return run_survey(connection, folder, asked=asked, patience=patience)
+        return run_survey(connection, folder, asked=asked, ask_agent=ask_agent)
     except OSError as error:
         connection.warn(f"Cannot survey: {error}")
         return None
@@ -88,12 +99,14 @@ def _checked_folders(names: Sequence[str]) -> list[str]:
     return list(map(str, folders))
 
 
-def _settle_tools(settings: Settings, survey: LastSurvey, last: LastSurvey | None, tools: Sequence[str] | None) -> None:
+def _carry_over_tools(
+    settings: Settings, survey: LastSurvey, last: LastSurvey | None, tools: Sequence[str] | None
+) -> None:
     """Only the agent can name its tools. A new session in the same place has those of the last, and perhaps more."""
     if tools is not None:
         survey["sections"]["tools"] = distinct(make_item(name) for name in tools)
         return
-    is_new = bool(settings.session) and not last_survey.own(settings, last)
+    is_new = bool(settings.session) and not last_survey.if_own_session(settings, last)
     if is_new or (last and last["owed"] and "tools" in last["partial"]):
         survey["partial"].append("tools")
     if last is None:
@@ -113,7 +126,7 @@ def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None
     # Tools that were named while the server was unreachable have yet to reach it.
     sent = {*survey["sections"], *(before if last and last["owed"] else ())}
     survey["sections"] = before | survey["sections"]
-    changes, problem = _seen_to_change(last, survey), None
+    changes, problem = _local_changes(last, survey), None
     try:
         changes = _send(connection, survey, sent)
     except ServerError as error:
@@ -121,11 +134,11 @@ def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None
         survey["rejected"] = isinstance(error, ReadOnly | Refused)
         survey["owed"] = not survey["rejected"]
     survey["partial"] += [each for each in (last["partial"] if last else ()) if each not in {*sent, *survey["partial"]}]
-    known_gaps.close(settings, _renewed(last, survey))
+    gap_reports.close_open_gaps(settings, _repaired(last, survey))
     gap_file.queue_new_lines(connection)
-    text = None if problem else _catch_up(connection, survey)
+    text = None if problem else _fetch_from_server(connection, survey)
     if text is None or capabilities_file.is_too_long(survey):
-        text = capabilities_file.render(settings, survey, known_gaps.load(settings).values())
+        text = capabilities_file.render(settings, survey, gap_reports.load_open_gaps(settings).values())
     write_file(settings.directory / CAPABILITIES_FILE, text)
     return changes, problem
 
@@ -135,22 +148,22 @@ def _send(connection: Connection, survey: LastSurvey, sections: set[str]) -> Cha
         coverage = {"lookedFor": survey["looked_for"], "partial": survey["partial"], "workspace": survey["workspace"]}
         lists = {section: survey["sections"][section] for section in sections}
         return connection.post(
-            "inventory/snapshots", {**connection.settings.asker, **coverage, **lists}, expect="added"
+            "inventory/snapshots", {**connection.settings.host_and_session, **coverage, **lists}, expect="added"
         )
 
     receipt = post()
     # Names from other hosts are only ever looked up, and only on PATH.
     wanted = binaries_among(f"binary:{name}" for name in receipt["lookFor"] if Path(name).name == name)
     if paths := binaries.locate_all(name for name in wanted if name not in survey["paths"]):
-        watchlist.remember(connection.settings, shared=paths)
+        last_survey.watch_binaries(connection.settings, shared=paths)
         survey["paths"] |= paths
-        survey["looked_for"] = binaries.settled(survey["paths"], survey["program"])
+        survey["looked_for"] = binaries.conclusive_names(survey["paths"], survey["program"])
         survey["sections"]["binaries"] = distinct([*survey["sections"]["binaries"], *binaries.probe(paths, trusted=())])
         post()
     return cast(Changes, receipt)
 
 
-def _seen_to_change(last: LastSurvey | None, survey: LastSurvey) -> Changes:
+def _local_changes(last: LastSurvey | None, survey: LastSurvey) -> Changes:
     changes = compare(last["sections"] if last else {}, survey["sections"])
     if last:
         changes["added"] = [label for label in changes["added"] if last_survey.covers(last, label)]
@@ -158,7 +171,7 @@ def _seen_to_change(last: LastSurvey | None, survey: LastSurvey) -> Changes:
     return changes
 
 
-def _renewed(last: LastSurvey | None, survey: LastSurvey) -> set[str]:
+def _repaired(last: LastSurvey | None, survey: LastSurvey) -> set[str]:
     """What has become available or been replaced, which closes its gap here as it will on the server."""
     if last is None or last["workspace"] != survey["workspace"]:
         return set()
@@ -175,13 +188,13 @@ def _renewed(last: LastSurvey | None, survey: LastSurvey) -> set[str]:
     }
 
 
-def _catch_up(connection: Connection, survey: LastSurvey) -> str | None:
+def _fetch_from_server(connection: Connection, survey: LastSurvey) -> str | None:
     """Fetch the server's tools and gaps for this host, and return its `capabilities.md`."""
     settings = connection.settings
     outbox.Flush(connection).run()
     try:
-        inventory: dict[str, Any] = connection.get("inventory", settings.asker, expect="gaps")
-        text = connection.get_text("inventory.md", settings.asker)
+        inventory: dict[str, Any] = connection.get("inventory", settings.host_and_session, expect="gaps")
+        text = connection.get_text("inventory.md", settings.host_and_session)
     except ServerError:
         return None
     survey["partial"] = inventory["partial"]
@@ -191,5 +204,42 @@ def _catch_up(connection: Connection, survey: LastSurvey) -> str | None:
             for tool in inventory["tools"]
         ]
     if not outbox.queued(settings):
-        known_gaps.replace(settings, inventory["gaps"])
+        gap_reports.replace_open_gaps(settings, inventory["gaps"])
     return text
+
+
+def summarise(result: SurveyResult) -> str:
+    items, changes = by_key(result.survey["sections"]), result.changes
+    labels = {
+        "New": changes["added"],
+        "Listed for the first time": result.first_listed,
+        "Changed": changes["changed"],
+        "Gone": changes["removed"],
+    }
+    parts, counted_only = {}, False
+    for title, all_kinds in labels.items():
+        by_section = {
+            section: [each for each in all_kinds if each.startswith(f"{kind}:")] for section, kind in SECTIONS.items()
+        }
+        few = sorted(label for each in by_section.values() if len(each) <= MOST_NAMED for label in each)
+        many = [f"{len(each):,} {section}" for section, each in by_section.items() if len(each) > MOST_NAMED]
+        parts[title] = [*(_described(label, items.get(need_key(label))) for label in few), *many]
+        counted_only |= bool(many)
+    parts["Skills that share a name"] = _first_few(result.clashes)
+    parts["New gaps"] = _first_few([f"{gap['what']} ({shorten(gap['why'], 120)})" for gap in result.new_gaps])
+    parts["Already current"] = [each for each in changes["unchangedSections"] if each not in result.unread_sections]
+    lines = [one_line(f"{title}: {', '.join(entries)}") for title, entries in parts.items() if entries]
+    return "\n".join([*lines, SEARCH_HINT] if counted_only else lines)
+
+
+def _first_few(entries: list[str]) -> list[str]:
+    rest = len(entries) - MOST_NAMED
+    return [*entries[:MOST_NAMED], f"and {rest:,} more"] if rest > 0 else entries
+
+
+def _described(label: str, item: Item | None) -> str:
+    if item is None:
+        return label
+    if not item["available"]:
+        return f"{label} (unavailable: {shorten(item.get('detail', ''), 120)})"
+    return f"{label} {item.get('version', '')}".rstrip()

@@ -15,7 +15,7 @@ from selfmodel_client.shell import missing_programs
 
 PATTERN_LENGTH = 200
 
-_TELLING = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
+_ERROR_WORDS = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
 # Lines that only count, or pass on another program's failure, teach nothing.
 _SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -62,9 +62,9 @@ def _absent_program(error: BaseException) -> str:
 def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: str) -> Failure:
     stdout, stderr = mask_output(stdout, *secrets), mask_output(stderr, *secrets)
     lines = [line for line in f"{stdout}\n{stderr}".splitlines() if not _SUMMARY.search(line)]
-    telling = [line for line in lines if _TELLING.search(line)] or lines or [""]
+    error_lines = [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""]
     ending = f"was ended by signal {-status}" if status < 0 else f"exited {status}"
-    return Failure(_pattern(f"{program} {ending}", telling[-1]), f"{stdout}\n{stderr}".strip())
+    return Failure(_pattern(f"{program} {ending}", error_lines[-1]), f"{stdout}\n{stderr}".strip())
 
 
 def _pattern(subject: str, message: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from selfmodel_client.gaps import known_gaps
+from selfmodel_client.inventory import gap_reports
 from selfmodel_client.masking import mask, safe_line
 from selfmodel_client.shared.secret_shapes import mask_label
 from selfmodel_client.shared.text import fold, one_line, shorten
@@ -85,11 +85,11 @@ def record_outcome(
         "occurredAt": datetime.now(UTC).isoformat(),
         "domain": checked_domain(domain),
         "success": success,
-        **settings.asker,
+        **settings.host_and_session,
         **{field: text for field, text in optional.items() if text},
         **(belongs_to or {}),
         **({"voided": True} if voided else {}),
     }
     if optional["missing"] and not voided:
-        known_gaps.add(settings, optional["missing"], "an outcome named it as missing")
+        gap_reports.add_open_gap(settings, optional["missing"], "an outcome named it as missing")
     return deliver(connection, "outcome", report)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from selfmodel_client.outcomes import failures
 from selfmodel_client.outcomes.recording import checked_domain, record_outcome
 from selfmodel_client.settings import Settings, digest
-from selfmodel_client.shell import NOT_FOUND_STATUS, Step, complains, steps_of
+from selfmodel_client.shell import NOT_FOUND_STATUS, Step, ends_with_shell_error, steps_of
 from selfmodel_client.storage import forget_old_states, locked, read_state, write_state
 from selfmodel_client.text import TEXT_LENGTH, read_text, shorten_middle
 from selfmodel_client.transport.connection import Connection
 
 FILE_NAME = ".selfmodel.toml"
 _STOPPED = (130, 137, 143)  # By Ctrl-C or a time limit, which says nothing about the work.
-_WAYS_OUT = {"exit", "return", "exec"}
+_EXITS = {"exit", "return", "exec"}
 _STOP_AT_ERRORS = re.compile(r"set .*(?:-[a-z]*e|errexit)")
 _PREPARATIONS = {"cd", "pushd", "export", "unset", "set", "source", "."}
 
@@ -59,7 +59,7 @@ def note_command(settings: Settings, rules: dict[str, list[str]], command: Comma
             steps = [Step(command.line.split(), ";")]  # A pattern may spell out a whole line.
         if matching := [step for step in steps if _matches(step, patterns)]:
             results[domain] = {"id": command.id, "turn": turn, "model": model}
-            if _speaks_for(matching, steps, command):
+            if _status_belongs_to(matching, steps, command):
                 results[domain] |= _result(settings, matching[-1], command)
     if results:
         with locked(_folder(settings) / "all"):
@@ -90,21 +90,21 @@ def _matches(step: Step, patterns: list[str]) -> bool:
     return any(fnmatchcase(" ".join(step.words), pattern) for pattern in patterns)
 
 
-def _speaks_for(matching: list[Step], steps: list[Step], command: Command) -> bool:
+def _status_belongs_to(matching: list[Step], steps: list[Step], command: Command) -> bool:
     """Whether the line's exit status is that of the last matching step. After `pytest | tail` it is not."""
     at = max(index for index, step in enumerate(steps) if step is matching[-1])
     start = max((index + 1 for index, step in enumerate(steps[:at]) if step.then in (";", "&")), default=0)
     before, operators = steps[start:at], [step.then for step in steps[at:]]
     if command.status is None or command.status in _STOPPED or any(step.then == "||" for step in before):
         return False
-    if any(step.words[0] in _WAYS_OUT for step in steps[:at]):
+    if any(step.words[0] in _EXITS for step in steps[:at]):
         return False
     if command.status == 0:
         return operators[-1] == ";" and operators[0] != "|" and set(operators[:-1]) <= {"&&", "|"}
     stops_at_errors = any(_STOP_AT_ERRORS.match(" ".join(step.words)) for step in steps[:at])
     could_end_it = steps[:at] if stops_at_errors else [step for step in before if step.then == "&&"]
     others = [step for step in could_end_it if step not in matching]
-    if command.status != NOT_FOUND_STATUS and complains(command.output):
+    if command.status != NOT_FOUND_STATUS and ends_with_shell_error(command.output):
         return False
     return operators == [";"] and all(step.words[0] in _PREPARATIONS for step in others)
 

@@ -15,17 +15,6 @@ from urllib.parse import urlencode, urlsplit
 
 from selfmodel_client import __version__
 from selfmodel_client.settings import Settings
-from selfmodel_client.transport.errors import (
-    BadCertificate,
-    BadKey,
-    Crashed,
-    Misconfigured,
-    NotFound,
-    ReadOnly,
-    Refused,
-    ServerError,
-    Unreachable,
-)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +24,43 @@ if TYPE_CHECKING:
     from selfmodel_client.transport.proxies import Proxy
 
 TIME_LIMIT = 3.0
-REST_AFTER_TIMEOUT = 10.0
+PAUSE_AFTER_TIMEOUT = 10.0
+
+
+class ServerError(Exception):
+    """Its text is a one-line explanation."""
+
+
+class Unreachable(ServerError):
+    """No answer for now. Try later."""
+
+
+class Crashed(Unreachable):
+    """The server failed on this request. Others may still work."""
+
+
+class Misconfigured(ServerError):
+    """The URL or key is wrong. A person has to fix it."""
+
+
+class NotFound(Misconfigured):
+    """The server knows no such host or gap, unless it is the URL that is wrong."""
+
+
+class BadKey(Misconfigured):
+    """The key is absent, or the server does not know it."""
+
+
+class BadCertificate(Misconfigured):
+    """The server's certificate fails its check."""
+
+
+class ReadOnly(Misconfigured):
+    """The key is good, but may not write."""
+
+
+class Refused(ServerError):
+    """The server will never take this request."""
 
 
 def warn_on_stderr(message: str) -> None:
@@ -51,7 +76,7 @@ class Connection:
         self.warn = warn
         self.server_time = ""  # The Date header of the last reply.
         self.time_limit = TIME_LIMIT
-        self._resting_until = 0.0
+        self._paused_until = 0.0
 
     def post(self, route: str, body: Mapping[str, object], *, expect: str) -> dict[str, Any]:
         return self._parse(self._request("POST", route, json.dumps(body).encode()), expect)
@@ -70,9 +95,9 @@ class Connection:
         """Needs no key."""
         return str(self._parse(self._request("GET", "health"), "version")["version"])
 
-    def wake(self) -> None:
+    def end_pause(self) -> None:
         """Try the server again now, even if it has just timed out."""
-        self._resting_until = 0.0
+        self._paused_until = 0.0
 
     def proxy(self) -> Proxy | None:
         variables = ("all_proxy", f"{self.settings.url.partition(':')[0].lower()}_proxy")
@@ -105,14 +130,14 @@ class Connection:
 
     def _request(self, method: str, route: str, body: bytes | None = None, kind: str = "application/json") -> bytes:
         # A server that hangs costs one time limit, not one for each request of a command.
-        if time.monotonic() < self._resting_until:
+        if time.monotonic() < self._paused_until:
             raise self._timed_out()
         self.check_url()
         url, headers = self.settings.url, {} if route == "health" else self._authorization()
         try:
             status, content = self._exchange(method, route, body, headers | {"Content-Type": kind})
         except TimeoutError:
-            self._resting_until = time.monotonic() + REST_AFTER_TIMEOUT
+            self._paused_until = time.monotonic() + PAUSE_AFTER_TIMEOUT
             raise self._timed_out() from None
         except ssl.SSLCertVerificationError as error:
             advice = "check SELFMODEL_URL, or set SSL_CERT_FILE to the certificate of its authority"
@@ -121,7 +146,9 @@ class Connection:
             raise Misconfigured(f"Cannot use {url} ({error}): check SELFMODEL_URL.") from None
         except (OSError, http.client.HTTPException) as error:
             reason = getattr(error, "strerror", None) or (error if isinstance(error, OSError) else type(error).__name__)
-            raise Unreachable(f"Cannot reach {self._way()} ({reason}): check the server and SELFMODEL_URL.") from None
+            raise Unreachable(
+                f"Cannot reach {self._destination()} ({reason}): check the server and SELFMODEL_URL."
+            ) from None
         if status != 200:
             raise self._failure(status, _json_object(content))
         return content
@@ -172,13 +199,15 @@ class Connection:
         # A sign-in page also answers 200, and must not pass for a receipt.
         reply = _json_object(content)
         if expect not in reply:
-            raise self._stranger(200)
+            raise self._not_selfmodel(200)
         return reply
 
     def _failure(self, status: int, reply: dict[str, Any]) -> ServerError:
         url, message = self.settings.url, str(reply.get("message", f"HTTP {status}"))
         if status >= 500 or status in (408, 429):
-            return (Crashed if status == 500 else Unreachable)(f"{self._way()} is not available (HTTP {status}).")
+            return (Crashed if status == 500 else Unreachable)(
+                f"{self._destination()} is not available (HTTP {status})."
+            )
         if status == 401:
             return BadKey(f"{url} does not accept this key: check SELFMODEL_KEY.")
         if status == 413 or reply.get("error") in ("InvalidRequest", "Conflict"):
@@ -188,15 +217,17 @@ class Connection:
             return ReadOnly("SELFMODEL_KEY is read-only, and this needs a key that may write.")
         if reply.get("error") == "NotFound":
             return NotFound(f"{url} answered: {message}")
-        return self._stranger(status)
+        return self._not_selfmodel(status)
 
-    def _stranger(self, status: int) -> Misconfigured:
-        return Misconfigured(f"{self._way()} does not answer as Selfmodel (HTTP {status}): check SELFMODEL_URL.")
+    def _not_selfmodel(self, status: int) -> Misconfigured:
+        return Misconfigured(
+            f"{self._destination()} does not answer as Selfmodel (HTTP {status}): check SELFMODEL_URL."
+        )
 
     def _timed_out(self) -> Unreachable:
-        return Unreachable(f"{self._way()} did not answer within {self.time_limit:g} seconds.")
+        return Unreachable(f"{self._destination()} did not answer within {self.time_limit:g} seconds.")
 
-    def _way(self) -> str:
+    def _destination(self) -> str:
         proxy = self.proxy()
         return f"{self.settings.url} through {proxy.label}" if proxy else self.settings.url
 

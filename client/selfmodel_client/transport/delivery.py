@@ -5,8 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import Misconfigured, ServerError
+from selfmodel_client.transport.connection import Connection, Misconfigured, ServerError
 
 Report = dict[str, object]
 

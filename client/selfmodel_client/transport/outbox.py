@@ -12,8 +12,7 @@ from pathlib import Path
 
 from selfmodel_client.settings import Settings
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import Crashed, Refused, ServerError
+from selfmodel_client.transport.connection import Connection, Crashed, Refused, ServerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     Kind = Literal["outcome", "gap"]
 
 BATCH_SIZE = 100
-PASSING_BUDGET = 2.0  # Seconds that a command with other work to do spends on a backlog.
+BACKLOG_SECONDS = 2.0  # Seconds that a command with other work to do spends on a backlog.
 CRASHES_TOLERATED = 10
 _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
 
@@ -38,7 +37,7 @@ def queued(settings: Settings) -> list[Path]:
     return _reports_in(settings.server_dir / "queue")
 
 
-def set_aside(settings: Settings) -> list[Path]:
+def refused_reports(settings: Settings) -> list[Path]:
     return _reports_in(settings.server_dir / "refused")
 
 
@@ -67,7 +66,7 @@ class Flush:
         self.problem: ServerError | None = None
         self._crashes = 0
 
-    def run(self, budget: float = PASSING_BUDGET) -> Flush:
+    def run(self, budget: float = BACKLOG_SECONDS) -> Flush:
         deadline = time.monotonic() + budget
         try:
             for batch in _batches(queued(self.connection.settings)):

@@ -69,9 +69,9 @@ def test_while_the_server_is_unreachable_the_last_survey_and_its_gaps_answer(mac
     machine.survey()
     with agent.cut_off():
         machine.selfmodel("gap", "make", "no rules")
-        verdict = Client().can("git", "jq", "make", "ffmpeg")
-        assert verdict.offline
-        assert verdict.missing == {"jq": "open gap: too old", "make": "open gap: no rules", "ffmpeg": "not listed"}
+        answer = Client().can("git", "jq", "make", "ffmpeg")
+        assert answer.offline
+        assert answer.missing == {"jq": "open gap: too old", "make": "open gap: no rules", "ffmpeg": "not listed"}
         assert machine.selfmodel("can", "ffmpeg").status == 1
         assert machine.selfmodel("can", "git").status == 0
     machine.selfmodel("flush")

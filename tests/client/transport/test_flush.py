@@ -44,7 +44,7 @@ def test_each_report_counts_once_after_a_crash_and_with_several_processes_flushi
     assert [process.wait(60) for process in processes] == [0] * 4
     assert [sample["failurePattern"] for sample in agent.samples()] == [f"mistake {number}" for number in range(230)]
     assert agent.gaps() == {"fax": 1}
-    assert outbox.set_aside(Settings()) == []
+    assert outbox.refused_reports(Settings()) == []
 
 
 def test_a_refused_report_is_set_aside_with_its_reason_and_blocks_no_other(machine, agent):
@@ -53,7 +53,7 @@ def test_a_refused_report_is_set_aside_with_its_reason_and_blocks_no_other(machi
         Client().record("media", False, id="job-7")
     queue_failures(agent, 2)
     result = machine.selfmodel("flush")
-    [refused] = outbox.set_aside(Settings())
+    [refused] = outbox.refused_reports(Settings())
     assert (result.status, len(agent.samples())) == (0, 3)
     assert str(refused) in result.err
     assert "media" in refused.read_text()

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from selfmodel_client.gaps.gap_file import queue_new_lines
+from selfmodel_client.inventory.gap_file import queue_new_lines
 from selfmodel_client.settings import Settings
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection

@@ -37,7 +37,7 @@ def locate_all(names: Iterable[str]) -> dict[str, str]:
     return {name: locate(name) for name in names}
 
 
-def settled(paths: dict[str, str], program: str) -> list[str]:
+def conclusive_names(paths: dict[str, str], program: str) -> list[str]:
     """The names for which PATH has the last word. The agent's shell may provide the others itself."""
     names = [name for name, path in paths.items() if path or not is_provided_by_shell(name, program)]
     return [item["name"] for item in distinct(map(make_item, names))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from selfmodel_client import homes
+from selfmodel_client import agent_folders
 from selfmodel_client.settings import PROGRAMS, digest
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ _CLAUDE, _OPENCLAW, _CODEX, _GEMINI = {"claude-code"}, {"openclaw"}, {"codex"}, 
 _SHARED = _OPENCLAW | _CODEX | _GEMINI
 
 
-class Root:
+class SkillFolder:
     """A folder of skills, and the programs that read it."""
 
     def __init__(self, path: Path, readers: set[str], *, named: bool = False, commands: bool = False) -> None:
@@ -28,20 +28,20 @@ class Root:
         self.commands = commands  # Each Markdown file in it is a skill.
 
 
-class Found:
+class FoundSkill:
     """A skill's place: with its file, or with the reason that it has none to read."""
 
-    def __init__(self, place: Path, root: Root, file: Path | None = None, problem: str = "") -> None:
+    def __init__(self, place: Path, root: SkillFolder, file: Path | None = None, problem: str = "") -> None:
         self.place = place
         self.root = root
         self.file = file
         self.problem = problem
 
 
-def find(working_folder: Path, named: Sequence[str], program: str) -> list[Found]:
+def find(working_folder: Path, named: Sequence[str], program: str) -> list[FoundSkill]:
     """In order of precedence, and with the program's own folders first."""
     visited: set[tuple[int, int]] = set()
-    found: list[Found] = []
+    found: list[FoundSkill] = []
     for root in sorted(_roots(working_folder, named), key=lambda root: program not in root.readers):
         found += _commands(root) if root.commands else _walk(root.path, root, 0, visited, program)
     return found
@@ -49,31 +49,32 @@ def find(working_folder: Path, named: Sequence[str], program: str) -> list[Found
 
 def settings_files(working_folder: Path, program: str) -> list[Path]:
     """Those that can turn a skill on or off, the one with the last word last."""
-    projects = homes.up_to_repository_root(working_folder)[::-1]
+    projects = agent_folders.up_to_repository_root(working_folder)[::-1]
     match program:
         case "claude-code":
             local = [
                 folder / ".claude" / name for folder in projects for name in ("settings.json", "settings.local.json")
             ]
-            return [homes.claude_home() / "settings.json", *local]
+            return [agent_folders.claude_home() / "settings.json", *local]
         case "openclaw":
-            return [homes.openclaw_settings()]
+            return [agent_folders.openclaw_settings()]
         case "codex":
-            return [homes.codex_home() / "config.toml", *(folder / ".codex/config.toml" for folder in projects)]
+            return [agent_folders.codex_home() / "config.toml", *(folder / ".codex/config.toml" for folder in projects)]
         case "gemini":
-            own = [homes.gemini_home() / name for name in ("settings.json", "trustedFolders.json")]
+            own = [agent_folders.gemini_home() / name for name in ("settings.json", "trustedFolders.json")]
             return [*own, working_folder / ".gemini/settings.json"]
     return []
 
 
-def stamp(skills: Sequence[Found], settings: Sequence[Path]) -> str:
+def fingerprint(skills: Sequence[FoundSkill], settings: Sequence[Path]) -> str:
     """Differs whenever a skill is added, removed or edited, or the settings are."""
     return digest(
-        *(f"{skill.place}\0{skill.problem}\0{edition(skill.file)}" for skill in skills), *map(edition, settings)
+        *(f"{skill.place}\0{skill.problem}\0{file_signature(skill.file)}" for skill in skills),
+        *map(file_signature, settings),
     )
 
 
-def edition(file: Path | None) -> str:
+def file_signature(file: Path | None) -> str:
     try:
         status = file.stat() if file else None
     except OSError:
@@ -81,34 +82,36 @@ def edition(file: Path | None) -> str:
     return f"{status.st_mtime_ns} {status.st_size} {status.st_mode}" if status else ""
 
 
-def _roots(working_folder: Path, named: Sequence[str]) -> list[Root]:
-    projects = homes.up_to_repository_root(working_folder)
-    claude = [homes.claude_home(), *(folder / ".claude" for folder in projects)]
-    workspace = homes.openclaw_default_workspace()
+def _roots(working_folder: Path, named: Sequence[str]) -> list[SkillFolder]:
+    projects = agent_folders.up_to_repository_root(working_folder)
+    claude = [agent_folders.claude_home(), *(folder / ".claude" for folder in projects)]
+    workspace = agent_folders.openclaw_default_workspace()
     return [
-        *(Root(Path(name), set(PROGRAMS), named=True) for name in named),
-        Root(working_folder / "skills", _OPENCLAW),
-        Root(working_folder / ".agents/skills", _SHARED),
-        *(Root(folder / ".agents/skills", _CODEX) for folder in projects[1:]),
-        *(Root(folder / "skills", _CLAUDE) for folder in claude),
-        *(Root(folder / "commands", _CLAUDE, commands=True) for folder in claude),
-        *(Root(folder / ".codex/skills", _CODEX) for folder in projects),
-        Root(working_folder / ".gemini/skills", _GEMINI),
-        Root(workspace / "skills", _OPENCLAW),
-        Root(workspace / ".agents/skills", _OPENCLAW),
-        Root(Path.home() / ".agents/skills", _SHARED),
-        Root(homes.openclaw_home() / "skills", _OPENCLAW),
-        Root(homes.codex_home() / "skills", _CODEX),
-        Root(homes.gemini_home() / "skills", _GEMINI),
+        *(SkillFolder(Path(name), set(PROGRAMS), named=True) for name in named),
+        SkillFolder(working_folder / "skills", _OPENCLAW),
+        SkillFolder(working_folder / ".agents/skills", _SHARED),
+        *(SkillFolder(folder / ".agents/skills", _CODEX) for folder in projects[1:]),
+        *(SkillFolder(folder / "skills", _CLAUDE) for folder in claude),
+        *(SkillFolder(folder / "commands", _CLAUDE, commands=True) for folder in claude),
+        *(SkillFolder(folder / ".codex/skills", _CODEX) for folder in projects),
+        SkillFolder(working_folder / ".gemini/skills", _GEMINI),
+        SkillFolder(workspace / "skills", _OPENCLAW),
+        SkillFolder(workspace / ".agents/skills", _OPENCLAW),
+        SkillFolder(Path.home() / ".agents/skills", _SHARED),
+        SkillFolder(agent_folders.openclaw_home() / "skills", _OPENCLAW),
+        SkillFolder(agent_folders.codex_home() / "skills", _CODEX),
+        SkillFolder(agent_folders.gemini_home() / "skills", _GEMINI),
     ]
 
 
-def _commands(root: Root) -> list[Found]:
+def _commands(root: SkillFolder) -> list[FoundSkill]:
     files = [Path(folder, name) for folder, _, names in os.walk(root.path) for name in names if name.endswith(".md")]
-    return [Found(file, root, file) for file in sorted(files)]
+    return [FoundSkill(file, root, file) for file in sorted(files)]
 
 
-def _walk(folder: Path, root: Root, depth: int, visited: set[tuple[int, int]], program: str) -> Iterator[Found]:
+def _walk(
+    folder: Path, root: SkillFolder, depth: int, visited: set[tuple[int, int]], program: str
+) -> Iterator[FoundSkill]:
     try:
         status = folder.stat()
         # Links may lead in circles. But to a program that looks one level deep, a link is a skill of its own.
@@ -122,13 +125,13 @@ def _walk(folder: Path, root: Root, depth: int, visited: set[tuple[int, int]], p
         return
     except FileNotFoundError:
         if depth:
-            yield Found(folder, root, problem="its link leads nowhere")
+            yield FoundSkill(folder, root, problem="its link leads nowhere")
         return
     except OSError as error:
-        yield Found(folder, root, problem=f"its folder cannot be read: {error.strerror}")
+        yield FoundSkill(folder, root, problem=f"its folder cannot be read: {error.strerror}")
         return
     if file := next((entry.name for entry in entries if entry.name.lower() == "skill.md"), None):
-        yield Found(folder, root, folder / file)
+        yield FoundSkill(folder, root, folder / file)
     elif depth < MAX_DEPTH:
         for entry in entries:
             skipped = entry.name.startswith(".") or entry.name == "node_modules"

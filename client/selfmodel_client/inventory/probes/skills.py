@@ -1,13 +1,15 @@
 """What each skill is, what it requires, and whether it can run here."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from selfmodel_client.inventory.probes import frontmatter
-from selfmodel_client.inventory.probes.skill_folders import ONE_LEVEL_ONLY, Found
+import yaml
+
+from selfmodel_client.inventory.probes.skill_folders import ONE_LEVEL_ONLY, FoundSkill
 from selfmodel_client.settings import PROGRAMS
 from selfmodel_client.shared.text import fold, one_line
 from selfmodel_client.text import read_text
@@ -15,6 +17,8 @@ from selfmodel_client.text import read_text
 DESCRIPTION_LENGTH = 1024
 ONLY_FOR_PEOPLE = "only a person can call it: it is hidden from the model"
 TURNED_OFF = "the agent's settings turn it off"
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:).*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Skill:
     """As the asking program would see it, going by its folders alone."""
 
     name: str
-    found: Found
+    found: FoundSkill
     alias: str = ""  # Of its folder's name and its frontmatter's, the one that the program does not go by.
     description: str = ""
     produces: str = ""
@@ -55,7 +59,7 @@ class Skill:
     requires: Requirements = field(default_factory=Requirements)
 
 
-def read_skill(found: Found, program: str) -> Skill:
+def read_skill(found: FoundSkill, program: str) -> Skill:
     file, readers = found.file, {program} & found.root.readers or found.root.readers
     within_root = found.place.relative_to(found.root.path)
     own_name = ":".join(within_root.with_suffix("").parts) if found.root.commands else found.place.name
@@ -64,7 +68,7 @@ def read_skill(found: Found, program: str) -> Skill:
     try:
         if not file.is_file():
             return Skill(own_name, found, problem=f"{file.name} is not a file, or its link leads nowhere")
-        fields, body = frontmatter.split(read_text(file))
+        fields, body = split_frontmatter(read_text(file))
     except OSError as error:
         return Skill(own_name, found, problem=f"{file.name} cannot be read: {error.strerror}")
     except ValueError:
@@ -79,7 +83,7 @@ def read_skill(found: Found, program: str) -> Skill:
         produces=_text(fields.get("produces")),
         problem=_why_not_read(found, program) or _why_not_offered(fields, readers),
         conditional=readers == {"claude-code"} and bool(fields.get("paths")),
-        requires=_requirements(frontmatter.as_mapping(fields.get("metadata") if "openclaw" in readers else {})),
+        requires=_requirements(as_mapping(fields.get("metadata") if "openclaw" in readers else {})),
     )
 
 
@@ -87,7 +91,7 @@ def required_binaries(skills: Iterable[Skill]) -> list[str]:
     return [name for skill in skills for name in (*skill.requires.all_binaries, *skill.requires.any_binaries)]
 
 
-def _why_not_read(found: Found, program: str) -> str:
+def _why_not_read(found: FoundSkill, program: str) -> str:
     root = found.root
     if program and program not in root.readers:
         return f"{PROGRAMS[program]} does not read {root.path}"
@@ -106,8 +110,8 @@ def _why_not_offered(fields: dict[str, Any], readers: set[str]) -> str:
 
 
 def _requirements(metadata: dict[str, Any]) -> Requirements:
-    rules = frontmatter.as_mapping(metadata.get("openclaw") or metadata.get("clawdbot"))
-    requires = frontmatter.as_mapping(rules.get("requires"))
+    rules = as_mapping(metadata.get("openclaw") or metadata.get("clawdbot"))
+    requires = as_mapping(rules.get("requires"))
     return Requirements(
         systems=_names(rules.get("os")),
         always=_text(rules.get("always")).lower() == "true",
@@ -136,3 +140,28 @@ def _first_line_of_prose(body: str) -> str:
 def _listed(all_binaries: list[str], any_binaries: list[str], variables: list[str]) -> str:
     choice = [f"one of {' or '.join(any_binaries)}"] if any_binaries else []
     return ", ".join([*all_binaries, *choice, *(f"${name}" for name in variables)])
+
+
+def split_frontmatter(text: str) -> tuple[dict[str, Any], str]:
+    """The fields and the body."""
+    text = "\n".join(text.splitlines())
+    match = _FRONTMATTER.match(text)
+    if not match:
+        return {}, text
+    return as_mapping(match[1]) or _field_by_field(match[1]), text[match.end() :]
+
+
+def as_mapping(value: object) -> dict[str, Any]:
+    """A mapping, also when it was written as a string of YAML or JSON."""
+    if isinstance(value, str):
+        try:
+            # The base loader leaves every scalar as text, so a date or a name like `no` stays what its author typed.
+            value = yaml.load(value.expandtabs(2), Loader=yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _field_by_field(source: str) -> dict[str, Any]:
+    """An unquoted colon in one field must not hide the others."""
+    return {match[1]: as_mapping(match[0]).get(match[1], match[2].strip()) for match in _FIELD.finditer(source)}

@@ -5,14 +5,13 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from selfmodel_client.integrations.launcher import command_line
 from selfmodel_client.outcomes import turns
-from selfmodel_client.prompts.fetching import domain_names
+from selfmodel_client.prompt_block import domain_names
 from selfmodel_client.settings import CAPABILITIES_FILE, Settings
 from selfmodel_client.shared.text import counted, one_line
+from selfmodel_client.shell import client_command
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 
 NAMES_LENGTH = 4000
 _THROUGH_MCP = [
@@ -22,7 +21,7 @@ _THROUGH_MCP = [
 ]
 
 
-def briefing(connection: Connection, folder: Path) -> str:
+def introduce(connection: Connection, folder: Path) -> str:
     settings = connection.settings
     try:
         names = domain_names(connection)
@@ -36,13 +35,13 @@ def briefing(connection: Connection, folder: Path) -> str:
     with suppress(OSError, ValueError):  # `selfmodel doctor` explains a file that cannot be read.
         if settings.program != "codex" and (path := turns.rules_file(folder)) and (rules := turns.read_rules(path)):
             lines.append(f"These are recorded from their commands, and need no record by hand: {_listed(list(rules))}")
-    if refused := outbox.set_aside(settings):
+    if refused := outbox.refused_reports(settings):
         lines.append(f"The server refused {counted(len(refused), 'report')}, now set aside in {refused[0].parent}.")
     return "\n".join(lines)
 
 
 def _through_the_shell(settings: Settings) -> list[str]:
-    command = command_line()
+    command = client_command()
     session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
     return [
         f"Selfmodel keeps this host's inventory in {settings.directory / CAPABILITIES_FILE}.",

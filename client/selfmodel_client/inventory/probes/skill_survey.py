@@ -38,7 +38,7 @@ def from_folders(skills: Sequence[Skill], binaries: Iterable[Item], program: str
         else:
             if not skill.problem and holder.found.place.resolve() != skill.found.place.resolve():
                 survey.clashes.append(f"{skill.name} ({holder.found.place} and {skill.found.place})")
-            skill = _outranked(skill) if program else replace(skill, name=skill.alias)
+            skill = _shadowed(skill) if program else replace(skill, name=skill.alias)
             if holders.setdefault(fold(skill.name), skill) is not skill:
                 continue
         survey.items.append(_as_item(skill, skill.problem or skill.requires.obstacle(working)))
@@ -86,13 +86,13 @@ def as_claude_code_sees_them(skills: Iterable[Skill], settings_files: Iterable[P
 
 def _left_out(skill: Skill, taken: Collection[str], program: str) -> Skill:
     if fold(skill.name) in taken:
-        return _outranked(skill)
+        return _shadowed(skill)
     if skill.found.root.named:
         return skill
     return replace(skill, problem=skill.problem or f"{PROGRAMS[program]} does not load it")
 
 
-def _outranked(skill: Skill) -> Skill:
+def _shadowed(skill: Skill) -> Skill:
     return replace(skill, name=skill.alias, problem=skill.problem or f"another skill is named {skill.name}")
 
 

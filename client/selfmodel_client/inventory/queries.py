@@ -12,24 +12,26 @@ from selfmodel_client.capabilities import (
     NOT_FOUND,
     NOT_LISTED,
     NOT_LOOKED_FOR,
+    SECTIONS,
     UNAVAILABLE,
+    Item,
+    Sections,
     binaries_among,
     by_key,
     need_key,
     split_need,
 )
-from selfmodel_client.gaps import known_gaps
-from selfmodel_client.gaps.reports import automatic_gap_report, queue_gap
-from selfmodel_client.inventory import last_survey
+from selfmodel_client.inventory import gap_reports, last_survey
+from selfmodel_client.inventory.capabilities_file import item_line
+from selfmodel_client.inventory.gap_reports import automatic_gap_report, queue_gap
 from selfmodel_client.inventory.probes import binaries
-from selfmodel_client.inventory.probing import Patience
+from selfmodel_client.inventory.probing import AskAgent
 from selfmodel_client.inventory.survey import survey_again
 from selfmodel_client.settings import Settings
-from selfmodel_client.shared.text import one_line
+from selfmodel_client.shared.text import fold, one_line
 from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import NotFound, ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection, NotFound, ServerError, Unreachable
 
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
@@ -47,8 +49,8 @@ class Verdict:
         return self.can is True
 
     def __str__(self) -> str:
-        answer = {True: "yes", False: "no", None: "cannot tell"}[self.can]
-        return "\n".join([answer, *(one_line(f"{need}: {why}") for need, why in self.missing.items())])
+        word = {True: "yes", False: "no", None: "cannot tell"}[self.can]
+        return "\n".join([word, *(one_line(f"{need}: {why}") for need, why in self.missing.items())])
 
 
 def check(connection: Connection, needs: Sequence[str]) -> Verdict:
@@ -64,11 +66,11 @@ def check(connection: Connection, needs: Sequence[str]) -> Verdict:
             if _is_a_fresh_yes(connection, last, needs):
                 return Verdict(can=True)
         # A no is logged as a gap, so it had better be current.
-        surveyed = survey_again(connection, Patience.FULL if is_for_agent else Patience.NONE, asked=asked)
+        surveyed = survey_again(connection, AskAgent.ALWAYS if is_for_agent else AskAgent.NEVER, asked=asked)
         if surveyed is None:
             return Verdict(can=None, missing=dict.fromkeys(needs, "this host could not be surveyed"))
         last = surveyed.survey
-        return _ask_as_reader(connection, last, needs) if last["rejected"] else _ask_and_log(connection, last, needs)
+        return _ask_read_only(connection, last, needs) if last["rejected"] else _ask_and_log(connection, last, needs)
     except Unreachable as problem:
         connection.warn(f"{problem} Answering from the last local survey.")
         return _check_offline(settings, last, needs) if last else Verdict(can=None, offline=True)
@@ -94,7 +96,7 @@ def _is_a_fresh_yes(connection: Connection, last: LastSurvey, needs: list[str]) 
 
 def _ask(connection: Connection, last: LastSurvey, needs: list[str], *, log_gap: bool) -> dict[str, Any]:
     listed = _as_listed(last, needs)
-    body = {**connection.settings.asker, "needs": list(listed.values()), "logGap": log_gap}
+    body = {**connection.settings.host_and_session, "needs": list(listed.values()), "logGap": log_gap}
     reply = connection.post("check", body, expect="can")
     lacks = {lack["need"]: lack for lack in reply["approaches"][0]["missing"]}
     return reply | {"lacks": {need: lacks[name] for need, name in listed.items() if name in lacks}}
@@ -105,26 +107,28 @@ def _ask_and_log(connection: Connection, last: LastSurvey, needs: list[str]) -> 
     for need, lack in _ask(connection, last, needs, log_gap=True)["lacks"].items():
         elsewhere = f" (available on {', '.join(lack['availableOn'])})" if lack["availableOn"] else ""
         missing[need] = lack["why"] + elsewhere
-    return _verdict(missing)
+    return _answer(missing)
 
 
-def _ask_as_reader(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
+def _ask_read_only(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
     """The server would not take our survey, so it can only add the gaps."""
     try:
-        gaps = known_gaps.keyed(connection.get("inventory", connection.settings.asker, expect="gaps")["gaps"])
+        gaps = gap_reports.by_capability(
+            connection.get("inventory", connection.settings.host_and_session, expect="gaps")["gaps"]
+        )
     except NotFound:
         gaps = {}
-    return _verdict(_obstacles(last, needs, gaps))
+    return _answer(_obstacles(last, needs, gaps))
 
 
 def _check_offline(settings: Settings, last: LastSurvey, needs: list[str]) -> Verdict:
-    gaps, listed = known_gaps.load(settings), _as_listed(last, needs)
+    gaps, listed = gap_reports.load_open_gaps(settings), _as_listed(last, needs)
     missing = _obstacles(last, needs, gaps)
     for need, why in missing.items():
         if why != NOT_LOOKED_FOR and need_key(listed[need]) not in gaps:
             with suppress(OSError):
                 queue_gap(settings, automatic_gap_report(settings, listed[need], why))
-    return _verdict(missing, offline=True)
+    return _answer(missing, offline=True)
 
 
 def _obstacles(last: LastSurvey, needs: list[str], gaps: Mapping[str, Mapping[str, object]]) -> dict[str, str]:
@@ -146,6 +150,31 @@ def _as_listed(last: LastSurvey, needs: list[str]) -> dict[str, str]:
     return {need: last_survey.listed_name(last, need) for need in needs}
 
 
-def _verdict(missing: dict[str, str], *, offline: bool = False) -> Verdict:
+def _answer(missing: dict[str, str], *, offline: bool = False) -> Verdict:
     is_no = any(not why.startswith(NOT_LOOKED_FOR) for why in missing.values())
     return Verdict(can=False if is_no else None if missing else True, missing=missing, offline=offline)
+
+
+def search(connection: Connection, query: str) -> list[str]:
+    """One line for each capability whose name and description hold every word of the query."""
+    settings = connection.settings
+    last = last_survey.load(settings)
+    if last is None or last["owed"] or last["hurried"] or last_survey.is_outdated(settings, last, Path.cwd()):
+        survey_again(connection, AskAgent.IF_DUE)
+    try:
+        sections: Sections = connection.get("inventory", {**settings.host_and_session, "q": query}, expect="skills")
+    except Unreachable as problem:
+        connection.warn(f"{problem} Answering from the last local survey.")
+        last = last_survey.load(settings)
+        known = last["sections"] if last else {}
+        sections = {section: [item for item in items if _matches(item, query)] for section, items in known.items()}
+    return [
+        item_line({**item, "name": f"{kind}:{item['name']}"})
+        for section, kind in SECTIONS.items()
+        for item in sections.get(section, [])
+    ]
+
+
+def _matches(item: Item, query: str) -> bool:
+    text = fold(f"{item['name']} {item.get('description', '')} {item.get('produces', '')}")
+    return all(word in text for word in fold(query).split())

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class Block:
     def shortened(self, limit: int | None) -> str | None:
         """The text as the server would give it for that limit."""
         if self.parts:
-            from selfmodel_client.prompts.composing import compose
+            from selfmodel_client.block_layout import compose
 
             return compose(self.parts, limit)
         if self.text is None or limit is None or len(self.text) <= limit:
@@ -54,14 +53,14 @@ def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: 
     asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
     outbox.Flush(connection).run()  # So that the block reflects what was queued.
     try:
-        reply = connection.post("context", connection.settings.asker | asked, expect="text")
+        reply = connection.post("context", connection.settings.host_and_session | asked, expect="text")
     except ServerError as problem:
-        from selfmodel_client.prompts.composing import BRIEF_LIMIT
+        from selfmodel_client.block_layout import BRIEF_LIMIT
 
         block = Block(read_state(cache), problem)
         block.text = block.shortened(BRIEF_LIMIT if brief and max_chars is None else max_chars)
         return block
-    _keep(cache, reply)
+    _save_if_changed(cache, reply)
     return Block(reply)
 
 
@@ -75,11 +74,11 @@ def domain_names(connection: Connection) -> list[str]:
         if (names := read_state(cache).get("names")) is None:
             raise
         connection.warn(f"{problem} Using the last known domain names.")
-    _keep(cache, {"names": names})
+    _save_if_changed(cache, {"names": names})
     return list(names)
 
 
-def _keep(cache: Path, state: dict[str, Any]) -> None:
+def _save_if_changed(cache: Path, state: dict[str, Any]) -> None:
     if read_state(cache) != state:
         try:
             write_state(cache, state)

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from itertools import count
 from pathlib import Path
 
-from selfmodel_client.gaps.reports import gap_report, queue_gap
+from selfmodel_client.inventory.gap_reports import gap_report, queue_gap
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.gap_lines import GapLine, content_of, line_id, read_gap_lines
 from selfmodel_client.storage import locked, read_state, write_file, write_state

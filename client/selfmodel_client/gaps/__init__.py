@@ -1,1 +1,0 @@
-"""Gap reports, and `capability-gaps.md`."""
