@@ -1,12 +1,12 @@
 """Selfmodel's client. The names in `__all__` are its public API; the modules inside may change.
 
-Its folders export nothing from `__init__.py`, which would make the hook load a whole folder to use one module.
+The folders' `__init__.py` files export nothing, so that the hook can load one module without its neighbours.
 """
 
 __version__ = "0.1.0"
 __all__ = ["Client", "Delivery", "Verdict", "Work"]
 
-# The hook runs before every prompt, so the modules it needs import neither `typing` nor the API above.
+# The hook runs before every prompt, so the modules that it needs import neither `typing` nor the public API.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from selfmodel_client.client import Client

@@ -6,7 +6,7 @@ import sys
 def main() -> int:
     # The hook bypasses the argument parser, which is slow to load and whose exit status 2 would erase the prompt.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
-        # Someone is waiting, and a process this brief gains nothing from collecting garbage or tidying up at exit.
+        # A prompt is waiting, and such a short process gains nothing from collecting garbage or tidying up at exit.
         gc.disable()
         from selfmodel_client.integrations import hook
 

@@ -1,4 +1,4 @@
-"""Where each agent program keeps its user's files."""
+"""Where each agent program keeps its settings and workspace."""
 
 import os
 from pathlib import Path
@@ -29,7 +29,7 @@ def openclaw_default_workspace() -> Path:
 
 
 def up_to_repository_root(start: Path) -> list[Path]:
-    """Outside a repository, the folder alone."""
+    """Return the folder and its parents up to the repository's root. Outside a repository, return the folder alone."""
     folders = [start, *start.parents]
     return folders[: next((index for index, each in enumerate(folders) if os.path.lexists(each / ".git")), 0) + 1]
 

@@ -1,4 +1,7 @@
-"""Composing the block from its parts, as the server does. tests/agreement holds the two to the same text."""
+"""Laying out the prompt block from its parts, so that the client can shorten a block without the server.
+
+The server has its own code for this. tests/agreement checks that both give the same text.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +22,14 @@ WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
 BRIEF_LIMIT, _SILENT_LIMIT = 10_000, 4000
-_RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the others from 0.
+_RANKS = 2 * MAX_LISTED  # The ranks of favoured lessons start at -50, and those of other lessons at 0.
 
 
 def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *, strictly: bool = False) -> str:
-    """As much as fits. Gaps go first, then lessons. Only a brief block, or a strict limit, shortens the domains."""
+    """Return as much of the block as fits the limit. Gaps are left out first, then lessons.
+
+    The lines of the weak domains are shortened only in a brief block, or if the limit holds `strictly`.
+    """
     limit = BRIEF_LIMIT if parts["brief"] and limit is None else limit
     all_lessons = 2 * (len(parts["domains"]) + len(parts["kept"])) * _RANKS
     top = all_lessons + 1 + MAX_LISTED
@@ -41,7 +47,10 @@ def compose(parts: Parts, limit: int | None, size: Callable[[str], int] = len, *
 
 
 def _render(parts: Parts, level: int) -> str:
-    """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
+    """Level 0 has only the weak domains.
+
+    Each higher level adds a line: lessons first, then the stale line, then gaps.
+    """
     lists = 2 * (len(parts["domains"]) + len(parts["kept"]))
     each, extra = divmod(min(level, lists * _RANKS), lists or 1)
     each -= MAX_LISTED
@@ -66,7 +75,7 @@ def _render(parts: Parts, level: int) -> str:
 
 
 def _names_alone(domains: list[dict[str, Any]], fits: Callable[[str], bool]) -> str:
-    """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
+    """List the weak domains without sample counts, then without scores, and at last with as few as 50 names."""
     if fits(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])):
         return text
     return _listing(f"{WEAK_HEADING}\n", [line_start(domain["name"]) for domain in domains], fits)

@@ -9,8 +9,9 @@ from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
 SECTION_LIMIT = 5000
-SUBCOMMANDS = ("docker compose", "docker buildx")  # Installed apart from their program, so looked for apart.
-# Why a capability cannot be used, in the server's words.
+# These plugins are installed apart from docker, so a survey looks for each by itself.
+SUBCOMMANDS = ("docker compose", "docker buildx")
+# The reasons why a capability cannot be used. The server uses the same words.
 NOT_LISTED, UNAVAILABLE, NOT_FOUND, NOT_LOOKED_FOR = "not listed", "unavailable", "command not found", "not looked for"
 
 
@@ -35,7 +36,7 @@ Sections = dict[str, list[Item]]
 
 
 def make_item(name: str, *, problem: str = "", **texts: str) -> Item:
-    """An item that the server will take. With a problem it is unavailable, and says why."""
+    """Build an item that fits the server's limits. A `problem` makes the item unavailable, and becomes its detail."""
     item = Item(name=shorten(one_line(name), NAME_LENGTH), available=not problem)
     for field in ("description", "produces", "detail", "path", "version"):
         text = problem if problem and field == "detail" else texts.get(field, "")
@@ -45,7 +46,7 @@ def make_item(name: str, *, problem: str = "", **texts: str) -> Item:
 
 
 def distinct(items: Iterable[Item]) -> list[Item]:
-    """The first of each name."""
+    """Keep the first item of each name, up to the server's limit for a section."""
     firsts: dict[str, Item] = {}
     for item in items:
         firsts.setdefault(fold(item["name"]), item)
@@ -53,7 +54,7 @@ def distinct(items: Iterable[Item]) -> list[Item]:
 
 
 def split_need(need: str) -> tuple[str, str]:
-    """Its kind and name. Text without a known kind names a binary."""
+    """Return the need's kind and name. Text without a known kind names a binary."""
     kind, _, name = one_line(need).partition(":")
     kind, name = kind.strip().lower(), name.strip()
     return (kind, name) if name and kind in SECTIONS.values() else ("binary", one_line(need))
@@ -64,7 +65,7 @@ def need_key(need: str) -> str:
 
 
 def binaries_among(needs: Iterable[str]) -> list[str]:
-    """A gap's "what" may be a sentence, which is no program's name."""
+    """Return the names of the binaries among the needs. A gap's WHAT may be a sentence, and is then left out."""
     names = [name for kind, name in map(split_need, needs) if kind == "binary" and name]
     return [name for name in names if " " not in name or name in SUBCOMMANDS]
 

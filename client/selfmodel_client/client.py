@@ -24,7 +24,7 @@ logger = logging.getLogger("selfmodel_client")
 
 
 class Client:
-    """One agent's link to Selfmodel. What is not given comes from the SELFMODEL_* variables.
+    """One agent's link to Selfmodel. Arguments that are left out come from the SELFMODEL_* variables.
 
     Trouble with the server or the disk is never raised: it is logged as a warning to the `selfmodel_client` logger.
     Only a bad argument raises. A client may be shared between threads.
@@ -85,17 +85,17 @@ class Client:
         labels: Mapping[str, str] | None = None,
         url: str | None = None,
     ) -> AbstractContextManager[Work]:
-        """Record the block as a success, or as a failure with its exception, which still propagates.
+        """Record a `with` block as a success, or as a failure with its exception, which still propagates.
 
-        What it yields can `fail` the work with no exception, or `void` it. A subprocess whose program is missing logs a
-        gap. Ctrl-C and cancellation say nothing about the work, and are not recorded.
+        The block gets a `Work`, whose `fail` records a failure with no exception and whose `void` keeps the outcome out
+        of the score. A subprocess whose program is missing logs a gap. Ctrl-C and cancellation are not recorded.
         """
         return Tracking(self._connection, domain, strategy, model, grouping(task, run, labels, url))
 
     def context(self, *, max_chars: int | None = None, brief: bool = False, focus: str | None = None) -> str:
-        """The prompt block: the last known one while the server is unreachable, and empty with nothing to say.
+        """Return the prompt block, which may be empty. While the server is unreachable, return the last known block.
 
-        A `brief` one has each domain's commonest groups of lessons. With a `focus`, only that domain has lessons.
+        A `brief` block has each domain's commonest groups of lessons. With a `focus`, only that domain has lessons.
         """
         block = fetch_block(self._connection, max_chars, brief=brief, focus=focus or "")
         if block.problem:
@@ -103,11 +103,11 @@ class Client:
         return block.text or ""
 
     def can(self, *needs: str) -> Verdict:
-        """Whether all of these can be used here: `ffmpeg`, `skill:pdf`, `tool:Bash`, `node:phone`."""
+        """Say whether all of these can be used here: `ffmpeg`, `skill:pdf`, `tool:Bash`, `node:phone`."""
         return check(self._connection, needs)
 
     def survey(self, *, tools: Iterable[str] | None = None) -> str:
-        """Probe this host and report it. Returns what changed, in words. `tools` names all of the agent's tools."""
+        """Survey this host, report it, and return what changed, in words. `tools` names all of the agent's tools."""
         if isinstance(tools, str):
             raise TypeError("tools must be a list of names.")
         try:
@@ -124,7 +124,7 @@ class Client:
         return log_gap(self._connection, what, why).delivery
 
     def flush(self) -> int:
-        """Send everything that is queued. Returns how many reports still are."""
+        """Send everything that is queued. Return the number of reports that are still queued."""
         self._connection.end_pause()
         if problem := outbox.Flush(self._connection).run(budget=float("inf")).problem:
             self._connection.warn(str(problem))

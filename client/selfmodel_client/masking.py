@@ -10,7 +10,7 @@ from selfmodel_client.shared.text import clean, one_line, shorten
 _SHORTEST_SECRET = 6
 
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)S?(?:_|$)|_(?:PASS|PWD|PAT)$")
-# Too eager for what a person wrote. The first group of each is the part to keep.
+# These patterns would mask too much of what a person wrote. The first group of each is the part to keep.
 _MAYBE_SECRETS = [
     r"""(?i)((?:password|passwd|passphrase|secret)["']?:[ \t]{0,20}+|--password )(?!\[)[^\s"'&,;]+""",
     r"""(?i)((?:token|credentials?|signature|_key|_pass|_pwd)(?: ?= ?|["']?: ?(?=["'])))(?!\[)"""
@@ -21,7 +21,7 @@ _LONG_WORD = re.compile(r"[A-Za-z0-9+_-]{32,}={0,2}")
 
 
 def mask(text: str, *known: str) -> str:
-    """Hide the known secrets, those in the environment, and whatever is labelled or shaped like one."""
+    """Hide the `known` secrets, those in the environment, and any text that is labelled or shaped like a secret."""
     text = clean(text)
     for secret in sorted({*map(clean, known), *_secrets_in_environment()}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
@@ -38,12 +38,13 @@ def mask_eagerly(text: str, *known: str) -> str:
 
 
 def mask_output(text: str, *known: str) -> str:
-    """Strictest, for what a program printed and nobody has read: any long random-looking word goes too."""
+    """Also hide any long random-looking word. This is for a program's output, which nobody has read."""
     return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], mask_eagerly(text, *known))
 
 
 def safe_line(text: str, limit: int, *known: str) -> str:
-    # Masked before it is cut, since half a secret is no longer recognised, and again as the line that the server sees.
+    # Mask before cutting, since half a secret is not recognised. Mask again once the lines are joined, as the server
+    # will.
     return shorten(secret_shapes.mask(one_line(mask(text, *known))), limit)
 
 

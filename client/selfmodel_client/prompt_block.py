@@ -1,4 +1,4 @@
-"""The prompt block and the domain names: from the server, or as last known."""
+"""Fetching the prompt block and the domain names, and keeping them for when the server is unreachable."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 class Block:
-    """With a `problem`, it is the last one known, and its text is None if there never was one."""
+    """The prompt block. With a `problem` it is the last known block, whose text is None if no block is known."""
 
     def __init__(self, reply: dict[str, Any], problem: ServerError | None = None) -> None:
         self.text: str | None = reply.get("text")
-        self.parts: dict[str, Any] | None = reply.get("parts")  # Release 1 neither sent nor kept them.
+        self.parts: dict[str, Any] | None = reply.get("parts")  # A block that release 1 saved has no parts.
         self.problem = problem
 
     @property
@@ -27,7 +27,7 @@ class Block:
 
     @property
     def weak_names(self) -> list[str]:
-        """As the text spells them."""
+        """The names of the weak domains, escaped as they are in the text."""
         from selfmodel_client.shared.markdown import line_start
 
         domains = self.parts["domains"] + self.parts["silent"] if self.parts else []
@@ -37,7 +37,7 @@ class Block:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
 
     def shortened(self, limit: int | None) -> str | None:
-        """The text as the server would give it for that limit."""
+        """Return the text as the server would give it for that limit."""
         if self.parts:
             from selfmodel_client.block_layout import compose
 
@@ -51,7 +51,7 @@ class Block:
 def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
     cache = connection.settings.host_dir / "block.json"
     asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
-    outbox.Flush(connection).run()  # So that the block reflects what was queued.
+    outbox.Flush(connection).run()  # Queued reports go first, so that the block reflects them.
     try:
         reply = connection.post("context", connection.settings.host_and_session | asked, expect="text")
     except ServerError as problem:
@@ -65,7 +65,10 @@ def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: 
 
 
 def domain_names(connection: Connection) -> list[str]:
-    """The active domains. Raises unless the server answers, or is merely unreachable and has answered before."""
+    """Return the active domains' names, or the last known names while the server is unreachable.
+
+    Any other error of the server is raised, and so is `Unreachable` if no names are known.
+    """
     cache = connection.settings.server_dir / "domains.json"
     outbox.Flush(connection).run()
     try:

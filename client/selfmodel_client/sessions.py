@@ -1,7 +1,7 @@
-"""Which agent program, and which of its sessions, this process works for.
+"""Finding out which agent program, and which of its sessions, this process works for.
 
-A hook is told. A shell or an MCP server reads it from the environment or, where the agent exports none, from a note
-that the hook has left under the agent's process.
+A hook gets both from its event. A shell command or an MCP server reads them from the environment. Where the agent
+exports no session, they read the note that the hook has saved under the agent's process id.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmodel_client.settings import Settings, digest
 from selfmodel_client.storage import forget_old_states, read_state, write_state
 
-# A variable that marks the program's shell, and one that may hold its session.
+# Each program has a variable that marks its shell, and a variable that may hold its session.
 _VARIABLES = {
     "claude-code": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
     "openclaw": ("OPENCLAW_SHELL", "SELFMODEL_OPENCLAW_SESSION"),
@@ -22,7 +22,7 @@ _SHELLS = {"sh", "ash", "dash", "bash", "zsh", "fish", "cmd", "powershell", "pws
 
 
 def session_of_shell() -> tuple[str, str]:
-    """The program and the session. Either is empty if it is not known."""
+    """Return the program and the session of this shell. Either is empty if it is not known."""
     exported = {
         program: os.environ.get(session, "")
         for program, (mark, session) in _VARIABLES.items()
@@ -30,7 +30,7 @@ def session_of_shell() -> tuple[str, str]:
     }
     if len(exported) == 1 and all(exported.values()):
         return exported.popitem()
-    # An agent that another has started inherits its variables too.
+    # An agent that another agent started has the variables of both, so the hook's note decides.
     program, session = _remembered_session() if exported else ("", "")
     if program in exported:
         return program, exported[program] or session
@@ -38,7 +38,7 @@ def session_of_shell() -> tuple[str, str]:
 
 
 def session_of_mcp_server() -> tuple[str, str]:
-    """The note comes first, since an MCP server may outlive the session whose variables it was started with."""
+    """Prefer the hook's note to the environment, since an MCP server may outlive the session that started it."""
     program, session = _remembered_session()
     return (program, session) if session else session_of_shell()
 
@@ -56,7 +56,7 @@ def _remembered_session() -> tuple[str, str]:
 
 
 def _ancestors() -> list[tuple[str, Path]]:
-    """Each one's name and the place for its note, nearest first."""
+    """Return the name of each parent process, nearest first, with the path of its note."""
     import psutil
 
     folder, found = Settings().directory / "processes", []

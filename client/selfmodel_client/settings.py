@@ -28,7 +28,7 @@ class Settings:
         self.key = _given(key, "SELFMODEL_KEY")
         self.host = _given(host, "SELFMODEL_HOST") or socket.gethostname()
         self.session = (session or "").strip()
-        self.program = program  # The agent program that is asking, if it is known.
+        self.program = program  # This is the agent program that is asking, or "" if it is not known.
         self.directory = Path(directory or os.environ.get("SELFMODEL_DIR") or "~/.selfmodel").expanduser().absolute()
         self.server_dir = self.directory / "servers" / digest(self.url, self.key)
         self.host_dir = self.server_dir / "hosts" / digest(self.host.casefold())

@@ -1,4 +1,4 @@
-"""Reading a shell's command line, and what the shell says of a missing program."""
+"""The agent's shell: reading its command lines and its errors, and naming the command that starts this client."""
 
 import os
 import re
@@ -27,7 +27,8 @@ _TOKEN = re.compile(
 )
 _PREAMBLE = re.compile(r"\w+=.*|time|then|do|else|\{", re.DOTALL)
 _RUNS_ELSEWHERE = re.compile(r"(?<![\w.-])(ssh|docker|docker-compose|podman|kubectl)\s")
-_SCRIPT = re.compile(r"(?<![\w.-])(?:ba|da|z)?sh (?:-[^c\s]+ )*(\S+)")  # A shell exits with 127 for a missing one too.
+# A shell exits with 127 for a missing script too.
+_SCRIPT = re.compile(r"(?<![\w.-])(?:ba|da|z)?sh (?:-[^c\s]+ )*(\S+)")
 
 _NAME = r"(?P<name>\w[\w.+-]{0,99})"
 _WRAPPER = r"(?:env|timeout|nohup|xargs|make(?:\[\d+\])?)"
@@ -41,12 +42,12 @@ _IN_ENGLISH = [
         rf"^(?:/usr/bin/)?{_WRAPPER}: (?:failed to run command )?['‘]?{_NAME}['’]?: No such file or directory$",
     )
 ]
-# These shells exit with 1, and what they say is all there is to go by.
+# Windows shells exit with 1 for a missing program, so only their message shows the cause.
 _ON_WINDOWS = [
     re.compile(rf"The term '{_NAME}' is not recognized as (?:a|the) name of a\s+cmdlet"),
     re.compile(rf"^'{_NAME}' is not recognized as an internal or external command", re.MULTILINE),
 ]
-# A shell's name or a script's line, then a name, then a complaint in any language.
+# This matches a shell's name or a script's line number, then a program's name, then a complaint in any language.
 _COMPLAINT = re.compile(
     rf"^(?:\S+: (?:\w+ ?\d+|\d+\. ?\w+|\w+ \d+ \w+) ?|(?:\S*/)?-?(?:ba|da|z)?sh) ?[:：] ?{_NAME} ?[:：] ?[^:\n]+$",
     re.MULTILINE,
@@ -57,8 +58,8 @@ _MAKE_PASSES_IT_ON = re.compile(rf"^make(?:\[\d+\])?: \*\*\* .* {NOT_FOUND_STATU
 class Step(NamedTuple):
     """One simple command."""
 
-    words: list[str]  # Without the variables that it sets.
-    then: str  # The operator after it. The end of a line is a semicolon.
+    words: list[str]  # Leading NAME=value words are left out.
+    then: str  # This is the operator after the command. The end of a line counts as a semicolon.
 
 
 def is_provided_by_shell(name: str, program: str = "") -> bool:
@@ -77,12 +78,15 @@ def steps_of(command_line: str) -> list[Step]:
 
 
 def ends_with_shell_error(output: str) -> bool:
-    """Whether the last word was the shell's own, and not a program's."""
+    """Say whether the output's last line came from the shell itself, and not from a program."""
     return bool(re.match(r"(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)|cd):", output.strip().rpartition("\n")[2]))
 
 
 def missing_programs(command_line: str, status: int | None, output: str) -> list[str]:
-    """Those that the command could not find, and that are not on PATH. The output alone may be an old log."""
+    """Return the programs that the command could not find and that are not on PATH.
+
+    A complaint in the output is not enough, since the command may have printed an old log.
+    """
     output, steps = clean(output), steps_of(command_line)
     called = [step.words[step.words[0] == "sudo" and len(step.words) > 1] for step in steps]
     blamed, complained_of = _names(_IN_ENGLISH, output), _names([_COMPLAINT], output)
@@ -94,7 +98,8 @@ def missing_programs(command_line: str, status: int | None, output: str) -> list
         suspects += blamed or [name for name in complained_of[-1:] if name not in scripts] or silenced
     suspects += [name for name in _names(_ON_WINDOWS, output) if name in called or status == NOT_FOUND_STATUS]
     if gateways := _RUNS_ELSEWHERE.findall(command_line):
-        suspects = [name for name in suspects if name in gateways]  # What another machine lacks is no gap of this one.
+        # A program that another machine lacks is no gap of this host.
+        suspects = [name for name in suspects if name in gateways]
     return [name for name in dict.fromkeys(suspects) if not is_provided_by_shell(name) and not shutil.which(name)]
 
 
@@ -103,7 +108,10 @@ def _names(patterns: list[re.Pattern[str]], output: str) -> list[str]:
 
 
 def client_command() -> str:
-    """The bare name if it will be on the agent's PATH too, as a virtual environment's may not be."""
+    """Return the command that starts this client from the agent's shell.
+
+    That is a full path if the client is only in a virtual environment, which may not be on the agent's PATH.
+    """
     scripts = sysconfig.get_path("scripts")
     on_path = shutil.which("selfmodel")
     if on_path and (sys.prefix == sys.base_prefix or Path(on_path).parent != Path(scripts)):

@@ -1,4 +1,4 @@
-"""Files that are whole or absent, whatever crashes and whoever else is writing."""
+"""Writing files so that each is whole or absent, even after a crash or beside another writer."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def write_state(path: Path, state: object) -> None:
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """What `write_state` saved, or nothing if it is missing or damaged."""
+    """Return what `write_state` saved, or {} if the file is missing or damaged."""
     try:
         state = json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -49,14 +49,14 @@ def read_state(path: Path) -> dict[str, Any]:
 
 
 def forget_old_states(folder: Path) -> None:
-    """For a folder that gains a file with each session."""
-    with suppress(FileNotFoundError):  # Another process is at it.
+    """Keep only the newest state files in a folder that gains a file with each session."""
+    with suppress(FileNotFoundError):  # Another process may be deleting the same files.
         for path in sorted(folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-SESSIONS_KEPT]:
             path.unlink()
 
 
 def locked(path: Path) -> AbstractContextManager[object]:
-    """Hold the lock of one state file. A process that dies lets go of it."""
+    """Hold the lock of one state file. The lock is released if its process dies."""
     from filelock import FileLock
 
     _make_private_folder(path.parent)
@@ -73,7 +73,7 @@ def _make_private_folder(folder: Path) -> None:
 
 
 def _flush_folder(folder: Path) -> None:
-    """Makes the rename survive a power cut, where the system allows it."""
+    """Make a rename in the folder survive a power cut, where the system allows that."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -20,13 +20,13 @@ def read_text(path: Path) -> str:
 
 
 def shorten_middle(text: str, limit: int) -> str:
-    """For logs and tracebacks, whose end says the most."""
+    """Cut the middle out of a long text, since the end of a log or traceback says the most."""
     head = limit // 5
     return text if len(text) <= limit else f"{text[:head]}\n…\n{text[-(limit - head - 3) :]}"
 
 
 def checked_name(text: str, label: str, limit: int = NAME_LENGTH) -> str:
-    """A name is never shortened, since that could make it another name."""
+    """Return the name on one line. A name that is too long is refused, since cutting it could make another name."""
     name = one_line(text)
     if not name:
         raise ValueError(f"The {label} must not be blank.")

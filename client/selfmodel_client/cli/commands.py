@@ -1,4 +1,4 @@
-"""What each of the everyday commands does, and the status it exits with."""
+"""What each command does, and the status that it exits with."""
 
 import time
 from argparse import Namespace
@@ -23,7 +23,7 @@ from selfmodel_client.transport.delivery import Delivery, Receipt, Report
 DONE, FAILED, CANNOT_TELL = 0, 1, 3
 MAX_FILE = 50 * 1024 * 1024
 _UPLOAD_SECONDS, _ANSWER_SECONDS = 300, 60
-_OUTAGE_SECONDS = 120  # An import outlives a restart of the server, so the wait for it does too.
+_OUTAGE_SECONDS = 120  # An import outlives a restart of the server, so the client waits through a restart.
 _IMPORT_FLAGS = [
     "run",
     "domain",
@@ -194,7 +194,7 @@ def doctor(connection: Connection, options: Namespace) -> int:
 
 
 def _edit(options: Namespace, *, wanted: bool) -> bool:
-    """Returns whether there was anything to change."""
+    """Make or show the edits of an install or uninstall. Return whether there was anything to change."""
     edits = installing.changes(options.target, for_user=options.user, wanted=wanted)
     for edit in edits:
         if options.dry_run:

@@ -21,7 +21,7 @@ _SETTINGS = """settings, from the environment:
 def main(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    # What follows `run ... --` is the command's own, however much it looks like our options.
+    # The words after `run ... --` belong to the user's command, even if they look like our options.
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
     options = _parser().parse_args(arguments[:split], argparse.Namespace(session=None, command=arguments[split + 1 :]))
     try:
@@ -125,7 +125,7 @@ def _import_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
     parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
     parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
-    parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: worked out)")
+    parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: UTF-8, UTF-16 or Windows-1252)")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
     parser.add_argument("--time-zone", metavar="ZONE", help="of times without an offset (default: the server's)")
     order = parser.add_mutually_exclusive_group()

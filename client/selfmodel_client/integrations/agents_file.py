@@ -1,4 +1,4 @@
-"""Marked sections of a file such as AGENTS.md, whose other text belongs to its owner."""
+"""Keeping our marked sections in a file such as AGENTS.md, without touching the user's text around them."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from selfmodel_client.storage import write_file
 from selfmodel_client.text import read_text
 
 BLOCK, GUIDE = "selfmodel", "selfmodel-guide"
-LOADED_CHARS = 20_000  # Of a longer file OpenClaw keeps only the start and the end.
+LOADED_CHARS = 20_000  # OpenClaw keeps only the start and the end of a longer file.
 KEPT_AT_START, KEPT_AT_END = 9000, 3000
 LEAST_ROOM = 2000
 
@@ -19,7 +19,7 @@ def read_or_empty(path: Path) -> str:
 
 
 def with_section(path: Path, text: str, name: str, content: str) -> str:
-    """The text with the section replaced, or added at its end."""
+    """Return the text with the named section replaced, or added at the end if the text has no such section."""
     start, end = f"<!-- {name}:start -->", f"<!-- {name}:end -->"
     newline = "\r\n" if "\r\n" in text else "\n"
     # A lesson that quotes a marker must neither end the section nor hide the rest in a comment.

@@ -18,7 +18,7 @@ CONSENT = "Claude Code applies a project's allow rules once you trust the folder
 _SHELLS = ("Bash", "PowerShell")
 _EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop"), "")
 _EVENTS |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), "|".join(_SHELLS))
-# `survey --binary` runs a program and `context --write` writes a file, so these two are allowed only bare.
+# `survey --binary` runs a program and `context --write` writes a file, so those two are allowed only without options.
 _ALLOWED = [*(f"{name} *" for name in edits.HARMLESS_COMMANDS), "survey", "context"]
 _OVERRULING = re.compile(rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?")
 _OUR_RULE = re.compile(rf"Bash\({edits.OUR_COMMAND} (?:{'|'.join(map(re.escape, _ALLOWED))})\)")
@@ -68,11 +68,11 @@ def command_of(event: dict[str, Any]) -> Command | None:
     status: int | None
     if event["hook_event_name"] == "PostToolUseFailure":
         output = "" if event.get("is_interrupt") else str(event.get("error") or "")
-        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has none.
+        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has no exit code.
         status, output = (int(stated[1]), output[stated.end() :]) if stated else (None, output)
     else:
         result = event.get("tool_response") or {}
-        # It also reports a command that runs on, or whose failure it takes for harmless.
+        # PostToolUse also fires for a command that is still running, or whose failure Claude Code takes for harmless.
         unsure = any(result.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
         unsure = unsure or bool(lookup(event, "tool_input", "run_in_background"))
         status, output = None if unsure else 0, f"{result.get('stdout', '')}\n{result.get('stderr', '')}"

@@ -58,7 +58,7 @@ def obstacle(*, for_user: bool) -> str:
 
 
 def command_of(event: dict[str, Any]) -> Command | None:
-    """Codex gives no exit status."""
+    """Codex's event has no exit status, so the command's status is None."""
     line = lookup(event, "tool_input", "command")
     if event.get("tool_name") != "Bash" or not isinstance(line, str):
         return None

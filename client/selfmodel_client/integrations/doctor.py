@@ -39,7 +39,7 @@ def examine(connection: Connection) -> list[Link]:
 
 
 def _server_links(connection: Connection) -> Iterator[Link]:
-    """It stops at a broken link. A later word on a link replaces an earlier one."""
+    """Yield the links to the server, up to the first that is broken."""
     url, suspect = connection.settings.url, "address"
     try:
         connection.check_url()
@@ -120,7 +120,7 @@ def _agent(program: str) -> list[Link]:
         scopes = [for_user for for_user in (True, False) if is_installed(program, for_user=for_user)]
         if not scopes:
             return []
-        # An install that is whole in one place serves, whatever is left in the other.
+        # One complete install is enough, for the user or for the folder, so judge the more complete of the two.
         due = {for_user: missing_parts(program, for_user=for_user) for for_user in scopes}
         for_user = min(scopes, key=lambda scope: len(due[scope]))
         obstacle = integration(program).obstacle(for_user=for_user)

@@ -1,4 +1,4 @@
-"""The edits that connect an agent or take that back, and what they are built from."""
+"""The file edits that an install or uninstall makes, and helpers for working them out."""
 
 import difflib
 import re
@@ -13,8 +13,8 @@ from selfmodel_client.masking import mask_eagerly
 from selfmodel_client.shell import client_command
 from selfmodel_client.storage import write_file
 
-HOOK_SECONDS = 30  # Room for a survey in which both a program and the server hang.
-# None of these has an option that runs a program, or writes a file, of the caller's choosing.
+HOOK_SECONDS = 30  # This leaves time for a survey in which both a probed program and the server hang.
+# The model may run these unasked. No option of theirs runs a program, or writes a file, of the caller's choosing.
 HARMLESS_COMMANDS = ("can", "record", "gap", "resolve", "tools", "search", "domains")
 OUR_COMMAND = r"""(?:.*[/\\ ])?['"]?selfmodel(?:_client|\.exe)?['"]?"""
 
@@ -24,7 +24,7 @@ _AS_WE_WROTE_IT = re.compile(r"(?:'[^']+'|[^\s=]+)(?: -m selfmodel_client)? hook
 
 
 class Edit(NamedTuple):
-    """A text that is empty stands for no file."""
+    """A file's text before and after a change. An empty text means that the file does not exist."""
 
     path: Path
     before: str
@@ -38,13 +38,13 @@ class Edit(NamedTuple):
         else:
             self.path.unlink()
             with suppress(OSError):
-                for folder in self.path.parents:  # Up to the first that holds anything else.
+                for folder in self.path.parents:  # Remove the folders that are now empty.
                     if folder in (Path.cwd(), Path.home()):
                         break
                     folder.rmdir()
 
     def diff(self) -> str:
-        # Masked, because the lines around the change may be the user's own keys.
+        # The diff is masked, because the lines around the change may hold the user's own keys.
         before, after = mask_eagerly(self.before).splitlines(), mask_eagerly(self.after).splitlines()
         return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), n=1, lineterm=""))
 
@@ -55,7 +55,7 @@ def template(name: str) -> str:
 
 
 def own_file(path: Path, text: str, *, wanted: bool) -> Edit:
-    """One that is ours for as long as it has our signature."""
+    """Write or remove a file of ours. A file without our signature belongs to the user, and is left alone."""
     before, after = read_or_empty(path), text if wanted else ""
     is_theirs = before.strip() and SIGNATURE not in before
     return Edit(path, before, before if is_theirs or before.splitlines() == after.splitlines() else after)
@@ -80,7 +80,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 class SettingsEditor:
-    """The settings in one file. A container is made when it is needed, and goes when we have emptied it."""
+    """Edits the settings of one JSON file. It adds an object or list when needed, and removes any that it empties."""
 
     def __init__(self, path: Path, content: MutableMapping[str, Any]) -> None:
         self._path, self._content = path, content
@@ -98,7 +98,7 @@ class SettingsEditor:
             entries += [each for each in wanted if each not in entries]
 
     def set_sequence(self, names: Sequence[str], run: list[str], *, wanted: bool) -> None:
-        """For entries that the user may have too. Ours are known by standing together."""
+        """Add or remove entries that the user may also have. Only the whole sequence, in order, counts as ours."""
         with self._at(names, list) as entries:
             start = next((at for at in range(len(entries)) if entries[at : at + len(run)] == run), None)
             if wanted and start is None:
@@ -107,7 +107,7 @@ class SettingsEditor:
                 del entries[start : start + len(run)]
 
     def set_hooks(self, matchers: Mapping[str, str], program: str, *, wanted: bool, **options: int) -> None:
-        """`matchers` has each event, and the tools that it is for, if any."""
+        """Add or remove our hooks. `matchers` maps each event to the tools that its hook is for, or to "" for all."""
         command = f"{client_command()} hook {program}".removesuffix(" claude-code")
         for event, matcher in matchers.items():
             with self._at(("hooks", event), list) as groups:
@@ -116,7 +116,8 @@ class SettingsEditor:
                     for hook in _our_hooks_in(group):
                         if not wanted:
                             group["hooks"].remove(hook)
-                        elif _AS_WE_WROTE_IT.fullmatch(hook["command"]):  # A wrapped command is theirs.
+                        # A command that the user has wrapped is left alone.
+                        elif _AS_WE_WROTE_IT.fullmatch(hook["command"]):
                             hook["command"] = command  # The client may have moved.
                     if not group["hooks"]:
                         groups.remove(group)

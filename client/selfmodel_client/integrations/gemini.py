@@ -19,9 +19,10 @@ _SHELL = "run_shell_command"
 _EVENTS = {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "invoke_agent", "AfterTool": _SHELL, "AfterAgent": ""}
 # Once this list names any shell command, Gemini CLI denies every other. So entries of ours are only ever removed.
 _ALLOWED_TOOLS = ("tools", "allowed")
-_VISIBLE_VARIABLES = ("security", "environmentVariableRedaction", "allowed")  # In CI it hides all others.
+# In CI, Gemini CLI hides from hooks and commands nearly every variable that this list does not name.
+_VISIBLE_VARIABLES = ("security", "environmentVariableRedaction", "allowed")
 _OUR_RULE = re.compile(rf"{_SHELL}\({edits.OUR_COMMAND} (?:{'|'.join(edits.HARMLESS_COMMANDS)})\)")
-# What it adds after a command's output. A command that it has refused, or left running, has no such ending.
+# Gemini CLI adds these lines after a command's output, unless it refused the command or left it running.
 _ENDING = re.compile(
     r"(?:\nExit Code: (\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: \d+)(?:\n</\w+>)?\s*\Z"
 )
@@ -102,7 +103,7 @@ def command_of(event: dict[str, Any]) -> Command | None:
 
 
 def model_of(event: dict[str, Any]) -> str:
-    """Only the transcript names it, short of a hook before every request."""
+    """Read the model's name from the transcript, since the events that we hook do not give it."""
     with suppress(OSError, ValueError), Path(event.get("transcript_path") or "").open("rb") as transcript:
         transcript.seek(max(0, transcript.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
         for line in reversed(transcript.readlines()):

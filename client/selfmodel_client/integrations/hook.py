@@ -1,4 +1,4 @@
-"""The agents' hook. It runs before every prompt, so whatever a prompt rarely needs is imported only then."""
+"""The hook that agent programs call. It runs before every prompt, so rarely needed modules are imported late."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-SIZE_LIMIT = 10_000  # Past this, only a preview reaches the model.
+SIZE_LIMIT = 10_000  # Claude Code shows the model only a preview of a longer text.
 
 
 def main(arguments: list[str]) -> int:
-    """Always 0: any other status shows the user an error, and 2 erases their prompt."""
+    """Answer the event on standard input. Always return 0: other statuses show an error, and 2 erases the prompt."""
     try:
         event = json.loads(sys.stdin.buffer.read())
         program = next((name for name in arguments if name in PROGRAMS), "claude-code")
@@ -87,7 +87,7 @@ def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path)
 
 
 def _survey(connection: Connection, folder: Path, *, waiting: bool) -> None:
-    """While a prompt is `waiting`, what takes seconds to ask is left for the end of the turn."""
+    """Survey the host. If a prompt is `waiting`, slow questions to the agent program wait for the end of the turn."""
     from selfmodel_client import sessions
     from selfmodel_client.inventory.probing import AskAgent
     from selfmodel_client.inventory.survey import survey_again
@@ -111,5 +111,5 @@ def _fit(block: Block, limit: int) -> str:
 
 
 def _size(text: str) -> int:
-    """The length in UTF-16 units, as Claude Code counts it."""
+    """Return the length in UTF-16 units, as Claude Code counts it."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", errors="replace")) // 2

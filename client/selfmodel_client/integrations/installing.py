@@ -11,18 +11,18 @@ _INSTALL_MARKERS = ("settings.json", "hooks.json", "openclaw.plugin.json", "skil
 
 
 class Integration(Protocol):
-    """What each agent's module has."""
+    """The module of each agent program has these members."""
 
-    CONSENT: str  # The step after an install that is the user's own.
+    CONSENT: str  # This tells the user what is left to do after an install.
 
     def folder_for(self, user: bool) -> Path:
-        """Where the files are that show it to be installed."""
+        """Return the folder that holds our files for this program."""
 
     def plan(self, *, for_user: bool, wanted: bool) -> list[Edit]:
-        """Each of its files as it is, and as it would be once connected or, if not `wanted`, disconnected."""
+        """Return the edit to each file that connects the program, or disconnects it if not `wanted`."""
 
     def obstacle(self, *, for_user: bool) -> str:
-        """What in the agent's own settings keeps the connection from working, and how to clear it."""
+        """Say which of the agent's own settings is in the way, and how to fix that. Return "" if none is."""
 
     def command_of(self, event: dict[str, Any]) -> Command | None: ...
 
@@ -38,7 +38,7 @@ def changes(program: str, *, for_user: bool, wanted: bool) -> list[Edit]:
 
 
 def is_installed(program: str, *, for_user: bool) -> bool:
-    """Even in part."""
+    """Say whether any part of an install is present."""
     folder = integration(program).folder_for(for_user)
     paths = [folder / name for name in _INSTALL_MARKERS if (folder / name).is_file()]
     return any(
@@ -47,5 +47,8 @@ def is_installed(program: str, *, for_user: bool) -> bool:
 
 
 def missing_parts(program: str, *, for_user: bool) -> list[Path]:
-    """The files that an install would change, apart from texts that the agent can do without."""
+    """Return the files that an install would change.
+
+    Markdown files are left out, since the agent works without them.
+    """
     return [edit.path for edit in changes(program, for_user=for_user, wanted=True) if edit.path.suffix != ".md"]

@@ -1,4 +1,4 @@
-"""What an agent is told when it starts. Statements of fact work better there than orders."""
+"""The introduction to Selfmodel that a starting agent gets. It states facts, which work better there than orders."""
 
 import json
 import shlex

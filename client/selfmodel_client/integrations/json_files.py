@@ -13,7 +13,7 @@ from json5.model import JSONArray, JSONObject
 
 
 def parse(path: Path, text: str, *, strict: bool = False) -> dict[str, Any]:
-    """`strict` is for a program that takes no comments."""
+    """Return the file's settings. Pass `strict` for a program that accepts no comments in its JSON."""
     try:
         settings = (json if strict else json5).loads(text if text.strip() else "{}")
     except ValueError as error:
@@ -25,7 +25,7 @@ def parse(path: Path, text: str, *, strict: bool = False) -> dict[str, Any]:
 
 
 def changed(path: Path, text: str, change: Callable[[dict[str, Any]], None], *, strict: bool) -> str:
-    """The text once `change` has edited its settings. It is empty if nothing at all is left in it."""
+    """Return the text after `change` has edited its settings, or "" if nothing at all is left in the file."""
     before, after = parse(path, text, strict=strict), parse(path, text, strict=strict)
     change(after)
     if after == before:
@@ -41,7 +41,7 @@ def changed(path: Path, text: str, change: Callable[[dict[str, Any]], None], *, 
 
 
 class _Editor:
-    """`line` is what starts a line at the depth of the container that is being edited."""
+    """Applies changed values to the parsed file. `line` is the line break and indent of the container being edited."""
 
     def __init__(self, indent: str) -> None:
         self._indent = indent
@@ -72,7 +72,7 @@ class _Editor:
 
 
 def _list_changes(before: list[Any], after: list[Any]) -> tuple[list[tuple[int, Any, Any]], list[int], list[Any]]:
-    """Entries are matched by position once those that only went away are taken out."""
+    """Return the edited, removed and added entries. Entries that were not removed are matched by position."""
     spare = len(before) - len(after)
     gone = [index for index, entry in enumerate(before) if entry not in after][::-1][: max(spare, 0)]
     kept = [index for index in range(len(before)) if index not in gone]
@@ -81,7 +81,7 @@ def _list_changes(before: list[Any], after: list[Any]) -> tuple[list[tuple[int, 
 
 
 class _Members:
-    """Those of an object or a list, with the space and comments before each and before the closing bracket."""
+    """The members of an object or list, with the space and comments between them."""
 
     def __init__(self, node: Any) -> None:
         self._node = node
@@ -124,7 +124,7 @@ class _Members:
 
 
 def _split(gap: list[Any]) -> tuple[list[Any], list[Any]]:
-    """Into what holds its comments, and the space that ends it."""
+    """Split the gap between two members into the part with the comments, and the white space at its end."""
     return (gap[:-1], gap[-1:]) if gap and isinstance(gap[-1], str) else (gap, [])
 
 

@@ -1,4 +1,4 @@
-"""The client's work as MCP tools. Their docstrings are what the agent reads."""
+"""The client's commands as MCP tools. The agent reads each tool's docstring as its description."""
 
 import uuid
 from collections.abc import Iterator
@@ -27,13 +27,13 @@ INSTRUCTIONS = (
     "survey with your tool names and read get_context. Call check when unsure, before multi-step work and after an "
     "unexpected failure. Call record_outcome when a piece of work ends, with a name from list_domains if one fits."
 )
-OWN_SESSION = uuid.uuid4().hex[:12]  # For an agent that names none. One process serves one of its runs.
+OWN_SESSION = uuid.uuid4().hex[:12]  # This process is one session, if the agent gives no session id.
 Request = Context[Any, Any]
 
 
 def build_server() -> MCPServer:
     server = MCPServer("selfmodel", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
-    # They reach Selfmodel alone. Codex asks for approval unless a tool says so.
+    # Codex asks for approval unless a tool says that it reaches no open world. Ours reach only Selfmodel.
     writes = ToolAnnotations(destructive_hint=False, open_world_hint=False)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in (survey, check, log_gap, resolve_gap, record_outcome):
@@ -143,7 +143,10 @@ def list_domains(request: Request) -> str:
 
 @contextmanager
 def _call(request: Request) -> Iterator[tuple[Connection, list[str]]]:
-    """A connection whose warnings join the lines of the answer, and whose errors reach the agent."""
+    """Yield a connection and the answer's lines.
+
+    Warnings join those lines, and errors reach the agent as tool errors.
+    """
     lines: list[str] = []
     try:
         yield Connection(_settings(request), warn=lambda message: lines.append(one_line(message))), lines

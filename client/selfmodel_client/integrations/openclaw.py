@@ -52,7 +52,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
 
 def _without_old_sections(path: Path) -> Edit:
-    """Release 1 had the agent keep the block in this file, where it would now go stale beside the fresh one."""
+    """Remove our guide and its block from AGENTS.md, where the block would go stale beside the plugin's fresh block."""
     before = agents_file.read_or_empty(path)
     after = agents_file.without_section(before, agents_file.GUIDE)
     return Edit(path, before, before if after == before else agents_file.without_section(after, agents_file.BLOCK))

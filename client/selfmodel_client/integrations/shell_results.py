@@ -1,4 +1,4 @@
-"""What the commands of an agent's shell show: a missing program is a gap, and a watched command is an outcome."""
+"""Learning from an agent's shell commands: a missing program is a gap, and a watched command is an outcome."""
 
 import uuid
 from pathlib import Path
@@ -19,7 +19,7 @@ MOST_PER_COMMAND = 5
 
 
 def after_command(connection: Connection, event: dict[str, Any], folder: Path) -> str:
-    """Returns what to tell the agent."""
+    """Note the command's result and log its missing programs. Return the text to tell the agent."""
     settings = connection.settings
     agent = integration(settings.program)
     if (command := agent.command_of(event)) is None:
@@ -47,10 +47,11 @@ def _log_missing_programs(connection: Connection, command: Command) -> str:
         return ""
     settings = connection.settings
     for name in names:
-        # A hook that is installed for both the user and the project hears of one failure twice.
+        # A hook that is installed for both the user and the project runs twice, so the id must come out the same.
         report_id = f"hook-{digest(settings.host, settings.session, command.id, name)}"
         queue_gap(settings, automatic_gap_report(settings, f"binary:{name}", NOT_FOUND, id=report_id))
-    last_survey.watch_binaries(settings, asked=names)  # So that a survey closes the gap once it is installed.
+    # A later survey then closes the gap once the program is installed.
+    last_survey.watch_binaries(settings, asked=names)
     if problem := outbox.Flush(connection).run().problem:
         connection.warn(f"{problem} The gap is queued.")
     return f"Selfmodel logged a capability gap: the shell on this host cannot find {', '.join(names)}."

@@ -1,1 +1,1 @@
-"""Surveying this host, and answering whether something can be used on it."""
+"""Surveying this host, reporting its gaps, and answering whether a capability can be used on it."""

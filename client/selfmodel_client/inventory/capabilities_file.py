@@ -1,4 +1,4 @@
-"""`capabilities.md` in the server's layout, for when the server's own cannot be had or is too long."""
+"""Writing `capabilities.md` in the server's layout, for when the server's copy is unreachable or too long."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MOST_LISTED = 150
 
 
 def is_too_long(survey: LastSurvey) -> bool:
-    """Whether a section is more than an agent should read, and is therefore only counted."""
+    """Say whether a section has more items than an agent should read. Such a section is only counted."""
     return any(len(items) > _MOST_LISTED for items in survey["sections"].values())
 
 

@@ -27,10 +27,10 @@ def log_gap(connection: Connection, what: str, why: str) -> Receipt:
 
 
 def resolve_gap(connection: Connection, what: str) -> bool:
-    """Returns False if it was closed already."""
+    """Close the gap. Return False if it was closed already."""
     what = last_survey.listed_name(last_survey.load(connection.settings), checked_name(what, "gap's WHAT", TEXT_LENGTH))
     gap_file.queue_new_lines(connection)
-    outbox.Flush(connection).run()  # The gap itself may still be waiting.
+    outbox.Flush(connection).run()  # The gap's own report may still be queued.
     body = {"host": connection.settings.host, "what": what}
     resolved = connection.post("inventory/gaps/resolve", body, expect="resolved")["resolved"]
     gap_reports.close_open_gaps(connection.settings, [what])
@@ -38,7 +38,7 @@ def resolve_gap(connection: Connection, what: str) -> bool:
 
 
 def _survey_if_unseen(connection: Connection, what: str) -> None:
-    """A later survey can only show a repair if one has looked at the binary as it is now."""
+    """Survey a binary that no survey has looked for, so that a later survey can tell when it has been repaired."""
     last = last_survey.load(connection.settings)
     if last and (unseen := [name for name in binaries_among([what]) if name not in last["paths"]]):
         survey_again(connection, AskAgent.NEVER, asked=unseen)

@@ -16,7 +16,7 @@ from selfmodel_client.text import read_text
 from selfmodel_client.transport.connection import Connection
 
 FILE_NAME = "capability-gaps.md"
-# What would end a field, open a comment, or make the start of a line something else. A backslash disarms it.
+# These would end a field, open a comment, or change the meaning of a line's start. A backslash escapes them.
 _MARKUP = re.compile(r"\||(?<=<)!--|^[#>\[*`\\]|(?<=<)\\(?=\\*!--)")
 
 
@@ -26,7 +26,7 @@ def format_line(what: str, why: str, day: date) -> str:
 
 
 def append(connection: Connection, what: str, why: str) -> str:
-    """Write the gap's line and queue its report. Returns the name of the queued file."""
+    """Write the gap's line and queue its report. Return the name of the queued file."""
     settings, now = connection.settings, datetime.now().astimezone()
     line = format_line(what, why, now.date())
     with locked(_reported_file(settings)):
@@ -80,7 +80,7 @@ def _read(settings: Settings) -> tuple[list[GapLine], list[str]]:
 
 
 def _written_at(settings: Settings, gap: GapLine) -> datetime:
-    """The latest time at which the line can have been written, so that only a new line reopens a closed gap."""
+    """Return the latest time at which the line can have been written, so that only a new line reopens a closed gap."""
     now = datetime.now(UTC)
     saved = min(now, datetime.fromtimestamp((settings.directory / FILE_NAME).stat().st_mtime, UTC))
     if gap.day is None or gap.day >= saved.astimezone().date():
@@ -91,7 +91,7 @@ def _written_at(settings: Settings, gap: GapLine) -> datetime:
 def _append_line(path: Path, line: str) -> None:
     text = read_text(path) if path.exists() else ""
     if text and text.encode() != path.read_bytes():
-        write_file(path, text)  # One encoding for the whole file.
+        write_file(path, text)  # The new line is UTF-8, so the rest of the file must be too.
     newline = "\r\n" if "\r\n" in text else "\n"
     with path.open("a", encoding="utf-8", newline="") as file:
         file.write(f"{newline if text and not text.endswith(newline[-1]) else ''}{line}{newline}")

@@ -1,4 +1,4 @@
-"""Building and queueing gap reports."""
+"""Queueing gap reports, and keeping a local copy of this host's open gaps for when the server is unreachable."""
 
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,7 +33,7 @@ def automatic_gap_report(settings: Settings, need: str, why: str, *, id: str = "
 
 
 def queue_gap(settings: Settings, report: Report) -> str:
-    """Returns the name of the queued file."""
+    """Queue the report and note the gap as open. Return the name of the queued file."""
     path = outbox.enqueue(settings, "gap", report)
     add_open_gap(settings, str(report["what"]), str(report["why"]))
     return path.name
@@ -46,12 +46,12 @@ class OpenGap(TypedDict):
 
 
 def load_open_gaps(settings: Settings) -> dict[str, OpenGap]:
-    """By the key of the capability that each one blocks."""
+    """Return the open gaps, by the key of the capability that each gap blocks."""
     return read_state(settings.host_dir / "open-gaps.json")
 
 
 def add_open_gap(settings: Settings, what: str, why: str) -> None:
-    with suppress(OSError), _editing(settings) as gaps:  # Only a copy: the report itself must go on.
+    with suppress(OSError), _editing(settings) as gaps:  # A failure to update this local copy must not stop the report.
         gaps[need_key(what)] = OpenGap(what=what, why=why, day=_today())
 
 

@@ -1,4 +1,4 @@
-"""What this host remembers of its last survey: one for each session, and the latest of all."""
+"""What this host remembers between surveys: each session's last survey, and the binaries to look for."""
 
 from __future__ import annotations
 
@@ -25,15 +25,15 @@ if TYPE_CHECKING:
         skill_dirs: list[str]
         skills_stamp: str
         sections: Sections
-        paths: dict[str, str]  # Every binary looked for, and where it was, if anywhere.
-        looked_for: list[str]  # Those of them that the shell cannot provide itself.
-        partial: list[str]  # The sections that are known to be incomplete.
-        aliases: dict[str, str]  # Other names of skills.
-        tools_named_in: list[str]  # The program and the folder.
+        paths: dict[str, str]  # Each binary that was looked for has its path, or "" if it is absent.
+        looked_for: list[str]  # This leaves out absent binaries that the shell may provide itself.
+        partial: list[str]  # These sections are known to be incomplete.
+        aliases: dict[str, str]  # This maps a skill's other name to its listed name.
+        tools_named_in: list[str]  # The tools were named by this program in this folder.
         hurried: bool  # There was no time to ask the agent program.
         gaps: list[str]
         owed: bool  # The server was unreachable, and has yet to hear of this survey.
-        rejected: bool  # The server would not take it, as with a read-only key.
+        rejected: bool  # The server refused this survey, as it does with a read-only key.
 
 
 LIFETIME = 24 * 3600
@@ -41,7 +41,7 @@ MOST_ASKED = 500
 
 
 def load(settings: Settings) -> LastSurvey | None:
-    """The session's own survey, or else the host's latest."""
+    """Return the session's own survey, or else the host's latest."""
     for session in (settings.session, ""):
         if state := read_state(_path(settings, session)):
             since_release_1 = {"program": "", "workspace": "", "partial": [], "aliases": {}, "hurried": False}
@@ -57,12 +57,12 @@ def save(settings: Settings, survey: LastSurvey) -> None:
 
 
 def if_own_session(settings: Settings, last: LastSurvey | None) -> LastSurvey | None:
-    """The survey, if it is this session's."""
+    """Return the survey if this session took it, or else None."""
     return last if last and settings.session and last["session"] == settings.session else None
 
 
 def place_of(settings: Settings, last: LastSurvey | None, current: Path) -> tuple[Path, str]:
-    """The folder and the program. An agent keeps the skills of the folder it started in, wherever it wanders."""
+    """Return the folder and the program to survey for. A session keeps the folder that it started in."""
     last = if_own_session(settings, last)
     return (Path(last["folder"]), settings.program or last["program"]) if last else (current, settings.program)
 
@@ -78,7 +78,7 @@ def is_outdated(settings: Settings, last: LastSurvey, current: Path) -> bool:
 
 
 def covers(last: LastSurvey, need: str) -> bool:
-    """Whether the survey would have listed it, had it been there."""
+    """Say whether the survey looked for the need, so that its absence means something."""
     from selfmodel_client.capabilities import SECTIONS, need_key, split_need
 
     kind = split_need(need)[0]
@@ -88,7 +88,7 @@ def covers(last: LastSurvey, need: str) -> bool:
 
 
 def listed_name(last: LastSurvey | None, need: str) -> str:
-    """The need as the survey has it. A skill may be named by its folder too."""
+    """Return the need under the name that the survey lists, since a skill may also be named by its folder."""
     from selfmodel_client.capabilities import by_key, need_key
 
     key = need_key(need)
@@ -103,7 +103,11 @@ def _path(settings: Settings, session: str) -> Path:
 def watch_binaries(
     settings: Settings, *, added: Iterable[str] = (), asked: Iterable[str] = (), shared: Iterable[str] = ()
 ) -> dict[str, list[str]]:
-    """The `added` may be run for their version. The rest are only looked up."""
+    """Add names for surveys to look for, and return all such names.
+
+    The user named the `added` binaries, so a survey may run them. Those `asked` about, or `shared` by the agent's other
+    hosts, are only looked up on PATH.
+    """
     path = settings.directory / "watchlist" / "binaries.json"
     with locked(path):
         before = read_state(path)

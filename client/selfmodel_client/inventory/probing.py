@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 
 class AskAgent(Enum):
-    """How far a survey goes in asking agent programs, which take seconds to answer."""
+    """When a survey asks agent programs for their lists, which take seconds to come."""
 
     NEVER = auto()  # A prompt is waiting.
-    IF_DUE = auto()  # A recent answer is not asked for again.
+    IF_DUE = auto()  # A recent answer is reused.
     ALWAYS = auto()
 
 
@@ -36,13 +36,12 @@ def probe(
     watched: dict[str, list[str]],
     ask_agent: AskAgent,
 ) -> tuple[LastSurvey, list[str]]:
-    """The survey, and the clashes among its skills' names."""
+    """Return the survey, and the clashes among its skills' names."""
     settings, (folder, program) = connection.settings, place
     found = skill_folders.find(folder, skill_dirs, program)
     settings_files = skill_folders.settings_files(folder, program)
-    stamp = skill_folders.fingerprint(
-        found, settings_files
-    )  # Before reading, so that an edit in between shows next time.
+    # Take the fingerprint before reading the skills, so that an edit in between shows next time.
+    stamp = skill_folders.fingerprint(found, settings_files)
     skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
     has_nodes = bool(shutil.which("openclaw"))
     questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or ask_agent is AskAgent.ALWAYS) else {}
@@ -72,7 +71,7 @@ def probe(
     else:
         seen = skill_survey.from_list(listed, installed, programs, program)
     sections: Sections = answers | {"skills": seen.items, "binaries": programs}
-    # Every program has skills of its own, which are in no folder that we know.
+    # Every program has built-in skills in no folder that we know, so only its own list is complete.
     incomplete = {"skills": bool(program) and listed is None, "nodes": "nodes" in asked.keys() - answers}
     survey: LastSurvey = {
         "at": time.time(),
@@ -97,7 +96,7 @@ def probe(
 
 
 def _workspace(settings: Settings, folder: Path, program: str) -> str:
-    """The same for two surveys only if what differs between them has really changed."""
-    # Codex adds a folder to PATH that is new each time it starts.
+    """Return an id of the place surveyed. Two surveys with the same id differ only if something really changed."""
+    # Codex adds a new folder to PATH each time it starts, so that folder is left out.
     path = [each for each in os.get_exec_path() if "arg0" not in Path(each).parts]
     return digest(socket.gethostname(), str(settings.directory), str(folder), program, *path)

@@ -1,4 +1,4 @@
-"""Can the agent do this here? The server answers, or else the last local survey."""
+"""Answering `can` and `search`: from the server, or from the last local survey while the server is unreachable."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """True only for a yes. `can` is None when there is no way to tell; `missing` says why each need is unmet."""
+    """The answer of `can`, which is true only for a yes.
+
+    `can` is None when there is no way to tell, and `missing` says why each need is unmet.
+    """
 
     can: bool | None
     missing: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +68,7 @@ def check(connection: Connection, needs: Sequence[str]) -> Verdict:
             outbox.Flush(connection).run()
             if _is_a_fresh_yes(connection, last, needs):
                 return Verdict(can=True)
-        # A no is logged as a gap, so it had better be current.
+        # A no is logged as a gap, so survey again before giving that answer.
         surveyed = survey_again(connection, AskAgent.ALWAYS if is_for_agent else AskAgent.NEVER, asked=asked)
         if surveyed is None:
             return Verdict(can=None, missing=dict.fromkeys(needs, "this host could not be surveyed"))
@@ -90,7 +93,7 @@ def _is_a_fresh_yes(connection: Connection, last: LastSurvey, needs: list[str]) 
         reply = _ask(connection, last, needs, log_gap=False)
     except NotFound:
         return False  # The server has yet to hear of this host.
-    # The server's survey may be that of another machine with this one's name.
+    # The server's survey may come from another machine with the same host name, so the local survey must agree.
     return bool(reply["can"] and not reply["stale"] and not last["owed"] and not _obstacles(last, needs, {}))
 
 
@@ -111,7 +114,7 @@ def _ask_and_log(connection: Connection, last: LastSurvey, needs: list[str]) -> 
 
 
 def _ask_read_only(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
-    """The server would not take our survey, so it can only add the gaps."""
+    """Answer from the local survey and the server's gaps, because the server refused the survey."""
     try:
         gaps = gap_reports.by_capability(
             connection.get("inventory", connection.settings.host_and_session, expect="gaps")["gaps"]
@@ -156,7 +159,7 @@ def _answer(missing: dict[str, str], *, offline: bool = False) -> Verdict:
 
 
 def search(connection: Connection, query: str) -> list[str]:
-    """One line for each capability whose name and description hold every word of the query."""
+    """Return a line for each capability whose name and description hold every word of the query."""
     settings = connection.settings
     last = last_survey.load(settings)
     if last is None or last["owed"] or last["hurried"] or last_survey.is_outdated(settings, last, Path.cwd()):

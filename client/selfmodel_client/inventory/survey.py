@@ -1,4 +1,4 @@
-"""Surveying this host, telling the server, and keeping `capabilities.md` current."""
+"""Surveying this host, telling the server, keeping `capabilities.md` current, and summarising what changed."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ MOST_NAMED = 30
 class SurveyResult:
     survey: LastSurvey
     changes: Changes
-    first_listed: list[str]  # Not in the last survey, which may only have failed to look.
+    first_listed: list[str]  # The last survey did not list these, but it may not have looked for them.
     clashes: list[str]
     new_gaps: list[OpenGap]
     unread_sections: list[str]
@@ -56,7 +56,7 @@ def run_survey(
     asked: Sequence[str] = (),
     ask_agent: AskAgent = AskAgent.ALWAYS,
 ) -> SurveyResult:
-    """Tools and skill folders that are not given stay as they last were."""
+    """Survey this host and report it. Tools and skill folders that are not given stay as they last were."""
     settings = connection.settings
     last = last_survey.load(settings)
     named_dirs = _checked_folders(skill_dirs) if skill_dirs else last["skill_dirs"] if last else []
@@ -82,7 +82,7 @@ def run_survey(
 def survey_again(
     connection: Connection, ask_agent: AskAgent, *, folder: Path | None = None, asked: Sequence[str] = ()
 ) -> SurveyResult | None:
-    """Survey as a step of another command. A failure is only a warning."""
+    """Survey as a step of another command. If the survey fails, warn and return None."""
     settings = connection.settings
     try:
         folder, _ = last_survey.place_of(settings, last_survey.load(settings), folder or Path.cwd())
@@ -102,7 +102,10 @@ def _checked_folders(names: Sequence[str]) -> list[str]:
 def _carry_over_tools(
     settings: Settings, survey: LastSurvey, last: LastSurvey | None, tools: Sequence[str] | None
 ) -> None:
-    """Only the agent can name its tools. A new session in the same place has those of the last, and perhaps more."""
+    """Fill in the tools, which only the agent can name.
+
+    A new session of the same program in the same folder inherits the last list, which is marked as partial.
+    """
     if tools is not None:
         survey["sections"]["tools"] = distinct(make_item(name) for name in tools)
         return
@@ -120,10 +123,10 @@ def _carry_over_tools(
 
 
 def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None) -> tuple[Changes, ServerError | None]:
-    """Send the survey and then the gaps, which the server weighs against it by their time."""
+    """Send the survey and then the gaps, and write `capabilities.md`. Return the changes, and any server error."""
     settings = connection.settings
     before = last["sections"] if last else {}
-    # Tools that were named while the server was unreachable have yet to reach it.
+    # Tools that were named while the server was unreachable have not been sent yet.
     sent = {*survey["sections"], *(before if last and last["owed"] else ())}
     survey["sections"] = before | survey["sections"]
     changes, problem = _local_changes(last, survey), None
@@ -152,7 +155,7 @@ def _send(connection: Connection, survey: LastSurvey, sections: set[str]) -> Cha
         )
 
     receipt = post()
-    # Names from other hosts are only ever looked up, and only on PATH.
+    # A name from another host is never run, and is looked up only on PATH.
     wanted = binaries_among(f"binary:{name}" for name in receipt["lookFor"] if Path(name).name == name)
     if paths := binaries.locate_all(name for name in wanted if name not in survey["paths"]):
         last_survey.watch_binaries(connection.settings, shared=paths)
@@ -172,7 +175,7 @@ def _local_changes(last: LastSurvey | None, survey: LastSurvey) -> Changes:
 
 
 def _repaired(last: LastSurvey | None, survey: LastSurvey) -> set[str]:
-    """What has become available or been replaced, which closes its gap here as it will on the server."""
+    """Return the capabilities that became available or were replaced. Their gaps close here, as on the server."""
     if last is None or last["workspace"] != survey["workspace"]:
         return set()
     old = {

@@ -16,7 +16,7 @@ from selfmodel_client.shell import missing_programs
 PATTERN_LENGTH = 200
 
 _ERROR_WORDS = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
-# Lines that only count, or pass on another program's failure, teach nothing.
+# A line that only counts failures, or passes on another program's failure, makes a useless lesson.
 _SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
@@ -38,7 +38,7 @@ def of_exception(error: BaseException, *secrets: str) -> Failure:
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    """An agent framework wraps what a tool raises."""
+    """Yield the error and its causes, since an agent framework wraps the error that a tool raises."""
     for _ in range(10):
         if error is None:
             return
@@ -47,7 +47,10 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _absent_program(error: BaseException) -> str:
-    """FileNotFoundError alone proves nothing: it may mean any file, or the folder that a program was to run in."""
+    """Return the program that the error shows to be missing, or "".
+
+    A FileNotFoundError alone proves nothing: it may mean any file, or the folder that a program was to run in.
+    """
     if isinstance(error, subprocess.CalledProcessError):
         line = error.cmd if isinstance(error.cmd, str) else shlex.join(map(os.fsdecode, error.cmd))
         return next(reversed(missing_programs(line, error.returncode, os.fsdecode(error.stderr or ""))), "")

@@ -26,7 +26,7 @@ def checked_domain(domain: str) -> str:
 def grouping(
     task: str | None = None, run: str | None = None, labels: Mapping[str, str] | None = None, url: str | None = None
 ) -> Report:
-    """The fields that say what an outcome belongs to. Raises ValueError for what the server would refuse."""
+    """Return the fields that say what an outcome belongs to. Raise ValueError for any that the server would refuse."""
     fields: Report = {
         "task": task and checked_name(mask(task), "task"),
         "run": run and checked_name(run, "run"),
@@ -45,7 +45,7 @@ def _checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _checked_url(url: str) -> str:
-    # A password in the address goes, since the brackets of a mask are not allowed there.
+    # The user and password are removed, because a mask's brackets are not allowed in that part of an address.
     address = one_line(mask(re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)))
     parts = urlsplit(address)
     if parts.scheme not in ("http", "https") or not parts.hostname or " " in address or len(address) > TEXT_LENGTH:
@@ -69,7 +69,7 @@ def record_outcome(
     voided: bool = False,
     belongs_to: Mapping[str, object] | None = None,
 ) -> Receipt:
-    """`belongs_to` is what `grouping` gives."""
+    """Mask, queue and send one outcome. `belongs_to` is the value that `grouping` returns."""
     if not isinstance(success, bool):
         raise TypeError(f"success must be True or False, not {success!r}.")
     settings = connection.settings

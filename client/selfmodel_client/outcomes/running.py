@@ -23,7 +23,7 @@ NOT_EXECUTABLE, SIGNALLED = 126, 128
 def run_and_record(
     connection: Connection, domain: str, command: Sequence[str], model: str | None, belongs_to: Mapping[str, object]
 ) -> int:
-    """Returns the exit status that a shell would. The arguments, which may hold secrets, are not reported."""
+    """Return the exit status that a shell would give. The arguments may hold secrets, so they are not reported."""
     checked_domain(domain)
     status, stdout, stderr = _run(command)
     if status == 0:
@@ -72,7 +72,7 @@ def _signals_passed_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
 
 
 class _Relay:
-    """Copies one of the child's streams to ours as it comes, and keeps its end."""
+    """Copies one of the child's streams to our own as it comes, and keeps the end of that stream."""
 
     def __init__(self, source: IO[bytes], target: int) -> None:
         self._tail = b""
@@ -81,17 +81,20 @@ class _Relay:
         self._thread.start()
 
     def finish(self) -> str:
-        """Waits for a slow reader of ours, but not for a background process that holds the child's stream open."""
+        """Return the end of the stream.
+
+        This waits for a slow reader of our output, but not for a background process that holds the stream open.
+        """
         idle_ticks = 0
         while self._thread.is_alive() and idle_ticks < 10:
             self._thread.join(0.05)
             idle_ticks += not self._writing
         text = self._tail.decode(errors="replace")
-        # A first word that was cut may be the rest of a secret.
+        # If the start was cut off, the first word may be the rest of a secret, so that word is dropped.
         return text if len(self._tail) < TAIL_BYTES else "".join(text.split(maxsplit=1)[1:])
 
     def _copy(self, source: IO[bytes], target: int) -> None:
-        # If our reader leaves, closing the source lets the child meet the broken pipe itself.
+        # If the reader of our output leaves, closing the source gives the child the broken pipe.
         with source, suppress(OSError):
             while chunk := source.read(65_536):
                 self._tail = (self._tail + chunk)[-TAIL_BYTES:]

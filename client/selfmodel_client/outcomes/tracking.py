@@ -9,7 +9,7 @@ from selfmodel_client.transport.connection import Connection
 
 
 class Work:
-    """What `with client.track(...) as work` gives. Nothing is sent until the block ends."""
+    """The object that `with client.track(...) as work` gives. Nothing is sent until the block ends."""
 
     def __init__(self) -> None:
         self._failure: failures.Failure | None = None
@@ -20,12 +20,12 @@ class Work:
         self._failure = failures.Failure(failure_pattern, note, missing)
 
     def void(self, why: str = "") -> None:
-        """Keep the work out of the score, however it ends: what went wrong was not the agent's doing."""
+        """Keep the work out of the score however it ends, because what went wrong was not the agent's doing."""
         self._why_void = why
 
 
 class Tracking:
-    """A class, because `contextlib.contextmanager` writes to the exception, which a frozen one does not allow."""
+    """The context manager of `track`. `contextlib.contextmanager` would write to a frozen exception, and fail."""
 
     def __init__(
         self,

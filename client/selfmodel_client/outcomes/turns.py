@@ -1,4 +1,4 @@
-"""Outcomes that nobody has to record: in each turn of an agent, the last command of each domain."""
+"""Recording outcomes automatically: in each turn of an agent, the last watched command of each domain counts."""
 
 import re
 import tomllib
@@ -15,18 +15,18 @@ from selfmodel_client.text import TEXT_LENGTH, read_text, shorten_middle
 from selfmodel_client.transport.connection import Connection
 
 FILE_NAME = ".selfmodel.toml"
-_STOPPED = (130, 137, 143)  # By Ctrl-C or a time limit, which says nothing about the work.
+_STOPPED = (130, 137, 143)  # Ctrl-C or a time limit gives these statuses, which say nothing about the work.
 _EXITS = {"exit", "return", "exec"}
 _STOP_AT_ERRORS = re.compile(r"set .*(?:-[a-z]*e|errexit)")
 _PREPARATIONS = {"cd", "pushd", "export", "unset", "set", "source", "."}
 
 
 class Command(NamedTuple):
-    """What an agent's shell ran."""
+    """A command line that an agent's shell ran."""
 
     id: str
     line: str
-    status: int | None  # None if the agent gives none, or the command has not ended.
+    status: int | None  # This is None if the agent gives no status, or the command has not ended.
     output: str
 
 
@@ -35,7 +35,7 @@ def rules_file(folder: Path) -> Path | None:
 
 
 def read_rules(path: Path) -> dict[str, list[str]]:
-    """The patterns of each domain."""
+    """Return the command patterns of each domain."""
     try:
         tables = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -51,7 +51,7 @@ def read_rules(path: Path) -> dict[str, list[str]]:
 
 
 def note_command(settings: Settings, rules: dict[str, list[str]], command: Command, turn: str, model: str) -> None:
-    """Keep the result until the turn ends. One that cannot be told still replaces the one before it."""
+    """Keep the command's result until the turn ends. An unknown result still replaces the domain's earlier result."""
     results = {}
     for domain, patterns in rules.items():
         steps = steps_of(command.line)
@@ -69,7 +69,8 @@ def note_command(settings: Settings, rules: dict[str, list[str]], command: Comma
 def end_turn(connection: Connection, turn: str, model: str) -> None:
     settings = connection.settings
     for domain, result in (results := read_state(_path(settings))).items():
-        was_interrupted = turn and result["turn"] and result["turn"] != turn  # Its own turn never ended.
+        # The command belongs to an earlier turn that never ended.
+        was_interrupted = turn and result["turn"] and result["turn"] != turn
         if "failure" in result and not was_interrupted:
             record_outcome(
                 connection,
@@ -78,7 +79,7 @@ def end_turn(connection: Connection, turn: str, model: str) -> None:
                 failure_pattern=result["failure"],
                 note=result["note"],
                 model=result["model"] or model,
-                # A hook that is installed for both the user and the project hears of everything twice.
+                # A hook that is installed for both the user and the project runs twice, so the id must be the same.
                 id=f"turn-{digest(settings.host, settings.session, domain, result['id'])}",
             )
     if results:
@@ -91,7 +92,7 @@ def _matches(step: Step, patterns: list[str]) -> bool:
 
 
 def _status_belongs_to(matching: list[Step], steps: list[Step], command: Command) -> bool:
-    """Whether the line's exit status is that of the last matching step. After `pytest | tail` it is not."""
+    """Say whether the line's exit status is that of the last matching step. After `pytest | tail` it is not."""
     at = max(index for index, step in enumerate(steps) if step is matching[-1])
     start = max((index + 1 for index, step in enumerate(steps[:at]) if step.then in (";", "&")), default=0)
     before, operators = steps[start:at], [step.then for step in steps[at:]]

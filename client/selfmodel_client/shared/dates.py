@@ -14,7 +14,8 @@ MONTH_NAME = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
 )
-_NUMBER = re.compile(r"(?P<unix>1\d{9}(?:\d{3}|\.\d+)?)|[3-7]\d{4}(?:[.,]\d+)?")  # Unix time, or a spreadsheet's day.
+# This matches Unix time, or a spreadsheet's day number.
+_NUMBER = re.compile(r"(?P<unix>1\d{9}(?:\d{3}|\.\d+)?)|[3-7]\d{4}(?:[.,]\d+)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\w./:+-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/])")
 _DOTTED_TIME = re.compile(r"([^:]*\d,?[T ])(\d\d?\.\d\d(?:\.\d\d)?)(Z| ?[+-][\d:]+| ?[AaPp][Mm])?")
 # The year comes first or the month has a name. A bare day with an offset is excluded: dateutil takes that for a time.

@@ -5,14 +5,15 @@ from typing import IO
 
 _BY_MARK = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _CHUNK = 1024 * 1024
-_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])  # All but those that lay out or colour text.
+# These are the control characters that text never needs.
+_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
 
 def encoding_of(file: IO[bytes]) -> str:
     """Return the file's encoding, without holding the file in memory. Raise UnicodeError for a binary file."""
     file.seek(0)
     head = file.read(4096)
-    if head.startswith(codecs.BOM_UTF32_LE):  # Its mark starts like that of UTF-16.
+    if head.startswith(codecs.BOM_UTF32_LE):  # The mark of UTF-32 starts like that of UTF-16.
         raise UnicodeError("The file is UTF-32.")
     if marked := next((name for mark, name in _BY_MARK.items() if head.startswith(mark)), None):
         return marked
@@ -22,7 +23,7 @@ def encoding_of(file: IO[bytes]) -> str:
             pass
         encoding, tolerance = "utf-8", 0.25
     except UnicodeDecodeError:
-        encoding, tolerance = "cp1252", 0.01  # Nearly any bytes decode as Windows-1252, so few controls may pass.
+        encoding, tolerance = "cp1252", 0.01  # Nearly any bytes decode as Windows-1252, so be stricter.
     if sum(map(head.count, _CONTROLS)) > tolerance * len(head):
         raise UnicodeError("The file is not text.")
     return encoding

@@ -23,7 +23,7 @@ _DATE_CELL = re.compile(
     r"[)\]*_`]*[.,;]?(?: (?P<remark>.+))?",
     re.IGNORECASE,
 )
-_VERSION = re.compile(r"(?!\d\d\.\d\d\.\d\d$)\d{1,3}\.\d\d?\.\d{1,3}")  # 3.10.12, but not 14.03.26.
+_VERSION = re.compile(r"(?!\d\d\.\d\d\.\d\d$)\d{1,3}\.\d\d?\.\d{1,3}")  # This matches 3.10.12, but not 14.03.26.
 _COMMENT = re.compile(r"^<!--(?s:(?!<!--).)*?-->|<!--(?:(?!<!--).)*?-->", re.MULTILINE)
 _NO_ENTRY = re.compile(r"#.*|>.*|[-*_=|:\s]*")
 _BULLET = re.compile(r"(?!\*\*)(?:[-*+•–—]\s*|\d+[.)]\s+)(?:\[ \]\s+)?")
@@ -39,9 +39,9 @@ class GapLine(NamedTuple):
     why: str
     day: date | None = None
     time: str = ""
-    ids: tuple[str, ...] = ()  # Its own, then any that an earlier release may have given it.
-    problem: str = ""  # Why it cannot be reported.
-    ambiguous: bool = False  # Whether that is for want of the order of day and month.
+    ids: tuple[str, ...] = ()  # The first is the line's id. The rest are ids under which it may be stored already.
+    problem: str = ""  # This says why the line cannot be reported.
+    ambiguous: bool = False  # The problem is that the order of day and month is unknown.
 
 
 class _Entry(NamedTuple):
@@ -53,7 +53,7 @@ class _Entry(NamedTuple):
 
 
 def read_gap_lines(text: str, host: str, day_first: bool | None = None) -> list[GapLine]:
-    """Every line that is meant as a gap. Without `day_first`, the first date that reads one way settles the rest."""
+    """Return every line that is meant as a gap. Without `day_first`, the first clear date settles the order."""
     entries = list(_entries(text))
     if day_first is None:
         day_first = find_day_first(each.dated["day"] for each in entries if each.dated)
@@ -71,7 +71,7 @@ def _entries(text: str) -> Iterator[_Entry]:
     text = "\n".join(map(one_line, re.split(r"\r\n?|\n", text)))
     lines = [line.strip() for line in _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")]
     fences = [number for number, line in enumerate(lines, 1) if line.startswith("```")]
-    # A model puts a whole file in a fence. Further down, a fence holds an example.
+    # A fence that opens the file is a model's wrapping. A fence further down holds an example.
     pairs = zip(fences[::2], fences[1::2], strict=False)
     first = next((number for number, line in enumerate(lines, 1) if line), 0)
     fenced = {number for start, end in pairs if start != first for number in range(start, end)}
@@ -92,13 +92,13 @@ def _date_among(cells: list[str]) -> re.Match[str] | None:
     last = _DATE_CELL.fullmatch(cells[-1].strip()) if cells else None
     if not last or _VERSION.fullmatch(last["day"]):
         return None
-    # Among other words, a date needs its full year and a reason before it.
+    # A date among other words counts only if it has its full year, and a reason comes before it.
     in_a_phrase = last["label"] or last["remark"]
     return last if not in_a_phrase or (len(cells) > 1 and re.search(r"\d{4}", last["day"])) else None
 
 
 def _is_header(what: str, cells: list[str]) -> bool:
-    """A table's header, or a reminder of the format."""
+    """Say whether the line is a table's header, or a reminder of the format."""
     first, second = (fold(cell).strip("*_`<>[]{}") for cell in (what, "".join(cells[:1])))
     return second in {"why", "reason"} or (first in {"what", "what failed"} and second.startswith("why"))
 
@@ -126,12 +126,15 @@ def _joined(cells: list[str]) -> str:
 
 
 def _contents(host: str, entry: _Entry, line: GapLine) -> Iterator[str]:
-    """What the line's id is made from, and then each other way in which release 1 may have read it."""
+    """Yield the content that the line's id is made from, and then each content that release 1 may have used.
+
+    Reports that release 1 stored have ids from those other contents, and must not be added again.
+    """
     readings = [(line.why, line.day)]
     last = "".join(entry.cells[-1:]).strip()
-    if line.day and last != str(line.day):  # A date that it took for part of the reason.
+    if line.day and last != str(line.day):  # Release 1 may have taken this date for part of the reason.
         readings.append((_joined(entry.cells), None))
-    elif _VERSION.fullmatch(last):  # A version that it took for a date.
+    elif _VERSION.fullmatch(last):  # Release 1 took this version for a date.
         with suppress(ValueError):
             readings.append((_joined(entry.cells[:-1]), parser.parse(last).date()))
     for why, day in readings:
@@ -144,5 +147,5 @@ def content_of(host: str, what: str, why: str, day: date | None, folded: Callabl
 
 
 def line_id(content: str, repeat: int) -> str:
-    """From the content, so that a file adds nothing twice, yet identical lines in it each count."""
+    """Make an id from a line's content, so that no file adds a line twice. `repeat` tells identical lines apart."""
     return "line-" + hashlib.sha256(f"{content}\0{repeat}".encode()).hexdigest()[:24]

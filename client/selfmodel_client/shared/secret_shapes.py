@@ -1,7 +1,7 @@
-"""Masking what is labelled or shaped like a secret, and leaving ordinary lessons alone.
+"""Masking text that is labelled or shaped like a secret, and leaving ordinary lessons alone.
 
-Time is linear in the text: from wherever a pattern starts, it fails within a bounded distance, or before the next place
-where it could start, or else it consumes what it has read.
+Masking takes time linear in the text. To keep it so, a pattern must either consume what it has read, or fail within a
+bounded distance or before the next place where it could start.
 """
 
 import re
@@ -11,7 +11,7 @@ from .text import shorten
 
 MASK = "[masked]"
 
-# Labels. Whatever is given for one of the first kind is a secret; for the second, only a value that looks random.
+# Labels. Any value after a _PASSWORD label is a secret. After a _TOKEN label, only a random-looking value is.
 _KEY_KINDS = "api|access|private|secret|account|signing|encryption|master|license|subscription"
 _PASSWORD = (
     rf"(?:pass(?:word|wd|phrase)|secret(?:_key_base)?|(?:{_KEY_KINDS})[_-]?key|(?:access|auth|refresh|api)[_-]?token"
@@ -19,13 +19,13 @@ _PASSWORD = (
 )
 _TOKEN = rf"(?:{_PASSWORD}|token|credentials?|(?:{_KEY_KINDS}) key|(?<!_to)[_-](?:pass|pwd)|(?<=[?&])(?:key|sig))"
 
-# What comes between a label and its value. JSON inside JSON has backslashes before its quotes.
+# These come between a label and its value. JSON inside JSON has backslashes before its quotes.
 _QUOTE = r"""(?:\\{0,7}+["'])"""
 _AS_VALUE = rf"(?:,?\s{{1,20}}+{_QUOTE}?|,{_QUOTE})value{_QUOTE}?"  # {"name": "password", "value": ...}
 _EQUALS = rf"{_QUOTE}?(?:\]|{_AS_VALUE})?(?: {{0,20}}+(?:=>|:=) ?| {{1,20}}+= ?|=)(?![=>])"
 _COLON = rf"{_QUOTE}?(?:{_AS_VALUE})? ?:[ \t]{{0,20}}+(?!:|=|\d{{1,5}}/)"
 _NEXT_ARGUMENT = rf"(?:{_QUOTE}, ?| )"
-_OPENING = rf"(?:\[ ?(?={_QUOTE})|b(?={_QUOTE}))?"  # Of a list, or of bytes.
+_OPENING = rf"(?:\[ ?(?={_QUOTE})|b(?={_QUOTE}))?"  # This opens a list, or a bytes literal.
 
 # Values.
 _CHARACTER = r"""[^\s"'`&,;\\”…]"""
@@ -39,7 +39,7 @@ _STATUS = (
     "|this|the|is|was|must|cannot|can't|should|too|field|flag|option|argument|instead|here|value|pass|pw|key|token"
     r"|secret|password|sha\d{1,3}|oauth2|base64|[a-z]{0,40}(?:error|exception)"
 )
-# What stands where a secret could: a word about it, a variable, a call, a path, a placeholder, a mask, or a cut word.
+# These values are no secret: a status word, a variable, a call, a path, a placeholder, a mask, or a cut word.
 _NO_SECRET = (
     rf"(?:{_STATUS}|[a-z_.]{{1,40}}[_.](?:password|key|token)|client_secret|[*x.]{{1,64}}+|%s){_END}"
     rf"|(?-i:\$[A-Z_][A-Z\d_]{{0,60}}|\$[a-z_]{{1,40}}){_END}|\$[{{(]|%\(|self\.|base64\.|[a-z_.]{{3,60}}+[(\[]"
@@ -50,7 +50,7 @@ _IS_RANDOM = (
     rf"(?={_QUOTE}?(?=[\w.~+/=%:-]{{6}})[\w.~+/=%:-]{{0,32}}?"
     r"(?-i:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]{2}|[a-z]{16}|[A-Z]{16}|\d{9}))"
 )
-# In "password: authentication failed" a plain word starts a sentence. One that ends the line may be the password.
+# In "password: authentication failed" a plain word starts a sentence. A word that ends the line may be the password.
 _PLAIN_WORD = r"[^\W\d]{1,30}+(?:['-][^\W\d]{1,30}+){0,3}"
 _IS_NO_PROSE = rf"(?!-|{_PLAIN_WORD}[.:,;)]{{0,3}}+ (?!-)|\d{{1,3}}{_END}|\W{{1,3}}(?!\S))"
 _VALUE = rf"{_IS_GIVEN}(?:{_QUOTED}|{_WORD})"
@@ -65,11 +65,11 @@ _HEADER = rf"(?:{_EQUALS}|{_COLON}|{_QUOTE}, ?(?=b?{_QUOTE})){_OPENING}{_QUOTE}?
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?=.{0,100}?[A-Za-z\d+/]{16})"
 _GIVING = r"[a-z_]{0,9}+(?:[^a-z=:]{1,30}+value)?[^a-z=:]{0,30}+[=:]"
 
-# The patterns, under their clues: they are tried only on a text whose lower case has one. The search for clues stops at
-# each first letter of one, so "token" goes by "ken". The first group of a pattern is the part to keep.
+# Each key is a cheap clue, and its patterns are tried only on a text whose lower case has that clue. The search slows
+# at each letter that can start a clue, so "token" goes by the rarer "ken". The first group of a pattern is kept.
 _SHAPES = {
     "-----begin": [rf"(?s)(){_PRIVATE_KEY}.*?(?:-----END [A-Z ]{{0,40}}-----|\Z)"],
-    # Tokens that say whose they are.
+    # These tokens have a prefix that names their service.
     "k_live_|k_test_|gh[pousr]_|b_pat_|pat-|xox|k-(?<=sk-)|_(?<=hf_|sm_|pm_)|pypi-|kia|sia|za(?<=aiza)|yj|ks[./]": [
         r"()(?:[sr]k_(?:live|test)_|gh[pousr]_(?=[^\W_]{16})|github_pat_|glpat-|xox[a-z]-)[\w-]{16,}",
         r"()(?<![\w-])(?:sk-|hf_|npm_|pypi-)(?=[\w-]{0,30}?(?:[A-Z]|[a-z\d]{16}))[\w-]{16,}",
@@ -77,7 +77,7 @@ _SHAPES = {
         r"()(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
         r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]{20,}",
     ],
-    # A URL's password, which may have an @ or else a slash in it, and a token in place of its user.
+    # These match a URL's password, which may hold an @ or a slash, and a token in the place of the URL's user.
     "@": [
         rf"""({_SCHEME}[^\s/:?#"\[]*+:)(?!\d{{1,5}}[?#,'])(?i:(?!(?:pass|password|pw)@){_IS_GIVEN})"""
         r"""[^\s/"]+(?=@(?!sha256:))""",
@@ -118,7 +118,7 @@ _SHAPES = {
     ],
 }
 _ANY_CLUE = re.compile("|".join(_SHAPES))
-_compiled = cache(re.compile)  # When first needed, since the client's hook has to start quickly.
+_compiled = cache(re.compile)  # Patterns are compiled when first needed, since the client's hook has to start quickly.
 _USER_AND_HOST = re.compile(r"([^/]*+//)([^/?#]*@)?([^/?#]*+)(.*)", re.DOTALL)
 
 
@@ -136,7 +136,7 @@ def _keep_the_label(match: re.Match[str]) -> str:
 
 
 def mask_label(name: str, value: str) -> str:
-    """The value of a label, which its name may give away. The name has no "="."""
+    """Return the label's value, masked if the value or the label's name shows a secret. The name must have no "="."""
     pair = f"{name}={value}"
     if (masked := mask(pair)) == pair:
         return value
@@ -144,7 +144,7 @@ def mask_label(name: str, value: str) -> str:
 
 
 def mask_url(url: str) -> str:
-    """It stays an address. A mask's brackets are not allowed before the path, so a password goes with its user."""
+    """Mask a URL and keep it valid. A mask's brackets may not precede the path, so a password goes with its user."""
     if not (parts := _USER_AND_HOST.match(url)):
         return mask(url)
     scheme, user, host, rest = parts.groups("")
@@ -158,5 +158,5 @@ _LONGEST_SECRET = 10_000
 
 
 def masked(text: str, limit: int) -> str:
-    """Masked before it is cut, since half a secret is not recognised. What lies far past the limit is not read."""
+    """Mask the text and then cut it, since half a secret is not recognised. Text far past the limit is not read."""
     return shorten(mask(text[: limit + _LONGEST_SECRET]), limit)

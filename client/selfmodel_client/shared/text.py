@@ -5,14 +5,14 @@ import unicodedata
 from itertools import groupby
 
 _TERMINAL_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
-# Controls other than white space, halves of surrogate pairs, and the invisible marks that reorder or split a name.
+# These are controls other than white space, halves of surrogate pairs, and invisible marks that reorder or split text.
 _UNPRINTABLE = r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 _DROPPED = re.compile(f"{_TERMINAL_ESCAPE}|{_UNPRINTABLE}")
 _MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{32,}")
 
 
 def clean(text: str) -> str:
-    """Printable, trimmed text that keeps its line breaks and tabs."""
+    """Return the text trimmed and printable, with its line breaks and tabs kept."""
     if text.isascii() and text.isprintable():
         return text.strip()
     printable = "\n".join(_DROPPED.sub("", text).splitlines())
@@ -33,7 +33,7 @@ def one_line(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which two spellings of a name or lesson are equal."""
+    """Return the form in which two spellings of a name or lesson are equal."""
     return unicodedata.normalize("NFC", one_line(text).casefold())
 
 

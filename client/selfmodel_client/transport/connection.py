@@ -1,4 +1,4 @@
-"""HTTP to the server, within a time limit."""
+"""HTTP to the server within a time limit, and the ways in which a request can fail."""
 
 from __future__ import annotations
 
@@ -28,15 +28,15 @@ PAUSE_AFTER_TIMEOUT = 10.0
 
 
 class ServerError(Exception):
-    """Its text is a one-line explanation."""
+    """A request failed. The error's text explains why in one line."""
 
 
 class Unreachable(ServerError):
-    """No answer for now. Try later."""
+    """The server gives no answer for now, so the request may work later."""
 
 
 class Crashed(Unreachable):
-    """The server failed on this request. Others may still work."""
+    """The server failed on this request. Other requests may still work."""
 
 
 class Misconfigured(ServerError):
@@ -44,7 +44,7 @@ class Misconfigured(ServerError):
 
 
 class NotFound(Misconfigured):
-    """The server knows no such host or gap, unless it is the URL that is wrong."""
+    """The server knows no such host or gap, or else the URL is wrong."""
 
 
 class BadKey(Misconfigured):
@@ -74,7 +74,7 @@ class Connection:
     def __init__(self, settings: Settings, warn: Callable[[str], None] = warn_on_stderr) -> None:
         self.settings = settings
         self.warn = warn
-        self.server_time = ""  # The Date header of the last reply.
+        self.server_time = ""  # This is the Date header of the last reply.
         self.time_limit = TIME_LIMIT
         self._paused_until = 0.0
 
@@ -92,11 +92,11 @@ class Connection:
         return self._request("GET", f"{route}?{urlencode(query, errors='replace')}").decode(errors="replace")
 
     def server_version(self) -> str:
-        """Needs no key."""
+        """Return the server's version. This request needs no key."""
         return str(self._parse(self._request("GET", "health"), "version")["version"])
 
     def end_pause(self) -> None:
-        """Try the server again now, even if it has just timed out."""
+        """Let the next request try the server, even if a request has just timed out."""
         self._paused_until = 0.0
 
     def proxy(self) -> Proxy | None:
@@ -129,7 +129,7 @@ class Connection:
         return {"Authorization": f"Bearer {key}"}
 
     def _request(self, method: str, route: str, body: bytes | None = None, kind: str = "application/json") -> bytes:
-        # A server that hangs costs one time limit, not one for each request of a command.
+        # After a timeout, requests fail at once for a while, so that a command waits for a hung server only once.
         if time.monotonic() < self._paused_until:
             raise self._timed_out()
         self.check_url()
@@ -154,7 +154,7 @@ class Connection:
         return content
 
     def _open(self) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
-        """The connection, what a request's target starts with, and the headers that a proxy needs."""
+        """Return the connection, the prefix of a request's target, and the headers that a proxy needs."""
         url, proxy = urlsplit(self.settings.url), self.proxy()
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
         host, port = url.hostname or "", url.port or kind.default_port
@@ -167,7 +167,7 @@ class Connection:
         return link, url.path, {}
 
     def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
-        """Runs in a thread, because a socket's timeout covers neither the name lookup nor a reply that trickles."""
+        """Make the request in a thread, because a socket's timeout covers neither the name lookup nor a slow reply."""
         link, base, for_proxy = self._open()
         headers |= {**for_proxy, "User-Agent": f"selfmodel-client/{__version__}"}
         results: list[tuple[int, bytes] | Exception] = []
@@ -175,7 +175,8 @@ class Connection:
         def exchange() -> None:
             try:
                 link.connect()
-                headers["Selfmodel-Sent-At"] = datetime.now(UTC).isoformat()  # The server corrects our times by it.
+                # The server uses this header to correct for a wrong clock on this host.
+                headers["Selfmodel-Sent-At"] = datetime.now(UTC).isoformat()
                 link.request(method, f"{base}/v1/{route}", body, headers)
                 response = link.getresponse()
                 self.server_time = response.getheader("Date", "")

@@ -16,7 +16,7 @@ class Delivery(StrEnum):
     SENT = "sent"
     QUEUED = "queued"
     REFUSED = "refused"
-    LOST = "lost"  # Neither the disk nor the server would take it.
+    LOST = "lost"  # The report could be neither queued nor sent.
 
 
 class Receipt(NamedTuple):
@@ -25,7 +25,7 @@ class Receipt(NamedTuple):
 
     @property
     def is_safe(self) -> bool:
-        """Whether it has arrived, or will with no help from a person."""
+        """Whether the report has arrived, or will arrive with no help from a person."""
         return self.delivery in (Delivery.SENT, Delivery.QUEUED) and not isinstance(self.problem, Misconfigured)
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     Kind = Literal["outcome", "gap"]
 
 BATCH_SIZE = 100
-BACKLOG_SECONDS = 2.0  # Seconds that a command with other work to do spends on a backlog.
+BACKLOG_SECONDS = 2.0  # A command with other work to do spends this many seconds on the queue.
 CRASHES_TOLERATED = 10
 _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
 
@@ -47,7 +47,7 @@ def queues_of_other_servers(settings: Settings) -> list[Path]:
 
 
 def undated(report: Mapping[str, object]) -> dict[str, object]:
-    """For a report that goes at once, which the server dates better than this host can."""
+    """Leave out the time of a report that is sent at once, since the server's clock is more reliable."""
     return {field: value for field, value in report.items() if field != "occurredAt"}
 
 
@@ -91,7 +91,7 @@ class Flush:
             outcomes = [self._read(path) for path in batch]
             self.connection.post("self-model/outcomes", {"outcomes": outcomes}, expect="recorded")
         except (Refused, Crashed):
-            return False  # A batch is all or nothing: find the culprit by sending each alone.
+            return False  # The server refuses a batch as a whole, so the caller sends each report alone.
         self._acknowledge(batch)
         return True
 
@@ -118,7 +118,7 @@ class Flush:
 
     def _set_aside(self, path: Path, reason: str) -> None:
         if not path.exists():
-            return  # Another process has dealt with it.
+            return  # Another process has dealt with this report.
         target = self.connection.settings.server_dir / "refused" / path.name
         write_state(target.with_suffix(".why"), {"reason": reason})
         try:
@@ -140,7 +140,7 @@ def _kind_of(path: Path) -> str:
 
 
 def _batches(paths: list[Path]) -> Iterator[list[Path]]:
-    """Outcomes in runs, gaps alone, all in their order."""
+    """Yield the reports in order: outcomes in batches, and each gap alone."""
     batch: list[Path] = []
     for path in paths:
         if batch and (len(batch) == BATCH_SIZE or "gap" in (_kind_of(path), _kind_of(batch[0]))):

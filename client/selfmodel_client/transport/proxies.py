@@ -1,4 +1,4 @@
-"""The proxy that the usual variables name for a server."""
+"""Finding the proxy that HTTP_PROXY and its like name for a server."""
 
 import base64
 import ipaddress

@@ -1,0 +1,1 @@
+"""Finding out which binaries, skills and nodes this host has."""

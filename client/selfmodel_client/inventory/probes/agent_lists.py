@@ -1,4 +1,4 @@
-"""Putting a question to an agent program. It takes seconds, so nothing here may run before a prompt."""
+"""Asking an agent program for its skills, nodes or hooks. That takes seconds, so it never runs before a prompt."""
 
 import json
 import os
@@ -28,15 +28,15 @@ _GEMINI_ENTRY = re.compile(
     r"^(.+?) \[(Enabled|Disabled)\].*\n +Description: ((?s:.*?))\n +Location: +(.+)", re.MULTILINE
 )
 _OPENCLAW_NEEDS = {"bins": "{}", "anyBins": "one of {}", "env": "the variables {}", "config": "the settings {}"}
-NODES_LIFETIME = 600  # Seconds for which a hook does not ask again.
+NODES_LIFETIME = 600  # A hook does not ask for the nodes again within this many seconds.
 
 
 class NoAnswer(Exception):
-    """Not the same as an empty list."""
+    """The program gave no list, which is not the same as an empty list."""
 
 
 def ask_openclaw(subject: str, verb: str, folder: Path) -> list[dict[str, Any]]:
-    """The list that `openclaw SUBJECT VERB --json` prints."""
+    """Return the list that `openclaw SUBJECT VERB --json` prints."""
     result = _run(["openclaw", subject, verb, "--json"], folder)
     reply = _json_among_logs(result.stdout)
     if result.status != 0 or not isinstance(reply.get(subject), list):
@@ -53,7 +53,7 @@ def ask_gemini(arguments: list[str], folder: Path) -> str:
 
 
 def ask_codex(subject: str, folder: Path) -> list[dict[str, Any]]:
-    """The list that its app server gives for `SUBJECT/list`."""
+    """Return the list that Codex's app server gives for `SUBJECT/list`."""
     try:
         with conversation([_path_of("codex"), "app-server"], TIME_LIMIT, folder) as streams:
             _call(*streams, "initialize", {"clientInfo": {"name": "selfmodel", "version": __version__}})
@@ -99,7 +99,7 @@ def _json_among_logs(output: str) -> dict[str, Any]:
 
 
 class SkillList:
-    """One program's answer for one folder, remembered until the skills or the program's settings change."""
+    """The skills that one program lists in one folder, remembered until the skills or the program's settings change."""
 
     def __init__(self, settings: Settings, program: str, folder: Path, stamp: str) -> None:
         self._program, self._folder = program, folder
@@ -108,7 +108,7 @@ class SkillList:
         self._stamps = {"skills": stamp, "installed": installed}
         state = read_state(self._path)
         self.remembered: list[Item] | None = state["items"] if state.get("skills") == stamp else None
-        # A skill may have gained or lost a binary that it needs.
+        # After a change on PATH, a skill may have gained or lost a binary that it needs.
         self.is_due = (
             self.remembered is None or state["installed"] != installed or time.time() - state["at"] > SKILLS_LIFETIME
         )
@@ -157,7 +157,7 @@ def _codex_skills(folder: Path) -> list[Item]:
 def _codex_problem(skill: dict[str, Any]) -> str:
     if not skill["enabled"]:
         return TURNED_OFF
-    with suppress(OSError, ValueError):  # Its list does not say which skills it hides from the model.
+    with suppress(OSError, ValueError):  # Codex's list does not say which skills it hides from the model.
         options = skills.as_mapping(read_text(Path(skill["path"]).with_name("agents") / "openai.yaml"))
         if skills.as_mapping(options.get("policy")).get("allow_implicit_invocation") == "false":
             return ONLY_FOR_PEOPLE
@@ -202,7 +202,7 @@ def _node_item(node: dict[str, Any], has_namesake: bool) -> Item:
     connected = node.get("connected") is True
     problem = "" if connected else "not paired" if node.get("paired") is False else "offline"
     return make_item(
-        # Of two namesakes, such as a phone paired twice, the one that is online keeps the plain name.
+        # If two nodes share a name, as a phone paired twice does, the connected node keeps the plain name.
         f"{_node_name(node)} ({node['nodeId']})" if has_namesake and not connected else _node_name(node),
         problem=problem or ("awaiting approval" if node.get("approvalState") == "pending-approval" else ""),
         description=": ".join(filter(None, [str(node.get("platform") or ""), ", ".join(abilities)])),

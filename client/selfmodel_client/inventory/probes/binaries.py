@@ -24,12 +24,12 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+(?:[-+_~][\w.+~-]*\w|[a-z]+\d*)?|(?<=versio
 
 
 def locate(name: str) -> str:
-    """The program's path, or that of a file which has its name but cannot run, or nothing."""
+    """Return the program's path, or else the path of a file of that name that cannot run, or else ""."""
     name = name.split()[0] if name in SUBCOMMANDS else name
     if found := shutil.which(name):
         return str(Path(found).absolute())
     candidates = (Path(folder, name).absolute() for folder in os.get_exec_path() if folder)
-    # os.path, since it takes a name that is too long, or a folder that is closed to us, for a plain no.
+    # Unlike pathlib, os.path raises nothing for a name that is too long or a folder that we may not read.
     return next((str(path) for path in candidates if os.path.lexists(path) and not os.path.isdir(path)), "")  # noqa: PTH112
 
 
@@ -38,13 +38,16 @@ def locate_all(names: Iterable[str]) -> dict[str, str]:
 
 
 def conclusive_names(paths: dict[str, str], program: str) -> list[str]:
-    """The names for which PATH has the last word. The agent's shell may provide the others itself."""
+    """Return the names for which the search of PATH is conclusive. The agent's shell may provide the others itself."""
     names = [name for name, path in paths.items() if path or not is_provided_by_shell(name, program)]
     return [item["name"] for item in distinct(map(make_item, names))]
 
 
 def probe(paths: dict[str, str], trusted: Collection[str]) -> list[Item]:
-    """Only the defaults and the `trusted` are run. Any other name may have come from a skill or an error message."""
+    """Describe each binary that was found.
+
+    Only the defaults and the `trusted` are run, since any other name may come from a skill or an error message.
+    """
 
     def examine(name: str) -> Item:
         if problem := _visible_problem(Path(paths[name])):
@@ -78,7 +81,7 @@ def _interpreter_of(path: Path) -> str:
 
 
 def _try(name: str, path: str) -> Item:
-    # A program that the user added may know no --version, so only a failure to start counts against it.
+    # A program that the user added may have no --version option, so only a failure to start counts against it.
     known = name in (*DEFAULTS, *SUBCOMMANDS)
     arguments = [name.split()[1], "version"] if name in SUBCOMMANDS else [_VERSION_ARGUMENT.get(name, "--version")]
     try:

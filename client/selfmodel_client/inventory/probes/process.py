@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 OUTPUT_LIMIT = 8_000_000
-_LINGERING = 1.0  # How long to wait for a stream that a grandchild may be holding open.
+_LINGERING = 1.0  # Wait this many seconds for a stream that a grandchild may be holding open.
 
 
 class Finished(NamedTuple):
@@ -21,8 +21,8 @@ class Finished(NamedTuple):
 
 
 def run_briefly(command: list[str], seconds: float, folder: Path | None = None) -> Finished:
-    """Raises TimeoutError past the limit, and OSError if it cannot start."""
-    # Pipes rather than files, which would make every program seem broken on a full disk.
+    """Run the command. Raise TimeoutError if it outlasts the limit, and OSError if it cannot start."""
+    # The output goes to pipes, because with files every program would seem broken on a full disk.
     child = _start(command, folder, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
     stdout, stderr = _Collector(child.stdout), _Collector(child.stderr)
     try:
@@ -35,7 +35,7 @@ def run_briefly(command: list[str], seconds: float, folder: Path | None = None) 
 
 @contextmanager
 def conversation(command: list[str], seconds: float, folder: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """The program's input and output. At the time limit it is killed, which ends its output."""
+    """Yield the program's input and output. At the time limit the program is killed, which ends its output."""
     with _start(command, folder, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
         assert child.stdin and child.stdout  # noqa: PT018
         limit = threading.Timer(seconds, _kill, [child])

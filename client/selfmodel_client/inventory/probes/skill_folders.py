@@ -1,4 +1,4 @@
-"""Where agents keep their skills. Nothing is parsed here, so it is cheap enough to run before every prompt."""
+"""Finding the folders of skills. No skill is parsed here, so the search is cheap enough to run before every prompt."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ class SkillFolder:
     def __init__(self, path: Path, readers: set[str], *, named: bool = False, commands: bool = False) -> None:
         self.path = path
         self.readers = readers
-        self.named = named  # By the user, who thereby says that the agent reads it.
-        self.commands = commands  # Each Markdown file in it is a skill.
+        self.named = named  # The user named this folder with --skills-dir, so every agent is taken to read it.
+        self.commands = commands  # Each Markdown file in such a folder is a skill.
 
 
 class FoundSkill:
-    """A skill's place: with its file, or with the reason that it has none to read."""
+    """Where a skill was found. It has either a file to read, or a `problem` that says why there is no file."""
 
     def __init__(self, place: Path, root: SkillFolder, file: Path | None = None, problem: str = "") -> None:
         self.place = place
@@ -39,7 +39,7 @@ class FoundSkill:
 
 
 def find(working_folder: Path, named: Sequence[str], program: str) -> list[FoundSkill]:
-    """In order of precedence, and with the program's own folders first."""
+    """Return the skills in order of precedence, with those in the program's own folders first."""
     visited: set[tuple[int, int]] = set()
     found: list[FoundSkill] = []
     for root in sorted(_roots(working_folder, named), key=lambda root: program not in root.readers):
@@ -48,7 +48,7 @@ def find(working_folder: Path, named: Sequence[str], program: str) -> list[Found
 
 
 def settings_files(working_folder: Path, program: str) -> list[Path]:
-    """Those that can turn a skill on or off, the one with the last word last."""
+    """Return the settings files that can turn a skill on or off. A later file overrules an earlier file."""
     projects = agent_folders.up_to_repository_root(working_folder)[::-1]
     match program:
         case "claude-code":
@@ -67,7 +67,7 @@ def settings_files(working_folder: Path, program: str) -> list[Path]:
 
 
 def fingerprint(skills: Sequence[FoundSkill], settings: Sequence[Path]) -> str:
-    """Differs whenever a skill is added, removed or edited, or the settings are."""
+    """Return a digest that changes whenever a skill or a settings file is added, removed or edited."""
     return digest(
         *(f"{skill.place}\0{skill.problem}\0{file_signature(skill.file)}" for skill in skills),
         *map(file_signature, settings),
@@ -114,7 +114,8 @@ def _walk(
 ) -> Iterator[FoundSkill]:
     try:
         status = folder.stat()
-        # Links may lead in circles. But to a program that looks one level deep, a link is a skill of its own.
+        # A folder is visited once, since links may form a circle. But a program that looks only one level deep takes
+        # each link for a skill of its own.
         is_own_name = depth == 1 and program in root.readers & ONE_LEVEL_ONLY
         if (status.st_dev, status.st_ino) in visited and not is_own_name:
             return

@@ -1,4 +1,4 @@
-"""The skills that the asking program would load: by its own list if there is one, and else by its folders' rules."""
+"""Deciding which skills the asking program would load: by the program's own list, or else by its folders' rules."""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +12,8 @@ from selfmodel_client.settings import PROGRAMS
 from selfmodel_client.shared.text import fold
 from selfmodel_client.text import read_text
 
-# Claude Code cannot be asked. These may be built into it, so a namesake that it would not load is no reason for a no.
+# Claude Code cannot list its built-in skills. A skill of such a name that fails to load is no reason to answer no,
+# because the built-in skill may still be there.
 _BUILT_INTO_CLAUDE_CODE = {
     *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "doctor", "fewer-permission-prompts"),
     *("init", "keybindings-help", "loop", "plugin-authoring", "review", "run", "run-skill-generator", "schedule"),
@@ -23,14 +24,14 @@ _BUILT_INTO_CLAUDE_CODE = {
 @dataclass
 class SkillSurvey:
     items: list[Item] = field(default_factory=list)
-    aliases: dict[str, str] = field(default_factory=dict)  # From another name, folded, to the listed one.
+    aliases: dict[str, str] = field(default_factory=dict)  # This maps a skill's other name, folded, to its listed name.
     clashes: list[str] = field(default_factory=list)
 
 
 def from_folders(skills: Sequence[Skill], binaries: Iterable[Item], program: str) -> SkillSurvey:
     working = {fold(binary["name"]) for binary in binaries if binary["available"]}
     survey, holders = SkillSurvey(), dict[str, Skill]()
-    # A skill that does not load hides no other of its name, and a folder has first call on its own name.
+    # When skills share a name, a skill that loads wins, and then the skill whose folder has that name.
     for skill in sorted(skills, key=lambda skill: (bool(skill.problem), fold(skill.name) != _folder_name(skill))):
         holder = holders.setdefault(fold(skill.name), skill)
         if holder is skill:
@@ -47,7 +48,7 @@ def from_folders(skills: Sequence[Skill], binaries: Iterable[Item], program: str
 
 
 def from_list(listed: Sequence[Item], skills: Sequence[Skill], binaries: Iterable[Item], program: str) -> SkillSurvey:
-    """What the folders hold beyond the program's list is unavailable, so that no skill vanishes without a reason."""
+    """Take the program's list, and add the skills that it leaves out as unavailable, each with the reason."""
     by_path = {Path(item["path"]).resolve(): item for item in listed if "path" in item}
     without_path = {fold(item["name"]): item for item in listed if "path" not in item}
     aliases, rest = dict[str, str](), []
@@ -71,7 +72,7 @@ def from_list(listed: Sequence[Item], skills: Sequence[Skill], binaries: Iterabl
 
 
 def as_claude_code_sees_them(skills: Iterable[Skill], settings_files: Iterable[Path]) -> list[Skill]:
-    """Leaves out those for which there is no telling."""
+    """Apply Claude Code's `skillOverrides`, and leave out the skills whose availability cannot be known."""
     overrides: dict[str, object] = {}
     for path in settings_files:
         with suppress(OSError, ValueError, LookupError, TypeError):

@@ -1,4 +1,4 @@
-"""What each skill is, what it requires, and whether it can run here."""
+"""Reading a skill's file: its frontmatter, what the skill requires, and whether it can run here."""
 
 import os
 import re
@@ -34,7 +34,7 @@ class Requirements:
         return f"requires {listed}" if listed else ""
 
     def obstacle(self, working: Collection[str]) -> str:
-        """`working` holds the folded names of the binaries that can run."""
+        """Say why the skill cannot run here, or return "". `working` has the folded names of the binaries that run."""
         if self.systems and sys.platform not in map(fold, self.systems):
             return f"runs only on {', '.join(self.systems)}"
         lacking = _listed(
@@ -47,15 +47,15 @@ class Requirements:
 
 @dataclass(frozen=True)
 class Skill:
-    """As the asking program would see it, going by its folders alone."""
+    """A skill as the asking program would see it, judged from its files alone."""
 
     name: str
     found: FoundSkill
-    alias: str = ""  # Of its folder's name and its frontmatter's, the one that the program does not go by.
+    alias: str = ""  # The folder and the frontmatter each give a name. The alias is the name that the program ignores.
     description: str = ""
     produces: str = ""
-    problem: str = ""  # Why the program would not load it.
-    conditional: bool = False  # It loads only once the agent touches certain files.
+    problem: str = ""  # This says why the program would not load the skill.
+    conditional: bool = False  # Such a skill loads only once the agent touches certain files.
     requires: Requirements = field(default_factory=Requirements)
 
 
@@ -122,7 +122,7 @@ def _requirements(metadata: dict[str, Any]) -> Requirements:
 
 
 def _names(value: object) -> list[str]:
-    """From a list, a comma-separated string, or a mapping's keys."""
+    """Return the names in a list, in a comma-separated string, or among a mapping's keys."""
     entries = value.split(",") if isinstance(value, str) else value if isinstance(value, list | dict) else []
     return [name for entry in entries if (name := _text(entry))]
 
@@ -143,7 +143,7 @@ def _listed(all_binaries: list[str], any_binaries: list[str], variables: list[st
 
 
 def split_frontmatter(text: str) -> tuple[dict[str, Any], str]:
-    """The fields and the body."""
+    """Return the frontmatter's fields and the body. The YAML is read as leniently as agents read it."""
     text = "\n".join(text.splitlines())
     match = _FRONTMATTER.match(text)
     if not match:
@@ -152,7 +152,7 @@ def split_frontmatter(text: str) -> tuple[dict[str, Any], str]:
 
 
 def as_mapping(value: object) -> dict[str, Any]:
-    """A mapping, also when it was written as a string of YAML or JSON."""
+    """Return the value as a mapping, even if it was written as a string of YAML or JSON. Anything else gives {}."""
     if isinstance(value, str):
         try:
             # The base loader leaves every scalar as text, so a date or a name like `no` stays what its author typed.
@@ -163,5 +163,5 @@ def as_mapping(value: object) -> dict[str, Any]:
 
 
 def _field_by_field(source: str) -> dict[str, Any]:
-    """An unquoted colon in one field must not hide the others."""
+    """Read each field alone, so that an unquoted colon in one field does not hide the others."""
     return {match[1]: as_mapping(match[0]).get(match[1], match[2].strip()) for match in _FIELD.finditer(source)}

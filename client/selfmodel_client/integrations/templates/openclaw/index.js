@@ -3,8 +3,8 @@ import { execFile } from "node:child_process";
 
 const [program, ...options] = LAUNCHER;
 const TIME_LIMIT_MS = 30_000;
-const runs = new Map(); // For each run that is under way: its workspace, and its last call to the hook.
-const elsewhere = new Set(); // Sessions whose last command ran in a sandbox or on a node.
+const runs = new Map(); // This holds the workspace and the last hook call of each run that is under way.
+const elsewhere = new Set(); // The last command of these sessions ran in a sandbox or on a node.
 
 export default {
   id: "selfmodel",
@@ -18,7 +18,7 @@ export default {
         hook.stdin.on("error", () => {}).end(JSON.stringify(event));
       });
 
-    // One at a time, so that a turn ends after its commands, and they keep their order.
+    // A run's events go one at a time, so that its commands keep their order and arrive before the end of the turn.
     const tell = (name, context, fields = {}) => {
       const run = runs.get(context.runId) ?? { cwd: context.workspaceDir, last: Promise.resolve() };
       const event = { hook_event_name: name, session_id: context.sessionId, turn_id: context.runId, cwd: run.cwd };
