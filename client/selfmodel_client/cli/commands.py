@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.integrations import agents_file, installing
-from selfmodel_client.inventory import queries
 from selfmodel_client.inventory.gap_commands import log_gap, resolve_gap
 from selfmodel_client.inventory.probing import AskAgent
-from selfmodel_client.inventory.queries import check
+from selfmodel_client.inventory.queries import check, search_capabilities
 from selfmodel_client.inventory.survey import SurveyResult, run_survey, summarise
 from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.running import run_and_record
@@ -63,7 +62,7 @@ def can(connection: Connection, options: Namespace) -> int:
 
 
 def search(connection: Connection, options: Namespace) -> int:
-    print("\n".join(queries.search(connection, " ".join(options.words))) or "Nothing matches.")
+    print("\n".join(search_capabilities(connection, " ".join(options.words))) or "Nothing matches.")
     return DONE
 
 

@@ -62,7 +62,7 @@ def check(request: Request, needs: list[str]) -> str:
 def search(request: Request, query: str = "") -> str:
     """Find the skills, tools, nodes and binaries whose name or description holds every word. Empty lists them all."""
     with _call(request) as (connection, lines):
-        lines[:0] = queries.search(connection, query) or ["Nothing matches."]
+        lines[:0] = queries.search_capabilities(connection, query) or ["Nothing matches."]
     return "\n".join(lines)
 
 

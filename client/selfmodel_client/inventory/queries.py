@@ -158,7 +158,7 @@ def _answer(missing: dict[str, str], *, offline: bool = False) -> Verdict:
     return Verdict(can=False if is_no else None if missing else True, missing=missing, offline=offline)
 
 
-def search(connection: Connection, query: str) -> list[str]:
+def search_capabilities(connection: Connection, query: str) -> list[str]:
     """Return a line for each capability whose name and description hold every word of the query."""
     settings = connection.settings
     last = last_survey.load(settings)
