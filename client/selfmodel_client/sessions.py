@@ -1,7 +1,7 @@
-"""Which agent program, and which of its sessions, this process works for.
+"""Finding out which agent program, and which of its sessions, this process works for.
 
-A hook is told. A shell or an MCP server reads it from the environment or, where the agent exports none, from a note
-that the hook has left under the agent's process.
+A hook gets both from its event. A shell command or an MCP server reads them from the environment. Where the agent
+exports no session, they read the note that the hook has saved under the agent's process id.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmodel_client.settings import Settings, digest
 from selfmodel_client.storage import forget_old_states, read_state, write_state
 
-# A variable that marks the program's shell, and one that may hold its session.
+# Each program has a variable that marks its shell, and a variable that may hold its session.
 _VARIABLES = {
     "claude-code": ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
     "openclaw": ("OPENCLAW_SHELL", "SELFMODEL_OPENCLAW_SESSION"),
@@ -21,8 +21,8 @@ _VARIABLES = {
 _SHELLS = {"sh", "ash", "dash", "bash", "zsh", "fish", "cmd", "powershell", "pwsh", "selfmodel"}
 
 
-def of_shell() -> tuple[str, str]:
-    """The program and the session. Either is empty if it is not known."""
+def session_of_shell() -> tuple[str, str]:
+    """Return the program and the session of this shell. Either is empty if it is not known."""
     exported = {
         program: os.environ.get(session, "")
         for program, (mark, session) in _VARIABLES.items()
@@ -30,33 +30,33 @@ def of_shell() -> tuple[str, str]:
     }
     if len(exported) == 1 and all(exported.values()):
         return exported.popitem()
-    # An agent that another has started inherits its variables too.
-    program, session = _nearest_note() if exported else ("", "")
+    # An agent that another agent started has the variables of both, so the hook's note decides.
+    program, session = _remembered_session() if exported else ("", "")
     if program in exported:
         return program, exported[program] or session
     return exported.popitem() if len(exported) == 1 else ("", "")
 
 
-def of_server() -> tuple[str, str]:
-    """The note comes first, since an MCP server may outlive the session whose variables it was started with."""
-    program, session = _nearest_note()
-    return (program, session) if session else of_shell()
+def session_of_mcp_server() -> tuple[str, str]:
+    """Prefer the hook's note to the environment, since an MCP server may outlive the session that started it."""
+    program, session = _remembered_session()
+    return (program, session) if session else session_of_shell()
 
 
-def leave_note(settings: Settings) -> None:
+def remember_session(settings: Settings) -> None:
     if agent := next((path for name, path in _ancestors() if name not in _SHELLS), None):
         with suppress(OSError):
             write_state(agent, {"program": settings.program, "session": settings.session})
             forget_old_states(agent.parent)
 
 
-def _nearest_note() -> tuple[str, str]:
+def _remembered_session() -> tuple[str, str]:
     note = next(filter(None, (read_state(path) for _, path in _ancestors())), {})
     return note.get("program", ""), note.get("session", "")
 
 
 def _ancestors() -> list[tuple[str, Path]]:
-    """Each one's name and the place for its note, nearest first."""
+    """Return the name of each parent process, nearest first, with the path of its note."""
     import psutil
 
     folder, found = Settings().directory / "processes", []

@@ -8,17 +8,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from selfmodel_client.homes import claude_home, up_to_repository_root
+from selfmodel_client.agent_folders import claude_home, up_to_repository_root
 from selfmodel_client.integrations import edits
-from selfmodel_client.integrations.edits import Edit, Table, listed, lookup
-from selfmodel_client.integrations.launcher import command_line
+from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
 from selfmodel_client.outcomes.turns import Command
+from selfmodel_client.shell import client_command
 
 CONSENT = "Claude Code applies a project's allow rules once you trust the folder: start `claude` in it and accept."
 _SHELLS = ("Bash", "PowerShell")
 _EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop"), "")
 _EVENTS |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), "|".join(_SHELLS))
-# `survey --binary` runs a program and `context --write` writes a file, so these two are allowed only bare.
+# `survey --binary` runs a program and `context --write` writes a file, so those two are allowed only without options.
 _ALLOWED = [*(f"{name} *" for name in edits.HARMLESS_COMMANDS), "survey", "context"]
 _OVERRULING = re.compile(rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?")
 _OUR_RULE = re.compile(rf"Bash\({edits.OUR_COMMAND} (?:{'|'.join(map(re.escape, _ALLOWED))})\)")
@@ -29,9 +29,9 @@ def folder_for(user: bool) -> Path:
 
 
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
-    def change(settings: Table) -> None:
+    def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_EVENTS, "claude-code", wanted=wanted)
-        rules = [f"Bash({command_line()} {each})" for each in _ALLOWED if wanted]
+        rules = [f"Bash({client_command()} {each})" for each in _ALLOWED if wanted]
         settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
 
     folder = folder_for(for_user)
@@ -68,11 +68,11 @@ def command_of(event: dict[str, Any]) -> Command | None:
     status: int | None
     if event["hook_event_name"] == "PostToolUseFailure":
         output = "" if event.get("is_interrupt") else str(event.get("error") or "")
-        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has none.
+        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has no exit code.
         status, output = (int(stated[1]), output[stated.end() :]) if stated else (None, output)
     else:
         result = event.get("tool_response") or {}
-        # It also reports a command that runs on, or whose failure it takes for harmless.
+        # PostToolUse also fires for a command that is still running, or whose failure Claude Code takes for harmless.
         unsure = any(result.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
         unsure = unsure or bool(lookup(event, "tool_input", "run_in_background"))
         status, output = None if unsure else 0, f"{result.get('stdout', '')}\n{result.get('stderr', '')}"

@@ -12,8 +12,7 @@ from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.shared.text import counted
 from selfmodel_client.storage import write_state
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import BadCertificate, ReadOnly, ServerError
+from selfmodel_client.transport.connection import BadCertificate, Connection, ReadOnly, ServerError
 
 CLOCK_TOLERANCE = 120
 _SERVER_LINKS = ("address", "proxy", "certificate", "key", "clock")
@@ -26,7 +25,7 @@ class Link(NamedTuple):
 
 
 def examine(connection: Connection) -> list[Link]:
-    reached = {link.name: link for link in _to_the_server(connection)}
+    reached = {link.name: link for link in _server_links(connection)}
     works = all(link.state != "broken" for link in reached.values())
     return [
         *(
@@ -39,8 +38,8 @@ def examine(connection: Connection) -> list[Link]:
     ]
 
 
-def _to_the_server(connection: Connection) -> Iterator[Link]:
-    """It stops at a broken link. A later word on a link replaces an earlier one."""
+def _server_links(connection: Connection) -> Iterator[Link]:
+    """Yield the links to the server, up to the first that is broken."""
     url, suspect = connection.settings.url, "address"
     try:
         connection.check_url()
@@ -94,7 +93,7 @@ def _queue(connection: Connection, *, may_send: bool) -> Link:
         return Link("queue", "broken", f"Cannot write in {settings.directory} ({error.strerror}): set SELFMODEL_DIR.")
     if may_send:
         outbox.Flush(connection).run()
-    if refused := outbox.set_aside(settings):
+    if refused := outbox.refused_reports(settings):
         advice = "each has a .why file. Fix and move them back to the queue, or delete them"
         return Link("queue", "broken", f"{counted(len(refused), 'refused report')} in {refused[0].parent}: {advice}.")
     if waiting := outbox.queued(settings):
@@ -121,25 +120,19 @@ def _agent(program: str) -> list[Link]:
         scopes = [for_user for for_user in (True, False) if is_installed(program, for_user=for_user)]
         if not scopes:
             return []
-        # An install that is whole in one place serves, whatever is left in the other.
+        # One complete install is enough, for the user or for the folder, so judge the more complete of the two.
         due = {for_user: missing_parts(program, for_user=for_user) for for_user in scopes}
         for_user = min(scopes, key=lambda scope: len(due[scope]))
         obstacle = integration(program).obstacle(for_user=for_user)
     except (OSError, ValueError) as error:
         return [Link("hooks", "broken", f"{title}: {str(error).removesuffix(' Nothing was changed.')}")]
-    if due[for_user]:
+    hooks = Link("hooks", "ok", f"{title} is connected for this {'user' if for_user else 'folder'}.")
+    if paths := ", ".join(map(str, due[for_user])):
         advice = f"run `selfmodel install {program}{' --user' * for_user}`"
-        paths = ", ".join(map(str, due[for_user]))
-        return [
-            Link("hooks", "broken", f"{title} lacks some of our hooks or permissions in {paths}: {advice}."),
-            Link("permissions", "skipped", f"{title}: not tried, since the install is not whole."),
-        ]
-    return [
-        Link("hooks", "ok", f"{title} is connected for this {'user' if for_user else 'folder'}."),
-        Link(
-            "permissions", "broken" if obstacle else "ok", obstacle or f"Nothing in {title}'s settings is in the way."
-        ),
-    ]
+        hooks = Link("hooks", "broken", f"{title} has missing or outdated hooks or permissions in {paths}: {advice}.")
+    if obstacle:
+        return [hooks, Link("permissions", "broken", obstacle)]
+    return [hooks, Link("permissions", "ok", f"Nothing in {title}'s settings is in the way.")]
 
 
 def _rules() -> list[Link]:

@@ -1,4 +1,4 @@
-"""The client's work as MCP tools. Their docstrings are what the agent reads."""
+"""The client's commands as MCP tools. The agent reads each tool's docstring as its description."""
 
 import uuid
 from collections.abc import Iterator
@@ -13,29 +13,27 @@ from mcp_types import ToolAnnotations
 from pydantic import StrictBool
 
 from selfmodel_client import __version__, sessions
-from selfmodel_client.inventory import checking, gap_commands, searching
-from selfmodel_client.inventory.summary import summarise
-from selfmodel_client.inventory.survey import run_survey
+from selfmodel_client.inventory import gap_commands, queries
+from selfmodel_client.inventory.survey import run_survey, summarise
 from selfmodel_client.outcomes import recording
-from selfmodel_client.prompts.fetching import domain_names, fetch_block
+from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.text import one_line
-from selfmodel_client.transport.connection import Connection
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 from selfmodel_client.transport.delivery import Delivery, Receipt
-from selfmodel_client.transport.errors import ServerError, Unreachable
 
 INSTRUCTIONS = (
     "Selfmodel knows what you can run on this host and how reliable you are at each kind of work. When you start, call "
     "survey with your tool names and read get_context. Call check when unsure, before multi-step work and after an "
     "unexpected failure. Call record_outcome when a piece of work ends, with a name from list_domains if one fits."
 )
-OWN_SESSION = uuid.uuid4().hex[:12]  # For an agent that names none. One process serves one of its runs.
+OWN_SESSION = uuid.uuid4().hex[:12]  # This process is one session, if the agent gives no session id.
 Request = Context[Any, Any]
 
 
 def build_server() -> MCPServer:
     server = MCPServer("selfmodel", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
-    # They reach Selfmodel alone. Codex asks for approval unless a tool says so.
+    # Codex asks for approval unless a tool says that it reaches no open world. Ours reach only Selfmodel.
     writes = ToolAnnotations(destructive_hint=False, open_world_hint=False)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in (survey, check, log_gap, resolve_gap, record_outcome):
@@ -49,7 +47,7 @@ def survey(request: Request, tools: list[str] | None = None) -> str:
     """Survey this host's skills, nodes and binaries, and say what changed. Give the names of all your tools."""
     with _call(request) as (connection, lines):
         result = run_survey(connection, Path.cwd(), tools=tools)
-        _tolerate_only_absence(connection, result.problem, "The survey is saved on this host only.")
+        _raise_unless_unreachable(connection, result.problem, "The survey is saved on this host only.")
         lines.insert(0, summarise(result))
     return "\n".join(lines)
 
@@ -57,14 +55,14 @@ def survey(request: Request, tools: list[str] | None = None) -> str:
 def check(request: Request, needs: list[str]) -> str:
     """Can you use all of these here? A need is a program's name, or skill:NAME, tool:NAME or node:NAME."""
     with _call(request) as (connection, lines):
-        lines.insert(0, str(checking.check(connection, needs)))
+        lines.insert(0, str(queries.check(connection, needs)))
     return "\n".join(lines)
 
 
 def search(request: Request, query: str = "") -> str:
     """Find the skills, tools, nodes and binaries whose name or description holds every word. Empty lists them all."""
     with _call(request) as (connection, lines):
-        lines[:0] = searching.search(connection, query) or ["Nothing matches."]
+        lines[:0] = queries.search_capabilities(connection, query) or ["Nothing matches."]
     return "\n".join(lines)
 
 
@@ -129,7 +127,7 @@ def get_context(request: Request, focus: str = "") -> str:
         block = fetch_block(connection, brief=True, focus=focus)
         if block.text is None:
             raise ToolError(block.explanation())
-        _tolerate_only_absence(connection, block.problem, "This is the last known block.")
+        _raise_unless_unreachable(connection, block.problem, "This is the last known block.")
         lines.insert(
             0, block.text or f"No weak domains{', no lessons for that focus' * bool(focus)} and no known gaps."
         )
@@ -145,7 +143,10 @@ def list_domains(request: Request) -> str:
 
 @contextmanager
 def _call(request: Request) -> Iterator[tuple[Connection, list[str]]]:
-    """A connection whose warnings join the lines of the answer, and whose errors reach the agent."""
+    """Yield a connection and the answer's lines.
+
+    Warnings join those lines, and errors reach the agent as tool errors.
+    """
     lines: list[str] = []
     try:
         yield Connection(_settings(request), warn=lambda message: lines.append(one_line(message))), lines
@@ -157,11 +158,11 @@ def _settings(request: Request) -> Settings:
     meta: dict[str, Any] = dict(request.request_context.meta or {})
     if "x-codex-turn-metadata" in meta and (session := meta.get("sessionId") or meta.get("threadId")):
         return Settings(session=str(session), program="codex")  # One Codex process may hold several sessions.
-    program, session = sessions.of_server()
+    program, session = sessions.session_of_mcp_server()
     return Settings(session=session or OWN_SESSION, program=program)
 
 
-def _tolerate_only_absence(connection: Connection, problem: ServerError | None, consequence: str) -> None:
+def _raise_unless_unreachable(connection: Connection, problem: ServerError | None, consequence: str) -> None:
     if isinstance(problem, Unreachable):
         connection.warn(f"{problem} {consequence}")
     elif problem:

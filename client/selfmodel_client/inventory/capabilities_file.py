@@ -1,4 +1,4 @@
-"""`capabilities.md` in the server's layout, for when the server's own cannot be had or is too long."""
+"""Writing `capabilities.md` in the server's layout, for when the server's copy is unreachable or too long."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from selfmodel_client.capabilities import Item
-from selfmodel_client.gaps.known_gaps import KnownGap
+from selfmodel_client.inventory.gap_reports import OpenGap
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.markdown import cell, line_start
 from selfmodel_client.shared.text import one_line, shorten
@@ -22,11 +22,11 @@ _MOST_LISTED = 150
 
 
 def is_too_long(survey: LastSurvey) -> bool:
-    """Whether a section is more than an agent should read, and is therefore only counted."""
+    """Say whether a section has more items than an agent should read. Such a section is only counted."""
     return any(len(items) > _MOST_LISTED for items in survey["sections"].values())
 
 
-def render(settings: Settings, survey: LastSurvey, gaps: Iterable[KnownGap]) -> str:
+def render(settings: Settings, survey: LastSurvey, gaps: Iterable[OpenGap]) -> str:
     lines = [
         f"# Capabilities of {one_line(settings.host)}",
         "",

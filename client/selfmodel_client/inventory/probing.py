@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selfmodel_client.capabilities import Item, Sections
-from selfmodel_client.inventory import skill_survey
-from selfmodel_client.inventory.probes import binaries, nodes, skill_folders, skills
-from selfmodel_client.inventory.probes.asking import NoAnswer
-from selfmodel_client.inventory.probes.skill_lists import LISTERS, SkillList
+from selfmodel_client.inventory.probes import agent_lists, binaries, skill_folders, skill_survey, skills
+from selfmodel_client.inventory.probes.agent_lists import LISTERS, NoAnswer, SkillList
 from selfmodel_client.settings import Settings, digest
 from selfmodel_client.transport.connection import Connection
 
@@ -23,12 +21,12 @@ if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
 
 
-class Patience(Enum):
-    """How far a survey goes in asking agent programs, which take seconds to answer."""
+class AskAgent(Enum):
+    """When a survey asks agent programs for their lists, which take seconds to come."""
 
-    NONE = auto()  # A prompt is waiting.
-    SOME = auto()  # A recent answer is not asked for again.
-    FULL = auto()
+    NEVER = auto()  # A prompt is waiting.
+    IF_DUE = auto()  # A recent answer is reused.
+    ALWAYS = auto()
 
 
 def probe(
@@ -36,21 +34,22 @@ def probe(
     place: tuple[Path, str],
     skill_dirs: list[str],
     watched: dict[str, list[str]],
-    patience: Patience,
+    ask_agent: AskAgent,
 ) -> tuple[LastSurvey, list[str]]:
-    """The survey, and the clashes among its skills' names."""
+    """Return the survey, and the clashes among its skills' names."""
     settings, (folder, program) = connection.settings, place
     found = skill_folders.find(folder, skill_dirs, program)
     settings_files = skill_folders.settings_files(folder, program)
-    stamp = skill_folders.stamp(found, settings_files)  # Before reading, so that an edit in between shows next time.
+    # Take the fingerprint before reading the skills, so that an edit in between shows next time.
+    stamp = skill_folders.fingerprint(found, settings_files)
     skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
     has_nodes = bool(shutil.which("openclaw"))
-    questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or patience is Patience.FULL) else {}
-    if has_nodes and (nodes.is_due(settings) or patience is Patience.FULL):
-        questions["nodes"] = lambda: nodes.probe(settings, folder)
+    questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or ask_agent is AskAgent.ALWAYS) else {}
+    if has_nodes and (agent_lists.nodes_are_due(settings) or ask_agent is AskAgent.ALWAYS):
+        questions["nodes"] = lambda: agent_lists.list_nodes(settings, folder)
 
     with ThreadPoolExecutor() as pool:
-        asked = {} if patience is Patience.NONE else {name: pool.submit(ask) for name, ask in questions.items()}
+        asked = {} if ask_agent is AskAgent.NEVER else {name: pool.submit(ask) for name, ask in questions.items()}
         installed = [skills.read_skill(each, program) for each in found]
         required = skills.required_binaries(installed)
         paths = binaries.locate_all(
@@ -72,7 +71,7 @@ def probe(
     else:
         seen = skill_survey.from_list(listed, installed, programs, program)
     sections: Sections = answers | {"skills": seen.items, "binaries": programs}
-    # Every program has skills of its own, which are in no folder that we know.
+    # Every program has built-in skills in no folder that we know, so only its own list is complete.
     incomplete = {"skills": bool(program) and listed is None, "nodes": "nodes" in asked.keys() - answers}
     survey: LastSurvey = {
         "at": time.time(),
@@ -84,7 +83,7 @@ def probe(
         "skills_stamp": stamp,
         "sections": sections,
         "paths": paths,
-        "looked_for": binaries.settled(paths, program),
+        "looked_for": binaries.conclusive_names(paths, program),
         "partial": [section for section, is_so in incomplete.items() if is_so],
         "aliases": seen.aliases,
         "tools_named_in": [program, str(folder)],
@@ -97,7 +96,7 @@ def probe(
 
 
 def _workspace(settings: Settings, folder: Path, program: str) -> str:
-    """The same for two surveys only if what differs between them has really changed."""
-    # Codex adds a folder to PATH that is new each time it starts.
+    """Return an id of the place surveyed. Two surveys with the same id differ only if something really changed."""
+    # Codex adds a new folder to PATH each time it starts, so that folder is left out.
     path = [each for each in os.get_exec_path() if "arg0" not in Path(each).parts]
     return digest(socket.gethostname(), str(settings.directory), str(folder), program, *path)

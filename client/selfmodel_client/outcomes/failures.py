@@ -15,8 +15,8 @@ from selfmodel_client.shell import missing_programs
 
 PATTERN_LENGTH = 200
 
-_TELLING = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
-# Lines that only count, or pass on another program's failure, teach nothing.
+_ERROR_WORDS = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
+# A line that only counts failures, or passes on another program's failure, makes a useless lesson.
 _SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
@@ -38,7 +38,7 @@ def of_exception(error: BaseException, *secrets: str) -> Failure:
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    """An agent framework wraps what a tool raises."""
+    """Yield the error and its causes, since an agent framework wraps the error that a tool raises."""
     for _ in range(10):
         if error is None:
             return
@@ -47,7 +47,10 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _absent_program(error: BaseException) -> str:
-    """FileNotFoundError alone proves nothing: it may mean any file, or the folder that a program was to run in."""
+    """Return the program that the error shows to be missing, or "".
+
+    A FileNotFoundError alone proves nothing: it may mean any file, or the folder that a program was to run in.
+    """
     if isinstance(error, subprocess.CalledProcessError):
         line = error.cmd if isinstance(error.cmd, str) else shlex.join(map(os.fsdecode, error.cmd))
         return next(reversed(missing_programs(line, error.returncode, os.fsdecode(error.stderr or ""))), "")
@@ -62,9 +65,9 @@ def _absent_program(error: BaseException) -> str:
 def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: str) -> Failure:
     stdout, stderr = mask_output(stdout, *secrets), mask_output(stderr, *secrets)
     lines = [line for line in f"{stdout}\n{stderr}".splitlines() if not _SUMMARY.search(line)]
-    telling = [line for line in lines if _TELLING.search(line)] or lines or [""]
+    error_lines = [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""]
     ending = f"was ended by signal {-status}" if status < 0 else f"exited {status}"
-    return Failure(_pattern(f"{program} {ending}", telling[-1]), f"{stdout}\n{stderr}".strip())
+    return Failure(_pattern(f"{program} {ending}", error_lines[-1]), f"{stdout}\n{stderr}".strip())
 
 
 def _pattern(subject: str, message: str) -> str:

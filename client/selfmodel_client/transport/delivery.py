@@ -5,8 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import Misconfigured, ServerError
+from selfmodel_client.transport.connection import Connection, Misconfigured, ServerError
 
 Report = dict[str, object]
 
@@ -17,7 +16,7 @@ class Delivery(StrEnum):
     SENT = "sent"
     QUEUED = "queued"
     REFUSED = "refused"
-    LOST = "lost"  # Neither the disk nor the server would take it.
+    LOST = "lost"  # The report could be neither queued nor sent.
 
 
 class Receipt(NamedTuple):
@@ -26,7 +25,7 @@ class Receipt(NamedTuple):
 
     @property
     def is_safe(self) -> bool:
-        """Whether it has arrived, or will with no help from a person."""
+        """Whether the report has arrived, or will arrive with no help from a person."""
         return self.delivery in (Delivery.SENT, Delivery.QUEUED) and not isinstance(self.problem, Misconfigured)
 
 

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from selfmodel_client.settings import Settings
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import Crashed, Refused, ServerError
+from selfmodel_client.transport.connection import Connection, Crashed, Refused, ServerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     Kind = Literal["outcome", "gap"]
 
 BATCH_SIZE = 100
-PASSING_BUDGET = 2.0  # Seconds that a command with other work to do spends on a backlog.
+BACKLOG_SECONDS = 2.0  # A command with other work to do spends this many seconds on the queue.
 CRASHES_TOLERATED = 10
 _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
 
@@ -38,7 +37,7 @@ def queued(settings: Settings) -> list[Path]:
     return _reports_in(settings.server_dir / "queue")
 
 
-def set_aside(settings: Settings) -> list[Path]:
+def refused_reports(settings: Settings) -> list[Path]:
     return _reports_in(settings.server_dir / "refused")
 
 
@@ -48,7 +47,7 @@ def queues_of_other_servers(settings: Settings) -> list[Path]:
 
 
 def undated(report: Mapping[str, object]) -> dict[str, object]:
-    """For a report that goes at once, which the server dates better than this host can."""
+    """Leave out the time of a report that is sent at once, since the server's clock is more reliable."""
     return {field: value for field, value in report.items() if field != "occurredAt"}
 
 
@@ -67,7 +66,7 @@ class Flush:
         self.problem: ServerError | None = None
         self._crashes = 0
 
-    def run(self, budget: float = PASSING_BUDGET) -> Flush:
+    def run(self, budget: float = BACKLOG_SECONDS) -> Flush:
         deadline = time.monotonic() + budget
         try:
             for batch in _batches(queued(self.connection.settings)):
@@ -92,7 +91,7 @@ class Flush:
             outcomes = [self._read(path) for path in batch]
             self.connection.post("self-model/outcomes", {"outcomes": outcomes}, expect="recorded")
         except (Refused, Crashed):
-            return False  # A batch is all or nothing: find the culprit by sending each alone.
+            return False  # The server refuses a batch as a whole, so the caller sends each report alone.
         self._acknowledge(batch)
         return True
 
@@ -119,7 +118,7 @@ class Flush:
 
     def _set_aside(self, path: Path, reason: str) -> None:
         if not path.exists():
-            return  # Another process has dealt with it.
+            return  # Another process has dealt with this report.
         target = self.connection.settings.server_dir / "refused" / path.name
         write_state(target.with_suffix(".why"), {"reason": reason})
         try:
@@ -141,7 +140,7 @@ def _kind_of(path: Path) -> str:
 
 
 def _batches(paths: list[Path]) -> Iterator[list[Path]]:
-    """Outcomes in runs, gaps alone, all in their order."""
+    """Yield the reports in order: outcomes in batches, and each gap alone."""
     batch: list[Path] = []
     for path in paths:
         if batch and (len(batch) == BATCH_SIZE or "gap" in (_kind_of(path), _kind_of(batch[0]))):

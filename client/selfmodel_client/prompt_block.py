@@ -1,11 +1,10 @@
-"""The prompt block and the domain names: from the server, or as last known."""
+"""Fetching the prompt block and the domain names, and keeping them for when the server is unreachable."""
 
 from __future__ import annotations
 
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection
-from selfmodel_client.transport.errors import ServerError, Unreachable
+from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,11 +13,11 @@ if TYPE_CHECKING:
 
 
 class Block:
-    """With a `problem`, it is the last one known, and its text is None if there never was one."""
+    """The prompt block. With a `problem` it is the last known block, whose text is None if no block is known."""
 
     def __init__(self, reply: dict[str, Any], problem: ServerError | None = None) -> None:
         self.text: str | None = reply.get("text")
-        self.parts: dict[str, Any] | None = reply.get("parts")  # Release 1 neither sent nor kept them.
+        self.parts: dict[str, Any] | None = reply.get("parts")  # A block that release 1 saved has no parts.
         self.problem = problem
 
     @property
@@ -28,19 +27,19 @@ class Block:
 
     @property
     def weak_names(self) -> list[str]:
-        """As the text spells them."""
+        """The names of the weak domains, escaped as they are in the text."""
         from selfmodel_client.shared.markdown import line_start
 
-        parts = self.parts or {}
-        return [line_start(domain["name"]) for domain in parts.get("domains", []) + parts.get("silent", [])]
+        domains = self.parts["domains"] + self.parts["silent"] if self.parts else []
+        return [line_start(domain["name"]) for domain in domains]
 
     def explanation(self) -> str:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
 
     def shortened(self, limit: int | None) -> str | None:
-        """The text as the server would give it for that limit."""
+        """Return the text as the server would give it for that limit."""
         if self.parts:
-            from selfmodel_client.prompts.composing import compose
+            from selfmodel_client.block_layout import compose
 
             return compose(self.parts, limit)
         if self.text is None or limit is None or len(self.text) <= limit:
@@ -52,21 +51,24 @@ class Block:
 def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
     cache = connection.settings.host_dir / "block.json"
     asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
-    outbox.Flush(connection).run()  # So that the block reflects what was queued.
+    outbox.Flush(connection).run()  # Queued reports go first, so that the block reflects them.
     try:
-        reply = connection.post("context", connection.settings.asker | asked, expect="text")
+        reply = connection.post("context", connection.settings.host_and_session | asked, expect="text")
     except ServerError as problem:
-        from selfmodel_client.prompts.composing import BRIEF_LIMIT
+        from selfmodel_client.block_layout import BRIEF_LIMIT
 
         block = Block(read_state(cache), problem)
         block.text = block.shortened(BRIEF_LIMIT if brief and max_chars is None else max_chars)
         return block
-    _keep(cache, reply)
+    _save_if_changed(cache, reply)
     return Block(reply)
 
 
 def domain_names(connection: Connection) -> list[str]:
-    """The active domains. Raises unless the server answers, or is merely unreachable and has answered before."""
+    """Return the active domains' names, or the last known names while the server is unreachable.
+
+    Any other error of the server is raised, and so is `Unreachable` if no names are known.
+    """
     cache = connection.settings.server_dir / "domains.json"
     outbox.Flush(connection).run()
     try:
@@ -75,11 +77,11 @@ def domain_names(connection: Connection) -> list[str]:
         if (names := read_state(cache).get("names")) is None:
             raise
         connection.warn(f"{problem} Using the last known domain names.")
-    _keep(cache, {"names": names})
+    _save_if_changed(cache, {"names": names})
     return list(names)
 
 
-def _keep(cache: Path, state: dict[str, Any]) -> None:
+def _save_if_changed(cache: Path, state: dict[str, Any]) -> None:
     if read_state(cache) != state:
         try:
             write_state(cache, state)
