@@ -1,9 +1,10 @@
 """How code on the event loop has blocking work done: on a thread, and for many requests at once."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import close_old_connections
 
@@ -14,11 +15,25 @@ _LARGEST_BATCH = 50
 
 
 class Threads(ThreadPoolExecutor):
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
     def run(self, work: Callable[..., R], *arguments: object) -> Awaitable[R]:
         return asyncio.wrap_future(self.submit(work, *arguments))
 
 
+class _OfThisLoop(threading.local):
+    """A worker of `serve` has one event loop. Under WSGI each request has a loop of its own, on a thread of its own."""
+
+    def __init__(self) -> None:
+        self.queues: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
+        self.tasks: dict[Hashable, asyncio.Task[None]] = {}
+        self.turns: dict[Threads, asyncio.Semaphore] = {}
+
+
 _batch_thread = Threads(1)
+_state = _OfThisLoop()
 
 
 class Batcher(Generic[T, R]):
@@ -26,43 +41,58 @@ class Batcher(Generic[T, R]):
 
     `work` takes a batch and returns a result for each item. A result that is an exception is raised to that item's
     caller alone. Batchers take turns on one thread unless they are given `threads`.
+
+    Like Django at the start of a request, a batcher first has its thread's database connection checked. That costs
+    a round trip, which can be spared if another batcher has just done it on the same thread.
     """
 
-    def __init__(self, work: Callable[[list[T]], Sequence[R | Exception]], threads: Threads = _batch_thread) -> None:
-        self._work, self._threads = work, threads
-        # The key includes the loop, since outside `serve` each request has a loop of its own.
-        self._queues: dict[Hashable, list[tuple[T, asyncio.Future[R]]]] = {}
-        self._tasks: dict[Hashable, asyncio.Task[None]] = {}
+    def __init__(
+        self,
+        work: Callable[[list[T]], Sequence[R | Exception]],
+        threads: Threads = _batch_thread,
+        *,
+        check_connection: bool = True,
+    ) -> None:
+        self._work, self._threads, self._check_connection = work, threads, check_connection
 
     def submit(self, item: T, queue: Hashable = None) -> Awaitable[R]:
         """Items of different queues never share a batch."""
-        loop = asyncio.get_running_loop()
-        if (key := (loop, queue)) not in self._queues:
-            self._queues[key] = []
-            self._tasks[key] = loop.create_task(self._empty(key))
-        self._queues[key].append((item, future := loop.create_future()))
+        if (key := (self, queue)) not in _state.queues:
+            _state.queues[key] = []
+            _state.tasks[key] = asyncio.create_task(self._empty(key))
+        future: asyncio.Future[R] = asyncio.Future()
+        _state.queues[key].append((item, future))
         return future
 
     def is_working_on(self, queue: Hashable) -> bool:
-        return (asyncio.get_running_loop(), queue) in self._queues
+        return (self, queue) in _state.queues
 
     async def _empty(self, key: Hashable) -> None:
-        waiting = self._queues[key]
-        while batch := waiting[:_LARGEST_BATCH]:
-            del waiting[:_LARGEST_BATCH]
-            results = await self._threads.run(self._results_of, [item for item, _ in batch])
-            for (_, future), result in zip(batch, results, strict=True):
-                if future.cancelled():
-                    continue
-                if isinstance(result, Exception):
-                    future.set_exception(result)
-                else:
-                    future.set_result(result)
-        del self._queues[key], self._tasks[key]
+        waiting = _state.queues[key]
+        turn = _state.turns.setdefault(self._threads, asyncio.Semaphore(self._threads.count))
+        while waiting:
+            # The turn lasts until the callers have their results, so they can still join the next batcher's batch.
+            async with turn:
+                items, futures = zip(*waiting[:_LARGEST_BATCH], strict=True)
+                del waiting[:_LARGEST_BATCH]
+                results = await self._threads.run(self._results_of, list(items))
+                for future, result in zip(futures, results, strict=True):
+                    _answer(future, result)
+        del _state.queues[key], _state.tasks[key]
 
     def _results_of(self, items: list[T]) -> Sequence[R | Exception]:
         try:
-            close_old_connections()  # Django does this as each request starts.
+            if self._check_connection:
+                close_old_connections()
             return self._work(items)
         except Exception as error:
             return [error] * len(items)
+
+
+def _answer(future: asyncio.Future[R], result: R | Exception) -> None:
+    if future.cancelled():
+        return
+    if isinstance(result, Exception):
+        future.set_exception(result)
+    else:
+        future.set_result(result)

@@ -77,7 +77,8 @@ def _commit_for_one_agent(reports: list[Report]) -> list[OutcomeReceipt | Refusa
     return _receipts_for(record_each(reports))
 
 
-_shared_commit: Batcher[Report, OutcomeReceipt | None] = Batcher(_commit_for_all_agents)
+# The keys were looked up on the same thread a moment before, which checked the connection.
+_shared_commit: Batcher[Report, OutcomeReceipt | None] = Batcher(_commit_for_all_agents, check_connection=False)
 _own_commit: Batcher[Report, OutcomeReceipt] = Batcher(_commit_for_one_agent, Threads(3))
 
 

@@ -19,7 +19,6 @@ from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from reliability.domains.samples import Samples, between, oldest_first
 from reliability.models import Domain, Sample, StoredStretch
-from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.storing import insert_instances
 
 LONG_HISTORY = 10_000
@@ -46,21 +45,13 @@ def stretches_of(samples: Samples, size: int, *, most: int | None = None) -> Ite
         yield Stretch(ids[0], len(ids), results.count(False), min(scores), fmean(scores))
 
 
-_stored = CompiledQuery(
-    lambda: (
-        StoredStretch.objects.filter(domain=Param("domain_id"))
-        .order_by("id")
-        .values_list("first_id", Value(_SIZE), "failures", "lowest", "mean")
-    )
-)
-
-
 def stretches_of_domain(domain: Domain, least_size: int) -> Iterator[Stretch]:
     """The same for all of a domain's samples, with the size rounded up to a whole number of stored stretches.
 
     Call it inside `consistent_read`.
     """
-    parts = [*_stored(domain_id=domain.pk), *stretches_of(_not_stored(domain), _SIZE)]
+    stored = domain.stretches.order_by("id").values_list("first_id", Value(_SIZE), "failures", "lowest", "mean")
+    parts = [*stored, *stretches_of(_not_stored(domain), _SIZE)]
     step = math.ceil(least_size / _SIZE)
     return (_joined(parts[start : start + step]) for start in range(0, len(parts), step))
 

@@ -37,10 +37,6 @@ _peers = CompiledQuery(
         .values_list("id", "agent__name", "score")
     )
 )
-_still_voiding = CompiledQuery(
-    lambda: Sample.objects.filter(voided_in__in=Param("ids")).values_list("voided_in").distinct()
-)
-_usernames = CompiledQuery(lambda: User.objects.filter(is_active=True).values_list("username"))
 
 
 @reviewers_may_post
@@ -96,11 +92,12 @@ def _summary(domain: Domain) -> Context:
 
 def _log(request: HttpRequest, domain: Domain) -> Context:
     entries = paginate(request, domain.log.order_by("-at", "-id"), 6, "log")
-    return {"log": entries, "undoable": {pk for (pk,) in _still_voiding(ids={entry.pk for entry in entries})}}
+    still_voided = Sample.objects.filter(voided_in__in=list(entries))
+    return {"log": entries, "undoable": set(still_voided.values_list("voided_in", flat=True).distinct())}
 
 
 def people() -> list[str]:
-    return sorted(name for (name,) in _usernames())
+    return sorted(User.objects.filter(is_active=True).values_list("username", flat=True))
 
 
 def lessons_context(domain: Domain) -> Context:

@@ -1,4 +1,8 @@
-"""A query that is written as a queryset, so that it shares the models' rules, but is compiled only once."""
+"""A query that is written as a queryset, so that it shares the models' rules, but is compiled only once.
+
+Use it only for writes, for the prompt block, and for the domain page and its chart, which take half as long again
+without it. Everywhere else, use the ORM.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
