@@ -11,6 +11,7 @@ from reliability.views import (
     exports,
     host,
     imports,
+    lesson_edits,
     lessons,
     overview,
     prompt,
@@ -20,7 +21,6 @@ from reliability.views import (
     tidying,
     trials,
 )
-from reliability.views import lesson_edits as curating
 from reliability.views.merge_redirects import follows_merges
 
 _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
@@ -62,11 +62,11 @@ urlpatterns = [
     path("domains/<int:pk>/merge/", corrections.merge, name="merge-domain"),
     path("domains/<int:pk>/follow-up/", corrections.owner_and_note, name="follow-up"),
     path("domains/<int:pk>/lessons/", follows_merges(lessons.lesson_list), name="lessons"),
-    path("domains/<int:pk>/lessons/merge/", curating.merge, name="merge-lessons"),
-    path("domains/<int:pk>/lessons/approve/", curating.approve, name="approve-lessons"),
-    path("domains/<int:pk>/lessons/new/", curating.write, name="write-lesson"),
-    path("domains/<int:pk>/lessons/split/", curating.regroup, {"grouped": False}, name="split-lessons"),
-    path("domains/<int:pk>/lessons/regroup/", curating.regroup, {"grouped": True}, name="regroup-lessons"),
+    path("domains/<int:pk>/lessons/merge/", lesson_edits.merge, name="merge-lessons"),
+    path("domains/<int:pk>/lessons/approve/", lesson_edits.approve, name="approve-lessons"),
+    path("domains/<int:pk>/lessons/new/", lesson_edits.write, name="write-lesson"),
+    path("domains/<int:pk>/lessons/split/", lesson_edits.regroup, {"grouped": False}, name="split-lessons"),
+    path("domains/<int:pk>/lessons/regroup/", lesson_edits.regroup, {"grouped": True}, name="regroup-lessons"),
     path("domains/<int:pk>/trial/", trials.start, name="start-trial"),
     path("approvals/", lessons.approvals, name="approvals"),
     path("trials/", trials.trial_list, name="trials"),
@@ -74,7 +74,7 @@ urlpatterns = [
     path("trials/<int:pk>/stop/", trials.stop, name="stop-trial"),
     re_path(
         r"^lessons/(?P<pk>[0-9]{1,18})/(?P<action>reword|pin|unpin|keep|release|retire|revive)/$",
-        curating.curate,
+        lesson_edits.curate,
         name="curate",
     ),
     path("alerts/", alerts.alert_list, name="alerts"),

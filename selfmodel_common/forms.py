@@ -12,8 +12,7 @@ from pydantic.alias_generators import to_snake
 
 from selfmodel_common.api import explain
 from selfmodel_common.errors import Refusal
-from selfmodel_common.ids import new_id
-from selfmodel_common.names import digest
+from selfmodel_common.names import digest, new_id
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import clean, one_line
 

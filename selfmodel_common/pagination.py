@@ -1,12 +1,15 @@
-"""Numbered pages of a list."""
+"""Pages of a list: numbered for people, and by cursor for the API."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+from pydantic import Field
+
+from selfmodel_common.api import QueryParameters
 
 T = TypeVar("T")
 
@@ -41,3 +44,20 @@ def paginate(request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], size: 
     neighbours = url_of(page.number - 1), url_of(page.number + 1)
     total = page.paginator.count
     return Paged(list(page) if total else [], page.start_index(), page.end_index(), total, *neighbours)
+
+
+M = TypeVar("M", bound=Model)
+
+
+class PageQuery(QueryParameters):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str = Field("", pattern=r"^[0-9]{0,18}$", description="The `next` of the page before")
+
+
+def page_by_id(rows: QuerySet[M], query: PageQuery) -> tuple[list[M], str | None]:
+    """The rows, and the cursor of the next page."""
+    if query.cursor:
+        rows = rows.filter(pk__lt=int(query.cursor))
+    found = list(rows.order_by("-id")[: query.limit + 1])
+    shown = found[: query.limit]
+    return shown, str(shown[-1].pk) if len(found) > len(shown) else None

@@ -99,7 +99,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "selfmodel_site.server.middleware.upload_limit",
     "selfmodel_site.server.middleware.htmx_replies",
-    "selfmodel_site.server.browsers.reader_zone",
+    "selfmodel_site.server.middleware.reader_zone",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -108,7 +108,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "selfmodel_site.server.chosen_agent.ChosenAgentMiddleware",
     "axes.middleware.AxesMiddleware",
-    "selfmodel_site.server.browsers.draft_receipts",
+    "selfmodel_site.server.middleware.draft_receipts",
     "selfmodel_site.server.double_submits.OnceMiddleware",
     "selfmodel_site.server.middleware.ConsistentReadMiddleware",
 ]

@@ -16,7 +16,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from inventory.agents.locking import writing
-from selfmodel_common.ids import new_id
+from selfmodel_common.names import new_id
 from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)

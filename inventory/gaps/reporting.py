@@ -14,8 +14,7 @@ from inventory.models import Gap, GapClosing, GapReport, Host, Item, Snapshot
 from inventory.schemas import ReportedGap
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import Conflict, NotFound
-from selfmodel_common.ids import new_id
-from selfmodel_common.names import key_of
+from selfmodel_common.names import key_of, new_id
 from selfmodel_common.shared.secret_shapes import masked
 
 SURVEY, VOIDING = "a survey", "a voiding"

@@ -12,7 +12,7 @@ from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.history import HISTORY, findings_for
 from reliability.domains.changes import Signature, changing, log, quoted
 from reliability.domains.samples import oldest_first
-from reliability.lessons.top_failure import top_failure
+from reliability.lessons.grouping import top_failure
 from reliability.models import Alert, Domain
 from reliability.scoring.evidence import WINDOW
 from selfmodel_common.shared.text import counted

@@ -3,9 +3,9 @@ from pydantic import Field
 
 from inventory.agents.callers import ApiRequest
 from reliability.alerts.notifications import AlertItem, as_item
-from reliability.api.paging import PageQuery, page_by_id
 from reliability.models import Alert
 from selfmodel_common.api import Reply, replies
+from selfmodel_common.pagination import PageQuery, page_by_id
 
 router = Router(tags=["Reliability"], by_alias=True)
 

@@ -4,10 +4,10 @@ from ninja import Query, Router
 from pydantic import Field
 
 from inventory.agents.callers import ApiRequest
-from reliability.api.paging import PageQuery, page_by_id
 from reliability.models import Trial
 from reliability.trials.progress import progress_of, summary_of, warning_about
 from selfmodel_common.api import Reply, replies
+from selfmodel_common.pagination import PageQuery, page_by_id
 
 router = Router(tags=["Reliability"], by_alias=True)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from reliability.audit.sections import Movement, Period, matters
 from reliability.diagnosis.history import samples_behind
-from reliability.lessons.top_failure import top_failure
+from reliability.lessons.grouping import top_failure
 from selfmodel_common.shared.text import shorten
 
 Row = dict[str, Any]

@@ -106,7 +106,7 @@ class Movement:
             return "recovered"
         if self.is_silent(period):
             return "silent"
-        assessment = self.assessments.at_a_glance(self.domain, weak=False)
+        assessment = self.assessments.approximate(self.domain, weak=False)
         if assessment and any(matters(finding, period) for finding in assessment.findings):
             return "finding"
         return "hidden" if hides_a_poor_rate(self.results) else None

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from reliability.channels.errors import Undelivered, explained
-from reliability.channels.sending import Destination, Letter
+from reliability.channels.sending import Destination, Outgoing
 
 # Apprise has many more, some of which run programs or write to the desktop. Each of these has its text tested.
 SERVICES = {
@@ -53,15 +53,15 @@ def describe(url: str) -> tuple[Destination, str]:
     return Destination(service, host), host
 
 
-def send(url: str, letter: Letter) -> None:
+def send(url: str, message: Outgoing) -> None:
     service, plugin = _load(url)
     if service == "Email":
-        plugin.headers["X-Selfmodel-Id"] = letter.id
-        title, text = subject(letter.title), letter.text
+        plugin.headers["X-Selfmodel-Id"] = message.id
+        title, text = subject(message.title), message.text
     else:
-        title = chat_text(letter.title[:_LONGEST_TITLE], letter.site)
+        title = chat_text(message.title[:_LONGEST_TITLE], message.site)
         room = _LONGEST_IN_TEAMS if service == "Teams" else plugin.body_maxlen - len(title) - len("**\r\n")
-        text = (teams_text if service == "Teams" else chat_text)(fitted_text(letter.text, room), letter.site)
+        text = (teams_text if service == "Teams" else chat_text)(fitted_text(message.text, room), message.site)
     # Apprise's way of turning text into Markdown would put backslashes in our links.
     source_format = None if service in {"Teams", "Google Chat"} else "text"
     with _Witness() as witness:

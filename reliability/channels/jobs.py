@@ -18,7 +18,7 @@ from inventory.agents.leases import SEE_THE_LOG, Lease, LeaseLost, attempt, leas
 from inventory.agents.locking import writing
 from reliability.channels.errors import Undelivered
 from reliability.channels.messages import TEST, site_url
-from reliability.channels.sending import Letter, send
+from reliability.channels.sending import Outgoing, send
 from reliability.models import Channel, Delivery
 from selfmodel_common.transactions import is_outage
 
@@ -100,9 +100,9 @@ def _try(delivery: Delivery) -> Undelivered | None:
     if not channel.url:
         return Undelivered("Backups hold no channel's URL. Remove this one, and add it again.", tries=1)
     payload = {"type": delivery.type, "timestamp": delivery.created_at.isoformat(), "data": json.loads(delivery.data)}
-    letter = Letter(delivery.message_id, json.dumps(payload), delivery.title, delivery.text, site_url(""))
+    message = Outgoing(delivery.message_id, json.dumps(payload), delivery.title, delivery.text, site_url(""))
     try:
-        send(channel.url, letter, signing_secret=channel.signing_secret, allow_private=settings.ALLOW_PRIVATE_URLS)
+        send(channel.url, message, signing_secret=channel.signing_secret, allow_private=settings.ALLOW_PRIVATE_URLS)
     except Undelivered as failure:
         return failure
     return None

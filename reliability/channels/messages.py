@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from reliability.models import Channel, Delivery
 from selfmodel_common.background import wake
-from selfmodel_common.ids import new_id
+from selfmodel_common.names import new_id
 from selfmodel_common.shared.text import clean, one_line
 
 TEST = "channel.test"

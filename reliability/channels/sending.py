@@ -20,7 +20,7 @@ class Destination(NamedTuple):
     is_signed: bool = False
 
 
-class Letter(NamedTuple):
+class Outgoing(NamedTuple):
     id: str
     payload: str  # For a webhook.
     title: str
@@ -33,16 +33,16 @@ def describe(url: str, *, allow_private: bool) -> Destination:
     return Destination(*_run({"url": url, "allow_private": allow_private})["destination"])
 
 
-def send(url: str, letter: Letter, *, signing_secret: str, allow_private: bool) -> None:
+def send(url: str, message: Outgoing, *, signing_secret: str, allow_private: bool) -> None:
     """One try. Raises Undelivered."""
-    _run({"url": url, "allow_private": allow_private, "letter": letter, "signing_secret": signing_secret})
+    _run({"url": url, "allow_private": allow_private, "message": message, "signing_secret": signing_secret})
 
 
-def _run(errand: dict[str, object]) -> dict[str, Any]:
+def _run(request: dict[str, object]) -> dict[str, Any]:
     try:
         done = subprocess.run(
             [sys.executable, "-m", "reliability.channels.send_process"],
-            input=json.dumps(errand),  # Not as arguments, which any user of the machine can list.
+            input=json.dumps(request),  # Not as arguments, which any user of the machine can list.
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # A library's warning may quote the URL.
             text=True,

@@ -7,7 +7,7 @@ import requests
 from standardwebhooks import Webhook
 
 from reliability.channels.errors import Undelivered
-from reliability.channels.sending import Destination, Letter
+from reliability.channels.sending import Destination, Outgoing
 
 
 def describe(url: str) -> tuple[Destination, str]:
@@ -19,14 +19,14 @@ def describe(url: str) -> tuple[Destination, str]:
     return Destination("Webhook", parts.netloc.rpartition("@")[2], is_signed=True), parts.hostname or ""
 
 
-def send(url: str, letter: Letter, secret: str) -> None:
+def send(url: str, message: Outgoing, secret: str) -> None:
     """The guard raises for any status but success. The reply's body is never read."""
     now = datetime.now(UTC)
     headers = {
         "content-type": "application/json",
         "user-agent": "Selfmodel",
-        "webhook-id": letter.id,
+        "webhook-id": message.id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(secret).sign(letter.id, now, letter.payload),
+        "webhook-signature": Webhook(secret).sign(message.id, now, message.payload),
     }
-    requests.post(url, letter.payload.encode(), headers=headers, stream=True).close()
+    requests.post(url, message.payload.encode(), headers=headers, stream=True).close()

@@ -13,8 +13,7 @@ from reliability.domains.changes import Signature, quoted
 from reliability.domains.samples import newest_first
 from reliability.models import Alert, Correction, Domain, DomainName, DomainQuerySet, Import, Run, Sample
 from selfmodel_common.errors import NotFound
-from selfmodel_common.ids import new_id
-from selfmodel_common.names import key_of
+from selfmodel_common.names import key_of, new_id
 from selfmodel_common.shared.text import clean, counted
 
 Kind = Correction.Kind

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from reliability.corrections.rewording import absorb, empty_some_lessons
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import briefs_of, by_id, move_totals
+from reliability.corrections.totals import by_id, move_totals, rows_of
 from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
 from reliability.lessons.sightings import wording_key
@@ -67,9 +67,9 @@ def merge_some(job: Correction, size: int) -> bool:
 
 def _move_samples(source: Domain, target: Domain, size: int) -> int:
     """The newest first, since they make the score. Returns how many of them count."""
-    briefs = briefs_of(newest_first(source.samples.all())[:size])
-    by_id(briefs).update(domain=target, score_after=None)
-    if counted := [each for each in briefs if not each.voided]:
+    rows = rows_of(newest_first(source.samples.all())[:size])
+    by_id(rows).update(domain=target, score_after=None)
+    if counted := [each for each in rows if not each.voided]:
         move_totals(source, counted, -1)
         move_totals(target, counted, 1)
     return len(counted)

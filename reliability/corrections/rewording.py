@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import Brief, briefs_of, by_id
+from reliability.corrections.totals import SampleRow, by_id, rows_of
 from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
 from reliability.lessons.shapes import shape_apart, shape_key
@@ -94,7 +94,7 @@ def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
     # The last sighting decides whether it is retired, so that one cannot wait.
     latest = max(others, key=lambda other: (other.count > 0, other.last_seen, other.last_arrival))
     if latest.count:
-        _hand_over(latest.pk, into.pk, briefs_of(Sample.objects.filter(pk=latest.last_arrival)))
+        _hand_over(latest.pk, into.pk, rows_of(Sample.objects.filter(pk=latest.last_arrival)))
     into.refresh_from_db(fields=Lesson.TOTAL_FIELDS)
 
 
@@ -122,18 +122,18 @@ def empty_some_lessons(domain: Domain, size: int) -> int:
     """Delete each absorbed lesson once it has handed over its samples. Returns how many of those count."""
     room, moved, emptied = size, 0, []
     for lesson_id, into_id in domain.lessons.emptying().values_list("id", "merging_into")[:size]:
-        briefs = briefs_of(newest_first(Sample.objects.filter(lesson=lesson_id))[:room])
-        moved += _hand_over(lesson_id, into_id, briefs)
-        if not (room := room - len(briefs)):
+        rows = rows_of(newest_first(Sample.objects.filter(lesson=lesson_id))[:room])
+        moved += _hand_over(lesson_id, into_id, rows)
+        if not (room := room - len(rows)):
             break
         emptied.append(lesson_id)
     Lesson.objects.filter(pk__in=emptied).delete()
     return moved
 
 
-def _hand_over(lesson_id: int, into_id: int, briefs: Sequence[Brief]) -> int:
-    by_id(briefs).update(lesson=into_id)
-    if sightings := [each.position for each in briefs if not each.voided]:
+def _hand_over(lesson_id: int, into_id: int, rows: Sequence[SampleRow]) -> int:
+    by_id(rows).update(lesson=into_id)
+    if sightings := [each.position for each in rows if not each.voided]:
         lessons = Lesson.objects.in_bulk([lesson_id, into_id])
         drop_sightings(lessons[lesson_id], sightings)
         add_sightings(lessons[into_id], sightings)

@@ -14,7 +14,7 @@ from reliability.recording.rescoring import rescore
 from selfmodel_common.sql.storing import update_instances
 
 
-class Brief(NamedTuple):
+class SampleRow(NamedTuple):
     """As much of a sample as the totals need."""
 
     occurred_at: datetime
@@ -28,25 +28,25 @@ class Brief(NamedTuple):
         return self.occurred_at, self.id
 
 
-def briefs_of(samples: Samples) -> list[Brief]:
-    return list(map(Brief._make, samples.values_list(*Brief._fields)))
+def rows_of(samples: Samples) -> list[SampleRow]:
+    return list(map(SampleRow._make, samples.values_list(*SampleRow._fields)))
 
 
-def by_id(briefs: Sequence[Brief]) -> Samples:
+def by_id(rows: Sequence[SampleRow]) -> Samples:
     # By id alone: told the domain too, SQLite would walk all of its samples.
-    return Sample.objects.filter(pk__in=[each.id for each in briefs])
+    return Sample.objects.filter(pk__in=[each.id for each in rows])
 
 
 def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | None = None) -> int:
     """Void or restore a few samples of this domain. Returns how many changed. Call it inside `writing`."""
     changing = samples.filter(voided=not voided)
-    if not (briefs := briefs_of(changing)):
+    if not (rows := rows_of(changing)):
         return 0
     void_gap_reports(domain, changing, voided=voided)
     changing.update(voided=voided, voided_in=voided_in, score_after=None)
-    move_totals(domain, briefs, -1 if voided else 1)
+    move_totals(domain, rows, -1 if voided else 1)
     sightings = defaultdict(list)
-    for each in briefs:
+    for each in rows:
         if each.lesson_id:
             sightings[each.lesson_id].append(each.position)
     lessons = Lesson.objects.in_bulk(sightings).values()
@@ -54,12 +54,12 @@ def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | 
         (drop_sightings if voided else add_sightings)(lesson, sightings[lesson.pk])
     update_instances(lessons, Lesson.TOTAL_FIELDS)
     outdate_assessment(domain)
-    return len(briefs)
+    return len(rows)
 
 
-def move_totals(domain: Domain, briefs: Sequence[Brief], sign: int) -> None:
+def move_totals(domain: Domain, rows: Sequence[SampleRow], sign: int) -> None:
     """For samples that have just joined its history (1), with no score yet, or left it (-1)."""
-    domain.sample_count += sign * len(briefs)
-    domain.success_count += sign * sum(each.success for each in briefs)
-    rescore(domain, [each.position for each in briefs])
+    domain.sample_count += sign * len(rows)
+    domain.success_count += sign * sum(each.success for each in rows)
+    rescore(domain, [each.position for each in rows])
     domain.save(update_fields=Domain.TOTAL_FIELDS)

@@ -76,7 +76,7 @@ class Breakdowns:
         )
 
 
-_MOST_MADE_FOR_A_GLANCE = 20
+_MOST_MADE_AFRESH = 20
 _FORMAT = TypeAdapter(Assessment)
 _BREAKDOWNS_FORMAT = TypeAdapter(Breakdowns)
 
@@ -153,9 +153,9 @@ class Assessments:
             self._given[domain.pk] = stored
         return self._given[domain.pk]
 
-    def at_a_glance(self, domain: Domain, *, weak: bool) -> Assessment | None:
+    def approximate(self, domain: Domain, *, weak: bool) -> Assessment | None:
         """Once a few have had to be made, one that lacks the latest samples will do, or else none."""
-        if self._made < _MOST_MADE_FOR_A_GLANCE:
+        if self._made < _MOST_MADE_AFRESH:
             return self.exact(domain, weak=weak)
         if stored := self._given.get(domain.pk) or self._stored(domain):
             self._given[domain.pk] = stored

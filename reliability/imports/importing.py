@@ -59,7 +59,7 @@ def import_outcomes(
         raise
     preview = Preview.model_validate(job.preview)
     on_checked(preview)
-    _see_through(lease, progress)
+    _wait_for_the_end(lease, progress)
     if not preview.rows:
         job.delete()
     return preview.result(job.recorded)
@@ -74,7 +74,7 @@ def _when_next(job: Import) -> Lease[Import]:
         _help_or_wait()
 
 
-def _see_through(lease: Lease[Import], progress: Progress) -> None:
+def _wait_for_the_end(lease: Lease[Import], progress: Progress) -> None:
     job = lease.job
     try:
         advance(lease, progress)

@@ -1,17 +1,20 @@
-"""Lessons of one shape, counted together."""
+"""Lessons of one shape, counted together: for the prompt block, a domain's page, the audit and alerts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import BigIntegerField, Count, F, Max, Min, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Cast, Least
 from django.db.models.lookups import IsNull
 
+from reliability.diagnosis.history import HISTORY
+from reliability.domains.samples import newest_first
 from reliability.lessons.selection import Kind, never_empty, told_except_hidden
 from reliability.lessons.shapes import line_for
-from reliability.models import Domain, Lesson, LessonQuerySet
+from reliability.models import Domain, Lesson, LessonQuerySet, Sample
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 
 # SQL has no "id of the row with the highest count", so one number holds both.
@@ -124,3 +127,25 @@ def leading_lessons(domain: Domain) -> list[tuple[Group, Lesson]]:
     standing = [lessons[pk] for pk in apart if pk in lessons]
     alone = [Group(each.success, each.shape, each.count, 1, each.pk, each.text) for each in standing]
     return [(group, lessons[group.lead_id]) for group in alone + groups if group.lead_id in lessons]
+
+
+_LONG_AGO, _FAR_AHEAD = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+_COMPARED = 5  # Of a group's texts, to see which values vary.
+
+
+def top_failure(
+    domain_id: int, start: datetime = _LONG_AGO, end: datetime = _FAR_AHEAD, *, among: int = HISTORY
+) -> tuple[str, int] | None:
+    """The line of the commonest group of failures among the latest samples of a period, and its count."""
+    groups: dict[int, Counter[int]] = defaultdict(Counter)
+    counted = Sample.objects.filter(domain=domain_id, voided=False, occurred_at__gte=start, occurred_at__lt=end)
+    for lesson_id, shape, success in newest_first(counted).values_list("lesson", "lesson__shape", "success")[:among]:
+        if lesson_id and not success:
+            groups[shape][lesson_id] += 1
+    if not groups:
+        return None
+    group = max(groups.values(), key=Counter.total)
+    ids = [lesson_id for lesson_id, _ in group.most_common(_COMPARED)]
+    found = sorted(Lesson.objects.filter(pk__in=ids).values_list("id", "text"), key=lambda row: ids.index(row[0]))
+    return line_for([text for _, text in found] or [""]), group.total()

@@ -12,7 +12,7 @@ from inventory.surveys.in_force import snapshot_in_force
 from reliability.models import Domain, Lesson, Position, Sample, Totals, encode_labels
 from reliability.recording.runs import runs_named
 from reliability.schemas import ImportedOutcome, Outcome
-from selfmodel_common.ids import new_id
+from selfmodel_common.names import new_id
 from selfmodel_common.sql.storing import insert_columns
 
 _AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url")

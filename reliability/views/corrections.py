@@ -49,7 +49,7 @@ def void_samples(request: HttpRequest, pk: int, voided: bool) -> HttpResponse:
             count = job.changed if job.ended_at else job.total
             done = f"{'Voided' if voided else 'Restored'} {counted(count, 'sample')}."
             undo = format_html('{} You can undo that in <a href="#log">the log</a>.', done)
-            see_through(request, job, undo if voided and count else done)
+            finish_and_report(request, job, undo if voided and count else done)
             return redirect(domain)
     totals = samples.aggregate(count=Count("id"), failures=Count("id", Q(success=False)), newest=Max("id"))
     form.initial["newest"] = totals["newest"]
@@ -79,7 +79,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with form.catching_refusals():
             job = start_merging(source=domain, target=form.cleaned_data["target"], signature=signature(request, form))
-            see_through(request, job, "Merged. The old name keeps working.")
+            finish_and_report(request, job, "Merged. The old name keeps working.")
             return redirect(form.cleaned_data["target"])
     return render(request, "reliability/merge.html", {"domain": domain, "form": form})
 
@@ -112,7 +112,7 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "reliability/follow_up.html", {"domain": domain, "form": form})
 
 
-def see_through(request: HttpRequest, job: Correction, done: str) -> bool:
+def finish_and_report(request: HttpRequest, job: Correction, done: str) -> bool:
     """Finish the correction and say `done`, or else say that it goes on or has failed. Returns whether it is done."""
     finish_if_quick(job)
     if job.failed:

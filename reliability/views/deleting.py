@@ -14,7 +14,7 @@ from inventory.views.access import admins_only
 from reliability.corrections.deleting import start_deleting_agent, start_deleting_domains, start_deleting_host
 from reliability.corrections.deletion_preview import Losses, losses_of_agent, losses_of_domains, losses_of_host
 from reliability.models import Correction, Domain
-from reliability.views.corrections import see_through, signature
+from reliability.views.corrections import finish_and_report, signature
 from reliability.views.forms import DeletionForm
 from reliability.views.merge_redirects import stops_at_merges
 from reliability.views.tidying import TidyFilter
@@ -94,7 +94,7 @@ def _deleted(
     if form.is_valid():
         with form.catching_refusals():
             job = start(signature=signature(request, form))
-            return redirect(afterwards if see_through(request, job, "Deleted.") else job)
+            return redirect(afterwards if finish_and_report(request, job, "Deleted.") else job)
     return None
 
 

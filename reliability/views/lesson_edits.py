@@ -10,7 +10,7 @@ from reliability.corrections.lessons import approve_lessons, set_kept, set_pinne
 from reliability.corrections.rewording import set_grouped, start_merging_lessons, start_rewording
 from reliability.domains.changes import Signature
 from reliability.models import Domain, Lesson
-from reliability.views.corrections import see_through, signature, ticked
+from reliability.views.corrections import finish_and_report, signature, ticked
 from reliability.views.forms import ReasonForm, WordingForm
 from reliability.views.lesson_forms import NewLessonForm
 from reliability.views.merge_redirects import stops_at_merges
@@ -46,7 +46,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
         with form.catching_refusals():
             text = form.cleaned_data["text"]
             job = start_merging_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
-            see_through(request, job, f"Merged {counted(len(lessons), 'lesson')}.")
+            finish_and_report(request, job, f"Merged {counted(len(lessons), 'lesson')}.")
             return redirect("lessons", pk)
     return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
 
@@ -90,7 +90,7 @@ def curate(request: HttpRequest, pk: int, action: str) -> HttpResponse:
             signed = signature(request, form)
             if action == "reword":
                 job = start_rewording(lesson=lesson, text=form.cleaned_data["text"], signature=signed)
-                see_through(request, job, "Saved.")
+                finish_and_report(request, job, "Saved.")
                 return redirect(back)
             if action in {"pin", "unpin"}:
                 set_pinned(lesson=lesson, pinned=action == "pin", signature=signed)

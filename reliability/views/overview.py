@@ -98,7 +98,7 @@ class DomainFilter(FilterForm):
         return listed.alias(change=F("score") - F("then")).order_by(order, "id")
 
 
-_GLANCE = 5
+_LISTED = 5
 _FEWEST_FINDINGS = 2  # However many alerts there are.
 
 
@@ -145,9 +145,9 @@ def _troubles(domains: DomainQuerySet, current: DomainQuerySet) -> Context:
     """
     alerts = Alert.objects.open().filter(domain__in=domains.active())
     ranked = alerts.awake().alias(is_vague=Q(kind="weak")).order_by("is_vague", "domain__score", "id")
-    awake = list(ranked.select_related("domain__agent")[:_GLANCE])
+    awake = list(ranked.select_related("domain__agent")[:_LISTED])
     troubled = current.filter(assessment__has_trouble=True).exclude(pk__in=alerts.values("domain"))
-    shown = troubled.select_related("assessment").order_by("-score", "id")[: _GLANCE + _FEWEST_FINDINGS - len(awake)]
+    shown = troubled.select_related("assessment").order_by("-score", "id")[: _LISTED + _FEWEST_FINDINGS - len(awake)]
     findings = [(domain, found.trouble) for domain in shown if (found := stored_assessment(domain))]
     alert_count, finding_count = alerts.awake().count(), troubled.count()
     return {
@@ -168,7 +168,7 @@ def _inventory(hosts: QuerySet[Host]) -> Context:
     return {
         "host_count": len(surveyed),
         "stale_count": len(stale),
-        "stale": stale[:_GLANCE],
+        "stale": stale[:_LISTED],
         "gap_count": gaps.count(),
-        "gaps": grouped(gaps, ranked_keys(gaps)[:_GLANCE]),
+        "gaps": grouped(gaps, ranked_keys(gaps)[:_LISTED]),
     }

@@ -1,13 +1,15 @@
-"""Roles, and the one-time link that makes the first admin."""
+"""Roles, the one-time link that makes the first admin, and the demo's admin."""
 
 import secrets
 
+from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Permission, User
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import QuerySet, TextChoices
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from selfmodel_common.errors import Conflict, Forbidden
 from selfmodel_site.accounts.keys import hash_of
@@ -83,3 +85,24 @@ def claim_site(*, token: str, user: User) -> None:
             raise Forbidden("This link has been used.")
         SetupLink.objects.all().delete()
         set_access(user=user, role=Role.ADMIN)
+
+
+_NAME = "demo"
+
+
+def add_demo_admin() -> str:
+    """Returns the token for their link."""
+    user = User(username=_NAME)
+    user.set_unusable_password()
+    set_access(user=user, role=Role.ADMIN)
+    return _token_of(user)
+
+
+def demo_admin_with(token: str) -> User | None:
+    user = User.objects.filter(username=_NAME, is_active=True).first() if settings.DEMO else None
+    return user if user and constant_time_compare(token, _token_of(user)) else None
+
+
+def _token_of(user: User) -> str:
+    # An unusable password is random, so the token fits this database alone.
+    return salted_hmac("demo link", user.password, algorithm="sha256").hexdigest()[:32]

@@ -16,9 +16,8 @@ from django.views.decorators.cache import never_cache
 
 from selfmodel_common.errors import Forbidden
 from selfmodel_common.views import posted, problem_page
-from selfmodel_site.accounts.demo import demo_admin_with
 from selfmodel_site.accounts.forms import AccountForm, OwnPasswordForm, SignInForm
-from selfmodel_site.accounts.people import claim_site, has_admin, setup_token_works, uses_sign_on
+from selfmodel_site.accounts.people import claim_site, demo_admin_with, has_admin, setup_token_works, uses_sign_on
 
 login_page = LoginView.as_view(
     form_class=SignInForm, extra_context={"has_admin": has_admin, "has_sign_on": lambda: bool(settings.OIDC)}

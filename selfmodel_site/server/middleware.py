@@ -1,13 +1,18 @@
 """Middleware for pages."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from http import HTTPStatus
 from typing import Any
+from zoneinfo import available_timezones
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import resolve_url
+from django.utils import timezone
 from django.utils.cache import patch_vary_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
@@ -71,3 +76,33 @@ class ConsistentReadMiddleware(MiddlewareMixin):
         if request.method == "GET" and getattr(view, "login_required", True):  # Signing in may write on a GET.
             return reads_consistently(view)(request, *args, **kwargs)
         return None
+
+
+_known_zones = cache(available_timezones)
+_RECEIPT_LIFETIME = 7 * 24 * 60 * 60  # Seconds: as long as a draft lasts.
+
+
+def reader_zone(get_response: View) -> View:
+    """Show and read times in the browser's zone, or in the site's if it names none that we know."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        name = request.COOKIES.get("selfmodel_zone")
+        with timezone.override(name if name in _known_zones() else None):
+            return get_response(request)
+
+    return middleware
+
+
+def draft_receipts(get_response: View) -> View:
+    """Tell the browser that a view got its draft. Until then it keeps it, through any error or sign-in."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        is_signed_in_post = request.method == "POST" and request.user.is_authenticated
+        response = get_response(request)
+        if is_signed_in_post and response.status_code < HTTPStatus.BAD_REQUEST:
+            draft = request.POST.get("draft-id", "")
+            if re.fullmatch(r"[0-9a-z]{1,20}", draft):
+                response.set_cookie(f"selfmodel_got_{draft}", "1", _RECEIPT_LIFETIME, secure=request.is_secure())
+        return response
+
+    return middleware

@@ -13,7 +13,7 @@ from django.utils import timezone
 from inventory.agents.registry import configure_agent
 from reliability.channels.messages import Message, enqueue
 from reliability.corrections.merging import start_merging
-from reliability.domains import stretches as thinning
+from reliability.domains import stretches
 from reliability.domains.changes import Signature
 from reliability.imports.importing import start_import
 from reliability.imports.jobs import work_on_imports
@@ -22,7 +22,7 @@ from reliability.lessons.selection import gets_lessons
 from reliability.models import Alert, Channel, Domain, Import, Lesson, TracedResult, Trial
 from reliability.recording.verifying import disagreements
 from reliability.telemetry.rules import set_rule
-from reliability.trials import jobs as watching
+from reliability.trials import jobs
 from reliability.trials.lifecycle import start_trial
 from selfmodel_site.models import Submission
 from selfmodel_site.server.jobs import THREADS
@@ -156,14 +156,14 @@ def test_every_job_is_tried():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(JOBS.keys() - KILLED_ELSEWHERE))
 def test_a_job_that_is_cut_off_is_finished_by_the_next_server(api, monkeypatch, name):
-    monkeypatch.setattr(thinning, "LONG_HISTORY", 2000)
-    monkeypatch.setattr(thinning, "_STORED_AT_ONCE", 23)
+    monkeypatch.setattr(stretches, "LONG_HISTORY", 2000)
+    monkeypatch.setattr(stretches, "_STORED_AT_ONCE", 23)
     getattr(Work, name)(api)
     before, endings, began = state(), [], timezone.now()
 
     def run_after(wait):
         monkeypatch.setattr(timezone, "now", lambda: began + wait)
-        monkeypatch.setattr(watching, "_looks", {})
+        monkeypatch.setattr(jobs, "_looks", {})
         for _ in range(3):
             JOBS[name]()
 

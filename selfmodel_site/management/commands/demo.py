@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from inventory.models import Agent
-from selfmodel_site.accounts.demo import add_demo_admin
+from selfmodel_site.accounts.people import add_demo_admin
 from selfmodel_site.management.commands import serve
 from selfmodel_site.management.demo_data import fill
 from selfmodel_site.migrating import migrate

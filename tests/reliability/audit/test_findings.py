@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from reliability.diagnosis import assessments as storing
+from reliability.diagnosis import assessments
 from reliability.diagnosis.assessments import claim, waiting_domains
 from reliability.models import Alert
 from reliability.scoring.evidence import verdict_on
@@ -71,7 +71,7 @@ def test_assessed_domains_are_not_diagnosed_again_by_the_page_or_a_review(api, r
 
 @pytest.mark.parametrize(("assessed", "listed"), [(False, 1), (True, 3)])
 def test_the_page_diagnoses_only_a_few_domains_itself_and_says_so(api, viewer, monkeypatch, assessed, listed):
-    monkeypatch.setattr(storing, "_MOST_MADE_FOR_A_GLANCE", 1)
+    monkeypatch.setattr(assessments, "_MOST_MADE_AFRESH", 1)
     for number in range(3):
         one_bad_host(api, f"domain-{number}")
     if assessed:

@@ -9,7 +9,7 @@ from requests.utils import get_environ_proxies
 
 from reliability.channels.address_guard import install, is_public, public_only
 from reliability.channels.errors import Undelivered
-from reliability.channels.send_process import carry_out
+from reliability.channels.send_process import handle
 
 pytestmark = pytest.mark.usefixtures("names")
 
@@ -62,12 +62,12 @@ def test_no_proxy_gets_round_the_guard(monkeypatch):
 def test_a_private_host_is_refused_when_added_unless_allowed(names, url):
     names |= {"inside.test": ["10.0.0.1"], "outside.test": [PUBLIC]}
     with pytest.raises(Undelivered, match="SELFMODEL_ALLOW_PRIVATE_URLS"):
-        carry_out({"url": url, "allow_private": False})
-    assert carry_out({"url": url, "allow_private": True})["destination"]
+        handle({"url": url, "allow_private": False})
+    assert handle({"url": url, "allow_private": True})["destination"]
 
 
 @pytest.mark.parametrize("host", ["outside.test", "not-yet.test"])
 def test_a_public_or_unknown_name_may_be_added(names, host):
     names["outside.test"] = [PUBLIC]
-    answer = carry_out({"url": f"https://user:secret@{host}/secret?secret", "allow_private": False})
+    answer = handle({"url": f"https://user:secret@{host}/secret?secret", "allow_private": False})
     assert answer == {"destination": ("Webhook", host, True)}

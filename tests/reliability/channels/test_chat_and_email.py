@@ -6,11 +6,11 @@ import re
 import pytest
 import requests
 
-from reliability.channels import chat_and_email as services
+from reliability.channels import chat_and_email
 from reliability.channels.chat_and_email import chat_text
 from reliability.channels.errors import Undelivered
-from reliability.channels.send_process import carry_out
-from reliability.channels.sending import Letter
+from reliability.channels.send_process import handle
+from reliability.channels.sending import Outgoing
 
 pytestmark = pytest.mark.usefixtures("names")
 
@@ -49,7 +49,7 @@ def posts(monkeypatch):
 
 
 def describe(url):
-    return carry_out({"url": url, "allow_private": False})["destination"]
+    return handle({"url": url, "allow_private": False})["destination"]
 
 
 def texts_in(value):
@@ -67,7 +67,7 @@ def test_a_chats_address_is_recognised_and_its_secret_is_not_shown(url, service)
 
 @pytest.mark.parametrize("url", CHATS)
 def test_users_text_is_inert_and_our_link_is_whole(posts, url):
-    services.send(url, Letter("id", "", f"Weak: {HOSTILE}", f"code_review {HOSTILE}\n{LINK}", SITE))
+    chat_and_email.send(url, Outgoing("id", "", f"Weak: {HOSTILE}", f"code_review {HOSTILE}\n{LINK}", SITE))
     [post] = posts
     text = texts_in(json.loads(post.body))
     assert "SECRET" in post.url + text
@@ -79,7 +79,7 @@ def test_users_text_is_inert_and_our_link_is_whole(posts, url):
 
 @pytest.mark.parametrize("url", CHATS)
 def test_a_long_text_is_one_message_that_keeps_its_link(posts, url):
-    services.send(url, Letter("id", "", "Title", "words " * 10_000 + f"\n{LINK}", SITE))
+    chat_and_email.send(url, Outgoing("id", "", "Title", "words " * 10_000 + f"\n{LINK}", SITE))
     [post] = posts
     text = texts_in(json.loads(post.body))
     assert LINK in text.replace("&amp;", "&")

@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError, transaction
 from django.utils import timezone
 
-from reliability.channels import jobs as delivering
+from reliability.channels import jobs
 from reliability.channels.jobs import claim, deliver, forget_orphans, start_deliveries
 from reliability.channels.managing import remove_channel, send_test
 from reliability.models import Channel, Delivery
@@ -83,14 +83,14 @@ def test_a_lease_bars_others_until_it_lapses(channel):
 
 def test_a_busy_database_does_not_make_a_message_go_twice(channel, receiver, monkeypatch):
     queue(1)
-    delivery, writing = claim(channel.pk), delivering.writing
+    delivery, writing = claim(channel.pk), jobs.writing
 
     def busy_once():
-        monkeypatch.setattr(delivering, "writing", writing)
+        monkeypatch.setattr(jobs, "writing", writing)
         raise OperationalError
 
-    monkeypatch.setattr(delivering, "writing", busy_once)
-    monkeypatch.setattr(delivering.connection, "close", lambda: None)
+    monkeypatch.setattr(jobs, "writing", busy_once)
+    monkeypatch.setattr(jobs.connection, "close", lambda: None)
     deliver(delivery)
     assert (len(receiver.requests), Delivery.objects.count()) == (1, 0)
 

@@ -5,21 +5,21 @@ import base64
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from reliability.channels import sending as errands
+from reliability.channels import sending
 from reliability.channels.errors import Undelivered
-from reliability.channels.sending import Letter, send
+from reliability.channels.sending import Outgoing, send
 from tests.live import free_port
 from tests.receivers import MailServer, WebhookReceiver
 
 pytestmark = pytest.mark.usefixtures("names")
 
 SECRET = "whsec_c2lnbmluZyBzZWNyZXQ="
-LETTER = Letter("sm-1", '{"type": "失敗"}', "A title", "Some text 失敗\nhttp://site/link", "http://site")
+MESSAGE = Outgoing("sm-1", '{"type": "失敗"}', "A title", "Some text 失敗\nhttp://site/link", "http://site")
 OVER_HTTP = ["http://127.0.0.1:{}/TOKEN", "mmost://127.0.0.1:{}/TOKEN"]
 
 
-def post(url, letter=LETTER, allow_private=True):
-    send(url, letter, signing_secret=SECRET, allow_private=allow_private)
+def post(url, message=MESSAGE, allow_private=True):
+    send(url, message, signing_secret=SECRET, allow_private=allow_private)
 
 
 def test_a_webhook_is_signed_and_carries_its_urls_password():
@@ -34,7 +34,7 @@ def test_a_webhook_is_signed_and_carries_its_urls_password():
 def test_a_chat_gets_the_title_and_the_text():
     with WebhookReceiver(200) as receiver:
         post(f"mmost://127.0.0.1:{receiver.port}/TOKEN")
-    assert [each.json()["text"] for each in receiver.requests] == [f"{LETTER.title}\r\n{LETTER.text}"]
+    assert [each.json()["text"] for each in receiver.requests] == [f"{MESSAGE.title}\r\n{MESSAGE.text}"]
 
 
 @pytest.mark.parametrize("url", OVER_HTTP)
@@ -74,7 +74,7 @@ def test_https_to_a_plain_port_is_explained():
 
 @pytest.mark.slow
 def test_a_dripping_receiver_is_cut_off(monkeypatch):
-    monkeypatch.setattr(errands, "DEADLINE", 4)
+    monkeypatch.setattr(sending, "DEADLINE", 4)
     with WebhookReceiver(dripping=True) as receiver, pytest.raises(Undelivered, match="within 4 seconds"):
         post(receiver.url)
     assert len(receiver.requests) == 1
@@ -83,7 +83,7 @@ def test_a_dripping_receiver_is_cut_off(monkeypatch):
 def test_mail_is_plain_text_and_a_title_adds_no_header():
     title = "Weak\r\nBcc: sam@example.com =?utf-8?q?=0D=0AX-Added:_yes?="
     with MailServer() as server:
-        post(server.url, LETTER._replace(title=title, text="<b>失敗</b> @sam\nhttp://site/link"))
+        post(server.url, MESSAGE._replace(title=title, text="<b>失敗</b> @sam\nhttp://site/link"))
     [mail] = server.messages
     assert mail["Subject"] == "Weak Bcc: sam@example.com = ?utf-8?q?=0D=0AX-Added:_yes?="
     assert (mail["Bcc"], mail["X-Added"], mail["To"], mail["X-Selfmodel-Id"]) == (

@@ -1,15 +1,15 @@
 import pytest
 
 from inventory.models import AdminAction
-from reliability.domains import lookup as limits
+from reliability.domains import lookup
 from tests.api_cast import outcome
 from tests.cast import Api, at
 
 
 @pytest.fixture
 def full(api, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DOMAINS", 4)
-    monkeypatch.setattr(limits, "MAX_WITH_ARCHIVED", 5)
+    monkeypatch.setattr(lookup, "MAX_DOMAINS", 4)
+    monkeypatch.setattr(lookup, "MAX_WITH_ARCHIVED", 5)
     api.record_all(
         [outcome("busy"), outcome("old", occurredAt=at(-(10**6)))] * 2 + [outcome("job 1"), outcome("job 2")]
     )

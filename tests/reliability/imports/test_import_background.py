@@ -7,7 +7,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from inventory.models import Agent, Gap, Host
-from reliability.imports import jobs as working
+from reliability.imports import jobs
 from reliability.imports.importing import start_import, undo_import
 from reliability.imports.jobs import drop_old_previews, work_on_imports
 from reliability.imports.options import ImportOptions
@@ -41,7 +41,7 @@ def fresh(job):
 @pytest.fixture
 def half_stored(api, monkeypatch):
     """An import whose process stopped after its first turn."""
-    job, store_some = start(), working._store_some
+    job, store_some = start(), jobs._store_some
 
     def stopping(lease, *more):
         if lease.job.progress:
@@ -49,7 +49,7 @@ def half_stored(api, monkeypatch):
         return store_some(lease, *more)
 
     with monkeypatch.context() as patch, pytest.raises(OperationalError):  # noqa: PT012
-        patch.setattr(working, "_store_some", stopping)
+        patch.setattr(jobs, "_store_some", stopping)
         work()
     assert 0 < fresh(job).progress == len(samples(api)) < ROWS
     return job
@@ -119,7 +119,7 @@ def test_a_file_that_keeps_killing_its_reader_is_given_up(api):
 
 def test_a_fault_of_our_own_fails_the_import_and_holds_up_no_other(api, monkeypatch, caplog):
     job = start()
-    monkeypatch.setattr(working, "_store_some", lambda *given: 1 / 0)
+    monkeypatch.setattr(jobs, "_store_some", lambda *given: 1 / 0)
     work()
     assert (fresh(job).state, "ZeroDivisionError" in caplog.text) == ("failed", True)
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from reliability.domains import export as exporting
+from reliability.domains import export
 from reliability.imports.importing import import_outcomes
 from reliability.imports.options import ImportOptions
 from tests.api_cast import invalid, outcome, refusal, samples, state
@@ -54,7 +54,7 @@ def test_the_api_filters_by_voided(api, two):
 
 @pytest.mark.parametrize(("extension", "label_columns"), [("csv", 200), ("csv", 1), ("jsonl", 200)])
 def test_an_export_imports_again_with_them(api, viewer, two, monkeypatch, extension, label_columns):
-    monkeypatch.setattr(exporting, "_MAX_LABEL_COLUMNS", label_columns)
+    monkeypatch.setattr(export, "_MAX_LABEL_COLUMNS", label_columns)
     exported = viewer.get(f"/agents/{api.agent.pk}/samples.{extension}").getvalue()
     copy = Api("copy")
     import_outcomes(agent="copy", file=io.BytesIO(exported), reporter="test", options=ImportOptions())

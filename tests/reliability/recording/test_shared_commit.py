@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from inventory.agents.registry import ensure_agent
 from inventory.models import GapReport
-from reliability.domains import lookup as limits
+from reliability.domains import lookup
 from reliability.models import Domain, Sample
 from reliability.recording.outcomes import store_reports
 from reliability.recording.verifying import disagreements
@@ -139,7 +139,7 @@ def test_two_keys_of_one_agent_share_its_totals_and_keep_their_names(api, togeth
 
 
 def test_a_refusal_finds_its_request_among_those_of_other_agents(api, together, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DOMAINS", 1)
+    monkeypatch.setattr(lookup, "MAX_DOMAINS", 1)
     api.record(id="taken", success=False)
     other = {"key": issue_key(agent=ensure_agent(name="other")), "domain": "new"}
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reliability.domains import lookup as limits
+from reliability.domains import lookup
 from reliability.models import OtlpExport, SpanFacts, TracedResult
 from tests.api_cast import samples, state
 from tests.cast import Api
@@ -136,7 +136,7 @@ def test_agents_do_not_share_spans(api):
 
 
 def test_an_outcome_that_recording_refuses_costs_only_itself(api, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DOMAINS", 1)
+    monkeypatch.setattr(lookup, "MAX_DOMAINS", 1)
     send(api, judged_span(1, True), judged_span(2, True, "one too many"), judged_span(3, False))
     assert results(api) == [("refunds", True), ("refunds", False)]
     assert "would be one more" in TracedResult.objects.get(fate="refused").problem

@@ -11,8 +11,7 @@ from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import ImportedOutcome
-from reliability.trials import jobs as watching
-from reliability.trials import progress
+from reliability.trials import jobs, progress
 from reliability.trials.choosing import untested_lessons
 from reliability.trials.jobs import watch_trials
 from reliability.trials.lifecycle import start_trial, stop_trial
@@ -24,7 +23,7 @@ LESSON = "no dry run"
 
 
 def look():
-    watching._looks.clear()
+    jobs._looks.clear()
     watch_trials()
 
 
@@ -99,7 +98,7 @@ def test_a_trial_that_compared_nothing_does_not_say_that_there_was_no_difference
     work(api, begin(api), 1010, lambda told: False)
     assert item(api)["summary"].startswith("It cannot tell: the domain was mostly weak")
 
-    for module in (progress, watching):
+    for module in (progress, jobs):
         monkeypatch.setattr(module, "MOST_SAMPLES", 50)
     trial = start_trial(domain=api.domain(), lessons=list(api.domain().lessons.all()), signature=SIGNATURE)
     api.record_all([outcome(success=True, sessionId="one"), *[outcome(success=True)] * 20])

@@ -5,7 +5,7 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from reliability.corrections.domains import follow_up
-from reliability.domains import stretches as thinning
+from reliability.domains import stretches
 from reliability.domains.changes import Signature
 from reliability.domains.stretches import store_stretches
 from reliability.models import Domain
@@ -155,10 +155,10 @@ def test_a_group_of_lessons_is_marked_once_and_only_where_it_began(viewer, api):
 
 
 def test_stored_stretches_agree_with_the_samples_whatever_happens_to_the_past(viewer, api, monkeypatch):
-    for module in (chart, thinning):
+    for module in (chart, stretches):
         monkeypatch.setattr(module, "LONG_HISTORY", 1000)
-    monkeypatch.setattr(thinning, "_FEWEST_TO_STORE", 1)
-    monkeypatch.setattr(thinning, "_STORED_AT_ONCE", 5)
+    monkeypatch.setattr(stretches, "_FEWEST_TO_STORE", 1)
+    monkeypatch.setattr(stretches, "_STORED_AT_ONCE", 5)
     dice = random.Random(1)
     domain = record(api, [{"success": dice.random() < 0.7, "occurredAt": at(n // 150)} for n in range(1300)])
     api.record("db", occurredAt=at(5))
@@ -189,8 +189,8 @@ def test_stored_stretches_agree_with_the_samples_whatever_happens_to_the_past(vi
             store_stretches()
         assert domain.stretches.count() == len(parts) - 1
         assert list(disagreements(domain)) == []
-    joined = thinning.stretches_of_domain(domain, 250)
-    for mine, read in zip(joined, thinning.stretches_of(domain.samples.all(), 300), strict=True):
+    joined = stretches.stretches_of_domain(domain, 250)
+    for mine, read in zip(joined, stretches.stretches_of(domain.samples.all(), 300), strict=True):
         assert mine == pytest.approx(read)
     domain.stretches.filter(pk=domain.stretches.earliest("id").pk).update(failures=100)
     assert ["failures is 100" in line for line in disagreements(domain)] == [True]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from reliability.diagnosis import assessments as storing
+from reliability.diagnosis import assessments
 from reliability.domains.changes import Signature
 from tests.cast import at, catch_up
 from tests.stepping import merge_domains, set_voided
@@ -96,7 +96,7 @@ def test_the_finding_and_the_owner_come_before_the_chart_and_the_form_is_a_click
 def test_the_stored_diagnosis_is_shown_only_while_it_is_current(viewer, api, monkeypatch):
     address = record_a_drop(api)
     with monkeypatch.context() as patched:
-        patched.delattr(storing, "recent_history")
+        patched.delattr(assessments, "recent_history")
         assert "0 of 30 succeeded" in viewer.get(address).text
     api.record(host="a")
     assert "0 of 31 succeeded" in viewer.get(address).text

@@ -3,8 +3,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
-from selfmodel_site.accounts.demo import add_demo_admin
-from selfmodel_site.accounts.people import issue_setup_token
+from selfmodel_site.accounts.people import add_demo_admin, issue_setup_token
 from tests.cast import PASSWORD
 
 pytestmark = pytest.mark.django_db

@@ -4,8 +4,7 @@ import pytest
 
 from inventory.agents.registry import find_agent
 from inventory.models import Host
-from reliability.corrections import jobs
-from reliability.corrections import merging as moving
+from reliability.corrections import jobs, merging
 from reliability.corrections.deleting import start_deleting_agent, start_deleting_host
 from reliability.corrections.merging import start_merging
 from reliability.corrections.voiding import start_voiding
@@ -57,7 +56,7 @@ def test_a_wording_is_rekeyed_while_its_samples_are_in_the_other_domain(api, mon
     source = api.domain("source")
     merged = merge_lessons(domain=source, lessons=list(source.lessons.all()), signature=SIGNATURE)
     with monkeypatch.context() as patch:
-        patch.setattr(moving, "_move_lessons", lambda *_: None)  # As if many others were ahead of them.
+        patch.setattr(merging, "_move_lessons", lambda *_: None)  # As if many others were ahead of them.
         start_merging(source=source, target=api.domain("target"), signature=SIGNATURE)
     merged.refresh_from_db()
     assert (merged.domain, source.samples.filter(failure_pattern="hunter2 failed").exists()) == (source, False)

@@ -13,7 +13,7 @@ from inventory.models import Agent
 from reliability.models import Channel, Domain, Import, Lesson, Sample
 from selfmodel_site.accounts.people import issue_setup_token
 from selfmodel_site.models import ApiKey, Submission
-from selfmodel_site.server import double_submits as repeats
+from selfmodel_site.server import double_submits
 from tests.cast import PASSWORD
 from tests.forms import filled, hidden_fields
 from tests.live import Server
@@ -109,7 +109,7 @@ def test_a_form_that_was_refused_or_crashed_can_be_sent_again(admin, monkeypatch
 
 
 def test_a_form_whose_first_answer_never_came_is_not_done_again(admin, monkeypatch):
-    monkeypatch.setattr(repeats, "PATIENCE", 0.1)
+    monkeypatch.setattr(double_submits, "PATIENCE", 0.1)
     form = filled(admin, "/settings/people/new/", **PERSON)
     admin.post("/settings/people/new/", form)
     Submission.objects.update(location="")
@@ -120,7 +120,7 @@ def test_submissions_are_forgotten_after_a_day(db):
     for name, hours in (("old", 25), ("new", 23)):
         Submission.objects.create(fingerprint=name)
         Submission.objects.filter(fingerprint=name).update(at=F("at") - timedelta(hours=hours))
-    repeats.forget_submissions()
+    double_submits.forget_submissions()
     assert Submission.objects.get().fingerprint == "new"
 
 
