@@ -1,4 +1,4 @@
-"""Reliability's side of the wire format."""
+"""The API's schemas for outcomes, the self-model, prompt blocks and checks."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -31,7 +31,7 @@ MAX_LABELS, MAX_LABEL_NAME, MAX_LABEL_VALUE = 10, 50, 255
 
 
 def checked_labels(given: object) -> dict[str, str]:
-    """Cleaned, and without those that have no value."""
+    """Validate and clean the labels, and drop any label that has no value."""
     if given is None:
         return {}
     if not isinstance(given, dict) or not all(value is None or isinstance(value, str) for value in given.values()):
@@ -56,7 +56,7 @@ def masked_labels(labels: dict[str, str]) -> dict[str, str]:
     return {name: _masked_value(name, value) for name, value in labels.items()}
 
 
-@lru_cache(maxsize=256)  # A batch repeats a few labels.
+@lru_cache(maxsize=256)  # The outcomes of a batch tend to repeat the same few labels.
 def _masked_value(name: str, value: str) -> str:
     return shorten(mask_label(name, value), MAX_LABEL_VALUE)
 
@@ -94,8 +94,8 @@ class Outcome(Message):
 class ImportedOutcome(Outcome):
     """An outcome from a file."""
 
-    held: StrictBool = False  # Its lesson waits for approval.
-    undated: StrictBool = False  # Its time was made up for it.
+    held: StrictBool = False  # The outcome's lesson waits for approval.
+    undated: StrictBool = False  # The import made up the outcome's time.
 
 
 class Batch(Message):

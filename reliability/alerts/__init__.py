@@ -1,1 +1,1 @@
-"""Watching domains for trouble, and telling people of it once."""
+"""Watching domains for trouble, and telling people about each incident once."""

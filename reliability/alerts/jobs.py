@@ -1,4 +1,4 @@
-"""Assessing the domains that have changed, in the background."""
+"""Background work that assesses changed domains and keeps their alerts up to date."""
 
 import time
 from copy import copy
@@ -17,7 +17,7 @@ from reliability.domains.changes import changing, settled
 from reliability.models import Alert, Domain, DomainQuerySet, StoredAssessment
 from selfmodel_common.errors import Conflict, NotFound
 
-# Between looks at one domain: when an alert may open or close, and otherwise.
+# The wait between assessments of a domain: short if its alert may open or close, and long otherwise.
 _SOON, _AT_LEISURE = timedelta(seconds=2), timedelta(seconds=30)
 _TURN = 0.15  # Seconds of work between rests, so that a busy site still has time for its writes.
 
@@ -46,7 +46,7 @@ def _assess(lease: Lease[StoredAssessment], domain: Domain, *, lost_failures: bo
         with settled(domain):
             history = recent_history(domain)
         assessment, breakdowns = Assessment.of(history, weak=domain.is_weak), Breakdowns.of(history)
-        with changing(copy(domain)):  # A copy, since the totals that are stored must be those that were assessed.
+        with changing(copy(domain)):  # Lock a copy, so that `domain` keeps the totals that were assessed.
             if history:
                 store_assessment(lease, domain, assessment, breakdowns)
                 follow_incident(domain, history, assessment.findings, lost_failures=lost_failures)
@@ -57,6 +57,7 @@ def _assess(lease: Lease[StoredAssessment], domain: Domain, *, lost_failures: bo
 
 
 def _due() -> DomainQuerySet:
+    """Return the changed domains that are due for an assessment, the longest waiting first."""
     now, alerts = timezone.now(), Alert.objects.open().filter(domain=OuterRef("pk"))
     has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
     may_open = has_failed & ~Exists(alerts.filter(news=""))

@@ -1,4 +1,4 @@
-"""Opening, updating, snoozing and closing a domain's one alert."""
+"""Opening, updating, snoozing and closing alerts. A domain has at most one open alert."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -22,14 +22,17 @@ SAME_INCIDENT = timedelta(days=1)
 _CAUSES = TypeAdapter(list[Cause])
 _MOST_CAUSES_TOLD = 3
 _LATELY = 20
-_QUIET_SAMPLES = 50  # A failure that has returned is over after this many without it.
+_QUIET_SAMPLES = 50  # A regression is over once this many samples pass without its failure.
 _SAME_INCIDENT_SAMPLES = 50
 
 
 def follow_incident(
     domain: Domain, history: Sequence[Observation], findings: Sequence[Finding], *, lost_failures: bool
 ) -> None:
-    """`lost_failures` says that some have been voided or deleted since the last call. Call it inside `writing`."""
+    """Open, update or close the domain's alert. Call this inside `writing`.
+
+    `lost_failures` says that failures have been voided or deleted since the last call.
+    """
     now = timezone.now()
     alert = domain.alerts.open().select_for_update().first()
     past = domain.alerts.aggregate(cleared_at=Max("cleared_at"), snoozed_until=Max("snoozed_until"))
@@ -41,7 +44,9 @@ def follow_incident(
     if causes and causes[0].kind == "weak" and causes[0] not in raised:
         causes[0] = _with_top_failure(causes[0], domain)
     if causes:
-        _carry_on(alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history)
+        _open_or_update(
+            alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history
+        )
     elif alert and is_unfounded:
         alert.close("Its failures were voided or removed.")
     elif alert and not domain.is_weak:
@@ -53,14 +58,15 @@ def follow_incident(
 
 
 def _had_cause(history: Sequence[Observation], at: datetime, cleared_at: datetime | None) -> bool:
-    """Whether the samples that are left would have raised an alert at that time."""
+    """Return whether the remaining samples would have raised an alert at the time `at`."""
     then = [each for each in history if each.occurred_at <= at]
     if len(history) == HISTORY and len(then) < WINDOW:
-        return True  # They have left the history.
+        return True  # The samples of that time have left the history, so assume that the alert was right.
     return bool(then and causes_of(then, findings_for(then), weak=True, raised=[], cleared_at=cleared_at, now=at))
 
 
-def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation]) -> None:
+def _open_or_update(alert: Alert, causes: list[Cause], history: Sequence[Observation]) -> None:
+    """Save the alert with its current causes, and mark it for announcing if the trouble is new."""
     is_outgrown = alert.kind == "regression" != causes[0].kind and not _is_down_to_its_regression(alert, history)
     if not alert.pk or is_outgrown or any(_is_another_trouble(cause, alert, history) for cause in causes):
         alert.news, alert.news_at, alert.heard_until = Alert.News.OPENED, timezone.now(), history[-1].occurred_at
@@ -71,14 +77,17 @@ def _carry_on(alert: Alert, causes: list[Cause], history: Sequence[Observation])
 
 
 def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observation]) -> bool:
-    """One that began just after the last message is most likely the same trouble, so it waits for a day."""
+    """Return whether the cause is separate from the trouble that was last announced.
+
+    A cause that began just after the last message is most likely the same trouble, so it waits for a day.
+    """
     between = sum(alert.heard_until < each.occurred_at < cause.began_at for each in history)
     is_apart = between >= _SAME_INCIDENT_SAMPLES or timezone.now() - alert.news_at > SAME_INCIDENT
     return cause.began_at > alert.heard_until and is_apart
 
 
 def _is_down_to_its_regression(alert: Alert, history: Sequence[Observation]) -> bool:
-    """Whether the retired failure that it told of is most of the latest ones."""
+    """Return whether the retired failure that the alert names accounts for most of the latest failures."""
     text, count = top_failure(alert.domain_id, among=_LATELY) or ("", 0)
     return quoted(text) in alert.summary and 2 * count > sum(not each.success for each in history[-_LATELY:])
 
@@ -91,7 +100,7 @@ def _with_top_failure(cause: Cause, domain: Domain) -> Cause:
 def _regressions(
     domain: Domain, history: Sequence[Observation], raised: list[Cause], cleared_at: datetime | None
 ) -> Iterator[Cause]:
-    """Each retired failure that has returned is raised once, however often it comes after that."""
+    """Yield one cause for each retired failure that has returned, however often the failure has come since."""
     quiet_since = history[-_QUIET_SAMPLES:][0].occurred_at
     back = domain.lessons.in_use().filter(success=False, retired_at__isnull=False, last_seen__gte=quiet_since)
     known = {cause.key for cause in raised}
@@ -106,7 +115,7 @@ def _regressions(
 
 
 def snooze(*, alert: Alert, days: int, by: str) -> None:
-    """With no days, wake it. The snooze passes to any alert of the domain that opens before it ends."""
+    """Snooze the alert, or end its snooze if `days` is 0. Later alerts of the domain inherit the snooze."""
     with changing(alert.domain, even_if_busy=True):
         alerts = alert.domain.alerts.filter(pk__gte=alert.pk)
         if days and alerts.awake().update(snoozed_until=timezone.now() + timedelta(days)):

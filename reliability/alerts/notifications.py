@@ -1,4 +1,4 @@
-"""Telling the channels of alerts that have opened or closed: one message for an incident, and one for many at once."""
+"""Announcing opened and closed alerts to the channels, with one message for an incident or for a burst of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,9 +17,9 @@ from reliability.models import Alert, AlertQuerySet, Channel
 from selfmodel_common.api import Reply
 from selfmodel_common.shared.text import counted
 
-# News waits for a lull, so that what happens together is told together.
+# Announcements wait for a lull, so that alerts which happen together are sent together.
 _LULL, _LONGEST_WAIT = timedelta(seconds=2), timedelta(seconds=5)
-_STORM_WAIT = timedelta(minutes=1)  # For an agent whose alerts keep coming.
+_STORM_WAIT = timedelta(minutes=1)  # New alerts wait this long if their agent's alerts keep coming.
 _MOST_TOLD_APART = 3
 _MOST_NAMED, _MOST_IN_DATA = 10, 100
 
@@ -54,7 +54,7 @@ def announce(waiting: AlertQuerySet) -> None:
 
 
 def close_and_tell(alerts: AlertQuerySet, ending: str) -> None:
-    """For alerts that are about to be deleted, and so cannot wait for a lull. Call it inside `writing`."""
+    """Close and announce alerts that are about to be deleted, with no wait for a lull. Call this inside `writing`."""
     now = timezone.now()
     alerts.open().update(news="")
     alerts.open().awake().filter(told=True).update(news=Alert.News.CLOSED)
@@ -63,12 +63,15 @@ def close_and_tell(alerts: AlertQuerySet, ending: str) -> None:
 
 
 def _incident(alert: Alert) -> tuple[int, str]:
-    """One lost binary or bad model is one incident, in however many of an agent's domains it shows."""
+    """Return the key of the alert's incident. A lost binary or bad model is one incident across an agent's domains."""
     return alert.domain.agent_id, str(alert.pk) if alert.key == RATE else alert.key
 
 
 def _is_old_news(alert: Alert) -> bool:
-    """Whether another domain has lately told of the same incident. The first of them to close tells its end."""
+    """Return whether another domain's alert has lately announced the same incident.
+
+    The first alert to close announces the incident's end, so this also marks the other alerts as not told.
+    """
     others = Alert.objects.open().filter(domain__agent=alert.domain.agent_id, key=alert.key, told=True, news="")
     if alert.key != RATE and alert.closed_at and alert.cleared_at:
         others.update(told=False)
@@ -87,6 +90,7 @@ def _messages(news: str, alerts: Sequence[Alert]) -> Iterator[Message]:
 
 
 def _words(alerts: Sequence[Alert]) -> tuple[str, str]:
+    """Return the title and the text of a message about the alerts."""
     first = alerts[0]
     state = "Alert closed" if first.closed_at else "Alert"
     if len(alerts) == 1:

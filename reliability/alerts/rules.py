@@ -1,4 +1,4 @@
-"""When a domain deserves an alert. It takes strong evidence to open one, and clear evidence to close it."""
+"""The rules for when a domain deserves an alert. Opening takes strong evidence, and closing takes clear evidence."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -11,9 +11,17 @@ from reliability.scoring.clustering import Part, design_effect, effect_on_rate
 from reliability.scoring.evidence import WINDOW
 from reliability.scoring.score import WEAK_LINE
 
-RATE = "rate"  # The key of turning weak, and of a drop: they are one trouble.
+RATE = "rate"  # Turning weak and a drop share this key, because they are the same trouble.
 _NEWS_FOR = timedelta(days=1)
 _EVIDENCE_FOR = timedelta(days=30)
+
+# A fall is a stretch that fits the poor rate better than the good rate by `_FALLEN_AT` in log-likelihood (a CUSUM).
+_POOR, _GOOD, _FALLEN_AT = 0.6, 0.85, 6.0
+_FORGOTTEN_AFTER = 8.0  # A fall is forgotten once the CUSUM has come down this far from its peak.
+_MOST_DISCOUNTED = 8  # The design effect is capped, so that an endless session or a stuck task alerts in the end.
+
+_BETTER_RATES = (0.82, 0.9, 0.98)
+_RECOVERED_AT = 7.0
 
 
 class Cause(NamedTuple):
@@ -36,11 +44,12 @@ def causes_of(
     cleared_at: datetime | None,
     now: datetime,
 ) -> list[Cause]:
-    """The causes that stand, the most telling first.
+    """Return the current causes for an alert, the most informative first.
 
-    `raised` are those of the open alert. `cleared_at` is the time of the latest sample when the last one was over.
+    `raised` holds the causes of the open alert. `cleared_at` is the time of the latest sample when the previous alert
+    was over.
     """
-    # An undated row of a file may be of any age. A run at least was done at the time that it has.
+    # An undated row from a file may be of any age. A row in a run counts, since the run's time is real.
     timed = [each for each in history if not each.undated or each.in_run]
     horizon = max(filter(None, [cleared_at, now - _EVIDENCE_FOR]))
     fresh = [each for each in timed if each.occurred_at > horizon]
@@ -49,7 +58,7 @@ def causes_of(
     found: dict[str, Cause] = {}
     for finding in ongoing:
         key, began_at = _key(finding), finding.since or history[0].occurred_at
-        if key in known:  # Only a drop can begin anew: the others seem to, as old samples leave the history.
+        if key in known:  # Only a drop can begin anew. Other findings only seem to, as old samples leave the history.
             began_at = began_at if key == RATE and finding.strong else known[key].began_at
         elif not (has_news and is_news(finding.last_failure_at, now) and _is_strong(finding, fresh, horizon)):
             continue
@@ -67,13 +76,17 @@ def _key(finding: Finding) -> str:
 
 
 def _is_strong(finding: Finding, fresh: list[Observation], horizon: datetime) -> bool:
-    """One that reaches back into the last incident, or old history, counts only if the samples since show trouble."""
+    """Return whether the finding is strong enough for an alert.
+
+    A finding that reaches back into the last incident or old history counts only if the fresh samples show trouble too.
+    """
     if not finding.strong or (finding.since and finding.since > horizon):
         return finding.strong
     return any(each.strong and each.ongoing for each in diagnose(fresh, zone=UTC))
 
 
 def _fall(history: list[Observation], start: int, ongoing: list[Finding]) -> str:
+    """Return the summary of a fall that began at the index `start`."""
     poor, before = ([each.success for each in part] for part in (history[start:], history[:start][-WINDOW:]))
     summary = f"It is weak: {sum(poor):,} of {len(poor):,} succeeded."
     if len(before) >= len(poor):
@@ -82,21 +95,12 @@ def _fall(history: list[Observation], start: int, ongoing: list[Finding]) -> str
     return " ".join([summary, *(finding.summary for finding in ongoing if finding.kind != "drop")][:2])
 
 
-# A fall is a stretch that fits the first rate better than the second by this much log-likelihood (a CUSUM).
-_POOR, _GOOD, _FALLEN_AT = 0.6, 0.85, 6.0
-_FORGOTTEN_AFTER = 8.0  # A fall that has since been made up by this much is history.
-_MOST_DISCOUNTED = 8  # So that one endless session or one stuck task is told in the end.
-
-_BETTER_RATES = (0.82, 0.9, 0.98)
-_RECOVERED_AT = 7.0
-
-
 def _step(success: bool, rate: float, against: float) -> float:
     return log(rate / against) if success else log((1 - rate) / (1 - against))
 
 
 def start_of_fall(history: Sequence[Observation]) -> int | None:
-    """Where the poor stretch at the end of the history began, if there is one."""
+    """Return the index at which the poor stretch at the end of the history began, or None if there is none."""
     steps = {success: _step(success, _POOR, _GOOD) for success in (True, False)}
     total = peak = 0.0
     start = 0
@@ -121,7 +125,10 @@ def _clustering(history: Sequence[Observation], start: int) -> float:
 
 
 def has_recovered(since_the_fall: Sequence[Observation]) -> bool:
-    """Whether its latest stretch is clearly above the line. More is asked as time goes on, or luck would do it."""
+    """Return whether the latest samples are clearly above the weak line.
+
+    The evidence needed grows with the number of samples, or luck alone would close the alert in the end.
+    """
     needed = _RECOVERED_AT + 2 * log(1 + len(since_the_fall) / 200)
     for rate in _BETTER_RATES:
         steps = {success: _step(success, rate, WEAK_LINE) for success in (True, False)}

@@ -1,1 +1,1 @@
-"""The team's review of what happened to its domains."""
+"""The audit of what happened to the domains in a period, and the reviews that record it."""

@@ -14,7 +14,10 @@ Decision = dict[str, Any]
 
 
 def decisions_for(period: Period) -> QuerySet[LogEntry]:
-    """Those that no review has, from the period's start until now: a meeting often decides after the period's end."""
+    """Return the log entries since the period's start that no review has recorded.
+
+    Entries after the period's end count too, because a meeting often decides after the period is over.
+    """
     return LogEntry.objects.filter(at__gte=period.start, review=None).order_by("at", "id")
 
 
@@ -22,7 +25,7 @@ def open_decisions(period: Period, scope: Scope, reader: str) -> list[Decision]:
     entries = decisions_for(period)
     if scope.agent_id:
         entries = entries.filter(domain__agent=scope.agent_id)
-    if scope.owner:  # The reader's own too, since giving a domain away takes it out of the scope.
+    if scope.owner:  # Include the reader's own entries, since giving a domain away takes it out of the scope.
         entries = entries.filter(Q(domain__owner="" if scope.owner == NOBODY else scope.owner) | Q(by=reader))
     return copies_of(entries)
 
@@ -45,7 +48,7 @@ def copies_of(entries: QuerySet[LogEntry]) -> list[Decision]:
 
 
 def in_local_time(decisions: Iterable[Decision]) -> list[Decision]:
-    """Release 1 kept a decision's time only as text."""
+    """Return the decisions in the current time zone, except where release 1 kept the time only as text."""
     return [
         each | {"at": spelled(datetime.fromisoformat(each["time"]))} if "time" in each else each for each in decisions
     ]

@@ -12,9 +12,10 @@ from reliability.models import LogEntry, Review
 
 
 def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collection[int] = ()) -> tuple[Review, bool]:
-    """Returns the review, and False if a double click or a colleague has made it since the sheet was drawn.
+    """Store the sheet as a review, and return the review and whether it is new.
 
-    `followed_up` are the domains on whose rows the person typed something, which has just been saved.
+    The review is not new if a double click or a colleague has stored it since the sheet was drawn. `followed_up` holds
+    the ids of the domains on whose rows the person typed something, which has just been saved.
     """
     typed = decisions_for(sheet.period).filter(domain__in=followed_up, by=by, at__gte=sheet.drawn_at)
     shown = {each["id"] for each in sheet.decisions}
@@ -34,7 +35,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
     }
     previous_id = sheet.previous_id
     with writing():
-        while True:  # Only one review may follow each, so two that race must meet here.
+        while True:  # `follows` is unique, so two requests that race find the same review here.
             review, is_new = Review.objects.get_or_create(follows=previous_id, defaults=record)
             if is_new:
                 _claim([each["id"] for each in decisions], review)

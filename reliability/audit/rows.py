@@ -1,4 +1,4 @@
-"""What the audit says of one domain, in plain values that a finished review can keep."""
+"""The audit's row for one domain, in plain values that a finished review can store."""
 
 from typing import Any
 

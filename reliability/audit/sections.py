@@ -1,4 +1,4 @@
-"""Sorting domains by what happened to them over a period."""
+"""The audit's scope and period, and the sorting of domains into sections by what happened to them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,26 +19,8 @@ from reliability.scoring.score import is_weak
 from selfmodel_common.shared.text import fold
 
 NOBODY = "(nobody)"
-
-
-class Scope(NamedTuple):
-    agent_id: int | None = None
-    owner: str = ""  # A name, NOBODY, or empty for anyone.
-
-    def holds(self, domain: Domain) -> bool:
-        return self.agent_id in (None, domain.agent_id) and self.owner in ("", domain.owner or NOBODY)
-
-    def reviews(self) -> QuerySet[Review]:
-        """Those that its next period may start from: they covered all of it, up to when they were held."""
-        covering = Review.objects.filter(Q(agent=None) | Q(agent=self.agent_id), owner__in=["", self.owner])
-        return covering.filter(of_the_past=False).order_by("period_end", "id")
-
-
-EVERYTHING = Scope()
-
-
 FIRST_PERIOD = timedelta(days=7)
-# So that a review held just after another does not find everything silent.
+# Without this minimum, a review held just after another would find every domain silent.
 SHORTEST_SILENCE = timedelta(days=3)
 
 SECTIONS = {
@@ -51,6 +33,22 @@ SECTIONS = {
 }
 
 
+class Scope(NamedTuple):
+    agent_id: int | None = None
+    owner: str = ""  # A name, NOBODY, or empty for anyone.
+
+    def holds(self, domain: Domain) -> bool:
+        return self.agent_id in (None, domain.agent_id) and self.owner in ("", domain.owner or NOBODY)
+
+    def reviews(self) -> QuerySet[Review]:
+        """Return the reviews that a period may start from: each covered the whole scope up to when it was held."""
+        covering = Review.objects.filter(Q(agent=None) | Q(agent=self.agent_id), owner__in=["", self.owner])
+        return covering.filter(of_the_past=False).order_by("period_end", "id")
+
+
+EVERYTHING = Scope()
+
+
 class Period(NamedTuple):
     start: datetime
     end: datetime
@@ -61,7 +59,7 @@ def _start_of(day: date, *, days_later: int = 0) -> datetime:
 
 
 def period_of(since: date | None, until: date | None, scope: Scope = EVERYTHING) -> Period:
-    """The period between two days. It ends now by default, and starts at the last review or else a week earlier."""
+    """Return the period between two days. By default it runs from the last review, or else a week back, until now."""
     now = timezone.now()
     end = min(_start_of(until, days_later=1), now) if until else now
     if since:
@@ -87,7 +85,7 @@ class Movement:
 
     @property
     def evidence(self) -> Evidence:
-        """The counts alone. `assessment` has their interval."""
+        """Return the plain counts. `assessment.evidence` has the interval that allows for clustering."""
         return Evidence(len(self.results), sum(self.results))
 
     @property
@@ -119,18 +117,21 @@ class Movement:
 
 
 def matters(finding: Finding, period: Period) -> bool:
-    """Whether it is trouble that goes on, or that ended within the period."""
+    """Return whether the finding is ongoing, or ended within the period."""
     return finding.ongoing or (finding.until is not None and finding.until >= period.start)
 
 
 def score_before(moment: datetime) -> Subquery:
-    """To annotate domains with."""
+    """Return a subquery that annotates each domain with its last score before the moment."""
     earlier = newest_first(Sample.objects.filter(domain=OuterRef("pk"), voided=False, occurred_at__lt=moment))
     return Subquery(earlier.values("score_after")[:1])
 
 
 def _scores_at_start(period: Period, scope: Scope) -> dict[int, float | None]:
-    """As the review that ended there knew them, so that a failure which arrived late is still new to the team."""
+    """Return each domain's score at the start of the period, by domain id.
+
+    If a review ended then, its stored scores are used, so that a failure which arrived late is still new to the team.
+    """
     known = scope.reviews().filter(period_end=period.start).values_list("scores", flat=True).last()
     if known is not None:
         return {int(pk): score for pk, score in known.items()}
@@ -138,9 +139,9 @@ def _scores_at_start(period: Period, scope: Scope) -> dict[int, float | None]:
 
 
 def movements(period: Period, scope: Scope = EVERYTHING) -> list[Movement]:
-    """Every active domain that had a sample by the end of the period, weakest first.
+    """Return a movement for every active domain that had a sample by the end of the period, weakest first.
 
-    `scope` only says whose last review gives the scores at the start.
+    `scope` does not filter the domains. It only picks the review that gives the scores at the start.
     """
     active, scores_then = Domain.objects.active(), _scores_at_start(period, scope)
     found, assessments = [], Assessments(period.end)
@@ -167,7 +168,7 @@ def by_section(found: Sequence[Movement], period: Period) -> dict[str, list[Move
 
 
 def side_by_side(found: Sequence[Movement]) -> tuple[list[Agent], list[tuple[str, list[Movement | None]]]]:
-    """The agents that share a domain's name, and a row for each such name, the weakest first."""
+    """Return the agents that share a domain name, and a row of their movements for each such name, weakest first."""
     by_name: dict[str, dict[Agent, Movement]] = defaultdict(dict)
     for movement in found:
         by_name[fold(movement.domain.name)][movement.domain.agent] = movement

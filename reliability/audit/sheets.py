@@ -1,4 +1,4 @@
-"""The audit as one person sees it. The page carries its sheet, so a review records that and nothing else."""
+"""The audit as one person sees it. The page carries this sheet, so that a review records exactly what was shown."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -30,10 +30,10 @@ class Sheet(BaseModel):
     period: Period
     scope: Scope
     of_the_past: bool
-    previous_id: int  # The latest review when it was drawn, or 0.
+    previous_id: int  # The id of the latest review when the sheet was drawn, or 0.
     sections: list[dict[str, Any]]
     decisions: list[Decision]
-    scores: dict[int, float]  # What the team knows of each domain once it has seen this.
+    scores: dict[int, float]  # Each domain's score as the team knows it after seeing this sheet.
     domain_count: int
     set_aside: int
     unsearched: int
@@ -47,7 +47,7 @@ class Sheet(BaseModel):
 
     @classmethod
     def unsealed(cls, text: str) -> Self | None:
-        """None if it is not one of ours, or an upgrade has changed what a sheet holds."""
+        """Return the sheet, or None if the signature is wrong or an upgrade has changed what a sheet holds."""
         try:
             return cls.model_validate(signing.loads(text, salt="audit sheet"))
         except (signing.BadSignature, ValueError):
@@ -63,7 +63,7 @@ def draw_sheet(
     with_silent: bool,
     of_the_past: bool,
 ) -> Sheet:
-    """`lengths` says how many rows each section shows."""
+    """Build the sheet for a period and scope. `lengths` says how many rows each section shows."""
     drawn_at = timezone.now()
     previous_id = Review.objects.aggregate(latest=Max("id", default=0))["latest"]
     everyones = movements(period, scope)
@@ -76,7 +76,8 @@ def draw_sheet(
         sections.append({"name": name, "title": SECTIONS[name], "total": len(listed), "rows": rows})
         unseen |= {each.domain.pk for each in listed[len(shown) :]}
     seen = {each.domain.pk for each in live} - unseen
-    # A change that nobody saw is still news at the next review, which may also have domains that changed hands.
+    # An unseen domain keeps its old score, so that its change is still news at the next review. Domains outside the
+    # scope are included, since they may change owners before then.
     scores = {each.domain.pk: each.now if each.domain.pk in seen else each.then for each in everyones}
     return Sheet(
         drawn_at=drawn_at,
@@ -94,7 +95,7 @@ def draw_sheet(
 
 
 def _peers(found: Sequence[Movement]) -> dict[int, list[tuple[str, float]]]:
-    """For each domain, how the other agents score at work of the same name."""
+    """Return, by domain id, the other agents' scores in their domains of the same name."""
     peers = {}
     for _, cells in side_by_side(found)[1]:
         alike = sorted(filter(None, cells), key=lambda each: -each.now)

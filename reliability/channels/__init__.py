@@ -1,1 +1,1 @@
-"""Where messages go, and how they get there."""
+"""Channels, and the queueing and sending of their messages by webhook, chat and email."""

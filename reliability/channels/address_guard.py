@@ -15,7 +15,7 @@ from reliability.channels.errors import Undelivered, for_status
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_IPV6 = ip_network("2000::/3")
-_AZURE_PLATFORM = ip_address("168.63.129.16")  # It looks public, but leads to the machine's own host.
+_AZURE_PLATFORM = ip_address("168.63.129.16")  # This address looks public, but leads to an Azure machine's host.
 
 
 def is_public(literal: str) -> bool:
@@ -27,7 +27,7 @@ def is_public(literal: str) -> bool:
 
 
 def public_only(resolve: Callable[..., Any]) -> Callable[..., Any]:
-    """A `getaddrinfo` that refuses a name with any private address. Its caller connects to just what was checked."""
+    """Wrap `getaddrinfo` to refuse a name with any private address, so callers connect only to checked addresses."""
 
     def checked(*args: Any, **kwargs: Any) -> Any:
         found = resolve(*args, **kwargs)
@@ -39,12 +39,13 @@ def public_only(resolve: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def check(host: str) -> None:
+    """Raise Undelivered if the host has a private address."""
     with suppress(socket.gaierror):  # The name may exist later, and each try checks again.
         public_only(socket.getaddrinfo)(host.strip("[]"), None)
 
 
 def install(*, allow_private: bool) -> None:
-    """Guard the whole of this process, which covers each of Apprise's services whatever its options."""
+    """Guard every connection of this process, which covers each of Apprise's services whatever its options."""
     os.environ["NETRC"] = os.devnull  # Requests would add the passwords in ~/.netrc.
     HTTPAdapter.send = _successful_only(HTTPAdapter.send)  # type: ignore[method-assign]
     if not allow_private:

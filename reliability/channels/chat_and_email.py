@@ -8,7 +8,7 @@ from typing import Any
 from reliability.channels.errors import Undelivered, explained
 from reliability.channels.sending import Destination, Outgoing
 
-# Apprise has many more, some of which run programs or write to the desktop. Each of these has its text tested.
+# Apprise has many more services, and some run programs or write to the desktop. Tests check the text for each of these.
 SERVICES = {
     "mailto": "Email",
     "mailtos": "Email",
@@ -23,10 +23,10 @@ SERVICES = {
     "ntfy": "ntfy",
     "ntfys": "ntfy",
 }
-# Who sends, to whom, and through where. Other options read local files, fetch URLs, or turn markup on.
+# These URL options set the sender, recipients and route. Other options read local files, fetch URLs, or turn markup on.
 _OPTIONS = {"to", "from", "name", "reply", "smtp", "mode", "user", "pass", "verify", "channel", "thread", "topic"}
 _OPTIONS |= {"token", "key", "auth", "priority", "api-version", "sp", "sv", "sig", "pa", "route", "tenantid"}
-# The addresses that chat services hand out, which would refuse a webhook of ours.
+# Chat services hand out these addresses. They look like plain webhooks, but would refuse our webhook payload.
 _PASTED = re.compile(
     r"https?://(hooks\.slack(-gov)?\.com|chat\.googleapis\.com|discord(app)?\.com"
     r"|[\w.-]+\.(logic\.azure\.\w+|api\.powerplatform\.com))(:\d+)?/",
@@ -35,19 +35,22 @@ _PASTED = re.compile(
 _RETIRED_TEAMS = re.compile(r"msteams:|https?://([\w.-]+\.webhook|outlook)\.office(365)?\.com/", re.IGNORECASE)
 _LONGEST_IN_TEAMS = 4000  # Apprise says 1,000, but Teams takes 28 KB.
 _LONGEST_TITLE = 200
+# Each chat service has its own escapes, and some cannot escape a mention. Look-alike characters are inert in them all.
+_LOOK_ALIKES = str.maketrans("<>[]@*`~|\\_&#", "‹›［］＠∗ˋ∼∣⧵＿＆＃")
+_MARKUP = r"[<>\[\]@*`~|\\]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<!\w)#"
 
 
 def serves(url: str) -> bool:
-    """Whether this is anything but a plain webhook."""
+    """Return whether this module handles the URL, which it does for anything but a plain webhook."""
     return bool(_PASTED.match(url) or _RETIRED_TEAMS.match(url)) or _scheme(url) not in {"http", "https"}
 
 
 def describe(url: str) -> tuple[Destination, str]:
-    """Also returns the host, unless it is the service's own."""
+    """Return the URL's destination and its host. The host is empty if it is the service's own."""
     service, plugin = _load(url)
     if service == "Email":
         return Destination(service, ", ".join(address for _, address in plugin.targets)), plugin.smtp_host
-    # Elsewhere, what stands in the host's place is a token.
+    # In the other services' URLs, a secret token stands in the host's place.
     has_host = service in {"Teams", "Mattermost"} or (service == "ntfy" and plugin.mode == "private")
     host = plugin.host if has_host else ""
     return Destination(service, host), host
@@ -64,11 +67,11 @@ def send(url: str, message: Outgoing) -> None:
         text = (teams_text if service == "Teams" else chat_text)(fitted_text(message.text, room), message.site)
     # Apprise's way of turning text into Markdown would put backslashes in our links.
     source_format = None if service in {"Teams", "Google Chat"} else "text"
-    with _Witness() as witness:
+    with _LogWatcher() as witness:
         if plugin.notify(title=title, body=text, body_format=source_format):
             return
     reason = explained(witness.error) if witness.error else Undelivered(f"{service} did not take the message.")
-    if witness.saw_delivery:  # Each further try would repeat it to those who have it.
+    if witness.saw_delivery:  # A retry would repeat the message to the recipients who already have it.
         raise Undelivered(f"Only some of the recipients got the message. {reason}", tries=1)
     raise reason
 
@@ -78,7 +81,7 @@ def _scheme(url: str) -> str:
 
 
 def _load(url: str) -> tuple[str, Any]:
-    import apprise  # Only now: it takes longer to load than a webhook takes to send.
+    import apprise  # Imported late, since Apprise takes longer to load than a webhook takes to send.
 
     if _RETIRED_TEAMS.match(url):
         raise Undelivered("Teams has retired such connectors. Make a webhook with its Workflows app, and paste that.")
@@ -98,13 +101,13 @@ def _load(url: str) -> tuple[str, Any]:
     return service, plugin
 
 
-class _Witness(logging.Handler):
-    """Apprise answers only yes or no. The rest shows in when it logs: while handling an error, or after a delivery."""
+class _LogWatcher(logging.Handler):
+    """Watches Apprise's log for errors and deliveries, since Apprise itself answers only yes or no."""
 
     error: BaseException | None = None
     saw_delivery = False
 
-    def __enter__(self) -> "_Witness":
+    def __enter__(self) -> "_LogWatcher":
         logging.getLogger("apprise").setLevel(logging.DEBUG)
         logging.getLogger("apprise").addHandler(self)
         return self
@@ -118,24 +121,19 @@ class _Witness(logging.Handler):
         self.saw_delivery |= record.levelno == logging.INFO and str(record.msg).startswith("Sent ")
 
 
-# Each chat has its own escapes, and some have none for a mention. A look-alike is inert in all of them.
-_LOOK_ALIKES = str.maketrans("<>[]@*`~|\\_&#", "‹›［］＠∗ˋ∼∣⧵＿＆＃")
-_MARKUP = r"[<>\[\]@*`~|\\]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<!\w)#"
-
-
 def chat_text(text: str, site: str) -> str:
-    """No mention, emphasis or link that hides its address. Links to the site are left whole."""
+    """Return the text with mentions, emphasis and disguised links made inert. Links to the site are left whole."""
     return re.sub(f"({_link_to(site)})|{_MARKUP}", lambda found: found[1] or found[0].translate(_LOOK_ALIKES), text)
 
 
 def teams_text(text: str, site: str) -> str:
-    """A card joins single lines, and may not make a bare address a link."""
+    """Return the text for a Teams card, which joins single lines and may not turn a bare address into a link."""
     linked = re.sub(_link_to(site), r"[\g<0>](\g<0>)", chat_text(text, site))
     return "\n\n".join(filter(None, linked.splitlines()))
 
 
 def fitted_text(text: str, limit: int) -> str:
-    """Cut before the last word, which is the link."""
+    """Shorten the text to the limit, but keep its last word, which is the link."""
     if len(text) <= limit:
         return text
     ending = "…\n" + text.split()[-1][: limit // 2]
@@ -143,7 +141,7 @@ def fitted_text(text: str, limit: int) -> str:
 
 
 def subject(title: str) -> str:
-    """A mail program would decode `=?…?=` into any text at all, line breaks too."""
+    """Return the title as a safe subject. A mail program would decode `=?…?=` into any text, even line breaks."""
     return " ".join(title.split()).replace("=?", "= ?")
 
 

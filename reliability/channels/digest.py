@@ -31,10 +31,10 @@ def next_digest_time() -> datetime:
 
 
 def queue_digests() -> None:
-    """Weeks in which no server ran are not made up for: one digest covers the last seven days."""
+    """Queue the digests that are due. A digest covers the last seven days, even if earlier weeks were missed."""
     due = Channel.objects.filter(digest_due_at__lte=timezone.now()).exclude(url="")
     if Correction.objects.under_way().exists():
-        return  # It would tell of scores that are half corrected.
+        return  # The digest would report scores that are only half corrected.
     digest_of = cache(_digest)
 
     def queue(channel: Channel) -> None:

@@ -1,4 +1,4 @@
-"""Why a try failed, in our own words: a library's or a receiver's may quote a secret."""
+"""Why sending failed, in our own words, since a library's or a receiver's words may quote a secret."""
 
 import os
 import smtplib
@@ -22,11 +22,11 @@ _REASONS = {
 
 
 class Undelivered(OSError):
-    """Its text holds no secret. It is an OSError so that libraries take it for a failed connection."""
+    """A failure to send, with no secret in its text. Libraries take an OSError for a failed connection."""
 
     def __init__(self, reason: str, *, tries: int | None = None) -> None:
         super().__init__(reason)
-        self.tries = tries  # The most that are worth making, if waiting is unlikely to help.
+        self.tries = tries  # The most tries worth making. It is set only if waiting is unlikely to help.
 
 
 def for_status(status: int) -> Undelivered:
@@ -37,7 +37,7 @@ def for_status(status: int) -> Undelivered:
 
 
 def explained(error: BaseException) -> Undelivered:
-    """By the outermost cause that we know, since libraries wrap one another's errors."""
+    """Describe the error by its outermost known cause, since libraries wrap one another's errors."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, Undelivered):

@@ -1,4 +1,4 @@
-"""Emptying the queues. A channel's messages go one at a time and in order, from whichever process holds its lease."""
+"""Background delivery. The process that holds a channel's lease sends its messages one at a time, in order."""
 
 import json
 import logging
@@ -26,19 +26,19 @@ logger = logging.getLogger(__name__)
 
 LONGEST_WAIT = 300  # Seconds between tries.
 GIVEN_UP_AFTER = timedelta(hours=24)
-_STARTS_PER_TURN = 4  # Each starts a process, so a message to many channels is spread over a few turns.
+_STARTS_PER_TURN = 4  # Each send starts a process, so a message to many channels is spread over a few turns.
 _TRIES_TO_SETTLE = 30
 
 
 def start_deliveries() -> None:
-    """Give each channel a thread, so that none waits for another."""
+    """Start a thread for each channel with a message due, so that no channel waits for another."""
     for channel_id in _due().order_by("failures", "id").values_list("channel", flat=True)[:_STARTS_PER_TURN]:
         if lease := claim(channel_id):
             threading.Thread(target=_empty_queue, args=[lease], daemon=True).start()
 
 
 def forget_orphans() -> None:
-    """A message may be queued just as its channel is removed."""
+    """Delete messages that have no channel. A message may be queued just as its channel is removed."""
     orphans = Delivery.objects.exclude(channel__in=Channel.objects.all())
     if orphans.exists():
         with writing():
@@ -64,7 +64,7 @@ def deliver(lease: Lease[Channel]) -> None:
 
 
 def _record_try(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | None) -> None:
-    if failure and str(failure) != delivery.channel.error:  # Log it once, and not for each try of an outage.
+    if failure and str(failure) != delivery.channel.error:  # Log an outage once, and not at every try.
         logger.warning("Channel %s (%s): %s", delivery.channel_id, delivery.channel.service, failure)
     # A message whose arrival goes unrecorded is sent again, so wait out a busy database.
     for _ in range(_TRIES_TO_SETTLE):
@@ -90,7 +90,7 @@ def _empty_queue(lease: Lease[Channel] | None) -> None:
             deliver(lease)
             lease = claim(lease.job.pk)
     except (DatabaseError, InterfaceError) as error:  # The lease lapses, and a later turn carries on.
-        logger.warning("Delivery is held up: %s", type(error).__name__)  # Its text may quote the channel's row.
+        logger.warning("Delivery is held up: %s", type(error).__name__)  # The error's text may quote a secret URL.
     finally:
         connection.close()
 
@@ -109,9 +109,10 @@ def _try(delivery: Delivery) -> Undelivered | None:
 
 
 def _settle(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | None) -> None:
+    """Record the try and end the lease, then delete the message or schedule its next try."""
     now, failures = timezone.now(), delivery.failures + 1
     news: dict[str, Any] = {"error": str(failure), "failed_at": now} if failure else {"error": "", "delivered_at": now}
-    is_over = not failure or delivery.type == TEST  # Someone is watching a test, and can send another.
+    is_over = not failure or delivery.type == TEST  # A test is not retried: its sender is watching, and can resend.
     if failure and not is_over and _is_hopeless(delivery, failure):
         is_over, news["given_up"] = True, F("given_up") + 1
     with writing():

@@ -1,4 +1,4 @@
-"""What an admin does with channels."""
+"""Adding, removing and testing channels, and turning their digests on and off."""
 
 import base64
 import secrets
@@ -26,7 +26,10 @@ _SECOND_CLICK = timedelta(minutes=1)
 def add_channel(
     *, url: str, agent: Agent | None = None, name: str = "", digest: bool = False, submission: str = ""
 ) -> Channel:
-    """A form that is sent twice has one `submission`, and gets the same channel, or its secret would go unseen."""
+    """Check the URL and add its channel.
+
+    A form sent twice has the same `submission` and gets the same channel, or the signing secret would never be seen.
+    """
     url = url.strip()
     destination = _checked(url)
     secret = _signing_secret(submission or secrets.token_hex()) if destination.is_signed else ""
@@ -57,7 +60,7 @@ def set_digest(*, channel: Channel, wanted: bool) -> None:
 
 
 def send_test(*, channel: Channel) -> None:
-    """It takes its turn, so whatever is waiting to be tried again is tried now."""
+    """Queue a test message. The test waits its turn, so messages that await a retry are made due now."""
     url = site_url(reverse("channels"))
     message = Message(TEST, "A test from Selfmodel", f"This channel works.\n{url}", {"url": url})
     with writing():
@@ -68,7 +71,7 @@ def send_test(*, channel: Channel) -> None:
 
 
 def _held(channel: Channel) -> Channel | None:
-    """Whoever changes a channel's queue locks the channel first, so that no two wait for each other."""
+    """Lock and return the channel, if it exists. Changes to a queue take this lock first, to avoid deadlocks."""
     return Channel.objects.select_for_update().filter(pk=channel.pk).first()
 
 

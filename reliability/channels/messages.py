@@ -28,7 +28,7 @@ class Message:
 
 
 def enqueue(*, channel: Channel, message: Message) -> None:
-    """Part of the caller's transaction: the message is sent if, and only if, that commits."""
+    """Queue the message in the caller's transaction, so that it is sent if and only if that transaction commits."""
     now = timezone.now()
     Delivery.objects.create(
         channel=channel,

@@ -1,4 +1,4 @@
-"""The courier's side: one request from standard input, and its answer on standard output."""
+"""The child process that checks a URL or sends a message, reading JSON from stdin and answering on stdout."""
 
 import faulthandler
 import json
@@ -27,7 +27,7 @@ def handle(request: dict[str, Any]) -> dict[str, object]:
 
 
 def main() -> None:
-    faulthandler.dump_traceback_later(DEADLINE + 1, exit=True)  # In case the server is killed, and cannot stop us.
+    faulthandler.dump_traceback_later(DEADLINE + 1, exit=True)  # Exit even if the server was killed meanwhile.
     try:
         answer = handle(json.load(sys.stdin))
     except Exception as error:

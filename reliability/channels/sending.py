@@ -1,4 +1,4 @@
-"""The server's side: starting a courier, and reading its answer."""
+"""Checking a URL or sending a message, by running `send_process` as a child process with a deadline."""
 
 import json
 import subprocess
@@ -13,7 +13,7 @@ _PACKAGES = Path(__file__).resolve().parents[2]
 
 
 class Destination(NamedTuple):
-    """What may be shown of a URL."""
+    """The parts of a channel's URL that are safe to show."""
 
     service: str
     place: str
@@ -22,10 +22,10 @@ class Destination(NamedTuple):
 
 class Outgoing(NamedTuple):
     id: str
-    payload: str  # For a webhook.
+    payload: str  # The JSON body that a webhook gets.
     title: str
     text: str
-    site: str  # Links that start with this are ours.
+    site: str  # The site's own URL. Links that start with it are left whole.
 
 
 def describe(url: str, *, allow_private: bool) -> Destination:
@@ -34,7 +34,7 @@ def describe(url: str, *, allow_private: bool) -> Destination:
 
 
 def send(url: str, message: Outgoing, *, signing_secret: str, allow_private: bool) -> None:
-    """One try. Raises Undelivered."""
+    """Try once to send the message. Raises Undelivered."""
     _run({"url": url, "allow_private": allow_private, "message": message, "signing_secret": signing_secret})
 
 
@@ -42,7 +42,7 @@ def _run(request: dict[str, object]) -> dict[str, Any]:
     try:
         done = subprocess.run(
             [sys.executable, "-m", "reliability.channels.send_process"],
-            input=json.dumps(request),  # Not as arguments, which any user of the machine can list.
+            input=json.dumps(request),  # Any user of the machine could read secrets passed as arguments.
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # A library's warning may quote the URL.
             text=True,

@@ -11,7 +11,7 @@ from reliability.channels.sending import Destination, Outgoing
 
 
 def describe(url: str) -> tuple[Destination, str]:
-    """Also returns the host."""
+    """Return the URL's destination and its host."""
     try:
         parts = urlsplit(requests.Request("POST", url).prepare().url or "")
     except ValueError:
@@ -20,7 +20,7 @@ def describe(url: str) -> tuple[Destination, str]:
 
 
 def send(url: str, message: Outgoing, secret: str) -> None:
-    """The guard raises for any status but success. The reply's body is never read."""
+    """Post the signed message, and never read the reply's body. `address_guard` raises for any status but success."""
     now = datetime.now(UTC)
     headers = {
         "content-type": "application/json",

@@ -1,1 +1,1 @@
-"""Comparing models, hosts, agents and runs, and the release gate."""
+"""Comparing models, hosts, labels, agents and runs, and the release gate."""

@@ -1,4 +1,4 @@
-"""Whether a run may be released."""
+"""The release gate, which answers whether a run is good enough to release."""
 
 from typing import Literal, NamedTuple
 
@@ -36,7 +36,7 @@ class Gate(NamedTuple):
 
 
 def gate(*, agent_id: int, run: str, against: str = "", min_rate: float | None = None, domain: str = "") -> Gate:
-    """With neither `against` nor `min_rate`, the run is compared with the one before it."""
+    """Return the gate's answer for a run. With neither `against` nor `min_rate`, compare with the previous run."""
     try:
         within = get_domain(agent_id, domain) if domain else None
         this = get_run(agent_id, run)
@@ -49,6 +49,7 @@ def gate(*, agent_id: int, run: str, against: str = "", min_rate: float | None =
 
 
 def _obstacle(run: Run, other: Run | None, min_rate: float | None) -> str:
+    """Return why the gate cannot tell, or an empty string if the run can be judged."""
     if other is None and min_rate is None:
         return "There is no earlier run to compare with, and no least rate was given."
     if run == other:

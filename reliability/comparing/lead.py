@@ -1,7 +1,7 @@
-"""How far one rival is ahead of another on like work, with a 95% interval.
+"""How far one rival is ahead of another on the same kind of work, with a 95% interval.
 
-This is a regression of each unit's rate on the rival, with a level for each match. Where every match has one unit a
-side, it is the paired t-test.
+This is a regression of each unit's rate on the rival, with an intercept for each match. Where every match has one unit
+on each side, the regression is the paired t-test.
 """
 
 import math
@@ -11,11 +11,17 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-# With no task or session to go by, this many neighbours in a domain stand in for a task, and this many for a session.
+# Where samples name no task or session, neighbours in time stand in: 10 in a domain for a task, and 20 for a session.
 _NEIGHBOURS_A_UNIT = 10
 _NEIGHBOURS_A_SITTING = 20
-_FEWEST_GUESSED_SITTINGS = 3  # Two say too little of the spread between sittings.
-_MOST_GUESSED_SITTINGS = 12  # So that a long history allows for long spells.
+_FEWEST_GUESSED_SITTINGS = 3  # Two sittings say too little about the spread between sittings.
+_MOST_GUESSED_SITTINGS = 12  # A long history gets longer sittings, which allows for long spells of luck.
+
+_Z = 1.959964
+_FEWEST_DEGREES = 2.9  # This takes four shared tasks, or three sessions a side. With fewer, luck can look unanimous.
+# Shared tasks must be this share of the smaller side's units, so that a chance overlap cannot stand for a whole domain.
+_FEWEST_SHARED = 0.1
+_TINY = 1e-9
 
 
 class Attempt(NamedTuple):
@@ -25,16 +31,17 @@ class Attempt(NamedTuple):
     success: bool
 
 
-Sitting = str | int | None  # A session, the number of a stretch of time that stands in for one, or neither.
+# A session's id, the number of a stretch of time that stands in for a session, or None for a task with no session.
+Sitting = str | int | None
 
 
 @dataclass(slots=True)
 class Unit:
-    """A task's tries, or else a session's samples in one domain, or else neighbours in time."""
+    """Samples that count once: a task's tries, else a session's samples in one domain, else neighbours in time."""
 
     samples: int = 0
     successes: int = 0
-    sittings: dict[Sitting, tuple[int, int]] = field(default_factory=dict)  # Samples and successes in each.
+    sittings: dict[Sitting, tuple[int, int]] = field(default_factory=dict)  # (samples, successes) by sitting.
 
     @property
     def rate(self) -> float:
@@ -47,11 +54,11 @@ class Unit:
         self.sittings[sitting] = samples + 1, successes + success
 
 
-Work = dict[str, dict[Hashable, Unit]]  # By domain. Only a task's key is a string.
+Work = dict[str, dict[Hashable, Unit]]  # A rival's units, by domain and key. Only a task's key is a string.
 
 
 def work_of(attempts: Sequence[Attempt]) -> Work:
-    """`attempts` are one rival's, in order of time."""
+    """Group one rival's attempts, which must be oldest first, into units."""
     loose = Counter(each.domain for each in attempts if not (each.task or each.session))
     loose_count = loose.total()
     sitting_size = max(_NEIGHBOURS_A_SITTING, loose_count // _MOST_GUESSED_SITTINGS)
@@ -72,19 +79,13 @@ def work_of(attempts: Sequence[Attempt]) -> Work:
 
 
 def _stretch(place: int, count: int, size: int) -> int:
-    """Which stretch a place is in, when `count` places are cut evenly into stretches of about that size."""
+    """Return the number of the stretch that holds `place`, with `count` places cut evenly into about `size` each."""
     return place * max(1, round(count / size)) // count
-
-
-_Z = 1.959964
-_FEWEST_DEGREES = 2.9  # Four shared tasks, or three sessions each. With fewer, luck alone can look unanimous.
-_FEWEST_SHARED = 0.1  # Of the smaller side's units. A chance overlap must not stand for a whole domain.
-_TINY = 1e-9
 
 
 class Lead(NamedTuple):
     size: float
-    margin: float | None  # None when there are too few units to give one.
+    margin: float | None  # Half the interval's width, or None if there are too few units.
     better: int
     worse: int
     matched_on: str  # What `better` and `worse` count: "task", "domain", or "" for some of each.
@@ -95,7 +96,7 @@ class Lead(NamedTuple):
 
 
 class _Match(NamedTuple):
-    """Work that both did: a shared task, or else a domain."""
+    """Work that both rivals did: a shared task, or else a domain."""
 
     kind: str
     ours: Sequence[Unit]
@@ -116,12 +117,12 @@ class _Term(NamedTuple):
     is_ours: bool
     weight: float
     expected: float
-    slack: float  # One minus its leverage: the share of its variance that its residual still shows.
-    coin_variance: float  # Of its rate, if its samples were independent.
+    slack: float  # One minus the unit's leverage: the share of its variance that its residual still shows.
+    coin_variance: float  # The variance that the unit's rate would have if its samples were independent.
 
 
 def lead_of(ours: Work, theirs: Work) -> Lead | None:
-    """None if they share no domain."""
+    """Return our lead over the other rival, or None if the two share no domain."""
     matches = list(_matches(ours, theirs))
     if not matches:
         return None
@@ -170,11 +171,11 @@ def _margin(terms: Sequence[_Term]) -> float | None:
     if degrees < _FEWEST_DEGREES:
         return None
     if any(isinstance(sitting, int) for term in terms for sitting in term.unit.sittings):
-        degrees = max(_FEWEST_DEGREES, degrees / 2)  # Where we guess, two units may be halves of one session.
+        degrees = max(_FEWEST_DEGREES, degrees / 2)  # Two guessed units may be halves of one real session.
     spreads = [(term.unit.rate - term.expected) ** 2 / term.slack for term in terms]
     variance = max(
         sum(term.weight**2 * spread for term, spread in zip(terms, spreads, strict=True)),
-        # Each of these covers a way in which that can come out too small.
+        # The estimate above can come out too small. Each floor below covers the case that is named beside it.
         squares * fmean(spreads),  # The smaller side has not failed yet.
         sum(term.weight**2 * term.coin_variance for term in terms),  # A run is stored with its failures spread evenly.
         max(term.weight**2 / term.unit.samples for term in terms),  # Every unit agrees.
@@ -183,7 +184,7 @@ def _margin(terms: Sequence[_Term]) -> float | None:
 
 
 def _shared_luck(side: Sequence[_Term]) -> float:
-    """The covariance of different units that were worked on in one sitting."""
+    """Return the covariance between different units that were worked on in the same sitting."""
     totals: dict[Hashable, float] = defaultdict(float)
     shares: dict[Hashable, float] = defaultdict(float)
     own = 0.0
@@ -196,12 +197,12 @@ def _shared_luck(side: Sequence[_Term]) -> float:
                 own += pull**2
     if len(totals) < 2:
         return 0.0
-    # As a jackknife would: the estimate has soaked up each sitting's luck in proportion to its share.
+    # The estimate has absorbed each sitting's luck in proportion to its share, so scale up as a jackknife would.
     return sum((total / (1 - shares[sitting])) ** 2 for sitting, total in totals.items()) - own
 
 
 def _session_degrees(sides: Sequence[Sequence[_Term]]) -> float:
-    """Welch's degrees of freedom if sessions are the units: a hundred tasks in two sessions show little."""
+    """Return Welch's degrees of freedom with sessions as the units, since 100 tasks in two sessions show little."""
     inverse_counts = []
     for side in sides:
         shares: dict[Hashable, float] = defaultdict(float)
@@ -213,5 +214,5 @@ def _session_degrees(sides: Sequence[Sequence[_Term]]) -> float:
 
 
 def _t_value(degrees: float) -> float:
-    """Student's t at 97.5%, by its series in 1 / degrees, which is within 1% from three degrees up."""
+    """Return Student's t at 97.5%, by its series in 1 / degrees, which is within 1% from three degrees up."""
     return _Z + 2.3723 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3 + 1.5895 / degrees**4

@@ -1,4 +1,4 @@
-"""Which of several rivals is best, if any is, and the words for that."""
+"""Deciding which of several rivals is best, if any is, and explaining why."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,28 +8,28 @@ from functools import cache
 from reliability.comparing.lead import Attempt, Lead, Work, lead_of, work_of
 from selfmodel_common.shared.text import counted
 
-_FEWEST_TO_CONTEND = 10  # Samples. A host that was tried once must not keep the others from being ranked.
+_FEWEST_TO_CONTEND = 10  # In samples. A host that was tried once must not keep the other rivals from being ranked.
 
 
 @dataclass(frozen=True)
 class Ranking:
     leader: str
-    leads: dict[str, Lead | None]  # The leader's over each other contender, the closest first.
+    leads: dict[str, Lead | None]  # The leader's lead over each other contender, the closest first.
     set_aside: list[str]
 
     @property
     def doubts(self) -> list[str]:
-        """Those that the leader does not clearly beat."""
+        """Return the rivals that the leader does not clearly beat."""
         return [name for name, lead in self.leads.items() if not (lead and lead.is_clear)]
 
     @property
     def best(self) -> str | None:
-        """Having to beat every rival is what allows for the choice among them: each further one is a further hurdle."""
+        """Return the leader if it clearly beats every rival. That demand corrects for choosing among many rivals."""
         return self.leader if self.leads and not self.doubts else None
 
 
 def rank(attempts: Mapping[str, Sequence[Attempt]]) -> Ranking:
-    """`attempts` go by rival, of which there is at least one, and are in order of time."""
+    """Rank the rivals. `attempts` maps each rival's name to its attempts, oldest first, and must not be empty."""
     work = {name: work_of(each) for name, each in attempts.items()}
 
     @cache
@@ -37,7 +37,7 @@ def rank(attempts: Mapping[str, Sequence[Attempt]]) -> Ranking:
         return lead_of(work[name], work[other])
 
     leader, *challengers = _most_comparable_first(work)
-    for name in challengers:  # One that beats all the others wins this, whatever the order.
+    for name in challengers:  # A rival that beats all the others ends up as the leader, whatever the order.
         if (found := lead(leader, name)) and found.size < 0 and found.margin is not None:
             leader = name
     leads = {name: lead(leader, name) for name in attempts if name != leader}

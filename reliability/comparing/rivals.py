@@ -1,4 +1,4 @@
-"""Reading the latest samples, and sorting them by the model, host, run, label value or agent that they belong to."""
+"""Reading the latest samples, and grouping them into rivals by model, host, run, label value or agent."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ _SEARCHED_FOR_LABELS = 2000
 class Count(NamedTuple):
     samples: int
     successes: int
-    url: str = ""  # The page that lists exactly these, if there is one.
+    url: str = ""  # The page that lists exactly these samples, if there is such a page.
 
     @property
     def percent(self) -> int:
@@ -37,9 +37,9 @@ class Count(NamedTuple):
 @dataclass
 class Rival:
     name: str
-    filters: dict[str, str]  # Those of a domain's page that pick out its samples.
+    filters: dict[str, str]  # The filters that select this rival's samples on a domain's page.
     attempts: list[Attempt] = field(default_factory=list)
-    domains: dict[str, Domain] = field(default_factory=dict)  # By the attempts' name for them.
+    domains: dict[str, Domain] = field(default_factory=dict)  # The keys are the values of `Attempt.domain`.
 
     def count(self, domain: str | None = None) -> Count:
         results = [each.success for each in self.attempts if domain in (None, each.domain)]
@@ -49,8 +49,8 @@ class Rival:
 
 
 class Reading(NamedTuple):
-    rivals: list[Rival]  # The most samples first, and then the newest.
-    is_cut: bool  # Whether there are older samples than those that were read.
+    rivals: list[Rival]  # The rival with the most samples is first. In a tie, the newest rival is.
+    is_cut: bool  # Whether older samples were left unread.
 
 
 def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
@@ -60,7 +60,7 @@ def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
     by_id = {each.pk: each for each in domains.defer("recent")}
     if domain and not by_id:
         raise NotFound(f"No domain is named “{domain}”.", field="domain")
-    # One read for each, so that a busy agent cannot crowd out a quiet one.
+    # Read each agent's samples separately, so that a busy agent cannot crowd out a quiet agent.
     scope, ids = ("domain", sorted(by_id)) if domain else ("agent", sorted({each.agent_id for each in by_id.values()}))
     folded = cache(fold)
     rivals: dict[str, Rival] = {}
@@ -80,13 +80,13 @@ def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
 
 
 def label_names(agent: Agent) -> list[str]:
-    """Those in recent use."""
+    """Return the names of the labels on the agent's recent samples."""
     lines = newest_first(agent.samples.all()).values_list("label_lines", flat=True)[:_SEARCHED_FOR_LABELS]
     return sorted({name for each in set(lines) for name in decode_labels(each)})
 
 
 def _reader_for(by: str) -> tuple[str, Callable[[str | None], str | None]]:
-    """The column to read, and what finds a rival's name in its value."""
+    """Return the column to read, and a function that finds a rival's name in the column's value."""
     if by in _COLUMNS:
         return _COLUMNS[by], lambda value: value
     if not (by.startswith(LABEL) and (wanted := fold(by.removeprefix(LABEL)))):
@@ -100,7 +100,7 @@ def _reader_for(by: str) -> tuple[str, Callable[[str | None], str | None]]:
 
 
 def _latest(samples: Samples, column: str, limit: int) -> tuple[Sequence[Any], datetime | None]:
-    """The rows, newest first, and the time that they start at if older ones were left unread."""
+    """Return the latest rows, newest first, and the oldest row's time if older rows were left unread."""
     columns = "occurred_at", column, "domain", "task", "session_id", "success"
     rows = list(newest_first(samples.filter(voided=False)).values_list(*columns)[: limit + 1])
     if len(rows) <= limit:

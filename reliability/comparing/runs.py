@@ -16,14 +16,21 @@ from selfmodel_common.shared.text import fold
 
 # The chance that a run of an unchanged system fails the gate. At 5%, real benchmark runs failed it by luck.
 LEVEL = 0.01
-FEWEST_TO_TELL = math.ceil(-math.log2(LEVEL))  # Even if all of fewer tasks broke, chance could have done it.
+# With fewer shared tasks than this, chance could explain even all of them breaking.
+FEWEST_TO_TELL = math.ceil(-math.log2(LEVEL))
 
 _STEPS = 20  # A change in a task's rate is weighed in twentieths.
 _MOST_COUNTED_EXACTLY = 300
 
+_COUNTS = {
+    "counted": Count("id", filter=Q(voided=False)),
+    "passed": Count("id", filter=Q(voided=False, success=True)),
+    "left_out": Count("id", filter=Q(voided=True)),
+}
+
 
 def chance_of_so_much_worse(changes: Sequence[float]) -> float:
-    """The one-sided p-value, given the change in each task's success rate.
+    """Return the one-sided p-value, given the change in each task's success rate.
 
     If nothing differs between the runs, each change was as likely to go the other way. So the task is the unit, however
     many tries it has. With one try each, this is McNemar's exact test.
@@ -45,13 +52,6 @@ def chance_of_so_much_worse(changes: Sequence[float]) -> float:
     return min(1.0, sum(chance for total, chance in chances.items() if total <= observed))
 
 
-_COUNTS = {
-    "counted": Count("id", filter=Q(voided=False)),
-    "passed": Count("id", filter=Q(voided=False, success=True)),
-    "left_out": Count("id", filter=Q(voided=True)),
-}
-
-
 class Rate(NamedTuple):
     samples: int = 0
     successes: int = 0
@@ -67,7 +67,7 @@ class Rate(NamedTuple):
 
     @property
     def percent(self) -> str:
-        """Rounded down, so that one failure never reads as 100%."""
+        """Return the rate as text, rounded down so that a run with a failure never reads 100%."""
         return f"{1000 * self.successes // self.samples / 10:g}%" if self.samples else "no rate"
 
     @property
@@ -81,7 +81,7 @@ class Rate(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Samples that name no task stand for their domain as a whole."""
+    """A task's results in one run. Samples that name no task count as one task, which stands for their domain."""
 
     domain: Domain
     name: str
@@ -112,12 +112,12 @@ def rates_of(runs: Iterable[Run]) -> dict[int, Rate]:
 
 
 def earlier_runs(run: Run) -> QuerySet[Run]:
-    """The latest first."""
+    """Return the agent's runs before this run, the latest first."""
     return Run.objects.filter(Q(at__lt=run.at) | Q(at=run.at, pk__lt=run.pk), agent=run.agent_id).order_by("-at", "-id")
 
 
 def run_before(run: Run, domain: Domain | None = None) -> Run | None:
-    """The latest earlier run that shares a domain with this one."""
+    """Return the latest earlier run that shares a domain with this run."""
     domains = {domain.pk} if domain else set(run.samples.values_list("domain", flat=True).distinct())
     return earlier_runs(run).filter(Exists(Sample.objects.filter(run=OuterRef("pk"), domain__in=domains))).first()
 
@@ -138,7 +138,7 @@ def total_of(tasks: Iterable[Task]) -> Rate:
 
 
 def domains_of(tasks: Iterable[Task]) -> list[tuple[Domain, Rate]]:
-    """The worst first."""
+    """Return each domain with the total rate of its tasks, the worst first."""
     rates: dict[Domain, Rate] = defaultdict(Rate)
     for task in tasks:
         rates[task.domain] = rates[task.domain].plus(task.rate)

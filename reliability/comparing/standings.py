@@ -1,4 +1,4 @@
-"""Who should get this work: the answer that the page and the API share, and a quick order of hosts."""
+"""The standings that the Compare page and the API share, and a quick measure for ordering hosts."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -15,17 +15,19 @@ from reliability.domains.samples import newest_first
 from reliability.models import Domain, Sample
 
 MOST_RIVALS = 25
+_SAMPLES = 1000
+_PRIOR_SAMPLES = 10  # Each host starts with this many average samples, so one lucky try cannot put it first.
 
 
 class Standing(NamedTuple):
     rival: Rival
-    behind: Lead | None  # The leader's lead over it.
+    behind: Lead | None  # The leader's lead over this rival.
     is_set_aside: bool
 
 
 @dataclass(frozen=True)
 class Standings:
-    rows: list[Standing]  # The leader first.
+    rows: list[Standing]  # The leader's row is first.
     best: str | None
     reasons: list[str]
 
@@ -38,14 +40,14 @@ class Standings:
         return " ".join([f"{self.headline}.", *self.reasons])
 
     def domains(self) -> list[tuple[str, str]]:
-        """The key and the name of each, those that most rivals worked in first."""
+        """Return each domain's key and name. The domains that the most rivals worked in come first."""
         names = {key: domain.name for row in reversed(self.rows) for key, domain in row.rival.domains.items()}
         rivals_in = Counter(key for row in self.rows for key in row.rival.domains)
         return sorted(names.items(), key=lambda each: (-rivals_in[each[0]], each[0]))
 
 
 def compare(*, agents: QuerySet[Agent], by: str, domain: str = "") -> Standings:
-    """`by` is model, host, run, agent or label.NAME. Without `domain`, it goes by every active one."""
+    """Rank the rivals `by` model, host, run, agent or label.NAME, in `domain` or else in every active domain."""
     found, is_cut = read_rivals(agents, by, domain)
     rivals = {rival.name: rival for rival in found[:MOST_RIVALS]}
     notes = [f"Only the latest samples count, {MOST_SAMPLES:,} at most."] if is_cut else []
@@ -60,12 +62,8 @@ def compare(*, agents: QuerySet[Agent], by: str, domain: str = "") -> Standings:
     return Standings(rows, ranking.best, [*reasons_for(ranking), *notes])
 
 
-_SAMPLES = 1000
-_DOUBT = 10  # Each host starts with this many average samples, so that one lucky try does not put it first.
-
-
 def host_merits(agent_id: int, domain: Domain | None) -> dict[int, float]:
-    """By host id: how far its latest samples are above the rates of their domains."""
+    """Return, by host id, how far the host's latest samples are above the success rates of their domains."""
     samples = Sample.objects.filter(domain=domain) if domain else Sample.objects.filter(agent=agent_id)
     rows = newest_first(samples.filter(voided=False)).values_list("host", "domain", "success")[:_SAMPLES]
     results: dict[int, list[bool]] = defaultdict(list)
@@ -76,4 +74,4 @@ def host_merits(agent_id: int, domain: Domain | None) -> dict[int, float]:
     for host_id, domain_id, success in rows:
         if host_id:
             gains[host_id].append(success - rates[domain_id])
-    return {host_id: round(sum(each) / (len(each) + _DOUBT), 9) for host_id, each in gains.items()}
+    return {host_id: round(sum(each) / (len(each) + _PRIOR_SAMPLES), 9) for host_id, each in gains.items()}

@@ -1,1 +1,1 @@
-"""Why a domain fails: the statistics, the samples that they read, and their stored results."""
+"""Finding why a domain fails: loading its samples, testing explanations, and storing the assessment."""

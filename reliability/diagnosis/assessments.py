@@ -1,4 +1,4 @@
-"""A domain's evidence, verdict and findings. The background work stores them, so that pages need not work them out."""
+"""A domain's evidence, verdict and findings, which the background work stores so that pages need not compute them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,13 +18,16 @@ from reliability.diagnosis.history import HISTORY, evidence_of, findings_for, re
 from reliability.models import Domain, DomainQuerySet, StoredAssessment
 from reliability.scoring.evidence import WINDOW, Evidence, Verdict, verdict_on
 
+_MOST_RATED, _MOST_NAMED = 8, 50
+_MOST_MADE_AFRESH = 20
+
 
 @dataclass(frozen=True)
 class Assessment:
     evidence: Evidence
     verdict: Verdict | None
     findings: list[Finding]
-    until: datetime | None  # When the last of its samples occurred.
+    until: datetime | None  # When the latest assessed sample occurred.
 
     @classmethod
     def of(cls, history: Sequence[Observation], *, weak: bool) -> "Assessment":
@@ -39,14 +42,11 @@ class Assessment:
         return next((finding for finding in self.findings if finding.ongoing), None)
 
 
-_MOST_RATED, _MOST_NAMED = 8, 50
-
-
 @dataclass(frozen=True)
 class Breakdown:
-    worst: list[tuple[str, Evidence]]  # Empty if no sample names one.
+    worst: list[tuple[str, Evidence]]  # Empty if no sample names a host or model, whichever this breakdown is by.
     others: int
-    names: list[str]  # To suggest in a field.
+    names: list[str]  # The names that a form field suggests.
 
     @classmethod
     def of(cls, history: Sequence[Observation], by: Literal["host", "model"]) -> "Breakdown":
@@ -65,7 +65,7 @@ class Breakdown:
 @dataclass(frozen=True)
 class Breakdowns:
     sample_count: int
-    since: datetime | None  # Only if the domain may have older samples.
+    since: datetime | None  # The oldest sample's time, set only if the domain may have older samples.
     by: dict[str, Breakdown]
 
     @classmethod
@@ -76,13 +76,12 @@ class Breakdowns:
         )
 
 
-_MOST_MADE_AFRESH = 20
 _FORMAT = TypeAdapter(Assessment)
 _BREAKDOWNS_FORMAT = TypeAdapter(Breakdowns)
 
 
 def waiting_domains() -> DomainQuerySet:
-    """Those that have changed since they were assessed, but for any with a correction half done."""
+    """Return the domains that have changed since they were assessed, except any with a correction under way."""
     is_current = Q(assessment__sample_count=F("sample_count"), assessment__score=F("score"))
     changed = Domain.objects.active().filter(Q(assessment=None) | ~is_current, correction=None)
     return changed.select_related("assessment")
@@ -104,7 +103,7 @@ def claim(domain: Domain) -> Lease[StoredAssessment] | None:
 def store_assessment(
     lease: Lease[StoredAssessment], domain: Domain, assessment: Assessment | None, breakdowns: Breakdowns | None
 ) -> None:
-    """End the lease. With no assessment, the domain is left alone until it changes again."""
+    """Store the assessment and end the lease. With no assessment, the domain is left alone until it changes again."""
     lease.release(
         sample_count=domain.sample_count,
         failure_count=domain.failure_count,
@@ -116,18 +115,18 @@ def store_assessment(
 
 
 def outdate_assessment(*domains: Domain) -> None:
-    """Voiding one old sample and restoring another can leave the count and the score as they were."""
+    """Force a new assessment, since voiding one old sample and restoring another may change no count or score."""
     StoredAssessment.objects.filter(domain__in=domains).update(sample_count=0)
 
 
 def stored_assessment(domain: Domain) -> Assessment | None:
-    """Select the domain with its `assessment`, or this takes a query."""
+    """Return the stored assessment, if any. This takes a query unless the domain was selected with `assessment`."""
     stored = getattr(domain, "assessment", None)
     return _FORMAT.validate_python(stored.content) if stored and stored.content else None
 
 
 def current_diagnosis(domain: Domain) -> tuple[Assessment, Breakdowns]:
-    """What is stored, if it has every sample, or else made now."""
+    """Return the stored assessment and breakdowns if they cover every sample, or else compute them now."""
     stored = stored_assessment(domain)
     if stored and _is_current(domain) and domain.assessment.breakdowns:
         return stored, _BREAKDOWNS_FORMAT.validate_python(domain.assessment.breakdowns)
@@ -136,13 +135,13 @@ def current_diagnosis(domain: Domain) -> tuple[Assessment, Breakdowns]:
 
 
 class Assessments:
-    """Of domains as they stood at one time. Each is the stored one where that will do."""
+    """Assessments of domains as they stood at one time. A stored assessment is used wherever it fits."""
 
     def __init__(self, until: datetime) -> None:
         self._until = until
         self._given: dict[int, Assessment] = {}
         self._made = 0
-        self.skipped: set[int] = set()  # The domains that a glance found nothing for.
+        self.skipped: set[int] = set()  # The ids of the domains for which `approximate` had no assessment.
 
     def exact(self, domain: Domain, *, weak: bool) -> Assessment:
         if domain.pk not in self._given:
@@ -154,7 +153,7 @@ class Assessments:
         return self._given[domain.pk]
 
     def approximate(self, domain: Domain, *, weak: bool) -> Assessment | None:
-        """Once a few have had to be made, one that lacks the latest samples will do, or else none."""
+        """Return the exact assessment until too many have been computed, and then a stale stored one or None."""
         if self._made < _MOST_MADE_AFRESH:
             return self.exact(domain, weak=weak)
         if stored := self._given.get(domain.pk) or self._stored(domain):

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from reliability.diagnosis.findings import CapabilityChange, Kind
 from reliability.diagnosis.sample_sets import LEAD, Window, hosts_of, stretches, union
 
-# Of many overlapping candidates, one fits a little better by luck. So a more particular explanation has to win by
-# this much log-likelihood: otherwise a bad host is blamed on whatever changed there, and a loss reads as a mere drop.
+# Among many overlapping candidates, one fits a little better by luck. So a more particular explanation has to win by
+# this much log-likelihood. Otherwise a bad host is blamed on whatever changed there, and a loss reads as a mere drop.
 HANDICAP = {
     "host": 0.0,
     "model": 0.0,
@@ -23,11 +23,12 @@ HANDICAP = {
     "spell": 9.0,
     "dip": 13.0,
 }
-# Fewer samples hardly ever pass, and trying them would raise the threshold for the rest.
+# A candidate with fewer samples hardly ever passes, and testing it would raise the threshold for the rest.
 FEWEST_SAMPLES = 3
+_FEWEST_TASKS = 3
 
-# A dip is a drop that has ended, and a spell is one on a single host.
-# A complaint is what failures themselves say is missing.
+# A dip is a drop that has ended, and a spell is a bad period on a single host.
+# A complaint is a capability that the failures themselves report as missing.
 Form = Literal[
     "host", "spell", "model", "label", "loss", "lack", "change", "presence", "complaint", "drop", "dip", "rise"
 ]
@@ -43,7 +44,7 @@ _KINDS: dict[Form, Kind] = {
 
 
 class HostPeriod(NamedTuple):
-    """The samples of one host under one change."""
+    """The samples of one host while one capability change was in force."""
 
     mask: int
     host: str
@@ -55,7 +56,7 @@ class HostPeriod(NamedTuple):
 class Candidate(NamedTuple):
     form: Form
     subject: str
-    mask: int  # The samples that do worse. For a rise, those before it.
+    mask: int  # The samples that do worse. For a rise, these are the samples before the rise.
     periods: tuple[HostPeriod, ...] = ()
 
     @property
@@ -64,7 +65,7 @@ class Candidate(NamedTuple):
 
     @property
     def family(self) -> str:
-        """The candidates that share one chance of a false finding."""
+        """Return the name of the family, whose candidates share one chance of a false finding."""
         return self.form if self.form in ("dip", "spell") else self.kind
 
     @property
@@ -81,7 +82,7 @@ class Candidate(NamedTuple):
 
 
 def find_candidates(window: Window) -> dict[int, list[Candidate]]:
-    """Every explanation to try, by the samples it covers. Of those that cover the same, the plainest is first."""
+    """Return every candidate, grouped by the mask of its samples. The plainest explanation is first in each group."""
     found = [
         *_named("host", window.hosts),
         *_named("model", window.by(lambda each: each.model)),
@@ -100,7 +101,7 @@ def find_candidates(window: Window) -> dict[int, list[Candidate]]:
 
 
 def _named(form: Form, masks: dict[str, int]) -> list[Candidate]:
-    # With only one name, the samples that give none probably ran there too.
+    # If only one host or model is named, the samples that name none probably used it too.
     return [Candidate(form, name, mask) for name, mask in masks.items()] if len(masks) > 1 else []
 
 
@@ -114,7 +115,7 @@ def _changes(window: Window) -> Iterator[Candidate]:
         related["loss" if period.change.lost else "change", period.change.capability].append(period)
     for (form, capability), periods in related.items():
         yield from (Candidate(form, capability, period.mask, (period,)) for period in periods)
-        # One cause may strike many hosts: all the losses together, or each host's latest upgrade.
+        # One cause may strike many hosts, so also try all the losses together, or each host's latest upgrade.
         together = tuple(periods if form == "loss" else {period.host: period for period in periods}.values())
         if len(together) > 1:
             yield Candidate(form, capability, union(period.mask for period in together), together)
@@ -133,7 +134,7 @@ def _host_periods(window: Window) -> Iterator[HostPeriod]:
 
 
 def _periods(window: Window) -> Iterator[Candidate]:
-    """A coarse grid: trying every sample would be slow, and would raise the significance threshold."""
+    """Yield drops, rises and dips on a coarse grid. Trying every sample would be slow and raise the threshold."""
     count, distance = len(window.times), FEWEST_SAMPLES
     while distance <= count // 2:
         for first in (distance, count - distance):
@@ -151,11 +152,11 @@ def _spells(window: Window) -> Iterator[Candidate]:
             yield Candidate("spell", host, mask & window.period(first, last if has_ended else -1))
 
 
-_FEWEST_TASKS = 3
-
-
 def complaints(window: Window) -> list[Candidate]:
-    """Each covers the time in which it led the failures of the hosts that complained. The commonest is first."""
+    """Return a candidate for each capability that failures report as missing, the commonest first.
+
+    A candidate covers the reporting hosts, for the time in which that complaint outnumbered their other failures.
+    """
     found = []
     for capability, named in window.by(lambda each: "" if each.success else each.missing).items():
         scope = hosts_of(window, named) if named.bit_count() >= LEAD else 0
@@ -166,6 +167,6 @@ def complaints(window: Window) -> list[Candidate]:
 
 
 def is_widespread(window: Window, cause: Candidate) -> bool:
-    """Whether it is more than the retries of a task or two."""
+    """Return whether the cause's failures are more than the retries of a task or two."""
     failures = window.within(cause.mask & window.failed)
     return len({each.origin.task or place for place, each in enumerate(failures)}) >= _FEWEST_TASKS

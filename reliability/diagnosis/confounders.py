@@ -1,4 +1,4 @@
-"""What could make a set of samples fail more, with no cause: samples that go together, and harder tasks."""
+"""Allowing for what can mimic a cause: samples that go together, and harder tasks."""
 
 from math import inf
 
@@ -8,30 +8,34 @@ from reliability.diagnosis.significance import excess, information, matched_exce
 from reliability.scoring.clustering import Part, design_effect
 
 _CONFIRMED_AT = threshold(0.01, 1)
-_WANDER = 0.008  # As a share of one sample's variance: three or four points of the rate.
+_WANDER = 0.008  # The drift to allow for, as a share of one sample's variance. It is three or four points of the rate.
 
 
 def clustering(window: Window, cause: Candidate, groups: list[int]) -> float:
-    """The design effect of comparing it with the rest, from what is left to explain once it is allowed for."""
+    """Return the design effect of comparing the cause with the rest, from what the cause leaves unexplained."""
     parts, mask = [], cause.mask
     for group in groups:
         share = (group & mask).bit_count() / group.bit_count()
         for side, weight in ((group & mask, 1 - share), (group & ~mask, -share)):
             if members := window.within(side):
                 parts.append(Part([each.success for each in members], [each.origin for each in members], weight))
-    if cause.is_period:  # It is the change.
+    if cause.is_period:  # The period is itself the change, so no other stretch is excused as a change.
         return design_effect(parts, shortest_change=inf)
     return design_effect(parts)
 
 
 def wandering(window: Window, mask: int, groups: list[int]) -> float:
-    """The least design effect for a period. Where tasks have no names, their mix may have shifted a little unseen."""
+    """Return the least design effect for a period, since the mix of unnamed tasks may have drifted unseen."""
     unnamed = sum(not each.origin.task for each in window.observations) / len(window.observations)
     return 1 + _WANDER * unnamed * information(mask, groups)
 
 
 def is_down_to_tasks(window: Window, mask: int, groups: list[int]) -> bool:
-    """Whether the same tasks do no worse inside `mask` than outside or, if few are on both sides, one does it all."""
+    """Return whether harder tasks explain the extra failures in `mask`.
+
+    They do if the same tasks do no worse inside the mask than outside. If few tasks are on both sides, they do if a
+    single task accounts for the extra failures.
+    """
     tasks = window.by(lambda each: each.origin.task).values()
     if not tasks:
         return False

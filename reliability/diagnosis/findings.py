@@ -1,4 +1,4 @@
-"""What the diagnosis takes and gives."""
+"""The diagnosis's input and output: observations and findings."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -27,10 +27,10 @@ class Observation(NamedTuple):
     host: str
     model: str
     changes: frozenset[CapabilityChange]
-    undated: bool = False  # Its time was made up, and says nothing of a change.
+    undated: bool = False  # The sample's time was made up, so it cannot date a change.
     origin: Origin = Origin()
-    labels: tuple[str, ...] = ()  # Each as name=value.
-    has: frozenset[str] = frozenset()  # A capability in neither of these was not looked for.
+    labels: tuple[str, ...] = ()  # Each label is written as name=value.
+    has: frozenset[str] = frozenset()  # A capability in neither `has` nor `lacks` was not looked for.
     lacks: frozenset[str] = frozenset()
     missing: str = ""  # The capability that a failure itself blames.
     in_run: bool = False
@@ -38,7 +38,10 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    """An association. The fields from `host` to `missing`, but for `change`, select the samples that it counts."""
+    """Something that goes with a domain's failures, though it may not cause them.
+
+    The fields from `host` to `missing`, except `change`, select the samples that the finding counts.
+    """
 
     kind: Kind
     subject: str
@@ -48,11 +51,11 @@ class Finding:
     since: datetime | None = None
     until: datetime | None = None  # Inclusive.
     change: CapabilityChange | None = None
-    dated_only: bool = False  # It leaves out samples whose time was made up.
+    dated_only: bool = False  # The finding leaves out samples whose time was made up.
     label: str = ""
     has: str = ""
     lacks: str = ""
     missing: str = ""
-    ongoing: bool = True  # It is trouble, and nothing shows that it is over.
-    strong: bool = field(default=False, compare=False)  # It is sure enough for an alert.
+    ongoing: bool = True  # The finding means trouble, and nothing shows that the trouble is over.
+    strong: bool = field(default=False, compare=False)  # The finding is sure enough for an alert.
     last_failure_at: datetime | None = field(default=None, compare=False)

@@ -1,4 +1,4 @@
-"""Loading a domain's recent samples, with what their hosts had, lacked, lost or changed, for the diagnosis."""
+"""Loading a domain's recent samples with their hosts' capabilities, and linking a finding back to its evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -39,11 +39,11 @@ _COLUMNS = [
 ]
 _NO_CHANGES: frozenset[CapabilityChange] = frozenset()
 _NOT_SURVEYED = Holdings()
-_MOST_SOUGHT = 100  # The database seeks each key in each snapshot. For more, reading them all is quicker.
+_MOST_SOUGHT = 100  # The database seeks each key in each snapshot. With more keys, reading every item is quicker.
 
 
 def recent_history(domain: Domain, until: datetime | None = None) -> list[Observation]:
-    """Oldest first."""
+    """Return the domain's latest counted samples as observations, oldest first."""
     samples = newest_first(domain.samples.filter(voided=False), (until, 0) if until else None)
     rows = list(samples.values_list(*_COLUMNS, named=True)[:HISTORY])[::-1]
     host_names = dict(Host.objects.filter(pk__in={row.host for row in rows}).values_list("id", "name"))
@@ -55,7 +55,7 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
 
     @cache
     def spelled(field: str, text: str) -> str:
-        """Names that differ only in case are one, as they are in a filter."""
+        """Return the first spelling seen, so that names which differ only in case match, as they do in a filter."""
         return spellings.setdefault((field, fold(text)), text)
 
     @cache
@@ -81,7 +81,7 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
 
 
 def findings_for(history: Sequence[Observation]) -> list[Finding]:
-    """Worded in the site's zone, which they name, since they are also stored and sent."""
+    """Return the findings. They use and name the site's time zone, since they are also stored and sent."""
     return diagnose(history, zone=timezone.get_default_timezone())
 
 
@@ -92,14 +92,14 @@ def evidence_of(history: Sequence[Observation]) -> Evidence:
 def changes_in_force(
     snapshot_ids: Collection[int], fleeting: Collection[int] = ()
 ) -> dict[int, frozenset[CapabilityChange]]:
-    """For each snapshot, the losses and changes along its line of parents that still hold in it.
+    """Return, by snapshot id, the losses and changes along the snapshot's line of parents that still hold.
 
-    What was new in a `fleeting` snapshot and went with the next is no loss: sessions that each list a name of their own
-    would pile those up.
+    A capability that was new in a `fleeting` snapshot and gone in the next is not a loss. Otherwise, sessions that each
+    list a name of their own would pile up losses.
     """
     if not snapshot_ids:
         return {}
-    # What happened on a host before the first of its snapshots here is true of all its samples, so tells nothing.
+    # A change before a host's oldest snapshot here applies to all of the host's samples, so it explains nothing.
     oldest = dict(Snapshot.objects.filter(pk__in=snapshot_ids).order_by("-id").values_list("host", "id"))
     span = Snapshot.objects.filter(host__in=oldest, pk__range=(min(snapshot_ids), max(snapshot_ids)))
     snapshots = [each for each in span.order_by("id") if each.pk >= oldest[each.host_id]]
@@ -131,6 +131,7 @@ def _states_around(snapshots: list[Snapshot]) -> States:
 
 
 def _after(snapshot: Snapshot, inherited: dict[str, CapabilityChange], states: States) -> dict[str, CapabilityChange]:
+    """Return the changes in force after the snapshot, given the changes inherited from its parent."""
     changes = dict(inherited)
     for label in (label for labels in snapshot.change.values() for label in labels):
         key = key_of(label)
@@ -144,7 +145,7 @@ def _after(snapshot: Snapshot, inherited: dict[str, CapabilityChange], states: S
 
 
 def samples_behind(domain: Domain, finding: Finding, until: datetime | None = None) -> str:
-    """The address of exactly the samples that a finding counts. `until` is when the last that it saw occurred."""
+    """Return the URL of exactly the samples that a finding counts. `until` is the latest assessed sample's time."""
     first, last = (moment.isoformat() if moment else "" for moment in (finding.since, finding.until or until))
     query = {name: getattr(finding, name) for name in ("host", "model", "label", "has", "lacks", "missing")}
     query |= {"first": first, "last": last, "state": "counted", "dated": "1" if finding.dated_only else ""}

@@ -14,7 +14,14 @@ from reliability.diagnosis.findings import Observation
 
 T = TypeVar("T")
 
-LEAD = 5
+LEAD = 5  # Marked samples make a stretch once they outnumber the other samples by this many.
+
+_FEWEST_SINCE = 20
+_PAUSES = 4  # Hosts and models take turns, so an absence counts only at this many times the longest earlier pause.
+_GONE_AFTER = timedelta(days=1)
+_MOST_LASTING_HOSTS = 4  # Trouble on more hosts than this belongs to a fleet, whose hosts come and go.
+_LATEST = 30
+_ODDS = 20
 
 
 class Window:
@@ -28,7 +35,7 @@ class Window:
         self.hosts = self.by(lambda each: each.host)
 
     def by(self, value_of: Callable[[Observation], T]) -> dict[T, int]:
-        """The samples with each value, but for the empty one."""
+        """Return the mask of the samples that have each value. Empty values are left out."""
         masks: dict[T, int] = defaultdict(int)
         for index, value in enumerate(map(value_of, self.observations)):
             if value:
@@ -52,7 +59,7 @@ class Window:
         return self.times[mask.bit_length() - 1]
 
     def between(self, since: datetime, until: datetime) -> int:
-        """The samples of a period. Samples of one instant stay together, as they do in a filter."""
+        """Return the mask of a period's samples. Samples of one instant stay together, as they do in a filter."""
         return (-1 << bisect_left(self.times, since)) & ((1 << bisect_right(self.times, until)) - 1)
 
     def period(self, first: int, last: int) -> int:
@@ -90,7 +97,10 @@ class Stretch(NamedTuple):
 
 
 def stretches(marked: int, *, among: int) -> Iterator[Stretch]:
-    """Where marked samples come to outnumber the others by `LEAD`. One ends at its peak, once it is that far down."""
+    """Yield the stretches in which marked samples come to outnumber the other samples by `LEAD`.
+
+    Once the lead has fallen by `LEAD` from its peak, the stretch is taken to have ended at that peak.
+    """
     lead = peak = first = last = 0
     for index in bits(among):
         first = first if lead else index
@@ -105,22 +115,14 @@ def stretches(marked: int, *, among: int) -> Iterator[Stretch]:
         yield Stretch(first, last, has_ended=False)
 
 
-_FEWEST_SINCE = 20
-_PAUSES = 4  # Hosts and models take turns, so an absence must be this many times the longest so far.
-_GONE_AFTER = timedelta(days=1)
-_MOST_LASTING_HOSTS = 4  # Trouble on more than these is a fleet's, whose hosts come and go.
-_LATEST = 30
-_ODDS = 20
-
-
 def hosts_of(window: Window, mask: int) -> int:
-    """All samples of the hosts that these are from."""
+    """Return the mask of all samples from the hosts that appear in `mask`."""
     names = {each.host for each in window.within(mask)}
     return window.everything if "" in names else union(window.hosts[name] for name in names)
 
 
 def has_stopped(window: Window, mask: int, *, on_its_hosts: bool) -> bool:
-    """Whether such samples have ceased. A host that is only silent, or slow, proves nothing for a day."""
+    """Return whether samples like those in `mask` have ceased. A silent or slow host proves nothing for a day."""
     is_fleet = len({each.host for each in window.within(mask)}) > _MOST_LASTING_HOSTS
     is_gone = window.times[-1] - window.last(mask) >= _GONE_AFTER
     among = hosts_of(window, mask) if on_its_hosts and not is_fleet and not is_gone else window.everything
@@ -130,7 +132,7 @@ def has_stopped(window: Window, mask: int, *, on_its_hosts: bool) -> bool:
 
 
 def has_recovered(window: Window, mask: int) -> bool:
-    """Whether its latest samples fit the rate of all the others far better than its own."""
+    """Return whether the mask's latest samples fit the rate outside the mask far better than the mask's own rate."""
     latest = mask & (-1 << list(bits(mask))[-_LATEST:][0])
     good, bad = window.successes(latest), (latest & window.failed).bit_count()
 

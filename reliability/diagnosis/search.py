@@ -15,25 +15,25 @@ from reliability.diagnosis.sample_sets import Window, around, bits, lowest, unio
 from reliability.diagnosis.significance import excess, split, threshold
 from reliability.diagnosis.summaries import FindingWriter
 
-ALPHA = 0.01  # For a single test.
-# The level that each family of candidates shares. Drops overlap so much that little of theirs is really spent. Clusters
-# most often pass for a dip or a rise, and those are the least urgent.
+ALPHA = 0.01  # The significance level of a single test.
+# Each family of candidates shares one significance level. Drops get a high level, since they overlap so much that
+# little of it is spent. Dips and rises get low levels, since clusters most often mimic them and they are least urgent.
 _LEVELS = {"capability": 0.002, "host": 0.003, "model": 0.003, "label": 0.003}
 _LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-11}  # A spell looks just like one bad session.
 MOST_FINDINGS = 5
-_STRONG = 4.5  # The z that chance seldom reaches even if one looks after every sample.
+_STRONG = 4.5  # Chance seldom reaches this z, even if the domain is diagnosed after every sample.
 
 
 def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Finding]:
-    """Findings from observations, oldest first: ongoing ones, then the rest, each strongest first.
+    """Return the findings, the ongoing ones first and then by strength.
 
-    Summaries give dates in `zone`.
+    `observations` must be oldest first. Summaries give their dates in `zone`.
     """
     dated = [each for each in observations if not each.undated]
     findings = _findings(dated, zone, periods=True)
     if len(dated) == len(observations):
         return findings
-    # A made-up time cannot show a change. Where real ones do, hosts and models have to be judged given that change.
+    # Made-up times cannot show a change. If the real times show a change, hosts and models must be judged given it.
     if any(finding.kind in ("drop", "rise") for finding in findings):
         return [replace(finding, dated_only=True) for finding in findings]
     return _findings(observations, zone, periods=False)
@@ -71,7 +71,7 @@ class Search:
         self.needed = {family: threshold(level, tried[family] or 1) for family, level in _LEVELS.items()}
 
     def as_surveyed(self, complaint: Candidate, candidates: list[Candidate]) -> Candidate:
-        """The loss or lack of the same capability, if surveys saw one that fits the failures as well."""
+        """Return a surveyed loss or lack of the same capability if it fits about as well, or else the complaint."""
         everyone = [self.window.everything]
         same = [
             (self._z(each.mask, everyone), -each.handicap, each)
@@ -82,7 +82,7 @@ class Search:
         return best if z >= max(threshold(ALPHA, 1), 0.8 * self._z(complaint.mask, everyone)) else complaint
 
     def run(self, named: list[Candidate]) -> list[Candidate]:
-        """What the failures have `named` needs no test, and comes first."""
+        """Return the causes. The causes that the failures themselves `named` need no test, and come first."""
         found: list[Candidate] = []
         for _ in range(MOST_FINDINGS - len(named)):
             best = self._best(named + found)
@@ -93,7 +93,7 @@ class Search:
             for cause in found[:-1]:
                 if self._strength(cause, named + found) < self.needed[cause.family]:
                     found.remove(cause)
-        # Only now, since a cause that is not yet allowed for would itself pass for clustering.
+        # Test for clustering last, since a cause that has not been found yet would itself look like clustering.
         while doubtful := self._weakest_in_doubt(found, named + found):
             found.remove(doubtful)
         return named + sorted(found, key=lambda cause: -self._strength(cause, named + found))
@@ -109,26 +109,26 @@ class Search:
         return self._z(cause.mask, self._given_the_others(cause, causes))
 
     def certainty(self, cause: Candidate, causes: list[Candidate]) -> float:
-        """Its z once clustering is allowed for, or 0 if the tasks explain it."""
+        """Return the cause's z after allowing for clustering, or 0 if harder tasks explain the failures."""
         window, groups = self.window, self._given_the_others(cause, causes)
         effect = max(clustering(window, cause, groups), wandering(window, cause.mask, groups) * cause.is_period)
         return 0.0 if is_down_to_tasks(window, cause.mask, groups) else self._z(cause.mask, groups) / sqrt(effect)
 
     def _best(self, causes: list[Candidate]) -> Candidate | None:
         window, groups = self.window, split(self.window.everything, (cause.mask for cause in causes))
-        # One drop, dip and rise at most: a slow change would otherwise show as several.
+        # Allow at most one drop, one dip and one rise, or a slow change would show as several.
         taken = {cause.family for cause in causes if cause.is_period}
         scored = ((self._z(each.mask, groups), each) for each in self.candidates if each.family not in taken)
         passed = [(z, each) for z, each in scored if z >= self.needed[each.family]]
         contenders = [(z, each) for z, each in passed if not each.is_period] + self._best_periods(passed, groups)
         if not contenders:
             return None
-        # One design effect for the ranking: the noise in each one's own would swamp the handicaps.
+        # Rank with one shared design effect, since the noise in each candidate's own would swamp the handicaps.
         shared = clustering(window, max(contenders, key=lambda pair: pair[0])[1], groups)
         return max(contenders, key=lambda pair: pair[0] ** 2 / (2 * shared) - pair[1].handicap)[1]
 
     def _best_periods(self, passed: list[tuple[float, Candidate]], groups: list[int]) -> list[tuple[float, Candidate]]:
-        """The best drop, dip and rise, dated exactly. That is slow, so those far behind are left out."""
+        """Return the best drop, dip and rise, dated exactly. Dating is slow, so periods far behind are left out."""
         within_reach = 0.75 * max((z for z, _ in passed), default=0.0)
         close = sorted((z, each) for z, each in passed if each.is_period and z >= within_reach)
         exact = (self._sharpen(rough, groups) for rough in {each.form: each for _, each in close}.values())
@@ -149,7 +149,7 @@ class Search:
         return Candidate("drop" if lasts else rough.form, "", window.period(first, last))
 
     def _fell(self, dip: Candidate, groups: list[int]) -> bool:
-        """Whether a period is clearly worse than the time before it. A poor start that got better is no drop."""
+        """Return whether the dip is clearly worse than the time before it. A poor start that improved is no drop."""
         so_far = (1 << dip.mask.bit_length()) - 1
         return self._z(dip.mask, [group & so_far for group in groups]) >= threshold(ALPHA, 1)
 
@@ -158,7 +158,7 @@ class Search:
 
 
 def _likeliest(z_by_place: dict[int, float]) -> int:
-    """The median by likelihood, which is far off less often than the single best place is."""
+    """Return the median place, weighted by likelihood, which is badly wrong less often than the single best place."""
     places, best = sorted(z_by_place), max(z_by_place.values())
     weights = list(accumulate(exp((max(z_by_place[place], 0) ** 2 - best**2) / 2) for place in places))
     return places[bisect_left(weights, weights[-1] / 2)]

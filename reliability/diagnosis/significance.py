@@ -1,4 +1,4 @@
-"""Does a set of samples fail more than the rest? Sets are bit masks, so that a count is one operation."""
+"""Testing whether a set of samples fails more than the rest. Sets are bit masks, so that a count is one operation."""
 
 from collections.abc import Iterable, Sequence
 from math import copysign, log, sqrt
@@ -6,12 +6,12 @@ from statistics import NormalDist
 
 
 def threshold(alpha: float, tried: int) -> float:
-    """The z that the best of `tried` candidates passes by chance at most `alpha` of the time (Bonferroni)."""
+    """Return the z that the best of `tried` candidates passes by chance at most `alpha` of the time (Bonferroni)."""
     return -NormalDist().inv_cdf(alpha / tried)
 
 
 def split(everything: int, masks: Iterable[int]) -> list[int]:
-    """The groups of samples that agree on every mask."""
+    """Split the samples into groups whose members agree on every mask."""
     groups = [everything]
     for mask in masks:
         groups = [part for group in groups for part in (group & mask, group & ~mask) if part]
@@ -19,7 +19,7 @@ def split(everything: int, masks: Iterable[int]) -> list[int]:
 
 
 def excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
-    """How surely `mask` fails more than the rest, as a z score, comparing samples only within a group."""
+    """Return a z score for how surely `mask` fails more than the rest, comparing samples only within a group."""
     total = variance = 0.0
     for group in groups:
         inside = group & mask
@@ -33,7 +33,7 @@ def excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
 
 
 def matched_excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
-    """As `excess`, for groups too small to be judged one by one (Mantel and Haenszel)."""
+    """Return a z score like `excess`, for groups too small to be judged one by one (Mantel and Haenszel)."""
     surplus = variance = 0.0
     for group in groups:
         size, everyone, failures = (group & mask).bit_count(), group.bit_count(), (group & failed).bit_count()
@@ -44,18 +44,18 @@ def matched_excess(mask: int, *, failed: int, groups: Sequence[int]) -> float:
 
 
 def information(mask: int, groups: Sequence[int]) -> float:
-    """How much the groups can tell about `mask`: most when each is split evenly, and nothing when none is split."""
+    """Return how much the groups can tell about `mask`: most if it splits each evenly, and 0 if it splits none."""
     sizes = (((group & mask).bit_count(), group.bit_count()) for group in groups)
     return sum(size * (everyone - size) / (everyone - 1) for size, everyone in sizes if everyone > 1)
 
 
 def _signed_root(failures: int, size: int, all_failures: int, everyone: int) -> float:
-    """The signed root of the likelihood-ratio statistic for two failure rates against one."""
+    """Return the signed root of the likelihood-ratio statistic for two failure rates against one."""
     expected = size * all_failures / everyone
     surplus = failures - expected
     if abs(surplus) <= 0.5:
         return 0.0
-    # Yates's half a count: without it, one or two stray failures look significant.
+    # Without Yates's correction of half a count, one or two stray failures would look significant.
     inside = failures - copysign(0.5, surplus)
     gain = (
         _log_likelihood(inside, size)

@@ -28,7 +28,7 @@ class FindingWriter:
         return replace(found, summary=f"{found.summary}, against {against}.{_doubt(cause, alike)}", ongoing=not is_over)
 
     def _plain(self, cause: Candidate) -> Finding:
-        # Each has a `since`, because the domain may have samples older than these.
+        # Every finding gets a `since`, because the domain may have samples older than the window.
         name, count, since = cause.subject, self._count(cause.mask), self.window.first(cause.mask)
         match cause.form:
             case "host":
@@ -74,7 +74,7 @@ class FindingWriter:
         return Finding("capability", name, summary, since=since, until=last, missing=name, ongoing=not is_over)
 
     def _change(self, cause: Candidate) -> Finding:
-        # A filter names one host, so the finding leads with one period: a present one, with the most failures.
+        # A filter can name only one host, so lead with one period. Prefer a current period, then the most failures.
         def urgency(period: HostPeriod) -> tuple[bool, int]:
             failures = (period.mask & self.window.failed).bit_count()
             return period.until is None and failures > 0, failures
@@ -94,7 +94,7 @@ class FindingWriter:
         return f"after {event} (until {self._day(period.until)})" if period.until else f"since {event}"
 
     def _against(self, cause: Candidate) -> str:
-        """The success rate of the other samples, leaving out a worse cause if it would hide this one."""
+        """Return the other samples' success rate in words, leaving out worse causes if they hide this cause."""
         plain = "before" if cause.form == "drop" else "otherwise"
         for left_out, words in ((cause.mask, plain), (self.explained, "where no finding applies")):
             rest = self.window.everything & ~left_out
@@ -111,7 +111,7 @@ class FindingWriter:
 
     def _period(self, since: datetime, until: datetime | None = None) -> str:
         span = f"from {self._minute(since)} to {self._minute(until)}" if until else f"since {self._minute(since)}"
-        return f"{span} {self.zone}"  # Its reader may be in another.
+        return f"{span} {self.zone}"  # The reader may be in another time zone.
 
     def _count(self, mask: int) -> str:
         return f"{self.window.successes(mask):,} of {mask.bit_count():,}"
@@ -133,7 +133,7 @@ def _doubt(cause: Candidate, alike: list[Candidate]) -> str:
     """Name the other explanations that cover exactly the same samples."""
     rivals: dict[tuple[str, str], str] = {}
     for other in alike:
-        # Every host has old upgrades and extras of its own: they are worth naming only beside another capability.
+        # Every host has its own old upgrades and extras, so name those only if the cause is a capability too.
         if not other.goes_by_time and (other.form not in ("change", "presence") or cause.kind == "capability"):
             name = f"of {_spoken(other.subject)}" if other.kind == "capability" else other.subject
             rivals.setdefault((other.kind, other.subject), f"the {other.form} {name}")

@@ -1,1 +1,1 @@
-"""The score and its evidence. Pure functions, which need no Django."""
+"""The score, its evidence and its verdict, as pure functions that need no Django."""

@@ -1,6 +1,7 @@
-"""Retries, epochs and one sitting's tasks succeed and fail together, so they are worth fewer samples than they number.
+"""Estimating the design effect: the factor by which samples are worth less than independent samples.
 
-The design effect is that factor: the variance of a rate, or of a difference, over that of independent samples.
+Retries, epochs and the tasks of one session succeed and fail together. The design effect is the variance of a rate, or
+of a difference, divided by the variance that independent samples would give.
 """
 
 from collections import Counter, defaultdict
@@ -15,21 +16,21 @@ from typing import NamedTuple
 _ASSUMED_LIKENESS = {"task": 0.7, "session": 0.2}
 _REACHES = (2, 4, 8, 16, 32, 64)
 _TOO_FEW_NEIGHBOURS = 20
-# In standard errors: where the agreement of neighbours begins to count, where it counts in full, and what is then
-# added because it is only an estimate.
+# These are in standard errors. The agreement of neighbours begins to count at `_NOTICED_AT`, and counts in full at
+# `_BELIEVED_AT`. `_CAUTION` is then added, because the agreement is only an estimate.
 _NOTICED_AT, _BELIEVED_AT, _CAUTION = 2.0, 4.0, 1.1
 _CLEAR_CHANGE = 4.0
 
 
 class Origin(NamedTuple):
-    """What a sample may share with others. Either is empty when not reported."""
+    """The task and the session that a sample may share with other samples. Each is empty when not reported."""
 
     task: str = ""
     session: str = ""
 
 
 class Part:
-    """Samples with one rate, oldest first. `weight` is what each adds to the figure that is being judged."""
+    """Samples that share one rate, oldest first. `weight` is each sample's weight in the figure being judged."""
 
     def __init__(self, results: Sequence[bool], origins: Sequence[Origin] = (), weight: float = 1.0) -> None:
         self.size, self.results, self.origins, self.weight = len(results), results, origins, weight
@@ -47,13 +48,16 @@ class Part:
 
 
 def design_effect(parts: Sequence[Part], *, shortest_change: float = 20) -> float:
-    """Never under 1. One stretch that stands clearly apart, and is that long, is a change and not clustering."""
-    effect = _as_they_are(parts)
+    """Return the design effect, which is never under 1.
+
+    One stretch of at least `shortest_change` samples that clearly differs from the rest is a change, not clustering.
+    """
+    effect = _largest_estimate(parts)
     stretches = [(*_odd_stretch(part), place) for place, part in enumerate(parts) if part.variance and effect > 1]
     z, start, end, place = max(stretches, default=(0.0, 0, 0, 0))
     if not z or min(end - start, parts[place].size - end + start) < shortest_change:
         return effect
-    apart = _as_they_are([*parts[:place], *parts[place].cut(start, end), *parts[place + 1 :]])
+    apart = _largest_estimate([*parts[:place], *parts[place].cut(start, end), *parts[place + 1 :]])
     return min(effect, apart) if z / sqrt(apart) >= _CLEAR_CHANGE else effect
 
 
@@ -62,19 +66,20 @@ def effect_on_rate(results: Sequence[bool], origins: Sequence[Origin] = ()) -> f
 
 
 def _odd_stretch(part: Part) -> tuple[float, int, int]:
-    """The stretch between the extremes of the running sum, with the z of its difference from the rest."""
+    """Find the stretch between the running sum's extremes. Return its z against the rest, its start and its end."""
     sums = [0.0, *part.running_sums]
     start, end = sorted([sums.index(min(sums)), sums.index(max(sums))])
     size = end - start
     return (max(sums) - min(sums)) / sqrt(part.variance * size * (1 - size / part.size)), start, end
 
 
-def _as_they_are(parts: Sequence[Part]) -> float:
+def _largest_estimate(parts: Sequence[Part]) -> float:
+    """Return the largest of the estimates by neighbours, by task and by session, without looking for a change."""
     return max(1.0, _among_neighbours(parts), *(_by_name(parts, field) for field in _ASSUMED_LIKENESS))
 
 
 def _by_name(parts: Sequence[Part], field: str) -> float:
-    """Kish's formula. A name on both sides of a comparison cancels out."""
+    """Estimate the effect of a shared task or session by Kish's formula. A name on both sides cancels out."""
     named = [name for part in parts for origin in part.origins if (name := getattr(origin, field))]
     if len(set(named)) == len(named):
         return 1.0
@@ -88,7 +93,7 @@ def _by_name(parts: Sequence[Part], field: str) -> float:
             sums[name or place] += part.residuals[place]
         sizes = Counter(name or place for place, name in enumerate(names))
         for unit, size in sizes.items():
-            # A group that makes up much of its part has set that part's rate, so it shows little.
+            # A group that makes up much of its part largely sets the part's rate, so its residual shows little.
             expected = part.variance * size * (1 - size / part.size)
             surplus += sums[unit] ** 2 - expected
             evidence += expected * (size - 1)
@@ -107,7 +112,7 @@ def _by_name(parts: Sequence[Part], field: str) -> float:
 
 class _Estimate(NamedTuple):
     effect: float
-    error: float  # Its standard error, were the samples independent.
+    error: float  # The standard error that the effect would have if the samples were independent.
 
 
 def _among_neighbours(parts: Sequence[Part]) -> float:
@@ -133,7 +138,7 @@ def _within_reach(parts: Sequence[Part], reach: int) -> _Estimate:
         ahead = [*sums[near:], *[sums[-1]] * near]
         products = sum(map(mul, part.residuals, ahead)) - sum(map(mul, part.residuals, sums))
         pairs = near * (2 * size - near - 1)
-        left = 1 - (size + pairs) / size**2  # Fitting the rate has used up the rest.
+        left = 1 - (size + pairs) / size**2  # The share of the variance that is left after fitting the rate.
         observed += part.variance * size + 2 * products
         expected += part.variance * size * left
         noise += 2 * part.variance**2 * pairs * left

@@ -1,4 +1,4 @@
-"""What the latest samples say, beside the quick and noisy score."""
+"""The success rate of the latest samples, and the verdict that it gives on the quick and noisy score."""
 
 import math
 from collections import Counter
@@ -18,7 +18,7 @@ _TOO_FEW = "Too few samples to tell"
 
 @dataclass(frozen=True)
 class Evidence:
-    """A success rate with its 95% Wilson interval, for as many independent samples as these are worth."""
+    """A success rate with its 95% Wilson interval, widened to allow for samples that go together."""
 
     samples: int
     successes: int
@@ -26,7 +26,7 @@ class Evidence:
 
     @classmethod
     def of(cls, results: Sequence[bool], origins: Sequence[Origin] = ()) -> "Evidence":
-        """`results` run oldest first."""
+        """Build the evidence from results that are oldest first."""
         return cls(len(results), sum(results), min(effect_on_rate(results, origins), len(results) or 1))
 
     @property
@@ -65,14 +65,14 @@ class Verdict(NamedTuple):
 
 
 def hides_a_poor_rate(results: Sequence[bool]) -> bool:
-    """Whether these results are too poor for the healthy score that they ended with."""
+    """Return whether the results are too poor for the healthy score that they ended with."""
     return len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results)
 
 
 def verdict_on(
     results: Sequence[bool], *, weak: bool, origins: Sequence[Origin] = (), dated: bool = True, explained: bool = False
 ) -> Verdict | None:
-    """Whether to believe a weak score, or to doubt a healthy one. `results` run oldest first.
+    """Return the verdict on whether to believe a weak score or doubt a healthy score. `results` are oldest first.
 
     `explained` says that a finding accounts for the failures, so that doubt about the rate alone would mislead.
     """
@@ -104,7 +104,7 @@ def _verdict_on_weak(results: Sequence[bool], origins: Sequence[Origin], dated: 
 
 
 def _is_one_new_task(results: Sequence[bool], origins: Sequence[Origin]) -> bool:
-    """Whether most of the latest failures are tries of one task that had not come up before."""
+    """Return whether most of the latest failures are tries of one task that had not come up before."""
     failed = Counter(
         origin.task for success, origin in [*zip(results, origins, strict=False)][-_LATELY:] if not success
     )

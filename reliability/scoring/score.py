@@ -5,7 +5,7 @@ from collections.abc import Sequence
 START = 0.8
 WARM_UP = 10
 WEAK_LINE = 0.75
-# The least score that is published as 0.750. Comparing with it agrees with rounding first, and works in SQL.
+# The lowest score that is published as 0.750. Comparing with it is the same as rounding first, and works in SQL.
 WEAK_BELOW = 0.7495
 
 
@@ -14,12 +14,12 @@ def _weight(n: int) -> float:
 
 
 def next_score(score: float, n: int, success: bool) -> float:
-    """The score after the n-th sample, counting from 1."""
+    """Return the score after the n-th sample, counting from 1."""
     return score + (success - score) * _weight(n)
 
 
 def recent_scores(score: float, sample_count: int, results: Sequence[bool]) -> list[float]:
-    """The score before each of the latest results and after the last, found by running the rule backwards."""
+    """Return the score before each of the results and after the last, by running the scoring rule backwards."""
     scores = [score]
     for n, success in zip(range(sample_count, 0, -1), reversed(results), strict=False):
         scores.append((scores[-1] - success * _weight(n)) / (1 - _weight(n)))
@@ -31,7 +31,7 @@ def published(score: float) -> float:
 
 
 def percent(score: float) -> int:
-    """Rounded down, so that a weak score never reads 75%."""
+    """Return the score as a percentage, rounded down so that a weak score never reads 75%."""
     return round(published(score) * 1000) // 10
 
 

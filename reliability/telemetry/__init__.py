@@ -1,1 +1,1 @@
-"""Outcomes from OpenTelemetry."""
+"""Turning OpenTelemetry spans and log records into outcomes."""

@@ -1,4 +1,4 @@
-"""The fields of an outcome, as OpenTelemetry's attributes give them."""
+"""Reading an outcome's fields from OpenTelemetry attributes."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -13,11 +13,11 @@ from selfmodel_common.shared.secret_shapes import mask_url, masked
 from selfmodel_common.shared.text import clean, one_line, shorten
 
 Attributes = Mapping[str, Any]
-Facts = dict[str, Any]  # By the names of an outcome's fields.
+Facts = dict[str, Any]  # The keys are the names of an outcome's fields.
 
 OURS, _LABEL = "selfmodel.", "selfmodel.label."
 MODEL_NAMES = ("model_name", "gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
-# Beside our own attribute for each, which comes first.
+# Each field is read from `selfmodel.FIELD`, or else from the attributes that are listed here.
 _CONTEXT = {
     "domain": (),
     "host": ("host.name",),
@@ -42,7 +42,7 @@ def is_wanted(key: str) -> bool:
 
 
 def attributes_of(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    """Only those that we use. Prompts and completions go no further than this."""
+    """Return only the attributes that Selfmodel uses. Prompts and completions are dropped here."""
     found = {}
     for pair in pairs:
         if is_wanted(pair.key) and (kind := pair.value.WhichOneof("value")):
@@ -60,7 +60,7 @@ def is_agents_run(attributes: Attributes) -> bool:
 
 
 def context_of(attributes: Attributes) -> Facts:
-    """Where and how the work was done, which an evaluation takes from its span."""
+    """Return the facts about where and how the work was done, which an evaluation inherits from its span."""
     facts: Facts = {}
     for field, names in _CONTEXT.items():
         theirs = (fitted(text_of(attributes[name]), 255) for name in names if name in attributes)
@@ -88,13 +88,13 @@ def _domain_in_metadata(attributes: Attributes) -> str:
 def context_of_resource(attributes: Attributes) -> Facts:
     service, version = (fitted(text_of(attributes.get(f"service.{name}")), 255) for name in ("name", "version"))
     defaults: Facts = {"labels": {"version": version}} if version else {}
-    if service and not service.startswith("unknown_service"):  # What an SDK sends when nobody has named it.
+    if service and not service.startswith("unknown_service"):  # An SDK sends this for an unnamed service.
         defaults["host"] = service
     return merged(defaults, context_of(attributes))
 
 
 def report_of(attributes: Attributes, fit: Callable[[str, int], str] = masked) -> Facts:
-    """What only the record that carries a result may say."""
+    """Return the facts that only the record with the result may give, such as the failure pattern and the note."""
     facts: Facts = {
         field: fit(clean(str(attributes[OURS + field])[: 2 * limit]), limit)
         for field, limit in _TEXTS.items()
@@ -115,7 +115,7 @@ def truth_of(attributes: Attributes, field: str) -> bool:
 
 
 def without_secrets(facts: Facts) -> Facts:
-    """Facts are stored before they are an outcome. `report_of` has masked the texts that it had to cut."""
+    """Mask the facts, which are stored before they become an outcome. `report_of` has already masked what it cut."""
     hidden: Facts = {field: masked(facts[field], 255) for field in ("task", "missing") if field in facts}
     if "url" in facts:
         hidden["url"] = shorten(mask_url(facts["url"]), 2000)
@@ -125,6 +125,6 @@ def without_secrets(facts: Facts) -> Facts:
 
 
 def merged(*layers: Facts) -> Facts:
-    """A later one outranks an earlier."""
+    """Merge the layers of facts, including their labels. A later layer overrides an earlier layer."""
     labels = {name: value for layer in layers for name, value in layer.get("labels", {}).items()}
     return {name: value for layer in layers for name, value in layer.items()} | ({"labels": labels} if labels else {})

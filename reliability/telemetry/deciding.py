@@ -1,4 +1,4 @@
-"""What becomes of each result that has arrived: an outcome, a wait, or a reason why not."""
+"""Deciding whether each result that has arrived becomes an outcome, waits, or is left out with a reason."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,24 +20,24 @@ Kind = TracedResult.Kind
 Fate = TracedResult.Fate
 
 PATIENCE = timedelta(minutes=1)
-# Not "true" or "yes", which from an evaluation such as "hallucination" would mean a failure.
+# "true" and "yes" are left out, since they mean a failure in an evaluation such as "hallucination".
 _LABELS = dict.fromkeys(["pass", "passed", "correct", "success"], True)
 _LABELS |= dict.fromkeys(["fail", "failed", "incorrect", "failure"], False)
-OPEN_FATES = (Fate.NEEDS_MARK, Fate.IGNORED)  # A reviewer may yet change these.
+OPEN_FATES = (Fate.NEEDS_MARK, Fate.IGNORED)  # A reviewer's rule may still change these fates.
 
 
 def decide(agent_id: int, results: Sequence[TracedResult]) -> None:
-    """Record those that are outcomes, and save the fate of each. Call it inside `writing`."""
+    """Record the results that count as outcomes, and save every result's fate. Call this inside `writing`."""
     judged = [result for result in results if result.kind != Kind.CRASH]
-    if _decide_alike(agent_id, judged):
+    if _decide_batch(agent_id, judged):
         now = timezone.now()
         TracedResult.objects.filter(agent=agent_id, due_at__gt=now, kind=Kind.CRASH).update(due_at=now)
-    # Last, since whether they count depends on the other results.
-    _decide_alike(agent_id, [result for result in results if result.kind == Kind.CRASH])
+    # Crashes are decided last, since whether they count depends on the other results.
+    _decide_batch(agent_id, [result for result in results if result.kind == Kind.CRASH])
 
 
-def _decide_alike(agent_id: int, results: Sequence[TracedResult]) -> bool:
-    """Returns whether any of them counted."""
+def _decide_batch(agent_id: int, results: Sequence[TracedResult]) -> bool:
+    """Decide and save the results, and return whether any of them counted."""
     judge = _Judge(agent_id, results)
     counted = [(result, outcome) for result in results if (outcome := judge.set_fate(result))]
     if counted:
@@ -68,9 +68,8 @@ class _Judge:
         self.traces: dict[str, dict[str, SpanFacts]] = defaultdict(dict)
         for span in SpanFacts.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results}):
             self.traces[span.trace_id][span.span_id] = span
-        self.counted: dict[tuple[str, str], set[str]] = defaultdict(
-            set
-        )  # The kinds that each span has been counted for.
+        # For each span, this holds the kinds of result that have already counted.
+        self.counted: dict[tuple[str, str], set[str]] = defaultdict(set)
         self.crashed: set[tuple[str, str]] = set()
         others = TracedResult.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results} - {""})
         for trace_id, span_id, kind, fate in others.values_list("trace_id", "span_id", "kind", "fate"):
@@ -80,7 +79,7 @@ class _Judge:
                 self.crashed.add((trace_id, span_id))
 
     def set_fate(self, result: TracedResult) -> Outcome | None:
-        """Returns its outcome, if it has one."""
+        """Set the result's fate, and return its outcome if the result counts."""
         rule = self.rules.get(result.name) or EvaluationRule()
         success = _LABELS.get(result.label.casefold())
         if success is None and result.score is not None:
@@ -102,7 +101,7 @@ class _Judge:
         if "resolved" not in result.facts:
             if result.trace_id and result.span_id not in trace and may_wait:
                 return Fate.WAITING
-            # Kept with the result, since a span's facts go sooner than a number that waits for its pass mark.
+            # Keep the facts with the result, which may still await a pass mark when the span's facts are deleted.
             result.facts["resolved"] = _resolved(result, trace)
         domain = result.facts["resolved"].get("domain") or result.name
         if rule.ignored or success is None or not domain:
@@ -113,7 +112,7 @@ class _Judge:
         return Fate.JUDGED if is_counted_as_crash else Fate.COUNTED
 
     def _fate_of_crash(self, result: TracedResult, domain: str, may_wait: bool) -> Fate:
-        """An error passes up through every span around it. The outermost run answers for all."""
+        """Return a crash's fate. An error passes up through every enclosing span, so only the outermost counts."""
         trace, span_id = self.traces[result.trace_id], result.span_id
         line: list[SpanFacts] = []
         while span_id in trace and trace[span_id] not in line:
@@ -125,7 +124,7 @@ class _Judge:
         ):
             return Fate.JUDGED
         gets_results = (known := find_domain(self.agent_id, domain)) and known.sample_count
-        if may_wait and (span_id or not gets_results):  # A span around it has yet to end.
+        if may_wait and (span_id or not gets_results):  # An enclosing span or a first result may still arrive.
             return Fate.WAITING
         return Fate.COUNTED if gets_results else Fate.ONLY_CRASHES
 
@@ -141,13 +140,13 @@ def _resolved(result: TracedResult, trace: dict[str, SpanFacts]) -> Facts:
 
 
 def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
-    """The model that the span called: itself, or else through other agents. With several, none can be named."""
+    """Return the model that the span called, directly or else through other agents. Several models give no name."""
     level, seen = {span_id}, {span_id}
     while children := [each for each in trace.values() if each.parent_id in level and each.span_id not in seen]:
         if models := {each.facts["model"] for each in children if "model" in each.facts}:
             return str(models.pop()) if len(models) == 1 else ""
         seen |= (level := {each.span_id for each in children})
-    # The spans between it and its calls came in another export, and were not kept.
+    # The spans between this span and its model calls may have come in another export, and were then not kept.
     models = {each.facts["model"] for each in trace.values() if each.is_model_call and each.parent_id not in trace}
     return str(models.pop()) if len(models) == 1 else ""
 

@@ -1,4 +1,4 @@
-"""Picking out of an export the results, and the few facts that they need. All else is dropped here."""
+"""Picking the results out of an export, with the few facts that they need. Everything else is dropped here."""
 
 import math
 from collections import Counter
@@ -63,7 +63,7 @@ class _Span(NamedTuple):
 
 
 class Extract:
-    """`awaited` are the spans for which a result is waiting."""
+    """The results and span facts in one export. `awaited` holds the spans that earlier results are waiting for."""
 
     def __init__(self, groups: list[Group], signal: Signal, awaited: Collection[SpanKey], now: datetime) -> None:
         self.results: list[TracedResult] = []
@@ -141,7 +141,7 @@ class Extract:
         )
 
     def _nearest_kept(self, key: SpanKey) -> str:
-        """The id of that ancestor. Failing one in this export, of the first that is yet to come, if any is."""
+        """Return the id of the span's nearest ancestor that is kept or has yet to arrive, or an empty string."""
         for _ in range(_DEEPEST_ANCESTOR):
             key = key[0], self._spans[key].message.parent_span_id.hex()[:16]
             if key in self._kept or key not in self._spans:
@@ -160,8 +160,9 @@ class Extract:
         own = merged(context_of(attributes), report_of(attributes))
         _checked(merged(resource, own))
         content = ascii([name, label, score, explanation])
-        if not key[0]:  # With no span to go by, only its time and its place among its likes tell it from another.
-            unmasked = merged(context_of(attributes), report_of(attributes, shorten))  # The same in every release.
+        if not key[0]:  # With no span, only time and position tell identical evaluations apart.
+            # The id uses unmasked facts, so that it stays the same when a release changes the masking.
+            unmasked = merged(context_of(attributes), report_of(attributes, shorten))
             content += ascii([nanoseconds, resource, unmasked])
             self._alike[content] += 1
             content += str(self._alike[content])
@@ -178,7 +179,7 @@ class Extract:
 
     def _own_result(self, key: SpanKey, span: _Span) -> TracedResult:
         success, own = truth_of(span.attributes, "success"), _report_on(span)
-        # This word goes into the sample's id, so changing it would count a resent span again.
+        # The suffix below is part of the sample's id, so changing it would count a resent span again.
         result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, {"own": own})
         result.label = "pass" if success else "fail"
         result.external_id = fitted(text_of(span.attributes.get(f"{OURS}id")), 255) or result.external_id
@@ -190,7 +191,7 @@ class Extract:
         return result
 
     def _result(self, kind: Kind, key: SpanKey, suffix: str, nanoseconds: int, facts: Facts) -> TracedResult:
-        # A clock that is far out must not cost the result.
+        # If the sender's clock is far out, use the present time rather than lose the result.
         at = datetime.fromtimestamp(nanoseconds / 10**9, UTC) if nanoseconds > _YEAR_2000 else self._now
         return TracedResult(
             external_id="-".join(filter(None, ["otel", *key, suffix])),

@@ -1,4 +1,4 @@
-"""Deciding the results that are due, applying a reviewer's rules to them, and forgetting what is old."""
+"""Background work that decides due results, applies reviewers' rules, and deletes old telemetry."""
 
 from datetime import timedelta
 from functools import partial
@@ -19,7 +19,7 @@ SPANS_KEPT_FOR = timedelta(days=1)
 
 def decide_due(agent_id: int, pacer: Pacer) -> None:
     def due() -> QuerySet[TracedResult]:
-        """By kind, so that crashes come last."""
+        """Return the agent's due results, ordered by kind so that crashes come last."""
         return TracedResult.objects.filter(agent=agent_id, due_at__lte=timezone.now()).order_by("-kind", "id")
 
     def together() -> None:
@@ -42,7 +42,7 @@ def decide_due(agent_id: int, pacer: Pacer) -> None:
 
 
 def decide_overdue() -> None:
-    """Those whose span has not come in time, and any that a kill left undecided."""
+    """Decide the results whose span did not come in time, and any that a killed server left undecided."""
     overdue = TracedResult.objects.filter(due_at__lte=timezone.now())
     for agent_id in set(overdue.values_list("agent", flat=True)):
         decide_due(agent_id, Pacer(agent_id))
@@ -61,7 +61,7 @@ def _apply(rule: EvaluationRule) -> None:
 
 
 def _stop_applying(rule: EvaluationRule) -> None:
-    """The rule still holds for what arrives. Saving it again applies it afresh to the results that are kept."""
+    """Stop applying the rule to kept results until it is saved again. The rule still holds for new results."""
     with writing(rule.agent_id):
         EvaluationRule.objects.filter(pk=rule.pk).update(applied_up_to=None)
 

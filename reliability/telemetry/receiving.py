@@ -1,4 +1,4 @@
-"""Taking an export in, and the background work that follows it."""
+"""Receiving an export: storing its results and span facts, and deciding the results that are due."""
 
 import hashlib
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from reliability.telemetry.wire import Signal, groups_in, unpacked
 from selfmodel_common.errors import Refusal
 from selfmodel_common.names import digest
 
-_USUAL_EXPORT = 512  # Records. The SDKs send no more at once, unless told to.
+_USUAL_EXPORT = 512  # By default, the SDKs send at most this many records at once.
 
 
 class Receipt(NamedTuple):
@@ -27,7 +27,7 @@ class Receipt(NamedTuple):
 
 
 def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, content_encoding: str = "") -> Receipt:
-    """When this returns, every result in the export is on disk. Sending it again adds nothing."""
+    """Take in an export. Every result is on disk when this returns, and sending the export again adds nothing."""
     agent_id, now = caller.agent_id, timezone.now()
     export = OtlpExport(agent_id=agent_id, received_at=now, spans=0, logs=0, rejected=0)
     try:
@@ -52,7 +52,7 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
 
 
 def _awaited_spans(agent_id: int) -> set[tuple[str, str]]:
-    """Those of the waiting evaluations, and those around the waiting crashes."""
+    """Return the spans that waiting results need: each evaluation's span, and the spans that enclose each crash."""
     waiting = TracedResult.objects.filter(agent=agent_id, due_at__isnull=False)
     crashed = SpanFacts.objects.filter(
         agent=agent_id, trace_id__in=waiting.filter(kind=TracedResult.Kind.CRASH).values("trace_id")
@@ -61,7 +61,7 @@ def _awaited_spans(agent_id: int) -> set[tuple[str, str]]:
 
 
 def _note_refusal(agent_id: int, message: str) -> None:
-    """An exporter tells nobody but its own log, so the agent's page does."""
+    """Store the refusal for the agent's page, since an exporter reports it only in its own log."""
     latest = {"received_at": timezone.now(), "spans": 0, "logs": 0, "rejected": 0, "problem": message}
     with writing(agent_id):
         OtlpExport.objects.update_or_create(agent_id=agent_id, digest=digest(message), defaults=latest)
@@ -72,9 +72,10 @@ def _digest(body: bytes) -> str:
 
 
 def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
+    """Store up to `size` rows, make the waiting results of their traces due, and return the number of rows."""
     some = rows[:size]
     for model in (SpanFacts, TracedResult, OtlpExport):
-        copies: list[Any] = [copy(row) for row in some if isinstance(row, model)]  # The turn may be run again.
+        copies: list[Any] = [copy(row) for row in some if isinstance(row, model)]  # Copy, as the turn may be retried.
         model.objects.bulk_create(copies, ignore_conflicts=True)
     if traces := {row.trace_id for row in some if isinstance(row, SpanFacts)}:
         now = timezone.now()

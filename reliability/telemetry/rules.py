@@ -1,4 +1,4 @@
-"""What a reviewer sets for an agent's telemetry."""
+"""A reviewer's settings for an agent's telemetry: evaluation rules and the trace URL."""
 
 from inventory.agents.locking import writing
 from inventory.models import Agent
@@ -11,7 +11,7 @@ from selfmodel_common.errors import InvalidRequest
 def set_rule(
     *, agent: Agent, name: str, pass_mark: float | None, lower_is_better: bool, ignored: bool, by: str
 ) -> None:
-    """It holds for what arrives from now on, and for what is kept and has not yet counted."""
+    """Save the rule for an evaluation. It applies to new results, and to kept results that have not yet counted."""
     rule = {"pass_mark": pass_mark, "lower_is_better": lower_is_better, "ignored": ignored, "set_by": by}
     with writing(agent.pk):
         EvaluationRule.objects.update_or_create(agent=agent, name=name, defaults=rule | {"applied_up_to": 0})

@@ -1,4 +1,4 @@
-"""What has arrived from an agent in the last days, and what became of it."""
+"""A summary of the telemetry that an agent has sent in the last days, and of what became of each result."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -48,7 +48,7 @@ def arrivals(agent: Agent) -> dict[str, Any]:
 
 
 def streams_of(agent: Agent) -> list[Stream]:
-    """The busiest first."""
+    """Return the agent's streams of results, the busiest first."""
     rules = {rule.name: rule for rule in agent.evaluation_rules.all()}
     groups = agent.traced_results.values("kind", "name", "fate").annotate(
         count=Count("id"),

@@ -1,4 +1,4 @@
-"""OTLP over HTTP: a body's records, one by one, and the reply."""
+"""OTLP over HTTP: unpacking and parsing a request's records one by one, and encoding the reply."""
 
 import base64
 import gzip
@@ -23,9 +23,9 @@ from selfmodel_common.errors import InvalidRequest, TooLarge
 Signal = Literal["traces", "logs"]
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
-MAX_BODY = 16 * 1024 * 1024  # Packed or unpacked.
+MAX_BODY = 16 * 1024 * 1024  # The limit holds both before and after unpacking.
 MAX_RECORDS = 50_000
-# Parsed, an empty part takes fifty times its bytes. These keep a body that has nothing else within bounds.
+# An empty part takes fifty times its size once parsed. These limits bound the memory for a body full of empty parts.
 _MAX_PARTS = 500_000
 _MAX_PROTOBUF_RECORD = 4 * 1024 * 1024
 _TOO_MANY = f"An export can have {MAX_RECORDS:,} records and {_MAX_PARTS:,} attributes at most. Export smaller batches."
@@ -48,9 +48,10 @@ class Group(NamedTuple):
 
 
 def _layer_type() -> type[Any]:
-    """A request, a resource's part and a scope's part all keep their content in fields 1 and 2.
+    """Build a message type that reads fields 1 and 2 as raw bytes.
 
-    Reading those as bytes lets the records be counted before they are parsed, and a bad one cost only itself.
+    A request, a resource's part and a scope's part all keep their content in those fields. As bytes, the records can be
+    counted before they are parsed, and a bad record does not spoil the others.
     """
     field = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="layer.proto")
@@ -108,7 +109,7 @@ def groups_in(body: bytes, content_type: str, signal: Signal) -> list[Group]:
 
 
 class _Room:
-    """Each method counts what it is given, and hands it back."""
+    """Enforces an export's size limits. Each method counts its argument, and returns it or raises TooLarge."""
 
     def __init__(self) -> None:
         self._parts = self._records = 0
@@ -160,7 +161,7 @@ def _listed(parent: object, name: str) -> list[Any]:
 
 
 def _from_json(kind: type[Message], raw: Any) -> Message:
-    # The rest is left unparsed, so that half a character in a prompt does not cost the result beside it.
+    # Parse only the wanted attributes, so that a broken character in a prompt does not lose the record's result.
     attributes = [each for each in _listed(raw, "attributes") if is_wanted(each["key"])]
     # OTLP writes ids in hex, where protobuf's JSON has base64.
     ids = {name: base64.b64encode(bytes.fromhex(raw[name])).decode() for name in _IDS if raw.get(name)}
@@ -190,5 +191,5 @@ def reply_body(signal: Signal, content_type: str, rejected: int = 0, problem: st
 
 
 def refusal_body(message: str) -> bytes:
-    """The `google.rpc.Status` with which a request in protobuf is refused. Its message is field 2."""
+    """Return the `google.rpc.Status` that refuses a protobuf request. A status keeps its message in field 2."""
     return bytes(_Layer(second=[message.encode()]).SerializeToString())

@@ -1,4 +1,4 @@
-"""When a domain is worth a trial, and of which lessons."""
+"""Deciding when a domain is worth a trial, and which lessons to try."""
 
 from itertools import pairwise
 
@@ -11,17 +11,18 @@ from reliability.scoring.score import is_weak
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 
 MOST_LESSONS = 10
-_MOST_CHOSEN = {False: 5, True: 3}  # Of failures, and of strategies.
+_MOST_CHOSEN = {False: 5, True: 3}  # The keys are `Lesson.success`: five failure patterns and three strategies.
 _CROSSINGS = 3
 
 
 def _unsettled(domain_id: int | Param) -> LessonQuerySet:
+    """Return the lessons that an agent may read, except groups in which a lesson is kept or has had a trial."""
     lessons = Lesson.objects.filter(domain=domain_id)
     settled = lessons.filter(SINGLED_OUT).exclude(trial=None, kept=False)
     return lessons.told().exclude(shape__in=settled.values("shape"))
 
 
-# Compiled, since every visit to a domain's page asks.
+# These queries are compiled, since every visit to a domain's page runs them.
 _any_unsettled = CompiledQuery(lambda: _unsettled(Param("domain_id")).values_list("id")[:1])
 _latest = CompiledQuery(
     lambda: newest_first(Sample.objects.filter(domain=Param("domain_id"), voided=False)).values_list(
@@ -31,7 +32,7 @@ _latest = CompiledQuery(
 
 
 def recoveries(domain: Domain) -> int:
-    """How often it went from weak to healthy in its latest samples. The order of undated ones means nothing."""
+    """Count the domain's latest moves from weak to healthy, except at undated samples, whose order means nothing."""
     states = [(is_weak(score), undated) for score, undated in _latest(domain_id=domain.pk)]
     return sum(was_weak and not weak and not undated for (weak, undated), (was_weak, _) in pairwise(states))
 
@@ -45,7 +46,7 @@ def is_worth_a_trial(domain: Domain) -> bool:
 
 
 def untested_lessons(domain: Domain) -> list[Lesson]:
-    """The commonest lesson of each of the commonest groups, if none of that group is kept or has had a trial."""
+    """Return the commonest lesson of each of the commonest groups in which no lesson is kept or has had a trial."""
     tried = [shape_key(text) for texts in domain.trials.values_list("texts", flat=True) for text in texts]
     fresh = _unsettled(domain.pk).exclude(shape__in=tried)
     rows = [row for kind, most in _MOST_CHOSEN.items() for row in groups_of(fresh.filter(success=kind))[:most]]

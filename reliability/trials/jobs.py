@@ -19,10 +19,10 @@ from selfmodel_common.errors import Refusal
 from selfmodel_common.shared.text import counted
 
 _TURN = 0.04  # Seconds of work between rests, so that a busy site still has time for its writes.
-_SAMPLES_A_SECOND = 1000  # A long trial costs more to read, so it is read less often.
-_FEWEST_SESSIONS = 100  # For "no clear difference" to mean anything.
+_SAMPLES_A_SECOND = 1000  # A trial rests a second for this many samples, since a long trial costs more to read.
+_FEWEST_SESSIONS = 100  # With fewer sessions, "no clear difference" would mean nothing.
 
-# When this process last looked at a domain, and its sample count then. To lose it costs only another look.
+# By domain id: when this process last looked, and the sample count then. Losing an entry costs only another look.
 _looks: dict[int, tuple[float, int]] = {}
 
 
@@ -74,7 +74,7 @@ def start_after_recovery(domain: Domain) -> Trial | None:
     with settled(domain):
         if domain.is_weak or not (recoveries(domain) and untested_lessons(domain)):
             return None
-    with changing(domain):  # Chosen again under the lock, so that no lesson is tried twice.
+    with changing(domain):  # Choose the lessons again under the lock, so that no lesson is tried twice.
         signature = Signature(SELFMODEL, "The domain recovered, and these lessons left its prompt.")
         return start_trial(domain=domain, lessons=untested_lessons(domain), signature=signature)
 
@@ -104,7 +104,7 @@ def _has_rested(trial: Trial) -> bool:
 
 
 def _told_texts(trials: list[Trial]) -> dict[int, list[str]]:
-    """For each trial's id, the texts of its lessons that can still be told."""
+    """Return, by trial id, the texts of the trial's lessons that an agent may still read."""
     on_trial = Lesson.objects.told().filter(domain__in=[trial.domain_id for trial in trials], trial__in=trials)
     texts = defaultdict(list)
     for trial_id, text in on_trial.values_list("trial", "text"):
@@ -113,7 +113,7 @@ def _told_texts(trials: list[Trial]) -> dict[int, list[str]]:
 
 
 def _why_spoiled(trial: Trial, told: list[str]) -> str:
-    """Why the trial can no longer answer the question that it began with. Empty if it can."""
+    """Return why the trial can no longer answer its original question, or an empty string if it still can."""
     last_session_at = Progress.model_validate(trial.progress).last_session_at
     if not trial.domain.is_active:
         return "Its domain was archived, or lost all its samples."

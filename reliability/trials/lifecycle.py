@@ -1,4 +1,4 @@
-"""Starting and ending trials. Each goes into the domain's log."""
+"""Starting and ending trials, and recording both in the domain's log."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = 
 
 
 def stop_trial(*, trial: Trial, signature: Signature, even_if_busy: bool = False) -> None:
-    """Its lessons stay as they were before it."""
+    """Stop the trial without a conclusion, and leave its lessons as they were before the trial."""
     with changing(trial.domain, trial, even_if_busy=even_if_busy):
         if trial.is_running:
             trial.progress = progress_of(trial).model_dump(mode="json")
@@ -38,22 +38,22 @@ def stop_trial(*, trial: Trial, signature: Signature, even_if_busy: bool = False
 
 
 def end_as_stopped(trial: Trial, signature: Signature) -> None:
-    """Call it inside `changing`."""
+    """Mark the trial as stopped, and log that. Call this inside `changing`."""
     trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")
     log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
 
 
 def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
-    """Keep lessons that help, and retire those that hurt. Call it inside `changing`."""
+    """End the trial, keeping lessons that help and retiring lessons that hurt. Call this inside `changing`."""
     trial.end(state)
     lessons, which = trial.domain.lessons.filter(trial=trial), named(trial.texts)
     if state == Trial.State.HELPS:
         lessons.update(kept=True)
         action = f"Kept {which}, after a trial"
     elif state == Trial.State.HURTS:
-        # That a failure happens again does not make it any better to tell of it.
+        # Dismiss the lessons too: a harmful lesson must stay retired even if its failure happens again.
         retired = {"retired_at": trial.ended_at, "dismissed": True, "kept": False, "pinned": False}
-        for success, shape in lessons.values_list("success", "shape"):  # The rest of a group says the same.
+        for success, shape in lessons.values_list("success", "shape"):  # The rest of its group is as harmful.
             trial.domain.lessons.grouped().filter(success=success, shape=shape).update(**retired)
         lessons.update(**retired)
         action = f"Retired {which}, after a trial"

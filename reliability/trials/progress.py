@@ -14,6 +14,9 @@ from reliability.trials.statistics import Conclusion, Result, weigh
 from selfmodel_common.shared.text import counted
 
 MOST_SAMPLES = 20_000
+_QUIET_AFTER = timedelta(days=3)
+_FEW_OUTCOMES = 30
+_LONG_SESSIONS = 100  # More outcomes a session than this suggests that a session id is being reused.
 
 
 class Half(BaseModel):
@@ -35,7 +38,7 @@ class Progress(BaseModel):
     told: Half = Half()
     untold: Half = Half()
     outside: int = 0  # Samples with no session.
-    while_weak: int = 0  # Samples of the halves that left the domain weak.
+    while_weak: int = 0  # Samples, in either half, after which the domain was weak.
     last_session_at: datetime | None = None
     conclusion: Conclusion = "running"
     for_helps: float = 1
@@ -51,7 +54,7 @@ class Progress(BaseModel):
 
 
 def progress_of(trial: Trial) -> Progress:
-    """As it is now, or as it was when the trial ended."""
+    """Return the trial's progress now, or its stored progress if the trial has ended."""
     if not trial.is_running:
         return Progress.model_validate(trial.progress)
     # A time that an import made up does not show that the work was done during the trial.
@@ -69,11 +72,6 @@ def progress_of(trial: Trial) -> Progress:
         last_session_at=max((row.occurred_at for row in inside), default=None),
         **weigh(results)._asdict(),
     )
-
-
-_QUIET_AFTER = timedelta(days=3)
-_FEW_OUTCOMES = 30
-_LONG_SESSIONS = 100  # Outcomes for each.
 
 
 def summary_of(trial: Trial, progress: Progress) -> str:
@@ -98,7 +96,7 @@ def summary_of(trial: Trial, progress: Progress) -> str:
 
 
 def warning_about(trial: Trial, progress: Progress) -> str:
-    """Why a running trial is getting nowhere, if it is."""
+    """Return why a running trial is getting nowhere, or an empty string."""
     if not trial.is_running:
         return ""
     advice = "Send one sessionId both when the agent reads its prompt block and with its outcomes."
@@ -117,4 +115,5 @@ def warning_about(trial: Trial, progress: Progress) -> str:
 
 
 def _told_both_halves(trial: Trial, progress: Progress) -> bool:
+    """Return whether the domain was mostly weak, so that both halves could be told the lessons."""
     return not trial.withholds and 2 * progress.while_weak > progress.samples - progress.outside >= _FEW_OUTCOMES

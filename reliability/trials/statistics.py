@@ -1,8 +1,8 @@
-"""Whether one half does better than the other, by a test that may be read at any time.
+"""Testing whether one half of a trial does better than the other, in a way that may be read at any time.
 
-Each session is a bet that its half, which a hash picked, foretells whether it beats the sessions before it. If the
-lessons change nothing the bets are fair, however the work drifts or clusters. By Ville's inequality they then ever
-multiply the stake by `PROOF` in at most one trial of that many.
+Each session is a bet that its half, which a hash picked, predicts whether it beats the earlier sessions. If the lessons
+change nothing, the bets are fair, however the work drifts or clusters. By Ville's inequality, the wealth then reaches
+`PROOF` times its start in at most one trial out of `PROOF`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,8 +13,9 @@ from typing import Literal, NamedTuple
 PROOF = 40
 MOST_SESSIONS = 1000
 
-# Long sessions stray little from the mean, and so bear high stakes.
+# The high stakes suit long sessions, whose rates stray little from the mean.
 _STAKES, _LARGEST_BET = (0.3, 0.5, 0.75, 1.5, 3, 6), 0.75
+# A session is taken to be over once 3 others have begun since its latest result, or at its 20th result.
 _NEWCOMERS, _LONGEST_SESSION = 3, 20
 
 Conclusion = Literal["running", "helps", "hurts", "unclear"]
@@ -37,13 +38,13 @@ class _Session:
     told: bool
     samples: int = 0
     successes: int = 0
-    begun_before: int = 0  # How many sessions had begun at its latest result.
+    begun_before: int = 0  # How many sessions had begun when this session's latest result came.
 
 
 def weigh(results: Iterable[Result]) -> Weighing:
-    """Results go in the order of their arrival, so that later ones never change a bet."""
+    """Return the conclusion and its evidence. Pass results in order of arrival, so later ones never change a bet."""
     helps, hurts = [1.0] * len(_STAKES), [1.0] * len(_STAKES)
-    total = 0.75  # One imagined session, so that there is a mean to begin with.
+    total = 0.75  # Start with one imagined session, so that the first bet has a mean to compare with.
     for count, session in enumerate(_settled(results), 1):
         rate = session.successes / session.samples
         surprise = (rate - total / count) * (1 if session.told else -1)
@@ -60,7 +61,7 @@ def weigh(results: Iterable[Result]) -> Weighing:
 
 
 def _settled(results: Iterable[Result]) -> Iterator[_Session]:
-    """Each session once, when it seems to be over. A bet that followed its later results could be read at a peak."""
+    """Yield each session once, when it seems to be over. A bet that tracked later results could be read at a peak."""
     begun: set[str] = set()
     going: dict[str, _Session] = {}
     for name, told, success in results:
