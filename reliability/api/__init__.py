@@ -1,1 +1,1 @@
-"""The API's routes for outcomes and all that follows from them. `selfmodel_site/api.py` mounts them."""
+"""The API's routes for outcomes and everything derived from them. `selfmodel_site/api.py` mounts the routes."""

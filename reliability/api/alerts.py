@@ -1,3 +1,5 @@
+"""The route that lists alerts."""
+
 from ninja import Query, Router
 from pydantic import Field
 
@@ -21,7 +23,7 @@ class AlertPage(Reply):
 
 @router.get("/alerts", response=replies(AlertPage), url_name="alerts")
 def list_alerts(request: ApiRequest, query: Query[AlertQuery]) -> AlertPage:
-    """Newest first."""
+    """List the alerts, newest first."""
     alerts = Alert.objects.filter(domain__agent__in=request.auth.agents).select_related("domain__agent")
     if query.open is not None:
         alerts = alerts.filter(closed_at__isnull=query.open)

@@ -1,3 +1,5 @@
+"""The route that returns the audit of a period."""
+
 from datetime import date, datetime
 
 from django.urls import reverse
@@ -63,7 +65,7 @@ class Audit(Reply):
 
 @router.get("/audit", response=replies(Audit), url_name="audit")
 def read_the_audit(request: ApiRequest, query: Query[AuditQuery]) -> Audit:
-    """The audit page's sections, each with its weakest domain first."""
+    """Return the audit page's sections, each with its weakest domain first."""
     scope = Scope(None if request.auth.agent_id == NO_AGENT else request.auth.agent_id)
     period = period_of(query.since, query.until, scope)
     if period.start >= period.end:

@@ -1,3 +1,5 @@
+"""The route that compares models, hosts, runs, label values or agents."""
+
 from ninja import Query, Router
 from pydantic import Field
 
@@ -16,7 +18,7 @@ class CompareQuery(QueryParameters):
 
 
 class Behind(Reply):
-    """How far it is behind the first item on like work, as a difference of rates with its 95% interval."""
+    """How far an item is behind the first item on comparable work, as a difference of rates with its 95% interval."""
 
     by: float
     low: float

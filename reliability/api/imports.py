@@ -1,3 +1,5 @@
+"""The routes that import a file and report the import's status."""
+
 import shutil
 from tempfile import TemporaryFile
 from typing import Literal
@@ -41,7 +43,7 @@ class ImportStatus(Reply):
     "/imports", response=replies(ImportStatus), url_name="imports", openapi_extra=raw_body("application/octet-stream")
 )
 def import_a_file(request: ApiRequest, query: Query[Upload]) -> ImportStatus:
-    """The body is the file. It is read and stored in the background: ask for its status until it has ended."""
+    """Send the file as the body. The import runs in the background, so ask for its status until `ended` is true."""
     with TemporaryFile() as file:
         shutil.copyfileobj(request, file)
         job = start_import(

@@ -1,4 +1,4 @@
-"""Reporting outcomes, one at a time or in a batch."""
+"""The routes that record outcomes, one at a time or in a batch."""
 
 import logging
 from collections.abc import Sequence
@@ -23,7 +23,8 @@ from selfmodel_common.transactions import is_outage
 logger = logging.getLogger(__name__)
 
 router = Router(tags=["Reliability"], by_alias=True)
-async_router = Router(tags=["Reliability"], by_alias=True)  # Its views run on the event loop, and must not block.
+# This router's views run on the event loop, and must not block.
+async_router = Router(tags=["Reliability"], by_alias=True)
 
 _BACKDATED = timedelta(minutes=1)
 
@@ -44,7 +45,7 @@ async def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceip
 
 @router.post("/self-model/outcomes", response=replies(BatchReceipt))
 def record_a_batch(request: ApiRequest, body: Batch) -> BatchReceipt:
-    """All or nothing."""
+    """Record all the outcomes, or none of them if any is refused."""
     try:
         entries = record_outcomes(agent_id=request.auth.agent_id, outcomes=body.outcomes, reporter=request.auth.name)
     except Refusal as refusal:
@@ -55,9 +56,10 @@ def record_a_batch(request: ApiRequest, body: Batch) -> BatchReceipt:
 
 
 def _commit_for_all_agents(reports: list[Report]) -> list[OutcomeReceipt | Refusal | None]:
-    """Store the outcomes in one transaction. None means that an outcome was not stored, and needs its own commit.
+    """Store the outcomes in one transaction. Return a receipt for each, or None if the outcome needs its own commit.
 
-    That is so if its agent is locked. After a refusal or a fault it is so for all, and only the one to blame fails.
+    An outcome gets None if its agent is locked. After a refusal or a fault every outcome gets None, so that one agent's
+    error cannot fail the outcomes of the other agents.
     """
     try:
         with writing(*{each.origin.agent_id for each in reports}, skip_locked=True) as ours:
@@ -77,7 +79,7 @@ def _commit_for_one_agent(reports: list[Report]) -> list[OutcomeReceipt | Refusa
     return _receipts_for(record_each(reports))
 
 
-# The keys were looked up on the same thread a moment before, which checked the connection.
+# The API keys were looked up on the same thread a moment before, and that lookup checked the database connection.
 _shared_commit: Batcher[Report, OutcomeReceipt | None] = Batcher(_commit_for_all_agents, check_connection=False)
 _own_commit: Batcher[Report, OutcomeReceipt] = Batcher(_commit_for_one_agent, Threads(3))
 

@@ -1,3 +1,5 @@
+"""The routes that list runs and ask the gate whether a run may be released."""
+
 from datetime import datetime
 
 from ninja import Query, Router
@@ -53,7 +55,7 @@ class GateReply(Reply):
 
 @router.get("/runs", response=replies(RunList))
 def list_runs(request: ApiRequest, query: Query[RunQuery]) -> RunList:
-    """Newest first."""
+    """List the runs, newest first."""
     runs = list(Run.objects.filter(agent=request.auth.agent_id).order_by("-at", "-id")[: query.limit])
     rates = rates_of(runs)
     return RunList(

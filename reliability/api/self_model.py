@@ -1,3 +1,5 @@
+"""The routes by which an agent reads its domains, samples, findings and prompt block, and checks what it can do."""
+
 from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import Field
@@ -46,7 +48,7 @@ class DomainQuery(QueryParameters):
 
 @router.get("/self-model", response=replies(schemas.SelfModel))
 def read_the_self_model(request: ApiRequest) -> schemas.SelfModel:
-    """`domains` also holds the archived ones."""
+    """Return the agent's domains with their scores and lessons. `domains` includes the archived domains."""
     domains = _domains_of(request)
     return schemas.SelfModel(**dict(_names_of(domains)), domains=states_of(domains))
 
@@ -69,7 +71,7 @@ def _names_of(domains: list[Domain]) -> schemas.DomainNames:
 
 @router.get("/self-model/samples", response=replies(schemas.SamplePage))
 def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.SamplePage:
-    """Newest first."""
+    """List the samples, newest first."""
     agent_id = request.auth.agent_id
     domain = get_domain(agent_id, query.domain) if query.domain else None
     samples = domain.whole_history() if domain else Sample.objects.filter(agent=agent_id)
@@ -82,7 +84,7 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
 
 @router.get("/self-model/diagnosis", response=replies(schemas.Diagnosis))
 def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas.Diagnosis:
-    """Ongoing findings come first, then the strongest. There are none when the failures look like chance."""
+    """Return the findings, ongoing ones first and then the strongest. Failures that look like chance give none."""
     domain = get_domain(request.auth.agent_id, query.domain)
     assessment = Assessment.of(recent_history(domain), weak=domain.is_weak)
     rate = assessment.evidence
@@ -115,7 +117,7 @@ def read_the_prompt_block_as_text(request: ApiRequest, query: Query[schemas.Cont
 
 @router.post("/check", response=replies(schemas.CheckReply), url_name="check", tags=["Inventory"])
 def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.CheckReply:
-    """When the answer is a certain no, what the best approach lacks is logged as a gap."""
+    """Check what the host can do. When the answer is a certain no, what the best approach lacks is logged as a gap."""
     approaches = [body.needs] if body.needs else body.approaches
     if not approaches or (body.needs and body.approaches):
         raise InvalidRequest("Give either needs or approaches.", field="needs")

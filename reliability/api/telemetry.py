@@ -1,4 +1,4 @@
-"""OTLP over HTTP. An exporter adds these paths to OTEL_EXPORTER_OTLP_ENDPOINT by itself."""
+"""The routes for OTLP over HTTP. An exporter adds these paths to OTEL_EXPORTER_OTLP_ENDPOINT by itself."""
 
 from django.http import HttpResponse
 from ninja import Router
@@ -27,7 +27,7 @@ def export_logs(request: ApiRequest) -> HttpResponse:
 
 @router.post("/metrics", response=replies(None), url_name="metrics", openapi_extra=_OTLP)
 def export_metrics(request: ApiRequest) -> HttpResponse:
-    """Accepted and dropped, so that one endpoint serves all of an exporter's signals."""
+    """Metrics are accepted and dropped, so that one endpoint serves all of an exporter's signals."""
     request.read()
     return HttpResponse(b"{}", JSON) if request.content_type == JSON else HttpResponse(b"", PROTOBUF)
 

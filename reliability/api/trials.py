@@ -1,3 +1,5 @@
+"""The route that lists trials."""
+
 from datetime import datetime
 
 from ninja import Query, Router
@@ -40,7 +42,7 @@ class TrialPage(Reply):
 
 @router.get("/self-model/trials", response=replies(TrialPage))
 def list_trials(request: ApiRequest, query: Query[PageQuery]) -> TrialPage:
-    """Newest first."""
+    """List the trials, newest first."""
     trials = Trial.objects.filter(domain__agent=request.auth.agent_id).select_related("domain")
     shown, cursor = page_by_id(trials, query)
     return TrialPage(items=list(map(_item, shown)), next=cursor)

@@ -1,1 +1,1 @@
-"""What people change: voiding, merging, renaming, rewording and deleting."""
+"""The changes that people make to samples, domains and lessons, such as voiding, merging, rewording and deleting."""

@@ -1,4 +1,4 @@
-"""Deleting domains, a host or an agent. The first transaction hides the thing and frees its name."""
+"""Deleting domains, a host or an agent. The first transaction hides what is being deleted, and frees its name."""
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
@@ -37,16 +37,16 @@ def start_deleting_domains(*, agent: Agent, domains: DomainQuerySet, signature: 
 
 
 def start_deleting_host(*, host: Host, signature: Signature) -> Correction:
-    """Its samples stay, with no host."""
+    """Start deleting the host. The host's samples are kept, with no host."""
     total, what = host.samples.count(), f"the host {quoted(host.name)} of {quoted(host.agent.name)}"
 
     def prepare() -> Correction:
         row = Host.objects.filter(pk=host.pk)
-        if not row.filter(former_key=None).update(former_key=F("key"), key=_key_of_no_name()):
+        if not row.filter(former_key=None).update(former_key=F("key"), key=_unused_key()):
             raise _already_gone()
         _withdraw_hosts(row)
         _log(f"Deleted {what}", signature)
-        domains = _domains_of(host.agent_id)  # The findings of any of them may rest on the host.
+        domains = _domains_of(host.agent_id)  # The findings of any of the agent's domains may rest on the host.
         about = {"agent_id": host.agent_id, "subject_id": host.pk, "total": total}
         return hold(domains, Kind.DELETE_HOST, f"Deleting {what}", **about)
 
@@ -58,7 +58,7 @@ def start_deleting_agent(*, agent: Agent, signature: Signature) -> Correction:
 
     def prepare() -> Correction:
         earlier = Correction.objects.deleting_agents().filter(agent_id=agent.pk)
-        if earlier.exists() or not Agent.objects.filter(pk=agent.pk).update(key=_key_of_no_name()):
+        if earlier.exists() or not Agent.objects.filter(pk=agent.pk).update(key=_unused_key()):
             raise _already_gone()
         about = {"agent_id": agent.pk, "subject_id": agent.pk, "total": total}
         job = hold(_domains_of(agent.pk), Kind.DELETE_AGENT, f"Deleting {what}", **about)
@@ -75,7 +75,7 @@ def start_deleting_agent(*, agent: Agent, signature: Signature) -> Correction:
 
 
 def _domains_of(agent_id: int) -> DomainQuerySet:
-    """Leave out those that a failed correction has half removed, since they would count as busy."""
+    """Return the agent's domains, except any that a failed correction half removed, which would count as busy."""
     return Domain.objects.filter(agent=agent_id).exclude(correction__failed=True)
 
 
@@ -89,7 +89,7 @@ def _withdraw_hosts(hosts: QuerySet[Host]) -> None:
     hosts.update(archived_at=timezone.now(), snapshot=None, surveyed_at=None)
 
 
-def _key_of_no_name() -> str:
+def _unused_key() -> str:
     return key_of(new_id())
 
 
@@ -106,7 +106,7 @@ def delete_some_of_domains(job: Correction, size: int) -> bool:
 
 
 def delete_some_of_agent(job: Correction, size: int) -> bool:
-    # Not only the domains that it holds: a write that was under way may have made another.
+    # Take all the agent's domains, because a write that was under way may have made one that the job does not hold.
     domains = Domain.objects.filter(agent=job.agent_id)
     return _delete_domains(job, domains, size) and purge(Agent.objects.filter(pk=job.agent_id), size) > 0
 
@@ -131,7 +131,10 @@ def _delete_domains(job: Correction, domains: DomainQuerySet, size: int) -> bool
 
 
 def _delete_samples(domain: Domain, count: int) -> int:
-    """With the runs and gaps that only they made. The newest cost the least."""
+    """Delete up to `count` samples, with the runs and gaps that only they made. Return how many were deleted.
+
+    The newest samples go first, because they need the least rescoring.
+    """
     if not (rows := list(newest_first(domain.samples.all()).values_list("id", "run", "host", "missing")[:count])):
         return 0
     ids, runs, hosts, needs = map(set, zip(*rows, strict=True))

@@ -1,4 +1,4 @@
-"""What a deletion would take, for the person who has to confirm it."""
+"""Counting what a deletion would remove, for the person who has to confirm it."""
 
 from collections.abc import Mapping
 from typing import Any

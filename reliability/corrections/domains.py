@@ -1,4 +1,4 @@
-"""Renaming, archiving and owning domains."""
+"""Renaming and archiving domains, and giving them owners and notes."""
 
 from django.utils import timezone
 
@@ -33,7 +33,7 @@ def set_archived(*, domain: Domain, archived: bool, signature: Signature) -> Non
 
 
 def archive_all(*, agent_id: int, domains: DomainQuerySet, signature: Signature) -> int:
-    """Those that are busy stay as they are. Returns how many were archived."""
+    """Archive the domains that no correction is working on, and return how many were archived."""
     with writing(agent_id):
         chosen, now = domains.filter(agent=agent_id, correction=None).unarchived(), timezone.now()
         entry = {"at": now, "by": signature.by, "action": "Archived", "why": clean(signature.why)}
@@ -42,7 +42,7 @@ def archive_all(*, agent_id: int, domains: DomainQuerySet, signature: Signature)
 
 
 def follow_up(*, domain: Domain, owner: str | None, note: str, by: str) -> None:
-    """Say who is on it, add a note, or both. An owner of None stays as it is."""
+    """Set the domain's owner, add a note, or both. If `owner` is None, the owner does not change."""
     with changing(domain, even_if_busy=True):
         if owner is not None and owner != domain.owner:
             domain.owner = owner

@@ -1,4 +1,4 @@
-"""Taking a correction to its end, in the request that began it or in the background. It ends as done or as failed."""
+"""Running a correction until it is done or has failed, in the request that began it or in the background."""
 
 import time
 from datetime import timedelta
@@ -20,7 +20,7 @@ from selfmodel_common import background
 Kind = Correction.Kind
 
 PAGE_PATIENCE = 2.0  # Seconds of work before a page answers, and leaves the rest to the background.
-_SHIFT = 3.0  # Seconds of background work on one correction, before the next has its turn.
+_SHIFT = 3.0  # Seconds of background work on one correction, before the next correction has its turn.
 _KEPT_FOR = timedelta(days=1)
 
 STEPS: dict[str, Step] = {
@@ -36,12 +36,12 @@ DELETIONS = (Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
 
 
 def finish_if_quick(job: Correction) -> None:
-    """Carry on for a moment with a correction that this request has begun."""
+    """Work for up to `PAGE_PATIENCE` seconds on a correction that this request has begun."""
     _work_on(Lease(job), PAGE_PATIENCE)
 
 
 def work_on_corrections() -> bool:
-    """Do a shift on the correction that has waited longest. Returns whether there was one."""
+    """Work for a few seconds on the correction that has waited longest. Return whether there was one."""
     under_way = Correction.objects.under_way()
     for job in under_way.filter(~leased()).order_by("leased_until"):
         if lease := Lease.claim(job, under_way, partial(_has_no_rival, job)):
@@ -51,7 +51,10 @@ def work_on_corrections() -> bool:
 
 
 def _has_no_rival(job: Correction) -> bool:
-    """An agent's corrections take turns, so that they leave room for other writes. On SQLite all corrections do."""
+    """Return whether the job may run now.
+
+    An agent's corrections take turns, so that they leave room for other writes. On SQLite all corrections take turns.
+    """
     rivals = Correction.objects.under_way().filter(leased())
     return not (rivals if connection.vendor == "sqlite" else rivals.filter(agent_id=job.agent_id)).exists()
 
@@ -70,7 +73,10 @@ def _work_on(lease: Lease[Correction], seconds: float) -> None:
 
 
 def _fail(lease: Lease[Correction]) -> None:
-    """Every step leaves the totals right, so the domains can go back into use. Those half removed stay hidden."""
+    """End the job as failed, log the failure, and put its domains back into use.
+
+    That is safe because every step leaves the totals right. Domains that are half removed stay hidden.
+    """
     job = lease.job
     with writing(job.agent_id):
         job.refresh_from_db(fields=Correction.STEP_FIELDS)
@@ -99,6 +105,7 @@ def try_again(job: Correction) -> None:
 
 
 def forget_corrections() -> None:
+    """Delete the corrections that ended over a day ago, unless they can still be tried again."""
     ended = Correction.objects.filter(ended_at__lt=timezone.now() - _KEPT_FOR)
     if (old := ended.exclude(pk__in=Correction.objects.unfinished())).exists():
         with writing():

@@ -1,4 +1,4 @@
-"""What people decide about whether and when a lesson is told."""
+"""Writing, approving, pinning, keeping and retiring lessons, which decides what an agent is told."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from selfmodel_common.errors import Conflict, InvalidRequest
 
 
 def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signature: Signature) -> Lesson:
-    """It is approved, and pinned if there is room. If agents have reported the text, it is that lesson."""
+    """Save a person's lesson as approved, and pinned if there is room. An existing lesson with the text is reused."""
     with changing(domain):
         key = wording_key(success, text)
         if not (lesson := domain.lessons.filter(wordings__domain=domain, wordings__key=key).first()):
@@ -35,7 +35,7 @@ def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signat
 
 
 def approve_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature) -> int:
-    """Let lessons into the prompt. Returns how many were waiting."""
+    """Let waiting lessons into the prompt, and return how many were waiting."""
     with changing(domain):
         waiting, texts = _waiting(domain, lessons)
         if waiting.update(held=False, approved=True):
@@ -44,7 +44,7 @@ def approve_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Sig
 
 
 def reject_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature) -> int:
-    """Retire waiting lessons for good. Returns how many were waiting."""
+    """Retire waiting lessons for good, and return how many were waiting."""
     with changing(domain):
         waiting, texts = _waiting(domain, lessons)
         if waiting.update(retired_at=timezone.now(), dismissed=True, pinned=False, kept=False):
@@ -65,7 +65,7 @@ def set_pinned(*, lesson: Lesson, pinned: bool, signature: Signature) -> None:
 
 
 def set_kept(*, lesson: Lesson, kept: bool, signature: Signature) -> None:
-    """To keep a lesson is also to approve it."""
+    """Set whether the lesson stays in the prompt while its domain is healthy. Keeping a lesson also approves it."""
     with changing(lesson.domain, lesson):
         if kept == lesson.kept:
             return

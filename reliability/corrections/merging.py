@@ -1,4 +1,4 @@
-"""Merging one domain into another. Until the last step, a sample of either may have its lesson in the other."""
+"""Merging one domain into another. Until the last step, a sample and its lesson may be in different domains."""
 
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from selfmodel_common.shared.text import counted
 
 
 def start_merging(*, source: Domain, target: Domain, signature: Signature) -> Correction:
-    """From the start, the source is out of the prompt and its outcomes go to the target."""
+    """Start the merge. The source leaves the prompt at once, and its new outcomes go to the target."""
     if source == target or source.agent_id != target.agent_id:
         raise InvalidRequest("Choose another domain of the same agent.", field="target")
 
@@ -23,14 +23,14 @@ def start_merging(*, source: Domain, target: Domain, signature: Signature) -> Co
             both = Domain.objects.filter(pk__in=[source.pk, target.pk])
             title = f"Merging {quoted(source.name)} into {quoted(target.name)}"
             job = hold(both, Correction.Kind.MERGE, title, agent_id=target.agent_id, total=source.sample_count)
-            _pass_on(source, target, signature)
+            _move_small_parts(source, target, signature)
             return job
 
     return begin(target.agent_id, prepare, merge_some)
 
 
-def _pass_on(source: Domain, target: Domain, signature: Signature) -> None:
-    """All that is too small to need steps."""
+def _move_small_parts(source: Domain, target: Domain, signature: Signature) -> None:
+    """Give the target everything that is small enough to move at once: the owner, names, trials and alerts."""
     archivings = [each.archived_at for each in (source, target) if each.archived_at]
     target.archived_at = None if source.is_active or target.is_active else max(archivings, default=None)
     target.owner = target.owner or source.owner
@@ -53,7 +53,7 @@ def _move_trials(source: Domain, target: Domain, by: str) -> None:
 
 
 def merge_some(job: Correction, size: int) -> bool:
-    """Some of each kind, so that the score need not wait for the lessons, nor they for it."""
+    """Move some samples, lessons and log entries in each step, so that neither the score nor the lessons must wait."""
     target, source = sorted(job.domains.all(), key=lambda domain: domain.merging_into_id is not None)
     job.progress += _move_samples(source, target, size)
     _move_lessons(source, target, size)
@@ -66,7 +66,7 @@ def merge_some(job: Correction, size: int) -> bool:
 
 
 def _move_samples(source: Domain, target: Domain, size: int) -> int:
-    """The newest first, since they make the score. Returns how many of them count."""
+    """Move the newest samples first, because they decide the score. Return how many of them are not voided."""
     rows = rows_of(newest_first(source.samples.all())[:size])
     by_id(rows).update(domain=target, score_after=None)
     if counted := [each for each in rows if not each.voided]:
@@ -76,18 +76,18 @@ def _move_samples(source: Domain, target: Domain, size: int) -> int:
 
 
 def _move_lessons(source: Domain, target: Domain, size: int) -> None:
-    """Two lessons that share a wording become one, with what was decided about either."""
+    """Move some lessons. Two lessons that share a wording become one, which keeps what was decided about either."""
     ids = list(source.lessons.values_list("id", flat=True)[:size])
     Lesson.objects.filter(pk__in=ids).update(domain=target)
     moving = dict(Wording.objects.filter(lesson__in=ids).values_list("key", "id"))
     shared = list(target.wordings.filter(key__in=moving).values_list("key", "id"))
     for key, staying in shared:
-        # Read one by one, since absorbing a lesson moves its other wordings too.
+        # Read each pair afresh, because absorbing a lesson moves its other wordings too.
         into, other = (Lesson.objects.get(wordings=pk) for pk in (staying, moving[key]))
         if into == other:
             continue
         if wording_key(into.success, into.text) == key != wording_key(other.success, other.text):
-            into, other = other, into  # The one that a person has reworded.
+            into, other = other, into  # Keep the lesson that a person has reworded.
         into.held &= other.held
         into.approved |= other.approved
         absorb(into, [other], chosen=False)

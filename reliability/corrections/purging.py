@@ -1,8 +1,8 @@
-"""Deleting rows and all that hangs from them, a few at a time.
+"""Deleting rows and everything that refers to them, a few rows at a time.
 
-It goes by the models' relations, so a new table needs no change here. A row that must refer to a deleted one goes with
-it, and one that may is cut loose. But whatever refers to an agent goes: with no agent, a key or a channel would be the
-whole team's.
+The code follows the models' relations, so a new table needs no change here. A row with a required foreign key to a
+deleted row is deleted too, and a nullable foreign key is set to null. The exception is a row that refers to an agent,
+which is always deleted: a key or a channel with no agent would belong to the whole team.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from inventory.models import Agent
 
 
 def purge(rows: QuerySet[Any], room: int) -> int:
-    """Change at most `room` rows. Returns the room that is left: if there is any, all the rows are gone."""
+    """Delete or update at most `room` rows, and return the room that is left. If any is left, all `rows` are gone."""
     if not (ids := _first_ids(rows, room)):
         return room
     for link in _links_to(rows.model):

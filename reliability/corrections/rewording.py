@@ -13,9 +13,11 @@ from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.shared.text import counted
 from selfmodel_common.sql.storing import update_instances
 
+_DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved")
+
 
 def start_rewording(*, lesson: Lesson, text: str, signature: Signature) -> Correction:
-    """It takes long only if a lesson that is out of use has the new wording, and many samples."""
+    """Reword the lesson. This takes long only if a lesson that is out of use has the new wording and many samples."""
 
     def prepare() -> Correction:
         with changing(lesson.domain, lesson):
@@ -43,6 +45,7 @@ def start_merging_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: st
 
 
 def _gather_samples(into: Lesson) -> Correction:
+    """Create the correction that moves the samples of the absorbed lessons to `into`."""
     return hold(
         Domain.objects.filter(pk=into.domain_id),
         Correction.Kind.MERGE_LESSONS,
@@ -54,7 +57,7 @@ def _gather_samples(into: Lesson) -> Correction:
 
 
 def set_grouped(*, domain: Domain, lessons: Sequence[Lesson], grouped: bool, signature: Signature) -> int:
-    """Split lessons from their groups, or put them back. Those split from one group form a new one."""
+    """Split lessons from their groups, or put them back. Lessons that are split from one group form a new group."""
     with changing(domain):
         chosen = domain.lessons.filter(pk__in=[lesson.pk for lesson in lessons])
         moved = [each for each in chosen if each.is_split or not grouped]
@@ -73,17 +76,18 @@ def _set_text(lesson: Lesson, text: str) -> None:
     if owner != lesson:
         if owner.is_in_use:
             raise Conflict("Another lesson already has this wording. Merge the two instead.", field="text")
-        absorb(lesson, [owner], chosen=True)  # It is retired, or its samples are voided, so nobody can tick it.
+        # The other lesson is retired or has only voided samples, so nobody could select it for a merge.
+        absorb(lesson, [owner], chosen=True)
     lesson.text = text
     lesson.shape = lesson.shape if lesson.is_split else shape_key(text)
     lesson.save(update_fields=["text", "shape"])
 
 
-_DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved")
-
-
 def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
-    """If a person has `chosen` these, a retired one does not take one that is in use out of the prompt."""
+    """Merge the `others` into one lesson. Their samples follow later, in steps.
+
+    If a person has `chosen` the lessons, absorbing a retired lesson does not retire a lesson that is in use.
+    """
     for other in others:
         _take_decisions(into, other, retired_too=not chosen or into.is_retired or not other.is_retired)
     into.save(update_fields=_DECISIONS)
@@ -91,7 +95,7 @@ def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
     Lesson.objects.filter(merging_into__in=others).update(merging_into=into)
     emptying = Lesson.objects.filter(pk__in=[other.pk for other in others])
     emptying.update(merging_into=into, pinned=False, kept=False, trial=None)
-    # The last sighting decides whether it is retired, so that one cannot wait.
+    # The last sighting decides whether the lesson is retired, so the latest sample is handed over at once.
     latest = max(others, key=lambda other: (other.count > 0, other.last_seen, other.last_arrival))
     if latest.count:
         _hand_over(latest.pk, into.pk, rows_of(Sample.objects.filter(pk=latest.last_arrival)))
@@ -107,7 +111,8 @@ def _take_decisions(into: Lesson, other: Lesson, *, retired_too: bool) -> None:
     if retired_too:
         into.retired_at = max(filter(None, [into.retired_at, other.retired_at]), default=None)
         into.dismissed |= other.dismissed
-    into.last_seen = max(filter(None, [into.last_seen, other.last_seen]), default=None)  # Only for the test below.
+    # Set `last_seen` only so that `is_retired` is right below. The value is not saved.
+    into.last_seen = max(filter(None, [into.last_seen, other.last_seen]), default=None)
     if into.is_retired:
         into.pinned = into.kept = False
 
@@ -119,7 +124,10 @@ def absorb_some(job: Correction, size: int) -> bool:
 
 
 def empty_some_lessons(domain: Domain, size: int) -> int:
-    """Delete each absorbed lesson once it has handed over its samples. Returns how many of those count."""
+    """Move up to `size` samples out of absorbed lessons, and delete each lesson that is then empty.
+
+    Return how many of the moved samples are not voided.
+    """
     room, moved, emptied = size, 0, []
     for lesson_id, into_id in domain.lessons.emptying().values_list("id", "merging_into")[:size]:
         rows = rows_of(newest_first(Sample.objects.filter(lesson=lesson_id))[:room])

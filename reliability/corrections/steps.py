@@ -1,4 +1,4 @@
-"""A void, merge or deletion is done in steps, each so short that no other write waits long."""
+"""Doing a void, merge or deletion in steps, each so short that no other write waits long."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,17 +12,20 @@ from reliability.domains.changes import quoted, refuse_busy
 from reliability.models import Correction, Domain, DomainQuerySet
 from selfmodel_common.errors import Conflict
 
-# A step deals with about as many items as it is told to, and returns whether those were the last.
+# A step takes the job and a rough number of items to deal with, and returns whether the job is finished.
 Step = Callable[[Correction, int], bool]
 
 
 def begin(agent_id: int, prepare: Callable[[], Correction], step: Step) -> Correction:
-    """Commit `prepare` with the first step, so that a small correction is one transaction. Both may be run again."""
+    """Commit `prepare` together with the first step, so that a small correction is one transaction.
+
+    A transaction that takes too long is rolled back, so `prepare` and `step` must both be safe to run again.
+    """
     return Pacer(agent_id).turn(lambda size: take_step(Lease(prepare()), step, size))
 
 
 def hold(domains: DomainQuerySet, kind: Correction.Kind, title: str, **fields: Any) -> Correction:
-    """Store a correction, leased to this process, that has the domains to itself. Call it inside `writing`."""
+    """Create a correction that is leased to this process, and reserve the domains for it. Call it inside `writing`."""
     refuse_busy(domains)
     if kind in (Correction.Kind.MERGE, Correction.Kind.DELETE_DOMAINS):
         _refuse_half_merged(domains)
@@ -49,5 +52,6 @@ def take_step(lease: Lease[Correction], step: Step, size: int) -> Correction:
 
 
 def let_go(domains: DomainQuerySet) -> None:
+    """Release the domains from their correction, and mark their assessments as out of date."""
     outdate_assessment(*domains.only("id"))
     domains.update(correction=None)

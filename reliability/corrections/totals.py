@@ -15,7 +15,7 @@ from selfmodel_common.sql.storing import update_instances
 
 
 class SampleRow(NamedTuple):
-    """As much of a sample as the totals need."""
+    """The fields of a sample that the totals need."""
 
     occurred_at: datetime
     id: int
@@ -33,12 +33,12 @@ def rows_of(samples: Samples) -> list[SampleRow]:
 
 
 def by_id(rows: Sequence[SampleRow]) -> Samples:
-    # By id alone: told the domain too, SQLite would walk all of its samples.
+    # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
     return Sample.objects.filter(pk__in=[each.id for each in rows])
 
 
 def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | None = None) -> int:
-    """Void or restore a few samples of this domain. Returns how many changed. Call it inside `writing`."""
+    """Void or restore a few of the domain's samples, and return how many changed. Call it inside `writing`."""
     changing = samples.filter(voided=not voided)
     if not (rows := rows_of(changing)):
         return 0
@@ -58,7 +58,10 @@ def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | 
 
 
 def move_totals(domain: Domain, rows: Sequence[SampleRow], sign: int) -> None:
-    """For samples that have just joined its history (1), with no score yet, or left it (-1)."""
+    """Update the domain for samples that have just joined its history (`sign` 1) or left it (`sign` -1).
+
+    Samples that joined must have no score yet.
+    """
     domain.sample_count += sign * len(rows)
     domain.success_count += sign * sum(each.success for each in rows)
     rescore(domain, [each.position for each in rows])

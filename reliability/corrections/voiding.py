@@ -9,8 +9,8 @@ from selfmodel_common.shared.text import counted
 
 
 def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: Signature) -> Correction:
-    """It takes the samples that match at this moment, and no others."""
-    # In this order the score moves from the old to the new once, and does not wander through the history.
+    """Start voiding or restoring the samples that match at this moment. Samples that match later are not included."""
+    # In this order the score changes once, from its old value to its new one, and does not wander between steps.
     in_order = (oldest_first if voided else newest_first)(samples.filter(domain=domain, voided=not voided))
     ids = list(dict.fromkeys(in_order.values_list("id", flat=True)))
     which, packed = f"sample {ids[0]}" if len(ids) == 1 else counted(len(ids), "sample"), pack_ids(ids)
@@ -42,7 +42,10 @@ def void_some(job: Correction, size: int) -> bool:
 
 
 def correct_the_log(job: Correction) -> None:
-    """The log entry was written at the start. Since then others may have got to some samples, or the job has failed."""
+    """Make the log entry, which was written at the start, say how many samples really changed.
+
+    Someone else may have changed some of the samples first, or the job may have failed.
+    """
     entry = LogEntry.objects.filter(pk=job.subject_id or 0)
     if not job.changed:
         entry.delete()

@@ -1,1 +1,1 @@
-"""Domains and their samples: finding, listing, exporting and logging changes."""
+"""Finding domains, logging changes to them, and listing, exporting and summarising their samples."""

@@ -1,4 +1,4 @@
-"""The transaction in which a person changes a domain, and the log entry that it leaves."""
+"""The transaction in which a person changes a domain, and the log entry that records the change."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.shared.text import clean, counted, shorten
 from selfmodel_common.transactions import consistent_read
 
-SELFMODEL = "Selfmodel"  # The log's name for what no person did.
+SELFMODEL = "Selfmodel"  # The author of log entries that no person made.
 
 
 class Signature(NamedTuple):
@@ -22,7 +22,7 @@ class Signature(NamedTuple):
 
 @contextmanager
 def changing(domain: Domain, *others: Domain | Lesson | Trial, even_if_busy: bool = False) -> Iterator[None]:
-    """Hold the agent's lock, with these objects read afresh under it."""
+    """Hold the agent's lock and reload the given objects. Raises Conflict if a correction has the domain."""
     with writing(domain.agent_id):
         try:
             for stored in (domain, *others):
@@ -36,7 +36,7 @@ def changing(domain: Domain, *others: Domain | Lesson | Trial, even_if_busy: boo
 
 @contextmanager
 def settled(domain: Domain) -> Iterator[None]:
-    """Read the domain as it is at one moment. Raises Conflict if a correction is then half done."""
+    """Read the domain as it is at one moment. Raises Conflict if a correction of the domain is half done."""
     with consistent_read():
         refuse_busy(Domain.objects.filter(pk=domain.pk))
         yield
@@ -54,7 +54,7 @@ def _busy(domain: Domain) -> Conflict:
 
 
 def log(domain: Domain, action: str, signature: Signature, **about: object) -> LogEntry:
-    """`about` may name the entry's `trial` or `merged_id`."""
+    """Add an entry to the domain's log. `about` may set the entry's `trial` or `merged_id`."""
     return domain.log.create(at=timezone.now(), by=signature.by, action=action, why=clean(signature.why), **about)
 
 

@@ -1,4 +1,4 @@
-"""Streaming samples as CSV or JSON Lines, oldest first, in a form that imports again."""
+"""Streaming samples as CSV or JSON Lines, oldest first, in a form that can be imported again."""
 
 import csv
 import io
@@ -17,10 +17,11 @@ from selfmodel_common.transactions import consistent_read
 _CHUNK = 1000
 _INCOMPLETE = "This export is incomplete: samples were deleted while it was being sent. Download it again."
 _MAX_LABEL_COLUMNS = 200
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 
 
 class IncompleteExport(Exception):
-    """It cuts the download off, so that no client takes it for a whole one."""
+    """Raised to cut a download off, so that no client mistakes a partial export for a whole one."""
 
 
 def as_json_lines(samples: Samples) -> Iterator[str]:
@@ -42,12 +43,12 @@ def as_csv(samples: Samples) -> Iterator[str]:
 
 
 def _ids_of(samples: Samples) -> Sequence[int]:
-    """The rows are settled at the start, so that a merge cannot move any of them out of the download."""
+    """Return the ids to export. They are fixed at the start, so that a merge cannot move rows out of the download."""
     return array("q", oldest_first(samples).values_list("id", flat=True).iterator())
 
 
 def _label_names(samples: Samples) -> dict[str, str] | None:
-    """By their folded form. None if they are too many to have a column each."""
+    """Return the label names, keyed by their folded form, or None if there are too many to have a column each."""
     names: dict[str, str] = {}
     for lines in samples.exclude(label_lines="").order_by().values_list("label_lines", flat=True).iterator():
         for name in decode_labels(lines):
@@ -87,12 +88,9 @@ def _cell(value: object) -> str:
 
 def _csv_text(rows: Iterable[list[str]]) -> str:
     text = io.StringIO()
-    # All quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a text.
+    # Quote every cell, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a text.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue()
-
-
-_FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 
 
 def disarm(cell: str) -> str:

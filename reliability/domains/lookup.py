@@ -1,4 +1,4 @@
-"""Finding domains by any of their names."""
+"""Finding domains by any of their names, and the limits on how many domains an agent may have."""
 
 from functools import partial
 
@@ -7,6 +7,11 @@ from selfmodel_common.errors import InvalidRequest, NotFound
 from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 from selfmodel_common.sql.statements import Statement
+
+# MAX_DOMAINS does not count archived domains. A sample that revives an archived domain is never refused, so the total
+# needs a limit too.
+MAX_DOMAINS = 2000
+MAX_WITH_ARCHIVED = 5000
 
 _by_key = CompiledQuery(
     lambda: Domain.objects.filter(names__agent=Param("agent_id"), names__key__in=Param("keys")).values_list(
@@ -32,10 +37,6 @@ def get_domain(agent_id: int, name: str) -> Domain:
     if domain := find_domain(agent_id, name):
         return domain
     raise NotFound(f"No domain is named “{name}”.", field="domain")
-
-
-MAX_DOMAINS = 2000  # Less the archived. A sample that revives one of those is never refused, so they need a limit too.
-MAX_WITH_ARCHIVED = 5000
 
 
 def room_for_domains(agent_id: int | None) -> int:

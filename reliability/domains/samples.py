@@ -19,6 +19,10 @@ from selfmodel_common.sql.compiled import Param
 
 Samples = QuerySet[Sample]
 
+_EPOCH = datetime(1800, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+OLDEST = "0-0"
+
 
 class _Pair(Func):
     """SQL's `(a, b)`. Comparing (time, id) pairs takes one index seek, however many samples share a time."""
@@ -40,7 +44,7 @@ def oldest_first(samples: Samples, after: Position | tuple[Param, Param] | None 
 
 
 def between(samples: Samples, start: Position | None, end: Position | None) -> Samples:
-    """Both ends are included."""
+    """Return the samples from `start` to `end`, with both ends included."""
     for lookup, position in ((GreaterThanOrEqual, start), (LessThanOrEqual, end)):
         if position:
             samples = samples.filter(lookup(_Pair("occurred_at", "id"), _Pair(*position)))
@@ -48,7 +52,7 @@ def between(samples: Samples, start: Position | None, end: Position | None) -> S
 
 
 def narrowed(samples: Samples, *, task: str = "", run: str = "", label: str = "") -> Samples:
-    """`label` is NAME=VALUE, or a name alone for any value."""
+    """Filter the samples by task, run and label. `label` is NAME=VALUE, or a name alone for any value."""
     if task:
         samples = samples.filter(matching(task, "task", whole=True))
     if run:
@@ -60,7 +64,7 @@ def narrowed(samples: Samples, *, task: str = "", run: str = "", label: str = ""
 
 
 def by_capability(samples: Samples, *, has: str = "", lacks: str = "", missing: str = "") -> Samples:
-    """Those whose host had or lacked a capability at the time, or the failures that say that it is missing."""
+    """Keep the samples whose host had or lacked a capability at the time, or the failures that report it missing."""
     for need, snapshots_for in ((has, snapshots_having), (lacks, snapshots_lacking)):
         if need:
             surveyed = set(samples.exclude(snapshot=None).values_list("snapshot", flat=True).distinct())
@@ -70,11 +74,6 @@ def by_capability(samples: Samples, *, has: str = "", lacks: str = "", missing: 
         same = [each for each in spellings if capability_key(each) == capability_key(missing)]
         samples = samples.filter(success=False, missing__in=same)
     return samples
-
-
-_EPOCH = datetime(1800, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
-OLDEST = "0-0"
 
 
 def cursor_at(position: Position) -> str:
@@ -95,7 +94,7 @@ class CursorPage:
 
 
 def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -> CursorPage:
-    """The samples just before one cursor or just after one; with neither, the newest."""
+    """Return the page of samples just before or just after a cursor. With no cursor, return the newest page."""
     if after:
         found = list(oldest_first(samples, position_at(after))[: size + 1])
         shown, has_older, has_newer = found[:size][::-1], after != OLDEST, len(found) > size
@@ -110,7 +109,7 @@ def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -
 
 
 def with_names(samples: Samples) -> Samples:
-    # Not a join, which tempts the planner away from the index that gives the order.
+    # Prefetch, because a join tempts the planner away from the index that gives the order.
     return samples.prefetch_related("agent", "domain", "host", "lesson", "run")
 
 

@@ -1,7 +1,7 @@
-"""Summing up samples in stretches of equal length, so that no failure or dip is lost when they are too many to draw.
+"""Summarising samples in stretches of equal length, so that a chart of a long history hides no failure or dip.
 
-Reading all of a long history is slow, so the background work stores its stretches. A change to the past drops those
-that it touches, and what is not stored is read from the samples. So an answer never waits for that work.
+Reading all of a long history is slow, so the background work stores its stretches. A change to the past deletes the
+stretches from that time on. Whatever is not stored is read from the samples, so a chart never waits for that work.
 """
 
 import math
@@ -23,8 +23,8 @@ from selfmodel_common.sql.storing import insert_instances
 
 LONG_HISTORY = 10_000
 _SIZE = StoredStretch.SIZE
-_STORED_AT_ONCE = 100  # Under the agent's lock, so few.
-_REST = 0.05  # Seconds between two such turns, in which other writes have the lock.
+_STORED_AT_ONCE = 100  # This is small because the stretches are stored under the agent's lock.
+_REST = 0.05  # Seconds of pause between two batches of stretches, so that other writes get the lock.
 _FEWEST_TO_STORE = 20
 
 
@@ -32,12 +32,12 @@ class Stretch(NamedTuple):
     first_id: int
     size: int
     failures: int
-    lowest: float  # Of its scores.
+    lowest: float  # The lowest score in the stretch.
     mean: float
 
 
 def stretches_of(samples: Samples, size: int, *, most: int | None = None) -> Iterator[Stretch]:
-    """Oldest first. The last may be shorter."""
+    """Yield stretches of `size` counted samples, oldest first. The last stretch may be shorter."""
     counted = oldest_first(samples.filter(voided=False))[: most and most * size]
     rows = counted.values_list("id", "success", "score_after").iterator()
     while some := list(islice(rows, size)):
@@ -46,7 +46,7 @@ def stretches_of(samples: Samples, size: int, *, most: int | None = None) -> Ite
 
 
 def stretches_of_domain(domain: Domain, least_size: int) -> Iterator[Stretch]:
-    """The same for all of a domain's samples, with the size rounded up to a whole number of stored stretches.
+    """Return stretches of the domain's whole history, with the size rounded up to a multiple of the stored size.
 
     Call it inside `consistent_read`.
     """
@@ -98,5 +98,5 @@ def store_next_stretches(domain: Domain) -> int:
 
 
 def forget_stretches(domain: Domain, since: datetime) -> None:
-    """For when the history has changed from that time on. Call it inside `writing`."""
+    """Delete the stored stretches that a change to the history at `since` makes wrong. Call it inside `writing`."""
     domain.stretches.filter(next_at__gte=since).delete()

@@ -1,4 +1,4 @@
-"""The names that a file's columns go by."""
+"""Recognising our fields by the names of a file's columns."""
 
 import re
 from functools import lru_cache
@@ -35,7 +35,7 @@ _BY_BARE_NAME = {bare(field): field for field in FIELDS}
 
 @lru_cache(maxsize=256)
 def field_named(column: str) -> str:
-    """The field that has this very name, in any case and punctuation, or else nothing."""
+    """Return the field with the same name as the column, ignoring case and punctuation, or "" if there is none."""
     name = one_line(column)
     if name.casefold().startswith(LABEL) and (label := name[len(LABEL) :].strip()):
         return LABEL + label
@@ -43,5 +43,8 @@ def field_named(column: str) -> str:
 
 
 def is_later_field(field: str) -> bool:
-    """Release 1 ignored such a column. So what does not fit it is left out, and a file that imported still does."""
+    """Return whether the field was added after release 1, which ignored a column of that name.
+
+    An invalid value in such a column is left out and not refused, so that a file that release 1 accepted still imports.
+    """
     return field in {"task", "run", "url", "labels", "held"} or field.startswith(LABEL)

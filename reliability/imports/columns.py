@@ -23,20 +23,23 @@ _TIME_OF_DAY = "timeOfDay"
 class _Feed(NamedTuple):
     field: str
     column: str
-    path: str  # Within the column's value.
+    path: str  # A dotted path within the column's value.
 
 
 class Columns:
-    """Made from a file's first records. `used` and `ignored` grow as more are read, since JSON has no header."""
+    """Maps columns to fields, going by a file's first records.
+
+    `used` and `ignored` grow as more records are read, because JSON has no header.
+    """
 
     def __init__(self, source: Source, head: Iterable[Record], options: ImportOptions) -> None:
-        self._by_name = not source.is_from_tool  # An eval tool's names mean other things than ours.
+        self._by_name = not source.is_from_tool  # An eval tool may use our field names with other meanings.
         examples = dict.fromkeys(source.results, "")
         for record in head:
             for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
                 if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
                     examples[path] = "" if value is None else str(value)[:100].strip()
-        # Without a header, the names are a row's cells.
+        # Mask the names, because in a file without a header they are really the cells of a row.
         self.offered = list(dict.fromkeys(filter(None, (masked(one_line(name), 2000) for name in examples))))
         guesses = Guesses({}, [], "", "") if source.is_from_tool else guess(examples, options)
         self.guessed, self.unread_date = guesses.columns, guesses.unread_date
@@ -53,7 +56,7 @@ class Columns:
 
     @property
     def unfound(self) -> list[str]:
-        """The fields whose source no record has had so far."""
+        """Return the fields whose chosen column has been in no record so far."""
         return [field for field, source in self._chosen.items() if source and field not in self.used]
 
     def has_own_name(self, field: str) -> bool:
@@ -96,7 +99,7 @@ def _feed(field: str, source: str, columns: Sequence[str]) -> _Feed | None:
 
 
 def _splits(path: str) -> list[tuple[str, str]]:
-    """Each way to take a first name off a dotted path, the longest first: a name may have dots of its own."""
+    """Return each way to split a dotted path into a name and the rest, longest name first. A name may contain dots."""
     return [(path, ""), *((path[: dot.start()], path[dot.end() :]) for dot in [*re.finditer(r"\.", path)][::-1])]
 
 

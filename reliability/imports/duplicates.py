@@ -1,4 +1,4 @@
-"""Which of a file's rows are new, going by their ids. Recording has the last word; this sees trouble before it."""
+"""Finding which of a file's rows are new, by their ids. Recording checks again, but this finds conflicts earlier."""
 
 import pickle
 import sqlite3
@@ -38,22 +38,22 @@ _stored = CompiledQuery(
 
 
 class _Earlier(NamedTuple):
-    """A stored sample, or a row further up."""
+    """A stored sample, or an earlier row of the file, that a row may duplicate."""
 
     known: KnownSample
     lesson: str
-    at: datetime | None  # None if it was made up.
+    at: datetime | None  # None if the outcome had no time of its own.
     run: str
     from_file: bool
     from_release_1: bool = False
-    withdrawn: bool = False  # Voided, with all else that its import gave its domain.
+    withdrawn: bool = False  # True if the sample is voided, as is every sample that its import gave the domain.
 
 
 class Duplicates:
     def __init__(
         self, agent_id: int | None, scratch: sqlite3.Connection, warnings: Warnings, *, tool_ids: bool
     ) -> None:
-        """`tool_ids` says that an id is never used twice, as a table's may be in each run."""
+        """`tool_ids` says that the ids are an eval tool's, which never repeat. A table's may recur in each run."""
         self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
@@ -79,13 +79,13 @@ class Duplicates:
         return list(filter(None, ids))
 
     def _id_in_run(self, outcome: ImportedOutcome) -> str:
-        """For when another run has taken the plain id."""
+        """Return the id to use if another run has taken the plain id, or "" if there is no such fallback."""
         return fitted(f"{outcome.id}@{key_of(outcome.run)[:8]}", 255) if outcome.run and not self._tool_ids else ""
 
     def _find(self, row: Row, this: _Earlier, stored: Mapping[str, _Earlier]) -> tuple[str, _Earlier | None]:
         outcome = row.outcome
         for taken in self._possible_ids(row):
-            earlier = stored.get(taken) or self._further_up(row, taken)
+            earlier = stored.get(taken) or self._earlier_in_file(row, taken)
             if not earlier or (taken == row.former_id and not earlier.from_release_1):
                 continue
             if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome)):
@@ -112,7 +112,7 @@ class Duplicates:
         elif has_moved:
             self._warnings.add_row(row.place, _OTHER_TIME)
 
-    def _further_up(self, row: Row, taken: str) -> _Earlier | None:
+    def _earlier_in_file(self, row: Row, taken: str) -> _Earlier | None:
         found = row.has_own_id and self._scratch.execute("SELECT facts FROM earlier WHERE id = ?", [taken])
         return next((pickle.loads(facts) for (facts,) in found or ()), None)
 
@@ -136,18 +136,21 @@ class Duplicates:
 
 
 def _is_same_lesson(this: _Earlier, earlier: _Earlier) -> bool:
-    """An earlier release may have stored it unmasked."""
+    """Compare the lessons both as stored and masked, because an earlier release may have stored the text unmasked."""
     return fold(this.lesson) == fold(earlier.lesson) or fold(this.lesson) == fold(masked(earlier.lesson, 2000))
 
 
 def _is_withdrawn(domain_id: int, origin: int | datetime) -> bool:
-    """Release 1 kept no record of its imports, but their samples arrived together."""
+    """Return whether every sample that an import gave the domain is voided.
+
+    `origin` is the import's id. Release 1 kept no record of imports, so there it is the time when the samples arrived.
+    """
     same_import = Q(received_at=origin) if isinstance(origin, datetime) else Q(imported_in=origin)
     return not Sample.objects.filter(same_import, domain=domain_id, voided=False).exists()
 
 
 def _id_at_time(outcome: ImportedOutcome) -> str:
-    """For when the plain id belongs to an import that had the wrong times, and has been voided."""
+    """Return the id to use if the plain id belongs to an import that had the wrong times and has been voided."""
     at = None if outcome.undated else outcome.occurred_at
     return fitted(f"{outcome.id}@{at.timestamp():.0f}", 255) if at else ""
 

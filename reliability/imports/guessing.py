@@ -1,4 +1,4 @@
-"""Matching columns that go by other names than ours."""
+"""Guessing the field of a column whose name is not one of ours."""
 
 import re
 from collections.abc import Mapping
@@ -14,16 +14,16 @@ _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])?")
 
 
 class Guesses(NamedTuple):
-    columns: dict[str, str]  # By field.
+    columns: dict[str, str]  # The guessed column for each field.
     results: list[str]  # Every column that may hold the result. With several, none is chosen.
-    time_of_day: str  # The column that completes a date.
-    unread_date: str  # One that is named like a date, and does not start with one.
+    time_of_day: str  # The column whose time of day completes the date.
+    unread_date: str  # A column that is named like a date, but whose first value is not a date.
 
 
 def guess(examples: Mapping[str, str], options: ImportOptions) -> Guesses:
-    """`examples` has the first value of each column."""
+    """Guess the fields' columns from `examples`, which has the first value of each column."""
     settled = set(map(field_named, examples))
-    # Whoever uses our names for these two knows the rest, and a column "error" must not slip into their prompts.
+    # An author who uses our names for these two knows the rest, so a column "error" must not slip into their prompts.
     fields = _ALWAYS_GUESSED if {"domain", "success"} <= settled else USUAL_NAMES
     settled |= options.columns.keys()
     taken = set(map(bare, options.columns.values()))
@@ -37,7 +37,7 @@ def guess(examples: Mapping[str, str], options: ImportOptions) -> Guesses:
     named["occurredAt"] = [(column, value) for column, value in dates if _is_date(column, value)]
     results = [column for column, _ in named.get("success", [])]
     columns = {field: found[0][0] for field, found in sorted(named.items()) if found}
-    if len(results) > 1:  # "status" may only say that the job ran, and "reward" how it went.
+    if len(results) > 1:  # Choose none: "status" may only say that the job ran, and "reward" how it went.
         del columns["success"]
     date = options.columns.get("occurredAt") or columns.get("occurredAt", "")
     time, example = free.get("time", ("", ""))
@@ -48,7 +48,7 @@ def guess(examples: Mapping[str, str], options: ImportOptions) -> Guesses:
 
 def _is_date(column: str, text: str) -> bool:
     if bare(column) == "time" and re.fullmatch(r"\d{1,9}([.,]\d+)?", text):
-        return False  # A duration, which might pass for a spreadsheet's day number.
+        return False  # This is a duration, which might pass for a spreadsheet's day number.
     try:
         read_date(text, day_first=bool(find_day_first([text])))
     except ValueError:
@@ -57,5 +57,5 @@ def _is_date(column: str, text: str) -> bool:
 
 
 def with_time_of_day(date: object, time: object) -> object:
-    day = str(date).removesuffix("T00:00:00")  # As a workbook gives a date.
+    day = str(date).removesuffix("T00:00:00")  # A workbook gives a date as midnight of that day.
     return f"{day} {time}" if date and time and ":" not in day else date

@@ -27,7 +27,7 @@ _POLL_INTERVAL = 0.2
 
 
 class Unfinished(Exception):
-    """The database failed while rows were being stored. The import carries on once it is back."""
+    """The database failed while rows were being stored. The import carries on once the database is back."""
 
 
 def preview_of(*, agent: str, file: IO[bytes], options: ImportOptions, progress: Progress = silently) -> Preview:
@@ -45,15 +45,15 @@ def import_outcomes(
     file_name: str = "",
     on_checked: Callable[[Preview], None] = lambda preview: None,
 ) -> str:
-    """Import in this process, and say what was stored. The agent is created only if the file has rows."""
+    """Import in this process, and return a summary. A new agent is created only if the file has rows."""
     job = _new_import(agent, file_name, reporter, options, confirmed=True)
-    lease = _when_next(job)
+    lease = _wait_for_turn(job)
     try:
         read(lease, file, progress)
-    except LeaseLost as lost:  # This process stood still, and was taken for dead.
+    except LeaseLost as lost:  # This process stalled for so long that its lease lapsed.
         raise InvalidRequest(INTERRUPTED) from lost
     except BaseException:
-        with suppress(DatabaseError, LeaseLost):  # Failing that, the server clears it away.
+        with suppress(DatabaseError, LeaseLost):  # If this fails too, the server cleans up the import.
             drop_pieces(lease)
             Import.objects.filter(pk=job.pk, state=State.READING).delete()
         raise
@@ -65,7 +65,7 @@ def import_outcomes(
     return preview.result(job.recorded)
 
 
-def _when_next(job: Import) -> Lease[Import]:
+def _wait_for_turn(job: Import) -> Lease[Import]:
     while True:
         job.agent = find_agent(job.agent_name)
         with writing(job.lock_id):
@@ -88,7 +88,7 @@ def _wait_for_the_end(lease: Lease[Import], progress: Progress) -> None:
 
 
 def _help_or_wait() -> None:
-    if not work_on_imports():  # There may be no server to finish one that was killed.
+    if not work_on_imports():  # Do the work here, since there may be no server to finish an import that was killed.
         time.sleep(_POLL_INTERVAL)
 
 
@@ -102,7 +102,7 @@ def start_import(
     confirmed: bool = False,
     dry_run: bool = False,
 ) -> Import:
-    """Hand a file to the background. Unless it is confirmed, it goes as far as its preview."""
+    """Hand a file to the background work. An import that is not `confirmed` stops at its preview."""
     job = _new_import(agent, file_name, reporter, options, confirmed=False, dry_run=dry_run)
     with writing(job.lock_id):
         lease = Lease.on_new(job)
@@ -127,7 +127,7 @@ def _new_import(agent: str, file_name: str, reporter: str, options: ImportOption
 
 
 def read_again(*, job: Import, options: ImportOptions, confirmed: bool, reporter: str) -> None:
-    """Go on from a preview: to another, or to storing. A second click changes nothing."""
+    """Read a previewed file again, to store it or to make a new preview. A second click changes nothing."""
     with writing(job.lock_id):
         Import.objects.filter(pk=job.pk, state=State.PREVIEW, dry_run=False, options=job.options).update(
             state=State.READING,
@@ -147,7 +147,7 @@ def discard_preview(*, job: Import) -> None:
 
 
 def undo_import(*, job: Import, by: str) -> None:
-    """Delete the samples that it has stored, in the background. One that is still under way stops."""
+    """Have the background work delete the import's samples. An import that is still under way stops."""
     with writing(job.lock_id):
         Import.objects.filter(pk=job.pk, confirmed=True, state__in=Import.UNDOABLE).update(
             state=State.UNDOING, undone_by=by, worker="", leased_until=None, total=F("recorded"), progress=0, problem=""

@@ -1,6 +1,6 @@
-"""Taking an import from state to state: reading, then storing, and undoing if that fails or a person asks.
+"""Taking an import from state to state: reading, then storing, and undoing after a failure or on request.
 
-Each step commits together with its progress. So after a kill the import carries on, and ends whole or not at all.
+Each step commits together with its progress. So after a kill the import carries on, and stores all its rows or none.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,12 +29,12 @@ from selfmodel_common.shared.text import counted
 State = Import.State
 
 PREVIEW_LIFETIME = timedelta(days=1)
-_MAX_READINGS = 3  # A file that kills its reader must not do so for ever.
+_MAX_READINGS = 3  # A file that kills the process reading it must not be retried for ever.
 INTERRUPTED = "The import was interrupted before its file had been read. Import the file again."
 
 
 def work_on_imports() -> bool:
-    """Take one import as far as it can go. Returns whether there was one."""
+    """Take one import as far as it can go. Return whether there was an import to work on."""
     for job in Import.objects.filter(~leased(), state__in=Import.BUSY).order_by("id"):
         unchanged = Import.objects.filter(state=job.state, confirmed=job.confirmed)
         if lease := Lease.claim(job, unchanged, partial(is_next, job)):
@@ -44,7 +44,11 @@ def work_on_imports() -> bool:
 
 
 def is_next(job: Import) -> bool:
-    """An agent's imports take turns, so that each is checked against all before it. On SQLite, all imports do."""
+    """Return whether the import may run now.
+
+    An agent's imports take turns, so that each is checked against all the earlier ones. On SQLite, all imports take
+    turns.
+    """
     if not job.confirmed:
         return True
     others = Import.objects.filter(state__in=Import.BUSY, confirmed=True).exclude(pk=job.pk or 0)
@@ -61,6 +65,7 @@ def drop_old_previews() -> None:
 
 
 def advance(lease: Lease[Import], progress: Progress = silently) -> None:
+    """Run the import until it has ended or waits at its preview."""
     job, our_fault = lease.job, InvalidRequest(f"Selfmodel failed on this file. {SEE_THE_LOG}")
     attempt(f"Import {job.pk}", partial(_read_and_store, lease, progress), give_up=partial(_fail, lease, our_fault))
     if job.state == State.UNDOING:
@@ -149,7 +154,7 @@ def _store_some(lease: Lease[Import], rows: Sequence[CheckedRow], size: int) -> 
     places, outcomes = zip(*rows[:size], strict=True)
     try:
         entries = record_outcomes(agent_id=job.lock_id, outcomes=outcomes, reporter=job.reporter, import_id=job.pk)
-    except Refusal as refusal:  # Another writer has come between the check and now.
+    except Refusal as refusal:  # Another write has changed the agent's data since the rows were checked.
         place = f"{places[refusal.position or 0]}, column {refusal.field}"
         raise InvalidRequest(f"{place}: {refusal.message}") from refusal
     recorded = sum(not entry.duplicate for entry in entries)
@@ -158,7 +163,7 @@ def _store_some(lease: Lease[Import], rows: Sequence[CheckedRow], size: int) -> 
 
 
 def _refresh_statistics() -> None:
-    """PostgreSQL plans by statistics, and its own refresh comes too late for tables that grow this fast."""
+    """Refresh PostgreSQL's planner statistics. Its own refresh comes too late for tables that grow this fast."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE (SKIP_LOCKED) reliability_sample, reliability_lesson, reliability_wording")
@@ -168,7 +173,8 @@ def _undo(lease: Lease[Import]) -> None:
     job, pacer = lease.job, Pacer(lease.job.lock_id)
 
     def step(size: int) -> int:
-        ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])  # The newest cost the least.
+        # The newest samples go first, because they need the least rescoring.
+        ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])
         erase_samples(ids)
         lease.write(progress=job.progress + len(ids))
         return len(ids)
@@ -180,7 +186,7 @@ def _undo(lease: Lease[Import]) -> None:
 
 
 def _fail_to_undo(lease: Lease[Import]) -> None:
-    """The import ends as done, with the samples that are left, so that a person can undo it again."""
+    """End the import as done, with the samples that are left, so that a person can undo it again."""
     left = lease.job.samples.count()
     problem = f"Selfmodel failed while taking this import back, and left {counted(left, 'sample')}. {SEE_THE_LOG}"
     lease.release(state=State.DONE, recorded=left, problem=problem, problem_field="", has_file=False)

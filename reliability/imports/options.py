@@ -1,4 +1,4 @@
-"""What a person or a script may say about a file. The page, the command and the API all take these."""
+"""The options that say how to read a file. The page, the command and the API all share them."""
 
 import codecs
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import one_line
 
 _NO_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
-# What settles each question that a file can raise, on a command line.
+# The command-line advice for each question that a file can raise.
 _ADVICE = {
     "date_order": " Add --day-first or --month-first.",
     "pass_mark": " Add --pass-mark NUMBER.",
@@ -87,7 +87,7 @@ class ImportOptions(QueryParameters):
 
     @property
     def columns(self) -> dict[str, str]:
-        """The source of each field. An empty one leaves the field unfilled."""
+        """Return the chosen column of each field. An empty name leaves the field unfilled."""
         return {field_named(name): source for name, source in _split(self.column).items()}
 
     @property

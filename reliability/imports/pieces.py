@@ -15,7 +15,7 @@ from reliability.imports.spool import Row
 from reliability.models import Import, ImportPiece
 from reliability.schemas import ImportedOutcome
 
-CheckedRow = tuple[str, ImportedOutcome]  # With its place in the file.
+CheckedRow = tuple[str, ImportedOutcome]  # An outcome, with its place in the file.
 
 _FILE_PIECE = 1024 * 1024
 _DROPPED_AT_ONCE = 20
@@ -55,7 +55,7 @@ def kept_file(job: Import) -> Iterator[IO[bytes]]:
 
 
 def kept_rows(job: Import, first: int) -> Iterator[list[CheckedRow]]:
-    """From the row of that number on."""
+    """Yield the checked rows in batches, starting at row number `first`."""
     pieces = job.pieces.filter(is_rows=True)
     begun = pieces.filter(start__lte=first).order_by("-start").values_list("start", flat=True).first() or 0
     for start, data in _unpacked(pieces.filter(start__gte=begun)):

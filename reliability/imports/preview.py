@@ -17,7 +17,7 @@ class Warnings:
             self._about_file.append(sentence)
 
     def add_row(self, place: str, fault: str) -> None:
-        """Rows with the same fault share one warning, which names the first."""
+        """Note a fault in a row. Rows with the same fault share one warning, which names the first row."""
         first, count = self._about_rows.get(fault, (place, 0))
         self._about_rows[fault] = first, count + 1
 
@@ -52,15 +52,15 @@ class PreviewRow(Reply):
 
 
 class Preview(Reply):
-    """It is filled in as the file is read, so that one that stops half way still shows what was assumed."""
+    """What a file would store. It is filled in during reading, so a failed import still shows what was assumed."""
 
     format: str = ""
     encoding: str = ""
-    time_zone: str = ""  # Empty if no time needed one.
+    time_zone: str = ""  # Empty if no time in the file needed a zone.
     run: str = ""
     is_from_tool: bool = False
     columns: dict[str, str] = {}
-    guessed: list[str] = []  # The fields whose column has another name than ours.
+    guessed: list[str] = []  # The fields whose column was guessed from another name.
     offered: list[str] = []
     ignored: list[str] = []
     first_rows: list[PreviewRow] = []
@@ -84,7 +84,7 @@ class Preview(Reply):
         )
 
     def notices(self) -> list[str]:
-        """What a command says beside its result."""
+        """Return the lines that a command prints beside its result."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"Took {field} from “{self.columns[field]}”." for field in self.guessed]
         if self.run and self.new:

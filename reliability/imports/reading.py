@@ -27,7 +27,7 @@ from selfmodel_common.shared.text import one_line, shorten
 # Wraps the rows of one stage, given its name and, when known, their number.
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
-_HEAD = 200  # Records by which the columns are matched.
+_HEAD = 200  # How many records are read to match the columns.
 _ROWS_SHOWN = 5
 _AHEAD = "its time is in the future, so it counts as of now. Check the time zone."
 _GUESSED_ENCODING = "The file is not UTF-8, and was read as Windows-1252. If its letters look wrong, name its encoding."
@@ -38,7 +38,7 @@ def silently(rows: Iterable[Any], stage: str, total: int | None) -> Iterable[Any
 
 
 class _PulsingFile(io.RawIOBase):
-    """A reader may go through much of a file before it gives a record, as a workbook's does."""
+    """Calls `pulse` on each read, since a reader, such as a workbook's, may read a long way before its first record."""
 
     def __init__(self, file: IO[bytes], pulse: Callable[[], None]) -> None:
         self._file, self._pulse = file, pulse
@@ -59,7 +59,7 @@ class _PulsingFile(io.RawIOBase):
 
 
 class Reading:
-    """`pulse` is called every so often, however long a stage takes."""
+    """One pass of checking a file. `pulse` is called every so often, however long a stage takes."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Reading:
         return self.preview
 
     def batches(self) -> Iterator[list[Row]]:
-        """Every row, ready to be recorded in this order. The preview is whole once the last has been taken."""
+        """Yield all the rows in batches, in recording order. The preview is complete after the last batch."""
         preview, source = self.preview, source_of(self.file, self.options)
         preview.format, preview.encoding, preview.run = source.format, source.encoding, self.options.run or source.run
         preview.is_from_tool = source.is_from_tool

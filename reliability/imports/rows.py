@@ -29,7 +29,7 @@ _NOT_CONTENT = {"voided", "held", "undated"}
 
 
 class Content(NamedTuple):
-    """What stands in for a missing id. The digest is the same in whatever zone the file is read."""
+    """Identifies a row that has no id. The digest is the same in whatever time zone the file is read."""
 
     digest: str
     at: datetime | None
@@ -39,7 +39,7 @@ class ReadRow(NamedTuple):
     place: str
     outcome: ImportedOutcome
     content: Content | None  # None if the row has an id.
-    # As release 1 read it, which knew fewer columns. By this a file that it imported is still recognised.
+    # The content as release 1 read it, with fewer columns, so that a file that release 1 imported is still recognised.
     former_content: Content | None
 
 
@@ -74,7 +74,8 @@ class RowReader:
         local = local if outcome.occurred_at else None
         if outcome.id:
             return ReadRow(record.place, outcome, None, None)
-        # Unmasked, so that a row keeps its id whatever a release masks, and two that differ in a secret stay two.
+        # Digest the unmasked row, so that its id survives changes to masking, and rows that differ only in a secret
+        # get different ids.
         as_written = ImportedOutcome.model_validate(values, context=AS_SENT)
         if local:
             as_written.occurred_at = local.replace(tzinfo=UTC)
@@ -105,17 +106,17 @@ class RowReader:
                 raise InvalidRequest(message, field=option) from error
         if labels or self._given_labels:
             values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
-        if self.source.is_from_tool and "success" not in values:  # It crashed, or was not scored.
+        if self.source.is_from_tool and "success" not in values:  # The task crashed, or was not scored.
             values |= {"success": False, "voided": True}
         return values | {field: value for field, value in self._given.items() if value}
 
     def _may_be_undated(self, field: str) -> bool:
-        """Nobody asked for a guessed column, so a value in it that is no date does not stop the file."""
+        """Return whether the field is a guessed date. Nobody chose its column, so a bad value is only a warning."""
         return field == "occurredAt" and field in self.columns.guessed and field not in self.options.columns
 
     @staticmethod
     def _merged(found: object, named: dict[str, object]) -> dict[str, object]:
-        """Labels that were asked for by name go before those that a record brings in one piece."""
+        """Merge the labels. Those `named` one by one take priority over those `found` in the record's `labels`."""
         labels: dict[str, tuple[str, object]] = {}
         for name, value in [*reversed(named.items()), *(found.items() if isinstance(found, dict) else ())]:
             if name in named or len(labels) < MAX_LABELS:
@@ -143,7 +144,7 @@ class RowReader:
         raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
 
     def _validated(self, place: str, values: dict[str, Any]) -> ImportedOutcome:
-        """Takes out of `values` what it leaves out."""
+        """Return the outcome. An invalid field that may be left out is removed from `values`, with a warning."""
         try:
             return ImportedOutcome.model_validate(values)
         except ValidationError as error:
@@ -151,7 +152,7 @@ class RowReader:
             field = str(problem["loc"][0])
             if not is_later_field(field) and not self._may_be_undated(field):
                 raise InvalidRequest(f"{place}, column {field}: {explain(problem)}.") from error
-        # Without the name that the explanation may end in, so that rows share the warning.
+        # Cut off the name that the explanation may end in, so that rows share one warning.
         self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")
         del values[field]
         return self._validated(place, values)

@@ -1,4 +1,4 @@
-"""What a file's new rows would do that its owner may not expect."""
+"""Warning of effects of a file's new rows that the person who imports it may not expect."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from selfmodel_common.shared.text import counted
 
 _DOMAINS_NAMED = 3
 _MAX_KINDS_OF_ROW = 20_000
-_FILE_PART = len("file-") + 32  # Of the id that an undated row is given.
+_FILE_PART = len("file-") + 32  # The length of the prefix that names the file in an undated row's id.
 _SAME_TIME = "it seems to repeat an earlier file, which gave this domain the same time and result. It will count again."
 
 
@@ -33,7 +33,8 @@ class Effects:
     def __init__(self, agent_id: int | None, warnings: Warnings) -> None:
         self._agent_id, self._warnings = agent_id, warnings
         self._room = room_for_domains(agent_id)
-        self._ids: dict[str, int] = {}  # By the key of a name. Domains that would be new count down from -1.
+        # Domain ids by the key of a name. Domains that would be new get ids that count down from -1.
+        self._ids: dict[str, int] = {}
         self._stored: dict[int, Domain] = {}
         self._moves: dict[int, _Move] = {}
         self._undated: Counter[int] = Counter()
@@ -80,7 +81,8 @@ class Effects:
         for row, domain_id in rows:
             outcome = row.outcome
             found = contents.get((domain_id, outcome.occurred_at, outcome.success, outcome.task))
-            # Where the very same content is stored, this row is one more of its kind than the earlier file had.
+            # If identical content is stored, this file just has more such rows than the earlier file, which is no
+            # repeat.
             if found and outcome.id[: len("row-") + 32] not in found:
                 self._warnings.add_row(row.place, _SAME_TIME)
 
@@ -99,7 +101,10 @@ class Effects:
             self._warnings.add(f"With no date, {rows} will count as of now, and move domains in use: {named}{more}.")
 
     def _earlier_files_within(self) -> Iterator[int]:
-        """The size of each earlier file whose undated rows, in the domains that this one touches, it has too."""
+        """Yield the size of each earlier file whose undated rows are all in this file too.
+
+        Only rows of the domains that this file touches are compared.
+        """
         if not self._undated:
             return
         samples = Sample.objects.filter(domain__in=list(self._moves), voided=False, external_id__startswith="file-")

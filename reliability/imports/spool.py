@@ -14,8 +14,8 @@ from selfmodel_common.names import key_of
 
 _UNDATED = float("inf")
 
-# A row with a time is known by its content, so overlapping files add it once. A row with no time could be another
-# day's equal result, so it is known only as a part of this very file.
+# A row with a time is identified by its content, so overlapping files add it once. A row with no time could be an equal
+# result from another day, so it is identified by this file and its number in the file.
 _MADE_UP_IDS = """
     INSERT INTO {table} SELECT number, CASE WHEN {at} < :undated
         THEN 'row-' || {content} || '-' || row_number() OVER (PARTITION BY {content} ORDER BY number)
@@ -36,11 +36,14 @@ class Row(NamedTuple):
     place: str
     outcome: ImportedOutcome
     has_own_id: bool
-    former_id: str  # What release 1 would have called it, if that differs.
+    former_id: str  # The id that release 1 would have given the row, if that differs.
 
 
 class Spool:
-    """With `one_run`, all rows belong to a run. Otherwise only those that name one and have no time do."""
+    """A temporary SQLite database that sorts a file's rows and makes up missing ids.
+
+    With `one_run`, every row is ordered as part of a run. Otherwise only rows that name a run and have no time are.
+    """
 
     def __init__(self, *, one_run: bool, pulse: Callable[[], None]) -> None:
         self.scratch = sqlite3.connect("")  # A private file that is gone once closed.
@@ -80,7 +83,7 @@ class Spool:
         return number
 
     def in_order(self, now: datetime) -> Iterator[Row]:
-        """Oldest first, then in file order. What has no time of its own gets one, and is marked as undated."""
+        """Yield the rows oldest first, then in file order. A row with no usable time gets one and is marked undated."""
         self._make_up_ids()
         self.scratch.execute(_PLACES_IN_RUNS)
         for place, pickled, new_id, former_id in self.scratch.execute(_IN_ORDER, {"undated": _UNDATED}):

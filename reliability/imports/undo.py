@@ -15,19 +15,19 @@ M = TypeVar("M", bound=Model)
 
 
 def erase_samples(ids: Collection[int]) -> None:
-    """Delete samples as if they had never come, with what only they had made. Call it inside `writing`."""
+    """Delete samples as if they had never arrived, with the rows that only they created. Call it inside `writing`."""
     samples = Sample.objects.filter(pk__in=ids)
     lesson_ids, run_ids, host_ids = (set(samples.values_list(field, flat=True)) for field in ("lesson", "run", "host"))
     in_domain = defaultdict(list)
     for sample_id, domain_id in samples.values_list("id", "domain"):
         in_domain[domain_id].append(sample_id)
     for domain in Domain.objects.filter(pk__in=in_domain):
-        # By id alone: told the domain too, SQLite would walk all of its samples.
+        # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
         recount(domain, Sample.objects.filter(pk__in=in_domain[domain.pk]), voided=True)
     vouched_for = set(samples.filter(held=False).values_list(Coalesce("lesson__merging_into", "lesson"), flat=True))
     samples.delete()
     own = Sample.objects.filter(held=False)
-    arriving = own.filter(lesson__merging_into=OuterRef("pk"))  # A merge has yet to hand them over.
+    arriving = own.filter(lesson__merging_into=OuterRef("pk"))  # A merge of lessons has yet to hand these samples over.
     still_vouched_for = Exists(own.filter(lesson=OuterRef("pk"))) | Exists(arriving)
     Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for, approved=False).update(held=True)
     reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False, absorbed=None)
@@ -35,12 +35,12 @@ def erase_samples(ids: Collection[int]) -> None:
     Wording.objects.filter(lesson__in=lessons).delete()
     Lesson.objects.filter(pk__in=lessons).delete()
     _unused(Run.objects.filter(pk__in=run_ids), "run").delete()
-    # One that is being deleted has no current snapshot, but may still have others.
+    # Skip a host that is being deleted: it has no current snapshot, but may still have older snapshots.
     unsurveyed = Host.objects.filter(pk__in=host_ids, snapshot=None, former_key=None)
     hosts = list(_unused(unsurveyed, "host").values_list("id", flat=True))
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
-    # A domain that people have worked on keeps its log, and one with an alert has yet to tell of its end.
+    # Keep a domain that people have worked on, for its log, and a domain with an alert, whose end must be announced.
     bare = Domain.objects.filter(pk__in=in_domain, log=None, lessons=None, alerts=None, correction=None)
     domains = list(_unused(bare, "domain"))
     DomainName.objects.filter(domain__in=domains).delete()

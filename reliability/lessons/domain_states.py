@@ -1,4 +1,4 @@
-"""Describing domains to their agent."""
+"""Building the state of a domain that the API sends to its agent: the score, the counts and the lessons."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,18 +12,21 @@ from selfmodel_common.sql.statements import Statement
 
 
 class StateReader:
-    """Reads a domain's lessons once, however many replies tell of them."""
+    """Builds domain states, and reads each domain's lessons only once however many replies need them."""
 
     def __init__(self) -> None:
         self._withheld = cache(withheld_groups)
         self._texts = cache(told_texts)
 
     def usual_statements(self, domain: Domain) -> list[Statement[Any]]:
-        """All that `of` runs, unless a trial hides a lesson from the session."""
+        """Return the statements that `of` will run, unless a trial hides a lesson from the session."""
         return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset())]
 
     def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
-        """`totals` are those after one sample, which may have shared its commit with later ones."""
+        """Return the domain's state as the session may see it.
+
+        Pass the `totals` after one sample if later samples may have shared its commit.
+        """
         withheld = self._withheld(domain.pk).result if session_id else []
         hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
         failures, strategies = self._both_kinds(domain, hidden)

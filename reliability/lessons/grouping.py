@@ -1,4 +1,4 @@
-"""Lessons of one shape, counted together: for the prompt block, a domain's page, the audit and alerts."""
+"""Counting lessons of one shape as a group, for the prompt block, a domain's page, the audit and alerts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -17,10 +17,13 @@ from reliability.lessons.shapes import line_for
 from reliability.models import Domain, Lesson, LessonQuerySet, Sample
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 
-# SQL has no "id of the row with the highest count", so one number holds both.
+# SQL has no "id of the row with the highest count", so the count and the id are packed into one number.
 _ID_RANGE, _COUNT_RANGE = 2**40, 2**22
-_CROWDED = 100  # A list of more lessons gets a query of its own, which returns only its leading groups.
+_CROWDED = 100  # A list with more lessons than this gets its own query, which returns only the leading groups.
 _LEADING = 9
+_SHOWN = 6
+_COMPARED = 5  # How many of a group's texts are compared to see which values vary.
+_LONG_AGO, _FAR_AHEAD = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,12 @@ class Group:
     shape: int
     count: int
     size: int
-    lead_id: int  # Its commonest lesson.
+    lead_id: int  # The id of the group's commonest lesson.
     line: str
 
 
 def groups_of(lessons: LessonQuerySet) -> QuerySet[Lesson, Any]:
-    """Rows for `with_lines`, the commonest group first, and of equals the newest."""
+    """Return a row per group for `with_lines`, commonest first. Ties go by the commonest lesson, then the newest."""
     return (
         lessons.values_list("domain", "success", "shape")
         .annotate(
@@ -52,13 +55,16 @@ _texts = CompiledQuery(lambda: Lesson.objects.filter(pk__in=Param("ids")).values
 
 
 def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
-    """A line is the commonest lesson. Unless that is most of its group, it loses the values that vary."""
+    """Turn the rows of `groups_of` into groups, each with a line of text.
+
+    The line is the group's commonest lesson. Unless that lesson has most of the samples, values that vary become “…”.
+    """
     ids = {pk for *_, lead, oldest, newest in rows for pk in (lead % _ID_RANGE, oldest, newest)}
     texts = {row[0]: row[1] for row in _texts(ids=ids)}
     groups = []
     for _, success, shape, total, size, lead, *ends in rows:
         lead_count, lead_id = divmod(lead, _ID_RANGE)
-        line = texts.get(lead_id, "")  # It may have been merged away this moment.
+        line = texts.get(lead_id, "")  # The lesson may just have been merged away.
         if size > 1 and 2 * lead_count <= total:
             line = line_for([line, *(texts.get(pk, line) for pk in ends)])
         groups.append(Group(bool(success), shape, total, size, lead_id, line))
@@ -84,7 +90,10 @@ _leading = CompiledQuery(lambda: groups_of(_candidates().filter(domain=Param("do
 def commonest_groups(
     domains: Iterable[Domain], *, hidden: Collection[int], apart: Collection[int]
 ) -> dict[Kind, list[Group]]:
-    """The nine leading groups of each kind that an agent may read, less the `hidden` groups and the lessons `apart`."""
+    """Return the nine commonest groups that an agent may read, for each domain's failures and its strategies.
+
+    The groups in `hidden` and the lessons in `apart` are left out.
+    """
     ids, left_out = {domain.pk for domain in domains}, {"hidden": never_empty(hidden), "apart": never_empty(apart)}
     crowding = _crowded(ids=ids)
     rows: list[Sequence[Any]] = []
@@ -103,9 +112,6 @@ def commonest_groups(
     return groups
 
 
-_SHOWN = 6
-
-
 def _of_a_kind() -> LessonQuerySet:
     return Lesson.objects.filter(domain=Param("domain_id"), success=Param("success"))
 
@@ -116,7 +122,10 @@ _by_id = CompiledQuery(lambda: Lesson.objects.filter(pk__in=Param("ids")).values
 
 
 def leading_lessons(domain: Domain) -> list[tuple[Group, Lesson]]:
-    """Those that stand apart, each as a group of one, and then the commonest groups, each with its commonest lesson."""
+    """Return the groups to show on a domain's page, each with its commonest lesson.
+
+    Lessons that are kept, pinned, on trial or regressions come first, as groups of one. The commonest groups follow.
+    """
     kinds = [{"domain_id": domain.pk, "success": success} for success in (False, True)]
     apart = [pk for kind in kinds for (pk,) in _apart(**kind)]
     groups = with_lines([row for kind in kinds for row in _groups(**kind)])
@@ -129,15 +138,10 @@ def leading_lessons(domain: Domain) -> list[tuple[Group, Lesson]]:
     return [(group, lessons[group.lead_id]) for group in alone + groups if group.lead_id in lessons]
 
 
-_LONG_AGO, _FAR_AHEAD = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-
-_COMPARED = 5  # Of a group's texts, to see which values vary.
-
-
 def top_failure(
     domain_id: int, start: datetime = _LONG_AGO, end: datetime = _FAR_AHEAD, *, among: int = HISTORY
 ) -> tuple[str, int] | None:
-    """The line of the commonest group of failures among the latest samples of a period, and its count."""
+    """Return the line and the count of the commonest group of failures among a period's latest samples."""
     groups: dict[int, Counter[int]] = defaultdict(Counter)
     counted = Sample.objects.filter(domain=domain_id, voided=False, occurred_at__gte=start, occurred_at__lt=end)
     for lesson_id, shape, success in newest_first(counted).values_list("lesson", "lesson__shape", "success")[:among]:

@@ -1,4 +1,4 @@
-"""Composing the block, within a size limit. The client does the same when it is offline."""
+"""Composing the prompt block within a size limit. The client does the same when it is offline."""
 
 import math
 from bisect import bisect_left
@@ -15,7 +15,7 @@ KEPT_HEADING = "### Lessons Worth Keeping"
 GAPS_HEADING = "### Known Capability Gaps"
 BRIEF_LIMIT = 10_000
 _SILENT_LIMIT = 4000
-_RANKS = 2 * MAX_LISTED  # Those of favoured lessons run from -50, and the others from 0.
+_RANKS = 2 * MAX_LISTED  # The ranks of favoured lessons start at -50, and the ranks of other lessons at 0.
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,17 @@ class Block(NamedTuple):
 
 
 def estimate_tokens(text: str) -> int:
-    """About four bytes a token, which also holds roughly for text that is not English."""
+    """Assume four bytes a token, which is also roughly right for text that is not English."""
     return math.ceil(len(text.encode()) / 4)
 
 
 def token_cost(domain: WeakDomain) -> int:
-    """About how many tokens the domain adds to the prompt while it is weak."""
+    """Estimate how many tokens the domain adds to the prompt while it is weak."""
     return estimate_tokens("\n".join([_domain_line(domain), *_lesson_lines(domain, MAX_LISTED, MAX_LISTED)]))
 
 
 def compose(parts: Parts, max_chars: int | None = None) -> Block:
-    """The whole block, or as much as fits. Gaps go first, then lessons. Only a brief block shortens its domains."""
+    """Return as much of the block as fits. Gaps are cut first, then lessons. Only a brief block cuts domain lines."""
     limit = BRIEF_LIMIT if parts.brief and max_chars is None else max_chars
     all_lessons = _list_count(parts) * _RANKS
     top = all_lessons + 1 + MAX_LISTED
@@ -76,7 +76,8 @@ def compose(parts: Parts, max_chars: int | None = None) -> Block:
     if len(text := _render(parts, 0)) > limit:
         text = _names_alone([*parts.domains, *parts.silent], limit) if parts.brief and text else text
         return Block(text, text != whole)
-    # Tried first: a list with one text left out gains a line that says so, and may be longer than the whole list.
+    # Try the level with every lesson first, because length does not always grow with the level: a list with one text
+    # left out gains a line that says so, and may be longer than the whole list.
     least = all_lessons if len(_render(parts, all_lessons)) <= limit else 0
     too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(_render(parts, level)) > limit)
     return Block(_render(parts, too_long - 1), True)
@@ -87,8 +88,11 @@ def _list_count(parts: Parts) -> int:
 
 
 def _render(parts: Parts, level: int) -> str:
-    """At level 0 only weak domains. Each level adds one lesson, then the stale line, then one gap."""
-    # Lessons go evenly: every list gives up its 50th before any gives up its 49th, the weakest domain last.
+    """Render the block at a level of detail.
+
+    Level 0 has only the weak domains. Further levels add the lessons one by one, then the stale line, then the gaps.
+    """
+    # Lessons are cut evenly: every list loses its 50th before any loses its 49th, and the weakest domain loses last.
     all_lessons = _list_count(parts) * _RANKS
     each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
     each -= MAX_LISTED
@@ -110,7 +114,10 @@ def _render(parts: Parts, level: int) -> str:
 
 
 def _names_alone(domains: Sequence[WeakDomain], limit: int) -> str:
-    """Sample counts go, then scores, and last of all the names past the first 50, which are counted."""
+    """List the domains without sample counts. If that is too long, drop the scores, then the names past the 50th.
+
+    The names that are dropped are counted at the end.
+    """
     if len(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])) <= limit:
         return text
     return _listing(f"{WEAK_HEADING}\n", [line_start(domain.name) for domain in domains], limit)

@@ -1,4 +1,4 @@
-"""Gathering what an agent's prompt block says, whole or brief."""
+"""Gathering the parts of an agent's prompt block, for the whole block or the brief one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +23,9 @@ from reliability.scoring.score import percent
 from selfmodel_common.shared.markdown import line_start
 from selfmodel_common.shared.text import shorten
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
+
+_MOST_GROUPS = {False: 8, True: 3}  # The limits for failure patterns (False) and for strategies (True).
+_GROUP_LENGTH, _GAP_LENGTH = 200, 300
 
 _NONE = RankedTexts()
 _weak = CompiledQuery(
@@ -62,7 +65,7 @@ def gather_parts(*, agent_id: int, host: str = "", session_id: str = "", brief: 
 
 
 def for_prompt(domains: Sequence[Domain]) -> list[WeakDomain]:
-    """As the whole block would tell them if they were weak."""
+    """Return the domains as the whole block would describe them if they were weak."""
     lists = _whole_lists(domains, SingledOut())
     return [_weak_domain(domain, lists) for domain in domains]
 
@@ -103,12 +106,8 @@ def _with_host(parts: Parts, agent_id: int, name: str, session_id: str) -> Parts
     )
 
 
-_MOST_GROUPS = {False: 8, True: 3}  # Of failures, and of strategies.
-_GROUP_LENGTH, _GAP_LENGTH = 200, 300
-
-
 def brief_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
-    """Lessons that were singled out stand first and whole, and the commonest groups of the rest follow."""
+    """Return the brief block's lists: the singled-out lessons in full, then the commonest groups of the rest."""
     kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
     whole = {kind: special.favoured(kind) for kind in kinds}
     apart = [lesson.id for lessons in whole.values() for lesson in lessons]

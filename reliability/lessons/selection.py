@@ -13,13 +13,14 @@ from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.statements import Statement
 
 MAX_LISTED = 50
-Kind = tuple[int, bool]  # A domain's id, and whether these are its strategies.
-GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # One shape in one domain.
+# Names a list of lessons: a domain's id, and True for strategies or False for failure patterns.
+Kind = tuple[int, bool]
+GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # Identifies one shape in one domain.
 
 
 @dataclass(frozen=True)
 class RankedTexts:
-    """Texts in the order shown, each with its rank (the lowest is the last to go), out of `total` that exist."""
+    """Texts in display order, each with a rank. The lowest rank is cut last. `total` includes texts not listed."""
 
     ranked: Sequence[tuple[int, str]] = ()
     total: int = 0
@@ -40,19 +41,22 @@ class Told(NamedTuple):
 
 
 def ranks(favoured: int) -> list[int]:
-    """For a list in the order of priority. Its favoured lessons rank under 0, so they outlast every list's others."""
+    """Return the ranks for a list in order of priority.
+
+    The first `favoured` lessons rank below 0, so they are cut only after the ordinary lessons of every list.
+    """
     return [*range(-MAX_LISTED, 0)[:favoured], *range(favoured, MAX_LISTED)]
 
 
 def ranked(by_priority: Sequence[Told], total: int, favoured: int = 0) -> RankedTexts:
-    """Shown from the oldest. Those that were written and never seen come first."""
+    """Rank the lessons, and order them oldest first. Written lessons that have no sample come first."""
     leading = zip(ranks(favoured), by_priority, strict=False)
     by_age = sorted(leading, key=lambda each: (each[1].first_seen is not None, each[1]))
     return RankedTexts([(rank, lesson.text) for rank, lesson in by_age], total)
 
 
 def told_except_hidden() -> LessonQuerySet:
-    """For a compiled query, whose `hidden` holds values of `GROUP` and comes from `never_empty`."""
+    """Return the told lessons for a compiled query. Its `hidden` parameter is `never_empty` of `GROUP` values."""
     return Lesson.objects.told().alias(group=GROUP).exclude(group__in=Param("hidden"))
 
 
@@ -82,7 +86,7 @@ _all_of = CompiledQuery(
 
 
 def told_texts(domain_id: int, success: bool, hidden: Collection[int]) -> Statement[list[str]]:
-    """One kind of one domain's lessons, at a cost that does not grow with their number."""
+    """Select a domain's failure patterns or its strategies, at a cost that does not grow with their number."""
     return _leading.statement(
         lambda rows: ranked(list(map(Told._make, rows)), 0).texts,
         domain_id=domain_id,
@@ -92,7 +96,7 @@ def told_texts(domain_id: int, success: bool, hidden: Collection[int]) -> Statem
 
 
 def told_lessons(domains: Sequence[Domain], hidden: Collection[int] = ()) -> dict[Kind, tuple[list[Told], int]]:
-    """The leading lessons of many domains, and their totals. Only a list past the limit costs a query of its own."""
+    """Return each list's leading lessons and its total. Only a domain with a list past the limit costs more queries."""
     hidden = never_empty(hidden)
     counts = _totals(ids={domain.pk for domain in domains}, hidden=hidden)
     totals = {(domain_id, success): total for domain_id, success, total in counts}
@@ -130,12 +134,13 @@ _withheld = CompiledQuery(
 
 @dataclass
 class SingledOut:
-    """Each list is in the order of priority."""
+    """The lessons that get special treatment in one session's prompt. Each list is in order of priority."""
 
     always: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))  # Kept, or on trial.
     pinned: dict[Kind, list[Told]] = field(default_factory=lambda: defaultdict(list))
-    hidden: set[int] = field(default_factory=set)  # Whole groups, since the rest of one would say the same.
-    domain_names: dict[int, str] = field(default_factory=dict)  # Of those in `always`.
+    # A trial hides whole groups, because the other lessons of a group would say the same thing.
+    hidden: set[int] = field(default_factory=set)
+    domain_names: dict[int, str] = field(default_factory=dict)  # The names of the domains in `always`.
 
     def favoured(self, kind: Kind) -> list[Told]:
         return [*self.always.get(kind, ()), *self.pinned.get(kind, ())]
@@ -157,10 +162,16 @@ def singled_out(agent_id: int, session_id: str) -> SingledOut:
 
 
 def withheld_groups(domain_id: int) -> Statement[list[tuple[int, int]]]:
-    """Each after the trial that hides it from one half. Unlike `singled_out`, it is quick enough for every write."""
+    """Select (trial id, group) for each group that a running trial hides from half of the sessions.
+
+    Unlike `singled_out`, this query is quick enough to run on every write.
+    """
     return _withheld.statement(lambda rows: [(trial_id, group) for trial_id, group in rows], domain_id=domain_id)
 
 
 def gets_lessons(trial_id: int, session_id: str) -> bool:
-    """Changing this would move the sessions of running trials from one half to the other."""
+    """Return whether the session is in the half that gets the trial's lessons.
+
+    Changing this formula would move the sessions of running trials from one half to the other.
+    """
     return int(digest(f"{trial_id}:{session_id}"), 16) % 2 == 0

@@ -22,8 +22,8 @@ _VALUE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d]+")
-_PHRASE = re.compile(r"\W[^\W\d]+(?: [^\W\d]+)+\.?\W")  # In quotes.
-_MASK = "\0"  # No stored text has one.
+_PHRASE = re.compile(r"\W[^\W\d]+(?: [^\W\d]+)+\.?\W")  # Several words in quotes.
+_MASK = "\0"  # No stored text contains a NUL.
 _BRACKETED = re.compile(r"[\[{][\0 ,:\[\]{}]*")
 _BLANKS = {"'": "'…'", '"': '"…"', "`": "`…`", "[": "[…]", "{": "{…}"}
 _SLOT = re.compile(r"(\0+(?:[,:] ?\0+)*)")
@@ -35,17 +35,17 @@ def shape_of(text: str) -> str:
 
 
 def shape_key(text: str) -> int:
-    """A number, since the databases group those faster than text."""
+    """Return the text's shape as a number, because the databases group numbers faster than text."""
     return int(digest(shape_of(text))[:15], 16)
 
 
 def shape_apart() -> int:
-    """A key that no text has."""
+    """Return a random negative key, which `shape_key` never gives to any text."""
     return -1 - secrets.randbits(60)
 
 
 def line_for(texts: Sequence[str]) -> str:
-    """The first text, with “…” for each value on which the others differ from it."""
+    """Return the first text, with “…” for each value in which the other texts differ from it."""
     first, *others = map(_pieces, texts)
     alike = [pieces for pieces in others if len(pieces) == len(first)]
     blanks = {n for n in range(1, len(first), 2) if any(fold(pieces[n]) != fold(first[n]) for pieces in alike)}
@@ -53,10 +53,11 @@ def line_for(texts: Sequence[str]) -> str:
 
 
 def _pieces(text: str) -> list[str]:
-    """Literal text and values by turns. A list of values, or a name and its value, is one piece."""
+    """Split the text into alternating literal pieces and values. A list, or a name with its value, is one piece."""
     masked = _VALUE.sub(lambda value: _MASK * len(value[0]), text)
     phrases = {value for value in _VALUE.findall(text) if _PHRASE.fullmatch(value)}
-    if len(_WORD.findall("".join(phrases))) > len(_WORD.findall(masked)):  # They are the message: Error('disk full').
+    # Quoted phrases that hold most of the words are the message itself, as in Error('disk full'), so they stay.
+    if len(_WORD.findall("".join(phrases))) > len(_WORD.findall(masked)):
         masked = _VALUE.sub(lambda value: value[0] if value[0] in phrases else _MASK * len(value[0]), text)
     pieces, start = [], 0
     for piece in _SLOT.split(_BRACKETED.sub(_masked_list, masked)):

@@ -37,17 +37,17 @@ def wording_key(success: bool, text: str) -> str:
 
 
 def add_sightings(lesson: Lesson, added: Collection[Position]) -> None:
-    """The caller saves the lesson."""
+    """Add samples to the lesson's count and its first and last sighting. The caller saves the lesson."""
     positions = [*added, *_ends(lesson)]
     lesson.count += len(added)
     (lesson.first_seen, lesson.first_arrival), (lesson.last_seen, lesson.last_arrival) = min(positions), max(positions)
 
 
 def drop_sightings(lesson: Lesson, dropped: Collection[Position]) -> None:
-    """For samples that have just stopped counting toward it. The caller saves the lesson."""
+    """Update the lesson for samples that have just stopped counting toward it. The caller saves the lesson."""
     first, last = _ends(lesson)
     lesson.count -= len(dropped)
-    # Each search starts from the end that is lost, since any number of voided samples may lie beyond it.
+    # Each search starts at the dropped sighting, because any number of voided samples may lie beyond it.
     if first in dropped:
         lesson.first_seen, lesson.first_arrival = _seek(_first_after, lesson, first) if lesson.count else _NEVER
     if last in dropped:

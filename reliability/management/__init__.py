@@ -1,0 +1,1 @@
+"""The reliability app's management commands."""

@@ -1,3 +1,5 @@
+"""The models of outcomes and of everything that is derived from them."""
+
 from reliability.models.alerts import Alert, AlertQuerySet
 from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery

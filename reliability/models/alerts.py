@@ -1,4 +1,4 @@
-"""Trouble that people are told of."""
+"""Alerts, which tell people that a domain is in trouble."""
 
 from typing import Self
 
@@ -14,11 +14,12 @@ class AlertQuerySet(models.QuerySet["Alert"]):
         return self.filter(closed_at=None)
 
     def awake(self) -> Self:
+        """Return the alerts that are not snoozed."""
         return self.filter(~Q(snoozed_until__gt=timezone.now()))
 
 
 class Alert(models.Model):
-    """One incident in one domain, however many ways it shows."""
+    """One spell of trouble in one domain, however many causes it has."""
 
     class News(models.TextChoices):
         OPENED = "opened"

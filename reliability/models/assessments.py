@@ -1,4 +1,4 @@
-"""What the background work has found in each domain."""
+"""What the background work stores about each domain: its assessment, and the summaries for its chart."""
 
 from django.db import models
 
@@ -7,7 +7,10 @@ from reliability.models.outcomes import Domain
 
 
 class StoredAssessment(Leased):
-    """It is up to date while its count and score are those of the domain, so a write never has to touch it."""
+    """A domain's latest assessment.
+
+    An assessment is up to date while its count and score match the domain's, so a write never has to touch it.
+    """
 
     domain = models.OneToOneField(Domain, models.CASCADE, related_name="assessment")
     claimed_at = models.DateTimeField()
@@ -24,7 +27,10 @@ class StoredAssessment(Leased):
 
 
 class StoredStretch(models.Model):
-    """A hundred samples in a row, summed up for the chart. A domain's follow on from its first sample, by id."""
+    """A summary of 100 consecutive samples, for the chart.
+
+    In the order of their ids, a domain's stretches cover its history from the first sample on, with no gaps.
+    """
 
     domain = models.ForeignKey(Domain, models.CASCADE, db_index=False, related_name="stretches")
     first_id = models.BigIntegerField(help_text="That of its first sample")

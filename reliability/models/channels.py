@@ -1,4 +1,4 @@
-"""Where messages go, and those that have yet to get there."""
+"""The channels that messages are sent to, and the messages that are waiting to be delivered."""
 
 from datetime import timedelta
 
@@ -27,7 +27,7 @@ class Channel(Leased):
     error = models.TextField(help_text="Why the last try failed. Empty if it did not")
     given_up = models.PositiveIntegerField(default=0, help_text="How many messages never arrived")
 
-    LEASE = timedelta(seconds=25)  # It outlasts any try at sending, so it needs no renewing.
+    LEASE = timedelta(seconds=25)  # The lease outlasts any try at sending, so it needs no renewing.
 
     class Meta:
         constraints = [
@@ -44,9 +44,9 @@ class Channel(Leased):
 
 
 class Delivery(models.Model):
-    """A message on its way to one channel. It is deleted when it arrives, or is given up."""
+    """A message on its way to one channel. The row is deleted when the message arrives or is given up."""
 
-    # No constraint, so that removing a channel cannot fail a transaction that is queueing a message for it.
+    # There is no constraint, so that removing a channel cannot fail a transaction that is queueing a message for it.
     channel = models.ForeignKey(Channel, models.CASCADE, db_constraint=False, related_name="deliveries")
     message_id = models.TextField(help_text="The same at every try")
     type = models.TextField()

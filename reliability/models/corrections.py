@@ -1,4 +1,4 @@
-"""A void, merge or deletion, which is done in steps if it is big."""
+"""The record of a void, merge or deletion, which is done in steps if it is big."""
 
 import json
 import zlib
@@ -18,7 +18,7 @@ from inventory.models import Agent
 
 
 def pack_ids(ids: Iterable[int]) -> bytes:
-    """As the gaps between them, which compress well."""
+    """Compress the ids. They are stored as the differences between neighbours, which compress well."""
     return zlib.compress(json.dumps([after - before for before, after in pairwise([0, *ids])]).encode(), 1)
 
 
@@ -27,12 +27,12 @@ class CorrectionQuerySet(models.QuerySet["Correction"]):
         return self.filter(ended_at=None)
 
     def unfinished(self) -> Self:
-        """Those under way, and those that failed and wait to be tried again."""
+        """Return the corrections that are under way, or that failed and can be tried again."""
         can_resume = Q(failed=True, kind__in=Correction.RESUMABLE, agent_id__in=Agent.objects.values("id"))
         return self.filter(Q(ended_at=None) | can_resume)
 
     def deleted_lately(self) -> Self:
-        """Merges and deletions that may have taken away a row that a request had just read."""
+        """Return the merges and deletions recent enough to have removed a row that a request has just read."""
         deleting = self.exclude(kind__in=[Correction.Kind.VOID, Correction.Kind.RESTORE])
         return deleting.exclude(ended_at__lt=timezone.now() - timedelta(minutes=1))
 
@@ -41,7 +41,10 @@ class CorrectionQuerySet(models.QuerySet["Correction"]):
 
 
 class Correction(Leased):
-    """It holds its `domains` until it ends. It outlives what it deletes, so it knows the rest by id alone."""
+    """A void, merge or deletion, which has its `domains` to itself until it ends.
+
+    A correction outlives the rows that it deletes, so it refers to its agent and subject by plain ids.
+    """
 
     class Kind(models.TextChoices):
         VOID = "void"
@@ -67,7 +70,7 @@ class Correction(Leased):
 
     LEASE = timedelta(seconds=5)
     STEP_FIELDS = ("progress", "changed", "ended_at")
-    # What these have begun to remove stays hidden if they fail, so a person can have them tried again.
+    # If one of these kinds fails, the half-removed data stays hidden, so a person can have the job tried again.
     RESUMABLE = (Kind.MERGE, Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
 
     def get_absolute_url(self) -> str:
@@ -87,5 +90,5 @@ class Correction(Leased):
 
     @property
     def percent(self) -> int:
-        """Under 100 until the end, since more than samples is left to deal with."""
+        """Return the progress. It stays under 100 until the end, because other work remains after the last sample."""
         return 100 if self.ended_at and not self.failed else min(99, 100 * self.progress // max(self.total, 1))

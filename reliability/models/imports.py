@@ -1,4 +1,4 @@
-"""A file on its way in."""
+"""The import of a file, and the pieces of the file that are kept while the import runs."""
 
 from django.db import models
 from django.urls import reverse
@@ -11,10 +11,10 @@ from inventory.models import Agent
 class Import(Leased):
     class State(models.TextChoices):
         READING = "reading"
-        PREVIEW = "preview"  # Read, and waiting for a person.
+        PREVIEW = "preview"  # The file has been read, and the import waits for a person.
         STORING = "storing"
         DONE = "done"
-        UNDOING = "undoing"  # Also after a failure, which `problem` then names.
+        UNDOING = "undoing"  # An import is also undone after a failure, which `problem` then describes.
         UNDONE = "undone"
         FAILED = "failed"
 
@@ -59,7 +59,7 @@ class Import(Leased):
 
 
 class ImportPiece(models.Model):
-    """A part of the uploaded file, or of the checked rows. They are deleted once they have served."""
+    """A part of the uploaded file, or of the checked rows. Pieces are deleted once the import no longer needs them."""
 
     of = models.ForeignKey(Import, models.CASCADE, db_index=False, related_name="pieces")
     is_rows = models.BooleanField()

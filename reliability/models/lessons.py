@@ -1,4 +1,4 @@
-"""What an agent can learn from its samples, and what people have decided about it."""
+"""Lessons, with what people have decided about them, and the wordings that count toward each lesson."""
 
 from typing import Self
 
@@ -10,7 +10,7 @@ from selfmodel_common.conditions import holds
 
 _EMPTYING = Q(merging_into__isnull=False)
 _KNOWN = Q(merging_into=None) & (Q(count__gt=0) | Q(written=True) | Q(kept=True))
-# A later sighting ends a retirement, with no write of its own.
+# A later sighting ends a retirement through this condition alone, so recording need not clear `retired_at`.
 _RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
 _ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
 SINGLED_OUT = Q(kept=True) | Q(pinned=True) | Q(trial__isnull=False)
@@ -24,15 +24,15 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
         return self.filter(_KNOWN, ~_RETIRED)
 
     def told(self) -> Self:
-        """Those that an agent may read."""
+        """Return the lessons that an agent may read."""
         return self.in_use().filter(_ALLOWED)
 
     def waiting(self) -> Self:
-        """Those that it may read once a person has approved them."""
+        """Return the lessons that need a person's approval before an agent may read them."""
         return self.in_use().filter(~_ALLOWED)
 
     def apart(self) -> Self:
-        """Those that a page shows by themselves, whatever their shape: the last condition is a regression."""
+        """Return the lessons that a page shows outside their groups: kept, pinned, on trial or a regression."""
         return self.in_use().filter(_APART)
 
     def grouped(self) -> Self:
@@ -42,11 +42,11 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
         return self.filter(_KNOWN, _RETIRED)
 
     def emptying(self) -> Self:
-        """Those that have been merged into another, and have yet to hand over all their samples."""
+        """Return the lessons that have been merged into another, but have not yet handed over all their samples."""
         return self.filter(_EMPTYING)
 
     def by_priority(self) -> Self:
-        """The order in which lessons keep their place in a full prompt."""
+        """Order the lessons so that the first is the last to be dropped from a full prompt."""
         return self.order_by(*(f"-{field}" for field in _PRIORITY))
 
 
@@ -106,7 +106,7 @@ class Lesson(models.Model):
 
     @property
     def is_split(self) -> bool:
-        """Whether a person has taken it out of the group that its text would be in."""
+        """Return whether a person has taken the lesson out of the group that its text belongs to."""
         return self.shape < 0
 
     @property
@@ -115,7 +115,7 @@ class Lesson(models.Model):
 
 
 class Wording(models.Model):
-    """A text that counts toward a lesson: its own, or one from before a rewording or merge."""
+    """A text that counts toward a lesson: the lesson's current text, or a text from before a rewording or merge."""
 
     domain = models.ForeignKey("reliability.Domain", models.PROTECT, db_index=False, related_name="wordings")
     key = models.CharField(max_length=32)

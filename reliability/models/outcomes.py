@@ -34,7 +34,7 @@ def encode_results(results: list[bool]) -> str:
 
 
 def encode_labels(labels: Mapping[str, str]) -> str:
-    """Each between line breaks, so that one is found by a plain search, alike on both databases."""
+    """Put each label between line breaks, so that a plain text search finds it in the same way on both databases."""
     return "".join([f"\n{name}={value}\n" for name, value in labels.items()])
 
 
@@ -42,12 +42,12 @@ def decode_labels(lines: str) -> dict[str, str]:
     return dict(line.split("=", 1) for line in lines.split("\n") if line)
 
 
-# A later sample ends an archiving, with no write of its own.
+# A later sample ends an archiving through this condition alone, so recording need not clear `archived_at`.
 _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
 _WEAK = _ACTIVE & Q(score__lt=WEAK_BELOW)
 
-# The domain's id and the host's key that a retry of a sample would name, whatever has been merged or deleted since.
+# The domain id and host key that a retry of a sample would resolve to, even after a merge or a host's deletion.
 SENT_TO = Coalesce("domain__merging_into", "domain")
 SENT_FROM = Coalesce("host__former_key", "host__key", "former_host_key")
 
@@ -65,7 +65,7 @@ class DomainQuerySet(models.QuerySet["Domain"]):
         return self.filter(~_ARCHIVED)
 
     def staying(self) -> Self:
-        """Without those that are being merged away or deleted."""
+        """Leave out the domains that are being merged away or deleted."""
         deletions = [Correction.Kind.DELETE_DOMAINS, Correction.Kind.DELETE_AGENT]
         return self.filter(merging_into=None).exclude(correction__kind__in=deletions)
 
@@ -108,7 +108,7 @@ class Domain(models.Model):
         return reverse("domain", args=[self.pk])
 
     def whole_history(self) -> "models.QuerySet[Sample]":
-        """Its samples, with those that a merge has yet to move to it."""
+        """Return the domain's samples, including the samples that a merge has yet to move here."""
         arriving = self.absorbed.values_list("id", flat=True) if self.correction_id else []
         return Sample.objects.filter(domain__in=[self.pk, *arriving])
 
@@ -142,7 +142,7 @@ class Domain(models.Model):
 
 
 class DomainName(models.Model):
-    """A name that leads to a domain: its own, or one from before a rename or merge."""
+    """A name that leads to a domain: the domain's current name, or a name from before a rename or merge."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")
     key = models.CharField(max_length=32)
@@ -153,7 +153,7 @@ class DomainName(models.Model):
 
 
 class Run(models.Model):
-    """One go of an eval suite, or one build."""
+    """One execution of an eval suite, or one build."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="runs")
     name = models.TextField()
@@ -171,7 +171,7 @@ class Run(models.Model):
 
 
 class Sample(models.Model):
-    """One outcome. Short of erasing and deleting, only `voided`, the score and the grouping change."""
+    """A stored outcome. Apart from erasing and deleting, only `voided`, the score and the grouping ever change."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
     domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
@@ -216,7 +216,7 @@ class Sample(models.Model):
             models.Index(fields=["run", "voided", "success"], name="sample_by_run", condition=Q(run__isnull=False)),
             models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
             models.Index(fields=["voided_in"], name="sample_by_voiding", condition=Q(voided_in__isnull=False)),
-            # Without it, deleting one snapshot reads every sample.
+            # Without this index, deleting one snapshot reads every sample.
             models.Index(fields=["snapshot"], name="sample_by_snapshot", condition=Q(snapshot__isnull=False)),
         ]
 
@@ -238,12 +238,12 @@ class Sample(models.Model):
 
     @property
     def label_pairs(self) -> list[tuple[str, str]]:
-        """For templates, where a label named "items" would hide the method."""
+        """Return the labels as pairs for templates, where a label named "items" would hide `labels.items`."""
         return list(self.labels.items())
 
     @property
     def link(self) -> str:
-        """Its own URL, or else that of its trace by the agent's template as it is now."""
+        """Return the sample's own URL, or else a link to its trace, built from the agent's current template."""
         if self.url or not (ids := _TRACED_ID.match(self.external_id)):
             return self.url
         return self.agent.trace_url.replace("{traceId}", ids[1]).replace("{spanId}", ids[2])

@@ -1,4 +1,4 @@
-"""What people did and decided."""
+"""The log of what people did to domains, and the records of finished reviews."""
 
 from django.db import models
 from django.urls import reverse
@@ -24,7 +24,7 @@ class LogEntry(models.Model):
 
 
 class Review(models.Model):
-    """A finished review. It copies what it showed, so that later corrections leave the record as it was."""
+    """A finished review. It stores a copy of what the audit showed, so that later corrections do not change it."""
 
     follows = models.BigIntegerField(unique=True, help_text="The id of the review before, or 0: one may follow each")
     finished_at = models.DateTimeField()
@@ -44,5 +44,5 @@ class Review(models.Model):
 
     @property
     def subject(self) -> str:
-        """Its filters in words, or nothing if it was of every domain."""
+        """Describe the review's filters in words. The text is empty if the review covered every domain."""
         return ", ".join(filter(None, [self.agent.name if self.agent else "", self.owner and f"owner {self.owner}"]))

@@ -1,4 +1,4 @@
-"""What arrives by OpenTelemetry. All but the rules is kept for days only: what lasts becomes a sample."""
+"""Data that arrives by OpenTelemetry. Only the rules last: the rest is kept for days, and samples are made from it."""
 
 from django.db import models
 from django.db.models import Q
@@ -7,7 +7,7 @@ from inventory.models import Agent
 
 
 class OtlpExport(models.Model):
-    """One request."""
+    """One OTLP request that was received."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="otlp_exports")
     digest = models.CharField(max_length=32)
@@ -22,7 +22,7 @@ class OtlpExport(models.Model):
 
 
 class SpanFacts(models.Model):
-    """The few names on a span that an evaluation of it will need. Never its prompts or completions."""
+    """The few attributes of a span that its evaluations will need. Prompts and completions are never stored."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")
     trace_id = models.CharField(max_length=32)
@@ -37,7 +37,7 @@ class SpanFacts(models.Model):
 
 
 class TracedResult(models.Model):
-    """Something that may become an outcome, and what became of it."""
+    """A result from a span or an evaluation, with whether it became an outcome and, if not, why."""
 
     class Kind(models.TextChoices):
         EVALUATION = "evaluation"

@@ -16,7 +16,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
 
 
 class Trial(models.Model):
-    """Half of an agent's sessions always get some of one domain's lessons."""
+    """A test in which half of an agent's sessions always get some of one domain's lessons."""
 
     class State(models.TextChoices):
         RUNNING = "running", "Running"

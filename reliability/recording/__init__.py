@@ -1,1 +1,1 @@
-"""The one way in for samples, and the replay that keeps their scores right."""
+"""Storing outcomes as samples, and the replays that keep their scores right and verify them."""

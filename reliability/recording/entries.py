@@ -1,4 +1,4 @@
-"""An outcome on its way in, and the row that it becomes."""
+"""An outcome that is being recorded, and the insertion of its sample row."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Report(NamedTuple):
 
 @dataclass(slots=True)
 class Entry:
-    """An outcome being recorded. Once it is stored, this also holds its sample's id and the new totals."""
+    """An outcome being recorded. After storing, the entry also holds the sample's id and the new totals."""
 
     outcome: Outcome
     domain: Domain
@@ -42,7 +42,7 @@ class Entry:
     sample_id: int = 0
     host: Host | None = None
     lesson: Lesson | None = None
-    totals_after: Totals | None = None  # Known only if it came at the end of the history.
+    totals_after: Totals | None = None  # This is set only if the sample came at the end of the history.
 
     @property
     def position(self) -> Position:
@@ -58,7 +58,7 @@ class Entry:
 
 
 def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
-    """Also gives each entry its sample's id."""
+    """Insert a sample for each entry, and set the entry's `sample_id`."""
     outcomes = [entry.outcome for entry in entries]
     agent_ids, reporters, import_ids = zip(*[entry.origin for entry in entries], strict=True)
     columns: dict[str, Sequence[object]] = {

@@ -1,4 +1,4 @@
-"""The gap report that an outcome's `missing` makes."""
+"""The gap report that is made when an outcome names a `missing` capability."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -14,14 +14,14 @@ from selfmodel_common.shared.text import shorten
 
 
 def gap_report_of(outcome: Outcome | Sample, domain: Domain, host: Host, at: datetime) -> ReportedGap:
-    """Its reason goes into the prompt, so it is the failure's text only if that needs no approval."""
+    """Build the report. Its reason reaches the prompt, so the failure's text is used only if it needs no approval."""
     needs_approval = getattr(outcome, "held", False) or domain.agent.approved_only
     why = shorten(("" if needs_approval else outcome.failure_pattern) or f"needed for {domain.name}", 2000)
     return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
 
 
 def void_gap_reports(domain: Domain, samples: Samples, *, voided: bool) -> None:
-    """Withdraw the samples' reports, or make them again. Call it inside `writing`."""
+    """Withdraw the samples' gap reports, or make the reports again. Call it inside `writing`."""
     batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
     for sample in samples.exclude(missing="").select_related("host"):
         if host := sample.host:

@@ -27,7 +27,7 @@ class KnownSample(NamedTuple):
     model: str
 
     def contradicts(self, other: "KnownSample") -> bool:
-        """Whether the two cannot be one outcome sent twice."""
+        """Return whether the two samples differ too much to be one outcome sent twice."""
         return self._replace(id=0, model=fold(self.model)) != other._replace(id=0, model=fold(other.model))
 
 
@@ -51,7 +51,10 @@ class _Stored(NamedTuple):
 
 
 def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
-    """Creates the domains and hosts that are new. A refusal has the position of the report at fault."""
+    """Return an entry for each report, creating any new domains and hosts.
+
+    A refusal carries the position of the report at fault.
+    """
     by_agent: dict[int, dict[int, Outcome]] = defaultdict(dict)
     for position, (origin, outcome) in enumerate(reports):
         by_agent[origin.agent_id][position] = outcome
@@ -87,7 +90,7 @@ def _look_up(agent_id: int, outcomes: Collection[Outcome]) -> _Stored:
 
 
 def _domains_named(agent_id: int, outcomes: Mapping[int, Outcome], domains: dict[str, Domain]) -> dict[str, Domain]:
-    """The domain for each spelling. One that is not among the stored `domains` is created."""
+    """Return the domain for each spelling of a name, creating any that is not among the stored `domains`."""
     keys = {name: key_of(name) for name in dict.fromkeys([outcome.domain for outcome in outcomes.values()])}
     new: dict[str, Domain] = {}
     for name, key in keys.items():

@@ -1,4 +1,4 @@
-"""The one way in for samples. The API, the forms, imports, telemetry and the demo all end in `store_reports`."""
+"""Recording outcomes. The API, the forms, imports, telemetry and the demo all store samples through `store_reports`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def record_outcomes(
 
 
 def record_each(reports: Sequence[Report]) -> list[Entry | Refusal]:
-    """Commit one agent's outcomes, leaving out those that are refused. Return the entry or the refusal of each."""
+    """Commit one agent's outcomes, skipping any that is refused. Return an entry or a refusal for each outcome."""
     [agent_id] = {each.origin.agent_id for each in reports}
     results: dict[int, Entry | Refusal] = {}
     while left := [place for place in range(len(reports)) if place not in results]:
@@ -53,12 +53,13 @@ def record_each(reports: Sequence[Report]) -> list[Entry | Refusal]:
 
 
 def store_reports(reports: Sequence[Report]) -> list[Entry]:
-    """Store the outcomes, and update all that follows from them. The caller holds the lock of each of their agents."""
+    """Store the outcomes, and update their scores, lessons and gaps. The caller must hold each agent's lock."""
     now = timezone.now()
     entries = entries_for(reports, now)
     if fresh := [entries[index] for index in spread_runs(reports) if not entries[index].duplicate]:
         _store(fresh, now)
-    if repeats := [entry for entry in entries if not entry.sample_id]:  # These repeat an earlier one of the reports.
+    # An entry that still has no sample id repeats an earlier report of this same call.
+    if repeats := [entry for entry in entries if not entry.sample_id]:
         stored_as = {(entry.origin.agent_id, entry.outcome.id): entry.sample_id for entry in fresh}
         for entry in repeats:
             entry.sample_id = stored_as[entry.origin.agent_id, entry.outcome.id]
@@ -82,7 +83,7 @@ def _store(entries: list[Entry], now: datetime) -> None:
 
 
 def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
-    """Add to the totals, and score the additions if they all come after the history. Returns whether they did."""
+    """Add to the domain's counts. If the additions all come after its history, also score them and return True."""
     additions.sort(key=attrgetter("at"))
     results = [entry.outcome.success for entry in additions]
     if domain.last_sample_at and additions[0].at < domain.last_sample_at:
@@ -133,7 +134,8 @@ def _count_sightings(entries: list[Entry]) -> list[Lesson]:
     for lesson_id, alike in by_lesson.items():
         lesson = lessons[lesson_id]
         add_sightings(lesson, [entry.position for entry in alike])
-        lesson.held &= all(entry.held for entry in alike)  # What the agent reports of itself needs no approval.
+        # A lesson needs no approval once the agent itself has reported it.
+        lesson.held &= all(entry.held for entry in alike)
     return list(lessons.values())
 
 

@@ -1,4 +1,4 @@
-"""Bringing stored scores back in line after the past has changed."""
+"""Correcting the stored scores after samples have been added to or removed from a domain's past."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from selfmodel_common.sql.storing import update_rows
 END_OF_TIME: Position = (datetime.max.replace(tzinfo=UTC), 0)
 
 _TOLERANCE = 1e-12
-# A change fades by 11/12 a sample, so one page of this size takes it under the tolerance.
+# Each later sample shrinks a change to 11/12 of its size, so one page this long takes the change under the tolerance.
 _PAGE = 330
 
 
@@ -67,11 +67,15 @@ def _score_after(newest_first: list[Step]) -> float:
 
 
 def _replay_until_settled(domain: Domain, pending: deque[Position]) -> None:
-    """Replay from the first pending change until the stored scores are right again, dropping the changes passed."""
+    """Replay from the first pending change until the stored scores are right again.
+
+    Each change that the replay passes is removed from `pending`.
+    """
     start = pending[0]
     earlier = _steps(_warm_up_before, domain, start)
     score, after = _score_after(earlier), (start[0], start[1] - 1)
-    n = in_both_histories = len(earlier)  # Exact up to the warm-up, past which the count no longer matters.
+    # The count is exact only up to the warm-up. Past the warm-up, the score does not depend on the count.
+    n = in_both_histories = len(earlier)
     while True:
         page = _steps(_page_after, domain, after)
         corrections = []

@@ -1,4 +1,4 @@
-"""The runs that outcomes name, and the order in which a run is stored."""
+"""The runs that outcomes name, and the order in which a run's outcomes are stored."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -16,7 +16,7 @@ _by_key = CompiledQuery(
 
 
 def runs_named(agent_id: int, times: Mapping[str, datetime]) -> dict[str, int]:
-    """The id of the run for each name, created with the given time if it is new."""
+    """Return the run id for each name. A run that is new is created with the given time."""
     ids: dict[str, int] = {key: pk for key, pk in _by_key(agent_id=agent_id, keys=set(map(key_of, times)))}  # noqa: C416
     new: dict[str, Run] = {}
     for name, at in times.items():
@@ -28,17 +28,17 @@ def runs_named(agent_id: int, times: Mapping[str, datetime]) -> dict[str, int]:
 
 
 def place_in_run(nth: int, of: int) -> float:
-    """Where the n-th of a domain's failures, or of its successes, goes: from 0 to 1.
+    """Return the place in a run, from 0 to 1, of the n-th of a domain's failures or of its successes.
 
-    A run's order means nothing. With both kinds spread evenly, the score lands near the run's rate.
+    The order within a run means nothing. Spreading both results evenly makes the score land near the run's rate.
     """
     return (nth - 0.5) / of
 
 
 def spread_runs(outcomes: Sequence[tuple[Hashable, Outcome]]) -> list[int]:
-    """The order in which to store a batch: as sent, but with each run's undated outcomes spread over their places.
+    """Return the indexes of a batch in storing order: as sent, but with each run's undated outcomes spread evenly.
 
-    Each comes after its sender, since two senders' runs may have one name.
+    Each outcome is paired with its sender, because two senders may give their runs the same name.
     """
     runs: dict[Hashable, dict[tuple[str, bool], list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, (sender, outcome) in enumerate(outcomes):

@@ -1,6 +1,6 @@
-"""Replaying a domain from its samples, to check everything that is stored as a shortcut.
+"""Replaying a domain from its samples, to check every stored score, total and summary.
 
-It shares no query with the code that writes those shortcuts, so that a fault there cannot hide itself here.
+This module shares no query with the code that writes those values, so that a fault there cannot hide itself here.
 """
 
 from collections import defaultdict, deque
@@ -60,7 +60,7 @@ class _Replay:
 
 
 def disagreements(domain: Domain) -> Iterator[str]:
-    """One line for each stored value that a replay does not give. The domain is read afresh."""
+    """Yield a line for each stored value that differs from a replay. The domain is read afresh."""
     with consistent_read(patient=True):
         replay = _Replay()
         yield from _replay_samples(domain, replay)
@@ -82,7 +82,7 @@ def _replay_samples(domain: Domain, replay: _Replay) -> Iterator[str]:
 
 
 def _sightings_in_a_merge(domain: Domain, others: list[Domain]) -> dict[int, _Sightings]:
-    """Lessons and samples move at their own pace, so a lesson of either domain counts its samples in both."""
+    """Count each lesson's samples in both domains of a merge, because lessons and samples are moved separately."""
     sighted: dict[int, _Sightings] = defaultdict(_Sightings)
     counted = Sample.objects.filter(domain__in=[domain, *others], voided=False, lesson__isnull=False)
     rows = counted.exclude(lesson__domain__in=others).order_by("occurred_at", "id")
@@ -108,7 +108,7 @@ def _check_stretches(domain: Domain) -> Iterator[str]:
             yield f"stretch {stored.pk}: it has no samples"
             continue
         ids, results, scores = zip(*some, strict=True)
-        scores = tuple(score or 0.0 for score in scores)  # One that is missing has been reported already.
+        scores = tuple(score or 0.0 for score in scores)  # A missing score has been reported already.
         replayed = Stretch(ids[0], len(ids), results.count(False), min(scores), fmean(scores))
         yield from _compare(f"stretch {stored.pk}: ", stored, replayed, "first_id", "failures", "lowest", "mean")
 
@@ -122,7 +122,7 @@ def _compare(prefix: str, stored: object, replayed: object, *names: str) -> Iter
 
 def _differ(stored: object, replayed: object) -> bool:
     if isinstance(stored, float) and isinstance(replayed, float):
-        return not abs(stored - replayed) <= TOLERANCE  # Put this way, NaN differs too.
+        return not abs(stored - replayed) <= TOLERANCE  # Written with `not`, so that NaN counts as different.
     return stored != replayed
 
 

@@ -1,0 +1,1 @@
+"""Template tags and filters for scores and samples."""

@@ -1,4 +1,4 @@
-"""The cells of the table of samples. What rows share is worked out once, which halves the table's cost."""
+"""The cells of the table of samples. Values that rows share are computed once, which halves the table's cost."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -23,7 +23,7 @@ def as_rows(samples: Iterable[Sample]) -> Iterator[dict[str, object]]:
     for sample in samples:
         lesson = sample.lesson_text
         yield {
-            **vars(sample),  # A template finds a key much sooner than an attribute.
+            **vars(sample),  # A template looks up a key much faster than an attribute.
             "sample": sample,
             "occurred": time_of(sample.occurred_at),
             "arrived": time_of(sample.received_at.replace(microsecond=0)),

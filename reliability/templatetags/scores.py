@@ -1,3 +1,5 @@
+"""Showing scores as percentages, decimals, sparklines and changes."""
+
 from django import template
 from django.utils.html import format_html
 
@@ -36,7 +38,7 @@ def sparkline(domain: Domain) -> str:
 
 @register.simple_tag
 def change(then: float, now: float) -> str:
-    """In points, between the two scores as they are shown."""
+    """Show the change in points between the two scores, rounded as they are displayed."""
     points = percent(now) - percent(then)
     if not points:
         return format_html('<span class="muted">{}</span>', "No change")

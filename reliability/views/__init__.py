@@ -1,1 +1,1 @@
-"""The pages of domains, lessons, prompts and the audit."""
+"""The reliability app's pages, with their forms and filters."""

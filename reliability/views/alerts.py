@@ -1,3 +1,5 @@
+"""The list of alerts, and snoozing an alert."""
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.db.models import F

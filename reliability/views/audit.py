@@ -1,3 +1,5 @@
+"""The audit page, and the pages of finished reviews."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,8 +22,8 @@ from selfmodel_common.views import as_download
 
 _ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4}
 _MORE_ROWS = 20
-_MOST_ROWS = 75  # Each has two fields, and Django takes a form of 1,000.
-_SUMMARY = "audit_summary"  # In the session, from a save until the review is finished.
+_MOST_ROWS = 75  # Each row has two fields, and Django accepts a form of at most 1,000 fields.
+_SUMMARY = "audit_summary"  # The session key that holds the summary from a save until the review is finished.
 
 
 @reviewers_may_post
@@ -61,7 +63,7 @@ def _sent_form(request: HttpRequest, filters: AuditFilter) -> ReviewForm:
 
 
 def _save(request: HttpRequest, form: ReviewForm) -> HttpResponse | None:
-    """Either button saves every row. None if one of them has an error to show."""
+    """Save every row, whichever button was pressed. Return None if a row has an error to show."""
     by, summary = request.user.get_username(), form.cleaned_data["summary"]
     if not form.save_rows(by):
         form.add_error(None, "A row below could not be saved. The others were, and the review is still open.")

@@ -1,4 +1,4 @@
-"""The audit's filters, and the one form that holds all that is typed in a review."""
+"""The audit's filters, and the single form that holds everything typed during a review."""
 
 from datetime import date
 from typing import Any
@@ -53,7 +53,7 @@ class RowForm(Form):
             field.widget.attrs["aria-label"] = f"{name.title()} of {row['domain']} ({row['agent']})"
 
     def save(self, sheet: Sheet, by: str) -> None:
-        # Only an owner that was typed, since a colleague may have named one after the sheet was drawn.
+        # Save the owner only if it was edited, since a colleague may have named an owner after the sheet was drawn.
         owner = self.cleaned_data["owner"] if "owner" in self.changed_data else None
         note, pk = self.cleaned_data["note"], self.row["domain_id"]
         if LogEntry.objects.filter(domain=pk, by=by, why=note, at__gte=sheet.drawn_at).exists():
@@ -71,20 +71,20 @@ class ReviewForm(Form):
     def __init__(self, data: Any, sheet: Sheet, **kwargs: Any) -> None:
         super().__init__(data, **kwargs)
         self.sheet = sheet
-        self.rows = {row["domain_id"]: RowForm(_if_on_it(data, row), row) for row in sheet.rows}
+        self.rows = {row["domain_id"]: RowForm(_data_if_sent(data, row), row) for row in sheet.rows}
 
     @property
     def typed_rows(self) -> list[RowForm]:
         return [form for form in self.rows.values() if form.is_bound and form.has_changed()]
 
     def save_rows(self, by: str) -> bool:
-        """Save each row that can be, and say whether all were."""
+        """Save each row that is valid, and return whether all the rows were saved."""
         for form in self.typed_rows:
             if form.is_valid():
                 form.save(self.sheet, by)
         return not any(form.errors for form in self.typed_rows)
 
 
-def _if_on_it(data: Any, row: Row) -> Any:
-    """A row that was not sent has not had its owner cleared."""
+def _data_if_sent(data: Any, row: Row) -> Any:
+    """Return the data only if it includes the row, so that a row that was not sent does not lose its owner."""
     return data if data and f"domain-{row['domain_id']}-owner" in data else None

@@ -25,7 +25,7 @@ class ChannelForm(OnceForm):
     agent = forms.ModelChoiceField(Agent.objects.all(), label="Hears of", required=False, empty_label="Every agent")
     digest = forms.BooleanField(label="Also send a digest of the audit on Mondays", required=False)
 
-    url.widget.attrs["data-secret"] = True  # Kept out of the browser's drafts.
+    url.widget.attrs["data-secret"] = True  # This keeps the URL out of the browser's drafts.
 
 
 @admins_only
@@ -46,7 +46,7 @@ def new(request: HttpRequest) -> HttpResponse:
         with form.catching_refusals():
             chosen = {name: form.cleaned_data[name] for name in ("url", "name", "agent", "digest")}
             channel = add_channel(**chosen, submission=form.submission_id())
-            if channel.signing_secret:  # No redirect, so that no address shows the secret.
+            if channel.signing_secret:  # Do not redirect, so that no address shows the secret.
                 context = {"channel": channel, "is_repeat": channel.created_at < began}
                 return render(request, "settings/channel_secret.html", context)
             messages.success(request, f"Added {channel}. Send it a test.")

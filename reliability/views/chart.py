@@ -27,7 +27,7 @@ _recent_points = CompiledQuery(
 
 
 def trend_of(selection: Selection) -> dict[str, object]:
-    """A point for each sample if they fit, and otherwise one for each stretch of them, at its first sample."""
+    """Return the chart's data: a point for each sample if they fit, or else a point at the start of each stretch."""
     domain, filters = selection.domain, selection.filters
     counted = selection.samples.filter(voided=False)
     total = counted.count() if filters.given else domain.sample_count
@@ -91,7 +91,7 @@ def _each_stretch(stretches: list[Stretch]) -> dict[str, object]:
 
 
 def _placed(position: Position, positions: list[Position]) -> dict[str, object]:
-    """Where it lies on either axis: on a point, or else half way between two."""
+    """Return the position on the sample axis and on the time axis. A position between two points goes half way."""
     index = bisect_left(positions, position)
     is_on_a_point = positions[index : index + 1] == [position]
     return {"place": index if is_on_a_point else index - 0.5, "time": _local([position[0]])[0]}

@@ -18,13 +18,13 @@ from selfmodel_common.shared.text import fold, shorten
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 
 _MOST_FROM_A_SOURCE = 20
-_MOST_CHANGES_OF_A_LABEL = 10  # One that changes more often tells samples apart, and not periods.
+_MOST_CHANGES_OF_A_LABEL = 10  # A label that changes more often than this distinguishes samples, not periods.
 
 
 class Kind(NamedTuple):
     name: str
-    symbol: str  # One of Plotly's.
-    colour: str  # One of the style sheet's.
+    symbol: str  # The name of a Plotly marker symbol.
+    colour: str  # The name of a colour in the style sheet.
 
 
 DROP = Kind("Drop", "triangle-down", "bad")
@@ -39,8 +39,8 @@ class Mark(NamedTuple):
     kind: Kind
     at: datetime
     label: str
-    named: bool = False  # Its label is written on the chart, and not only shown under the pointer.
-    sample_id: int = 0  # If it happened with one.
+    named: bool = False  # If true, the label is written on the chart, and not only shown under the pointer.
+    sample_id: int = 0  # The sample that the mark belongs to, if any.
 
     @property
     def position(self) -> Position:
@@ -69,7 +69,7 @@ class Span:
     """What a chart covers."""
 
     domain: Domain
-    points: list[Point]  # Oldest first, and never none.
+    points: list[Point]  # The points are oldest first, and there is at least one.
     until: datetime
 
     @property
@@ -88,7 +88,7 @@ def _drops(span: Span) -> Iterator[Mark]:
 
 
 def _capability_changes(span: Span) -> Iterator[Mark]:
-    """Surveys that found a capability lost or changed, on the hosts that the samples ran on."""
+    """Mark the surveys that found a capability lost or changed, on the hosts that the samples ran on."""
     in_force = changes_in_force({point.snapshot_id for point in span.points if point.snapshot_id})
     blamed = {finding.change for finding in span.findings if finding.change}
     changes = {change for each in in_force.values() for change in each} | blamed
@@ -123,7 +123,10 @@ def _label_changes(span: Span) -> Iterator[Mark]:
 
 @CompiledQuery
 def _first_of_groups() -> QuerySet[Lesson, Any]:
-    """Of the commonest that began in a span. A text that differs from an earlier one only in its values is not new."""
+    """Select the first lesson of each of the commonest groups that began in a span.
+
+    Groups are used because a text that differs from an earlier text only in its values is not new.
+    """
     groups = Lesson.objects.filter(domain=Param("domain_id"), count__gt=0).values("success", "shape")
     groups = groups.annotate(began=Min("first_seen"), total=Sum("count"), oldest=Min("id"))
     in_span = groups.filter(began__range=(Param("since"), Param("until"))).order_by("-total", "oldest")
@@ -150,7 +153,7 @@ def _log_entries(span: Span) -> Iterator[Mark]:
         yield Mark(TRIAL if trial_id else LOGGED, at, f"{by}: {action}")
 
 
-# Each gives the marks that matter most first. Those outside the span are dropped.
+# Each source yields its most important marks first. Marks outside the span are dropped.
 _SOURCES: list[Callable[[Span], Iterable[Mark]]] = [
     _drops,
     _capability_changes,

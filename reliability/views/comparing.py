@@ -1,3 +1,5 @@
+"""The Compare page."""
+
 from typing import Any, NamedTuple
 
 from django import forms
@@ -15,7 +17,7 @@ from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context
 from selfmodel_common.pagination import paginate
 
-_SIDE_BY_SIDE = 5  # Rivals in the table of domains.
+_SIDE_BY_SIDE = 5  # How many rivals the table of domains shows.
 
 
 class CompareFilter(FilterForm):
@@ -36,7 +38,7 @@ class CompareFilter(FilterForm):
 
 
 class Difference(NamedTuple):
-    """A rival's rate less the leader's, in points, and where its interval is drawn, in percent of the scale."""
+    """A rival's rate minus the leader's, in points. `left` and `width` place its interval, in percent of the scale."""
 
     size: int
     low: int

@@ -1,4 +1,4 @@
-"""Pages on which a reviewer corrects samples and domains. Each shows what will happen, and asks why."""
+"""Pages on which a reviewer corrects samples and domains, and the page that shows a correction's progress."""
 
 from django.contrib import messages
 from django.db.models import Count, Max, Q
@@ -113,7 +113,10 @@ def owner_and_note(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def finish_and_report(request: HttpRequest, job: Correction, done: str) -> bool:
-    """Finish the correction and say `done`, or else say that it goes on or has failed. Returns whether it is done."""
+    """Work briefly on the correction, and return whether it is done.
+
+    The person sees the message `done`, or else a message that the correction goes on or has failed.
+    """
     finish_if_quick(job)
     if job.failed:
         messages.error(request, f"{job.title} failed at {job.percent}%. {SEE_THE_LOG}")
@@ -127,7 +130,7 @@ def correction_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Correction.objects.defer("packed_ids"), pk=pk)
     if request.method == "POST":
         try:
-            try_again(job)  # A deletion has had an admin's consent already.
+            try_again(job)  # A reviewer may retry a deletion, since an admin has already confirmed it.
         except Conflict as conflict:
             messages.error(request, conflict.message)
         return redirect(job)

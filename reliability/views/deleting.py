@@ -1,4 +1,4 @@
-"""Pages on which an admin deletes something for good. Each says what goes, and asks for its name."""
+"""Pages on which an admin deletes something for good. Each lists what will be lost, and asks for a name to confirm."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,8 +23,8 @@ from selfmodel_common.views import posted
 
 
 class _ManyDomainsForm(DeletionForm):
-    newest = IdField()  # A domain made since the page was drawn is not one that the person agreed to.
-    shown = IdField()  # How many the page showed.
+    newest = IdField()  # The person has not agreed to delete a domain that was made after the page was drawn.
+    shown = IdField()  # How many domains the page showed.
 
 
 @admins_only

@@ -1,3 +1,5 @@
+"""A domain's page, and the data for its chart."""
+
 from functools import cache, partial
 
 from django.contrib import messages
@@ -82,7 +84,8 @@ def _summary(domain: Domain) -> Context:
         "trouble": assessment.trouble,
         "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings],
         "breakdowns": breakdowns,
-        "was_searched": breakdowns.sample_count >= 2 * FEWEST_SAMPLES,  # A finding sets some against the rest.
+        # A finding compares some samples with the rest, so both sides need enough samples.
+        "was_searched": breakdowns.sample_count >= 2 * FEWEST_SAMPLES,
         "peers": _peers(key=key_of(domain.name), pk=domain.pk),
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),

@@ -1,3 +1,5 @@
+"""Downloading the samples of a domain or an agent."""
+
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import get_object_or_404

@@ -1,4 +1,4 @@
-"""The filters that live in the URL."""
+"""The filters for samples and runs, which are read from the URL."""
 
 import re
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ from selfmodel_common.names import key_of
 
 
 class CursorField(forms.CharField):
-    """Cleans to a place in history, which tells apart samples that share a time."""
+    """Cleans a cursor to a position in history, which distinguishes samples that share a time."""
 
     widget = forms.HiddenInput
 
@@ -45,12 +45,12 @@ class SampleFilter(FilterForm):
     state = forms.ChoiceField(choices=[("", "Any"), ("counted", "Counted"), ("voided", "Voided")])
     since = MomentField(label="From")
     until = MomentField(label="To")
-    # Set by links only.
+    # The remaining fields are set only by links.
     lesson = IdField()
     group = GroupField()
     sample = IdField()
-    voiding = IdField()  # The log entry that voided them.
-    start = CursorField()  # These two are the chart's zoom.
+    voiding = IdField()  # The id of the log entry that voided the samples.
+    start = CursorField()  # `start` and `end` are the chart's zoom.
     end = CursorField()
     first = MomentField(widget=forms.HiddenInput)
     last = MomentField(widget=forms.HiddenInput)
@@ -61,7 +61,7 @@ class SampleFilter(FilterForm):
 
     @property
     def query(self) -> str:
-        """Only the filters that are set, for links to the same list."""
+        """Return a query string of the filters that are set, for links to the same list."""
         return urlencode(self.given)
 
     @cached_property
@@ -69,7 +69,7 @@ class SampleFilter(FilterForm):
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
     def apply(self, samples: Samples) -> Samples:
-        if self.errors:  # Never everything: this list may be about to be voided.
+        if self.errors:  # Invalid filters match nothing, because the list may be about to be voided.
             return samples.none()
         chosen = self.cleaned_data
         lookups = {
@@ -97,7 +97,7 @@ class SampleFilter(FilterForm):
         return by_capability(samples, has=chosen["has"], lacks=chosen["lacks"], missing=chosen["missing"])
 
     def _end_of_until(self) -> datetime | None:
-        """“To” takes in the whole minute, or the whole day if it has no time."""
+        """Return the exclusive end of “To”, which covers its whole minute, or its whole day if it has no time."""
         until: datetime | None = self.cleaned_data["until"]
         has_time = re.search(r"\d[T ]+\d", self.data.get("until", ""))
         return until and until + (timedelta(minutes=1) if has_time else timedelta(days=1))

@@ -1,3 +1,5 @@
+"""The forms for recording an outcome, and for corrections and deletions."""
+
 from typing import Any
 
 from django import forms
@@ -67,7 +69,7 @@ class ReasonForm(Form):
 
 
 class VoidForm(ReasonForm):
-    # What arrived after the preview is not part of what the person agreed to.
+    # The person has not agreed to change samples that arrived after the preview.
     newest = IdField()
 
 
@@ -79,7 +81,7 @@ class DeletionForm(Form):
         super().__init__(*args, **kwargs)
         self._name = name
         self.fields["name"].label = f"Type “{name}” to confirm"
-        self.fields["name"].widget.attrs["data-secret"] = True  # So that no draft types it for them.
+        self.fields["name"].widget.attrs["data-secret"] = True  # This stops a saved draft from filling in the name.
 
     def clean_name(self) -> str:
         if key_of(self.cleaned_data["name"]) != key_of(self._name):

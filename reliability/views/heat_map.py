@@ -1,4 +1,4 @@
-"""Agents by domains, with the kinds of work that are weak for the most agents first."""
+"""The overview's heat map of agents by domains. The domains that are weak for the most agents come first."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from selfmodel_common.pagination import paginate
 from selfmodel_common.shared.text import fold
 
 _COLUMNS = 12
-_TILES = 32  # One agent's domains need no columns, so they wrap.
+_TILES = 32  # A single agent's domains need no columns, so they are shown as tiles that wrap.
 
 
 class Cell(NamedTuple):
@@ -25,7 +25,7 @@ class Cell(NamedTuple):
 
     @property
     def name_in_parts(self) -> list[str]:
-        """Where a narrow column may break it. Browsers know only spaces and hyphens."""
+        """Split the name where a narrow column may break it. Browsers break only at spaces and hyphens."""
         return re.split(r"(?<=[_/.:])", self.name)
 
     @property

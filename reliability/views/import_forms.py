@@ -1,3 +1,5 @@
+"""The forms for uploading a file, and for changing how the file is read."""
+
 from typing import Any
 
 from django import forms

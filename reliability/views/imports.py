@@ -53,17 +53,17 @@ def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("sources")
         if form.is_valid():
             with form.catching_refusals():
-                _go_on(request, job, form.options())
+                _confirm_or_preview(request, job, form.options())
                 return redirect(job)
-    elif request.method == "POST":  # A second click.
+    elif request.method == "POST":  # This is a second click on a preview that has already been confirmed.
         return redirect(job)
     elif job.state == Import.State.DONE:
         context |= _where_it_went(job) | {"result": preview.result(job.recorded)}
     return render(request, "reliability/import_detail.html", context)
 
 
-def _go_on(request: HttpRequest, job: Import, options: ImportOptions) -> None:
-    # Only what was on the screen may be confirmed.
+def _confirm_or_preview(request: HttpRequest, job: Import, options: ImportOptions) -> None:
+    # Confirm only if the options are those of the preview that the person saw.
     confirmed = "confirm" in request.POST and not job.problem and options == ImportOptions.model_validate(job.options)
     if confirmed:
         _check_may_name(request, job.agent_name)

@@ -40,7 +40,8 @@ def write(request: HttpRequest, pk: int) -> HttpResponse:
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     domain = get_object_or_404(Domain, pk=pk)
     lessons = _ticked_lessons(request, domain)
-    lessons.sort(key=lambda lesson: lesson.is_waiting)  # The merged text is told, so none is approved by default.
+    # The merged text reaches the prompt, so the default text should not come from a lesson that waits for approval.
+    lessons.sort(key=lambda lesson: lesson.is_waiting)
     form = WordingForm(posted(request), initial={"text": lessons[0].text if lessons else ""})
     if form.is_valid():
         with form.catching_refusals():

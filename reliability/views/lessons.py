@@ -1,4 +1,4 @@
-"""Pages that list lessons."""
+"""The pages that list a domain's lessons, and the lessons that wait for approval."""
 
 from collections import defaultdict
 
@@ -87,7 +87,7 @@ def approvals(request: HttpRequest) -> HttpResponse:
 
 
 def _decide(request: HttpRequest) -> None:
-    """A row's button names its lesson. The buttons above the list have no value, and mean those that are ticked."""
+    """Approve or reject lessons. A row's button names one lesson, and those above the list take the ticked rows."""
     decide, done = (reject_lessons, "Rejected") if "reject" in request.POST else (approve_lessons, "Approved")
     ids = ticked(request.POST, "reject") or ticked(request.POST, "approve") or ticked(request.POST, "lesson")
     by_domain = defaultdict(list)

@@ -1,4 +1,4 @@
-"""What becomes of the addresses of a domain that was merged into another."""
+"""Redirecting the addresses of a domain that was merged into another."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ R = TypeVar("R", bound=HttpResponseBase)
 
 
 def follows_merges(view: Callable[..., R]) -> Callable[..., R | HttpResponse]:
-    """Send the same request on to the domain that took this one in."""
+    """Decorate a view so that a request for a merged domain is repeated on the domain that it was merged into."""
 
     def onward(request: HttpRequest, successor: Domain) -> HttpResponse:
         address = re.sub(r"^/domains/\d+/", successor.get_absolute_url(), request.get_full_path())
@@ -26,7 +26,10 @@ def follows_merges(view: Callable[..., R]) -> Callable[..., R | HttpResponse]:
 
 
 def stops_at_merges(view: Callable[..., R]) -> Callable[..., R | HttpResponse]:
-    """For a correction, which must not fall on another domain than the one that was meant."""
+    """Decorate a view so that a request for a merged domain only opens the page of the domain that it was merged into.
+
+    Corrections use this, because a correction must not be applied to another domain than the one that was meant.
+    """
 
     def onward(request: HttpRequest, successor: Domain) -> HttpResponse:
         messages.info(request, "That domain has been merged into this one.")
@@ -43,7 +46,7 @@ def _unless_merged(
         try:
             return view(request, pk, **arguments)
         except Http404:
-            # The log moves with every merge, so this finds the end of a chain of them.
+            # Log entries move with every merge, so this finds the last domain in a chain of merges.
             if successor := Domain.objects.filter(log__merged_id=pk).order_by("log__id").last():
                 return onward(request, successor)
             raise

@@ -22,6 +22,9 @@ from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
 
+_LISTED = 5
+_FEWEST_FINDINGS = 2  # There is room for this many findings, however many alerts there are.
+
 
 class AgentPicker(FilterForm):
     agent = AgentField(
@@ -34,7 +37,7 @@ def long_silent() -> Q:
 
 
 def in_view(domains: DomainQuerySet) -> DomainQuerySet:
-    """The active ones. The long-silent step aside, unless there is nothing else, as after importing old results."""
+    """Return the active domains, less the long-silent ones unless all are silent, as after importing old results."""
     live = domains.active().exclude(long_silent())
     return live if live.exists() else domains.active()
 
@@ -73,15 +76,15 @@ class DomainFilter(FilterForm):
 
     def __init__(self, query: Any) -> None:
         super().__init__({"days": ""} | query.dict())
-        self.errors.pop("agent", None)  # The picker shows it.
+        self.errors.pop("agent", None)  # The agent picker shows this error.
 
     @property
     def since(self) -> datetime:
         return timezone.now() - timedelta(int(self.chosen("days") or 7))
 
     def apply(self, domains: DomainQuerySet, current: DomainQuerySet) -> DomainQuerySet | list[Domain]:
-        """`current` are those of `domains` that are in view. Each is given its score `then`."""
-        if text := self.chosen("q"):  # A search finds the silent too.
+        """Filter and sort the domains, and give each its earlier score as `then`. `current` is `in_view(domains)`."""
+        if text := self.chosen("q"):  # A search also finds silent domains.
             domains = domains.filter(matching(text, "name", "owner"))
             current = domains.active()
         shown = {
@@ -92,14 +95,10 @@ class DomainFilter(FilterForm):
             "void": domains.filter(sample_count=0).staying(),
         }
         listed = shown.get(self.chosen("show"), current).annotate(then=score_before(self.since))
-        if self.chosen("sort") == "name":  # Here, since the two databases sort text differently.
+        if self.chosen("sort") == "name":  # Sort in Python, since the two databases sort text differently.
             return sorted(listed, key=lambda domain: (domain.name.casefold(), domain.pk))
         order = self._ORDERS.get(self.chosen("sort"), "score")
         return listed.alias(change=F("score") - F("then")).order_by(order, "id")
-
-
-_LISTED = 5
-_FEWEST_FINDINGS = 2  # However many alerts there are.
 
 
 @require_safe
@@ -139,9 +138,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _troubles(domains: DomainQuerySet, current: DomainQuerySet) -> Context:
-    """Open alerts, then the findings that no alert tells.
+    """Return the open alerts, and the findings of domains that have no alert.
 
-    Alerts that can say more than "weak" lead. So do the findings of the healthiest domains, since the list hides them.
+    Alerts that say more than "weak" come first. Findings of the healthiest domains come first too, since the list of
+    domains puts those domains last.
     """
     alerts = Alert.objects.open().filter(domain__in=domains.active())
     ranked = alerts.awake().alias(is_vague=Q(kind="weak")).order_by("is_vague", "domain__score", "id")

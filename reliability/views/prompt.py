@@ -1,3 +1,5 @@
+"""The Prompt page, which shows an agent's prompt block and what each weak domain costs in tokens."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe

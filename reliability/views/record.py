@@ -1,3 +1,5 @@
+"""The page on which a person records an outcome."""
+
 from urllib.parse import urlencode
 
 from django.contrib import messages

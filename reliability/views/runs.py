@@ -1,3 +1,5 @@
+"""The list of runs, and the page that compares a run with another."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -10,7 +12,7 @@ from reliability.views.filters import RunFilter
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 
-_OFFERED = 100  # Runs to compare with.
+_OFFERED = 100  # How many runs are offered for comparison.
 
 
 @require_safe

@@ -1,4 +1,4 @@
-"""The samples that a domain page's address selects. The chart and the list both show these."""
+"""The samples that a domain page's address selects, for both the chart and the list."""
 
 from functools import cache, cached_property
 from urllib.parse import urlencode
@@ -29,7 +29,7 @@ class _PointFilter(FilterForm):
 
 @cache
 def _no_filters() -> SampleFilter:
-    """Most visits have none, and a form of so many fields is slow to make."""
+    """Return a shared empty filter. Most visits have no filters, and a form with so many fields is slow to build."""
     return SampleFilter(QueryDict())
 
 
@@ -41,13 +41,13 @@ class Selection:
 
     @cached_property
     def point(self) -> Sample | None:
-        """The one that is picked out, on the chart and in the list."""
+        """Return the sample that is highlighted on the chart and in the list, if any."""
         pk = _PointFilter(self.query).chosen("point") if self.query.get("point") else None
         return self.samples.filter(pk=pk, voided=False).first() if pk else None
 
     @cached_property
     def is_recent(self) -> bool:
-        """Whether the chart keeps to the latest samples."""
+        """Return whether the chart shows only the latest samples."""
         if self.filters.given or self.query.get("range") == "all":
             return False
         if not self.point:
@@ -60,7 +60,7 @@ class Selection:
 
     @cached_property
     def list_query(self) -> str:
-        """For a link that keeps the list as it is."""
+        """Return the query string for a link that keeps the list as it is."""
         return self._query_of(*self.filters.given, "range", "axis", "before", "after")
 
     def _query_of(self, *names: str) -> str:

@@ -1,4 +1,4 @@
-"""Where outcomes come from: the imports, and each agent's OpenTelemetry."""
+"""The pages about where outcomes come from: the imports, and each agent's OpenTelemetry."""
 
 from django import forms
 from django.contrib import messages

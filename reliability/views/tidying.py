@@ -34,7 +34,7 @@ class Group(NamedTuple):
     label: str
     size: int
     unarchived: int
-    names: list[str]  # Of the newest few.
+    names: list[str]  # The names of the newest few domains.
 
 
 class TidyFilter(FilterForm):
@@ -50,7 +50,7 @@ class TidyFilter(FilterForm):
 
 class _ArchiveForm(ReasonForm):
     which = forms.ChoiceField(choices=_KINDS.items(), widget=forms.HiddenInput)
-    newest = IdField()  # A domain made since the page was drawn is not one that the person agreed to.
+    newest = IdField()  # The person has not agreed to archive a domain that was made after the page was drawn.
 
 
 def _domains(agent: Agent | None, which: str | None) -> DomainQuerySet:

@@ -1,3 +1,5 @@
+"""The pages that list, show, start and stop trials."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,7 +21,7 @@ from selfmodel_common.pagination import paginate
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.views import posted
 
-# Compiled, since every visit to a domain's page asks, and most have none.
+# This query is compiled, since every visit to a domain's page runs it and most domains have no trial.
 _running = CompiledQuery(lambda: Trial.objects.running().filter(domain=Param("domain_id")).values_list("id"))
 
 
@@ -34,7 +36,7 @@ def described(trial: Trial) -> Context:
 
 
 def trial_notice(domain: Domain) -> Context:
-    """For parts/trial_notice.html, and the buttons that send its form."""
+    """Return the context for parts/trial_notice.html, and for the buttons that send its form."""
     trial = domain.trials.running().first() if _running(domain_id=domain.pk) else None
     is_suggested = not trial and is_worth_a_trial(domain)
     return {
@@ -68,7 +70,7 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
 @reviewers_only
 @stops_at_merges
 def start(request: HttpRequest, pk: int) -> HttpResponse:
-    """A post starts it at once. The page is for those who want to look first, or to withhold the lessons."""
+    """Start a trial on POST. A GET shows a page for people who want to look first, or to withhold the lessons."""
     domain = get_object_or_404(Domain, pk=pk)
     ids = ticked(request.POST, "lesson") or ticked(request.GET, "lesson")
     lessons = list(domain.lessons.filter(pk__in=ids).prefetch_related("trial")) if ids else untested_lessons(domain)

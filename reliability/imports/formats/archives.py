@@ -1,4 +1,4 @@
-"""Opening a zip, within a limit on what it unpacks to."""
+"""Opening a zip, with a limit on its unpacked size."""
 
 import sys
 import zlib
@@ -19,7 +19,7 @@ else:  # Inspect packs with zstd.
 __all__ = ["ZipFile", "check_size", "opened_zip"]
 
 MAX_UNPACKED = 100 * 1024 * 1024
-_STORED, _DEFLATE, _ZSTD = 0, 8, 93  # The others are unpacked with no bound on memory.
+_STORED, _DEFLATE, _ZSTD = 0, 8, 93  # Other methods are unpacked with no bound on memory.
 
 
 @contextmanager
@@ -32,7 +32,10 @@ def opened_zip(file: IO[bytes]) -> Iterator[ZipFile]:
 
 
 def check_size(archive: ZipFile, names: Iterable[str]) -> None:
-    """A member is never read past the size that the zip states for it."""
+    """Refuse members that are too big or cannot be unpacked safely.
+
+    The sizes that the zip states can be trusted, because a member is never read past its stated size.
+    """
     members = [archive.getinfo(name) for name in names]
     if sum(member.file_size for member in members) > MAX_UNPACKED:
         raise TooLarge(f"This file unpacks to more than {MAX_UNPACKED // 1024**2} MB, which is the limit.")

@@ -1,4 +1,4 @@
-"""Inspect's logs: `.eval`, which is a zip, and JSON."""
+"""Reading Inspect's logs, as `.eval` (a zip) or as JSON."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -33,7 +33,8 @@ class InspectLog(Source):
         with closing(self.records()) as records:
             scored = islice(filter(None, (list(_results_in(each.cells)) for each in records)), _SCORED_SAMPLES_SEEN)
             self.results = list(dict.fromkeys(path for paths in scored for path in paths))
-        if len(self.results) > 1 and chosen_domain:  # Each scorer may have a domain, where a sample counts once.
+        # Each scorer may be imported into its own domain, so a sample needs a different id in each domain.
+        if len(self.results) > 1 and chosen_domain:
             self.id_suffix = f"-{key_of(chosen_domain)[:8]}"
 
     def records(self) -> Records:

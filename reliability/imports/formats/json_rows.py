@@ -1,4 +1,4 @@
-"""Rows in JSON: one object after another, a list of them, or such a list inside one object."""
+"""Reading rows from JSON: one object after another, a list of objects, or such a list inside one object."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -12,7 +12,7 @@ OpenJson = Callable[[], AbstractContextManager[JsonStream]]
 
 
 def objects_at(opened: OpenJson, noun: str, *path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with its place. A list is often all on one line, so the place has its number too."""
+    """Yield each object of the list with its place. The place has the item's number, since a list is often one line."""
     with opened() as stream:
         stream.peek_past_comments()
         for number, (line, item) in enumerate(stream.listed_at(*path), 1):
@@ -36,7 +36,7 @@ class JsonList(Source):
 
 
 class JsonLines(Source):
-    """The objects may be indented, over several lines each."""
+    """One object after another. An object may be indented over several lines."""
 
     format = "JSON Lines"
 

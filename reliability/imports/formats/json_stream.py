@@ -21,7 +21,7 @@ _MAX_MEMBERS = 10_000
 
 
 class LongList(NamedTuple):
-    """In an outline, a list that was passed over."""
+    """Stands in an outline for a list that was skipped."""
 
     of_objects: bool
 
@@ -40,12 +40,12 @@ class JsonStream:
         return self._line
 
     def peek(self) -> str:
-        """The first character of what comes next. At the end there is none."""
+        """Return the next character that is not white space, or "" at the end of the text."""
         self._skip(_SPACE)
         return self._buffer[self._at : self._at + 1]
 
     def peek_past_comments(self) -> str:
-        """Between top-level values, comment lines and a model's code fences are let through."""
+        """Like `peek`, but also skip comment lines and a model's code fences. Use it between top-level values."""
         while (start := self.peek()) and start in "#/`":
             self._skip(_REST_OF_LINE)
         return start
@@ -56,23 +56,24 @@ class JsonStream:
             try:
                 value, end = _JSON.raw_decode(self._buffer, self._at)
             except json.JSONDecodeError as error:
-                # No token spans two lines, so a fault before the buffer's last line is not for want of the rest.
+                # No token spans two lines, so reading more cannot mend an error before the buffer's last line.
                 if self._buffer.find("\n", error.pos) >= 0 or not self._read_more():
                     self._at = error.pos
                     raise self._fault(error.msg) from error
             except RecursionError as error:
                 raise InvalidRequest(f"Line {self.line}: this JSON is nested too deeply.") from error
             else:
-                if len(self._buffer) - end > 2 or not self._read_more():  # A number might go on, as "1" does in "1e-5".
+                # A number at the end of the buffer may be incomplete, as "1" is of "1e-5".
+                if len(self._buffer) - end > 2 or not self._read_more():
                     self._at = end
                     return value
 
     def items(self) -> Iterator[None]:
-        """Stop before each item of the list that comes next. The caller takes the item."""
+        """Yield just before each item of the next list. The caller must read the item."""
         return self._parts("[", "]")
 
     def members(self) -> Iterator[str]:
-        """Stop before each value of the object that comes next, with its name. The caller takes the value."""
+        """Yield the name of each member of the next object. The caller must read the member's value."""
         for _ in self._parts("{", "}"):
             if self.peek() != '"':
                 raise self._fault("Expecting property name enclosed in double quotes")
@@ -81,7 +82,7 @@ class JsonStream:
             yield name
 
     def outline(self, depth: int = 2) -> Any:
-        """The next value, without the lists in the top levels of its objects. Those are what may be long."""
+        """Return the next value with a `LongList` for each list in its top levels, since those lists may be long."""
         if self.peek() == "[":
             return LongList({isinstance(self.value(), dict) for _ in self.items()} == {True})
         if self.peek() != "{" or not depth:
@@ -94,7 +95,7 @@ class JsonStream:
         return outline
 
     def listed_at(self, *path: str) -> Iterator[tuple[int, Any]]:
-        """The items of the list at the path, each with its line."""
+        """Yield each item of the list at the path, with its line number."""
         if not path:
             for _ in self.items():
                 self.peek()
@@ -131,7 +132,7 @@ class JsonStream:
         if pending >= MAX_RECORD or parts > _MAX_PARTS:
             raise InvalidRequest(f"Line {self.line}: {TOO_LONG}, with {_MAX_PARTS:,} lists and objects.")
         more = self._text.read(min(max(_READ, pending), MAX_RECORD - pending))
-        if more and self.line:  # The lines are counted before they are dropped.
+        if more and self.line:  # Reading `self.line` counts the lines before they are dropped.
             self._buffer, self._line_start = self._buffer[self._at :] + more, self._line_start - self._at
             self._at = self._counted = 0
         return bool(more)

@@ -1,4 +1,4 @@
-"""JUnit XML, as pytest and most other test runners write it."""
+"""Reading JUnit XML, as pytest and most other test runners write it."""
 
 import hashlib
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.text import counted, one_line, shorten
 
 _FAULTS = ("failure", "error")
-_KEPT_OF_A_FAULT = 10_000  # Characters, from its end.
-_OURS = {"message", "detail", "skipped"}
+_KEPT_OF_A_FAULT = 10_000  # How many characters are kept, from the end of a fault's text.
+_RESERVED_KEYS = {"message", "detail", "skipped"}
 
 
 class JunitReport(Source):
@@ -25,7 +25,8 @@ class JunitReport(Source):
         for _, case in self._cases():
             whole.update(ascii(case).encode())
             suite, skipped = suite or case["suite"], skipped + _is_skipped(case)
-        # A report has no ids. One with no time either could be another build's equal result, which its name tells.
+        # A report has no ids, so its content identifies it. Two builds may give equal reports if there is no timestamp
+        # either, and then the run's name tells them apart.
         self.id = whole.hexdigest() + ("" if suite.get("timestamp") else digest(chosen_run)[:8])
         self.run = fitted(f"{suite.get('name', 'tests')} {suite.get('timestamp', '')[:16]} {self.id[:6]}", 255)
         self.remarks = [f"Left out: {counted(skipped, 'skipped test')}."] if skipped else []
@@ -52,7 +53,10 @@ class JunitReport(Source):
             yield Record(f"Test {number + 1}" + (f" (line {line})" if line > 1 else ""), case, fields)
 
     def _cases(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each test's attributes, its suite's, the properties of both, and the `message` and `detail` of a fault."""
+        """Yield each test's line and a dict that describes the test.
+
+        The dict has the test's attributes, its suite's, the properties of both, and a fault's `message` and `detail`.
+        """
         scopes: list[dict[str, Any]] = []  # The open suites, and then the open test.
         line, in_test, in_fault = 0, False, False
         with as_text(self.file, self.encoding) as text:
@@ -65,7 +69,7 @@ class JunitReport(Source):
                         raise InvalidRequest(f"This XML is no JUnit report: it starts with <{shorten(tag, 40)}>.")
                     case Start("testcase", attributes, line):
                         in_test = True
-                        own = {name: value for name, value in attributes.items() if name not in _OURS}
+                        own = {name: value for name, value in attributes.items() if name not in _RESERVED_KEYS}
                         scopes.append(
                             own | {"suite": scopes[-1]["suite"], "properties": dict(scopes[-1]["properties"])}
                         )

@@ -1,4 +1,4 @@
-"""What `promptfoo eval --output FILE.json` writes."""
+"""Reading the file that `promptfoo eval --output FILE.json` writes."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ from reliability.imports.formats.source import Record, Records, Source, inside, 
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import masked
 
-_PROVIDER_ERROR = "2"  # A `failureReason`. No assertion was tried.
+_PROVIDER_ERROR = "2"  # The `failureReason` of a test whose provider failed, so that no assertion was tried.
 
 
 def is_promptfoo_output(outline: object) -> bool:
@@ -41,7 +41,7 @@ class PromptfooOutput(Source):
 
 
 def _task(result: dict[str, Any]) -> str:
-    """`testIdx` is the last resort: it shifts with --repeat, and when a test is added."""
+    """Return a name for the test. `testIdx` is the last resort, since it shifts with --repeat or an added test."""
     if description := text_at(result, "testCase", "description").strip():
         return description
     if variables := short_labels(inside(result, "testCase", "vars")):

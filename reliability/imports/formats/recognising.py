@@ -1,4 +1,4 @@
-"""Telling a file's format by its content."""
+"""Recognising a file's format by its content."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from selfmodel_common.decoding import as_text, encoding_of
 from selfmodel_common.errors import InvalidRequest
 
 FORMATS = "CSV, .xlsx, JSON, JSON Lines, JUnit XML, or the results of Inspect or promptfoo"
-_UNREAD = {
+_UNSUPPORTED = {
     b"\x1f\x8b": "This file is gzipped. Unpack it first.",
     b"\xd0\xcf\x11\xe0": "This is an old Excel file, or one with a password. Save it as .xlsx or CSV.",
 }
@@ -34,7 +34,7 @@ def source_of(file: IO[bytes], options: ImportOptions) -> Source:
     start = file.read(4)
     if start == b"PK\x03\x04":
         return _zipped(file, options)
-    for signature, advice in _UNREAD.items():
+    for signature, advice in _UNSUPPORTED.items():
         if start.startswith(signature):
             raise InvalidRequest(advice)
     encoding = options.encoding or encoding_of(file)
@@ -55,7 +55,7 @@ def _textual(file: IO[bytes], encoding: str, options: ImportOptions) -> Source:
         return JunitReport(file, encoding, options.run)
     table = Csv(file, encoding, options)
     if not table.rank.is_ours and re.search(r'^\s*\{"', head, re.MULTILINE):
-        return JsonLines(opened)  # Its first line is at fault, and will be named.
+        return JsonLines(opened)  # The first line is not JSON, and this reader's error will say so.
     if not table.has_header:
         raise InvalidRequest(f"No header row was found. The file must be {FORMATS}.")
     return table

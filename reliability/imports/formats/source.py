@@ -1,4 +1,4 @@
-"""What every reader gives: a file's records, and what its format says of them."""
+"""The interface that every format's reader implements, and the helpers that the readers share."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,7 +10,7 @@ from selfmodel_common.names import fitted
 from selfmodel_common.shared.secret_shapes import mask, masked
 from selfmodel_common.shared.text import clean, fold, one_line, shorten
 
-TWICE = object()  # In place of the value, where one record has a name twice.
+TWICE = object()  # Stands for the value of a name that appears twice in one record.
 MAX_RECORD = 16 * 1024 * 1024  # Characters.
 TOO_LONG = f"one record can be {MAX_RECORD // 1024**2} MB at most"
 
@@ -19,8 +19,8 @@ Cells = dict[str, Any]
 
 class Record(NamedTuple):
     place: str  # Such as "Line 3".
-    cells: Cells  # Under the file's own names.
-    fields: Mapping[str, object] = {}  # Those of the outcome that the format settles.
+    cells: Cells  # The values, keyed by the file's own names.
+    fields: Mapping[str, object] = {}  # The outcome's fields that the format itself determines.
     doubt: str = ""
 
 
@@ -28,12 +28,12 @@ Records = Generator[Record, None, None]
 
 
 class Source(ABC):
-    """It may be read any number of times, one after the other."""
+    """A file in a known format. Its records may be read any number of times, but by one reader at a time."""
 
     format: str
     encoding = ""
     run = ""  # An eval tool's name for its run. Other files have none.
-    results: Sequence[str] = ()  # Where such a run may keep its results, if it is not always one place.
+    results: Sequence[str] = ()  # The paths that may hold a result, if the tool does not always use one path.
     remarks: Sequence[str] = ()
 
     @property
@@ -52,7 +52,7 @@ def as_cells(pairs: Sequence[tuple[str, Any]]) -> Cells:
 
 
 def inside(value: object, *path: str) -> Any:
-    """What is at the path, or None. A tool's file may lack any part, or have another kind of thing there."""
+    """Return the value at the path, or None, since a tool's file may lack any part or have another type there."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
@@ -64,7 +64,10 @@ def text_at(value: object, *path: str) -> str:
 
 
 def tool_fields(*, domain: str, task: str, failure: str, detail: str = "", model: str = "") -> dict[str, object]:
-    """An eval tool's texts, cut to fit. They often quote the expected answer, so they are held back from prompts."""
+    """Return an outcome's fields from an eval tool's texts, cut to fit.
+
+    The texts often quote the expected answer, so they are held back from prompts.
+    """
     failure, detail = mask(clean(failure[:20_000])), mask(clean(detail[-20_000:]))[-9_000:]
     first_line = masked(one_line(failure.partition("\n")[0]), 300)
     return {
@@ -78,7 +81,7 @@ def tool_fields(*, domain: str, task: str, failure: str, detail: str = "", model
 
 
 def short_labels(metadata: object) -> dict[str, str]:
-    """Those of a tool's free-form entries that can be labels."""
+    """Return the entries of a tool's free-form metadata that are valid as labels."""
     labels: dict[str, tuple[str, str]] = {}
     for name, value in metadata.items() if isinstance(metadata, dict) else ():
         text = str(value).lower() if isinstance(value, bool) else value

@@ -17,9 +17,9 @@ from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.text import counted
 
 LINES_ABOVE_HEADER = 50
-MAX_CELLS = 2**14  # In a row, as in Excel.
+MAX_CELLS = 2**14  # The most cells in a row, as in Excel.
 SHORT_ROW = "fewer cells than the header has columns. Check that each value is under its own heading."
-_NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # Nothing, or the code fence that a model puts around its output.
+_NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # A blank line, or the code fence that a model puts around its output.
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
 
 _RESULT_WORDS = {"pass", "passed", "ok", "success", "succeeded", "correct", "resolved", "failure", "error"}
@@ -28,11 +28,11 @@ csv.field_size_limit(MAX_RECORD)
 
 
 class HeaderRank(NamedTuple):
-    """How much a row looks like the header. Of equals, the first is taken."""
+    """How much a row looks like the header. Of rows that rank equally, the first is taken."""
 
     is_ours: bool
     chosen_names: int
-    known_names: int  # One alone counts as none, since it may be a title.
+    known_names: int  # A single known name counts as none, since it may be a title.
     cells: int
 
     @classmethod
@@ -51,14 +51,14 @@ class HeaderRank(NamedTuple):
 
 
 def remarks_on_titles(above: Iterable[Sequence[str]], header: HeaderRank) -> list[str]:
-    """A title seldom fills a row. One that does may be the real header, or data."""
+    """Warn of full rows above the header. A title seldom fills a row, so such a row may be the real header or data."""
     if header.cells > 1 and (full := sum(sum(map(bool, map(str.strip, row))) >= header.cells for row in above)):
         return [f"Left out: {counted(full, 'full row')} above what was taken for the header. Check the columns."]
     return []
 
 
 def table_records(rows: Iterator[tuple[str, list[str]]], overflow: str) -> Records:
-    """The first row is the header. `overflow` ends the complaint about a row that is wider."""
+    """Yield a record for each row after the header. `overflow` is the advice for a row with too many cells."""
     place, header = next(rows)
     fields = Counter(field for field in map(field_named, header) if field and not is_later_field(field))
     if repeated := [field for field, count in fields.items() if count > 1]:

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reading Excel workbooks."""
 
 import warnings
 from collections.abc import Iterator
@@ -23,21 +23,22 @@ from reliability.imports.options import ImportOptions
 from selfmodel_common.errors import InvalidRequest, Refusal, TooLarge
 from selfmodel_common.shared.text import fold, one_line
 
-MAX_ELEMENTS = 3_000_000  # A cell takes two or three.
+MAX_ELEMENTS = 3_000_000  # A cell takes two or three XML elements.
 _MAX_OTHER_ELEMENTS = 300_000
 _MAX_ROWS = 2**20  # Excel's own limit.
 _MAX_COLUMNS = 500
 
-warnings.filterwarnings("ignore", module="openpyxl")  # About styles and extensions, which are not read.
+# Its warnings are about styles and extensions, which are not read.
+warnings.filterwarnings("ignore", module="openpyxl")
 
 
 def check_workbook(archive: ZipFile) -> None:
-    """openpyxl sets no limits of its own, and holds all but a sheet's rows in memory."""
+    """Refuse a workbook that is too big. openpyxl sets no limits, and holds all but a sheet's rows in memory."""
     check_size(archive, archive.namelist())
     data = rest = 0
     for name in archive.namelist():
         holds_cells, in_row = name.startswith(("xl/worksheets/", "xl/sharedStrings")), 0
-        with archive.open(name) as member, suppress(NotXml):  # Pictures are not.
+        with archive.open(name) as member, suppress(NotXml):  # Some members, such as pictures, are not XML.
             for tag in (event.tag.rpartition(":")[2] for event in xml_events(member) if isinstance(event, Start)):
                 data, rest = data + holds_cells, rest + (not holds_cells)
                 in_row = 0 if tag == "row" else in_row + (holds_cells and tag == "c")
@@ -47,7 +48,7 @@ def check_workbook(archive: ZipFile) -> None:
 
 class Workbook(Source):
     def __init__(self, file: IO[bytes], options: ImportOptions) -> None:
-        from openpyxl import load_workbook  # Only now, since it would slow every start of the server.
+        from openpyxl import load_workbook  # Imported late, since it would slow every start of the server.
 
         headers: dict[str, tuple[HeaderRank, list[list[str]]]] = {}
         with _refusing_damage():
@@ -77,7 +78,7 @@ class Workbook(Source):
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (Refusal, DatabaseError):  # The second is from renewing the import's lease.
+    except (Refusal, DatabaseError):  # A DatabaseError comes from renewing the import's lease.
         raise
     except Exception as error:  # openpyxl lets through whatever its parts raise.
         raise InvalidRequest("This workbook is damaged. Save it again, or as CSV.") from error

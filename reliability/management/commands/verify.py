@@ -1,3 +1,5 @@
+"""The `verify` command, which checks the stored scores and counts against a replay of the samples."""
+
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
