@@ -1,1 +1,1 @@
-"""What an agent can run on each of its hosts."""
+"""Agents and their hosts, and what an agent can and cannot run on each host."""

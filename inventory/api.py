@@ -1,3 +1,5 @@
+"""The API routes for surveys, inventories and gaps."""
+
 from django.http import HttpResponse
 from ninja import Query, Router
 
@@ -41,7 +43,7 @@ def record_a_survey(request: ApiRequest, body: SurveyReport) -> SurveyReceipt:
 
 @router.get("/inventory", response=replies(InventoryReply))
 def read_the_inventory(request: ApiRequest, query: Query[Search]) -> InventoryReply:
-    """`q` keeps the items whose name and description hold every word of it."""
+    """`q` keeps only the items whose name and description contain every word of the query."""
     return describe_inventory(query.state(request), query.q)
 
 

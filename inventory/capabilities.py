@@ -9,12 +9,12 @@ from selfmodel_common.names import key_of
 from selfmodel_common.shared.text import fold
 
 SECTIONS = {"skills": "skill", "tools": "tool", "nodes": "node", "binaries": "binary"}
-# Why a capability cannot be used. Clients send these as the reasons of automatic gaps, so they must not change.
+# The reasons why a capability cannot be used. Clients send these texts in automatic gaps, so they must not change.
 NOT_LISTED, UNAVAILABLE, NOT_FOUND = "not listed", "unavailable", "command not found"
 
 
 def qualified(need: str) -> str:
-    """The need as `kind:name`. Text without a known kind names a binary."""
+    """Return the need as `kind:name`. Text without a known kind names a binary."""
     kind, _, name = need.partition(":")
     kind, name = kind.strip().lower(), name.strip()
     return f"{kind}:{name}" if name and kind in SECTIONS.values() else f"binary:{need}"
@@ -39,7 +39,7 @@ class Capability(NamedTuple):
         return f"{self.kind}:{self.name}"
 
     def renews(self, before: "Capability | None") -> bool:
-        """Whether it is newly available or replaced. Merely being listed again says nothing: it may be broken."""
+        """Whether the capability is newly available or was replaced. An unchanged listing may still be broken."""
         return self.available and (before is None or before.build != self.build)
 
     @property
@@ -52,7 +52,7 @@ Inventory = Mapping[str, Capability]  # By capability key.
 
 @dataclass(frozen=True)
 class Coverage:
-    """Where a survey looked. Only there does a name's absence from its lists mean anything."""
+    """What a survey looked for. A name's absence from the survey means something only if the survey looked for it."""
 
     partial: Collection[str] = ()  # The sections that are incomplete, or were never sent.
     looked_for: Collection[str] | None = None  # The binaries that were looked up. None stands for every name.
@@ -89,7 +89,7 @@ class Difference:
         }
 
     def within(self, before: Coverage, after: Coverage) -> "Difference":
-        """Without what came or went only because one of the two surveys did not look for it."""
+        """Return the difference without the items that came or went only because one survey did not look for them."""
         added = [each for each in self.added if before.covers(each.label)]
         return Difference(added, [each for each in self.removed if after.covers(each.label)], self.changed)
 
@@ -104,6 +104,6 @@ def compare(before: Inventory, after: Inventory) -> Difference:
         changed=sorted(
             (before[key], after[key])
             for key in before.keys() & after.keys()
-            if before[key] != after[key]._replace(name=before[key].name)  # Another spelling is no change.
+            if before[key] != after[key]._replace(name=before[key].name)  # A respelled name is not a change.
         ),
     )

@@ -1,4 +1,4 @@
-"""Can the agent do this here, and if not, what would it need?"""
+"""Checking whether an agent can do something on a host, and what the agent lacks if not."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -17,11 +17,11 @@ from selfmodel_common.shared.text import shorten
 MAX_OTHER_HOSTS = 10
 NOT_LOOKED_FOR = "not looked for"
 
-Merits = Callable[[], Mapping[int, float]]  # How well each host does, by its id. Zero is average.
+Merits = Callable[[], Mapping[int, float]]  # Returns how well each host does, by host id. Zero is average.
 
 
 def rank_approaches(state: HostState, approaches: Sequence[Sequence[str]], merits: Merits = dict) -> list[Approach]:
-    """Best first: those that nothing rules out, then the fewest missing, then as given."""
+    """Return the approaches best first: those not ruled out, then by the fewest missing needs, then as given."""
     keys = {need: capability_key(need) for needs in approaches for need in needs}
     obstacles = _obstacles(state, {key: need for need, key in keys.items()})
     elsewhere = _available_elsewhere(state.host, obstacles.keys(), merits)
@@ -38,7 +38,7 @@ def is_ruled_out(approach: Approach) -> bool:
 
 
 def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
-    """For each capability that is not known to be usable, why not. Both go by its key."""
+    """Return why each need is not known to be usable. `needs` and the result are both keyed by capability key."""
     listed = {item.key: item for item in Item.objects.filter(snapshot=state.snapshot_id, key__in=needs)}
     gaps = dict(state.gaps.first_hand().filter(key__in=needs).values_list("key", "why"))
     coverage, obstacles = state.coverage, {}
@@ -55,7 +55,7 @@ def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
 
 
 def _available_elsewhere(host: Host, keys: Collection[str], merits: Merits) -> dict[str, list[str]]:
-    """Those heard from lately come first, and among them those that do best."""
+    """Return the names of other hosts that have each capability: recently seen hosts first, then by merit."""
     names: dict[str, list[str]] = defaultdict(list)
     if not keys:
         return names
@@ -73,7 +73,7 @@ def _available_elsewhere(host: Host, keys: Collection[str], merits: Merits) -> d
 
 
 def log_lacks(*, host: Host, lacks: Sequence[Lack], reporter: str, session_id: str = "") -> None:
-    """Log a gap for each lack that is certain and has no open one."""
+    """Log a gap for each lack that is certain and has no open gap yet."""
     lacking = [masked(lack.need, 255) for lack in lacks if lack.why != NOT_LOOKED_FOR]
     needs = {capability_key(need): need for need in lacking}
 
@@ -81,9 +81,9 @@ def log_lacks(*, host: Host, lacks: Sequence[Lack], reporter: str, session_id: s
         logged = set(host.gaps.open().values_list("key", flat=True))
         return {key: need for key, need in needs.items() if key not in logged}
 
-    if unlogged():  # Asked before the lock too, so that a repeated "no" stays a read.
+    if unlogged():  # Checking before the lock too means that a repeated "no" only reads.
         with writing(host.agent_id):
-            # A survey may have come in since the answer.
+            # Check again, since a survey may have arrived after the answer was given.
             for key, why in _obstacles(host_state(host, session_id), unlogged()).items():
                 if why != NOT_LOOKED_FOR:
                     report = automatic_gap(host=host.name, need=needs[key], why=shorten(why, 2000))

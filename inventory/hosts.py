@@ -1,4 +1,4 @@
-"""Making, finding and archiving hosts."""
+"""Creating, finding and archiving hosts."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -37,7 +37,7 @@ def see_host(
 ) -> Host:
     """Note that the host was heard from, creating the host if it is new. Call it inside `writing`.
 
-    `since` is the first of several reports, of which `at` is the last.
+    For several reports at once, `since` is the time of the first report and `at` is the time of the last.
     """
     host = known or find_host(agent_id, name)
     if host is None:
@@ -57,7 +57,7 @@ def _if_still_new(since: datetime | None, at: datetime) -> datetime | None:
 
 
 def ensure_host(*, agent_id: int, name: str) -> Host:
-    """The host that a person names, which is no sign of life from it. Call it inside `writing`."""
+    """Return or create a host that a person names, without counting that as a report. Call it inside `writing`."""
     now = timezone.now()
     defaults = {"name": name, "last_seen": now, "listed_at": now}
     return Host.objects.get_or_create(agent_id=agent_id, key=key_of(name), defaults=defaults)[0]

@@ -1,3 +1,5 @@
+"""Agents, hosts, surveys, gaps and the admin log."""
+
 from datetime import timedelta
 from typing import Self
 
@@ -46,11 +48,11 @@ def _live_now() -> Q:
 
 class HostQuerySet(models.QuerySet["Host"]):
     def current(self) -> Self:
-        """Hosts that are neither archived nor long silent."""
+        """Return the hosts that are neither archived nor long silent."""
         return self.filter(archived_at=None, last_seen__gt=timezone.now() - HOST_LIFETIME)
 
     def live(self) -> Self:
-        """Those that pages show: the current ones less the short-lived, and any that a person has asked for."""
+        """Return the hosts that pages show: current hosts that are not short-lived, and any that a person listed."""
         return self.filter(_live_now())
 
 
@@ -58,13 +60,13 @@ class Host(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="hosts")
     name = models.TextField()
     key = models.CharField(max_length=32)
-    # Set while it is being deleted, when `key` is one that no name leads to.
-    former_key = models.CharField(max_length=32, null=True)  # noqa: DJ001 (Queries fall back from null.)
+    # While the host is being deleted, its key is kept here, and `key` holds a value that no name leads to.
+    former_key = models.CharField(max_length=32, null=True)  # noqa: DJ001 (Queries fall back to `key` on null.)
     last_seen = models.DateTimeField()
     new_since = models.DateTimeField(null=True, help_text="Its first report, until it has outlasted a CI job")
     listed_at = models.DateTimeField(null=True, help_text="When a person last added or restored it")
     archived_at = models.DateTimeField(null=True)
-    # The latest survey of any session.
+    # The snapshot and the time of the latest survey, from any session.
     snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
     surveyed_at = models.DateTimeField(null=True)
 
@@ -81,7 +83,7 @@ class Host(models.Model):
 
     @property
     def label(self) -> str:
-        """Its name wherever agents mix, since two agents on one machine are two hosts."""
+        """The host's name with its agent's, for lists that mix agents. Two agents on one machine are two hosts."""
         return f"{self.name} ({self.agent})"
 
     @property
@@ -96,12 +98,12 @@ class Host(models.Model):
 
     @property
     def list_order(self) -> tuple[bool, bool, str, int]:
-        """Lasting hosts come before new ones, which may be runners that have only just finished."""
+        """A sort key. Established hosts come before new hosts, which may be CI runners that have only just finished."""
         return not self.is_live, self.new_since is not None, self.name.casefold(), self.pk
 
 
 class Snapshot(models.Model):
-    """A host's capabilities at one time. Never edited."""
+    """A host's capabilities at one time. A snapshot is never edited."""
 
     host = models.ForeignKey(Host, models.PROTECT, related_name="snapshots")
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
@@ -138,7 +140,7 @@ def inventory_of(snapshot_id: int | None) -> dict[str, Capability]:
 
 
 class Survey(models.Model):
-    """A run of surveys by one session that all looked for the same things and found the same snapshot."""
+    """Consecutive surveys by one session that all looked for the same things and found the same snapshot."""
 
     host = models.ForeignKey(Host, models.PROTECT, db_index=False, related_name="surveys")
     session_id = models.TextField()
@@ -165,9 +167,8 @@ def _since_closing(field: str) -> Q:
 
 
 _REPORTED, _DELIBERATE = _since_closing("last_reported"), _since_closing("last_deliberate")
-
-
 _AUTOMATIC = Q(last_deliberate=None) | Q(closed_at__isnull=False, last_deliberate__lte=F("closed_at"))
+# An echo is an automatic gap that only repeats what a survey said.
 _ECHO = _AUTOMATIC & (Q(why=NOT_LISTED) | Q(why=UNAVAILABLE) | Q(why__startswith=f"{UNAVAILABLE}: "))
 
 
@@ -180,7 +181,7 @@ class GapQuerySet(models.QuerySet["Gap"]):
         return self.filter(_open_now())
 
     def standing(self, survey: Survey | None = None) -> Self:
-        """The open gaps that the survey does not disprove. With none given, each host's latest is meant."""
+        """Return the open gaps that the survey does not disprove. The default is each host's latest survey."""
         snapshot = survey.snapshot_id if survey else OuterRef("host__snapshot")
         surveyed_at = survey.last_at if survey else F("host__surveyed_at")
         listed = Exists(Item.objects.filter(snapshot=snapshot, key=OuterRef("key"), available=True))
@@ -188,7 +189,7 @@ class GapQuerySet(models.QuerySet["Gap"]):
         return self.open().exclude((_ECHO | found_since) & listed)
 
     def first_hand(self) -> Self:
-        """Without those that only repeat what some survey said."""
+        """Leave out the gaps that only repeat what a survey said."""
         return self.exclude(_ECHO)
 
 
@@ -220,12 +221,12 @@ class Gap(models.Model):
 
     @property
     def is_deliberate(self) -> bool:
-        """Whether it has a deliberate report since it last closed."""
+        """Whether the gap has had a deliberate report since it last closed."""
         return holds(_DELIBERATE, self)
 
 
 class GapClosing(models.Model):
-    """For the gap's history. The gap itself keeps only the last."""
+    """One closing in a gap's history. The gap itself keeps only its last closing."""
 
     gap = models.ForeignKey(Gap, models.PROTECT, related_name="closings")
     at = models.DateTimeField()
@@ -233,7 +234,7 @@ class GapClosing(models.Model):
 
 
 class GapReport(models.Model):
-    """Never edited. One that a failure made is deleted when that failure is voided."""
+    """One report of a gap. A report is never edited, but voiding a failure deletes the report that the failure made."""
 
     gap = models.ForeignKey(Gap, models.PROTECT, db_index=False, related_name="reports")
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="+")
@@ -251,7 +252,7 @@ class GapReport(models.Model):
 
 
 class AdminAction(models.Model):
-    """Something that an admin erased, deleted or renamed. It outlives what it is about, so it refers to nothing."""
+    """An entry in the admin log: an erasing, deletion or rename. It outlives its subject, so it has no foreign keys."""
 
     at = models.DateTimeField(default=timezone.now)
     by = models.TextField()

@@ -1,4 +1,4 @@
-"""The inventory's side of the wire format."""
+"""The API's requests and replies for surveys, inventories and gaps."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -39,7 +39,7 @@ Section = Annotated[list[SurveyItem], Field(max_length=MAX_SECTION_ITEMS, fail_f
 
 
 class SurveyReport(Message):
-    """A section that is left out keeps its last value. An empty list means none."""
+    """A section that is left out keeps its last value. An empty list means that the host has none of that kind."""
 
     host: Name
     session_id: OptionalName = ""

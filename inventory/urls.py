@@ -1,3 +1,5 @@
+"""The URLs of the host and gap pages."""
+
 from django.urls import path
 
 from inventory.views import fleet, gaps, hosts

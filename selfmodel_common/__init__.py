@@ -1,1 +1,1 @@
-"""What knows nothing of agents: text, dates, decoding, errors, ids, and helpers for SQL, forms, pages and the API."""
+"""Helpers that know nothing of agents: text, times, errors, SQL, threads, forms, pages and the API's base types."""

@@ -27,8 +27,8 @@ from selfmodel_common.shared.text import clean, one_line, shorten
 
 CLOCK_SKEW = timedelta(days=1)
 SENT_AT_HEADER = "Selfmodel-Sent-At"
-AS_SENT = {"masking": False}  # As the context of a validation, it leaves secrets in.
-_TRAVEL_TIME = timedelta(seconds=1)  # A smaller difference may be the request's own journey.
+AS_SENT = {"masking": False}  # Pass this as a validation's context to leave secrets unmasked.
+_TRAVEL_TIME = timedelta(seconds=1)  # A smaller clock difference may just be the request's time in transit.
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _MAX_FIELDS = 50
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)")
@@ -50,7 +50,7 @@ class Message(_CamelCase):
     @model_validator(mode="before")
     @staticmethod
     def _refuse_too_many_fields(given: object) -> object:
-        # Naming each of them would take seconds, and most of a gigabyte.
+        # Listing every unknown field in the error would take seconds, and most of a gigabyte.
         if isinstance(given, dict) and len(given) > _MAX_FIELDS:
             raise ValueError("has too many unknown fields")
         return given
@@ -75,7 +75,7 @@ def plain_text(text: str) -> HttpResponse:
 
 
 def raw_body(*content_types: str) -> dict[str, Any]:
-    """For the description of a route that reads its body by itself."""
+    """Return the OpenAPI description for a route that reads its own body."""
     schemas = {"application/json": {"type": "object"}}
     content = {each: {"schema": schemas.get(each, {"type": "string", "format": "binary"})} for each in content_types}
     return {"requestBody": {"required": True, "content": content}}
@@ -94,7 +94,10 @@ def _cleaned(cleaner: Callable[[str], str], *, nullable: bool) -> BeforeValidato
 
 
 def _masking(limit: int, masker: Callable[[str], str] = mask) -> AfterValidator:
-    """It follows the check of length, which bounds its work. A mask may be longer than what it hides."""
+    """Return a validator that masks secrets, then shortens the text, since a mask may be longer than what it hides.
+
+    Put it after the length check, which bounds the work of masking.
+    """
 
     def validate(text: str, info: ValidationInfo) -> str:
         return text if info.context is AS_SENT else _masked_to_fit(text, limit, masker)
@@ -117,7 +120,7 @@ def note_arrival(request: HttpRequest) -> None:
 
 
 def _clock_error(request: Any) -> timedelta:
-    """How far ahead the sender's clock is, if the request says when it was sent."""
+    """Return how far ahead the sender's clock is, or zero if the request does not say when it was sent."""
     if not (sent_at := request.headers.get(SENT_AT_HEADER)):
         return timedelta()
     if not _RFC_3339.fullmatch(sent_at):
@@ -142,7 +145,7 @@ def _moment(value: object, info: ValidationInfo) -> datetime | None:
 
 
 def web_address(text: str) -> str:
-    """The text, if it is blank or safe to link to."""
+    """Return the text if it is blank or safe to link to, and raise ValueError otherwise."""
     with suppress(ValueError):
         if not text or (" " not in text and (url := urlsplit(text)).scheme in {"http", "https"} and url.hostname):
             return text
@@ -154,11 +157,11 @@ _optional_line = _cleaned(one_line, nullable=True)
 _optional_text = _cleaned(clean, nullable=True)
 _nullable = Field(json_schema_extra=_allow_null)
 
-# Names and ids are kept as they are, since two that were masked could become one.
+# Names and ids are not masked, since masking could make two of them equal.
 ShortName = Annotated[str, StringConstraints(min_length=1, max_length=100), _line]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255), _line]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2000), _line]
-# In the optional types blank, null and absent are all "".
+# In the optional types, a blank, null or absent value becomes "".
 OptionalName = Annotated[str, StringConstraints(max_length=255), _optional_line, _nullable]
 OptionalSentence = Annotated[str, StringConstraints(max_length=2000), _optional_line, _nullable]
 OptionalId = Annotated[str, StringConstraints(max_length=255), _optional_text, _nullable]
@@ -188,6 +191,6 @@ _EXPLANATIONS = {
 
 
 def explain(error: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, as the end of a sentence that starts with the field's name."""
+    """Word one of pydantic's errors as the end of a sentence that starts with the field's name."""
     template = _EXPLANATIONS.get(error["type"])
     return mask(template.format(**error.get("ctx", {})) if template else str(error["msg"]).removeprefix("Input "))

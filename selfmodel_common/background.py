@@ -1,4 +1,4 @@
-"""Threads for work that outlasts a request. Its state is in the database, so any process may do it, or be killed."""
+"""Threads for jobs that outlast a request. Jobs keep their state in the database, so any process can resume them."""
 
 import logging
 import threading
@@ -12,20 +12,20 @@ from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)
 
-Job = Callable[[], bool | None]  # One that returns True has more to do at once.
+Job = Callable[[], bool | None]  # A job returns True if it has more to do at once.
 
 _POLL_INTERVAL = 1  # Seconds.
 _alarms: list[threading.Event] = []
 
 
 def start_thread(jobs: Mapping[Job, float]) -> None:
-    """The jobs take turns. Each comes with the least time between its turns, in seconds."""
+    """Start a thread that runs the jobs in turn. `jobs` maps each job to the fewest seconds between its runs."""
     _alarms.append(alarm := threading.Event())
     threading.Thread(target=_work, args=(jobs, alarm), daemon=True).start()
 
 
 def wake() -> None:
-    """Spare new work the wait for this process's next look."""
+    """Make this process's threads look for work now, without waiting for their next poll."""
     for alarm in _alarms:
         alarm.set()
 
@@ -49,7 +49,7 @@ def _run(job: Job, last_complaint: str, alarm: threading.Event) -> str:
     except Exception as error:
         connection.close()
         complaint = one_line(repr(error))
-        if complaint != last_complaint:  # Once, and not for each second of an outage.
+        if complaint != last_complaint:  # Log an error once, and not for each second of an outage.
             if is_outage(error):
                 logger.warning("Background work is held up: %s", complaint)
             else:

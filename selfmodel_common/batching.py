@@ -1,4 +1,4 @@
-"""How code on the event loop has blocking work done: on a thread, and for many requests at once."""
+"""Running blocking work from the event loop: on a thread, and in batches that serve many requests at once."""
 
 import asyncio
 import threading
@@ -24,7 +24,10 @@ class Threads(ThreadPoolExecutor):
 
 
 class _OfThisLoop(threading.local):
-    """A worker of `serve` has one event loop. Under WSGI each request has a loop of its own, on a thread of its own."""
+    """The batchers' state for one event loop.
+
+    A worker of `serve` has one loop. Under WSGI, each request has its own loop on its own thread.
+    """
 
     def __init__(self) -> None:
         self.queues: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
@@ -37,13 +40,13 @@ _state = _OfThisLoop()
 
 
 class Batcher(Generic[T, R]):
-    """Items that arrive while a batch is being worked on wait, and form the next batch. A lone item does not wait.
+    """Runs `work` on batches of items. A lone item runs at once, and items that arrive meanwhile form the next batch.
 
     `work` takes a batch and returns a result for each item. A result that is an exception is raised to that item's
     caller alone. Batchers take turns on one thread unless they are given `threads`.
 
-    Like Django at the start of a request, a batcher first has its thread's database connection checked. That costs
-    a round trip, which can be spared if another batcher has just done it on the same thread.
+    Before each batch, the thread's database connection is checked, as Django does before a request. The check costs a
+    round trip, so pass `check_connection=False` if another batcher has just made the check on the same thread.
     """
 
     def __init__(
@@ -56,7 +59,7 @@ class Batcher(Generic[T, R]):
         self._work, self._threads, self._check_connection = work, threads, check_connection
 
     def submit(self, item: T, queue: Hashable = None) -> Awaitable[R]:
-        """Items of different queues never share a batch."""
+        """Queue the item, and return an awaitable of its result. Items of different queues never share a batch."""
         if (key := (self, queue)) not in _state.queues:
             _state.queues[key] = []
             _state.tasks[key] = asyncio.create_task(self._empty(key))
@@ -71,7 +74,7 @@ class Batcher(Generic[T, R]):
         waiting = _state.queues[key]
         turn = _state.turns.setdefault(self._threads, asyncio.Semaphore(self._threads.count))
         while waiting:
-            # The turn lasts until the callers have their results, so they can still join the next batcher's batch.
+            # Hold the turn until the callers have their results, so that they can join the next batcher's batch.
             async with turn:
                 items, futures = zip(*waiting[:_LARGEST_BATCH], strict=True)
                 del waiting[:_LARGEST_BATCH]

@@ -11,7 +11,7 @@ _COMPARISONS = {"": operator.eq, "lt": operator.lt, "gt": operator.gt}
 
 
 def holds(condition: Q, instance: Model) -> bool:
-    """Whether `filter(condition)` would keep the instance. It knows `=`, `lt` and `gt`, and follows foreign keys."""
+    """Whether `filter(condition)` would keep the instance. Supports `=`, `lt`, `gt` and lookups across foreign keys."""
     children: list[Any] = condition.children
     results = (holds(each, instance) if isinstance(each, Q) else _compare(instance, *each) for each in children)
     return {Q.AND: all, Q.OR: any}[condition.connector](results) != condition.negated
@@ -28,7 +28,7 @@ def _compare(instance: Model, lookup: str, operand: Any) -> bool:
 
 
 def matching(text: str, *fields: str, whole: bool = False) -> Q:
-    """Rows where any field holds the text, in any letter case, alike on both databases."""
+    """Return a Q for rows where any of the fields contains the text, ignoring case alike on both databases."""
     if text.isascii():
         lookup, value = "iexact" if whole else "icontains", text
     else:  # SQLite folds only ASCII, and PostgreSQL folds by its locale, so spell the cases out.

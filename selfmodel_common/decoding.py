@@ -22,7 +22,7 @@ def encoding_of(file: IO[bytes]) -> str:
 
 @contextmanager
 def as_text(file: IO[bytes], encoding: str, *, newline: str | None = None) -> Iterator[IO[str]]:
-    """The file from its start. It stays open afterwards."""
+    """Yield the file as text, from its start. The file stays open afterwards."""
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, newline=newline)
     try:
@@ -36,7 +36,7 @@ def as_text(file: IO[bytes], encoding: str, *, newline: str | None = None) -> It
 
 
 def lines_of(file: IO[bytes], encoding: str = "") -> Generator[str, None, None]:
-    """Every line from the start of the file, with its ending, without holding the file in memory."""
+    """Yield every line from the start of the file, with its line ending, without holding the file in memory."""
     with as_text(file, encoding or encoding_of(file), newline="") as text:
         for line in text:
             yield line.removeprefix("\ufeff")

@@ -1,4 +1,4 @@
-"""Refusals, raised by the rules and shown by whichever of the API, a form or a command asked."""
+"""The errors that refuse a request. The rules raise them, and the API, a form or a command shows them."""
 
 from http import HTTPStatus
 
@@ -10,10 +10,10 @@ class Refusal(Exception):
     code: str
 
     def __init__(self, message: str, *, field: str = "", position: int | None = None) -> None:
-        self.message = mask(message)  # It may quote what was sent.
+        self.message = mask(message)  # The message may quote a secret that was sent.
         super().__init__(self.message)
         self.field = field
-        self.position = position  # Which item of a batch is at fault.
+        self.position = position  # The index of the item at fault, in a batch.
 
 
 class InvalidRequest(Refusal):

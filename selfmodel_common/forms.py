@@ -22,7 +22,7 @@ class LineField(forms.CharField):
         """`suggestions` is the id of a datalist, and `hint` a placeholder."""
         super().__init__(max_length=max_length, **kwargs)
         self.widget.attrs |= {"autocomplete": "off", "list": suggestions or False, "placeholder": hint or False}
-        self.widget.attrs.pop("maxlength", None)  # A browser would cut pasted text short without a word.
+        self.widget.attrs.pop("maxlength", None)  # A browser would silently cut pasted text short.
 
     def to_python(self, value: Any) -> str:
         return one_line(str(value or ""))
@@ -47,7 +47,7 @@ class NoteField(TextField):
 
 
 class PairsField(NoteField):
-    """Cleans to a list of NAME=VALUE."""
+    """A text area that cleans to a list of NAME=VALUE strings."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(required=False, help_text="One name=value on each line.", **kwargs)
@@ -80,16 +80,16 @@ class DayField(forms.DateField):
 
 
 class MomentInput(forms.DateTimeInput):
-    """Text, with a calendar. A datetime-local input refuses a date with no time, and drops one with an offset."""
+    """A text input with a calendar. `datetime-local` would refuse a date with no time, and drop a time's offset."""
 
     template_name = "parts/moment.html"
 
 
 class MomentField(forms.DateTimeField):
-    """ISO 8601, with or without a time. Without an offset it is in the reader's zone."""
+    """An ISO 8601 date, with or without a time. A value with no offset is read in the reader's time zone."""
 
     widget = MomentInput({"placeholder": "yyyy-mm-dd hh:mm", "autocomplete": "off"}, "%Y-%m-%d %H:%M")
-    input_formats = ["%Y-%m-%d"]  # Django's would take 01/02/2026 for January.
+    input_formats = ["%Y-%m-%d"]  # Django's default formats would read 01/02/2026 as January.
     default_validators = [_check_year]
     default_error_messages = {"invalid": "Write it as 2026-05-12 or 2026-05-12 09:30."}
 
@@ -102,7 +102,7 @@ class MomentField(forms.DateTimeField):
 
 
 class DateOrderField(forms.TypedChoiceField):
-    """Cleans to whether the day comes first, or None for "as the file shows"."""
+    """A choice that cleans to True for day first, False for month first, or None to work it out from the file."""
 
     def __init__(self) -> None:
         choices = [("", "Work it out from the file"), ("day", "1 February (day first)"), ("month", "2 January")]
@@ -137,12 +137,12 @@ class OnceForm(Form):
     token = LineField(required=False, widget=forms.HiddenInput, initial=new_id)
 
     def submission_id(self) -> str:
-        # The content is part of it, so that going back and sending something else counts as new.
+        # The id covers the content too, so that going back and sending something else counts as a new submission.
         return f"form-{digest(repr(self.cleaned_data))}" if self.cleaned_data["token"] else ""
 
 
 class FilterForm(Form):
-    """Filters from the URL. Each is optional, and one that cannot be read shows its error."""
+    """Filters read from the URL. Every filter is optional, and a filter that cannot be read shows its error."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, auto_id="filter_%s", **kwargs)

@@ -14,12 +14,12 @@ Context = dict[str, object]
 
 class Fragment(NamedTuple):
     context: Callable[[], Context] = dict
-    parameters: Collection[str] = ()  # Those of the URL that are its own.
-    partial: str = ""  # In the page's template. By default it is named as the element is.
+    parameters: Collection[str] = ()  # The URL parameters that belong to this fragment.
+    partial: str = ""  # The partial in the page's template. The default is the element's id.
 
 
 def htmx_of(request: HttpRequest) -> HtmxDetails | None:
-    """`request.htmx` if htmx sent the request. An error page may come before the middleware that sets it."""
+    """Return `request.htmx` if htmx sent the request. An error page may be rendered before the middleware sets it."""
     return getattr(request, "htmx", None) or None
 
 
@@ -30,7 +30,10 @@ def render_page(
     fragments: Mapping[str, Fragment],
     rest: Callable[[], Context] = dict,
 ) -> HttpResponse:
-    """`fragments` go by the id of their element. `rest` gives what only the whole page needs."""
+    """Render the fragment that htmx targets, or else the whole page.
+
+    `fragments` is keyed by element id. `rest` returns the context that only the whole page needs.
+    """
     htmx = htmx_of(request)
     if not (htmx and htmx.target and htmx.target in fragments):
         for more in (*(each.context for each in fragments.values()), rest):
@@ -39,7 +42,7 @@ def render_page(
     fragment = fragments[htmx.target]
     response = render(request, f"{template}#{fragment.partial or htmx.target}", context | fragment.context())
     if fragment.parameters:
-        # The other fragments may have moved on since this one's links were drawn.
+        # Keep the rest of the browser's URL: other fragments may have changed it since this fragment was rendered.
         query = QueryDict(urlsplit(htmx.current_url or "").query, mutable=True)
         for name in fragment.parameters:
             query.setlist(name, request.GET.getlist(name))

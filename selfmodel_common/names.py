@@ -1,4 +1,4 @@
-"""Keys and limits for names, which are equal in any letter case, and ids for what has none."""
+"""Case-insensitive keys and length limits for names, and generated ids."""
 
 import hashlib
 import secrets
@@ -14,16 +14,16 @@ def digest(text: str) -> str:
 
 @lru_cache(maxsize=256)  # A batch repeats a few names and lessons.
 def key_of(text: str) -> str:
-    """A short, indexable stand-in for the folded text."""
+    """Return a short, indexable hash of the case-folded text."""
     return digest(fold(text))
 
 
 def fitted(name: str, limit: int) -> str:
-    """A name that is not ours to refuse, cut to the limit in a way that keeps it apart from others."""
+    """Cut a name that we cannot refuse down to the limit. A hash at the end keeps cut names distinct."""
     name = one_line(name)
     return name if len(name) <= limit else f"{name[: limit - 9]}…{digest(name)[:8]}"
 
 
 def new_id() -> str:
-    """An id for a report that came without one. It starts with the time, which keeps index writes local."""
+    """Return a new random id, as for a report that came without one. Its time prefix keeps index writes local."""
     return f"sm-{time.time_ns():x}{secrets.token_hex(6)}"

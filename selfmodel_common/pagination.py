@@ -11,6 +11,7 @@ from pydantic import Field
 
 from selfmodel_common.api import QueryParameters
 
+M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
 
@@ -31,7 +32,7 @@ class Paged(Generic[T]):
 
 
 def paginate(request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], size: int, name: str = "page") -> Paged[T]:
-    """`name` is the URL parameter, so that one page can hold several lists."""
+    """Return the page that the request asks for. `name` is the URL parameter, so that a view can page several lists."""
     page = Paginator(items, size).get_page(request.GET.get(name))
 
     def url_of(number: int) -> str:
@@ -46,16 +47,13 @@ def paginate(request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], size: 
     return Paged(list(page) if total else [], page.start_index(), page.end_index(), total, *neighbours)
 
 
-M = TypeVar("M", bound=Model)
-
-
 class PageQuery(QueryParameters):
     limit: int = Field(100, ge=1, le=1000)
     cursor: str = Field("", pattern=r"^[0-9]{0,18}$", description="The `next` of the page before")
 
 
 def page_by_id(rows: QuerySet[M], query: PageQuery) -> tuple[list[M], str | None]:
-    """The rows, and the cursor of the next page."""
+    """Return one page of rows, highest id first, and the cursor of the next page if there is one."""
     if query.cursor:
         rows = rows.filter(pk__lt=int(query.cursor))
     found = list(rows.order_by("-id")[: query.limit + 1])

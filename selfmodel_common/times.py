@@ -11,12 +11,13 @@ from django.utils.functional import lazy
 from django.utils.html import format_html
 
 register = template.Library()
-reader_zone_name = lazy(timezone.get_current_timezone_name, str)()  # For a label that is defined once for all readers.
+# The name is lazy, so that a label defined once shows each reader's own zone.
+reader_zone_name = lazy(timezone.get_current_timezone_name, str)()
 
 
 @contextmanager
 def in_site_zone() -> Iterator[None]:
-    """For what is stored or sent, and so must not depend on who was reading. Also a decorator."""
+    """Use the site's time zone, for text that is stored or sent and must not depend on the reader. Also a decorator."""
     with timezone.override(None):
         yield
 

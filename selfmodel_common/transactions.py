@@ -11,7 +11,7 @@ from django.http import HttpRequest
 
 R = TypeVar("R")
 
-# PostgreSQL's classes of error for a connection, sign-in, deadlock, resource, lock wait, shutdown or disk.
+# PostgreSQL's SQLSTATE prefixes for errors of connection, sign-in, deadlock, resources, lock wait, shutdown or disk.
 _OUTAGE_STATES = ("08", "25", "28", "40", "53", "55P03", "57", "58")
 
 
@@ -24,16 +24,17 @@ def is_outage(error: BaseException | None) -> bool:
         return False
     cause = error.__cause__
     if cause and getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
-        return is_outage(cause.__context__)  # After a full disk, the rollback to a savepoint fails in this way.
+        # After a full disk, the rollback to a savepoint fails with this code, so judge by the error before it.
+        return is_outage(cause.__context__)
     state = getattr(cause, "sqlstate", None)
     return state is None or state.startswith(_OUTAGE_STATES)
 
 
 @contextmanager
 def consistent_read(*, patient: bool = False) -> Iterator[None]:
-    """Read the database as it was at one moment, holding up no writer. Inside a transaction, that one's view holds.
+    """Read the database as it was at one moment, without blocking writers. An enclosing transaction is used as it is.
 
-    A `patient` one may wait as long as it likes between statements, as for a slow disk.
+    A `patient` read may pause for any length of time between statements, for example to write to a slow disk.
     """
     if connection.in_atomic_block:
         yield
@@ -50,13 +51,13 @@ def consistent_read(*, patient: bool = False) -> Iterator[None]:
 
 
 def silence_limit(seconds: float) -> str:
-    """SQL that has PostgreSQL end this transaction if we send nothing, or read nothing, for so long. 0 is no limit."""
+    """Return SQL that makes PostgreSQL end this transaction if we stop sending or reading for `seconds` (0: never)."""
     limit = round(seconds * 1000)
     return f"SET LOCAL idle_in_transaction_session_timeout = {limit}; SET LOCAL tcp_user_timeout = {limit}"
 
 
 def reads_consistently(view: Callable[..., R]) -> Callable[..., R]:
-    """Answer a GET from one moment's view. The view must then write nothing."""
+    """Decorate a view so that a GET runs inside `consistent_read`. The view must write nothing on a GET."""
 
     @wraps(view)
     def reading(request: HttpRequest, *args: Any, **kwargs: Any) -> R:
@@ -67,7 +68,7 @@ def reads_consistently(view: Callable[..., R]) -> Callable[..., R]:
 
 
 def _begin_deferred(stack: ExitStack) -> None:
-    # Every other transaction takes SQLite's write lock as it begins.
+    # Our other transactions are IMMEDIATE, and so take SQLite's write lock as they begin.
     connection.ensure_connection()
     sqlite: Any = connection
     usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"

@@ -18,21 +18,21 @@ R = TypeVar("R", bound=HttpResponseBase)
 
 
 def posted(request: HttpRequest) -> Any:
-    """A form's data: what was posted, even if that is nothing, or else None."""
+    """Return the data to bind a form to: `request.POST` on a POST, even if it is empty, and otherwise None."""
     return request.POST if request.method == "POST" else None
 
 
 def way_back(request: HttpRequest) -> str:
-    """The page of this site that a form was reached from, or nothing."""
+    """Return the path of the page on this site from which the form was reached, or ""."""
     htmx = htmx_of(request)
     origin = (htmx and htmx.current_url_abs_path) or request.GET.get("next", "")
     return origin if origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None) else ""
 
 
 def submission_of(request: HttpRequest, purpose: str) -> str:
-    """A secret that is the same whenever one drawing of a page posts the same content. Empty if no page posted it.
+    """Return a secret that is the same whenever one rendering of a page posts the same content, or "" if no page did.
 
-    Django masks the CSRF token afresh for each page that it draws, so no form needs a token of its own for this.
+    Django masks the CSRF token afresh each time it renders a page, so no form needs a token of its own for this.
     """
     if request.POST.get("csrfmiddlewaretoken", "") in ("", request.COOKIES.get(settings.CSRF_COOKIE_NAME)):
         return ""
@@ -56,6 +56,6 @@ def as_download(response: R, name: str, extension: str) -> R:
 
 
 def problem_page(request: HttpRequest, status: HTTPStatus, title: str, advice: str) -> HttpResponse:
-    if htmx_of(request):  # The page's script shows this as a message.
+    if htmx_of(request):  # app.js shows the plain text as a message.
         return HttpResponse(f"{title}. {advice}", status=status, content_type="text/plain; charset=utf-8")
     return HttpResponse(render_to_string("problem.html", {"title": title, "advice": advice}), status=status)

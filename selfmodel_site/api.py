@@ -1,4 +1,4 @@
-"""The API's assembly: keys, the error shape and health."""
+"""The API as a whole: its routers, key checks, error replies and health route."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ from selfmodel_site.accounts.keys import callers_of
 from selfmodel_site.models import ApiKey
 
 _READING_POSTS = {"context", "check"}
-# The routes on which a team key need not name an agent. They go by `Caller.agents`.
+# A team key need not name an agent on these routes, which filter by `Caller.agents`.
 _ACROSS_AGENTS = {"alerts", "audit", "compare", "prometheus"}
 _MAX_ISSUES = 20
 
@@ -43,7 +43,7 @@ class BearerKey(HttpBearer):
 
 
 class AsyncBearerKey(HttpBearer):
-    """For views on the event loop. The keys of requests that arrive together are looked up in one query."""
+    """The key check for async views. The keys of requests that arrive together are looked up in one query."""
 
     async def authenticate(self, request: HttpRequest, token: str) -> Caller | None:
         caller = await _key_lookups.submit(token)
@@ -70,7 +70,7 @@ class SpellingTolerantParser(Parser):
 
 
 class Renderer(BaseRenderer):
-    """Unlike Django's encoder, keeps the microseconds that order samples."""
+    """A JSON renderer that, unlike Django's encoder, keeps the microseconds by which samples are ordered."""
 
     media_type = "application/json"
 
@@ -80,7 +80,7 @@ class Renderer(BaseRenderer):
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, *args: Any, **kwargs: Any) -> OpenAPISchema:
-        """Describe one kind of key, and the `agent` parameter, which the key check reads and no route declares."""
+        """List only one security scheme, and add the `agent` parameter, which only the key check reads."""
         schema = super().get_openapi_schema(*args, **kwargs)
         del schema["components"]["securitySchemes"][AsyncBearerKey.__name__]
         agent = {"in": "query", "name": "agent", "schema": {"type": "string"}, "description": "For a team key"}
@@ -116,7 +116,7 @@ class Health(Reply):
 
 @api.get("/health", auth=None, response={200: Health, 503: Error}, tags=["Server"])
 def health(request: HttpRequest) -> Health:
-    """503 while the database is unavailable."""
+    """Returns 503 while the database is unavailable."""
     ApiKey.objects.exists()
     return Health(ok=True, version=__version__)
 
@@ -156,5 +156,5 @@ def refuse_fields(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(Exception)
 def pass_on(request: HttpRequest, error: Exception) -> HttpResponse:
-    """`server/api_calls.py` answers for any other error, in JSON even while DEBUG is on."""
+    """Re-raise any other error, so that `server/api_calls.py` replies in JSON even while DEBUG is on."""
     raise error

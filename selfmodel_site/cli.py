@@ -1,3 +1,5 @@
+"""The entry point of the `selfmodel-server` command."""
+
 import os
 import sys
 

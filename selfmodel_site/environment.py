@@ -11,7 +11,7 @@ import environ
 
 
 class LiteralEnv(environ.Env):  # type: ignore[misc]
-    """django-environ takes a value that starts with `$` for the name of another variable. A secret may start so."""
+    """An Env that keeps a leading `$`, as in a secret. django-environ would read it as another variable's name."""
 
     def get_value(self, var: str, cast: Any = None, *args: Any, **kwargs: Any) -> Any:
         if (value := self.ENVIRON.get(var, "")).startswith("$"):
@@ -22,7 +22,7 @@ class LiteralEnv(environ.Env):  # type: ignore[misc]
 def stored_secret(folder: Path) -> str:
     path = folder / "secret_key"
     if not path.exists():
-        # Linked into place whole, so that two processes starting together agree on one secret.
+        # Write the file in full and then link it into place, so that processes starting together agree on one secret.
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()

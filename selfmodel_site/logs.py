@@ -1,3 +1,5 @@
+"""The log formatter, which masks keys and other secrets."""
+
 import logging
 import re
 
@@ -8,7 +10,7 @@ _SECRET_PART = re.compile(r"(?<=sm_[0-9a-f]{6})[0-9a-f]{8,}")
 
 
 class KeylessFormatter(logging.Formatter):
-    """We log no secret, but a caller may put one where it gets quoted, such as in a path."""
+    """Masks secrets in log lines. We log none ourselves, but a caller may put a secret in a path that we quote."""
 
     def __init__(self) -> None:
         super().__init__("{asctime} {levelname} {name}: {message}", style="{")

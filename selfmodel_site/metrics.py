@@ -1,4 +1,4 @@
-"""`GET /metrics`, for Prometheus. Every figure comes from the database, so any server gives the same."""
+"""`GET /metrics`, for Prometheus. Every figure comes from the database, so all servers report the same figures."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,11 +24,11 @@ class Gauge(NamedTuple):
     name: str
     help: str
     labels: Sequence[str]
-    rows: Iterable[Sequence[Any]]  # The labels' values, and then the gauge's.
+    rows: Iterable[Sequence[Any]]  # Each row holds the labels' values, and then the gauge's value.
 
 
 def _gauges() -> Iterator[Gauge]:
-    """Counts of samples are gauges too, since voiding lowers them."""
+    """Yield every metric. Sample counts are gauges and not counters, since voiding lowers them."""
     domains = list(Domain.objects.active().select_related("agent").order_by("id"))
 
     def of_domains(name: str, help: str, value: Callable[[Domain], float]) -> Gauge:
@@ -45,14 +45,14 @@ def _gauges() -> Iterator[Gauge]:
         lambda each: each.last_sample_at.timestamp() if each.last_sample_at else 0,
     )
     yield _by_agent("open_alerts", "Open alerts, snoozed ones too.", Alert.objects.open(), "domain__agent")
-    # Not by host: each one that lives for a single job would leave a series behind.
+    # There is no host label, since each host that lives for a single job would leave a series behind.
     hosts = Host.objects.current()
     yield _by_agent("hosts", "Hosts that are neither archived nor long silent.", hosts)
     yield _by_agent("open_gaps", "Open gaps on those hosts.", Gap.objects.open().filter(host__in=hosts), "host__agent")
 
 
 def _by_agent(name: str, help: str, things: QuerySet[Any], agent_field: str = "agent") -> Gauge:
-    """How many of these each agent has, even if that is none."""
+    """Return a gauge of how many `things` each agent has, including agents that have none."""
     counts = dict(things.order_by().values_list(agent_field).annotate(Count("id")))
     return Gauge(name, help, ["agent"], [(agent.name, counts.get(agent.pk, 0)) for agent in Agent.objects.all()])
 
@@ -70,7 +70,7 @@ class _Collector:
 
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
-    from prometheus_client import generate_latest  # Here, so that a start does not wait for it.
+    from prometheus_client import generate_latest  # Imported late, so that the server starts sooner.
 
     try:
         if not (caller := BearerKey()(request)):
@@ -78,5 +78,5 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if not caller.team:
             raise Forbidden("Metrics cover every agent, so they take a team key.")
         return HttpResponse(generate_latest(_Collector()), content_type=_TEXT_FORMAT)
-    except (AuthenticationError, Refusal) as error:  # Answer in the API's shape.
+    except (AuthenticationError, Refusal) as error:  # Reply in the API's error format.
         return api.on_exception(request, error)

@@ -18,13 +18,13 @@ _ADVISORY_LOCK = 0x5E1F
 
 
 def migrate() -> None:
-    """All or nothing. A database that is up to date is only read."""
+    """Apply all pending migrations in one transaction. A database that is up to date is only read."""
     try:
-        with _turn_on_sqlite():
+        with _lock_if_sqlite():
             if not _is_behind():
                 return
         with migrating_alone():
-            if _is_behind():  # Still, after the wait for our turn.
+            if _is_behind():  # Another process may have migrated while we waited for the lock.
                 migrate_to_latest()
     except OperationalError as error:
         if not is_outage(error):
@@ -39,20 +39,20 @@ def _is_behind() -> bool:
 
 
 def migrate_to_latest() -> None:
-    """Call it inside `migrating_alone`."""
+    """Apply the pending migrations. Call it inside `migrating_alone`."""
     executor = MigrationExecutor(connection, settle)
     executor.migrate(executor.loader.graph.leaf_nodes())
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)  # Adds new permissions.
 
 
 def settle(stage: str, *details: object) -> None:
-    """PostgreSQL refuses to alter a table while checks of its rows are waiting for the commit."""
+    """Run the deferred constraint checks after each migration. PostgreSQL cannot alter a table with checks pending."""
     if stage == "apply_success" and connection.vendor == "postgresql":
         connection.check_constraints()
 
 
 def refuse_newer_database(loader: MigrationLoader) -> None:
-    """Refuse a database that a newer release has migrated: this one would write and back up only part of it."""
+    """Refuse a database that a newer release has migrated, since this release would write and back up only part."""
     known = {*loader.disk_migrations, *(old for each in loader.disk_migrations.values() for old in each.replaces)}
     for app, name in loader.applied_migrations:
         if app in loader.migrated_apps and (app, name) not in known:
@@ -62,19 +62,19 @@ def refuse_newer_database(loader: MigrationLoader) -> None:
 
 @contextmanager
 def migrating_alone() -> Iterator[None]:
-    """One transaction, in which nobody else migrates or restores. Both databases can roll back a change of tables."""
-    # SQLite changes tables only with its checks off, and switches them only outside a transaction.
-    with _turn_on_sqlite(), connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as sql:
+    """Open a transaction in which no other process migrates or restores. Both databases can roll back table changes."""
+    # SQLite alters tables only with foreign key checks off, and can turn the checks off only outside a transaction.
+    with _lock_if_sqlite(), connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as sql:
         if connection.vendor == "postgresql":
-            # The transaction's lock. Behind PgBouncer, a session's would stay on a connection that others go on to use.
+            # Lock for this transaction only. Behind PgBouncer, a session lock would stay on a reused connection.
             limit = silence_limit(settings.MIGRATION_SILENCE)
             sql.execute(f"{limit}; SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
         yield
 
 
 @contextmanager
-def _turn_on_sqlite() -> Iterator[None]:
-    """Even looking takes turns, since the first connection switches a new file to its write-ahead log."""
+def _lock_if_sqlite() -> Iterator[None]:
+    """On SQLite, hold a file lock. Even a read needs it, since the first connection switches a new file to WAL mode."""
     with ExitStack() as stack:
         if connection.vendor == "sqlite":
             locks.lock(stack.enter_context((settings.DATA_DIR / "migrate.lock").open("w")), locks.LOCK_EX)

@@ -1,3 +1,5 @@
+"""API keys, single sign-on identities, setup links and recent form submissions."""
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -23,7 +25,7 @@ class ApiKey(models.Model):
 
 
 class Identity(models.Model):
-    """Who a person is at the single sign-on provider. A person with none is local."""
+    """Who a person is at the single sign-on provider. A person with no identity is a local account."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
     issuer = models.TextField()
@@ -41,7 +43,7 @@ class SetupLink(models.Model):
 
 
 class Submission(models.Model):
-    """A form that was sent lately, and the answer that a repeat of it gets."""
+    """A recently submitted form, and the response that a repeat of the form gets."""
 
     fingerprint = models.CharField(max_length=64, unique=True)
     at = models.DateTimeField(auto_now_add=True)

@@ -19,11 +19,11 @@ class Oidc:
     client_secret: str = field(repr=False)
     scopes: str
     groups_claim: str
-    groups_by_role: dict[str, set[str]]  # From the highest role down.
+    groups_by_role: dict[str, set[str]]  # The roles are in order, highest first.
 
 
 def oidc_from(environment: Mapping[str, str]) -> Oidc | None:
-    """None if it is off."""
+    """Read the settings from the environment, or return None if single sign-on is off."""
     ours = {name: value.strip() for name, value in environment.items() if name.startswith(_PREFIX)}
     given = {name.removeprefix(_PREFIX): value for name, value in ours.items() if value}
     if not given:
@@ -57,5 +57,5 @@ def _check_issuer(issuer: str) -> None:
 
 
 def _listed(text: str) -> set[str]:
-    """As CSV, since a directory's group names can hold commas."""
+    """Parse a list of groups as CSV, since a directory's group names can hold commas."""
     return {name.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row} - {""}

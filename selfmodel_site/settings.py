@@ -1,4 +1,4 @@
-"""Safe with nothing set. docs/production.md lists every environment variable."""
+"""Django's settings, which are safe with no variable set. docs/production.md lists every environment variable."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ DEMO = env.bool("SELFMODEL_DEMO", False)
 TIME_ZONE = env.str("SELFMODEL_TIME_ZONE", "UTC")
 USE_I18N = False
 
-# No link that we send anywhere is built from the Host header, so any is safe until the site has a public name.
+# We build no outgoing link from the Host header, so any host is safe until the site has a public name.
 PUBLIC_URL = env.str("SELFMODEL_PUBLIC_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["*"]
 BEHIND_PROXY = PUBLIC_URL.startswith("https://")
@@ -42,13 +42,13 @@ if BEHIND_PROXY:
     SECURE_REDIRECT_EXEMPT = [r"^(api/)?v1/health$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-# Where the links in messages lead. `serve` tells its workers the address that it listens on.
+# The base of the links in messages. `serve` tells its workers the address that it listens on.
 SITE_URL = PUBLIC_URL or env.str("SELFMODEL_SERVED_AT", "http://127.0.0.1:8000")
 ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
 WRITE_PATIENCE = 5  # Seconds that a write waits for its turn before it gets a 503.
-TRANSACTION_SILENCE = 10  # Seconds without a statement, after which PostgreSQL takes a server for frozen.
-MIGRATION_SILENCE = 300  # The same for a migration or a restore, which may compute for longer.
+TRANSACTION_SILENCE = 10  # Seconds without a statement, after which PostgreSQL ends a frozen server's transaction.
+MIGRATION_SILENCE = 300  # The same limit for a migration or a restore, which may compute for longer.
 _database: dict[str, Any]
 if _database_url := env.str("DATABASE_URL", ""):
     _database = env.db_url_config(_database_url)
@@ -66,7 +66,7 @@ else:
             "timeout": WRITE_PATIENCE,
             "init_command": (
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
-                # A batch dirties about 1,000 pages: let them fit in the cache, and ten batches share a checkpoint.
+                # A batch dirties about 1,000 pages. These sizes fit a batch in the cache, and ten in a checkpoint.
                 "PRAGMA cache_size=1500; PRAGMA wal_autocheckpoint=10000"
             ),
         },
@@ -125,7 +125,7 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [BASE_DIR / "templates"],
         "OPTIONS": {
-            # By hand, since the app that would set these up imports all of Django's admin.
+            # Partials are set up by hand, since their app would import all of Django's admin.
             "loaders": [("template_partials.loader.Loader", [("django.template.loaders.cached.Loader", _LOADERS)])],
             "builtins": ["template_partials.templatetags.partials"],
             "libraries": {"times": "selfmodel_common.times"},

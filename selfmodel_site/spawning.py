@@ -1,4 +1,4 @@
-"""Where a new process starts. Unless it was forked, it can import no model until Django is set up."""
+"""The entry point of a new process. Unless the process was forked, it can import no model until Django is set up."""
 
 import django
 from django.apps import apps

@@ -1,3 +1,5 @@
+"""The site's root URLs and error handlers."""
+
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path
 

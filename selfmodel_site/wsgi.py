@@ -1,3 +1,5 @@
+"""The WSGI application, for servers other than `serve`, such as `runserver`."""
+
 import os
 
 from django.core.signals import request_started
@@ -10,7 +12,7 @@ application = get_wsgi_application()
 
 @receiver(request_started)
 def _start_background(**request: object) -> None:
-    """For a server other than `serve`, such as `runserver`. Not on import, since a thread does not survive a fork."""
+    """Start the background threads on the first request. Threads started on import would not survive a fork."""
     from selfmodel_site.server.jobs import start_background
 
     request_started.disconnect(_start_background)

@@ -40,7 +40,7 @@ document.addEventListener("change", ({ target }) => {
   for (const type of ["input", "change"]) text.dispatchEvent(new Event(type, { bubbles: true }));
 });
 
-// htmx keeps an hx-preserve element by its id. Keep only those that someone has typed in and not yet sent.
+// htmx keeps an hx-preserve element by its id. Preserve only the elements that hold unsent typing.
 document.addEventListener("input", ({ target }) => target.closest("[hx-preserve]")?.classList.add("draft"));
 document.addEventListener("htmx:beforeSwap", ({ detail: { shouldSwap, requestConfig, target } }) => {
   for (const each of shouldSwap ? target.querySelectorAll("[hx-preserve]") : []) {
@@ -51,7 +51,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { shouldSwap, requestCon
 function addCopyButton(block) {
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
   button.addEventListener("click", async () => {
-    getSelection().selectAllChildren(block); // Over plain HTTP there is no clipboard, so this is all we can do.
+    getSelection().selectAllChildren(block); // Over plain HTTP there is no clipboard, so selecting is all we can do.
     const copied = await navigator.clipboard?.writeText(block.textContent).then(() => true, () => false);
     button.textContent = copied ? "Copied" : "Selected";
   });

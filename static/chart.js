@@ -1,17 +1,17 @@
 // Draws a domain's chart from the JSON of reliability/views/chart.py. A zoom or a click changes the page's address,
-// and the server redraws the chart and the list from that.
+// and the server redraws the chart and the list for the new address.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const number = (value) => value.toLocaleString("en");
 const MARKS_LANE = 1.08;
 
-// Plotly reads tags in any label, so stored text is escaped. It does not wrap lines either.
+// Plotly reads tags in any label, so escape stored text. Plotly does not wrap lines, so wrap them here too.
 function inert(text) {
   const escape = (line) => line.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return (text.match(/\S.{0,47}(?=\s|$)|\S{48}/gu) ?? []).map(escape).join("<br>");
 }
 
-// A time comes as the reader's clock shows it, so the browser's own zone must stay out of it.
+// Times arrive already in the reader's zone. Treat them as UTC, so that the browser does not shift them again.
 const dateOf = (time) => new Date(`${time.replace(" ", "T")}Z`);
 const spelled = (time, parts) => dateOf(time).toLocaleString("en-GB", { timeZone: "UTC", ...parts }).replace("Sept", "Sep");
 const DAY = { day: "numeric", month: "short" }, YEAR = { year: "numeric" }, MINUTE = { hour: "2-digit", minute: "2-digit" };
@@ -69,7 +69,7 @@ function markTraces(marks, xOf) {
   });
 }
 
-// Samples in order are labelled by their times too, so that a sample's only number is the one in the list.
+// Label the in-order axis with times, not positions, so that a sample's only number is its id in the list.
 function ticksInOrder({ times }, width) {
   const step = Math.ceil(times.length / Math.max(2, Math.floor(width / 150)));
   const daysTo = (end) => (end - dateOf(times[0])) / 864e5;
@@ -124,7 +124,7 @@ function pickedTrace(picked, xOf) {
   return { name: `Sample ${picked.id}`, x: [xOf(picked)], y: [picked.score], mode: "markers", marker, hoverinfo: "skip" };
 }
 
-// `then` is the element that the reader is led to.
+// `then` is the selector of an element to focus and scroll to afterwards.
 async function showSamples(query, then) {
   await htmx.ajax("GET", `${location.pathname}?${query}`, { source: "#samples", target: "#samples" });
   const element = then && document.querySelector(then);
@@ -151,7 +151,7 @@ function followPointer(element, trend, byDate) {
     if (from === undefined && to === undefined) return;
     const [low, high] = element.layout.xaxis.range;
     const xs = byDate ? trend.times : [...trend.times.keys()];
-    // A stretch reaches on to the next, so the one before the range may have samples in it.
+    // A stretch lasts until the next starts, so the last stretch before the range may have samples in the range.
     const first = trend.sizes ? Math.max(xs.findLastIndex((x) => x < low), 0) : xs.findIndex((x) => x >= low);
     const last = xs.findLastIndex((x) => x <= high);
     return first < 0 || last < first ? Plotly.relayout(element, { "xaxis.autorange": true }) : zoom(first, last);
@@ -181,5 +181,5 @@ htmx.onLoad(drawChartsIn);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawChartsIn(document));
 document.addEventListener("htmx:beforeCleanupElement", ({ target }) => target.dataset?.chart && Plotly.purge(target));
 
-// Plotly never hears of a touch, so a swipe scrolls the page. A tap still reaches it, as a click.
+// Hide touches from Plotly, so that a swipe scrolls the page. A tap still reaches Plotly as a click.
 document.addEventListener("touchstart", (event) => event.target.closest("[data-chart]") && event.stopPropagation(), true);

@@ -27,16 +27,16 @@
   function keep({ target: field }) {
     if (!posts(field.form) || !isKept(field)) return;
     const key = keyOf(field.form);
-    // Only texts that were changed, so that a draft never undoes a colleague's edit of another field.
+    // Keep only the texts that were changed, so that a draft never undoes a colleague's edit of another field.
     const texts = read(key)?.texts ?? {};
     if (isText(field)) texts[field.name] = field.value;
     if (field.value === field.defaultValue) delete texts[field.name];
     const choices = fieldsOf(field.form).filter((each) => !isText(each)).map((each) => [slotOf(each), each[propertyOf(each)]]);
-    const id = Math.random().toString(36).slice(2, 14); // New at each edit: what is typed after sending was not sent.
+    const id = Math.random().toString(36).slice(2, 14); // Each edit gets a new id, so an earlier receipt cannot drop it.
     write(key, { id, at: Date.now(), texts, choices: Object.fromEntries(choices) });
   }
 
-  // By name, since a draft may also hold rows that a filter now leaves out of its form.
+  // Drop only the named fields, since a draft may also hold rows that a filter now leaves out of the form.
   function drop(key, names) {
     const draft = read(key);
     if (!draft) return;
@@ -99,7 +99,7 @@
   document.addEventListener("formdata", ({ target, formData }) => {
     const draft = posts(target) && read(keyOf(target));
     if (!draft) return;
-    // A button's data-leaves names a field that it sends and does not save.
+    // A button's data-leaves names a field that the button sends but does not save, so its draft is kept.
     const left = [...target.querySelectorAll("[data-leaves]")].filter(({ name }) => formData.has(name)).map(({ dataset }) => dataset.leaves);
     write(keyOf(target), { ...draft, sent: namesOf(target).filter((name) => !left.includes(name)) });
     formData.set("draft-id", draft.id);

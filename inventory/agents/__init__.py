@@ -1,1 +1,1 @@
-"""Agents, their API callers, and the lock that each write of an agent's data holds."""
+"""Agents and their API callers, and the locks, leases and pacing that govern writes to an agent's data."""

@@ -14,20 +14,20 @@ from selfmodel_common.shared.text import one_line, shorten
 
 @dataclass(frozen=True)
 class Caller:
-    agent_id: int  # For a team key, the agent that the request names, or else NO_AGENT.
+    agent_id: int  # With a team key, this is the agent that the request names, or else NO_AGENT.
     name: str
     read_only: bool
     team: bool = False
 
     @property
     def agents(self) -> QuerySet[Agent]:
-        """Those that a route which spans agents may tell this caller about."""
+        """The agents that this caller may see on a route that covers several agents."""
         return (
             Agent.objects.all() if self.team and self.agent_id == NO_AGENT else Agent.objects.filter(pk=self.agent_id)
         )
 
     def asking_about(self, name: str) -> "Caller":
-        """Only a team key has the choice."""
+        """Return this caller, narrowed to the named agent. The name is ignored unless the key is a team key."""
         if not (self.team and (name := one_line(name))):
             return self
         if agent := find_agent(name):

@@ -43,7 +43,7 @@ class Leased(models.Model):
 
     @property
     def lock_id(self) -> int:
-        """The agent whose lock the job's writes hold."""
+        """The id of the agent whose lock the job's writes hold."""
         raise NotImplementedError
 
 
@@ -56,7 +56,7 @@ def leased() -> Q:
 
 class Lease(Generic[J]):
     def __init__(self, job: J) -> None:
-        """For a job whose `worker` is this process's own token."""
+        """Wrap a job that this process has already leased, so that `job.worker` is this process's token."""
         self.job, self._worker = job, job.worker
         self._renewed = time.monotonic()
 
@@ -69,7 +69,7 @@ class Lease(Generic[J]):
 
     @classmethod
     def claim(cls, job: J, among: QuerySet[J], provided: Callable[[], bool] = lambda: True) -> "Lease[J] | None":
-        """Lease the job if it is free, is still `among` those rows, and `provided` holds under the lock."""
+        """Lease the job if it is free, is still in `among`, and `provided()` holds under the lock, or return None."""
         with writing(job.lock_id):
             free = among.filter(~leased(), pk=job.pk)
             if not (provided() and free.update(worker=new_id(), leased_until=timezone.now() + job.LEASE)):
@@ -78,7 +78,7 @@ class Lease(Generic[J]):
         return cls(job)
 
     def write(self, **fields: object) -> None:
-        """Renew the lease and store these fields, as part of a step. That may yet roll back, so `job` is unchanged."""
+        """Renew the lease and store the fields in the caller's transaction, which may roll back. `job` is unchanged."""
         ours = type(self.job)._default_manager.filter(pk=self.job.pk, worker=self._worker)
         if not ours.update(**{"leased_until": timezone.now() + self.job.LEASE, **fields}):
             raise LeaseLost
@@ -95,16 +95,16 @@ class Lease(Generic[J]):
         self.save(worker="", leased_until=timezone.now(), **fields)
 
     def keep(self) -> None:
-        """Call it often during long work that writes nothing."""
+        """Renew the lease if a renewal is due. Call it often during long work that writes nothing."""
         if time.monotonic() - self._renewed > _RENEWED_EVERY:
             self.save()
 
 
 def attempt(name: str, work: Callable[[], Any], give_up: Callable[[], Any] = lambda: None) -> None:
-    """Do one job so that a fault in it holds up no other.
+    """Run one job in such a way that its failure holds up no other job.
 
-    An outage is raised, and the job is tried again later. Any other error is tried three times, since it may come from
-    a race. Then it is logged, and `give_up` must end the job as failed. A lost lease ends the work quietly.
+    An outage is raised, and the job is tried again later. Any other error may come from a race, so the work gets three
+    tries. Then the error is logged, and `give_up` must end the job as failed. A lost lease ends the work quietly.
     """
     with suppress(LeaseLost):
         for tries_left in reversed(range(_TRIES)):

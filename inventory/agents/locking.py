@@ -1,4 +1,4 @@
-"""The transaction in which every write happens.
+"""The transaction and lock under which an agent's data is written.
 
 An agent's lock covers its domains, hosts and ids at once. No write waits for the locks of two agents, so there is no
 lock order to get wrong.
@@ -15,13 +15,13 @@ from django.db import DatabaseError, OperationalError, connection, transaction
 
 from inventory.models import Agent
 
-NO_AGENT = 0  # An id that no agent has. A write for it locks no agent.
+NO_AGENT = 0  # No agent has this id, so a write for this id locks no agent.
 BRIEF_WAIT = 0.05
 _POLL_INTERVAL = 0.0003
 _READ_ONLY, _LOCK_TIMEOUT = "25006", "55P03"  # PostgreSQL's codes for these errors.
 
-# The locks that a write last waited for in vain, as happens behind a frozen server. The next writes give up quickly,
-# which leaves this process's threads free for readers.
+# The locks on which the last wait timed out, as happens behind a frozen server. Later writes give up on these locks
+# quickly, which leaves this process's threads free for readers.
 _stalled: set[int] = set()
 _sqlite_turn = threading.Lock()
 
@@ -35,9 +35,9 @@ class Busy(OperationalError):
 
 @contextmanager
 def writing(*agent_ids: int, patient: bool = True, skip_locked: bool = False) -> Iterator[set[int]]:
-    """Commit the block as a whole, as the only writer of the agents whose ids are yielded.
+    """Run the block in one transaction that holds the agents' write locks, and yield the ids of those agents.
 
-    To write for several agents, pass `skip_locked`, which leaves out an agent that is locked and does not wait for it.
+    To write for several agents, pass `skip_locked`: an agent that another write has locked is left out, not waited for.
     SQLite has one lock for all agents, so there every write waits its turn and no agent is left out.
     """
     is_sqlite = connection.vendor == "sqlite"
@@ -57,7 +57,7 @@ def writing(*agent_ids: int, patient: bool = True, skip_locked: bool = False) ->
 
 @contextmanager
 def _postgresql_write(agent_ids: set[int], patience: float, skip_locked: bool) -> Iterator[set[int]]:
-    """Yield the ids of the agents that were skipped."""
+    """Begin a transaction, lock the agents' rows, and yield the ids of the agents that were skipped."""
     lock = f"SELECT id FROM {Agent._meta.db_table} WHERE id = ANY(%s) FOR NO KEY UPDATE"
     lock += " SKIP LOCKED" if skip_locked else ""
     try:

@@ -1,4 +1,4 @@
-"""Long work on an agent's data, in transactions so short that no other write waits a second."""
+"""Splitting long work on an agent's data into transactions so short that no other write waits a second."""
 
 import time
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from inventory.agents.locking import writing
 T = TypeVar("T")
 
 MOST_ITEMS = 1000
-_AIM, _LIMIT = 0.15, 0.4  # Seconds for one turn.
-# SQLite's own wait, which signing in uses, looks only every 100 ms. So every so often the rest is longer than that.
+_AIM, _LIMIT = 0.15, 0.4  # Seconds that a turn should take, and after which the turn is rolled back.
+# Signing in relies on SQLite's own wait, which checks the lock only every 100 ms. So some rests must last longer.
 _SHORT_REST, _LONG_REST, _HELD_BEFORE_LONG_REST = 0.005, 0.11, 0.25
 
 
@@ -28,7 +28,7 @@ class Pacer:
         self._rest_until = 0.0
 
     def turn(self, step: Callable[[int], T]) -> T:
-        """Commit `step`, which is told how many items to take. If that proves too many it is undone, and run again."""
+        """Commit `step(size)`, where `size` is how many items to take. A slow step is undone and retried with fewer."""
         while True:
             time.sleep(max(0.0, self._rest_until - time.monotonic()))
             began = time.monotonic()
@@ -54,7 +54,7 @@ class Pacer:
 
 
 class _Deadline:
-    """Stops the first statement that comes too late, and lets through those that roll back."""
+    """An execute wrapper that stops only the first statement after the deadline, so that the rollback can still run."""
 
     def __init__(self, at: float | None) -> None:
         self._at = at

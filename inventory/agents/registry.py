@@ -19,7 +19,7 @@ def checked_agent_name(name: str) -> str:
 
 
 def find_agent(name: str) -> Agent | None:
-    """By its name, or by one that it had before a rename."""
+    """Return the agent that has this name, or had this name before a rename."""
     return Agent.objects.filter(Q(key=key_of(name)) | Q(former_names__key=key_of(name))).first()
 
 
@@ -29,7 +29,7 @@ def ensure_agent(*, name: str) -> Agent:
 
 
 def configure_agent(*, agent: Agent, trials: str | None = None, lessons: str | None = None) -> None:
-    """`trials` is "auto" or "manual", and `lessons` is "all" or "approved". None leaves one as it is."""
+    """Set `trials` to "auto" or "manual", and `lessons` to "all" or "approved". None leaves a setting unchanged."""
     with writing(agent.pk):
         agent.refresh_from_db()
         agent.auto_trials = trials == "auto" if trials else agent.auto_trials

@@ -1,4 +1,4 @@
-"""Importing `capability-gaps.md`, each line once."""
+"""Importing `capability-gaps.md`. A line that was imported before is not added again."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class GapImport:
 
 
 def import_gaps(*, agent_id: int, host: str, file: IO[bytes], reporter: str, day_first: bool | None) -> GapImport:
-    """Add the lines that can be read and are new, and name the rest."""
+    """Report a gap for each new line, count the duplicates, and list the lines that cannot be read."""
     head = list(islice(lines_of(file), MAX_LINES + 1))
     if len(head) > MAX_LINES:
         raise InvalidRequest(f"A gaps file can have {MAX_LINES:,} lines at most.")
@@ -61,11 +61,11 @@ def _moment(line: GapLine) -> datetime | None:
     if line.day is None:
         return None
     if line.time:
-        with suppress(ValueError):  # The day still stands, as it does for the client.
+        with suppress(ValueError):  # If the time cannot be read, use the day alone, as the client does.
             written = read_date(f"{line.day} {line.time.rstrip('.')}", day_first=None)
             return written if written.tzinfo else timezone.make_aware(written)
     if line.day == timezone.localdate():
-        return None  # Today, at an unknown hour: take it as now.
+        return None  # The line is from today and gives no hour, so it counts as now.
     return timezone.make_aware(datetime.combine(line.day, time()))
 
 

@@ -1,4 +1,4 @@
-"""Gaps as the pages list them: grouped across hosts, and with each one's history."""
+"""Gaps as the pages list them: grouped across hosts, and with the history of each gap."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,12 +11,12 @@ from inventory.models import Gap, GapClosing, Host
 
 class GapGroup(NamedTuple):
     latest: Gap
-    gaps: list[Gap]  # One for each host: live hosts first, then the most reported.
+    gaps: list[Gap]  # There is a gap for each host: live hosts first, then the most reported.
     reports: int
 
 
 def ranked_keys(gaps: QuerySet[Gap]) -> QuerySet[Gap, Any]:
-    """By reports times hosts. Those that are on no live host come last."""
+    """Return the gaps' keys, ranked by reports times hosts. Keys with no gap on a live host come last."""
     live = Max(Case(When(host__in=Host.objects.live(), then=1), default=0))
     totals = gaps.values("key").annotate(weight=Sum("count") * Count("id"), latest=Max("last_reported"), live=live)
     return totals.order_by("-live", "-weight", "-latest", "key")
@@ -33,7 +33,7 @@ def grouped(gaps: QuerySet[Gap], ranked: Iterable[dict[str, Any]]) -> list[GapGr
 
 
 def closings_by_next_report(gap: Gap) -> dict[int | None, list[GapClosing]]:
-    """By the id of the report that reopened the gap, or None where no report has followed. The latest come first."""
+    """Return the closings, latest first, by the id of the report that reopened the gap, or None if no report did."""
     later = gap.reports.filter(occurred_at__gt=OuterRef("at")).order_by("occurred_at", "id")
     closings: dict[int | None, list[GapClosing]] = defaultdict(list)
     for closing in gap.closings.annotate(next_report=Subquery(later.values("pk")[:1])).order_by("-at"):

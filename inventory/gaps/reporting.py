@@ -21,16 +21,16 @@ SURVEY, VOIDING = "a survey", "a voiding"
 
 
 def automatic_gap(*, host: str, need: str, why: str, occurred_at: datetime | None = None) -> ReportedGap:
-    # Built unchecked: the kind's prefix may take a name of the greatest length over the limit.
+    # Skip validation, since the `kind:` prefix may push a name of the greatest allowed length over the limit.
     return ReportedGap.model_construct(
         host=host, what=qualified(need), why=why, capability=need, automatic=True, occurred_at=occurred_at
     )
 
 
 def report_gap(*, agent_id: int, report: ReportedGap, reporter: str, by_hand: bool = False) -> tuple[Gap, bool]:
-    """Append one report. Returns its gap, and whether the report was a duplicate.
+    """Store one report. Return its gap, and whether the report was a duplicate.
 
-    One made `by_hand` is about the host and not from it, so the host's `last_seen` does not move.
+    A report made `by_hand` comes from a person and not from the host, so the host's `last_seen` does not move.
     """
     # A bare "what" is read as a capability too, so that a gap called "ffmpeg" blocks ffmpeg.
     key = capability_key(report.capability or report.what)
@@ -46,10 +46,11 @@ def report_gap(*, agent_id: int, report: ReportedGap, reporter: str, by_hand: bo
 
 
 def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], reporter: str, now: datetime) -> Gap:
-    """Add new reports to one gap, creating it if need be. Call it inside `writing`."""
+    """Add new reports to one gap, creating the gap if need be. Call it inside `writing`."""
     times = [min(report.occurred_at or now, now) for report in reports]
     gap = host.gaps.filter(key=key).first() or Gap(host=host, key=key, what=reports[0].what, last_reported=times[0])
-    if gap.closed_by == VOIDING and not gap.count:  # Nobody decided that it was over, so any report reopens it.
+    # The gap closed only because its reports were voided, not because it was fixed, so any report reopens it.
+    if gap.closed_by == VOIDING and not gap.count:
         gap.closed_at, gap.closed_by, gap.last_reported = None, "", times[0]
     renewal = _last_renewal(gap) if host.surveyed_at and min(times) < host.surveyed_at else None
     closed_before = gap.closed_at
@@ -90,14 +91,14 @@ def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport |
 
 
 def _keys_of(report: GapReport) -> set[str]:
-    """An earlier release may have stored it with a secret in its name, which a retry has lost."""
+    """Return the keys that a retry may have. An earlier release may have stored a secret that the retry has masked."""
     return {report.gap.key, *(capability_key(masked(name, 255)) for name in (report.what, report.gap.capability))}
 
 
 def _add_report(gap: Gap, report: ReportedGap | GapReport, at: datetime) -> None:
     if not report.automatic:
         gap.last_deliberate = max(at, gap.last_deliberate or at)
-    # A deliberate reason outranks a later automatic one, such as "not listed".
+    # The reason in a deliberate report outranks a later automatic reason, such as "not listed".
     if gap.is_deliberate:
         if not report.automatic and at == gap.last_deliberate:
             gap.why = report.why
@@ -118,16 +119,16 @@ def withdraw_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], re
     withdrawn = set()
     for report in reports:
         if report.occurred_at and (candidates := alike[report.occurred_at]):
-            # A reason may name a domain that has since been renamed.
+            # The reasons may not match, since a reason may name a domain that has since been renamed.
             match = next((each for each in candidates if each.why == report.why), candidates[0])
             candidates.remove(match)
             withdrawn.add(match.pk)
     gap.reports.filter(pk__in=withdrawn).delete()
     gap.count -= len(withdrawn)
-    _fall_back_on_the_rest(gap)
+    _update_from_remaining_reports(gap)
 
 
-def _fall_back_on_the_rest(gap: Gap) -> None:
+def _update_from_remaining_reports(gap: Gap) -> None:
     if latest := gap.reports.order_by("occurred_at", "id").last():
         gap.last_reported = latest.occurred_at
         if not gap.is_deliberate:
@@ -145,12 +146,16 @@ def _last_renewal(gap: Gap) -> Item | None:
 
 
 def _closes(renewal: Item, gap: Gap) -> bool:
-    """A first look disproves an automatic "it is absent", but has no earlier build to show a repaired one against."""
+    """Whether the renewal closes the gap.
+
+    A first look disproves an automatic report that the capability is absent. It cannot close a deliberate gap, since
+    there is no earlier build to compare with, and so no sign of a repair.
+    """
     return not (renewal.first_look and gap.is_deliberate)
 
 
 def _close_if_renewed_since(gap: Gap, at: datetime, renewal: Item) -> None:
-    """A report from an old queue may describe what a survey has since seen fixed."""
+    """Close the gap if a survey saw it fixed after the report's time, as happens when a report waited in a queue."""
     reopened = gap.closed_at is None or at > gap.closed_at
     if reopened and renewal.snapshot.taken_at > at and _closes(renewal, gap):
         gap.closed_at, gap.closed_by = renewal.snapshot.taken_at, SURVEY
@@ -178,13 +183,13 @@ def gaps_named(host: Host, what: str) -> list[Gap]:
 
 
 def resolve_gap(*, gap: Gap, by: str) -> bool:
-    """Close the gap. Returns False if it was not open."""
+    """Close the gap. Return False if the gap was not open."""
     with writing(gap.host.agent_id):
         return _close(Gap.objects.open().filter(pk=gap.pk), at=timezone.now(), by=by)
 
 
 def reopen_gap(*, gap: Gap, by: str) -> None:
-    """Add a report, so that the gap's history says who reopened it. The host's `last_seen` does not move."""
+    """Reopen the gap by adding a report, so that its history says who did it. The host's `last_seen` does not move."""
     report = ReportedGap.model_construct(host=gap.host.name, what=gap.what, why=gap.why, capability=gap.capability)
     with writing(gap.host.agent_id):
         if not Gap.objects.open().filter(pk=gap.pk).exists():

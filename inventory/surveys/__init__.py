@@ -1,1 +1,1 @@
-"""What a host was found to have, and how fresh that is."""
+"""Recording and reading surveys: what a host was found to have, and how recently."""

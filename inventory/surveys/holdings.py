@@ -1,4 +1,4 @@
-"""Which snapshots have a capability, which are known to lack it, and what a host lacks beside its peers."""
+"""Which snapshots have a capability, which are known to lack it, and what a host lacks compared with its peers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -33,7 +33,7 @@ def snapshots_lacking(need: str, snapshot_ids: Collection[int]) -> set[int]:
 
 
 def last_listings(need: str, host_ids: Collection[int]) -> dict[int, Survey]:
-    """For each of these hosts that ever had the capability, the last survey of any session that found it."""
+    """Return the last survey, from any session, that found the capability on each host. The keys are host ids."""
     having = Item.objects.filter(snapshot__host__in=host_ids, key=capability_key(need), available=True)
     surveys = Survey.objects.filter(snapshot__in=having.values("snapshot"))
     latest = surveys.values("host").annotate(last=Max("id")).values("last")
@@ -41,7 +41,10 @@ def last_listings(need: str, host_ids: Collection[int]) -> dict[int, Survey]:
 
 
 def what_differs(weights: Mapping[int, int], least: int) -> dict[int, Holdings]:
-    """For each of these snapshots, the capabilities that not all of them have, but some of at least that weight do."""
+    """Return what each snapshot has and lacks, among the capabilities that only some of the snapshots have.
+
+    `weights` is keyed by snapshot id. A capability counts only if the snapshots that have it weigh `least` or more.
+    """
     if len(weights) < 2:
         return {}
     items = Item.objects.filter(snapshot__in=list(weights))
@@ -67,7 +70,7 @@ def what_differs(weights: Mapping[int, int], least: int) -> dict[int, Holdings]:
 
 
 def _coverage_of(snapshot_ids: Collection[int]) -> dict[int, Coverage]:
-    """That of the latest survey that found each."""
+    """Return the coverage of the latest survey that found each snapshot."""
     latest = Survey.objects.filter(snapshot=OuterRef("pk")).order_by("-id").values("pk")[:1]
     surveys = Survey.objects.filter(
         pk__in=Snapshot.objects.filter(pk__in=list(snapshot_ids)).values(id_=Subquery(latest))
@@ -79,7 +82,7 @@ def _coverage_of(snapshot_ids: Collection[int]) -> dict[int, Coverage]:
 
 
 def found_only_elsewhere(state: HostState) -> list[Capability]:
-    """What it looked for in vain and its agent's other live hosts list, the commonest first."""
+    """Return what the host looked for in vain but its agent's other live hosts have, the most common first."""
     others = Host.objects.live().filter(agent=state.host.agent_id).exclude(pk=state.host.pk)
     own_keys = Item.objects.filter(snapshot=state.snapshot_id).values("key")
     items = Item.objects.filter(snapshot__in=others.values("snapshot"), available=True).exclude(key__in=own_keys)

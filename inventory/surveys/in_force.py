@@ -1,4 +1,4 @@
-"""Which survey answers for a session, and whether a host's inventory is stale."""
+"""Which survey applies to a session, and whether a host's inventory is stale."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ STALE_EXPLANATIONS: dict[StaleReason, str] = {
 
 @dataclass(frozen=True)
 class HostState:
-    """The survey that answers for one session on one host, and why it is stale, if it is."""
+    """The survey that applies to one session on one host, and any reasons why that survey is stale."""
 
     host: Host
     survey: Survey | None
@@ -82,7 +82,7 @@ def latest_of_each_session(host: Host) -> QuerySet[Survey]:
 
 
 def coverage_by_host(hosts: Iterable[Host]) -> dict[int, Coverage]:
-    """That of each one's latest survey."""
+    """Return the coverage of each host's latest survey, by host id."""
     latest = Survey.objects.filter(host=OuterRef("pk")).order_by(*_NEWEST_FIRST).values("pk")[:1]
     surveys = Host.objects.filter(pk__in=[host.pk for host in hosts]).values(survey=Subquery(latest))
     return {survey.host_id: survey.coverage for survey in Survey.objects.filter(pk__in=surveys)}
@@ -97,7 +97,7 @@ def _snapshot_in_force() -> QuerySet[Host, Any]:
 
 
 def snapshot_in_force(host_id: int, session_id: str, at: datetime) -> int | None:
-    """The snapshot that `host_state` would have given at that time."""
+    """Return the id of the snapshot that `host_state` would have given at that time."""
     snapshot_id: int | None = _snapshot_in_force(host_id=host_id, session_id=session_id or None, at=at)[0][0]
     return snapshot_id
 
@@ -109,12 +109,12 @@ class Freshness(NamedTuple):
 
     @property
     def is_stale(self) -> bool:
-        """Nobody expects a new survey from a host that has gone, or that never surveyed."""
+        """Only a live host that has surveyed before can be stale, since nobody expects a survey from any other."""
         return bool(self.why_stale and self.host.surveyed_at and self.host.is_live)
 
 
 def freshness_of(hosts: Iterable[Host]) -> list[Freshness]:
-    """Stale hosts first, unless they are new or not live."""
+    """Return each host's freshness. Stale hosts come first, unless they are new or not live."""
     hosts = list(hosts)
     gaps = Gap.objects.filter(host__in=hosts)
     last_gap = dict(gaps.values_list("host").annotate(Max("last_reported")))

@@ -1,4 +1,4 @@
-"""A host's current inventory, as data and as `capabilities.md`."""
+"""A host's inventory as data and as `capabilities.md`, and the difference between two snapshots."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
@@ -13,9 +13,12 @@ from selfmodel_common.shared.markdown import cell, line_start
 from selfmodel_common.shared.text import fold, shorten
 from selfmodel_common.times import in_site_zone
 
+_HEADINGS = {"skills": "Skills", "tools": "Tools", "nodes": "Nodes", "binaries": "System"}
+_DESCRIPTION_LENGTH = 160
+
 
 def search(state: HostState, query: str = "") -> list[Capability]:
-    """The capabilities whose name and description hold every word of the query."""
+    """Return the capabilities whose name and description contain every word of the query."""
     words = fold(query).split()
     listed = sorted(inventory_of(state.snapshot_id).values(), key=lambda each: fold(each.name))
     return [each for each in listed if all(w in fold(f"{each.name} {each.description} {each.produces}") for w in words)]
@@ -64,10 +67,6 @@ def difference_between(before: Snapshot | None, after: Snapshot) -> Difference:
     surveys = Survey.objects.order_by("first_at", "id")
     ends = surveys.filter(snapshot=before).last(), surveys.filter(snapshot=after).first()
     return difference.within(*(survey.coverage if survey else EVERYTHING for survey in ends))
-
-
-_HEADINGS = {"skills": "Skills", "tools": "Tools", "nodes": "Nodes", "binaries": "System"}
-_DESCRIPTION_LENGTH = 160
 
 
 def capabilities_md(

@@ -18,13 +18,13 @@ MAX_SHARED_NAMES = 500
 
 
 def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = None) -> SurveyReceipt:
-    """`at` lets the demo write a past. Surveys must come in order."""
+    """Store the survey, with a new snapshot if anything changed. The demo backdates with `at`, oldest survey first."""
     sent = {section: kind for section, kind in SECTIONS.items() if getattr(report, section) is not None}
     found = _found_by(report, sent)
     with writing(agent_id):
         now = at or timezone.now()
         host = see_host(agent_id=agent_id, name=report.host, at=now)
-        now = max(now, host.surveyed_at or now)  # The last survey's server may have a clock that runs ahead.
+        now = max(now, host.surveyed_at or now)  # The server that stored the last survey may have a fast clock.
         base = _survey_to_build_on(host, report)
         covered = base.coverage if base else NOTHING
         survey = _new_survey(host, report, covered, now)
@@ -68,14 +68,17 @@ def _survey_to_build_on(host: Host, report: SurveyReport) -> Survey | None:
 
 
 def _in_one_line(earlier: Survey, later: Survey) -> bool:
-    """Between two lines, a difference may be one of place: another project, container or PATH."""
+    """Whether two surveys form one line: they share a workspace or, if either has no workspace, a session.
+
+    Surveys of different lines may differ only because they ran in another project, container or PATH.
+    """
     if earlier.workspace and later.workspace:
         return earlier.workspace == later.workspace
     return earlier.session_id == later.session_id
 
 
 def _new_survey(host: Host, report: SurveyReport, covered: Coverage, now: datetime) -> Survey:
-    """A section that is left out keeps its coverage too."""
+    """Build the unsaved survey. A section that the report leaves out keeps its earlier coverage."""
     inherited = [section for section in covered.partial if getattr(report, section) is None]
     looked_for = covered.looked_for
     if report.binaries is not None:
@@ -93,13 +96,13 @@ def _new_survey(host: Host, report: SurveyReport, covered: Coverage, now: dateti
 
 
 def _without_first_lists(covered: Coverage, before: Inventory) -> Coverage:
-    """The whole of a section's first list is reported as added, as is the whole of a first survey."""
+    """Treat a section that had no items as covered, so that its first list is all added, as a first survey is."""
     kinds = {each.kind for each in before.values()}
     return Coverage([section for section in covered.partial if SECTIONS[section] in kinds], covered.looked_for)
 
 
 def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covered: Coverage | None) -> None:
-    """`covered` is what the survey before looked for, if it was in the same line."""
+    """Store the snapshot's items. `covered` is the previous survey's coverage if it is in the same line, else None."""
     items = []
     for key, each in after.items():
         renewed = each.renews(before.get(key))

@@ -1,4 +1,4 @@
-"""The reviewer's role and the admin's."""
+"""Decorators that restrict a view to reviewers or to admins."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -16,7 +16,7 @@ admins_only = permission_required("inventory.delete_agent", raise_exception=True
 
 
 def reviewers_may_post(view: View[P]) -> View[P]:
-    """For a page that anyone reads, with a form that only reviewers send."""
+    """Let any signed-in person read the page, but only reviewers post to it."""
     guarded = reviewers_only(view)
 
     @wraps(view)

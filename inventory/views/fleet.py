@@ -1,4 +1,4 @@
-"""Many hosts at once: where they differ, and who has one capability."""
+"""The pages that compare hosts: where the hosts differ, and which hosts have one capability."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from selfmodel_common.pagination import paginate
 class Scope(NamedTuple):
     hosts: list[Host]
     left_out: int
-    filters: dict[str, str]  # For a link to a page that must count the same hosts.
+    filters: dict[str, str]  # Links pass these filters on, so that the next page counts the same hosts.
 
     @property
     def noun(self) -> str:
@@ -31,7 +31,7 @@ def _scope(form: HostsFilter) -> Scope:
         matched = matched.filter(agent=agent)
     if name := form.chosen("host"):
         matched = matched.filter(matching(name, "name"))
-    # With none live, the short-lived bury nothing: they are all that a team of CI runners has.
+    # If no host is live, show the short-lived hosts. They crowd nothing out, and a team of CI runners has no others.
     hosts = matched if form.chosen("retired") else matched.live() or matched.current()
     filters = {name: form.data[name] for name in HostsFilter.base_fields if form.chosen(name)}
     return Scope(sorted(hosts, key=lambda host: host.list_order), max(matched.count() - len(hosts), 0), filters)
@@ -70,7 +70,7 @@ def capability_page(request: HttpRequest) -> HttpResponse:
         return host_list(request)
     scope = _scope(form)
     row = Matrix(scope.hosts).row(form.chosen("name"))
-    version = request.GET.get("version")  # An empty one asks for the hosts that gave none.
+    version = request.GET.get("version")  # An empty version selects the hosts that reported no version.
     having = [cell for cell in row.cells("usual", "other") if version in (None, cell.version)]
     having.sort(key=lambda cell: (not cell.host.is_live, cell.state == "usual"))
     lacking = paginate(request, row.cells("broken", "missing"), 50, "lacking")

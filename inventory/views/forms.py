@@ -1,3 +1,5 @@
+"""The filters and forms of the host and gap pages."""
+
 from typing import Any
 
 from django import forms
@@ -28,7 +30,7 @@ class MatrixFilter(HostsFilter):
 
 
 class CapabilityFilter(HostsFilter):
-    name = LineField(max_length=300, widget=forms.HiddenInput)  # The longest name, and its kind.
+    name = LineField(max_length=300, widget=forms.HiddenInput)  # This fits the longest name with its `kind:` prefix.
 
 
 class SessionFilter(FilterForm):
@@ -43,7 +45,7 @@ class GapFilter(FilterForm):
 
 
 class HostForm(Form):
-    """Names one of an agent's hosts, and asks before it makes a new one."""
+    """A form that names one of an agent's hosts, and asks for confirmation before it adds a new host."""
 
     agent = AgentField()
     host = LineField(suggestions="host-names")
@@ -77,7 +79,7 @@ class GapUploadForm(HostForm):
 
 
 def host_names(form: Form) -> list[str]:
-    """To suggest. Only those of the agent that the form shows, which is the first until one is chosen."""
+    """Return the host names to suggest: those of the form's agent, which is the first agent until one is chosen."""
     chosen = HostsFilter({"agent": form["agent"].value()}).chosen("agent")
     hosts = Host.objects.live().filter(agent=chosen or Agent.objects.first())
     return sorted(set(hosts.order_by("-last_seen").values_list("name", flat=True)[:1000]))

@@ -1,3 +1,5 @@
+"""The pages that list, show, log and upload gaps."""
+
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""One host."""
+"""The views of one host: its inventory, the changes between its snapshots, and archiving."""
 
 from django.contrib import messages
 from django.db.models import F
@@ -24,7 +24,7 @@ def _state_for(request: HttpRequest, host: Host) -> HostState:
 
 
 def host_context(request: HttpRequest, host: Host) -> dict[str, object]:
-    """The inventory's part of a host's page. The view is in `reliability`, which adds the host's outcomes."""
+    """Return the inventory's part of a host's page. The view is in `reliability`, which adds the host's outcomes."""
     state = _state_for(request, host)
     listed = search(state, request.GET.get("q", ""))
     snapshots = host.snapshots.annotate(parent_session=F("parent__session_id")).order_by("-id")
@@ -44,7 +44,7 @@ def host_context(request: HttpRequest, host: Host) -> dict[str, object]:
 
 
 def _broken(state: HostState) -> list[Capability]:
-    """Listed but of no use, as the matrix counts it: by the survey's word, or by a gap's."""
+    """Return what the matrix calls broken: listed capabilities that the survey or a gap says are unusable."""
     reasons = dict(state.gaps.first_hand().values_list("key", "why"))
     listed = ((each, reasons.get(capability_key(each.label))) for each in search(state))
     return [each._replace(detail=why or each.detail) for each, why in listed if why or not each.available]

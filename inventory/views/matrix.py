@@ -1,4 +1,4 @@
-"""Capabilities against hosts, with what differs brought to the front."""
+"""The table of capabilities by host, sorted so that differences come first."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Cell(NamedTuple):
 
 
 class Matrix:
-    """Each host answers by its latest survey and its gaps, as it does to a check with no session."""
+    """Capabilities by host. Each host is judged by its latest survey and its gaps, as in a check with no session."""
 
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.hosts = hosts
@@ -37,15 +37,15 @@ class Matrix:
         return self._coverage.get(host_id, NOTHING).covers(label)
 
     def count_looks(self, label: str) -> int:
-        """With no walk through all the hosts for each row."""
+        """Count the hosts that looked for the capability, without a pass over all the hosts for each row."""
         return self._looks[label.partition(":")[0]] + self._looks[fold(label)]
 
     def is_sought(self, label: str) -> bool:
-        """Whether some host looked it up by name, or has a gap for it."""
+        """Whether some host looked the capability up by name, or has a gap for it."""
         return fold(label) in self._looks or bool(self._gaps[capability_key(label)])
 
     def rows(self, **filters: str) -> list["MatrixRow"]:
-        """One for each capability that some host lists, the most urgent first."""
+        """Return a row for each capability that some host lists, the most urgent first."""
         host_of = {host.snapshot_id: host.pk for host in self.hosts if host.snapshot_id}
         items = Item.objects.filter(snapshot__in=host_of, **filters)
         rows: dict[str, MatrixRow] = {}
@@ -62,7 +62,7 @@ class Matrix:
         return sorted(rows.values(), key=_urgency)
 
     def row(self, need: str) -> "MatrixRow":
-        """Even if no host lists it."""
+        """Return the capability's row, even if no host lists the capability."""
         kind, _, name = qualified(need).partition(":")
         key = capability_key(need)
         return next(iter(self.rows(key=key)), MatrixRow(self, kind, name, self._gaps[key]))
@@ -73,9 +73,10 @@ class MatrixRow:
     matrix: Matrix
     kind: str
     name: str
-    gaps: dict[int, Gap]  # By host.
-    working: dict[int, str] = field(default_factory=dict)  # Version by host.
-    unavailable: dict[int, str] = field(default_factory=dict)  # Listed, but of no use: the survey's reason by host.
+    gaps: dict[int, Gap]  # By host id.
+    working: dict[int, str] = field(default_factory=dict)  # The version, by host id.
+    # The survey's reason why a listed capability is unusable, by host id.
+    unavailable: dict[int, str] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -83,7 +84,7 @@ class MatrixRow:
 
     @cached_property
     def versions(self) -> dict[str, int]:
-        """How many hosts have each, the usual one first."""
+        """How many hosts have each version, the most common version first."""
         return dict(sorted(Counter(self.working.values()).items(), key=lambda pair: pair[::-1], reverse=True))
 
     @property
@@ -123,7 +124,7 @@ class MatrixRow:
 
 
 def _urgency(row: MatrixRow) -> tuple[bool, bool, bool, bool, str, str]:
-    """Broken where others have it working, then what most have and some lack, then other versions."""
+    """A sort key: broken here but working elsewhere, then lacking on a minority of hosts, then mixed versions."""
     return (
         not (row.unavailable and row.working),
         not 0 < row.lacking_count <= row.having_count,
@@ -135,7 +136,7 @@ def _urgency(row: MatrixRow) -> tuple[bool, bool, bool, bool, str, str]:
 
 
 def search_rows(matrix: Matrix, query: str, kind: str) -> tuple[list[MatrixRow], list[MatrixRow]]:
-    """The rows to show, and near misses to offer. A whole name stands alone, so that `go` does not bring `cargo`."""
+    """Return the rows to show, and near misses to offer. An exact match is shown alone, so `go` omits `cargo`."""
     rows = matrix.rows(kind=kind) if kind else matrix.rows()
     if not (wanted := fold(query)):
         return rows, []
@@ -148,8 +149,8 @@ def search_rows(matrix: Matrix, query: str, kind: str) -> tuple[list[MatrixRow],
 
 
 def odd_ones_first(hosts: Sequence[Host], rows: Sequence[MatrixRow]) -> list[Host]:
-    """The hosts that differ from most in the first row, then those that differ in the second, and so on."""
-    if len(rows) == 1:  # The question is who lacks it, even if most do.
+    """Sort first the hosts that differ from the majority in the first row, then in the second row, and so on."""
+    if len(rows) == 1:  # With one row, the reader wants the hosts that lack the capability, even if most do.
         return sorted(hosts, key=lambda host: _LACKING_FIRST.index(rows[0].cell(host).state))
     ordinary: dict[int, list[bool]] = defaultdict(list)
     for row in rows:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Param(Expression):
-    """Stands for a value that a `CompiledQuery` gets when it runs: a set for `__in`, or else a single one."""
+    """A placeholder for a value that a `CompiledQuery` gets when it runs: a set for `__in`, or else a single value."""
 
     output_field = Field()
 
@@ -44,7 +44,7 @@ class CompiledQuery:
         return self.statement(list, **given).result
 
     def statement(self, shape: Callable[[Rows], T], /, **given: object) -> Statement[T]:
-        """Not yet run, so that it may go with others. `shape` makes its result from its rows."""
+        """Return the statement without running it, for `run_together`. `shape` turns the rows into the result."""
         sql, slots = self._compiled
         values: list[object] = []
         widths = []
@@ -66,7 +66,7 @@ def columns_of(model: type[Model]) -> list[str]:
 
 
 def instances_by_key(model: type[M], rows: Iterable[Sequence[Any]]) -> dict[str, M]:
-    """From rows of a key and then `columns_of(model)`. Keys that lead to one row share one instance."""
+    """Build instances by key from rows of `(key, *columns_of(model))`. Keys of the same row share one instance."""
     instances: dict[int, M] = {}
     columns = columns_of(model)
     return {key: instances.setdefault(row[0], model.from_db(DEFAULT_DB_ALIAS, columns, row)) for key, *row in rows}

@@ -1,4 +1,4 @@
-"""Running SQL. On PostgreSQL a round trip costs more than a small statement does, so several can share one."""
+"""Running SQL. On PostgreSQL a round trip costs more than a small statement, so statements can share a round trip."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ Rows = Sequence[Sequence[Any]]
 
 
 class Statement(Generic[T]):
-    """It runs once: in `run_together`, or else when its result is first read. Without SQL it has no rows."""
+    """SQL that runs once: in `run_together`, or else when its result is first read. Empty SQL gives no rows."""
 
     def __init__(self, sql: str, values: Sequence[object], shape: Callable[[Rows], T]) -> None:
         self.sql, self.values, self._shape = sql, values, shape
@@ -34,7 +34,7 @@ def query(sql: str, *values: object) -> Rows:
 
 
 def run_together(*statements: Statement[Any]) -> None:
-    """In their order. A round trip carries them all as one message, which is no pipeline."""
+    """Run the statements in order. PostgreSQL gets them in one round trip, as a single message and not a pipeline."""
     if not (waiting := [each for each in dict.fromkeys(statements) if not each.has_run]):
         return
     connection: Any = connections[DEFAULT_DB_ALIAS]
@@ -52,7 +52,7 @@ def run_together(*statements: Statement[Any]) -> None:
 
 
 def as_text(time: datetime | None) -> str | None:
-    """Django keeps SQLite's times as text in UTC, without the offset."""
+    """Return the time as Django stores it in SQLite: as text in UTC, without the offset."""
     return None if time is None else time.astimezone(UTC).isoformat(" ")[:-6]
 
 

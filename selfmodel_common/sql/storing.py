@@ -1,6 +1,7 @@
 """Inserting and updating many rows at once.
 
-PostgreSQL gets them as one JSON value: psycopg takes longer to fill in thousands than the database to store them.
+PostgreSQL gets the rows as one JSON value: psycopg takes longer to bind thousands of values than the database takes to
+store them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,7 +18,7 @@ from pydantic_core import to_json
 from selfmodel_common.sql.compiled import columns_of
 from selfmodel_common.sql.statements import Rows, Statement, as_text, marks, query, run_together
 
-_ROWS_AT_ONCE = 100  # In one of SQLite's statements.
+_ROWS_AT_ONCE = 100  # The most rows in one INSERT on SQLite.
 
 
 def insert_instances(instances: Sequence[Model]) -> None:
@@ -30,7 +31,7 @@ def insert_instances(instances: Sequence[Model]) -> None:
 
 
 def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) -> Sequence[int]:
-    """Each column has a value for every row. Returns the new ids in order. Call it inside a transaction."""
+    """Insert rows given as a list of values per column, and return their ids in order. Call it inside a transaction."""
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "sqlite":
         return _insert_on_sqlite(model, columns)
@@ -41,19 +42,19 @@ def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) 
 
 
 def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]]) -> range:
-    """Many rows to a statement, since each statement opens every index. A value that all rows share is bound once."""
-    first, *others = columns  # The first always goes by the row, since VALUES needs a column.
+    """Insert many rows per statement, since each statement opens every index. A value common to all is bound once."""
+    first, *others = columns  # The first column is always bound row by row, since VALUES needs a column.
     count = len(columns[first])
     alike = [name for name in others if columns[name].count(columns[name][0]) == count]
     varied = [name for name in columns if name not in alike]
     shared = list(chain(*_for_sqlite(model, {name: columns[name][:1] for name in alike})))
     rows = _for_sqlite(model, {name: columns[name] for name in varied})
-    # OR FAIL leaves the undoing to the transaction, so that SQLite keeps no journal for the statement.
+    # OR FAIL leaves any rollback to the transaction, so that SQLite keeps no journal for the statement.
     insert = f"INSERT OR FAIL INTO {model._meta.db_table} ({', '.join([*alike, *varied])})"
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         most = min(_ROWS_AT_ONCE, cursor.cursor.connection.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER) // len(columns))
         whole = count - count % most
-        # The rest go one by one: each further size would be a statement to compile.
+        # Leftover rows go in one by one, since each other size would be another statement to compile.
         for size, starts in ((most, range(0, whole, most)), (1, range(whole, count))):
             if starts:
                 source = ", ".join([f"({marks(len(varied))})"] * size)
@@ -66,7 +67,7 @@ def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]
 class Update(NamedTuple):
     model: type[Model]
     columns: Sequence[str]
-    rows: Rows  # Each holds the columns' values, and then its id.
+    rows: Rows  # Each row holds the columns' values, and then the row's id.
 
     @classmethod
     def of(cls, model: type[Model], instances: Iterable[Model], columns: Sequence[str]) -> Self:
@@ -98,11 +99,11 @@ def _update_of_one(model: type[Model], columns: Sequence[str]) -> str:
 
 
 def _update_on_postgresql(model: type[Model], columns: Sequence[str], rows: Rows) -> Statement[int]:
-    """Never `executemany`: PostgreSQL waits without limit for a server that freezes half way through its pipeline."""
+    """Build one UPDATE. `executemany` uses a pipeline, in which PostgreSQL would wait forever for a frozen server."""
     if len(rows) == 1:
         return Statement(_update_of_one(model, columns), rows[0], len)
     table = model._meta.db_table
-    # The planner cannot see into JSON. With the ids beside it, it knows when to use the index.
+    # The planner cannot see into JSON. Passing the ids separately lets the planner decide when to use the index.
     sql = (
         f"UPDATE {table} AS stored SET {', '.join(f'{column} = given.{column}' for column in columns)}"
         f" FROM json_populate_recordset(NULL::{table}, %s) AS given WHERE stored.id = given.id AND stored.id = ANY(%s)"
@@ -115,7 +116,7 @@ def _as_json(names: Collection[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Rows:
-    """Rows. It converts by the column, which spares a look at each value."""
+    """Turn columns into rows of SQLite values. Converting whole columns saves checking the type of each value."""
     times, truths = _columns_of_kind(model, DateTimeField), _columns_of_kind(model, BooleanField)
     converted: list[Iterable[Any]] = []
     for name, values in columns.items():

@@ -1,1 +1,1 @@
-"""People, their roles, and API keys."""
+"""People, roles, signing in, API keys, and the pages that manage and connect agents."""

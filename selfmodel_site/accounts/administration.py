@@ -1,4 +1,4 @@
-"""Agents, keys and people."""
+"""The Settings pages on which admins manage agents, keys and people."""
 
 from axes.utils import reset as reset_lockout
 from django.contrib import messages
@@ -50,7 +50,7 @@ def new_key(request: HttpRequest) -> HttpResponse:
     if form.cleaned_data["auto_trials"] and not issued.is_repeat:
         configure_agent(agent=agent, trials="auto")
     context = {"agent": agent, "issued": issued, "key": issued.token, "read_only": read_only}
-    # No redirect: the key would have to wait somewhere, and it is stored nowhere.
+    # Do not redirect: the key would have to be stored until the next request, and keys are never stored.
     return render(request, "settings/key.html", context | {"arrivals": arrivals(agent, issued.record.pk)})
 
 

@@ -1,4 +1,4 @@
-"""The page with the lines that connect an agent, on which its first reports can be seen arriving."""
+"""The Connect page, which shows the commands that connect an agent, and the agent's first reports as they arrive."""
 
 from http import HTTPStatus
 from urllib.parse import urlencode
@@ -30,14 +30,15 @@ def connect_page(request: HttpRequest) -> HttpResponse:
     if agent:
         context["arrivals"] = found = arrivals(agent, filters.chosen("key"))
         if (htmx := htmx_of(request)) and htmx.target == "arrivals":
-            if request.GET.get("seen") == found["version"]:  # Or a screen reader would read it out at every poll.
+            # Swap nothing if nothing changed, or a screen reader would read the list out at every poll.
+            if request.GET.get("seen") == found["version"]:
                 return HttpResponse(status=HTTPStatus.NO_CONTENT)
             return render(request, "connect/arrivals.html", context)
     return render(request, "connect/connect.html", context)
 
 
 def arrivals(agent: Agent, key_id: int | None = None) -> Context:
-    """The latest report of each kind. Given a key, the agent counts as connected only once that key was used."""
+    """Return the agent's latest report of each kind. Given `key_id`, only use of that key counts as connecting."""
     keys = agent.keys.filter(pk=key_id) if key_id else agent.keys.all()
     exports = OtlpExport.objects.filter(Q(spans__gt=0) | Q(logs__gt=0), agent=agent)
     used_at = keys.aggregate(at=Max("last_used_at"))["at"]

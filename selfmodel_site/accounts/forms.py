@@ -1,3 +1,5 @@
+"""The forms for keys, agents, people and signing in."""
+
 from typing import Any
 
 from django import forms
@@ -20,7 +22,7 @@ class KeyForm(Form):
         label="Key name", required=False, max_length=100, hint="ci", help_text="Samples show it as their reporter."
     )
     read_only = forms.BooleanField(label="Read-only", required=False)
-    auto_trials = forms.BooleanField(required=False, widget=forms.HiddenInput)  # The first-run page offers it.
+    auto_trials = forms.BooleanField(required=False, widget=forms.HiddenInput)  # The first-run page offers this choice.
 
 
 class AgentForm(Form):
@@ -38,7 +40,7 @@ class AgentForm(Form):
     )
 
     def changes(self) -> dict[str, str]:
-        """A field left as the page showed it is no change, since another admin may have set it meanwhile."""
+        """Return only the fields that this admin edited, since another admin may have changed the others meanwhile."""
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
@@ -63,7 +65,7 @@ class AccountForm(UserCreationForm):  # type: ignore[type-arg]
 
 class SignInForm(AuthenticationForm):
     def confirm_login_allowed(self, user: Any) -> None:
-        """Django's `changepassword` can give anyone a password, which must not lead around the provider."""
+        """Refuse a single sign-on account, which could get a password from `changepassword` and bypass the provider."""
         super().confirm_login_allowed(user)
         if uses_sign_on(user):
             raise forms.ValidationError("This account signs in only through single sign-on.")
@@ -97,7 +99,7 @@ class AccessForm(Form):
             del self.fields["role"], self.fields["password"]
 
     def wanted(self, name: str) -> Any:
-        """A field left as the page showed it keeps its present value, which another admin may have changed since."""
+        """Return the value to save. An unedited field keeps its stored value, which another admin may have changed."""
         if name not in self.fields:
             return self.initial[name]
         is_untouched = self.add_initial_prefix(name) in self.data and name not in self.changed_data

@@ -27,22 +27,22 @@ _live_keys = CompiledQuery(
 
 class IssuedKey(NamedTuple):
     record: ApiKey
-    token: str  # Empty if it may no longer be shown.
+    token: str  # The token is empty if it may no longer be shown.
     is_repeat: bool
 
 
 def hash_of(token: str) -> str:
-    # A random token needs neither salt nor a slow hash, and this one survives a change of SECRET_KEY.
+    # A random token needs neither salt nor a slow hash, and a plain hash survives a change of SECRET_KEY.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def issue_key(*, agent: Agent | None, name: str = "", read_only: bool = False) -> str:
-    """Returns the key, which is stored nowhere. With no agent it is a team key, which reads every agent's data."""
+    """Return a new key, and store only its hash. With no agent it is a team key, which reads every agent's data."""
     return issue_key_once(agent=agent, name=name, read_only=read_only, submission="").token
 
 
 def issue_key_once(*, agent: Agent | None, name: str, read_only: bool, submission: str) -> IssuedKey:
-    """The key follows from the form's `submission`, so that a second click shows the key that the first one made."""
+    """Derive the key from the form's `submission`, so that a second click shows the key that the first click made."""
     token = f"sm_{submission[:48] or secrets.token_hex(24)}"
     fields = {"agent": agent, "name": one_line(name), "prefix": token[:9], "read_only": read_only or agent is None}
     key, is_new = ApiKey.objects.get_or_create(hash=hash_of(token), defaults=fields)
@@ -57,11 +57,11 @@ def revoke_key(*, key: ApiKey) -> None:
 def callers_of(tokens: list[str]) -> list[Caller | None]:
     """Look up the owner of each key in one query. Nothing is cached, so a revoked key stops working at once."""
     hashes = [hash_of(token.strip()) for token in tokens]
-    callers = {hashed: _used(*key) for hashed, *key in _live_keys(hashes=set(hashes))}
+    callers = {hashed: _note_use(*key) for hashed, *key in _live_keys(hashes=set(hashes))}
     return [callers.get(hashed) for hashed in hashes]
 
 
-def _used(
+def _note_use(
     key_id: int, agent_id: int | None, name: str, prefix: str, read_only: bool, last_used_at: datetime | None
 ) -> Caller:
     """Note that the key was used, and return its owner."""

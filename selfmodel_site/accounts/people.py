@@ -15,6 +15,8 @@ from selfmodel_common.errors import Conflict, Forbidden
 from selfmodel_site.accounts.keys import hash_of
 from selfmodel_site.models import Identity, SetupLink
 
+_DEMO_USERNAME = "demo"
+
 
 class Role(TextChoices):
     VIEWER = "viewer"
@@ -52,19 +54,19 @@ def save_with_role(*, user: User, role: Role) -> None:
 
 
 def _local_admins() -> QuerySet[User]:
-    """Those who can get in while the single sign-on provider is down."""
+    """Return the active admins who have a password, and so can sign in while the single sign-on provider is down."""
     return User.objects.filter(is_superuser=True, is_active=True).exclude(pk__in=Identity.objects.values("user"))
 
 
 def _sign_out_everywhere(user: User) -> None:
-    """Django only ignores the sessions of a person who is switched off, so they would work again later."""
+    """Delete the person's sessions. Django only ignores an inactive person's sessions, so they could work again."""
     live = Session.objects.filter(expire_date__gt=timezone.now())
     for session in [each for each in live if each.get_decoded().get(SESSION_KEY) == str(user.pk)]:
         session.delete()
 
 
 def has_admin() -> bool:
-    """Whether there is a local one."""
+    """Whether the site has an active admin who does not use single sign-on."""
     return _local_admins().exists()
 
 
@@ -87,22 +89,19 @@ def claim_site(*, token: str, user: User) -> None:
         set_access(user=user, role=Role.ADMIN)
 
 
-_NAME = "demo"
-
-
 def add_demo_admin() -> str:
-    """Returns the token for their link."""
-    user = User(username=_NAME)
+    """Create the demo's admin, and return the token for the link that signs them in."""
+    user = User(username=_DEMO_USERNAME)
     user.set_unusable_password()
     set_access(user=user, role=Role.ADMIN)
     return _token_of(user)
 
 
 def demo_admin_with(token: str) -> User | None:
-    user = User.objects.filter(username=_NAME, is_active=True).first() if settings.DEMO else None
+    user = User.objects.filter(username=_DEMO_USERNAME, is_active=True).first() if settings.DEMO else None
     return user if user and constant_time_compare(token, _token_of(user)) else None
 
 
 def _token_of(user: User) -> str:
-    # An unusable password is random, so the token fits this database alone.
+    # An unusable password is random, so the token works for this database alone.
     return salted_hmac("demo link", user.password, algorithm="sha256").hexdigest()[:32]

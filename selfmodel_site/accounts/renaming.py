@@ -1,4 +1,4 @@
-"""Renaming an agent. Keys, links and cookies know it by its id, so only what goes by its name needs care."""
+"""Renaming an agent. Keys, links and cookies use the agent's id, so only references by name need care."""
 
 from django.db import IntegrityError
 
@@ -12,7 +12,7 @@ from selfmodel_common.shared.text import clean
 
 
 def rename_agent(*, agent: Agent, name: str, keep_old_names: bool = True, by: str, why: str = "") -> None:
-    """An old name that is kept still leads to the agent, so that a script which uses it makes no second one."""
+    """Rename the agent. Old names that are kept still lead to the agent, so that old scripts create no second agent."""
     name = checked_agent_name(name)
     try:
         with writing(agent.pk):
@@ -26,7 +26,7 @@ def rename_agent(*, agent: Agent, name: str, keep_old_names: bool = True, by: st
 
 
 def _rename(agent: Agent, name: str, keep_old_names: bool) -> str:
-    """Returns what it did, in words."""
+    """Rename the agent, and return a description for the admin log, or "" if nothing changed."""
     owner, old_name = find_agent(name), agent.name
     if owner and owner != agent:
         raise Conflict(f"That name leads to the agent “{owner.name}”.", field="name")

@@ -1,3 +1,5 @@
+"""The pages for signing in with a password, creating the first admin, and changing a password."""
+
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
@@ -38,7 +40,7 @@ def first_admin(request: HttpRequest) -> HttpResponse:
             return _enter(request, user)
     if setup_token_works(token):
         return render(request, "registration/setup.html", {"form": form})
-    # After a double click, the browser drops the answer that signed them in. Their new password does it again.
+    # After a double click, the browser drops the response that signed the admin in. Use the posted password instead.
     again = SignInForm(request, {"username": form.data.get("username"), "password": form.data.get("password1")})
     if again.is_valid():
         messages.info(request, "Your account was already made, so you are signed in to it.")

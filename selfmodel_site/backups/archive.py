@@ -1,7 +1,7 @@
-"""The backup file: gzipped JSON Lines. Every later release must be able to read what this one writes.
+"""The backup file: gzipped JSON Lines. Every later release must be able to read what this release writes.
 
-The first line is the header. Each table has a line that names it and its columns, then lines of rows. The last line
-says that nothing is missing, and gzip's checksum that nothing has changed.
+The first line is the header. Each table has a line with its name and columns, then lines of rows. The last line shows
+that nothing is missing, and gzip's checksum shows that nothing has changed.
 """
 
 import base64
@@ -39,7 +39,7 @@ class Chunk(NamedTuple):
 
 
 def write(path: Path, header: Header, chunks: Iterable[Chunk]) -> int:
-    """Returns the number of rows."""
+    """Write the backup, and return the number of rows."""
     if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_backup(path))):
         raise CommandError(f"{path} exists and is not a backup. Choose another name.")
     count, model = 0, ""
@@ -68,14 +68,14 @@ def from_newer_release(release: str) -> CommandError:
 
 
 def _entries(file: IO[bytes], path: Path) -> Iterator[Any]:
-    """The header, then the chunks."""
+    """Yield the header, then the chunks."""
     try:
         with gzip.open(file) as packed:
             if not _has_signature(packed):
                 raise CommandError(f"{path} is not a Selfmodel backup.")
             yield _header(json.loads(_SIGNATURE + packed.readline()))
             yield from _chunks(iter(lambda: json.loads(packed.readline()), _END))
-            if packed.read(1):  # Reaching the end is what checks the checksum.
+            if packed.read(1):  # gzip verifies its checksum only when a read reaches the end.
                 raise ValueError("it goes on after its end")
     except (EOFError, KeyError, TypeError, ValueError, zlib.error, gzip.BadGzipFile) as error:
         raise CommandError(f"{path} is cut short or damaged.") from error
@@ -116,13 +116,13 @@ def _line(entry: object) -> bytes:
 
 
 def _as_text(value: object) -> str:
-    """In the form that the field's `to_python` reads back."""
+    """Return the value as text that the field's `to_python` can read back."""
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the path's place only when it is whole and on disk."""
+    """Yield a private temporary file, which replaces `path` only once it is complete and on disk."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
     try:
         with os.fdopen(descriptor, "wb") as draft:

@@ -1,4 +1,4 @@
-"""Restoring a backup: rebuild the tables as they were when it was taken, fill them, then migrate to today's."""
+"""Restoring a backup: rebuild the tables as they were when it was taken, fill them, then run the later migrations."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,12 +18,12 @@ from selfmodel_site.backups.tables import APPS_NOT_BACKED_UP, insert, models_aft
 from selfmodel_site.migrating import migrate_to_latest, migrating_alone, settle
 from selfmodel_site.models import SetupLink
 
-# What a site that nobody has used may hold.
+# The prefixes of the tables that may hold rows even on a site that nobody has used.
 _NOT_DATA = ("django_", Permission._meta.db_table, SetupLink._meta.db_table, *(f"{app}_" for app in APPS_NOT_BACKED_UP))
 
 
 def restore(path: Path, *, overwrite: bool) -> archive.Header:
-    """All or nothing."""
+    """Restore the backup in one transaction, and return its header."""
     with archive.read(path) as (header, chunks):
         if not set(header.migrations) <= MigrationExecutor(connection).loader.disk_migrations.keys():
             raise archive.from_newer_release(header.release)
@@ -43,7 +43,7 @@ def _clear(overwrite: bool) -> None:
 
 
 def _our_tables() -> list[str]:
-    """Found by name, since a newer release may have left tables that have no model in this one."""
+    """Find our tables by their name prefixes, since a newer release may have left tables that have no model here."""
     labels = {app for app, _ in MigrationRecorder(connection).applied_migrations()}
     labels |= {model._meta.app_label for model in installed.get_models()}
     prefixes = ("django_", *(f"{label}_" for label in labels))
@@ -59,17 +59,17 @@ def _has_rows(table: str) -> bool:
 def _migrate_to(migrations: list[tuple[str, str]]) -> list[type[Model]]:
     executor = MigrationExecutor(connection, settle)
     loader = executor.loader
-    if not set(migrations) <= loader.graph.nodes.keys():  # Some have been squashed since.
+    if not set(migrations) <= loader.graph.nodes.keys():  # Some of the migrations have since been squashed.
         loader.replace_migrations = False  # type: ignore[attr-defined]
         loader.build_graph()
-    # Naming a migration that another one needs could be taken as a request to go back to it.
+    # Target only the last migrations. Django could take an earlier target as a request to migrate backwards.
     needed = {parent.key for key in migrations for parent in loader.graph.node_map[key].parents}
     executor.migrate([key for key in migrations if key not in needed])
     return models_after(loader, migrations)
 
 
 def _load(stored: list[type[Model]], chunks: Iterable[archive.Chunk]) -> None:
-    """Permissions are loaded like any other rows, so the ids that roles refer to stay right."""
+    """Fill the tables. Permissions are loaded like any other rows, so the ids that roles refer to stay right."""
     models = {model._meta.label_lower: model for model in stored}
     # The backup has its own copy of any row that a migration has just made.
     _execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}" for model in stored)
@@ -78,7 +78,7 @@ def _load(stored: list[type[Model]], chunks: Iterable[archive.Chunk]) -> None:
             insert(models[chunk.model], chunk.columns, chunk.rows)
         except (LookupError, TypeError, ValueError, ValidationError) as error:
             raise CommandError(f"The backup is damaged: its rows of {chunk.model} do not fit ({error!r}).") from error
-    connection.check_constraints()  # Only now, because hosts and snapshots refer to each other.
+    connection.check_constraints()  # The check comes last, because hosts and snapshots refer to each other.
     _execute(connection.ops.sequence_reset_sql(no_style(), stored))
 
 

@@ -1,4 +1,4 @@
-"""Taking a backup, from one view of a database that may be in use."""
+"""Taking a consistent backup of a database that may be in use."""
 
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from selfmodel_site.migrating import refuse_newer_database
 
 
 def back_up(path: Path) -> int:
-    """Returns the number of rows. It never migrates, so a new release can back up the old one's data."""
+    """Write a backup and return its row count. This never migrates, so a new release can back up an older database."""
     with consistent_read(patient=True):
         loader = MigrationLoader(connection)
         refuse_newer_database(loader)

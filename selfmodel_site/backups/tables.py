@@ -1,4 +1,4 @@
-"""Moving rows out of and into tables, knowing only what the models say about themselves."""
+"""Reading and writing the rows of any table, using only its model's metadata."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -10,11 +10,11 @@ from tqdm import tqdm
 
 from selfmodel_site.backups.archive import Chunk, TableRow
 
-# Sign-ins and failed attempts. A backup that held them could be used to sign in.
+# These apps hold sessions and failed sign-ins. A backup that held them could be used to sign in.
 APPS_NOT_BACKED_UP = {"sessions", "axes"}
 # A restored copy would post deliveries by itself, and submissions matter only to the browsers that sent them.
 _TABLES_LEFT_EMPTY = {"reliability.delivery", "selfmodel_site.submission"}
-# A backup that held these could be used to post to a channel.
+# A backup that held these columns could be used to post to a channel.
 _COLUMNS_LEFT_EMPTY = {"reliability.channel": {"url", "signing_secret"}}
 
 _CHUNK_SIZE = 500
@@ -22,7 +22,7 @@ _SAME_IN_JSON = (models.BooleanField, models.CharField, models.FloatField, model
 
 
 def models_after(loader: MigrationLoader, migrations: list[tuple[str, str]]) -> list[type[models.Model]]:
-    """One model for each table, as those migrations left it, which may not be as it is today."""
+    """Return a model for each table as these migrations left it, which may differ from the current model."""
     every_model = loader.project_state(migrations).apps.get_models(include_auto_created=True)
     return [model for model in every_model if model._meta.managed and not model._meta.proxy]
 
@@ -39,7 +39,7 @@ def chunks_of(model: type[models.Model]) -> Iterator[Chunk]:
 
 
 def insert(model: type[models.Model], columns: list[str], rows: list[TableRow]) -> None:
-    """Not `bulk_create`, which is several times slower and would stamp `auto_now` fields afresh."""
+    """Insert the rows with raw SQL. `bulk_create` is several times slower, and would overwrite `auto_now` fields."""
     connection = connections[DEFAULT_DB_ALIAS]
     fields = [_stored_fields(model)[column] for column in columns]
     for place, field in enumerate(fields):
@@ -58,7 +58,7 @@ def insert(model: type[models.Model], columns: list[str], rows: list[TableRow]) 
 
 
 def with_progress(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    """Count the rows on a terminal. A scheduled backup stays silent."""
+    """Yield the chunks, and show a row count if there is a terminal. A scheduled backup stays silent."""
     with tqdm(unit=" rows", delay=1, disable=None, leave=False) as counter:
         for chunk in chunks:
             yield chunk

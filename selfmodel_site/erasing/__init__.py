@@ -1,1 +1,1 @@
-"""Erasing a text everywhere that it went, and the log of what admins did."""
+"""Erasing a text from everywhere that it is stored, and the admin log's page."""

@@ -1,6 +1,6 @@
 """Clearing the old copies of rows that SQLite keeps in free pages, in the gaps of other pages, and in its log.
 
-`secure_delete` would miss those that a page split leaves, and those from before it was on.
+`secure_delete` would miss the copies that a page split leaves, and any copies made before it was turned on.
 """
 
 import sqlite3
@@ -17,7 +17,7 @@ class StillInUse(Exception):
 
 
 def clear_free_space(path: str) -> Iterator[int]:
-    """Yields while it waits. Other writes wait for the rewriting, and never for a reader."""
+    """Vacuum the file and empty its log, yielding during waits. Writers wait for the vacuum, but never for a reader."""
     with closing(sqlite3.connect(path, isolation_level=None, timeout=0.1)) as database:
         for step in (_rewrite, _empty_log):
             deadline = time.monotonic() + _PATIENCE
@@ -39,7 +39,7 @@ def _rewrite(database: sqlite3.Connection) -> bool:
 
 
 def _empty_log(database: sqlite3.Connection) -> bool:
-    """The copying comes first, since that needs no lock."""
+    """Truncate the write-ahead log, and return whether that worked. Copy its pages first, which needs no lock."""
     database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
     [(is_busy, *_)] = database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return not is_busy

@@ -1,4 +1,4 @@
-"""What is worked out from a text has to follow it. An old key would let a short password be guessed."""
+"""Updating the keys and rows that derive from an erased text. An old key would let a short password be guessed."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ _MOVED_SESSIONS = "Erasing a text changed its sessions' ids, by which they were 
 
 
 def own_key(row: Any, changes: Changes) -> Changes:
-    """The further changes that these bring to the row itself."""
+    """Return the change to the row's own key or shape that follows from these changes to its text."""
     new = _changed(row, changes)
     if isinstance(row, Lesson) and not row.is_split:
         return {"shape": shape_key(new.text)}
@@ -41,7 +41,7 @@ def own_key(row: Any, changes: Changes) -> Changes:
 
 
 def _is_being_deleted(row: Any) -> bool:
-    """Its key is then one that no name leads to, and must stay so."""
+    """Whether the row is being deleted. Its key must then remain a value that no name leads to."""
     if isinstance(row, Agent):
         return Correction.objects.deleting_agents().filter(agent_id=row.pk).exists()
     return isinstance(row, Host) and row.former_key is not None
@@ -71,7 +71,7 @@ def _changed(row: Any, changes: Changes) -> Any:
 
 
 class Follower:
-    """Changes the other rows that rest on a row's text, for one transaction."""
+    """Updates the other rows that depend on a row's text. An instance lasts for one transaction."""
 
     def __init__(self, unwanted: Unwanted, by: str) -> None:
         self._unwanted, self._by = unwanted, by
@@ -92,7 +92,8 @@ class Follower:
                     self._reword(self._domain_of_lesson(row), row.success, row.lesson_text, new_text)
                 if "session_id" in changes:
                     self._stop_trial_of(row)
-            case LogEntry() if "action" in changes:  # Nothing else remembers a name or wording that was replaced.
+            # Only the log still has the text of a former name or wording, which is needed to find its key.
+            case LogEntry() if "action" in changes:
                 for old in _QUOTED.findall(row.action):
                     if (new := self._unwanted.erased(old)) != old:
                         self._rename(row.domain.agent_id, old, new)
@@ -108,13 +109,13 @@ class Follower:
             _rekey(Wording.objects.filter(domain=domain_id), wording_key(success, old), wording_key(success, new))
 
     def _domain_of_lesson(self, sample: Sample) -> int:
-        """During a merge it need not be the sample's own."""
+        """Return the id of the domain of the sample's lesson, which during a merge may not be the sample's domain."""
         if sample.lesson_id not in self._lesson_domains:
             self._lesson_domains[sample.lesson_id] = (sample.lesson or sample).domain_id
         return self._lesson_domains[sample.lesson_id]
 
     def _stop_trial_of(self, sample: Sample) -> None:
-        """A session's half follows from its id, so the trial could no longer tell which was told the lessons."""
+        """Stop the sample's trial. A session's id decides whether it is told the lessons, and that id is changing."""
         if sample.domain_id not in self._trials:
             self._trials[sample.domain_id] = Trial.objects.running().filter(domain=sample.domain_id).first()
         if (trial := self._trials[sample.domain_id]) and trial.is_running and sample.occurred_at >= trial.started_at:

@@ -1,4 +1,4 @@
-"""Where a text can be: every text and JSON column of every model of ours, but for the few that are named here."""
+"""Where a text may be stored: every text and JSON column of our models, except the few columns named here."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -12,10 +12,10 @@ from django.db.models import CharField, Field, JSONField, Max, Min, Model, Q, Qu
 from inventory.models import Agent
 from selfmodel_site.erasing.spellings import ELLIPSIS, Unwanted
 
-# In this order, so that what is made from other rows comes after them.
+# Apps are erased in this order, so that derived rows come after the rows that they derive from.
 APPS = ("inventory", "reliability", "selfmodel_site")
 
-# Columns that hold nobody's text. Those with choices need no mention, and `names.py` makes each `key` follow its text.
+# These columns hold nobody's text. A column with choices is skipped anyway, and `names.py` recomputes each `key`.
 NOT_TEXT = {
     "Agent": "key",
     "ApiKey": "prefix hash",
@@ -42,7 +42,7 @@ NOT_TEXT = {
     "TracedResult": "trace_id span_id",
     "Wording": "key",
 }
-# Columns that would stop working if they were changed. An admin is told what to do instead.
+# These columns would stop working if they were changed, so the admin is told what to do instead.
 LEFT = {
     ("reliability.Channel", "url"): "A channel's URL holds the text, and is left as it is. Remove the channel.",
     ("auth.User", "username"): "A person signs in with a name that holds the text. It is left as it is.",
@@ -99,7 +99,7 @@ class Place:
         return {column: value for column, value in erased.items() if value != row[column]}
 
     def search(self, unwanted: Unwanted) -> Iterator[dict[int, Changes]]:
-        """What would change, by id, for one stretch of the table at a time. It takes no lock."""
+        """Yield the changes that erasing would make, by row id, for one range of ids at a time. This takes no lock."""
         first, last = (self.rows.aggregate(id=end("pk"))["id"] for end in (Min, Max))
         likely = self.rows.filter(self._may_hold(unwanted)).values("pk", *self.erasers)
         for start in range(first or 0, (last or -1) + 1, _IDS_AT_ONCE):
@@ -107,7 +107,7 @@ class Place:
             yield {row["pk"]: changes for row in rows if (changes := self.changes(row, unwanted))}
 
     def _may_hold(self, unwanted: Unwanted) -> Q:
-        """Spares Python most rows. JSON is escaped differently by each database, so all of it is read."""
+        """Return a filter that rules out most rows in SQL. A table with JSON is read whole, as its escaping varies."""
         if not unwanted.hint or {Unwanted.erased_json, _erased_json_text} & set(self.erasers.values()):
             return Q()
         signs = [(f"{column}__icontains", sign) for column in self.erasers for sign in (unwanted.hint, ELLIPSIS)]
@@ -142,7 +142,7 @@ def left_behind(unwanted: Unwanted) -> list[str]:
 
 
 def path_to_agent(model: type[Model]) -> str | None:
-    """The lookup for the id of the agent whose lock covers a row, if any does."""
+    """Return the lookup from the model to the id of the agent whose lock covers its rows, or None."""
     if model is Agent:
         return "pk"
     links = {field.name: field.related_model for field in model._meta.concrete_fields if field.is_relation}

@@ -22,7 +22,7 @@ class Rewriter:
         self._pacers: dict[int, Pacer] = {}
 
     def erase_from(self, place: Place) -> Iterator[int]:
-        """Yields after each step, with the number of rows that it changed."""
+        """Erase the text from one table, and yield the number of changed rows after each step."""
         for found in place.search(self._unwanted):
             yield 0
             for agent_id, ids in _by_lock(place, list(found)).items():
@@ -33,7 +33,10 @@ class Rewriter:
                     yield changed
 
     def _rewrite_some(self, place: Place, ids: Sequence[int], size: int) -> tuple[int, int]:
-        """Each row is read afresh under the lock, so no other write is undone, and none is done twice."""
+        """Rewrite up to `size` rows, and return how many were taken and how many changed.
+
+        Each row is read again under the lock, so no other write is undone and no row is rewritten twice.
+        """
         some, changed = ids[:size], 0
         follower = Follower(self._unwanted, self._by)
         for row in place.rows.filter(pk__in=some).select_for_update(no_key=True):
@@ -45,7 +48,7 @@ class Rewriter:
         return len(some), changed
 
     def _kept_apart(self, row: Any, changes: Changes) -> Changes:
-        """Nothing is merged, since that would change scores. A name that is taken gets a number."""
+        """Add the new key to the changes, and number a name that is taken. Merging the rows would change scores."""
         if not (names := NAMING & changes.keys()):
             return changes
         for number in count(2):
@@ -58,7 +61,8 @@ class Rewriter:
 
 def _by_lock(place: Place, ids: list[int]) -> dict[int, list[int]]:
     path = path_to_agent(place.model)
-    if not ids or path is None or connection.vendor == "sqlite":  # SQLite has one lock, so one pace must cover all.
+    # SQLite has one lock for all agents, so one pacer must cover all the rows.
+    if not ids or path is None or connection.vendor == "sqlite":
         return {NO_AGENT: ids}
     groups = defaultdict(list)
     for pk, agent_id in place.rows.filter(pk__in=ids).values_list("pk", path):

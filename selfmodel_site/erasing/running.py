@@ -1,7 +1,7 @@
-"""An erasing, from its preview to its entry in the log.
+"""Previewing and running an erasing, and recording it in the admin log.
 
-The text is stored nowhere, not even for a job to resume with. So the process that was given it does the work, and its
-entry in the log says “unfinished” until the end. Every step can be repeated: to carry on after a kill, erase it again.
+The text is never stored, not even for a job to resume with. So the process that was given the text does the work, and
+the log entry says “unfinished” until the end. Every step can be repeated: after a kill, erase the text again.
 """
 
 import json
@@ -103,7 +103,7 @@ def erase_text(*, unwanted: Unwanted, by: str, why: str = "") -> Ending:
 
 
 def start_erasing(*, unwanted: Unwanted, by: str, why: str) -> None:
-    """It is in the log by the time that this returns, and goes on in a thread."""
+    """Add the entry to the admin log, then erase the text on a background thread."""
     erasing = _Erasing(unwanted, by, why)
 
     def work() -> None:
@@ -131,11 +131,11 @@ class _Erasing:
             self._left = left_behind(self._unwanted)
             is_gone = any(not self._pass() for _ in range(_MOST_PASSES))
             if path := _sqlite_file():
-                sum(self._alive(clear_free_space(path)))
+                sum(self._with_heartbeat(clear_free_space(path)))
             trouble = "" if is_gone else _STILL_ARRIVING
         except StillInUse:
             trouble = _STILL_IN_USE
-        except Exception as error:  # Its message is not logged, since a database quotes rows in it.
+        except Exception as error:  # Do not log the error's message, in which a database may quote rows.
             logger.error(
                 "Erasing failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
             )
@@ -145,19 +145,19 @@ class _Erasing:
         return Ending(not trouble, summary)
 
     def _pass(self) -> int:
-        """Returns how much it found. Others may copy the text meanwhile, so only a pass that finds none is the last."""
+        """Erase once, and return how much was found. The text may be copied meanwhile, so the last pass must find 0."""
         before = self._dropped + self._rows.total()
-        self._dropped += sum(self._alive(clear_uploads(self._unwanted)))
+        self._dropped += sum(self._with_heartbeat(clear_uploads(self._unwanted)))
         rewriter = Rewriter(self._unwanted, self._by)
         for place in places():
-            for changed in self._alive(rewriter.erase_from(place)):
+            for changed in self._with_heartbeat(rewriter.erase_from(place)):
                 self._rows[place.noun] += changed
         for found in filter(None, _SIGN_INS.search(self._unwanted)):
             with writing():
                 self._rows[_SIGN_INS.noun] += _SIGN_INS.rows.filter(pk__in=found).delete()[0]
         return self._dropped + self._rows.total() - before
 
-    def _alive(self, steps: Iterator[int]) -> Iterator[int]:
+    def _with_heartbeat(self, steps: Iterator[int]) -> Iterator[int]:
         for step in steps:
             if time.monotonic() - self._seen > _SIGN_OF_LIFE_EVERY:
                 with suppress(DatabaseError):

@@ -19,14 +19,14 @@ SHORTEST, LONGEST = 6, 10_000
 MARK = "[erased]"
 ELLIPSIS = "…"
 
-_SHORTEST_START = 3  # Before an ellipsis, fewer characters than this are a coincidence.
+_SHORTEST_START = 3  # A shorter match before an ellipsis is taken for a coincidence.
 _HINT_LENGTH = 3
 _ANY_MARK = r"\[erased(?: \d+)?\]"
 _SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad])|\\{1,7}[nrt])+"
 _BACKSLASHES = r"(?:\\|%(?:25)?5c){1,64}+"
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 _FIELD_NAME = re.compile(r"[A-Za-z_]+|\d+")
-# Stored among people's text, and read back as more than text.
+# Selfmodel stores these words among people's text and relies on reading them back, so they cannot be erased.
 _OWN_WORDS = (
     *(word for kind in (Finding, Cause, Verdict) for word in get_args(get_type_hints(kind)["kind"])),
     *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson")),
@@ -37,7 +37,7 @@ _OWN_WORDS = (
 
 
 class Unwanted:
-    """The text to erase. It is kept in memory only, and no message or `repr` shows it."""
+    """The text to erase. The text is kept in memory only, and no message or `repr` shows it."""
 
     def __init__(self, text: str) -> None:
         self.text = text = one_line(text)
@@ -49,20 +49,21 @@ class Unwanted:
         parts = [_spellings(part) for part in re.findall(r"\\+|.", text)]
         start, rest = parts[:_SHORTEST_START], parts[_SHORTEST_START:]
         pattern = "".join(start) + "".join(f"(?:{part}|(?=\\s?{ELLIPSIS}))" for part in rest)
-        # Marks match too, and are then left alone, so that erasing never finds the text in its own work.
+        # Existing marks match too, and are left alone, so that the text is never found inside a mark.
         self._pattern = re.compile(f"({pattern})|{_ANY_MARK}", re.IGNORECASE)
-        self.word: str = max(re.findall("[a-z0-9]+", text.lower()), key=len, default="")  # No escaping alters it.
+        # No kind of escaping alters ASCII letters and digits, so this word appears in every spelling.
+        self.word: str = max(re.findall("[a-z0-9]+", text.lower()), key=len, default="")
 
     @property
     def hint(self) -> str:
-        """What a query may look for. A database logs its queries, so it is told little."""
+        """The few characters that a query may search for. A database logs its queries, so it must not see more."""
         return self.word[:_HINT_LENGTH]
 
     def erased(self, value: str, mark: str = MARK) -> str:
         return self._pattern.sub(lambda found: mark if found[1] else found[0], value)
 
     def erased_link(self, value: str) -> str:
-        """With a mark in it, a link would lead somewhere else."""
+        """Return "" if the link contains the text, since a link with a mark in it would lead somewhere else."""
         return value if self.erased(value) == value else ""
 
     def erased_labels(self, lines: str) -> str:
@@ -75,7 +76,7 @@ class Unwanted:
         return encode_labels(labels)
 
     def erased_json(self, value: Any, field: str = "") -> Any:
-        """Times, numbers and the names of fields stay. The names of labels are people's text."""
+        """Erase the text from JSON. Times, numbers and field names are kept, but label names count as text."""
         if isinstance(value, str):
             return (
                 value if _TIME.fullmatch(value) else self.erased_link(value) if field == "url" else self.erased(value)
@@ -102,12 +103,12 @@ class Unwanted:
 
 
 def numbered_mark(number: int) -> str:
-    """It keeps apart names that would otherwise become equal."""
+    """Return the mark with a number, which keeps apart names that would otherwise become equal."""
     return MARK if number == 1 else f"[erased {number}]"
 
 
 def _spellings(part: str) -> str:
-    """A pattern for one character, as it is or as a URL, JSON, Markdown, HTML or a shell would escape it."""
+    """Return a pattern for one character, either plain or as a URL, JSON, Markdown, HTML or a shell would escape it."""
     if part == " ":
         return _SPACE
     if part[0] == "\\":

@@ -1,4 +1,4 @@
-"""Uploaded files, which are stored compressed and cannot be edited."""
+"""Dropping the uploads that may hold an erased text, since uploads are stored compressed and cannot be edited."""
 
 import time
 from collections.abc import Iterator
@@ -16,19 +16,19 @@ from reliability.models import Import, ImportPiece
 from selfmodel_site.erasing.spellings import Unwanted
 
 _POLL_INTERVAL = 0.2
-# Signs of a zip or UTF-16, and of what could stand inside a word and be gone once it is read.
+# Bytes that can hide the text from a search: signs of a zip or UTF-16, and what may split a word until it is parsed.
 _OPAQUE = (b"\x00", b"\x1b", b"\\u00", b"&#", "\u200b".encode())
 
 
 def suspect_uploads(unwanted: Unwanted) -> list[Import]:
-    """Those in preview that hold the text, or of which we cannot tell."""
+    """Return the uploads in preview that hold the text, or that cannot be searched for it."""
     return [job for job in Import.objects.filter(state=Import.State.PREVIEW) if _may_hold(job, unwanted)]
 
 
 def _may_hold(job: Import, unwanted: Unwanted) -> bool:
     if unwanted.erased_json(job.options) != job.options or unwanted.erased(job.agent_name) != job.agent_name:
         return True
-    with suppress(LeaseLost), kept_file(job) as file:  # It is lost if someone has just discarded the upload.
+    with suppress(LeaseLost), kept_file(job) as file:  # LeaseLost means that someone has just discarded the upload.
         file.seek(0)
         content = file.read().lower()
         return bool(content) and any(sign in content for sign in (unwanted.word.encode(), *_OPAQUE))
@@ -36,14 +36,14 @@ def _may_hold(job: Import, unwanted: Unwanted) -> bool:
 
 
 def clear_uploads(unwanted: Unwanted) -> Iterator[int]:
-    """Let the imports that are under way end, and drop the suspect uploads. Yields how many after each step."""
+    """Let running imports finish, then drop the suspect uploads. Yield the number dropped after each step."""
     under_way = Import.objects.filter(state__in=Import.BUSY)
     ids = list(under_way.values_list("id", flat=True))
     while under_way.filter(pk__in=ids).exists():
-        if not work_on_imports():  # There may be no server to do it.
+        if not work_on_imports():  # Work on the imports here, since no server may be running.
             time.sleep(_POLL_INTERVAL)
         yield 0
-    # An import that a fault or its agent's deletion ended may have left its file behind.
+    # An import that ended in a fault, or with its agent's deletion, may have left its file behind.
     left_over, pacer = ImportPiece.objects.exclude(of__state__in=[*Import.BUSY, Import.State.PREVIEW]), Pacer(NO_AGENT)
     while not pacer.turn(partial(purge, left_over)):
         yield 0

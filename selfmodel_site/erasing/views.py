@@ -26,15 +26,15 @@ _PREVIEW_LIFETIME = timedelta(hours=1)
 _SALT = "text to erase"
 
 
-def _unkept(field: LineField) -> LineField:
-    """Out of drafts, and out of the spelling checker, which some browsers run on a server."""
+def _as_secret(field: LineField) -> LineField:
+    """Keep the field out of drafts, and out of the spelling checker, which some browsers run on a server."""
     field.widget.attrs |= {"data-secret": True, "spellcheck": "false"}
     return field
 
 
 class TextForm(Form):
-    text = _unkept(
-        LineField(  # Not a note, which would be masked.
+    text = _as_secret(
+        LineField(  # A NoteField would mask the secret that is to be erased.
             label="Text",
             max_length=LONGEST,
             widget=NoteField.widget,
@@ -44,8 +44,9 @@ class TextForm(Form):
 
 
 class ConfirmationForm(Form):
-    previewed = forms.CharField(widget=forms.HiddenInput)  # The page carries the text, so that no server has to.
-    why = _unkept(NoteField(required=False, help_text="For the admin log. The text is erased from this too."))
+    # The page carries the text, so that no server has to store it.
+    previewed = forms.CharField(widget=forms.HiddenInput)
+    why = _as_secret(NoteField(required=False, help_text="For the admin log. The text is erased from this too."))
 
     def unwanted(self) -> Unwanted:
         try:

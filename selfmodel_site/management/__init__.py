@@ -1,0 +1,1 @@
+"""The server's commands, and the demo's made-up data."""

@@ -20,9 +20,10 @@ DAYS = 30
 HOSTS = ("build-01", "build-02", "laptop", "gpu-01")
 MODELS = ("large-2", "small-1")
 FAILING_HOST, LOST_DAYS_AGO = "build-02", 6
-BROKEN_EVAL_TASKS = ((9, 31, 44), (9, 31, 52), (2, 9, 14, 19, 25, 31, 37, 41, 46, 52, 55))  # In each run.
+# The numbers of the tasks that fail, for each run.
+BROKEN_EVAL_TASKS = ((9, 31, 44), (9, 31, 52), (2, 9, 14, 19, 25, 31, 37, 41, 46, 52, 55))
 OWNERS = {"video-encoding": "media team", "database-migration": "data team", "code-review": "platform team"}
-_SEED = 70  # One that puts a domain in every section of the audit.
+_SEED = 70  # This seed puts a domain in every section of the audit.
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def fill() -> None:
     now, dice = timezone.now(), random.Random(_SEED)
     atlas = ensure_agent(name="atlas").pk
     for days_ago, host in [(d, h) for d in (DAYS + 1, 17, LOST_DAYS_AGO, 3, 0) for h in HOSTS]:
-        if days_ago or host != "gpu-01":  # It has stopped surveying, so it reads stale.
+        if days_ago or host != "gpu-01":  # gpu-01 has stopped surveying, so it shows as stale.
             record_survey(agent_id=atlas, report=_survey(host, days_ago), at=now - timedelta(days_ago))
     for agent, kinds in WORK.items():
         agent_id = ensure_agent(name=agent).pk

@@ -56,7 +56,8 @@ def _steady(story: Story, rate: float, start: datetime, end: datetime, count: in
 
 
 def _sessions(story: Story, trial: Trial, end: datetime) -> list[Outcome]:
-    luck = {half: random.Random(story.domain) for half in (True, False)}  # The same, so that it decides nothing.
+    # Both halves get the same seed, so that luck does not decide the trial.
+    luck = {half: random.Random(story.domain) for half in (True, False)}
     score, outcomes = trial.domain.score, []
     for number in range(story.sessions):
         session_id = f"session-{number}"

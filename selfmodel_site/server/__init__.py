@@ -1,1 +1,1 @@
-"""What stands between a connection and a view: workers, middleware and error pages."""
+"""The server: worker processes, the ASGI application, middleware, error pages and background threads."""

@@ -1,4 +1,4 @@
-"""Taking an API call to its view. It needs no session, cookie or CSRF check, and gets JSON whatever happens."""
+"""Routing an API call to its view. API calls skip sessions, cookies and CSRF checks, and get their errors as JSON."""
 
 import logging
 from collections.abc import Callable
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 MEGABYTE = 1024 * 1024
 RETRY_AFTER = "2"
-_LARGEST_ON_THE_LOOP = 64 * 1024  # Bytes. Checking a longer body could keep every other caller waiting.
+_LARGEST_ON_THE_LOOP = 64 * 1024  # Bytes. Validating a longer body on the loop could keep every other caller waiting.
 
 
 def api_shortcut(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -46,7 +46,7 @@ def _answer(request: HttpRequest) -> HttpResponse:
     if is_too_large(request):
         return refuse(request, TooLarge(f"A body can be {body_limit(request) // MEGABYTE} MB at most."))
     try:
-        request.GET  # noqa: B018 (Parsing it is what may fail.)
+        request.GET  # noqa: B018 (Reading the attribute parses the query, which may fail.)
     except SuspiciousOperation:
         return refuse(request, InvalidRequest("The URL has too many parameters."))
     view: Any = async_to_sync(route.func) if iscoroutinefunction(route.func) else route.func
@@ -62,7 +62,7 @@ def _answer(request: HttpRequest) -> HttpResponse:
 
 
 def needs_no_thread(request: HttpRequest) -> bool:
-    """Whether this is a small call to an async view, which no middleware would refuse or redirect."""
+    """Whether the request is a small call to an async view, and no middleware would refuse or redirect it."""
     is_plain = request.method == "POST" and is_api_call(request) and not request.META["QUERY_STRING"]
     is_redirected = settings.SECURE_SSL_REDIRECT and not request.is_secure()
     if is_plain and not is_redirected and int(request.META["CONTENT_LENGTH"]) <= _LARGEST_ON_THE_LOOP:
@@ -72,12 +72,12 @@ def needs_no_thread(request: HttpRequest) -> bool:
 
 
 async def answer_on_the_loop(request: HttpRequest, security: SecurityMiddleware, threads: Threads) -> HttpResponse:
-    """Await the view. Django's own async handler would move to a thread and back for each middleware."""
+    """Await the view directly. Django's own async handler would move to a thread and back for each middleware."""
     request.resolver_match = route = _route(request.path_info)
     try:
         response: HttpResponse = await route.func(request, **route.kwargs)
     except Exception as error:
-        # Any error but an outage may take a query to explain, and the loop must not run one.
+        # Classifying any error but an outage may take a query, and queries must not run on the loop.
         response = (
             _failure_reply(request, error) if is_outage(error) else await threads.run(_failure_reply, request, error)
         )

@@ -26,10 +26,10 @@ from selfmodel_site.server.api_calls import answer_on_the_loop, body_limit, is_t
 from selfmodel_site.server.errors import no_room
 
 VIEW_THREADS = 4
-_BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer one waits in a temporary file.
+_BODY_IN_MEMORY = 512 * 1024  # Bytes. A longer body is kept in a temporary file.
 _PIECE = 64 * 1024  # Bytes of a reply that are handed over at once.
 _DRAIN_SECONDS = 5
-_LONGEST_CONTENT_TYPE = 1000  # Bytes. Parsing one takes quadratic time, during which the loop serves nobody.
+_LONGEST_CONTENT_TYPE = 1000  # Bytes. Parsing the header takes quadratic time, and blocks the event loop.
 _EXPORTS = (".csv", ".jsonl")
 
 
@@ -39,7 +39,7 @@ class _CallerLeft(Exception):
 
 class Answer(NamedTuple):
     response: HttpResponseBase
-    content: bytes | None  # None for a download that is made as it is sent.
+    content: bytes | None  # The content is None for a download that is generated as it is sent.
 
     @classmethod
     def of(cls, response: HttpResponseBase) -> "Answer":
@@ -56,7 +56,7 @@ class Application(BaseHandler):
         self.load_middleware()
         self._security = SecurityMiddleware(self.get_response)
         self._views = Threads(VIEW_THREADS)
-        self._downloads = Threads(1)  # Downloads take turns here, so that they never hold up a page.
+        self._downloads = Threads(1)  # Downloads take turns on their own thread, so that they never hold up a page.
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         with suppress(_CallerLeft), SpooledTemporaryFile(_BODY_IN_MEMORY) as body:
@@ -94,7 +94,7 @@ class Application(BaseHandler):
         return answer
 
     async def _stream(self, response: HttpResponseBase, receive: Receive, send: Send) -> None:
-        """An error half way leaves the reply without its end, which a caller takes as a failure."""
+        """Send a download as it is generated. After an error the reply has no ending, so the caller sees a failure."""
         parts = iter(cast(Iterable[bytes], response))
         leaving = asyncio.ensure_future(receive())
         try:
@@ -109,7 +109,7 @@ class Application(BaseHandler):
 
 
 def _request_of(scope: dict[str, Any], body: IO[bytes]) -> HttpRequest:
-    """A Content-Type that cannot be read counts as none."""
+    """Build the Django request, ignoring a Content-Type that is too long or malformed."""
     if sum(len(value) + 1 for name, value in scope["headers"] if name == b"content-type") <= _LONGEST_CONTENT_TYPE:
         with suppress(TypeError, ValueError):
             return ASGIRequest(scope, body)
@@ -126,19 +126,19 @@ async def _incoming(receive: Receive) -> AsyncIterator[bytes]:
 
 
 async def _receive_body(request: HttpRequest, incoming: AsyncIterator[bytes], body: IO[bytes]) -> None:
-    """Stops once it is known to be too large. Django then refuses it by its length."""
+    """Read the body into `body`, but stop once it is too large. Django then refuses the request by its length."""
     if is_too_large(request):
         return
     async for part in incoming:
         body.write(part)
         if body.tell() > body_limit(request):
             break
-    request.META["CONTENT_LENGTH"] = str(body.tell())  # A chunked body has none.
+    request.META["CONTENT_LENGTH"] = str(body.tell())  # A chunked request has no Content-Length of its own.
     body.seek(0)
 
 
 async def _drain(incoming: AsyncIterator[bytes]) -> None:
-    """If we hung up on a caller that is still sending, it would take the refusal for an outage."""
+    """Discard the rest of the body. A caller that is cut off while sending would take our refusal for an outage."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_SECONDS):
             async for _ in incoming:
@@ -152,6 +152,6 @@ async def _send_head(response: HttpResponseBase, send: Send) -> None:
 
 
 async def _send_part(content: bytes, send: Send) -> None:
-    """In pieces, each of which the caller has to take in time."""
+    """Send the content in pieces, so that the deadline for a slow caller applies to each piece."""
     for start in range(0, len(content), _PIECE):
         await send({"type": "http.response.body", "body": content[start : start + _PIECE], "more_body": True})

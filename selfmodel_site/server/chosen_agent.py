@@ -1,7 +1,7 @@
-"""The agent that a reader has chosen follows them from page to page.
+"""Keeping a reader's chosen agent from page to page.
 
-Views know only `?agent=<id>`. A cookie remembers it, and a bare address, as in the navigation, is sent on to it.
-An address with filters of its own is left alone, so that a link shows everyone the same.
+Views know only `?agent=<id>`. A cookie remembers the choice, and a URL with no query, as in the navigation, redirects
+to the chosen agent. A URL that has its own filters is left alone, so that a link shows everyone the same page.
 """
 
 from collections.abc import Callable
@@ -16,9 +16,11 @@ from selfmodel_common.fragments import htmx_of
 
 _PAGES_OF_ANY_AGENTS = {"overview", "audit", "alerts", "runs", "hosts", "capability", "gaps", "trials", "approvals"}
 _PAGES_OF_ONE_AGENT = {"compare", "prompt", "connect"}
-_FORMS = {"record", "import", "log-gap", "upload-gaps"}  # They start from the choice, and never make it.
+# These forms default to the chosen agent, but never change the choice.
+_FORMS = {"record", "import", "log-gap", "upload-gaps"}
 FOLLOWING_PAGES = _PAGES_OF_ANY_AGENTS | _PAGES_OF_ONE_AGENT | _FORMS
-_COOKIE = f"{settings.SESSION_COOKIE_NAME}_agent"  # Not in the session: reading a page must not wait for a write.
+# The choice is not kept in the session, because reading a page must not wait for a database write.
+_COOKIE = f"{settings.SESSION_COOKIE_NAME}_agent"
 
 
 class ChosenAgentMiddleware:
@@ -51,12 +53,12 @@ def _makes_a_choice(request: HttpRequest) -> bool:
         return False
     htmx = htmx_of(request)
     if htmx and htmx.current_url and urlsplit(htmx.current_url).path != request.path:
-        return False  # Another page has borrowed a part of this one.
+        return False  # Another page is loading a fragment of this page.
     if htmx and htmx.target == "arrivals":
-        return False  # Connect polls by itself, perhaps in a forgotten tab.
+        return False  # The Connect page polls by itself, perhaps in a forgotten tab.
     if page in _PAGES_OF_ANY_AGENTS or _COOKIE in request.COOKIES:
         return True
-    # Such a page opens on the first agent, and sends it along with any other filter.
+    # A one-agent page defaults to the first agent and submits it with any other filter, which is not a choice.
     return _agent_with(request.GET["agent"]) != Agent.objects.first()
 
 

@@ -8,21 +8,22 @@ import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 PATIENCE = 30  # Seconds.
-MAX_HEAD = 400 * 1024  # Bytes of address and headers.
-_BYTES_PER_SECOND = 1000  # Each second of waiting has to be earned, so a trickle holds a connection no longer.
+MAX_HEAD = 400 * 1024  # Bytes of URL and headers.
+# A caller earns one more second for this many bytes, so a trickle cannot hold a connection open.
+_BYTES_PER_SECOND = 1000
 
 
 class Connection(H11Protocol):
-    """Is cut off once it has kept the server waiting for `PATIENCE`. Time that the server takes does not count."""
+    """A connection that is cut once its caller has kept the server waiting for `PATIENCE`, not counting our time."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        transport.set_write_buffer_limits(0)  # So that even the last bytes of a reply count as waiting.
+        transport.set_write_buffer_limits(0)  # With no buffer, waiting to send the last bytes of a reply counts too.
         self._seconds_left: float = PATIENCE
-        self._next_look = self.loop.call_later(1, self._look)
+        self._timer = self.loop.call_later(1, self._count_down)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._next_look.cancel()
+        self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -39,18 +40,18 @@ class Connection(H11Protocol):
         self._seconds_left = PATIENCE
         super().on_response_complete()
 
-    def _look(self) -> None:
+    def _count_down(self) -> None:
         cycle = self.cycle
         is_callers_turn = not cycle or cycle.more_body or cycle.response_complete or self.flow.write_paused
         self._seconds_left = self._seconds_left - 1 if is_callers_turn else PATIENCE
         if self._seconds_left < 0:
             self.transport.abort()
         else:
-            self._next_look = self.loop.call_later(1, self._look)
+            self._timer = self.loop.call_later(1, self._count_down)
 
 
 def _with_plain_address(request: bytes) -> bytes:
-    """Uvicorn takes only a path in ASCII. A proxy may send a whole URL, and curl sends `?domain=café` as typed."""
+    """Rewrite the target as an ASCII path for Uvicorn. A proxy may send a whole URL, and curl sends `café` as typed."""
     line, end, rest = request.partition(b"\n")
     line = re.sub(rb"^([A-Z]+ )https?://[^/ ]+(?=/)", rb"\1", line)
     return re.sub(rb"[\x80-\xff]+", lambda letters: quote(letters[0]).encode(), line) + end + rest

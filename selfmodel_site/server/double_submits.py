@@ -1,8 +1,8 @@
 """A form that is sent twice is acted on once, whichever servers the two requests reach.
 
-The first request claims a row. If its view redirects, the row keeps that answer, and a repeat gets the same one. Any
-other answer, such as a form with errors, frees the row. So a view that writes and does not redirect must see to
-repeats itself, as the pages that show a new secret do.
+The first request claims a `Submission` row. If the view redirects, the row keeps the redirect, and a repeat gets the
+same redirect. Any other response, such as a form with errors, frees the row. So a view that writes and does not
+redirect must handle repeats itself, as the pages that show a new secret do.
 """
 
 import time
@@ -25,13 +25,13 @@ from inventory.agents.locking import writing
 from selfmodel_common.views import problem_page, submission_of
 from selfmodel_site.models import Submission
 
-PATIENCE = 20  # Seconds that a repeat waits for the first request's answer.
+PATIENCE = 20  # Seconds that a repeat waits for the first request's response.
 _POLL_INTERVAL = 0.05
 _REMEMBERED_FOR = timedelta(days=1)
 
 
 class OnceMiddleware(MiddlewareMixin):
-    """It calls the view itself, so it must come after every middleware that can refuse one."""
+    """Runs a posted form's view once. It calls the view itself, so list it after any middleware that can refuse."""
 
     def process_view(
         self, request: HttpRequest, view: Callable[..., HttpResponse], args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -72,7 +72,7 @@ def _first_answer(request: HttpRequest, row: QuerySet[Submission], view: Callabl
         location = response.get("Location", "")
         return response
     finally:
-        # The view's own answer or error matters more than a failure here.
+        # A failure here must not replace the view's own response or error.
         with suppress(DatabaseError), writing():
             if location:
                 row.update(location=location, messages=_unread_messages(request))
@@ -81,7 +81,7 @@ def _first_answer(request: HttpRequest, row: QuerySet[Submission], view: Callabl
 
 
 def _same_answer(request: HttpRequest, earlier: Submission) -> HttpResponse:
-    # After a double click the browser drops the first answer, and the messages in its cookie.
+    # After a double click, the browser drops the first response, along with the messages in its cookie.
     unread = _unread_messages(request)
     for html in earlier.messages:
         if html not in unread:
@@ -91,7 +91,7 @@ def _same_answer(request: HttpRequest, earlier: Submission) -> HttpResponse:
 
 
 def _unread_messages(request: HttpRequest) -> list[str]:
-    """As HTML. They stay unread."""
+    """Return the pending messages as HTML, without marking them as read."""
     storage: Any = messages.get_messages(request)
     found = [str(conditional_escape(each.message)) for each in storage]
     storage.used = False

@@ -1,4 +1,4 @@
-"""Error pages. They are drawn with no session or database, since either may be what failed."""
+"""Error pages. They are rendered with no session or database, since either may be what failed."""
 
 import errno
 import sqlite3
@@ -25,7 +25,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if request.path in (reverse("login"), reverse("setup")) and request.user.is_authenticated:
-        return redirect("overview")  # A second click. The first signed them in, which changed the token.
+        # This is a second click. The first click signed the person in, which changed the CSRF token.
+        return redirect("overview")
     advice = "Reload the page and send it again. Behind a TLS proxy, SELFMODEL_PUBLIC_URL must be set."
     return problem_page(request, HTTPStatus.FORBIDDEN, "That form has expired", advice)
 

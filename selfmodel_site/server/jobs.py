@@ -14,7 +14,7 @@ from reliability.trials.jobs import watch_trials
 from selfmodel_common.background import Job, start_thread
 from selfmodel_site.server.double_submits import forget_submissions
 
-# Several, so that a long import keeps no evaluation or message waiting.
+# Each dict is a thread's jobs. There are several threads, so that a long import delays no evaluation or message.
 THREADS: list[dict[Job, float]] = [
     {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
     {work_on_corrections: 0, forget_corrections: 600},

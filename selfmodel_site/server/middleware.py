@@ -25,6 +25,9 @@ from selfmodel_site.server.api_calls import MEGABYTE, body_limit, is_too_large
 
 View = Callable[[HttpRequest], HttpResponse]
 
+_known_zones = cache(available_timezones)
+_RECEIPT_LIFETIME = 7 * 24 * 60 * 60  # Seconds. A draft in drafts.js lasts as long.
+
 
 def upload_limit(get_response: View) -> View:
     """Refuse an oversized upload before anything parses it."""
@@ -55,20 +58,21 @@ def htmx_replies(get_response: View) -> View:
 
 class SignInRequired(LoginRequiredMiddleware):
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
-        """After a form, signing in leads back to the page that it was on, where its draft waits."""
+        """After a POST, make signing in lead back to the form's page, where the form's draft is waiting."""
         if request.method == "POST":
-            return redirect_to_login(request.headers.get("Referer", "/"))  # The sign-in view refuses another site's.
+            # The sign-in view refuses to redirect to another site.
+            return redirect_to_login(request.headers.get("Referer", "/"))
         return super().handle_no_permission(request, view_func)
 
 
 def client_address(request: HttpRequest) -> str:
-    """Behind the proxy, the address that it added: the last one, which the caller cannot forge."""
+    """Return the caller's IP address. Behind the proxy that is the last forwarded address, which cannot be forged."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
     return forwarded.rpartition(",")[2].strip() or str(request.META.get("REMOTE_ADDR", ""))
 
 
 class ConsistentReadMiddleware(MiddlewareMixin):
-    """It calls the view itself, so it must come after every middleware that can refuse one."""
+    """Runs a GET in `consistent_read`. It calls the view itself, so list it after any middleware that can refuse."""
 
     def process_view(
         self, request: HttpRequest, view: Callable[..., HttpResponse], args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -78,12 +82,8 @@ class ConsistentReadMiddleware(MiddlewareMixin):
         return None
 
 
-_known_zones = cache(available_timezones)
-_RECEIPT_LIFETIME = 7 * 24 * 60 * 60  # Seconds: as long as a draft lasts.
-
-
 def reader_zone(get_response: View) -> View:
-    """Show and read times in the browser's zone, or in the site's if it names none that we know."""
+    """Show and read times in the browser's zone, or in the site's zone if the browser names no zone that we know."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         name = request.COOKIES.get("selfmodel_zone")
@@ -94,7 +94,7 @@ def reader_zone(get_response: View) -> View:
 
 
 def draft_receipts(get_response: View) -> View:
-    """Tell the browser that a view got its draft. Until then it keeps it, through any error or sign-in."""
+    """Set a cookie once a view has received a draft. Until then the draft is kept, through any error or sign-in."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         is_signed_in_post = request.method == "POST" and request.user.is_authenticated

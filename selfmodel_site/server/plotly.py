@@ -18,7 +18,7 @@ PATH = f"assets/plotly-{_PLOTLY.version}.min.js"
 
 @cache
 def _content(*, compressed: bool) -> bytes:
-    """One copy, however many callers are slow to take it."""
+    """Return the script. Caching it keeps one copy in memory, however many slow callers are downloading it."""
     return gzip.compress(_SCRIPT.read_bytes(), compresslevel=6) if compressed else _SCRIPT.read_bytes()
 
 

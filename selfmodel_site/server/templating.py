@@ -16,7 +16,7 @@ from selfmodel_site import __version__
 class Tab(NamedTuple):
     label: str
     route: str
-    also: tuple[str, ...] = ()  # How the addresses of its pages start, besides with its own.
+    also: tuple[str, ...] = ()  # The path prefixes of the tab's other pages.
     permission: str = ""
 
 
@@ -26,7 +26,7 @@ class Link(NamedTuple):
     is_current: bool
 
 
-# A section is named after its first tab, and opens on it.
+# A section is named after its first tab, and links to that tab.
 SECTIONS = (
     (Tab("Overview", "overview", ("/domains/", "/lessons/", "/corrections/")), Tab("Alerts", "alerts")),
     (Tab("Audit", "audit"),),
@@ -39,7 +39,7 @@ SECTIONS = (
         Tab("Record by hand", "record", permission="inventory.review"),
     ),
 )
-_SETTINGS = (  # Reached from the person's menu.
+_SETTINGS = (  # These tabs are reached from the person's menu.
     Tab("Keys and people", "settings"),
     Tab("Channels", "channels"),
     Tab("Erase a text", "erase-text"),

@@ -23,16 +23,16 @@ logger = logging.getLogger(__name__)
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 _GRACE = 10  # Seconds for the requests in progress when the server is told to stop.
-# A write gives up the interpreter lock for each statement. Beside a busy thread it waits this long to get it back.
+# A write releases the GIL for each statement. Beside a busy thread, the write waits this long to get the GIL back.
 _SWITCH_INTERVAL = 0.001
 
 
 def run_workers(listeners: list[socket.socket]) -> None:
-    """A worker for each listener, until the process is told to stop. One that dies is replaced."""
-    # Loaded before the workers fork, and hidden from the collector, so that they share its memory.
+    """Run a worker for each listener until the process is told to stop, replacing any worker that dies."""
+    # Load the views before forking, and hide them from the garbage collector, so that the workers share that memory.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
-    gc.set_threshold(20_000)  # A batch makes that many objects, and none of them is garbage until it ends.
+    gc.set_threshold(20_000)  # A batch makes this many objects, and none is garbage until the batch ends.
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
     workers: dict[int, multiprocessing.Process] = {}
@@ -46,7 +46,7 @@ def run_workers(listeners: list[socket.socket]) -> None:
                     worker.start()
                     workers[number] = worker
             wait([worker.sentinel for worker in workers.values()])
-            time.sleep(0.2)  # It may be that all are being stopped, or that none can start.
+            time.sleep(0.2)  # Pause, since all the workers may be stopping, or may all be failing to start.
             logger.error("A worker has ended. Another takes its place.")
     finally:
         for listener in listeners:
@@ -78,7 +78,7 @@ def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
         http=Connection,
         ws="none",
         lifespan="off",
-        proxy_headers=False,  # Django reads them, if the settings say that there is a proxy.
+        proxy_headers=False,  # Django reads these headers, if the settings say that there is a proxy.
         server_header=False,
         access_log=False,
         log_config=None,
@@ -91,7 +91,7 @@ def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
 
 
 def _stop_with_parent() -> None:
-    """A worker that outlived a killed server would keep the port, and no new server could start."""
+    """Stop this worker when its parent dies. An orphan would keep the port, and no new server could start."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)

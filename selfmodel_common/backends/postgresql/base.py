@@ -1,4 +1,4 @@
-"""PostgreSQL, where a frozen server keeps no lock, and nothing outlives a transaction, as PgBouncer requires."""
+"""A PostgreSQL backend in which a frozen server keeps no lock and, for PgBouncer, nothing outlives a transaction."""
 
 from functools import cached_property
 from types import TracebackType
@@ -32,16 +32,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.statements = Statements(self.connection)
 
     def _start_transaction_under_autocommit(self) -> None:
-        """How `atomic` begins. The limit travels with BEGIN, so it costs no round trip."""
+        """Begin the transaction for `atomic`. The silence limit is sent with BEGIN, so it costs no round trip."""
         with debug_transaction(self, "BEGIN"), self.wrap_database_errors:
             self.connection.execute(f"BEGIN; {silence_limit(settings.TRANSACTION_SILENCE)}")
 
     def chunked_cursor(self) -> Any:
-        """Outside a transaction, `iterator()` fetches all its rows at once."""
+        """Stream only inside a transaction. Outside a transaction, `iterator()` fetches all its rows at once."""
         return super().chunked_cursor() if self.in_atomic_block else self.cursor()
 
     def create_cursor(self, name: str | None = None) -> Any:
-        if name:  # Django's own would be declared WITH HOLD, since psycopg did not send the BEGIN.
+        if name:  # Django would declare the cursor WITH HOLD, since psycopg did not send the BEGIN.
             return base.ServerSideCursor(self.connection, name=name, scrollable=False)  # type: ignore[call-arg]
         return super().create_cursor()
 
@@ -56,7 +56,8 @@ class _Errors(DatabaseErrorWrapper):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if isinstance(error, IdleInTransactionSessionTimeout):  # An outage to try again after, and no internal error.
+        # Report this as an outage, which is worth a retry, and not as an internal error.
+        if isinstance(error, IdleInTransactionSessionTimeout):
             self.wrapper.errors_occurred = True
             raise OperationalError("this server stalled, so the database rolled its transaction back") from error
         super().__exit__(kind, error, traceback)

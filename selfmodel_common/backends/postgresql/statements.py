@@ -6,22 +6,25 @@ from datetime import datetime
 
 from psycopg import Connection
 
-_MOST_PARAMETERS = 20  # A long list seldom comes twice in the same length.
-_PLAN_LIFETIME = 5  # Seconds. A plan that suited a small table must not outlast its growth.
+_MOST_PARAMETERS = 20  # A statement with a long list of parameters seldom recurs with the same length.
+_PLAN_LIFETIME = 5  # Seconds. A plan made for a small table must be dropped as the table grows.
 
 
 class Statements:
-    """Those of one connection."""
+    """The prepared statements of one connection."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._calls: dict[object, str] = {}
         self._planned_at = time.monotonic()
-        # A pooler greets with a made-up id. Behind one, the next transaction may go to another session.
+        # A pooler reports a made-up process id. Behind a pooler, the next transaction may go to another session.
         self._is_direct = connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,)
 
     def call_of(self, sql: str, values: Sequence[object]) -> str:
-        """SQL that does the same, with the same values. A plan for an array depends on its length, so none is kept."""
+        """Return an EXECUTE of the prepared statement, which takes the same values, or else `sql` unchanged.
+
+        A statement with an array is never prepared, since the best plan depends on the array's length.
+        """
         has_array = any(isinstance(value, list) for value in values)
         if not self._is_direct or not 0 < len(values) <= _MOST_PARAMETERS or has_array:
             return sql
@@ -38,7 +41,7 @@ class Statements:
 
 
 def _type_of(value: object) -> str:
-    """The type that it would have if it stood in the SQL. Left to itself, PostgreSQL takes `SELECT $1` for text."""
+    """Return the type that the value would have as a literal. With no type, PostgreSQL takes `SELECT $1` for text."""
     match value:
         case bool():
             return "boolean"

@@ -1,4 +1,4 @@
-"""SQLite, with no limit on a statement's parameters. Its own is 999 before version 3.32, and 32,766 from then on."""
+"""A SQLite backend that lifts SQLite's limit on parameters, which is 999 before version 3.32 and 32,766 since."""
 
 from collections.abc import Mapping
 from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
@@ -8,7 +8,7 @@ from django.db.backends.sqlite3 import base, features
 
 
 class _Features(features.DatabaseFeatures):
-    # Otherwise `prefetch_related` joins its ids with OR, and SQLite refuses a thousand of those.
+    # Otherwise `prefetch_related` joins its ids with OR, and SQLite refuses a thousand ORs.
     supports_tuple_lookups = True
 
 
@@ -33,7 +33,7 @@ class _Cursor(base.SQLiteCursorWrapper):
         return super().convert_query(query, param_names=param_names)
 
     def _literal(self, value: object) -> str:
-        """SQLite does the quoting, after the same adapters that a parameter goes through."""
-        if isinstance(value, str) and "\0" in value:  # quote() would stop there.
+        """Return the value as an SQL literal. SQLite does the quoting, after the same adapters as for a parameter."""
+        if isinstance(value, str) and "\0" in value:  # quote() would stop at the NUL.
             return f"({' || char(0) || '.join(map(self._literal, value.split(chr(0))))})"
         return str(self.connection.execute("SELECT quote(?)", [value]).fetchone()[0])

@@ -1,10 +1,10 @@
-"""The ways in which a sign-on ends badly, and what the person is told of each."""
+"""The ways in which a sign-on can fail, and what the person is told about each."""
 
 from http import HTTPStatus
 
 
 class Failure(Exception):
-    """Its argument is for the log, and must hold no code or token."""
+    """A failed sign-on. The exception's argument goes to the log, so it must hold no code or token."""
 
     status = HTTPStatus.FORBIDDEN
     title: str

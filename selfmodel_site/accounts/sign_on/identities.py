@@ -1,4 +1,4 @@
-"""From the provider's checked claims to a person with a role."""
+"""Turning the provider's checked claims into a person with a role."""
 
 import re
 from collections.abc import Mapping
@@ -19,11 +19,11 @@ Claims = Mapping[str, Any]
 
 NAME_CLAIMS = ("preferred_username", "email", "name")
 _EVERYONE = "*"
-_LONGEST_NAME = 140  # Django allows 150, which leaves room for a number.
+_LONGEST_NAME = 140  # Django allows 150 characters, which leaves room to append a number.
 
 
 def admit(*, claims: Claims, oidc: Oidc) -> User:
-    """Store the role that the groups give, or the loss of it. Then return the person, or raise why they stay out."""
+    """Store the role that the person's groups give, or its loss. Return the person, or raise a `Failure` to refuse."""
     subject = claims["sub"]
     if not (isinstance(subject, str) and subject.isprintable() and 0 < len(subject) <= 255):
         raise BadAnswer("its subject is not a text of 1 to 255 characters")
@@ -40,7 +40,7 @@ def admit(*, claims: Claims, oidc: Oidc) -> User:
 
 
 def _groups_in(claims: Claims, oidc: Oidc) -> set[str]:
-    """A missing claim is no groups, since many providers leave an empty list out. A text is one group."""
+    """Return the claimed groups. A string is one group. A missing claim means none, as providers omit empty lists."""
     found = claims.get(oidc.groups_claim)
     return {each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)}
 
@@ -50,7 +50,7 @@ def _role_for(groups: set[str], oidc: Oidc) -> Role | None:
 
 
 def _follow(claims: Claims, role: Role | None) -> User | None:
-    """Only the issuer and subject find a person. A newcomer with no role is not stored."""
+    """Find the person by issuer and subject alone, and store their role. Add a newcomer only if they have a role."""
     identity = {"issuer": claims["iss"], "subject": claims["sub"]}
     with writing():
         user = (
@@ -62,7 +62,8 @@ def _follow(claims: Claims, role: Role | None) -> User | None:
             user = User.objects.create_user(_free_name(claims))
             Identity.objects.create(**identity, user=user, has_role=True)
         if role is None or user.has_usable_password():
-            user.set_unusable_password()  # It is random, and a change of it ends all their sessions.
+            # An unusable password is random, and changing it ends all the person's sessions.
+            user.set_unusable_password()
         save_with_role(user=user, role=role or Role.VIEWER)
         Identity.objects.filter(user=user).update(has_role=role is not None)
         return user

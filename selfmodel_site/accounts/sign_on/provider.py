@@ -18,7 +18,7 @@ from selfmodel_site.accounts.sign_on.identities import NAME_CLAIMS, Claims
 from selfmodel_site.oidc import Oidc
 
 TIMEOUT = 3  # Seconds of silence after which a call is given up.
-_turns = threading.BoundedSemaphore(2)  # Half of a worker's threads. The rest stay free for agents.
+_turns = threading.BoundedSemaphore(2)  # Sign-ons may use half of a worker's threads. The rest stay free for agents.
 _states = DjangoIntegration("oidc")
 # What Authlib raises for JSON of the wrong shape.
 _MALFORMED = (AttributeError, JoseError, LookupError, RuntimeError, TypeError, ValueError)
@@ -33,13 +33,13 @@ def authorization_url(request: HttpRequest, oidc: Oidc, *, callback: str, destin
 
 
 def destination_of(request: HttpRequest) -> str:
-    """Where the sign-on that this callback answers was to lead. Empty unless this browser has it under way."""
+    """Return where this callback's sign-on should lead, or "" if this browser has no such sign-on under way."""
     attempt = _states.get_state_data(request.session, request.GET.get("state"))
     return str(attempt["destination"]) if attempt else ""
 
 
 def checked_claims(request: HttpRequest, oidc: Oidc) -> Claims:
-    """The ID token's claims, over those of userinfo if the token lacks the groups or a name."""
+    """Return the ID token's claims. If the token lacks the groups or a name, fill in the rest from userinfo."""
     with _calling(oidc) as client:
         token = client.authorize_access_token(request)
         if "id_token" not in token:
@@ -71,7 +71,7 @@ def _calling(oidc: Oidc) -> Iterator[DjangoOAuth2App]:
 
 
 def _discover(oidc: Oidc) -> DjangoOAuth2App:
-    """Afresh each time: new keys count at once, and nobody's browser is sent to a provider that is down."""
+    """Fetch the provider's metadata every time, so new keys work at once and no browser is sent to a dead provider."""
     options: dict[str, Any] = {"scope": oidc.scopes, "code_challenge_method": "S256", "default_timeout": TIMEOUT}
     client = DjangoOAuth2App(
         _states,
@@ -90,5 +90,5 @@ def _failure_for(error: AuthlibBaseError) -> Failure:
     if isinstance(error, _OWN_CHECKS):
         return BadAnswer(f"{error.error}: {error.description}")
     kinds = {"access_denied": Declined, "invalid_grant": Stale, "temporarily_unavailable": Unreachable}
-    # Not the provider's own description, which may quote the code.
+    # Leave out the provider's own description, which may quote the authorization code.
     return kinds.get(str(error.error), BadAnswer)(f"it answered {error.error}")

@@ -1,4 +1,4 @@
-"""The way out to the provider, and the way back. Each imports `provider` late, to spare a site without it Authlib."""
+"""The views that start and finish a sign-on. They import `provider` late, so only sites that use it load Authlib."""
 
 import logging
 from datetime import timedelta
@@ -17,14 +17,15 @@ from selfmodel_site.accounts.sign_on.failures import Busy, Failure, Stale
 from selfmodel_site.accounts.sign_on.identities import admit
 from selfmodel_site.oidc import Oidc
 
-# We hear of a person's groups only when they sign in, so this is how long a session can outlive their removal.
+# We learn a person's groups only at sign-in, so a session can outlast their removal from a group by this long.
 SESSION_LIFETIME = timedelta(hours=12)
 _RETRY_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
 @login_not_required
-@require_GET  # A link and not a form, whose redirect to another site the policy `form-action 'self'` would block.
+# Sign-on starts from a link, since the policy `form-action 'self'` would block a form's redirect to another site.
+@require_GET
 @never_cache
 def start(request: HttpRequest) -> HttpResponse:
     oidc = _oidc_or_404()
@@ -56,13 +57,15 @@ def finish(request: HttpRequest) -> HttpResponse:
             raise Stale("this browser has no such sign-on under way")
         user = admit(claims=provider.checked_claims(request, oidc), oidc=oidc)
     except Failure as failure:
-        if isinstance(failure, Stale):  # Perhaps opened twice, and the first time signed them in.
-            request.session.modified = False  # That replaces the session, which Django would then fail to save.
+        # The callback may have been opened twice, and the first request may have signed the person in.
+        if isinstance(failure, Stale):
+            # Signing in replaces the session, so Django would fail to save this request's copy.
+            request.session.modified = False
             if request.user.is_authenticated:
                 return redirect("overview")
         return _failure_page(request, failure, destination)
     sign_in(request, user)
-    request.session.set_expiry(SESSION_LIFETIME)  # A timedelta fixes the end, which no later request moves.
+    request.session.set_expiry(SESSION_LIFETIME)  # With a timedelta, later requests do not extend the session.
     return HttpResponseRedirect(destination)
 
 
@@ -77,6 +80,6 @@ def _failure_page(request: HttpRequest, failure: Failure, destination: str) -> H
     _log.warning("Single sign-on failed (%s): %.1000r", type(failure).__name__, str(failure))
     context = {"failure": failure, "next": destination}
     response = render(request, "registration/sign_on_failed.html", context, status=failure.status)
-    if isinstance(failure, Busy):  # Nothing was used up, so the same address will do.
+    if isinstance(failure, Busy):  # The provider was not called, so the same URL can be tried again.
         response["Refresh"] = _RETRY_SECONDS
     return response

@@ -51,7 +51,8 @@ class Command(BaseCommand):
             raise CommandError(with_advice(refusal.message, refusal.field)) from refusal
         except Unfinished as error:
             raise CommandError(f"{error}. {_CARRIES_ON}") from error
-        except (OSError, OperationalError, sqlite3.OperationalError) as error:  # The last is from the sorting file.
+        # A bare sqlite3 error comes from the temporary database in which the rows are sorted.
+        except (OSError, OperationalError, sqlite3.OperationalError) as error:
             raise CommandError(f"{error}. Nothing was stored.") from error
         _say(self.stdout, text)
 

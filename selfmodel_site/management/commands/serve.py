@@ -25,10 +25,11 @@ class Command(BaseCommand):
     def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
         if workers < 1 or not 0 < port < 65536:
             raise CommandError("--workers must be at least 1, and --port from 1 to 65535.")
-        _listen(host, port).close()  # Only a try: during a migration, callers should be refused and not kept waiting.
+        # Only test the port for now. During the migration, callers should be refused and not kept waiting.
+        _listen(host, port).close()
         migrate()
         listeners = _listeners(host, port, workers)
-        # A worker that is forked has these settings, and one that is spawned reads the environment.
+        # A forked worker inherits these settings, and a spawned worker reads the environment.
         settings.SITE_URL = os.environ["SELFMODEL_SERVED_AT"] = settings.PUBLIC_URL or _local_url(listeners[0])
         self.announce(settings.SITE_URL)
         connections.close_all()
@@ -47,8 +48,8 @@ class Command(BaseCommand):
 
 
 def _listeners(host: str, port: int, workers: int) -> list[socket.socket]:
-    """Linux spreads connections over sockets that share a port. From one socket, a worker may take them all."""
-    alone = _listen(host, port)  # Unlike those, it fails if another server has the port.
+    """Return a socket per worker, so that Linux spreads connections. With one socket, one worker may take them all."""
+    alone = _listen(host, port)  # Unlike a shared socket, this one fails if another server has the port.
     if sys.platform != "linux":
         return [alone] * workers
     alone.close()
