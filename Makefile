@@ -13,7 +13,7 @@ demo: .venv/.installed
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: .venv/.installed-dev
-	$(PYTEST) -m 'not slow' $(ARGS)
+	$(PYTEST) -m 'not slow' --durations=10 --durations-min=4 $(ARGS)
 
 test-all: .venv/.installed-dev
 	$(PYTEST) $(ARGS)

@@ -1,5 +1,10 @@
-"""The errors that refuse a request. The rules raise them, and the API, a form or a command shows them."""
+"""The errors that refuse a request. The rules raise them, and the API, a form or a command shows them.
 
+Also how to recognise a full disk, which they show in the same places.
+"""
+
+import errno
+import sqlite3
 from http import HTTPStatus
 
 from selfmodel_common.shared.secret_shapes import mask
@@ -38,3 +43,10 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status, code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "TooLarge"
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    """Whether an upload's temporary file or scratch database ran out of space. Django wraps neither error."""
+    if isinstance(error, OSError):
+        return error.errno in {errno.ENOSPC, errno.EDQUOT}
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

@@ -7,10 +7,10 @@ renewal. If that process is killed or freezes, the lease lapses and another proc
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any, ClassVar, Generic, TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -77,10 +77,19 @@ class Lease(Generic[J]):
             job.refresh_from_db()
         return cls(job)
 
+    def _ours(self) -> QuerySet[J]:
+        return type(self.job)._default_manager.filter(pk=self.job.pk, worker=self._worker)
+
+    def refresh(self) -> None:
+        """Read the job again, which undoes what a step that was rolled back has changed in memory."""
+        try:
+            self.job.refresh_from_db(from_queryset=self._ours())
+        except ObjectDoesNotExist:
+            raise LeaseLost from None
+
     def write(self, **fields: object) -> None:
         """Renew the lease and store the fields in the caller's transaction, which may roll back. `job` is unchanged."""
-        ours = type(self.job)._default_manager.filter(pk=self.job.pk, worker=self._worker)
-        if not ours.update(**{"leased_until": timezone.now() + self.job.LEASE, **fields}):
+        if not self._ours().update(**{"leased_until": timezone.now() + self.job.LEASE, **fields}):
             raise LeaseLost
         self._renewed = time.monotonic()
 
@@ -106,14 +115,15 @@ def attempt(name: str, work: Callable[[], Any], give_up: Callable[[], Any] = lam
     An outage is raised, and the job is tried again later. Any other error may come from a race, so the work gets three
     tries. Then the error is logged, and `give_up` must end the job as failed. A lost lease ends the work quietly.
     """
-    with suppress(LeaseLost):
-        for tries_left in reversed(range(_TRIES)):
+    for step, tries in ((work, _TRIES), (give_up, 1)):
+        for tries_left in reversed(range(tries)):
             try:
-                work()
+                step()
+                return
+            except LeaseLost:
                 return
             except Exception as error:
-                if isinstance(error, LeaseLost) or is_outage(error):
+                if is_outage(error):
                     raise
                 if not tries_left:
                     logger.exception("%s failed", name)
-        give_up()

@@ -37,7 +37,9 @@ DELETIONS = (Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
 
 def finish_if_quick(job: Correction) -> None:
     """Work for up to `PAGE_PATIENCE` seconds on a correction that this request has begun."""
-    _work_on(Lease(job), PAGE_PATIENCE)
+    if not job.ended_at:
+        _work_on(Lease(job), PAGE_PATIENCE)
+        job.refresh_from_db(fields=Correction.STEP_FIELDS)
 
 
 def work_on_corrections() -> bool:
@@ -63,6 +65,7 @@ def _work_on(lease: Lease[Correction], seconds: float) -> None:
     job, pacer, deadline = lease.job, Pacer(lease.job.agent_id), time.monotonic() + seconds
 
     def shift() -> None:
+        lease.refresh()
         while not job.ended_at and time.monotonic() < deadline:
             pacer.turn(partial(take_step, lease, STEPS[job.kind]))
         if not job.ended_at:
@@ -97,7 +100,9 @@ def try_again(job: Correction) -> None:
     with writing(job.agent_id):
         if Correction.objects.unfinished().filter(pk=job.pk, failed=True).update(failed=False, ended_at=None):
             domains = Domain.objects.filter(agent=job.agent_id).staying()
-            if job.kind != Kind.DELETE_HOST:
+            if job.kind == Kind.MERGE_LESSONS:
+                domains = domains.filter(lessons=job.subject_id)
+            elif job.kind != Kind.DELETE_HOST:
                 domains = domains.filter(absorbed__correction=job)
             refuse_busy(domains)
             domains.update(correction=job)

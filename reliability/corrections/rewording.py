@@ -118,7 +118,8 @@ def _take_decisions(into: Lesson, other: Lesson, *, retired_too: bool) -> None:
 
 
 def absorb_some(job: Correction, size: int) -> bool:
-    domain = job.domains.get()
+    if not (domain := job.domains.first()):  # The job failed, and its lesson was merged or deleted before the retry.
+        return True
     job.progress += empty_some_lessons(domain, size)
     return not domain.lessons.emptying().exists()
 

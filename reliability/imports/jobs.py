@@ -23,7 +23,7 @@ from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.undo import erase_samples
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
-from selfmodel_common.errors import InvalidRequest, Refusal
+from selfmodel_common.errors import InvalidRequest, Refusal, is_full_disk
 from selfmodel_common.shared.text import counted
 
 State = Import.State
@@ -53,7 +53,8 @@ def is_next(job: Import) -> bool:
         return True
     others = Import.objects.filter(state__in=Import.BUSY, confirmed=True).exclude(pk=job.pk or 0)
     if connection.vendor != "sqlite":
-        others = others.filter(agent=job.agent_id)
+        # An import has no agent until the first import for that name has created the agent.
+        others = others.filter(Q(agent=job.agent_id) | Q(agent_name__iexact=job.agent_name))
     is_half_done = ~Q(state=State.READING)
     return not others.filter(leased() | is_half_done if job.state == State.READING else leased()).exists()
 
@@ -73,6 +74,7 @@ def advance(lease: Lease[Import], progress: Progress = silently) -> None:
 
 
 def _read_and_store(lease: Lease[Import], progress: Progress) -> None:
+    lease.refresh()
     try:
         if lease.job.state == State.READING:
             _read_kept_file(lease)
@@ -80,6 +82,10 @@ def _read_and_store(lease: Lease[Import], progress: Progress) -> None:
             _store(lease, progress)
     except Refusal as refusal:
         _fail(lease, refusal)
+    except Exception as error:
+        if not is_full_disk(error):
+            raise
+        _fail(lease, InvalidRequest("The server's disk is full. Try again once it has room."))
 
 
 def _fail(lease: Lease[Import], refusal: Refusal) -> None:
@@ -189,4 +195,5 @@ def _fail_to_undo(lease: Lease[Import]) -> None:
     """End the import as done, with the samples that are left, so that a person can undo it again."""
     left = lease.job.samples.count()
     problem = f"Selfmodel failed while taking this import back, and left {counted(left, 'sample')}. {SEE_THE_LOG}"
+    problem = f"{lease.job.problem} {problem}".strip()
     lease.release(state=State.DONE, recorded=left, problem=problem, problem_field="", has_file=False)

@@ -36,8 +36,8 @@ class StateReader:
         return [self._texts(domain.pk, success, hidden) for success in (False, True)]
 
 
-def state_of(domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
-    return StateReader().of(domain, totals, session_id)
+def state_of(domain: Domain, session_id: str) -> DomainState:
+    return StateReader().of(domain, session_id=session_id)
 
 
 def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:

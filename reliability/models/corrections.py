@@ -71,7 +71,7 @@ class Correction(Leased):
     LEASE = timedelta(seconds=5)
     STEP_FIELDS = ("progress", "changed", "ended_at")
     # If one of these kinds fails, the half-removed data stays hidden, so a person can have the job tried again.
-    RESUMABLE = (Kind.MERGE, Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
+    RESUMABLE = (Kind.MERGE, Kind.MERGE_LESSONS, Kind.DELETE_DOMAINS, Kind.DELETE_HOST, Kind.DELETE_AGENT)
 
     def get_absolute_url(self) -> str:
         return reverse("correction", args=[self.pk])

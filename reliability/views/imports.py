@@ -58,7 +58,7 @@ def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
     elif request.method == "POST":  # This is a second click on a preview that has already been confirmed.
         return redirect(job)
     elif job.state == Import.State.DONE:
-        context |= _where_it_went(job) | {"result": preview.result(job.recorded)}
+        context |= _where_it_went(job) | {"result": "" if job.problem else preview.result(job.recorded)}
     return render(request, "reliability/import_detail.html", context)
 
 

@@ -3,7 +3,6 @@
 from axes.utils import reset as reset_lockout
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,6 +11,7 @@ from django.views.decorators.http import require_safe
 
 from inventory.agents.registry import configuration_of, configure_agent, ensure_agent
 from inventory.models import Agent
+from inventory.views.access import admins_only
 from selfmodel_common.views import posted, submission_of
 from selfmodel_site.accounts.connecting import arrivals
 from selfmodel_site.accounts.forms import AccessForm, AgentForm, KeyForm, NewPersonForm, RenameAgentForm, TeamKeyForm
@@ -21,7 +21,6 @@ from selfmodel_site.accounts.renaming import rename_agent
 from selfmodel_site.models import ApiKey
 
 # No role is given this permission, so only superusers have it.
-admins_only = permission_required("selfmodel_site.add_apikey", raise_exception=True)
 
 
 @admins_only

@@ -52,7 +52,6 @@ _IDS_AT_ONCE = 5000
 _NOUNS = {
     "AdminAction": "entries of the admin log",
     "ApiKey": "names of keys",
-    "Correction": "worker",
     "Delivery": "queued messages",
     "Item": "surveyed capabilities",
     "OtlpExport": "telemetry exports",

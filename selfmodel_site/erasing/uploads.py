@@ -45,7 +45,8 @@ def clear_uploads(unwanted: Unwanted) -> Iterator[int]:
         yield 0
     # An import that ended in a fault, or with its agent's deletion, may have left its file behind.
     left_over, pacer = ImportPiece.objects.exclude(of__state__in=[*Import.BUSY, Import.State.PREVIEW]), Pacer(NO_AGENT)
-    while not pacer.turn(partial(purge, left_over)):
+    while left_over.exists():
+        pacer.turn(partial(purge, left_over))
         yield 0
     for job in suspect_uploads(unwanted):
         discard_preview(job=job)

@@ -12,12 +12,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
 from inventory.models import AdminAction
+from inventory.views.access import admins_only
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.forms import Form, LineField, NoteField
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.views import posted
-from selfmodel_site.accounts.administration import admins_only
 from selfmodel_site.erasing.running import SILENT_AFTER, UNDER_WAY, preview_erasing, start_erasing
 from selfmodel_site.erasing.spellings import LONGEST, SHORTEST, Unwanted
 

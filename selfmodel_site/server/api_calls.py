@@ -10,7 +10,7 @@ from typing import Any
 from asgiref.sync import async_to_sync, iscoroutinefunction
 from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist, SuspiciousOperation
-from django.db import IntegrityError
+from django.db import Error, IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.middleware.security import SecurityMiddleware
 from django.urls import Resolver404, ResolverMatch, resolve
@@ -20,7 +20,7 @@ from reliability.models import Correction
 from reliability.telemetry.wire import MAX_BODY
 from selfmodel_common.api import note_arrival
 from selfmodel_common.batching import Threads
-from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge
+from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge, is_full_disk
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import is_outage
 from selfmodel_site.api import error_reply, refuse
@@ -114,15 +114,25 @@ def is_too_large(request: HttpRequest) -> bool:
 def is_worth_another_try(error: BaseException | None) -> bool:
     """Whether the database is unavailable, or a merge or deletion took away a row that the request had just read."""
     if isinstance(error, IntegrityError | ObjectDoesNotExist):
-        return Correction.objects.deleted_lately().exists()
+        try:
+            return Correction.objects.deleted_lately().exists()
+        except Error as failure:
+            return is_outage(failure)
     return is_outage(error)
 
 
 def _failure_reply(request: HttpRequest, error: Exception) -> HttpResponse:
-    if not is_worth_another_try(error):
-        logger.error("%s failed", request.path, exc_info=error)
-        return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
-    logger.warning("The database is unavailable: %s", one_line(str(error)))
-    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", "The database is down or busy. Try again.")
+    if is_full_disk(error):
+        logger.warning("The disk is full: %s", one_line(str(error)))
+        return unavailable_reply("The server's disk is full. Try again once it has room.")
+    if is_worth_another_try(error):
+        logger.warning("The database is unavailable: %s", one_line(str(error)))
+        return unavailable_reply("The database is down or busy. Try again.")
+    logger.error("%s failed", request.path, exc_info=error)
+    return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
+
+
+def unavailable_reply(message: str) -> HttpResponse:
+    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", message)
     reply["Retry-After"] = RETRY_AFTER
     return reply

@@ -1,7 +1,5 @@
 """Error pages. They are rendered with no session or database, since either may be what failed."""
 
-import errno
-import sqlite3
 import sys
 from http import HTTPStatus
 
@@ -9,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from selfmodel_common.errors import is_full_disk
 from selfmodel_common.views import problem_page
-from selfmodel_site.api import error_reply
-from selfmodel_site.server.api_calls import RETRY_AFTER, is_api_call, is_worth_another_try
+from selfmodel_site.server.api_calls import RETRY_AFTER, is_api_call, is_worth_another_try, unavailable_reply
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -37,7 +35,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
-    if _is_full_disk(error):
+    if is_full_disk(error):
         return no_room(request)
     if is_worth_another_try(error):
         return _unavailable(request, "The database is down or busy", "Try again in a moment.")
@@ -51,15 +49,7 @@ def no_room(request: HttpRequest) -> HttpResponse:
 
 def _unavailable(request: HttpRequest, title: str, advice: str) -> HttpResponse:
     if is_api_call(request):
-        response = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", f"{title}. {advice}")
-    else:
-        response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
+        return unavailable_reply(f"{title}. {advice}")
+    response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
     response["Retry-After"] = RETRY_AFTER
     return response
-
-
-def _is_full_disk(error: BaseException | None) -> bool:
-    """Whether an upload's temporary file or scratch database ran out of space. Django wraps neither error."""
-    if isinstance(error, OSError):
-        return error.errno in {errno.ENOSPC, errno.EDQUOT}
-    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

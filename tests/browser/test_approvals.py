@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_reviewer_works_down_a_long_queue_without_losing_their_place(page, server):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.api_cast import outcome
+
+pytestmark = pytest.mark.slow
 
 
 def confirm(page, name, button):

@@ -7,6 +7,8 @@ from tests.browser.test_every_page import faults_of
 from tests.cast import at
 from tests.live import wait_until
 
+pytestmark = pytest.mark.slow
+
 POINTS = ".chart .scatterlayer .point"
 ROWS = "#samples tbody tr"
 

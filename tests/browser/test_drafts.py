@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 from tests.cast import PASSWORD
 
+pytestmark = pytest.mark.slow
+
 KEPT = "Object.values(localStorage).join()"
 
 

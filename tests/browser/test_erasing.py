@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_every_page import faults_of
 from tests.faults.load import batch_of
 from tests.selfmodel_site.erasing.cast import files_holding
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_admin_erases_a_password_from_preview_to_done(page, server):

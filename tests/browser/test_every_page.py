@@ -4,6 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 NOT_PAGES = {"export-agent", "export-domain", "capabilities-file", "review-file", "chart", "plotly"}
 NOT_OPENED = {"setup", "logout", "archive-host", "test-channel", "channel-digest", "snooze-alert", "stop-trial"}
 NOT_OPENED |= {"sign-on", "sign-on-callback"}  # test_sign_on.py checks these.
@@ -25,7 +27,6 @@ def faults_of(page):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
-@pytest.mark.slow
 def test_no_page_has_a_serious_fault_or_runs_stored_markup(page, server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 LONG = "runner-" + "0123456789" * 6
 OFF_SCREEN = """[...document.querySelectorAll("main :is(a, button, td, th)")]

@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 SHEET = "Area;Result;Date;Remark\ncafé;fail;14.03.2026 21:30;no backup\ncafé;pass;15.03.2026 08:00;\n".encode("cp1252")
 

@@ -50,6 +50,7 @@ def test_from_the_first_run_link_to_the_drawn_chart(page, server):
     assert "What has worked: rehearse on a copy" in prompt
 
 
+@pytest.mark.slow
 def test_a_refused_form_keeps_what_was_typed(page, on_a_domain):
     page.get_by_label("Failure", exact=True).check()
     page.get_by_label("What went wrong").fill("x" * 2001)
@@ -58,6 +59,7 @@ def test_a_refused_form_keeps_what_was_typed(page, on_a_domain):
     expect(page.get_by_label("What went wrong")).to_have_value("x" * 2001)
 
 
+@pytest.mark.slow
 def test_a_failed_request_shows_a_message_and_can_be_sent_again(page, server, on_a_domain, complaints):
     server.kill()
     page.get_by_label("Success", exact=True).check()
@@ -69,6 +71,7 @@ def test_a_failed_request_shows_a_message_and_can_be_sent_again(page, server, on
     expect(page.locator("#score")).to_contain_text("65%")
 
 
+@pytest.mark.slow
 def test_a_search_filters_as_one_types_and_lives_in_the_url(page, on_a_domain):
     page.goto("/")
     page.get_by_label("Search").press_sequentially("zz")
@@ -78,6 +81,7 @@ def test_a_search_filters_as_one_types_and_lives_in_the_url(page, on_a_domain):
     expect(page.get_by_label("Search")).to_have_value("zz")
 
 
+@pytest.mark.slow
 def test_the_api_docs_need_no_other_site(page):
     page.goto("/v1/docs")
     expect(page.get_by_text("/self-model/outcomes")).to_be_visible()

@@ -13,6 +13,8 @@ from tests.browser.test_every_page import faults_of
 from tests.cast import PASSWORD
 from tests.live import Server, free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(tmp_path, migrated):
@@ -73,7 +75,6 @@ def sign_out(page):
     page.get_by_role("button", name="Sign out").click()
 
 
-@pytest.mark.slow
 def test_groups_give_the_role_and_a_local_name_is_left_alone(page, visitor):
     visitor.goto("/record/")
     assert faults_of(visitor) == []
@@ -99,7 +100,6 @@ def test_groups_give_the_role_and_a_local_name_is_left_alone(page, visitor):
     expect(visitor.get_by_role("heading")).to_have_text("You have no access to Selfmodel")
 
 
-@pytest.mark.slow
 def test_the_local_admin_gets_in_while_the_provider_is_down(page, visitor, provider, server):
     provider.stop()
     server.kill()

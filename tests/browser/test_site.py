@@ -3,10 +3,13 @@
 import subprocess
 from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.cast import PASSWORD
 from tests.live import Server, wait_until
+
+pytestmark = pytest.mark.slow
 
 PHONE = {"width": 360, "height": 740}
 

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.live import wait_until
+
+pytestmark = pytest.mark.slow
 
 LESSON = "rehearse on a copy first"
 

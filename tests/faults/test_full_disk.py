@@ -11,6 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from reliability.imports.spool import Spool
 from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, linux_only, single, stored_ids
 from tests.live import Server
+from tests.reliability.imports.test_import_upload import preview
 
 pytestmark = pytest.mark.slow
 
@@ -67,12 +68,18 @@ def no_room_for_a_table(*arguments):
 
 
 @pytest.mark.parametrize("no_room", [no_room_for_a_file, no_room_for_a_table])
-def test_an_upload_with_no_room_for_its_scratch_files_gets_503(admin, monkeypatch, no_room):
+def test_an_import_with_no_room_for_its_scratch_files_says_so(api, admin, monkeypatch, no_room):
     monkeypatch.setattr(Spool, "fill", no_room)
+
+    assert "disk is full" in preview(admin, "domain,success\na,1\n").text
+
+
+def test_an_upload_with_no_room_for_its_file_gets_503(api, admin, monkeypatch):
+    monkeypatch.setattr("reliability.imports.importing.keep_file", no_room_for_a_file)
     admin.raise_request_exception = False
 
     page = admin.post("/import/", {"agent": "atlas", "file": SimpleUploadedFile("a.csv", b"domain,success\na,1\n")})
+    reply = api.client.generic("POST", "/v1/imports", b"domain,success\na,1\n")
 
-    assert page.status_code == 503
-    assert "disk is full" in page.text
-    assert int(page["Retry-After"]) > 0
+    for answer in (page, reply):
+        assert (answer.status_code, "disk is full" in answer.text, int(answer["Retry-After"]) > 0) == (503, True, True)

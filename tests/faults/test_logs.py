@@ -1,5 +1,9 @@
+import pytest
+
 from tests.faults.load import OUTCOME, outcome
 from tests.live import Server
+
+pytestmark = pytest.mark.slow
 
 BREAK_THE_TABLES = """
 from django.db import connection

@@ -33,6 +33,7 @@ def test_sixteen_writers_on_one_new_domain_lose_no_sample(pair):
     assert agrees_with_a_replay(pair[0])
 
 
+@pytest.mark.slow
 def test_agents_that_write_at_once_with_the_same_ids_each_get_their_own(pair):
     keys = [pair[0].key(f"agent {n}") for n in range(4)]
 

@@ -12,6 +12,8 @@ import pytest
 from tests.cast import PASSWORD
 from tests.live import Server
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("first", "second")
 ADD_PEOPLE = f"for name in {NAMES}: User.objects.create_superuser(name, password={PASSWORD!r})"
 

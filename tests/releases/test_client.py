@@ -1,6 +1,10 @@
 import json
 import shutil
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 # Lines that release 1's client read otherwise than its server, or than today's client.
 GAP_LINES = (
     "- fax | no modem | (2026-03-14)\n- helm | no access | 2026-05-14 (asked IT)\n- Café | closed | 2026-03-14\n"

@@ -4,6 +4,8 @@ import pytest
 
 from tests.live import Server
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "undated": "domain,success,failurePattern\na,0,slow\na,0,slow\nb,1,",
     "dated": "domain,success,occurredAt\nc,0,2026-03-15 09:00\nc,1,2026-03-14",
@@ -13,7 +15,6 @@ FILES = {
 UNDATED = "from reliability.models import Sample; print(Sample.objects.filter(undated=True).count())"
 
 
-@pytest.mark.slow
 def test_a_file_that_a_release_imported_adds_nothing_now(release, tmp_path):
     def import_all(site):
         return [site.manage("import_outcomes", tmp_path / name, "--agent=atlas").stdout[:10] for name in FILES]

@@ -8,6 +8,8 @@ from psycopg.rows import dict_row
 
 from tests.live import Server, wait_until
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("inventory_", "reliability_", "selfmodel_site_", "auth_user")
 ROUTES = ["self-model", "self-model/samples?limit=1000", "context.md?host=build-01", "inventory?host=build-01"]
 
@@ -72,7 +74,6 @@ def test_what_a_release_stored_opens_whole_and_gives_the_same_answers(released_s
     assert upgraded.call("/v1/self-model/outcome", again, key=released_site.api_key).json()["duplicate"]
 
 
-@pytest.mark.slow
 def test_an_upgrade_that_is_killed_at_its_last_step_changes_nothing(released_site, tmp_path):
     killed = """
 import os
@@ -105,7 +106,6 @@ work_on_imports()
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("release", [2], indirect=True)
 def test_every_table_of_a_release_opens_whole_and_its_unfinished_work_ends(release, tmp_path):
     with closing(release.site(tmp_path / "old")) as old:

@@ -15,6 +15,7 @@ from reliability.channels import jobs as channel_jobs
 from reliability.corrections import jobs
 from reliability.corrections.deleting import start_deleting_agent, start_deleting_domains, start_deleting_host
 from reliability.corrections.merging import start_merging
+from reliability.corrections.rewording import start_merging_lessons
 from reliability.corrections.voiding import start_voiding
 from reliability.diagnosis.assessments import waiting_domains
 from reliability.imports.importing import start_import, undo_import
@@ -99,6 +100,29 @@ def test_a_failed_merge_frees_its_target_and_can_be_tried_again(api, failed, rev
     assert dict(Domain.objects.values_list("name", "sample_count")) == {"database": 20, "other": 1}
     assert (api.domain().lessons.get().count, all_disagreements()) == (20, [])
     assert "Try again</button>" not in reviewer.get("/").text
+
+
+def test_a_failed_merge_of_lessons_can_be_tried_again(api, failed, reviewer):
+    api.record_all([outcome(failurePattern="sluggish")] * 8)
+    job = failed(start_merging_lessons, domain=api.domain(), lessons=list(api.domain().lessons.all()), text="")
+
+    reviewer.post(job.get_absolute_url())
+    work_on_corrections()
+
+    assert (api.domain().lessons.get().count, Correction.objects.unfinished().count()) == (18, 0)
+
+
+def test_a_last_step_that_cannot_be_committed_is_not_taken_for_done(api, monkeypatch):
+    api.record_all([outcome()] * 4)
+    fix_steps(monkeypatch, 2)
+    job = start_voiding(domain=api.domain(), samples=Sample.objects.all(), voided=True, signature=SIGNATURE)
+    take_step = jobs.take_step
+    monkeypatch.setattr(jobs, "take_step", lambda *given: fault(take_step(*given)))
+    monkeypatch.setattr(jobs, "PAGE_PATIENCE", 60)
+
+    jobs.finish_if_quick(job)
+
+    assert (job.failed, job.percent, api.domain().sample_count) == (True, 50, 2)
 
 
 def test_an_agent_can_be_deleted_after_one_of_its_merges_failed(api, failed):

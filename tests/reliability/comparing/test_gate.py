@@ -95,6 +95,7 @@ def test_with_one_try_each_it_is_mcnemars_exact_test(broken, fixed):
     assert chance_of_so_much_worse([-1] * broken + [1] * fixed + [0] * 50) == pytest.approx(exact, rel=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tries", [(1, 1), (3, 3), (1, 5), (5, 1)])
 def test_an_unchanged_system_seldom_fails(tries):
     dice, failed = random.Random(1), 0

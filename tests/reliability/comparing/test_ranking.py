@@ -71,6 +71,7 @@ def test_the_best_has_to_beat_every_contender():
     assert rank(rivals | {"elsewhere": loose("10" * 50, "other")}).best is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 def test_equal_rivals_whose_samples_cluster_seldom_get_a_best(named):
     found = [best.bests(each, [0.7, 0.7], samples=120, named=named, runs=400) for each in best.SCENARIOS]
@@ -79,11 +80,13 @@ def test_equal_rivals_whose_samples_cluster_seldom_get_a_best(named):
     assert max(shares) <= 0.08  # What 400 runs at a true 5% can show.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 def test_more_rivals_bring_no_more_false_bests(named):
     assert best.bests(best.sessions, [0.7] * 6, samples=120, named=named, runs=100).count(None) >= 95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 def test_a_truly_better_rival_is_found(named):
     for scenario in best.SCENARIOS:

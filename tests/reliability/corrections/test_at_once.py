@@ -8,6 +8,8 @@ from tests.faults.load import agrees_with_a_replay
 from tests.live import Server
 from tests.live_site import Site
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 5
 
 

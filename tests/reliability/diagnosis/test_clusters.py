@@ -20,12 +20,14 @@ def kinds(results_and_tasks):
     return [finding.kind for finding in diagnose(samples, zone=UTC)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 @pytest.mark.parametrize("work", CLUSTERED)
 def test_clusters_seldom_pass_for_a_cause(work, named):
     assert measure(runs=100, seed=7, rate=0.6, work=work, named=named)["else"] <= 0.08
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["host", "capability"])
 def test_a_cause_shows_through_clusters(cause):
     assert measure(cause, runs=30, seed=7, work=sessions, size=1000)["first"] >= 0.85

@@ -68,6 +68,7 @@ def counted(finding: Finding, samples: list[Observation]) -> str:
     return f"{sum(results)} of {len(results)} succeeded"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", PLANTED_RATES)
 def test_a_planted_cause_comes_first_and_alone(cause: str) -> None:
     shares = measure(cause, runs=100, seed=7)
@@ -75,11 +76,13 @@ def test_a_planted_cause_comes_first_and_alone(cause: str) -> None:
     assert shares["else"] <= 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", STEADY_RATES)
 def test_a_steady_rate_seldom_gives_a_finding(rate: float) -> None:
     assert measure(runs=200, seed=7, rate=rate)["else"] <= 0.05
 
 
+@pytest.mark.slow
 def test_two_independent_causes_both_show() -> None:
     assert measure("host", "model", runs=60, seed=7)["all"] >= 0.85
 

@@ -68,7 +68,7 @@ def assert_agrees(domain, facts):
     assert {(each.success, each.text): each.count for each in lessons} == {key: taught.count(key) for key in taught}
     last_seen = {(each.success, each.lesson): EPOCH + timedelta(minutes=each.minute) for each in counted if each.lesson}
     assert {(each.success, each.text): each.last_seen for each in lessons} == last_seen
-    state = state_of(domain)
+    state = state_of(domain, session_id="")
     for success, told in ((False, state.known_failure_patterns), (True, state.recommended_strategies)):
         assert told == [text for kind, text in dict.fromkeys(taught) if kind == success]
 

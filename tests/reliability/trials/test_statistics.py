@@ -14,6 +14,7 @@ def test_a_useless_lesson_is_seldom_called_helpful(work):
     assert max(conclusions["helps"], conclusions["hurts"]) <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gain", "conclusion"), [(0.15, "helps"), (-0.2, "hurts")])
 def test_a_real_difference_is_found(gain, conclusion):
     assert {conclusion_of(str(seed), steady, gain)[0] for seed in range(20)} == {conclusion}

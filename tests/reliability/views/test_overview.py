@@ -106,6 +106,7 @@ def test_it_shows_stale_hosts_and_open_gaps(viewer, api):
 
 
 @pytest.mark.parametrize("value", ["", "\0", "-1", "9" * 30, "²", "0001-01-01", "9999-12-31T23:59", "é%_\\("])
+@pytest.mark.slow
 def test_no_value_in_an_address_breaks_a_page(admin, value):
     names = """q agent show sort page result host model since until state lesson sample first last before after range
         from to kind rows columns domain max_chars next days map owner new silent start end point voiding group focus"""

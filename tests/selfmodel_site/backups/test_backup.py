@@ -7,10 +7,11 @@ from django.core.management import CommandError
 from selfmodel_site.backups import archive
 from tests.faults.load import Writers, batch_of
 
+pytestmark = pytest.mark.slow
+
 HEADER = archive.Header("0.1.0", "2026-01-01T00:00:00+00:00", [])
 
 
-@pytest.mark.slow
 def test_a_backup_taken_under_load_is_one_consistent_view(site, install, tmp_path):
     site.start()
     key = site.key()

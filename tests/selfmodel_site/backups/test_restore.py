@@ -92,6 +92,7 @@ def test_a_bad_file_is_named_as_such_and_changes_nothing(backup, site, tmp_path)
     assert site.contents() == before
 
 
+@pytest.mark.slow
 def test_a_later_release_migrates_the_rows_that_it_restores(backup, install, later_release):
     site = install(env=later_release)
 
@@ -120,6 +121,7 @@ def test_an_upgrade_can_be_undone_only_with_a_backup_from_before_it(backup, site
 
 
 @pytest.mark.parametrize("released", RELEASED_BACKUPS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_backup_from_each_release_still_restores(released, site, tmp_path):
     (tmp_path / "old.gz").write_bytes(gzip.compress(released.read_bytes()))
 

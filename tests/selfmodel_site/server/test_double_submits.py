@@ -181,6 +181,7 @@ def test_a_second_click_on_sign_in_is_not_an_expired_form(viewer):
     assert [browser.post("/accounts/login/", form)["Location"] for _ in range(2)] == ["/", "/"]
 
 
+@pytest.mark.slow
 def test_clicks_that_reach_two_servers_at_once_count_once(server, tmp_path):
     with Server(tmp_path / "other", beside=server) as other:
 
