@@ -84,18 +84,21 @@ def _fail(lease: Lease[Correction]) -> None:
     with writing(job.agent_id):
         job.refresh_from_db(fields=Correction.STEP_FIELDS)
         lease.release(failed=True, ended_at=timezone.now())
-        what, staying = f"{job.title} failed at {job.percent}%", job.domains.staying()
-        if job.kind in DELETIONS:
-            AdminAction.objects.create(by=SELFMODEL, action=what, why=SEE_THE_LOG)
-        else:
-            for domain in staying:
-                log(domain, what, Signature(SELFMODEL, SEE_THE_LOG))
+        _log(job, f"{job.title} failed at {job.percent}%", Signature(SELFMODEL, SEE_THE_LOG))
         if job.kind in (Kind.VOID, Kind.RESTORE):
             voiding.correct_the_log(job)
-        let_go(staying)
+        let_go(job.domains.staying())
 
 
-def try_again(job: Correction) -> None:
+def _log(job: Correction, action: str, signature: Signature) -> None:
+    if job.kind in DELETIONS:
+        AdminAction.objects.create(by=signature.by, action=action, why=signature.why)
+    else:
+        for domain in job.domains.staying():
+            log(domain, action, signature)
+
+
+def try_again(*, job: Correction, by: str) -> None:
     """Have the background carry on with a merge or deletion that failed. A second click changes nothing."""
     with writing(job.agent_id):
         if Correction.objects.unfinished().filter(pk=job.pk, failed=True).update(failed=False, ended_at=None):
@@ -106,6 +109,7 @@ def try_again(job: Correction) -> None:
                 domains = domains.filter(absorbed__correction=job)
             refuse_busy(domains)
             domains.update(correction=job)
+            _log(job, f"{job.title} was tried again", Signature(by, ""))
     background.wake()
 
 

@@ -130,7 +130,9 @@ def correction_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Correction.objects.defer("packed_ids"), pk=pk)
     if request.method == "POST":
         try:
-            try_again(job)  # A reviewer may retry a deletion, since an admin has already confirmed it.
+            try_again(
+                job=job, by=request.user.get_username()
+            )  # A reviewer may retry a deletion, since an admin has already confirmed it.
         except Conflict as conflict:
             messages.error(request, conflict.message)
         return redirect(job)

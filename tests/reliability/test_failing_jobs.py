@@ -99,6 +99,7 @@ def test_a_failed_merge_frees_its_target_and_can_be_tried_again(api, failed, rev
 
     assert dict(Domain.objects.values_list("name", "sample_count")) == {"database": 20, "other": 1}
     assert (api.domain().lessons.get().count, all_disagreements()) == (20, [])
+    assert api.domain().log.filter(by="reviewer", action=f"{job.title} was tried again").exists()
     assert "Try again</button>" not in reviewer.get("/").text
 
 
