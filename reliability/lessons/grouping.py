@@ -138,18 +138,26 @@ def leading_lessons(domain: Domain) -> list[tuple[Group, Lesson]]:
     return [(group, lessons[group.lead_id]) for group in alone + groups if group.lead_id in lessons]
 
 
+_latest_samples = CompiledQuery(
+    lambda: newest_first(
+        Sample.objects.filter(
+            domain=Param("domain_id"), voided=False, occurred_at__gte=Param("start"), occurred_at__lt=Param("end")
+        )
+    ).values_list("lesson", "lesson__shape", "success")[:HISTORY]
+)
+
+
 def top_failure(
     domain_id: int, start: datetime = _LONG_AGO, end: datetime = _FAR_AHEAD, *, among: int = HISTORY
 ) -> tuple[str, int] | None:
     """Return the line and the count of the commonest group of failures among a period's latest samples."""
     groups: dict[int, Counter[int]] = defaultdict(Counter)
-    counted = Sample.objects.filter(domain=domain_id, voided=False, occurred_at__gte=start, occurred_at__lt=end)
-    for lesson_id, shape, success in newest_first(counted).values_list("lesson", "lesson__shape", "success")[:among]:
+    for lesson_id, shape, success in _latest_samples(domain_id=domain_id, start=start, end=end)[:among]:
         if lesson_id and not success:
             groups[shape][lesson_id] += 1
     if not groups:
         return None
     group = max(groups.values(), key=Counter.total)
     ids = [lesson_id for lesson_id, _ in group.most_common(_COMPARED)]
-    found = sorted(Lesson.objects.filter(pk__in=ids).values_list("id", "text"), key=lambda row: ids.index(row[0]))
+    found = sorted(_texts(ids=set(ids)), key=lambda row: ids.index(row[0]))
     return line_for([text for _, text in found] or [""]), group.total()

@@ -1,7 +1,7 @@
 """A query that is written as a queryset, so that it shares the models' rules, but is compiled only once.
 
-Use it only for writes, for the prompt block, and for the domain page and its chart, which take half as long again
-without it. Everywhere else, use the ORM.
+Use it only for writes and the prompt block, and where the benchmark shows that a page needs it: the domain page with
+its chart, and the audit's rows. Everywhere else, use the ORM.
 """
 
 from collections.abc import Callable, Iterable, Sequence
