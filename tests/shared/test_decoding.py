@@ -30,6 +30,11 @@ def test_a_file_saved_on_windows_reads_the_same(data):
     assert decode(data) == TEXT
 
 
+def test_windows_1252_may_have_a_pair_of_letters_that_is_valid_utf_8():
+    text = "- „Gruß“ | Größe fehlt"
+    assert decode(text.encode("cp1252")) == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_whole_of_a_long_file_decides_wherever_its_chunks_end(encoding):
     text = "a" * (2**21 - 1) + "é"
@@ -44,6 +49,9 @@ def test_the_whole_of_a_long_file_decides_wherever_its_chunks_end(encoding):
         pytest.param(gzip.compress(TEXT.encode(), mtime=0), id="gzip"),
         pytest.param(random.Random(1).randbytes(40), id="noise"),
         pytest.param("- jq | absent".encode("utf-16-le"), id="UTF-16 with no mark"),
+        pytest.param(TEXT.encode() + b"\xe9", id="UTF-8 with a broken byte"),
+        pytest.param("- café | naïve – 失敗".encode()[:-1], id="UTF-8 that is cut off"),
+        pytest.param(TEXT.encode() + TEXT.encode("cp1252"), id="lines in two encodings"),
         pytest.param(TEXT.encode("utf-32"), id="UTF-32"),
         pytest.param(TEXT.encode("utf-8-sig") + TEXT.encode("cp1252"), id="marked as UTF-8 and not so"),
     ],

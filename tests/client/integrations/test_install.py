@@ -54,6 +54,13 @@ def test_other_settings_and_hooks_are_kept(machine, settings, encoding):
     assert len(after["hooks"]["SessionStart"]) == 2
 
 
+def test_a_file_with_one_broken_byte_is_refused_and_not_garbled(machine, settings):
+    damaged = '{"model": "café – naïve", "outputStyle": "'.encode() + b'\xe9"}'
+    settings.write_bytes(damaged)
+    assert "save it as UTF-8" in machine.selfmodel("install", "claude-code").err
+    assert settings.read_bytes() == damaged
+
+
 def test_a_hook_whose_client_moved_is_fixed_and_one_that_was_customised_is_kept(machine, settings):
     machine.program("selfmodel")
     commands = {"SessionStart": "'/old place/selfmodel' hook", "UserPromptSubmit": "SELFMODEL_HOST=ci selfmodel hook"}
