@@ -61,9 +61,8 @@ def fill(text="text"):
     peer.record_all({"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80))
 
     domain, signature = api.domain(name), Signature(text, text)
-    set_voided(
-        domain=domain, samples=domain.samples.filter(external_id__endswith="29"), voided=True, signature=signature
-    )
+    last_success = domain.samples.filter(pk=domain.samples.filter(success=True).latest("id").pk)
+    set_voided(domain=domain, samples=last_success, voided=True, signature=signature)
     *lessons, retired = domain.lessons.filter(success=False).order_by("id")
     set_retired(lesson=retired, retired=True, signature=signature)
     follow_up(domain=domain, owner=text, note=text, by=text)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from inventory.hosts import hosts_by_key, see_host
@@ -17,6 +17,8 @@ from selfmodel_common.shared.text import fold
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.statements import Statement, run_together
 from selfmodel_common.sql.storing import insert_instances
+
+_CLOCK_ERROR = timedelta(minutes=1)
 
 
 class KnownSample(NamedTuple):
@@ -64,21 +66,26 @@ def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
         agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result)
         for agent_id, outcomes in by_agent.items()
     }
-    entries = [
-        Entry(
-            outcome,
-            domains[origin.agent_id][outcome.domain],
-            min(outcome.occurred_at or now, now),
-            outcome.voided,
-            origin,
-        )
-        for origin, outcome in reports
-    ]
+    entries = []
+    for origin, outcome in reports:
+        domain = domains[origin.agent_id][outcome.domain]
+        at = outcome.occurred_at if outcome.occurred_at and outcome.occurred_at <= now else _now_in(domain, now)
+        entries.append(Entry(outcome, domain, at, outcome.voided, origin))
     for agent_id, positions in by_agent.items():
         own = {position: entries[position] for position in positions}
         _mark_duplicates(own, stored[agent_id].samples.result)
         _attach_hosts(agent_id, own.values(), stored[agent_id].hosts.result)
     return entries
+
+
+def _now_in(domain: Domain, now: datetime) -> datetime:
+    """Return the time for an outcome that means "now", which must not fall before the outcomes that came earlier.
+
+    A clock can step back, or run behind another server's. A sample that is far ahead is not followed, since one wrong
+    clock would then misdate all that comes after.
+    """
+    latest = domain.last_sample_at
+    return latest if latest and now < latest <= now + _CLOCK_ERROR else now
 
 
 def _look_up(agent_id: int, outcomes: Collection[Outcome]) -> _Stored:

@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from tests.api_cast import exact_scores, outcome, samples, state
 from tests.cast import at
@@ -16,6 +19,26 @@ def test_samples_of_one_moment_count_in_order_of_arrival(api):
     api.record(success=False, occurredAt=at(0))
     api.record(success=True, occurredAt=at(0))
     assert [each["scoreAfter"] for each in samples(api)] == [0.533, 0.65, 0.72]
+
+
+@pytest.mark.parametrize("seconds", [0.05, 59])
+@pytest.mark.parametrize("says_its_time", [False, True])
+def test_a_clock_that_steps_back_does_not_reorder_what_happens_now(api, monkeypatch, seconds, says_its_time):
+    before = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: before)
+    api.record(success=True)
+    monkeypatch.setattr(timezone, "now", lambda: before - timedelta(seconds=seconds))
+    api.record(success=False, occurredAt=before.isoformat() if says_its_time else None)
+    assert [(each["success"], each["scoreAfter"]) for each in samples(api)] == [(True, 0.867), (False, 0.65)]
+
+
+def test_a_clock_that_was_far_ahead_does_not_misdate_later_samples(api, monkeypatch):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now + timedelta(hours=1))
+    api.record(success=True)
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    api.record(success=False)
+    assert api.domain().samples.get(success=False).occurred_at == now
 
 
 def test_one_microsecond_decides_the_order(api):
