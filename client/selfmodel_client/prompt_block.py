@@ -8,8 +8,11 @@ from selfmodel_client.transport.connection import Connection, ServerError, Unrea
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from pathlib import Path
     from typing import Any
+
+    from selfmodel_client.shared.block_layout import Parts
 
 
 class Block:
@@ -36,16 +39,33 @@ class Block:
     def explanation(self) -> str:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
 
-    def shortened(self, limit: int | None) -> str | None:
+    def shortened(self, limit: int | None, *, size: Callable[[str], int] = len, strictly: bool = False) -> str | None:
         """Return the text as the server would give it for that limit."""
         if self.parts:
-            from selfmodel_client.block_layout import compose
+            from selfmodel_client.shared.block_layout import compose
 
-            return compose(self.parts, limit)
-        if self.text is None or limit is None or len(self.text) <= limit:
+            return compose(_read_parts(self.parts), limit, size=size, strictly=strictly).text
+        if self.text is None or limit is None or size(self.text) <= limit:
             return self.text
         domains = self.text.partition("\n\n")[0] if self.text.startswith("### Weak") else ""
         return "\n".join(line for line in domains.splitlines() if not line.startswith(" "))
+
+
+def _read_parts(sent: dict[str, Any]) -> Parts:
+    from selfmodel_client.shared.block_layout import KeptDomain, Parts, RankedTexts, WeakDomain
+
+    def texts(listed: dict[str, Any]) -> RankedTexts:
+        return RankedTexts(listed["ranked"], listed["total"])
+
+    def lessons(domain: dict[str, Any]) -> tuple[RankedTexts, RankedTexts]:
+        return texts(domain["failures"]), texts(domain["strategies"])
+
+    weak, silent = (
+        [WeakDomain(each["name"], each["percent"], each["sampleCount"], *lessons(each)) for each in sent[name]]
+        for name in ("domains", "silent")
+    )
+    kept = [KeptDomain(each["name"], *lessons(each)) for each in sent["kept"]]
+    return Parts(weak, texts(sent["gaps"]), sent["staleLine"], kept, silent, sent["brief"])
 
 
 def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
@@ -55,7 +75,7 @@ def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: 
     try:
         reply = connection.post("context", connection.settings.host_and_session | asked, expect="text")
     except ServerError as problem:
-        from selfmodel_client.block_layout import BRIEF_LIMIT
+        from selfmodel_client.shared.block_layout import BRIEF_LIMIT
 
         block = Block(read_state(cache), problem)
         block.text = block.shortened(BRIEF_LIMIT if brief and max_chars is None else max_chars)

@@ -15,8 +15,7 @@ from reliability.diagnosis.history import recent_history
 from reliability.domains.lookup import find_domain, get_domain
 from reliability.domains.samples import as_item, narrowed, page_of, with_names
 from reliability.lessons.domain_states import state_of, states_of
-from reliability.lessons.prompt_block import compose, estimate_tokens
-from reliability.lessons.prompt_parts import gather_parts, prompt_block
+from reliability.lessons.prompt_block import gather_parts, prompt_block
 from reliability.models import Domain, Sample
 from selfmodel_common.api import (
     PLAIN_TEXT_REPLY,
@@ -28,6 +27,7 @@ from selfmodel_common.api import (
     replies,
 )
 from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.shared.block_layout import compose, estimate_tokens
 
 router = Router(tags=["Reliability"], by_alias=True)
 

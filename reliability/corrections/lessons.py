@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from django.utils import timezone
 
 from reliability.domains.changes import Signature, changing, log, named, quoted
-from reliability.lessons.selection import MAX_LISTED
 from reliability.lessons.shapes import shape_key
 from reliability.lessons.sightings import wording_key
 from reliability.models import Domain, Lesson, LessonQuerySet
 from selfmodel_common.errors import Conflict, InvalidRequest
+from selfmodel_common.shared.block_layout import MAX_LISTED
 
 
 def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signature: Signature) -> Lesson:

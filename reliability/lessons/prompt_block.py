@@ -1,165 +1,121 @@
-"""Composing the prompt block within a size limit. The client does the same when it is offline."""
+"""Gathering the parts of an agent's prompt block, for the whole block or the brief one."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from reliability.lessons.selection import MAX_LISTED, RankedTexts
+from inventory.hosts import find_host
+from inventory.surveys.in_force import host_state
+from reliability.domains.lookup import find_domain
+from reliability.lessons.grouping import Group, commonest_groups
+from reliability.lessons.selection import Kind, SingledOut, ranked, ranks, singled_out, told_lessons
+from reliability.models import Domain
+from reliability.scoring.score import percent
+from selfmodel_common.shared.block_layout import MAX_LISTED, Block, KeptDomain, Parts, RankedTexts, WeakDomain, compose
 from selfmodel_common.shared.markdown import line_start
-from selfmodel_common.shared.text import counted
+from selfmodel_common.shared.text import shorten
+from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 
-WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
-KEPT_HEADING = "### Lessons Worth Keeping"
-GAPS_HEADING = "### Known Capability Gaps"
-BRIEF_LIMIT = 10_000
-_SILENT_LIMIT = 4000
-_RANKS = 2 * MAX_LISTED  # The ranks of favoured lessons start at -50, and the ranks of other lessons at 0.
+_MOST_GROUPS = {False: 8, True: 3}  # The limits for failure patterns (False) and for strategies (True).
+_GROUP_LENGTH, _GAP_LENGTH = 200, 300
 
-
-@dataclass(frozen=True)
-class WeakDomain:
-    name: str
-    percent: int
-    sample_count: int
-    failures: RankedTexts
-    strategies: RankedTexts
+_NONE = RankedTexts()
+_weak = CompiledQuery(
+    lambda: Domain.objects.filter(agent=Param("agent_id")).weak().values_list("name", *columns_of(Domain))
+)
 
 
-@dataclass(frozen=True)
-class KeptDomain:
-    """A healthy domain, with its lessons that are kept or on trial."""
-
-    name: str
-    failures: RankedTexts
-    strategies: RankedTexts
-
-
-@dataclass(frozen=True)
-class Parts:
-    """Everything that a block could say."""
-
-    domains: Sequence[WeakDomain]
-    gaps: RankedTexts = field(default_factory=RankedTexts)
-    stale_line: str = ""
-    kept: Sequence[KeptDomain] = ()
-    silent: Sequence[WeakDomain] = ()
-    brief: bool = False
+def prompt_block(
+    *,
+    agent_id: int,
+    host: str = "",
+    session_id: str = "",
+    max_chars: int | None = None,
+    brief: bool = False,
+    focus: str = "",
+) -> Block:
+    parts = gather_parts(agent_id=agent_id, host=host, session_id=session_id, brief=brief, focus=focus)
+    return compose(parts, max_chars)
 
 
-class Block(NamedTuple):
-    text: str
-    truncated: bool
+def gather_parts(*, agent_id: int, host: str = "", session_id: str = "", brief: bool = False, focus: str = "") -> Parts:
+    weak = list(instances_by_key(Domain, _weak(agent_id=agent_id)).values())
+    special = singled_out(agent_id, session_id)
+    in_hand = {domain.pk for domain in weak} | set(special.domain_names)
+    if focus:
+        in_hand &= {domain.pk} if (domain := find_domain(agent_id, focus)) else set()
+    wanted = in_hand if focus else set(special.domain_names)
+    silent = {domain.pk for domain in weak if brief and domain.is_silent and domain.pk not in wanted}
+    lists = (brief_lists if brief else _whole_lists)([each for each in weak if each.pk in in_hand - silent], special)
+    parts = Parts(
+        domains=[_weak_domain(domain, lists) for domain in weak if domain.pk not in silent],
+        silent=[_weak_domain(domain, {}) for domain in weak if domain.pk in silent],
+        kept=[_kept_domain(pk, special) for pk in sorted(in_hand - {domain.pk for domain in weak})],
+    )
+    parts = _with_host(parts, agent_id, host, session_id)
+    return shortened(parts) if brief else parts
 
 
-def estimate_tokens(text: str) -> int:
-    """Assume four bytes a token, which is also roughly right for text that is not English."""
-    return math.ceil(len(text.encode()) / 4)
+def for_prompt(domains: Sequence[Domain]) -> list[WeakDomain]:
+    """Return the domains as the whole block would describe them if they were weak."""
+    lists = _whole_lists(domains, SingledOut())
+    return [_weak_domain(domain, lists) for domain in domains]
 
 
-def token_cost(domain: WeakDomain) -> int:
-    """Estimate how many tokens the domain adds to the prompt while it is weak."""
-    return estimate_tokens("\n".join([_domain_line(domain), *_lesson_lines(domain, MAX_LISTED, MAX_LISTED)]))
+def _whole_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
+    lists = {}
+    for kind, (leading, total) in told_lessons(domains, special.hidden).items():
+        if lessons := list(dict.fromkeys([*(favoured := special.favoured(kind)), *leading])):
+            lists[kind] = ranked(lessons, total, len(favoured))
+    return lists
 
 
-def compose(parts: Parts, max_chars: int | None = None) -> Block:
-    """Return as much of the block as fits. Gaps are cut first, then lessons. Only a brief block cuts domain lines."""
-    limit = BRIEF_LIMIT if parts.brief and max_chars is None else max_chars
-    all_lessons = _list_count(parts) * _RANKS
-    top = all_lessons + 1 + MAX_LISTED
-    whole = _render(parts, top)
-    if limit is None or len(whole) <= limit:
-        domains: list[WeakDomain | KeptDomain] = [*parts.domains, *parts.kept]
-        lists = [lines for domain in domains for lines in (domain.failures, domain.strategies)]
-        return Block(whole, any(lines.total > len(lines.ranked) for lines in [parts.gaps, *lists]))
-    if len(text := _render(parts, 0)) > limit:
-        text = _names_alone([*parts.domains, *parts.silent], limit) if parts.brief and text else text
-        return Block(text, text != whole)
-    # Try the level with every lesson first, because length does not always grow with the level: a list with one text
-    # left out gains a line that says so, and may be longer than the whole list.
-    least = all_lessons if len(_render(parts, all_lessons)) <= limit else 0
-    too_long = bisect_left(range(top), True, lo=least, key=lambda level: len(_render(parts, level)) > limit)
-    return Block(_render(parts, too_long - 1), True)
+def _weak_domain(domain: Domain, lists: dict[Kind, RankedTexts]) -> WeakDomain:
+    failures, strategies = (lists.get((domain.pk, success), _NONE) for success in (False, True))
+    return WeakDomain(domain.name, percent(domain.score), domain.sample_count, failures, strategies)
 
 
-def _list_count(parts: Parts) -> int:
-    return 2 * (len(parts.domains) + len(parts.kept))
+def _kept_domain(domain_id: int, special: SingledOut) -> KeptDomain:
+    lists = (special.always[domain_id, success] for success in (False, True))
+    return KeptDomain(special.domain_names[domain_id], *(ranked(each, len(each), len(each)) for each in lists))
 
 
-def _render(parts: Parts, level: int) -> str:
-    """Render the block at a level of detail.
-
-    Level 0 has only the weak domains. Further levels add the lessons one by one, then the stale line, then the gaps.
-    """
-    # Lessons are cut evenly: every list loses its 50th before any loses its 49th, and the weakest domain loses last.
-    all_lessons = _list_count(parts) * _RANKS
-    each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
-    each -= MAX_LISTED
-
-    def lessons(index: int, domain: WeakDomain | KeptDomain) -> list[str]:
-        return _lesson_lines(domain, each + (2 * index < extra), each + (2 * index + 1 < extra), not parts.brief)
-
-    weak, kept = [], []
-    for index, domain in enumerate(parts.domains):
-        weak += [_domain_line(domain), *lessons(index, domain)]
-    if parts.silent:
-        weak.append(_listing("- Silent for a month: ", list(map(_with_score, parts.silent)), _SILENT_LIMIT))
-    for index, healthy in enumerate(parts.kept, len(parts.domains)):
-        if lines := lessons(index, healthy):
-            kept += [f"- {line_start(healthy.name)}", *lines]
-    host = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
-    sections = (weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept], host)
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+def _with_host(parts: Parts, agent_id: int, name: str, session_id: str) -> Parts:
+    """Add the open gaps and the staleness of the host, if it is known."""
+    host = find_host(agent_id, name) if name else None
+    if host is None:
+        return parts
+    state = host_state(host, session_id)
+    gaps = state.gaps
+    latest = list(gaps.order_by("-last_reported", "-id")[:MAX_LISTED])
+    by_age = sorted(enumerate(latest), key=lambda each: each[1].pk)
+    lines = [(rank, f"{line_start(gap.what)}: {gap.why}") for rank, gap in by_age]
+    why_stale = state.why_stale if state.survey else ""  # A caller that never surveys has no inventory to renew.
+    return parts._replace(
+        gaps=RankedTexts(lines, gaps.count() if len(latest) == MAX_LISTED else len(latest)),
+        stale_line=f"The capability inventory of {host.name} is stale: {why_stale}." if why_stale else "",
+    )
 
 
-def _names_alone(domains: Sequence[WeakDomain], limit: int) -> str:
-    """List the domains without sample counts. If that is too long, drop the scores, then the names past the 50th.
-
-    The names that are dropped are counted at the end.
-    """
-    if len(text := "\n".join([WEAK_HEADING, *(f"- {_with_score(domain)}" for domain in domains)])) <= limit:
-        return text
-    return _listing(f"{WEAK_HEADING}\n", [line_start(domain.name) for domain in domains], limit)
-
-
-def _listing(start: str, names: Sequence[str], limit: int) -> str:
-    def first(count: int) -> str:
-        return start + ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if count < len(names) else "")
-
-    if len(whole := first(len(names))) <= limit:
-        return whole
-    return first(max(bisect_left(range(len(names)), True, key=lambda n: len(first(n)) > limit) - 1, MAX_LISTED))
+def brief_lists(domains: Sequence[Domain], special: SingledOut) -> dict[Kind, RankedTexts]:
+    """Return the brief block's lists: the singled-out lessons in full, then the commonest groups of the rest."""
+    kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
+    whole = {kind: special.favoured(kind) for kind in kinds}
+    apart = [lesson.id for lessons in whole.values() for lesson in lessons]
+    groups = commonest_groups(domains, hidden=special.hidden, apart=apart)
+    lists = {}
+    for kind, lessons in whole.items():
+        if lines := [*(lesson.text for lesson in lessons), *map(_line, groups[kind][: _MOST_GROUPS[kind[1]]])]:
+            total = len(lessons) + len(groups[kind])
+            lists[kind] = RankedTexts(list(zip(ranks(len(lessons)), lines, strict=False)), total)
+    return lists
 
 
-def _with_score(domain: WeakDomain) -> str:
-    return f"{line_start(domain.name)} ({domain.percent}%)"
+def shortened(parts: Parts) -> Parts:
+    gaps = [(rank, shorten(text, _GAP_LENGTH)) for rank, text in parts.gaps.ranked]
+    return parts._replace(brief=True, gaps=parts.gaps._replace(ranked=gaps))
 
 
-def _domain_line(domain: WeakDomain) -> str:
-    evidence = f"{domain.percent}% reliable, {domain.sample_count} sample{'s' * (domain.sample_count != 1)}"
-    return f"- {line_start(domain.name)} ({evidence})"
-
-
-def _lesson_lines(domain: WeakDomain | KeptDomain, failures: int, strategies: int, counts: bool = True) -> list[str]:
-    footer = "  - ({} left out)" if counts else ""
-    return [
-        *_listed(domain.failures, failures, "  - Known failure: ", footer, "more known failure"),
-        *_listed(domain.strategies, strategies, "  - What has worked: ", footer, "more working method"),
-    ]
-
-
-def _host_lines(parts: Parts, gaps: int) -> list[str]:
-    lines = _listed(parts.gaps, gaps, "- ", "- ({} left out)", "more gap")
-    if lines:
-        lines.insert(0, GAPS_HEADING)
-    if parts.stale_line:
-        lines += ["", parts.stale_line] if lines else [parts.stale_line]
-    return lines
-
-
-def _listed(lines: RankedTexts, count: int, prefix: str, footer: str, noun: str) -> list[str]:
-    shown = [prefix + text for text in lines.best(count)]
-    if shown and footer and lines.total > len(shown):
-        shown.append(footer.format(counted(lines.total - len(shown), noun)))
-    return shown
+def _line(group: Group) -> str:
+    line = shorten(group.line, _GROUP_LENGTH)
+    if group.count < 2:
+        return line
+    return f"{line} ({group.count}{' alike' if group.size > 1 else '×'})"

@@ -9,28 +9,13 @@ from django.db.models import BigIntegerField, Count, ExpressionWrapper, F
 
 from reliability.models import SINGLED_OUT, Domain, Lesson, LessonQuerySet, Trial
 from selfmodel_common.names import digest
+from selfmodel_common.shared.block_layout import MAX_LISTED, RankedTexts
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.statements import Statement
 
-MAX_LISTED = 50
 # Names a list of lessons: a domain's id, and True for strategies or False for failure patterns.
 Kind = tuple[int, bool]
 GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # Identifies one shape in one domain.
-
-
-@dataclass(frozen=True)
-class RankedTexts:
-    """Texts in display order, each with a rank. The lowest rank is cut last. `total` includes texts not listed."""
-
-    ranked: Sequence[tuple[int, str]] = ()
-    total: int = 0
-
-    @property
-    def texts(self) -> list[str]:
-        return [text for _, text in self.ranked]
-
-    def best(self, count: int) -> list[str]:
-        return [text for rank, text in self.ranked if rank < count]
 
 
 class Told(NamedTuple):

@@ -14,8 +14,7 @@ from reliability.diagnosis.assessments import current_diagnosis
 from reliability.diagnosis.candidates import FEWEST_SAMPLES
 from reliability.diagnosis.history import difference_behind, samples_behind
 from reliability.lessons.grouping import leading_lessons
-from reliability.lessons.prompt_block import token_cost
-from reliability.lessons.prompt_parts import for_prompt
+from reliability.lessons.prompt_block import for_prompt
 from reliability.models import Domain, Sample
 from reliability.views.chart import trend_of
 from reliability.views.forms import FollowUpForm, OutcomeForm
@@ -26,6 +25,7 @@ from reliability.views.trials import trial_notice
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.names import key_of
 from selfmodel_common.pagination import paginate
+from selfmodel_common.shared.block_layout import token_cost
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.transactions import consistent_read
 from selfmodel_common.views import posted

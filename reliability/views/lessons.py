@@ -14,8 +14,7 @@ from inventory.views.access import reviewers_may_post
 from reliability.corrections.lessons import approve_lessons, reject_lessons
 from reliability.domains.changes import Signature
 from reliability.lessons.grouping import groups_of, with_lines
-from reliability.lessons.prompt_block import token_cost
-from reliability.lessons.prompt_parts import for_prompt
+from reliability.lessons.prompt_block import for_prompt
 from reliability.models import Domain, Lesson, LessonQuerySet
 from reliability.views.corrections import ticked
 from reliability.views.lesson_forms import AgentFilter, LessonFilter
@@ -23,6 +22,7 @@ from reliability.views.trials import trial_notice
 from selfmodel_common.errors import Refusal
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
+from selfmodel_common.shared.block_layout import token_cost
 from selfmodel_common.shared.text import counted
 
 _SHOWN_OF_A_GROUP = 8

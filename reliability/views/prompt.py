@@ -5,12 +5,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent, Host
-from reliability.lessons.prompt_block import estimate_tokens, token_cost
-from reliability.lessons.prompt_parts import for_prompt, prompt_block
+from reliability.lessons.prompt_block import for_prompt, prompt_block
 from reliability.models import Domain, Trial
 from reliability.views.lesson_forms import PromptFilter
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
+from selfmodel_common.shared.block_layout import estimate_tokens, token_cost
 
 
 @require_safe

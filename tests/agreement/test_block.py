@@ -1,11 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from selfmodel_client import block_layout
+from selfmodel_client.prompt_block import Block
 
-from reliability.lessons.prompt_block import KeptDomain, Parts, WeakDomain, compose
-from reliability.lessons.selection import RankedTexts
 from reliability.lessons.selection import ranks as ranks_for
 from reliability.schemas import BlockParts
+from selfmodel_common.shared.block_layout import KeptDomain, Parts, RankedTexts, WeakDomain, compose
 
 words = st.text("ab #-é🙂", min_size=1, max_size=30)
 
@@ -27,16 +26,16 @@ every_part = some_domains, ranked_texts(), st.just("") | words, st.lists(kept, m
 
 
 def as_sent(parts):
-    return BlockParts.model_validate(parts, from_attributes=True).model_dump(mode="json")
+    return Block({"parts": BlockParts.model_validate(parts, from_attributes=True).model_dump(mode="json")})
 
 
 @given(st.builds(Parts, *every_part), st.none() | st.integers(0, 1200))
 def test_the_same_lines_survive_any_size_limit(parts, limit):
-    assert block_layout.compose(as_sent(parts), limit) == compose(parts, limit).text
+    assert as_sent(parts).shortened(limit) == compose(parts, limit).text
 
 
 @settings(max_examples=25)
 @given(st.integers(1, 1500), st.none() | st.integers(0, 12_000))
 def test_the_same_names_survive_in_a_brief_block(count, limit):
     parts = Parts([WeakDomain(f"domain {n}", 50, 1, RankedTexts(), RankedTexts()) for n in range(count)], brief=True)
-    assert block_layout.compose(as_sent(parts), limit) == compose(parts, limit).text
+    assert as_sent(parts).shortened(limit) == compose(parts, limit).text

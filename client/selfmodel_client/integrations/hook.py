@@ -105,9 +105,7 @@ def _warn_of_problem(connection: Connection, block: Block) -> Block:
 def _fit(block: Block, limit: int) -> str:
     if block.text is None or _size(block.text) <= limit:
         return block.text or ""
-    from selfmodel_client.block_layout import compose
-
-    return compose(block.parts, limit, _size, strictly=True) if block.parts else block.shortened(limit) or ""
+    return block.shortened(limit, size=_size, strictly=True) or ""
 
 
 def _size(text: str) -> int:
