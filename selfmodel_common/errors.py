@@ -1,6 +1,6 @@
 """The errors that refuse a request. The rules raise them, and the API, a form or a command shows them.
 
-Also how to recognise a full disk, which they show in the same places.
+Also what they show for a fault of ours or a full disk, and how to recognise a full disk.
 """
 
 import errno
@@ -8,6 +8,9 @@ import sqlite3
 from http import HTTPStatus
 
 from selfmodel_common.shared.secret_shapes import mask
+
+SEE_THE_LOG = "The server's log has the cause."
+FULL_DISK = "The server's disk is full. Try again once it has room."
 
 
 class Refusal(Exception):

@@ -21,7 +21,6 @@ from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)
 
-SEE_THE_LOG = "The server's log has the cause."
 _TRIES = 3
 _RENEWED_EVERY = 2  # Seconds.
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, attempt
+from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from inventory.models import Agent
 from reliability.audit.rows import row_for
@@ -16,6 +16,7 @@ from reliability.audit.sections import SECTIONS, Period, by_section, movements, 
 from reliability.channels.messages import Message, enqueue, site_url
 from reliability.models import Channel, Correction
 from reliability.scoring.score import percent_text
+from selfmodel_common.errors import SEE_THE_LOG
 from selfmodel_common.shared.text import counted, one_line
 
 _MONDAYS_AT = time(9)

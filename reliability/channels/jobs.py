@@ -14,12 +14,13 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, Lease, LeaseLost, attempt, leased
+from inventory.agents.leases import Lease, LeaseLost, attempt, leased
 from inventory.agents.locking import writing
 from reliability.channels.errors import Undelivered
 from reliability.channels.messages import TEST, site_url
 from reliability.channels.sending import Outgoing, send
 from reliability.models import Channel, Delivery
+from selfmodel_common.errors import SEE_THE_LOG
 from selfmodel_common.transactions import is_outage
 
 logger = logging.getLogger(__name__)

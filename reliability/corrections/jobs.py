@@ -7,7 +7,7 @@ from functools import partial
 from django.db import connection
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, Lease, attempt, leased
+from inventory.agents.leases import Lease, attempt, leased
 from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.models import AdminAction
@@ -16,6 +16,7 @@ from reliability.corrections.steps import Step, let_go, take_step
 from reliability.domains.changes import SELFMODEL, Signature, log, refuse_busy
 from reliability.models import Correction, Domain
 from selfmodel_common import background
+from selfmodel_common.errors import SEE_THE_LOG
 
 Kind = Correction.Kind
 

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, Lease, attempt, leased
+from inventory.agents.leases import Lease, attempt, leased
 from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
@@ -23,7 +23,7 @@ from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.undo import erase_samples
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
-from selfmodel_common.errors import InvalidRequest, Refusal, is_full_disk
+from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, Refusal, is_full_disk
 from selfmodel_common.shared.text import counted
 
 State = Import.State
@@ -85,7 +85,7 @@ def _read_and_store(lease: Lease[Import], progress: Progress) -> None:
     except Exception as error:
         if not is_full_disk(error):
             raise
-        _fail(lease, InvalidRequest("The server's disk is full. Try again once it has room."))
+        _fail(lease, InvalidRequest(FULL_DISK))
 
 
 def _fail(lease: Lease[Import], refusal: Refusal) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, attempt
+from inventory.agents.leases import attempt
 from inventory.agents.locking import NO_AGENT, writing
 from inventory.agents.pacing import Pacer
 from reliability.models import EvaluationRule, OtlpExport, SpanFacts, TracedResult
 from reliability.telemetry.deciding import OPEN_FATES, decide
+from selfmodel_common.errors import SEE_THE_LOG
 
 KEPT_FOR = timedelta(days=7)
 SPANS_KEPT_FOR = timedelta(days=1)

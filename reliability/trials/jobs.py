@@ -9,13 +9,13 @@ from functools import partial
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from inventory.agents.leases import SEE_THE_LOG, attempt
+from inventory.agents.leases import attempt
 from reliability.domains.changes import SELFMODEL, Signature, changing, settled
 from reliability.models import SILENT_AFTER, Domain, Lesson, Trial
 from reliability.trials.choosing import recoveries, untested_lessons
 from reliability.trials.lifecycle import conclude, end_as_stopped, start_trial, stop_trial
 from reliability.trials.progress import MOST_SAMPLES, Progress, progress_of
-from selfmodel_common.errors import Refusal
+from selfmodel_common.errors import SEE_THE_LOG, Refusal
 from selfmodel_common.shared.text import counted
 
 _TURN = 0.04  # Seconds of work between rests, so that a busy site still has time for its writes.

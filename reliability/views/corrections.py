@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
 
-from inventory.agents.leases import SEE_THE_LOG
 from inventory.views.access import reviewers_may_post, reviewers_only
 from reliability.corrections.domains import follow_up, rename_domain, set_archived
 from reliability.corrections.jobs import finish_if_quick, try_again
@@ -18,7 +17,7 @@ from reliability.models import Correction, Domain
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
 from reliability.views.merge_redirects import follows_merges, stops_at_merges
-from selfmodel_common.errors import Conflict
+from selfmodel_common.errors import SEE_THE_LOG, Conflict
 from selfmodel_common.forms import Form
 from selfmodel_common.fragments import htmx_of
 from selfmodel_common.shared.text import counted

@@ -22,6 +22,7 @@ from django.utils import timezone
 from inventory.agents.locking import writing
 from inventory.models import AdminAction
 from reliability.models import Import
+from selfmodel_common.errors import SEE_THE_LOG
 from selfmodel_common.shared.secret_shapes import mask
 from selfmodel_common.shared.text import clean, counted, one_line
 from selfmodel_site.erasing.free_space import StillInUse, clear_free_space
@@ -40,7 +41,7 @@ _MOST_PASSES = 4
 _EXCERPTS, _AROUND = 2, 50
 _SIGN_INS = Place(AccessAttempt, dict.fromkeys(["username", "user_agent", "get_data", "post_data"], Unwanted.erased))
 _STILL_ARRIVING = "It is still being sent. Stop that, and erase it again."
-_FAILED = "The server's log has the cause. Erase it again."
+_FAILED = f"{SEE_THE_LOG} Erase it again."
 _STILL_IN_USE = "A long read, such as a backup, keeps old copies in SQLite's files. Erase it again later."
 _PAUSE = "At the end SQLite rewrites its file, to clear old copies. Agents’ writes wait for that."
 

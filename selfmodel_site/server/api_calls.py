@@ -20,7 +20,7 @@ from reliability.models import Correction
 from reliability.telemetry.wire import MAX_BODY
 from selfmodel_common.api import note_arrival
 from selfmodel_common.batching import Threads
-from selfmodel_common.errors import InvalidRequest, NotFound, TooLarge, is_full_disk
+from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, NotFound, TooLarge, is_full_disk
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import is_outage
 from selfmodel_site.api import error_reply, refuse
@@ -124,12 +124,12 @@ def is_worth_another_try(error: BaseException | None) -> bool:
 def _failure_reply(request: HttpRequest, error: Exception) -> HttpResponse:
     if is_full_disk(error):
         logger.warning("The disk is full: %s", one_line(str(error)))
-        return unavailable_reply("The server's disk is full. Try again once it has room.")
+        return unavailable_reply(FULL_DISK)
     if is_worth_another_try(error):
         logger.warning("The database is unavailable: %s", one_line(str(error)))
         return unavailable_reply("The database is down or busy. Try again.")
     logger.error("%s failed", request.path, exc_info=error)
-    return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", "The server's log has the cause.")
+    return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", SEE_THE_LOG)
 
 
 def unavailable_reply(message: str) -> HttpResponse:

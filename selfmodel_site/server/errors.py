@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from selfmodel_common.errors import is_full_disk
+from selfmodel_common.errors import SEE_THE_LOG, is_full_disk
 from selfmodel_common.views import problem_page
 from selfmodel_site.server.api_calls import RETRY_AFTER, is_api_call, is_worth_another_try, unavailable_reply
 
@@ -39,8 +39,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return no_room(request)
     if is_worth_another_try(error):
         return _unavailable(request, "The database is down or busy", "Try again in a moment.")
-    advice = "The server's log has the cause."
-    return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", advice)
+    return problem_page(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", SEE_THE_LOG)
 
 
 def no_room(request: HttpRequest) -> HttpResponse:

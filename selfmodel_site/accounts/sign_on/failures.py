@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from selfmodel_common.errors import SEE_THE_LOG
+
 
 class Failure(Exception):
     """A failed sign-on. The exception's argument goes to the log, so it must hold no code or token."""
@@ -26,7 +28,7 @@ class Unreachable(Failure):
 class BadAnswer(Failure):
     status = HTTPStatus.BAD_GATEWAY
     title = "The sign-on provider's answer cannot be used"
-    advice = "If it happens again, tell an admin. The server's log has the cause."
+    advice = f"If it happens again, tell an admin. {SEE_THE_LOG}"
 
 
 class Stale(Failure):
