@@ -20,6 +20,7 @@ LINES_ABOVE_HEADER = 50
 MAX_CELLS = 2**14  # The most cells in a row, as in Excel.
 SHORT_ROW = "fewer cells than the header has columns. Check that each value is under its own heading."
 _NO_ROW = re.compile(r"\s*(?:```\w*\s*)?")  # A blank line, or the code fence that a model puts around its output.
+_TOTAL = re.compile(r"\s*(?:grand )?totals?:? *\t[\s\d.,%]*", re.IGNORECASE)  # A row's cells, joined by tabs.
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
 
 _RESULT_WORDS = {"pass", "passed", "ok", "success", "succeeded", "correct", "resolved", "failure", "error"}
@@ -67,6 +68,8 @@ def table_records(rows: Iterator[tuple[str, list[str]]], overflow: str) -> Recor
     for place, cells in rows:
         if any(map(str.strip, cells[width:])):
             raise InvalidRequest(f"{place}: more cells than the header has columns. {overflow}")
+        if _TOTAL.fullmatch("\t".join(cells)):
+            raise InvalidRequest(f"{place} looks like a total. Delete it, or if it is an outcome write pass or fail.")
         if not _NO_ROW.fullmatch("".join(cells)) and cells != header:
             pairs = list(zip(header[:width], cells, strict=False))
             yield Record(place, as_cells(pairs), doubt=SHORT_ROW if len(cells) < width else "")

@@ -42,6 +42,11 @@ def test_a_file_reads_the_same_however_it_was_saved(api, run_import, content):
     assert rows(api) == [("café", False, "“no” menu"), ("media", True, None)]
 
 
+def test_a_domain_may_be_named_like_a_total(api, run_import):
+    run_import("domain,success\nTotal,pass\ntotal2,1\ntotal cost,0")
+    assert rows(api) == [("Total", True, None), ("total2", True, None), ("total cost", False, None)]
+
+
 def test_a_result_may_be_spelled_in_many_ways(api, run_import):
     spellings = ["TRUE", "yes", "1", "pass", " Passed ", "1.0", "FALSE", "No", "0", "fail", "FAILED", "0.0"]
     run_import("domain,success\n" + "".join(f"database,{each}\n" for each in spellings))
