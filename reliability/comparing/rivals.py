@@ -62,11 +62,12 @@ def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
         raise NotFound(f"No domain is named “{domain}”.", field="domain")
     # Read each agent's samples separately, so that a busy agent cannot crowd out a quiet agent.
     scope, ids = ("domain", sorted(by_id)) if domain else ("agent", sorted({each.agent_id for each in by_id.values()}))
+    samples = Sample.objects.all() if domain else Sample.objects.exclude(domain__in=Domain.objects.archived())
     folded = cache(fold)
     rivals: dict[str, Rival] = {}
     is_cut = False
     for each in ids:
-        rows, since = _latest(Sample.objects.filter(**{scope: each}), column, MOST_SAMPLES // len(ids))
+        rows, since = _latest(samples.filter(**{scope: each}), column, MOST_SAMPLES // len(ids))
         is_cut |= since is not None
         for _, value, domain_id, task, session, success in reversed(rows):
             if domain_id in by_id and (name := name_in(value)):

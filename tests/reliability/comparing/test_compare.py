@@ -94,6 +94,19 @@ def test_only_so_many_samples_and_rivals_count_and_it_says_so(api, monkeypatch):
     assert "Only the latest samples count" in reply["summary"]
 
 
+def test_an_archived_domain_does_not_use_up_the_samples_that_count(api, monkeypatch):
+    monkeypatch.setattr(rivals, "MOST_SAMPLES", 50)
+    for minute, (model, results, domain) in enumerate(
+        [("a", GOOD, "deploy"), ("b", POOR, "deploy"), ("c", "1" * 60, "old")]
+    ):
+        record(api, results, domain, model=model, occurredAt=at(minute))
+    api.agent.domains.filter(name="old").update(archived_at=at(10))
+    reply = api.read("compare", by="model")
+    assert counts(reply) == [("a", 18, 20), ("b", 9, 20)]
+    assert "Only the latest samples count" not in reply["summary"]
+    assert counts(api.read("compare", by="model", domain="old")) == [("c", 50, 50)]
+
+
 @pytest.mark.parametrize("by", ["model", "label.prompt"])
 def test_each_count_on_the_page_links_to_its_samples(api, viewer, monkeypatch, by):
     monkeypatch.setattr(rivals, "MOST_SAMPLES", 30)
