@@ -88,7 +88,7 @@ def _run_ids(entries: Sequence[Entry]) -> list[int | None]:
     times: dict[int, dict[str, datetime]] = defaultdict(dict)
     for entry in entries:
         if entry.outcome.run:
-            times[entry.origin.agent_id][entry.outcome.run] = entry.at
+            times[entry.origin.agent_id].setdefault(entry.outcome.run, entry.at)
     runs = {agent_id: runs_named(agent_id, own) for agent_id, own in times.items()}
     return [runs[entry.origin.agent_id][entry.outcome.run] if entry.outcome.run else None for entry in entries]
 

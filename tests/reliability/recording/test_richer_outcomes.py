@@ -7,7 +7,7 @@ from reliability.domains import export
 from reliability.imports.importing import import_outcomes
 from reliability.imports.options import ImportOptions
 from tests.api_cast import invalid, outcome, refusal, samples, state
-from tests.cast import Api
+from tests.cast import Api, at
 
 RICH = {"task": "Café 1", "run": "Nightly", "labels": {"prompt": "v12", "é": "=1"}, "url": "https://logs.example/1"}
 
@@ -97,3 +97,10 @@ def test_a_reviewer_can_enter_them_by_hand(api, reviewer):
     assert list(reviewer.post("/record/", form | {"url": "ftp://x"}).context["form"].errors) == ["url"]
     reviewer.post("/record/", form | {"voided": "on"})
     assert samples(api)[0].items() >= (RICH | {"voided": True}).items()
+
+
+def test_a_run_has_the_time_of_its_first_sample_however_they_are_batched(api):
+    api.record_all(outcome(run="together", occurredAt=at(minute)) for minute in (1, 2))
+    for minute in (1, 2):
+        api.record(run="apart", occurredAt=at(minute))
+    assert [run.at.isoformat() for run in api.agent.runs.all()] == [at(1), at(1)]
