@@ -23,6 +23,7 @@ from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.undo import erase_samples
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
+from selfmodel_common.conditions import matching
 from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, Refusal, is_full_disk
 from selfmodel_common.shared.text import counted
 
@@ -54,7 +55,7 @@ def is_next(job: Import) -> bool:
     others = Import.objects.filter(state__in=Import.BUSY, confirmed=True).exclude(pk=job.pk or 0)
     if connection.vendor != "sqlite":
         # An import has no agent until the first import for that name has created the agent.
-        others = others.filter(Q(agent=job.agent_id) | Q(agent_name__iexact=job.agent_name))
+        others = others.filter(Q(agent=job.agent_id) | matching(job.agent_name, "agent_name", whole=True))
     is_half_done = ~Q(state=State.READING)
     return not others.filter(leased() | is_half_done if job.state == State.READING else leased()).exists()
 

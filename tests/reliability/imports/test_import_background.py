@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.utils import timezone
 
+from inventory.agents.leases import Lease
 from inventory.models import Agent, Gap, Host
 from reliability.imports import jobs
 from reliability.imports.importing import start_import, undo_import
@@ -194,3 +195,10 @@ def test_a_preview_goes_with_its_file_when_discarded_or_a_day_old(api, reviewer)
     Import.objects.filter(pk=Import.objects.earliest("id").pk).update(created_at=timezone.now() - timedelta(days=1))
     drop_old_previews()
     assert (Import.objects.count(), ImportPiece.objects.count()) == (1, 1)
+
+
+def test_imports_for_an_agent_that_is_still_to_be_made_take_turns_however_its_name_is_cased(db):
+    first, second = start(agent="Élan"), start(agent="élan")
+    Import.objects.filter(pk=first.pk).update(agent=Api("Élan").agent)  # The first has just made its agent.
+    assert Lease.claim(first, Import.objects.all())
+    assert not jobs.is_next(second)
