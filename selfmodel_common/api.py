@@ -114,9 +114,9 @@ def _allow_null(schema: dict[str, Any]) -> None:
     schema["type"] = ["string", "null"]
 
 
-def note_arrival(request: HttpRequest) -> None:
+def note_arrival(request: HttpRequest, *, seconds_ago: float = 0) -> None:
     """Read the clock as a request arrives, so that a wait for a busy server is not taken for a slow clock."""
-    vars(request).setdefault("arrived_at", timezone.now())
+    vars(request).setdefault("arrived_at", timezone.now() - timedelta(seconds=seconds_ago))
 
 
 def _clock_error(request: Any) -> timedelta:

@@ -61,7 +61,7 @@ class Application(BaseHandler):
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         with suppress(_CallerLeft), SpooledTemporaryFile(_BODY_IN_MEMORY) as body:
             request, incoming = _request_of(scope, body), _incoming(receive)
-            note_arrival(request)
+            note_arrival(request, seconds_ago=scope.get("waited", 0))
             try:
                 await _receive_body(request, incoming, body)
             except OSError:

@@ -1,7 +1,12 @@
-"""The deadline for a caller that is slow to send its request, or to take its reply."""
+"""Timing a connection: the deadline for a slow caller, and how long a request waited for the server to read it."""
 
 import asyncio
 import re
+import socket
+import struct
+import sys
+from contextlib import suppress
+from typing import Any, cast
 from urllib.parse import quote
 
 import h11
@@ -11,6 +16,7 @@ PATIENCE = 30  # Seconds.
 MAX_HEAD = 400 * 1024  # Bytes of URL and headers.
 # A caller earns one more second for this many bytes, so a trickle cannot hold a connection open.
 _BYTES_PER_SECOND = 1000
+_LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds ago, in Linux's `struct tcp_info`.
 
 
 class Connection(H11Protocol):
@@ -28,9 +34,10 @@ class Connection(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._seconds_left = min(PATIENCE, self._seconds_left + len(data) / _BYTES_PER_SECOND)
-        if self.conn.their_state is h11.IDLE:
-            data = _with_plain_address(data)
-        super().data_received(data)
+        is_new_request = self.conn.their_state is h11.IDLE
+        super().data_received(_with_plain_address(data) if is_new_request else data)
+        if is_new_request and self.scope:  # The request's task has not started yet.
+            cast(dict[str, Any], self.scope)["waited"] = _seconds_unread(self.transport)
 
     def resume_writing(self) -> None:
         self._seconds_left = PATIENCE
@@ -48,6 +55,17 @@ class Connection(H11Protocol):
             self.transport.abort()
         else:
             self._timer = self.loop.call_later(1, self._count_down)
+
+
+def _seconds_unread(transport: asyncio.Transport) -> float:
+    """Return how long ago the system received the latest data, which is long if the server has stalled."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            state = transport.get_extra_info("socket").getsockopt(
+                socket.IPPROTO_TCP, socket.TCP_INFO, _LAST_DATA_RECEIVED.size
+            )
+            return float(_LAST_DATA_RECEIVED.unpack(state)[0]) / 1000
+    return 0
 
 
 def _with_plain_address(request: bytes) -> bytes:

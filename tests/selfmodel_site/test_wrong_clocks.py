@@ -1,4 +1,8 @@
+import json
+import time
+from contextlib import closing
 from datetime import datetime, timedelta
+from http.client import HTTPConnection
 
 import pytest
 from django.utils import timezone
@@ -41,3 +45,16 @@ def test_a_wait_for_a_busy_server_is_not_taken_for_a_slow_clock(api, monkeypatch
     api.client.post(f"/v1/{route}", body, content_type="application/json", headers={"Selfmodel-Sent-At": str(sent)})
 
     assert [datetime.fromisoformat(each["occurredAt"]) for each in samples(api)] == [sent]
+
+
+@pytest.mark.slow
+def test_a_wait_for_a_stalled_server_to_read_the_request_is_not_taken_for_a_slow_clock(server):
+    key, sent = server.key(), timezone.now()
+    with closing(HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
+        with server.frozen():
+            headers = {"Authorization": f"Bearer {key}", "Selfmodel-Sent-At": str(timezone.now())}
+            connection.request("POST", "/v1/self-model/outcome", json.dumps(outcome(occurredAt=str(sent))), headers)
+            time.sleep(2)
+        assert connection.getresponse().status == 200
+    [sample] = server.call("/v1/self-model/samples", key=key).json()["items"]
+    assert datetime.fromisoformat(sample["occurredAt"]) == sent
