@@ -17,6 +17,7 @@ MAX_HEAD = 400 * 1024  # Bytes of URL and headers.
 # A caller earns one more second for this many bytes, so a trickle cannot hold a connection open.
 _BYTES_PER_SECOND = 1000
 _LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds ago, in Linux's `struct tcp_info`.
+_TICK_ERROR = 0.1  # Seconds. Linux counts in coarse ticks, and an overstated wait would date a report too early.
 
 
 class Connection(H11Protocol):
@@ -58,13 +59,13 @@ class Connection(H11Protocol):
 
 
 def _seconds_unread(transport: asyncio.Transport) -> float:
-    """Return how long ago the system received the latest data, which is long if the server has stalled."""
+    """Return the least time since the system received the latest data, which is long if the server has stalled."""
     if sys.platform == "linux":
         with suppress(OSError):
             state = transport.get_extra_info("socket").getsockopt(
                 socket.IPPROTO_TCP, socket.TCP_INFO, _LAST_DATA_RECEIVED.size
             )
-            return float(_LAST_DATA_RECEIVED.unpack(state)[0]) / 1000
+            return max(0.0, float(_LAST_DATA_RECEIVED.unpack(state)[0]) / 1000 - _TICK_ERROR)
     return 0
 
 
