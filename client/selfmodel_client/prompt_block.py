@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
+from selfmodel_client.projects import project_of
+from selfmodel_client.settings import digest
 from selfmodel_client.storage import read_state, write_state
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
@@ -9,7 +13,6 @@ from selfmodel_client.transport.connection import Connection, ServerError, Unrea
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from pathlib import Path
     from typing import Any
 
     from selfmodel_client.shared.block_layout import Parts
@@ -68,9 +71,18 @@ def _read_parts(sent: dict[str, Any]) -> Parts:
     return Parts(weak, texts(sent["gaps"]), sent["staleLine"], kept, silent, sent["brief"])
 
 
-def fetch_block(connection: Connection, max_chars: int | None = None, *, brief: bool = False, focus: str = "") -> Block:
-    cache = connection.settings.host_dir / "block.json"
-    asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus}
+def fetch_block(
+    connection: Connection,
+    max_chars: int | None = None,
+    *,
+    brief: bool = True,
+    focus: str = "",
+    project: str | None = None,
+) -> Block:
+    """Return the block of the `project`, which is the current folder's unless it is given. "" means every project."""
+    project = project_of(Path.cwd()) if project is None else project
+    cache = connection.settings.host_dir / (f"block-{digest(project.casefold())}.json" if project else "block.json")
+    asked = {"maxChars": max_chars, "parts": True, "brief": brief, "focus": focus, "project": project}
     outbox.Flush(connection).run()  # Queued reports go first, so that the block reflects them.
     try:
         reply = connection.post("context", connection.settings.host_and_session | asked, expect="text")

@@ -6,6 +6,7 @@ from pathlib import Path
 from selfmodel_client.shared.decoding import encoding_of
 from selfmodel_client.shared.text import one_line
 
+DOMAIN_LENGTH = 100
 NAME_LENGTH = 255
 TEXT_LENGTH = 2000
 

@@ -13,8 +13,8 @@ from django.db.models.lookups import IsNull
 from reliability.diagnosis.history import HISTORY
 from reliability.domains.samples import newest_first
 from reliability.lessons.selection import Kind, never_empty, told_except_hidden
-from reliability.lessons.shapes import line_for
 from reliability.models import Domain, Lesson, LessonQuerySet, Sample
+from selfmodel_common.shared.shapes import line_for
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 
 # SQL has no "id of the row with the highest count", so the count and the id are packed into one number.

@@ -2,19 +2,22 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from selfmodel_client.inventory import gap_reports
 from selfmodel_client.masking import mask, safe_line
+from selfmodel_client.projects import project_of
+from selfmodel_client.shared.mistakes import MOST_PER_OUTCOME, Mistake
 from selfmodel_client.shared.secret_shapes import mask_label
 from selfmodel_client.shared.text import fold, one_line, shorten
-from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH, checked_name, shorten_middle
+from selfmodel_client.text import DOMAIN_LENGTH, NAME_LENGTH, TEXT_LENGTH, checked_name, shorten_middle
 from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Receipt, Report, deliver
 
-DOMAIN_LENGTH = 100
 NOTE_LENGTH = 10_000
 MAX_LABELS, LABEL_NAME_LENGTH = 10, 50
 
@@ -26,7 +29,14 @@ def checked_domain(domain: str) -> str:
 def grouping(
     task: str | None = None, run: str | None = None, labels: Mapping[str, str] | None = None, url: str | None = None
 ) -> Report:
-    """Return the fields that say what an outcome belongs to. Raise ValueError for any that the server would refuse."""
+    """Return the fields that say what an outcome belongs to. Raise ValueError for any that the server would refuse.
+
+    The label `project` is the current folder's, unless it is given. A blank one means no project.
+    """
+    labels = dict(labels or {})
+    if "project" not in map(fold, labels) and len(labels) < MAX_LABELS:
+        with suppress(OSError):  # The current folder may have been deleted.
+            labels |= {"project": project} if (project := project_of(Path.cwd())) else {}
     fields: Report = {
         "task": task and checked_name(mask(task), "task"),
         "run": run and checked_name(run, "run"),
@@ -55,6 +65,17 @@ def _checked_url(url: str) -> str:
     return address
 
 
+def sendable(mistakes: Iterable[Mistake], *secrets: str) -> list[Report]:
+    """Return the mistakes as the server takes them: masked, shortened, and no more than its limit."""
+    sent: list[Report] = []
+    for text, rule, failed, worked, calls in list(mistakes)[:MOST_PER_OUTCOME]:
+        texts = {"text": text, "rule": rule, "failed": failed, "worked": worked}
+        fields = {name: safe_line(each or "", NAME_LENGTH, *secrets) for name, each in texts.items()} | {"calls": calls}
+        if fields["text"]:
+            sent.append({name: value for name, value in fields.items() if value})
+    return sent
+
+
 def record_outcome(
     connection: Connection,
     domain: str,
@@ -67,6 +88,8 @@ def record_outcome(
     missing: str | None = None,
     id: str | None = None,
     voided: bool = False,
+    mistakes: Iterable[Mistake] = (),
+    captured: bool = False,
     belongs_to: Mapping[str, object] | None = None,
 ) -> Receipt:
     """Mask, queue and send one outcome. `belongs_to` is the value that `grouping` returns."""
@@ -89,6 +112,8 @@ def record_outcome(
         **{field: text for field, text in optional.items() if text},
         **(belongs_to or {}),
         **({"voided": True} if voided else {}),
+        **({"captured": True} if captured and optional["failurePattern"] else {}),
+        **({"mistakes": sent} if (sent := sendable(mistakes, settings.key)) else {}),
     }
     if optional["missing"] and not voided:
         gap_reports.add_open_gap(settings, optional["missing"], "an outcome named it as missing")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reliability.lessons.shapes import line_for, shape_of
+from selfmodel_common.shared.shapes import line_for, shape_of
 
 
 @pytest.mark.parametrize(

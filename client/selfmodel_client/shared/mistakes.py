@@ -1,0 +1,106 @@
+"""Which mistakes are one, when they count as repeated, and how much of their captured text a prompt may hold."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from . import secret_shapes
+from .markdown import line_start
+from .shapes import line_for, shape_of
+from .text import counted, fold, one_line, shorten
+
+ENOUGH_SESSIONS = 3  # A mistake is repeated, and a captured text may be told, once it has come from this many sessions.
+RECENT_SESSIONS = 100
+MOST_TOLD = 10
+MOST_PER_OUTCOME = 20
+EXAMPLES = 30  # `told_form` needs no more sightings than this.
+
+_TEXT_LENGTH, _COMMAND_LENGTH = 110, 100
+_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+_CARD = re.compile(r"(?<!\d)\d(?:[ .-]?\d){12,18}(?!\d)")
+_WORD = re.compile(r"\w+")
+_BLANKS = re.compile(r"…(?:[ ,./_-]*…)+")
+
+
+class Mistake(NamedTuple):
+    """A failure on the way. A `rule` makes it a broken rule, and otherwise `failed` makes it a misused command."""
+
+    text: str
+    rule: str = ""
+    failed: str = ""
+    worked: str = ""
+    calls: int = 0  # The tool calls that it cost.
+
+    @property
+    def can_be_told(self) -> bool:
+        """Any other mistake, such as a failed test, is told only if a person keeps it."""
+        return bool(self.rule or self.failed)
+
+    @property
+    def group(self) -> str:
+        """Mistakes of one domain that have the same group count as one."""
+        return f"rule {fold(self.rule)}" if self.rule else shape_of(self.text)
+
+
+def safe_to_tell(text: str) -> str:
+    """Return the text without secrets, email addresses and card numbers."""
+    text = secret_shapes.mask(text)
+    return _CARD.sub("…", _EMAIL.sub("…", text) if "@" in text else text)
+
+
+def common_text(said: Iterable[tuple[object, str]]) -> str:
+    """Return the shape that most sessions said, without the values that differ, or "" if too few said any one shape.
+
+    Each item is a session and a text.
+    """
+    by_shape: dict[str, list[tuple[object, str]]] = defaultdict(list)
+    for session, text in said:
+        by_shape[shape_of(text)].append((session, text))
+    commonest = max(by_shape.values(), key=_session_count, default=[])
+    if _session_count(commonest) < ENOUGH_SESSIONS:
+        return ""
+    return line_for(list(dict.fromkeys(text for _, text in commonest)))
+
+
+def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
+    """Return what may be told of one group. Each item is a session and its mistake, newest first.
+
+    Every word that is left has come from three sessions. A field with too little in common is empty.
+    """
+    texts = [(session, safe_to_tell(each.text)) for session, each in seen]
+    text = common_text(texts) or _common_words([(session, (text,)) for session, text in texts], 1)[0]
+    commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
+    failed, worked = _common_words([each for each in commands if all(each[1])], 2)
+    if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
+        failed, worked = _common_words([(session, pair[:1]) for session, pair in commands], 1)[0], ""
+    return Mistake(text, seen[0][1].rule, failed, worked)
+
+
+def told_line(mistake: Mistake, sessions: int) -> str:
+    """Return the block's line for a mistake that is in its told form, or that a person has worded."""
+    name = ": ".join(filter(None, [mistake.rule, shorten(one_line(mistake.text), _TEXT_LENGTH)]))
+    commands = (("Failed", mistake.failed), ("Worked", mistake.worked))
+    examples = [f"{label}: `{shorten(one_line(line), _COMMAND_LENGTH)}`" for label, line in commands if line]
+    return line_start(safe_to_tell(" ".join([f"{name} ({counted(sessions, 'session')})", *examples])))
+
+
+def _session_count(said: Iterable[tuple[object, object]]) -> int:
+    return len({session for session, _ in said})
+
+
+def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int) -> Sequence[str]:
+    """Return the most typical of these examples, with “…” for each word that too few sessions used."""
+    sessions_of: dict[str, set[object]] = defaultdict(set)
+    for session, texts in said:
+        for word in _WORD.findall(" ".join(texts)):
+            sessions_of[word].add(session)
+    common = {word for word, sessions in sessions_of.items() if len(sessions) >= ENOUGH_SESSIONS}
+
+    def share_kept(texts: Sequence[str]) -> float:
+        words = _WORD.findall(" ".join(texts))
+        return sum(word in common for word in words) / (len(words) or 1)
+
+    best = max((texts for _, texts in said), key=share_kept, default=[""] * width)
+    kept = [_WORD.sub(lambda word: word[0] if word[0] in common else "…", text) for text in best]
+    return [_BLANKS.sub("…", text) if _WORD.search(text) else "" for text in kept]
