@@ -59,8 +59,7 @@ def report_a_gap(request: ApiRequest, body: ReportedGap) -> GapReceipt:
         gap_id=gap.pk,
         duplicate=duplicate,
         open=gap.state == "open",
-        what=gap.what,
-        why=gap.why,
+        **gap.tasks[0]._asdict(),
         count=gap.count,
         capability=gap.capability or None,
     )

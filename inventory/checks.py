@@ -25,10 +25,14 @@ def rank_approaches(state: HostState, approaches: Sequence[Sequence[str]], merit
     keys = {need: capability_key(need) for needs in approaches for need in needs}
     obstacles = _obstacles(state, {key: need for need, key in keys.items()})
     elsewhere = _available_elsewhere(state.host, obstacles.keys(), merits)
+    installed = {gap.key for gap in state.gaps.filter(key__in=obstacles) if gap.installed_since}
     ranked = []
     for needs in approaches:
         lacking = {keys[need]: need for need in needs if keys[need] in obstacles}
-        missing = [Lack(need=need, why=obstacles[key], available_on=elsewhere[key]) for key, need in lacking.items()]
+        missing = [
+            Lack(need=need, why=obstacles[key], available_on=elsewhere[key], installed=key in installed)
+            for key, need in lacking.items()
+        ]
         ranked.append(Approach(needs=list(needs), ready=not missing, missing=missing))
     return sorted(ranked, key=lambda approach: (is_ruled_out(approach), len(approach.missing)))
 
@@ -40,7 +44,7 @@ def is_ruled_out(approach: Approach) -> bool:
 def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
     """Return why each need is not known to be usable. `needs` and the result are both keyed by capability key."""
     listed = {item.key: item for item in Item.objects.filter(snapshot=state.snapshot_id, key__in=needs)}
-    gaps = dict(state.gaps.first_hand().filter(key__in=needs).values_list("key", "why"))
+    gaps = {gap.key: gap for gap in state.gaps.first_hand().filter(key__in=needs)}
     coverage, obstacles = state.coverage, {}
     for key, need in needs.items():
         if key in listed and not listed[key].available:
@@ -48,7 +52,7 @@ def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
         elif key not in listed and coverage.covers(qualified(need)):
             obstacles[key] = NOT_LISTED
         elif key in gaps:
-            obstacles[key] = f"open gap: {gaps[key]}"
+            obstacles[key] = f"open gap: {gaps[key].reason}"
         elif key not in listed:
             obstacles[key] = NOT_LOOKED_FOR
     return obstacles

@@ -1,20 +1,23 @@
 """Agents, hosts, surveys, gaps and the admin log."""
 
 from datetime import timedelta
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, Max, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from inventory.capabilities import NOT_FOUND, NOT_LISTED, UNAVAILABLE, Capability, Coverage
+from inventory.capabilities import NOT_FOUND, NOT_LISTED, UNAVAILABLE, Capability, Coverage, capability_key
 from selfmodel_common.conditions import holds
+from selfmodel_common.shared.text import fold
 
 SURVEY_LIFETIME = timedelta(hours=24)
 HOST_LIFETIME = timedelta(days=30)
 SHORT_LIFE = timedelta(hours=2)  # A CI runner's reports span less than this.
 AUTOMATIC_GAP_LIFETIME = timedelta(days=7)
+MAX_TASKS = 10
 
 
 class Agent(models.Model):
@@ -188,9 +191,27 @@ class GapQuerySet(models.QuerySet["Gap"]):
         found_since = _AUTOMATIC & Q(why=NOT_FOUND, last_reported__lte=surveyed_at)
         return self.open().exclude((_ECHO | found_since) & listed)
 
+    def with_installed_since(self, snapshot_id: int | None) -> Self:
+        """Mark the deliberate gaps whose capability the snapshot has, and a survey first saw after their last report.
+
+        Such a gap stays open, since the capability may have been there, and broken, all along.
+        """
+        items = Item.objects.filter(key=OuterRef("key"), available=True)
+        seen = items.filter(snapshot__host=OuterRef("host"), snapshot__taken_at__gt=OuterRef("last_deliberate"))
+        return self.annotate(
+            installed_since=Exists(items.filter(snapshot=snapshot_id)) & Exists(seen.filter(renewed=True))
+        )
+
     def first_hand(self) -> Self:
         """Leave out the gaps that only repeat what a survey said."""
         return self.exclude(_ECHO)
+
+
+class Task(NamedTuple):
+    """One thing that a gap keeps the agent from doing."""
+
+    what: str
+    why: str
 
 
 class Gap(models.Model):
@@ -208,6 +229,7 @@ class Gap(models.Model):
     closed_by = models.TextField()
 
     objects = GapQuerySet.as_manager()
+    installed_since = False  # `with_installed_since` sets it.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["host", "key"], name="one_gap_per_capability")]
@@ -223,6 +245,34 @@ class Gap(models.Model):
     def is_deliberate(self) -> bool:
         """Whether the gap has had a deliberate report since it last closed."""
         return holds(_DELIBERATE, self)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Each task that was reported deliberately since the gap last closed, with its latest reason, latest first."""
+        if self.count < 2 or not self.capability or not self.is_deliberate:
+            return [Task(self.what, self.why)]
+        since = {"occurred_at__gt": self.closed_at} if self.closed_at else {}
+        reports = self.reports.filter(automatic=False, **since).values_list("what", "why")
+        latest: dict[str, Task] = {}
+        for what, why, *_ in reports.annotate(at=Max("occurred_at"), last=Max("id")).order_by("-at", "-last")[:200]:
+            latest.setdefault(fold(what), Task(what, why))
+        return list(latest.values())[:MAX_TASKS] or [Task(self.what, self.why)]
+
+    @property
+    def named_tasks(self) -> list[Task]:
+        """The tasks, each with the capability's name unless the task is only that name."""
+        return [
+            Task(f"{what} ({self.capability})" if self.capability and capability_key(what) != self.key else what, why)
+            for what, why in self.tasks
+        ]
+
+    @property
+    def title(self) -> str:
+        return self.tasks[0].what if len(self.tasks) == 1 else self.capability
+
+    @property
+    def reason(self) -> str:
+        return self.tasks[0].why if len(self.tasks) == 1 else "; ".join(": ".join(task) for task in self.tasks)
 
 
 class GapClosing(models.Model):

@@ -1,5 +1,6 @@
 """The API's requests and replies for surveys, inventories and gaps."""
 
+import operator
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -77,14 +78,21 @@ class ReportedGap(Message):
     former_ids: list[Name] = Field([], max_length=10, description="Ids under which it may have been sent before")
 
 
-class OpenGap(Reply):
+class GapTask(Reply):
     what: str
     why: str
+
+
+class GapSummary(GapTask):
     count: int
     capability: str | None
 
 
-class GapReceipt(OpenGap):
+class OpenGap(GapSummary):
+    tasks: list[GapTask] = Field(description="Each task that the gap blocks, with its own reason, latest first")
+
+
+class GapReceipt(GapSummary):
     gap_id: int
     duplicate: bool
     open: bool
@@ -119,6 +127,9 @@ class Lack(Reply):
     need: str
     why: str
     available_on: list[str]
+    installed: bool = Field(
+        False, exclude_if=operator.not_, description="It was installed after its gap was reported: resolve the gap"
+    )
 
 
 class Approach(Reply):

@@ -16,6 +16,7 @@ from selfmodel_common.conditions import matching
 from selfmodel_common.errors import Conflict, NotFound
 from selfmodel_common.names import key_of, new_id
 from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.text import fold
 
 SURVEY, VOIDING = "a survey", "a voiding"
 
@@ -101,7 +102,7 @@ def _add_report(gap: Gap, report: ReportedGap | GapReport, at: datetime) -> None
     # The reason in a deliberate report outranks a later automatic reason, such as "not listed".
     if gap.is_deliberate:
         if not report.automatic and at == gap.last_deliberate:
-            gap.why = report.why
+            gap.what, gap.why = gap.what if fold(gap.what) == fold(report.what) else report.what, report.why
     elif at >= gap.last_reported:
         gap.what, gap.why = report.what, report.why
     gap.count += 1

@@ -41,7 +41,9 @@ class HostState:
 
     @property
     def gaps(self) -> GapQuerySet:
-        return self.host.gaps.standing(self.survey) if self.has_had_gaps else Gap.objects.none()
+        if not self.has_had_gaps:
+            return Gap.objects.none()
+        return self.host.gaps.standing(self.survey).with_installed_since(self.snapshot_id)
 
     @property
     def why_stale(self) -> str:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from django.utils import timezone
 
 from inventory.capabilities import EVERYTHING, SECTIONS, Capability, Difference, compare
-from inventory.models import Snapshot, Survey, inventory_of
-from inventory.schemas import Change, InventoryReply, OpenGap, SurveyItem
+from inventory.models import Gap, Snapshot, Survey, inventory_of
+from inventory.schemas import Change, GapTask, InventoryReply, OpenGap, SurveyItem
 from inventory.surveys.in_force import HostState
 from selfmodel_common.shared.markdown import cell, line_start
 from selfmodel_common.shared.text import fold, shorten
@@ -37,14 +37,16 @@ def describe_inventory(state: HostState, query: str = "") -> InventoryReply:
         stale=bool(state.stale_reasons),
         stale_reasons=state.stale_reasons,
         last_change=Change(**survey.snapshot.change) if survey else Change(),
-        gaps=[
-            OpenGap(what=gap.what, why=gap.why, count=gap.count, capability=gap.capability or None)
-            for gap in state.gaps.order_by("id")
-        ],
+        gaps=[_open_gap(gap) for gap in state.gaps.order_by("id")],
         partial=list(state.coverage.partial),
         looked_for=survey.looked_for if survey else None,
         **sections,
     )
+
+
+def _open_gap(gap: Gap) -> OpenGap:
+    tasks = [GapTask(**task._asdict()) for task in gap.tasks]
+    return OpenGap(**dict(tasks[0]), tasks=tasks, count=gap.count, capability=gap.capability or None)
 
 
 @in_site_zone()
@@ -55,7 +57,11 @@ def inventory_markdown(state: HostState) -> str:
         last_updated=survey.last_at if survey else None,
         session_id=survey.session_id if survey else "",
         capabilities=search(state),
-        gaps=[(gap.what, gap.why, timezone.localtime(gap.last_reported)) for gap in state.gaps.order_by("id")],
+        gaps=[
+            (*task, timezone.localtime(gap.last_reported))
+            for gap in state.gaps.order_by("id")
+            for task in gap.named_tasks
+        ],
         partial=state.coverage.partial,
     )
 

@@ -1,7 +1,7 @@
 """The pages that list, show, log and upload gaps."""
 
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
@@ -9,8 +9,9 @@ from django.views.decorators.http import require_safe
 from inventory.gaps.importing import import_gaps
 from inventory.gaps.listing import closings_by_next_report, grouped, ranked_keys
 from inventory.gaps.reporting import reopen_gap, report_gap, resolve_gap
-from inventory.models import Gap, Host
+from inventory.models import Gap, GapReport, Host
 from inventory.schemas import ReportedGap
+from inventory.surveys.in_force import host_state
 from inventory.views.access import reviewers_may_post, reviewers_only
 from inventory.views.forms import GapFilter, GapForm, GapUploadForm, host_names
 from selfmodel_common.conditions import matching
@@ -29,7 +30,8 @@ def gap_list(request: HttpRequest) -> HttpResponse:
     if form.chosen("live"):
         gaps = gaps.filter(host__in=Host.objects.live())
     if text := form.chosen("q"):
-        gaps = gaps.filter(matching(text, "what", "why", "capability", "host__name"))
+        reported = GapReport.objects.filter(matching(text, "what", "why"), automatic=False).values("gap")
+        gaps = gaps.filter(matching(text, "what", "why", "capability", "host__name") | Q(pk__in=reported))
     page = paginate(request, ranked_keys(gaps), 30)
     totals = gaps.aggregate(gaps=Count("id"), hosts=Count("host", distinct=True))
     context = {"form": form, "page": page, "groups": grouped(gaps, page), "totals": totals}
@@ -50,6 +52,7 @@ def gap_page(request: HttpRequest, pk: int) -> HttpResponse:
     closings = closings_by_next_report(gap)
     context = {
         "gap": gap,
+        "is_installed_since": any(each.installed_since for each in host_state(gap.host).gaps.filter(pk=pk)),
         "reports": reports,
         "last_closings": [] if reports.previous_url else closings[None],
         "history": [(report, closings[report.pk]) for report in reports],

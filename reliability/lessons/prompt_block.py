@@ -86,11 +86,14 @@ def _with_host(parts: Parts, agent_id: int, name: str, session_id: str) -> Parts
     state = host_state(host, session_id)
     gaps = state.gaps
     latest = list(gaps.order_by("-last_reported", "-id")[:MAX_LISTED])
-    by_age = sorted(enumerate(latest), key=lambda each: each[1].pk)
-    lines = [(rank, f"{line_start(gap.what)}: {gap.why}") for rank, gap in by_age]
+    tasks = [(gap, task) for gap in latest for task in gap.named_tasks]
+    by_age = sorted(enumerate(tasks[:MAX_LISTED]), key=lambda each: each[1][0].pk)
+    hints = {False: "", True: " (installed now; resolve this gap if it works)"}
+    lines = [(rank, f"{line_start(what)}{hints[gap.installed_since]}: {why}") for rank, (gap, (what, why)) in by_age]
+    unlisted = gaps.count() - MAX_LISTED if len(latest) == MAX_LISTED else 0
     why_stale = state.why_stale if state.survey else ""  # A caller that never surveys has no inventory to renew.
     return parts._replace(
-        gaps=RankedTexts(lines, gaps.count() if len(latest) == MAX_LISTED else len(latest)),
+        gaps=RankedTexts(lines, len(tasks) + unlisted),
         stale_line=f"The capability inventory of {host.name} is stale: {why_stale}." if why_stale else "",
     )
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.agents.programs import ClaudeCode, Codex, Gemini, text_of, write
+from tests.agents.programs import ClaudeCode, Codex, Gemini, OpenClaw, add_to, text_of, write
 from tests.agents.scripted_model import Call
 from tests.live import wait_until
 
@@ -127,6 +127,19 @@ def test_no_skill_gets_a_false_yes_or_a_false_no(program, site):
     assert {"plain", "selfmodel"} <= {name for name, can in answers.items() if can} <= offered
     assert {name for name, can in answers.items() if can is False} & offered == set()
     assert list(answers.values()).count(False) >= len(FOLDERS)
+
+
+@pytest.mark.parametrize("program", [OpenClaw], indirect=True, ids=lambda kind: kind.target)
+def test_a_plain_shell_has_openclaws_own_answer_on_its_skills(program, site):
+    needs = {"tides": "{}", "vault": '{"env": ["VAULT_URL"]}', "irc": '{"config": ["channels.irc"]}'}
+    for name, requires in needs.items():
+        text = f'---\nname: {name}\ndescription: Works\nmetadata: {{"openclaw": {{"requires": {requires}}}}}\n---\n'
+        write(program.home / ".openclaw/skills" / name / "SKILL.md", text)
+    entries = {"tides": {"enabled": False}, "vault": {"env": {"VAULT_URL": "x"}}}
+    add_to(program.home / ".openclaw/openclaw.json", skills={"entries": entries})
+    program.run("selfmodel", "can", "skill:vault", "skill:skill-creator")
+    answer = program.run("selfmodel", "can", "skill:tides", "skill:irc", status=1)
+    assert answer.count("unavailable") == 2
 
 
 @pytest.mark.parametrize("program", [ClaudeCode, Gemini], indirect=True, ids=lambda kind: kind.target)

@@ -15,6 +15,7 @@ from selfmodel_client.capabilities import Item, Sections
 from selfmodel_client.inventory.probes import agent_lists, binaries, skill_folders, skill_survey, skills
 from selfmodel_client.inventory.probes.agent_lists import LISTERS, NoAnswer, SkillList
 from selfmodel_client.settings import Settings, digest
+from selfmodel_client.shared.text import shorten
 from selfmodel_client.transport.connection import Connection
 
 if TYPE_CHECKING:
@@ -39,11 +40,11 @@ def probe(
     """Return the survey, and the clashes among its skills' names."""
     settings, (folder, program) = connection.settings, place
     found = skill_folders.find(folder, skill_dirs, program)
-    settings_files = skill_folders.settings_files(folder, program)
     # Take the fingerprint before reading the skills, so that an edit in between shows next time.
-    stamp = skill_folders.fingerprint(found, settings_files)
-    skill_list = SkillList(settings, program, folder, stamp) if program in LISTERS else None
+    stamp = skill_folders.fingerprint(found, skill_folders.settings_files(folder, program))
     has_nodes = bool(shutil.which("openclaw"))
+    lister = program or ("openclaw" if has_nodes else "")
+    skill_list = SkillList(settings, lister, folder, stamp) if lister in LISTERS else None
     questions = {"skills": skill_list.ask} if skill_list and (skill_list.is_due or ask_agent is AskAgent.ALWAYS) else {}
     if has_nodes and (agent_lists.nodes_are_due(settings) or ask_agent is AskAgent.ALWAYS):
         questions["nodes"] = lambda: agent_lists.list_nodes(settings, folder)
@@ -63,16 +64,13 @@ def probe(
         except NoAnswer as reason:
             connection.warn(f"The list of {section} may be incomplete: {reason}")
 
-    if program == "claude-code":
-        installed = skill_survey.as_claude_code_sees_them(installed, settings_files)
     listed = answers.get("skills", skill_list.remembered if skill_list else None)
-    if listed is None:
-        seen = skill_survey.from_folders(installed, programs, program)
-    else:
-        seen = skill_survey.from_list(listed, installed, programs, program)
+    seen = skill_survey.survey_skills(installed, listed, programs, program, folder)
+    if seen.undecided and ask_agent is AskAgent.ALWAYS:
+        names = shorten(", ".join(seen.undecided), 300)
+        connection.warn(f"Cannot tell about skills that depend on an agent program's settings: {names}")
     sections: Sections = answers | {"skills": seen.items, "binaries": programs}
-    # Every program has built-in skills in no folder that we know, so only its own list is complete.
-    incomplete = {"skills": bool(program) and listed is None, "nodes": "nodes" in asked.keys() - answers}
+    incomplete = {"skills": seen.is_partial, "nodes": "nodes" in asked.keys() - answers}
     survey: LastSurvey = {
         "at": time.time(),
         "session": settings.session,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,25 +42,50 @@ if TYPE_CHECKING:
 class Verdict:
     """The answer of `can`, which is true only for a yes.
 
-    `can` is None when there is no way to tell, and `missing` says why each need is unmet.
+    `can` is None when there is no way to tell, and `missing` says why each need is unmet. `installed` has the needs
+    that were installed after the gap that blocks them was reported.
     """
 
     can: bool | None
     missing: Mapping[str, str] = field(default_factory=dict)
     offline: bool = False
+    installed: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return self.can is True
 
     def __str__(self) -> str:
         word = {True: "yes", False: "no", None: "cannot tell"}[self.can]
-        return "\n".join([word, *(one_line(f"{need}: {why}") for need, why in self.missing.items())])
+        reasons = [f"{need}: {why}" for need, why in self.missing.items()]
+        hints = [
+            f"{need} is installed now. If the gap no longer holds, run: selfmodel resolve {shlex.quote(need)}"
+            for need in self.installed
+        ]
+        return "\n".join([word, *map(one_line, reasons + hints)])
 
 
 def check(connection: Connection, needs: Sequence[str]) -> Verdict:
     needs = [checked_name(need, "capability") for need in needs]
     if not needs:
         raise ValueError("Name at least one capability.")
+    verdict, last = _check(connection, needs), last_survey.load(connection.settings)
+    if last and verdict.can is not None and (misspelled := _misspelled(last, needs)):
+        return replace(verdict, can=False, missing={**verdict.missing, **misspelled})
+    return verdict
+
+
+def _misspelled(last: LastSurvey, needs: list[str]) -> dict[str, str]:
+    """Find the binaries that are listed only in another case. The server ignores case, but this host may not."""
+    items = by_key(last["sections"])
+    return {
+        need: f"{NOT_LISTED}: it is spelled {item['name']}"
+        for need in needs
+        for name in binaries_among([need])
+        if (item := items.get(need_key(need))) and item["name"] != name and not binaries.locate(name)
+    }
+
+
+def _check(connection: Connection, needs: list[str]) -> Verdict:
     settings, asked = connection.settings, binaries_among(needs)
     is_for_agent = any(split_need(need)[0] in ("skill", "node") for need in needs)
     last = last_survey.load(settings)
@@ -106,11 +132,11 @@ def _ask(connection: Connection, last: LastSurvey, needs: list[str], *, log_gap:
 
 
 def _ask_and_log(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:
-    missing = {}
-    for need, lack in _ask(connection, last, needs, log_gap=True)["lacks"].items():
+    missing, lacks = {}, _ask(connection, last, needs, log_gap=True)["lacks"]
+    for need, lack in lacks.items():
         elsewhere = f" (available on {', '.join(lack['availableOn'])})" if lack["availableOn"] else ""
         missing[need] = lack["why"] + elsewhere
-    return _answer(missing)
+    return replace(_answer(missing), installed=tuple(need for need, lack in lacks.items() if lack.get("installed")))
 
 
 def _ask_read_only(connection: Connection, last: LastSurvey, needs: list[str]) -> Verdict:

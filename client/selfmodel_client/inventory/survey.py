@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -28,7 +29,7 @@ from selfmodel_client.shared.text import one_line, shorten
 from selfmodel_client.storage import write_file
 from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
-from selfmodel_client.transport.connection import Connection, ReadOnly, Refused, ServerError
+from selfmodel_client.transport.connection import Connection, NotFound, ReadOnly, Refused, ServerError
 
 if TYPE_CHECKING:
     from selfmodel_client.inventory.last_survey import LastSurvey
@@ -129,8 +130,13 @@ def _publish(connection: Connection, survey: LastSurvey, last: LastSurvey | None
     # Tools that were named while the server was unreachable have not been sent yet.
     sent = {*survey["sections"], *(before if last and last["owed"] else ())}
     survey["sections"] = before | survey["sections"]
+    _look_up(settings, survey, [item["name"] for item in before.get("binaries", [])])
     changes, problem = _local_changes(last, survey), None
     try:
+        if last is None or last["owed"]:  # The server may know of binaries that this client has forgotten.
+            with suppress(NotFound):
+                known = connection.get("inventory", settings.host_and_session, expect="binaries")["binaries"]
+                _look_up(settings, survey, [item["name"] for item in known])
         changes = _send(connection, survey, sent)
     except ServerError as error:
         problem = error
@@ -155,15 +161,21 @@ def _send(connection: Connection, survey: LastSurvey, sections: set[str]) -> Cha
         )
 
     receipt = post()
-    # A name from another host is never run, and is looked up only on PATH.
-    wanted = binaries_among(f"binary:{name}" for name in receipt["lookFor"] if Path(name).name == name)
+    if _look_up(connection.settings, survey, receipt["lookFor"]):
+        post()
+    return cast(Changes, receipt)
+
+
+def _look_up(settings: Settings, survey: LastSurvey, names: Sequence[str]) -> bool:
+    """Add binaries that were listed before or elsewhere, so that their loss shows. Return whether any name was new."""
+    # Such a name is never run, and is looked up only on PATH.
+    wanted = binaries_among(f"binary:{name}" for name in names if Path(name).name == name)
     if paths := binaries.locate_all(name for name in wanted if name not in survey["paths"]):
-        last_survey.watch_binaries(connection.settings, shared=paths)
+        last_survey.watch_binaries(settings, shared=paths)
         survey["paths"] |= paths
         survey["looked_for"] = binaries.conclusive_names(survey["paths"], survey["program"])
         survey["sections"]["binaries"] = distinct([*survey["sections"]["binaries"], *binaries.probe(paths, trusted=())])
-        post()
-    return cast(Changes, receipt)
+    return bool(paths)
 
 
 def _local_changes(last: LastSurvey | None, survey: LastSurvey) -> Changes:

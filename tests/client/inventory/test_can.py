@@ -187,3 +187,24 @@ def test_a_look_through_another_path_does_not_close_a_deliberate_gap(machine, ag
     for path in (machine.home, machine.bin):
         machine.setenv("PATH", str(path))
         assert Client().can("pip").can is False
+
+
+def test_a_binarys_name_is_spelled_as_the_file_system_needs_it(machine, agent):
+    answer = machine.program("git").with_name("GIT").exists()
+    machine.skill("shouting", "description: Works\nmetadata: {openclaw: {requires: {bins: [GIT]}}}")
+    assert [Client().can(need).can for need in ("GIT", "git", "skill:shouting")] == [answer, True, answer]
+    with agent.cut_off():
+        assert Client().can("GIT").missing == ({} if answer else {"GIT": "not listed: it is spelled git"})
+    assert "binary:GIT" not in agent.gaps()
+
+
+def test_a_gap_on_what_is_installed_now_says_so_and_how_to_resolve_it(machine, agent):
+    machine.selfmodel("gap", "pandoc", "pandoc is not installed")
+    machine.program("pandoc")
+    said = (
+        "no\npandoc: open gap: pandoc is not installed\n"
+        "pandoc is installed now. If the gap no longer holds, run: selfmodel resolve pandoc\n"
+    )
+    assert machine.selfmodel("can", "pandoc").out == said
+    machine.selfmodel("resolve", "pandoc")
+    assert machine.selfmodel("can", "pandoc").out == "yes\n"

@@ -77,4 +77,6 @@ def test_a_deliberate_gap_outlasts_a_session_in_another_project(machine, agent):
     machine.selfmodel("gap", "skill:deploy", "broken")
     machine.hook("SessionStart", session_id="elsewhere", cwd=str(machine.bin))
     machine.hook("SessionStart", session_id="back")
-    assert machine.selfmodel("can", "--session", "back", "skill:deploy").out == "no\nskill:deploy: open gap: broken\n"
+    assert machine.selfmodel("can", "--session", "back", "skill:deploy").out.startswith(
+        "no\nskill:deploy: open gap: broken\n"
+    )

@@ -1,4 +1,7 @@
 import re
+import shutil
+
+import pytest
 
 from tests.client.cast import HOST
 
@@ -88,3 +91,24 @@ def test_hundreds_of_skills_are_counted_and_can_be_searched(machine, agent):
     assert printed.startswith("New: binary:git 1.0, 200 skills\n")
     assert all(len(text) < 500 and "selfmodel search" in text for text in (printed, file))
     assert machine.selfmodel("search", "job17x").out == "- skill:skill-17: Does job17x\n"
+
+
+@pytest.mark.parametrize("offline_first", [False, True])
+def test_a_binary_that_is_lost_with_the_clients_folder_is_removed(machine, agent, offline_first):
+    sox = machine.program("sox")
+    machine.selfmodel("can", "sox")
+    sox.unlink()
+    shutil.rmtree(machine.state)
+    if offline_first:
+        with agent.cut_off():
+            machine.survey()
+    assert "Gone: binary:sox" in machine.selfmodel("survey").out
+    assert agent.inventory()["lastChange"]["removed"] == ["binary:sox"]
+
+
+def test_a_binary_that_is_lost_with_the_skill_that_required_it_is_removed(machine, agent):
+    files = machine.program("sox"), machine.skill("audio", "metadata: {openclaw: {requires: {bins: [sox]}}}")
+    machine.survey()
+    for file in files:
+        file.unlink()
+    assert "Gone: binary:sox, skill:audio" in machine.selfmodel("survey").out

@@ -21,7 +21,7 @@ def test_the_first_report_creates_the_host_and_the_gap(api):
 def test_reports_of_one_capability_are_one_gap_that_keeps_them_all(api):
     report(api, "convert video", "no codec", capability="ffmpeg")
     report(api, "trim audio", "it crashes", capability="Binary:FFmpeg")
-    assert open_gaps(api) == [("convert video", "it crashes", 2)]
+    assert open_gaps(api) == [("trim audio", "it crashes", 2)]
     assert set(Gap.objects.get().reports.values_list("what", flat=True)) == {"convert video", "trim audio"}
 
 

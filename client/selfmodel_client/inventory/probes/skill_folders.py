@@ -63,7 +63,7 @@ def settings_files(working_folder: Path, program: str) -> list[Path]:
         case "gemini":
             own = [agent_folders.gemini_home() / name for name in ("settings.json", "trustedFolders.json")]
             return [*own, working_folder / ".gemini/settings.json"]
-    return []
+    return [] if program else [file for each in PROGRAMS for file in settings_files(working_folder, each)]
 
 
 def fingerprint(skills: Sequence[FoundSkill], settings: Sequence[Path]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Requirements:
     all_binaries: list[str] = field(default_factory=list)
     any_binaries: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)  # Only OpenClaw can say whether these are set.
 
     def summary(self) -> str:
         listed = _listed(self.all_binaries, self.any_binaries, self.variables)
@@ -37,9 +39,13 @@ class Requirements:
         """Say why the skill cannot run here, or return "". `working` has the folded names of the binaries that run."""
         if self.systems and sys.platform not in map(fold, self.systems):
             return f"runs only on {', '.join(self.systems)}"
+        # A folded name is not enough, since most file systems tell GIT from git.
+        there = {
+            name for name in (*self.all_binaries, *self.any_binaries) if fold(name) in working and shutil.which(name)
+        }
         lacking = _listed(
-            [name for name in self.all_binaries if fold(name) not in working],
-            [] if any(fold(name) in working for name in self.any_binaries) else self.any_binaries,
+            [name for name in self.all_binaries if name not in there],
+            [] if there & {*self.any_binaries} else self.any_binaries,
             [name for name in self.variables if not os.environ.get(name)],
         )
         return f"needs {lacking}" if lacking and not self.always else ""
@@ -118,6 +124,7 @@ def _requirements(metadata: dict[str, Any]) -> Requirements:
         all_binaries=_names(requires.get("bins")),
         any_binaries=_names(requires.get("anyBins")),
         variables=[name.partition("=")[0] for name in _names(requires.get("env"))],
+        settings=_names(requires.get("config")),
     )
 
 
