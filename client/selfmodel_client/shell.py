@@ -21,11 +21,13 @@ _BUILTINS = """
 """
 _FUNCTIONS = {"claude-code": ("rg", "find", "grep"), "codex": ("rg", "apply_patch")}
 _HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["']?(\w+)["']?(.*)\n(?s:.*?)^[ \t]*\1$""", re.MULTILINE)
+# Brackets inside a word, as in app/(shop)/page.tsx, stay in that word.
 _TOKEN = re.compile(
-    r"""\\\n|\#.*|(?P<operator>&&|\|\||[;\n|]|&(?!>))"""
-    r"""|(?P<word>(?:\$\([^()]*\)|[<>]&|&>|[^\s;&|()'"\\]|\\.|'[^']*'|"(?:\\[\s\S]|[^"\\])*")+)"""
+    r"""\\\n|\#.*|(?P<operator>&&|\|\||\|&|[;\n|()]|&(?!>))|(?P<word>(?:[<>]&|&>|[^\s;&|()'"\\<>]++|[<>]|\\."""
+    r"""|(?<=[^\s;&|()])\([^()]*+\)|'[^']*+'|"(?:\\[\s\S]|[^"\\]++)*+")++)"""
 )
 _PREAMBLE = re.compile(r"\w+=.*|time|then|do|else|\{", re.DOTALL)
+_OPENS, _CLOSES = ("(", "{", "do", "if"), (")", "}", "done", "fi")
 _RUNS_ELSEWHERE = re.compile(r"(?<![\w.-])(ssh|docker|docker-compose|podman|kubectl)\s")
 # A shell exits with 127 for a missing script too.
 _SCRIPT = re.compile(r"(?<![\w.-])(?:ba|da|z)?sh (?:-[^c\s]+ )*(\S+)")
@@ -60,6 +62,8 @@ class Step(NamedTuple):
 
     words: list[str]  # Leading NAME=value words are left out.
     then: str  # This is the operator after the command. The end of a line counts as a semicolon.
+    is_grouped: bool = False  # It is inside brackets, a loop or a condition.
+    closes: int | None = None  # If it ends such a group, this is the index of the group's first step.
 
 
 def is_provided_by_shell(name: str, program: str = "") -> bool:
@@ -67,13 +71,21 @@ def is_provided_by_shell(name: str, program: str = "") -> bool:
 
 
 def steps_of(command_line: str) -> list[Step]:
-    steps, words = [], list[str]()
-    for token in _TOKEN.finditer(_HERE_DOCUMENT.sub(r"\2", command_line) + "\n"):
-        if token["word"] and (words or not _PREAMBLE.fullmatch(token["word"])):
-            words.append(token["word"])
-        elif token["operator"] and words:
-            steps.append(Step(words, token["operator"].replace("\n", ";")))
-            words = []
+    if "<<" in command_line:
+        command_line = _HERE_DOCUMENT.sub(r"\2", command_line)
+    steps, words, groups, closes = list[Step](), list[str](), list[int](), None
+    for operator, word in _TOKEN.findall(command_line + "\n"):
+        mark = operator or ("" if words else word)
+        if mark in _OPENS:
+            groups.append(len(steps))
+        elif mark in _CLOSES and groups:
+            closes = min(groups.pop(), len(steps))
+        if word and (words or not _PREAMBLE.fullmatch(word)):
+            words.append(word)
+        elif operator and operator not in "()" and words:
+            then = ";" if operator == "\n" else operator.replace("|&", "|")
+            steps.append(Step(words, then, bool(groups) or closes is not None, closes))
+            words, closes = [], None
     return steps
 
 

@@ -1,0 +1,98 @@
+"""What shells and programs say when a command is wrongly written, as data."""
+
+from typing import NamedTuple
+
+
+class Complaint(NamedTuple):
+    kind: str
+    clues: tuple[str, ...]  # The pattern is tried only on output whose lower case holds one of these.
+    pattern: str  # A group holds the word that is complained of, which must be in the command.
+    text: str  # This is the same in every session, whatever the paths were. It may hold that {word}.
+    programs: tuple[str, ...] = ()  # If the complaint names no word, it is of the only call to one of these.
+
+
+QUOTING, PROGRAM, OPTION, TASK, USAGE = "quoting", "program", "option", "task", "usage"
+
+_SHELL = r"^(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)):(?: ?(?:-c|eval|line \d+|\d+):)* "
+_OPTION = r"""[`'"‘]?(-{0,2}\w[\w-]*)"""
+_NAME = r"""[`'"‘]?(\w[\w:.-]*\w)"""
+
+COMPLAINTS = (
+    Complaint(
+        QUOTING,
+        ("no matches found", "bad pattern"),
+        rf"{_SHELL}(?:no matches found|bad pattern): (.+)",
+        "no matches found: zsh takes an unquoted argument for a pattern",
+    ),
+    Complaint(
+        QUOTING,
+        ("unexpected", "parse error", "unknown file attr", "unknown sort", "number expected", "missing end of"),
+        rf"""{_SHELL}(?:(?:syntax error near unexpected token|parse error near) `[()]'|Syntax error: "\(" unexpected"""
+        r"|unknown file attribute|unknown sort specifier|number expected|missing end of string)",
+        "syntax error: the shell does not take unquoted brackets",
+    ),
+    Complaint(QUOTING, ("= not found",), rf"{_SHELL}(=+) not found", "zsh takes an unquoted == for a command"),
+    Complaint(
+        QUOTING,
+        ("unmatched", "unexpected eof", "unterminated quoted"),
+        rf"""{_SHELL}(?:unmatched ['"`]|unexpected EOF while looking for matching|Syntax error: Unterminated quoted)""",
+        "syntax error: a quote is not closed",
+    ),
+    Complaint(
+        PROGRAM,
+        ("not found",),
+        rf"{_SHELL}(?:command not found: (\S+)|(\S+): (?:command )?not found)$",
+        "command not found",
+    ),
+    Complaint(
+        OPTION,
+        ("option", "flag", "argument"),
+        r"(?i)\b(?:(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad)(?: shorthand| compiler| cli)?"
+        rf" (?:option|flag|arguments?)|flag provided but not defined)(?::| --)? {_OPTION}",
+        "unknown option {word}",
+    ),
+    Complaint(
+        TASK,
+        ("script", "no rule", "recipe", "no task", "not find task", "not found", "does not exist"),
+        rf"(?i)(?:missing script:|script not found|no rule to make target|does not contain recipes?|no task"
+        rf"|could not find task|(?:\W command|error command|task: task)(?= \S+ (?:not found|does not exist))) {_NAME}",
+        "no task named {word}",
+    ),
+    Complaint(
+        TASK,
+        ("command", "invalid choice"),
+        rf"(?i)(?:(?:unknown|no such|unrecognized) (?:sub)?command:?|invalid choice:) {_NAME}"
+        r"|^git: '(\S+)' is not a git command|^go (\S+): unknown command",
+        "unknown command {word}",
+    ),
+    Complaint(OPTION, ("file type",), r"unrecognized file type: (\w+)", "unknown file type {word}"),
+    Complaint(OPTION, ("json field",), r'^Unknown JSON field: "(\w+)"', "unknown JSON field {word}"),
+    Complaint(USAGE, ("jq: error",), r"^jq: error: syntax error", "syntax error in the filter", ("jq",)),
+    Complaint(USAGE, ("jq expression",), r"^failed to parse jq expression", "syntax error in the --jq filter", ("gh",)),
+    Complaint(USAGE, ("sed: ",), r"^sed: (?:\d+: \"|-e expression #)", "the script cannot be read", ("sed",)),
+    Complaint(
+        USAGE,
+        ("regex parse", "grep: "),
+        r"^(?:rg: )?regex parse error|^grep: (?:Unmatched|Invalid (?:reg|range|prec)|.* not balanced|repetition-op)",
+        "the regular expression cannot be read",
+        ("grep", "rg"),
+    ),
+    Complaint(USAGE, ("usage: git",), r"^usage: git ", "the arguments do not fit its usage", ("git",)),
+    Complaint(
+        USAGE, ("no upstream",), r"^fatal: The current branch \S+ has no upstream", "no upstream branch", ("git push",)
+    ),
+    Complaint(
+        USAGE,
+        ("paths are ignored",),
+        r"^The following paths are ignored by one of your \.gitignore",
+        "the path is ignored by .gitignore",
+        ("git add",),
+    ),
+    Complaint(
+        USAGE,
+        ("externally-managed",),
+        r"^error: externally-managed-environment",
+        "this Python is externally managed",
+        ("pip", "pip3"),
+    ),
+)

@@ -1,0 +1,240 @@
+"""Judging the checks of a command line: by the exit status where that is the check's own, and else by the output."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from selfmodel_client.checks import statuses, tools
+from selfmodel_client.checks.commands import Call, Command, calls_of, compiled, domain_of
+from selfmodel_client.checks.misuse import refusal_in
+from selfmodel_client.checks.output import (
+    ALL_FORMATS,
+    mistakes_in,
+    pattern_of,
+    plain,
+    results_in,
+    sendable,
+    telling_line,
+    without_task_names,
+)
+from selfmodel_client.checks.tools import Format
+from selfmodel_client.shared.mistakes import Mistake
+from selfmodel_client.shell import NOT_FOUND_STATUS, ends_with_shell_error
+
+_TROUBLE = (
+    r"(?i)(?<![\w/-])(?<!\b0 )(?<!no )(?:\w*error|errors|fail(?:ed|ures?)?|fatal|panic|cannot|not found|no such|killed"
+    r"|terminated|aborted|usage|denied)\b(?![/.-]\w|:? 0\b)"
+)
+# Runners, installers and agents print these lines, whatever the result.
+_NOISE = (
+    r"(?i)^(?:> .*|\$ .*|\[[\w:.-]+\] \$ .*|npm (?:notice|warn).*|go: downloading .*|yarn run v.*|done in .*"
+    r"|shell cwd was reset.*|\((?:no content|no output|empty|bash completed with no output)\)|\s*)(?:\n|\Z)"
+)
+
+
+class Check(NamedTuple):
+    domain: str
+    passed: bool | None  # This is None if it cannot be told.
+    mistakes: list[Mistake]
+    pattern: str  # This is the failure's one line, or "" if it has none.
+
+
+def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str = "") -> list[Check]:
+    """Return a check for each domain whose command the line ran, or may have run.
+
+    `rules` has the command patterns of each domain, and replaces the table of well-known commands.
+    """
+    if rules is None and not _keywords().search(command.line):
+        return []
+    calls, domains = _well_known(command.line) if rules is None else _by_rules(command.line, rules)
+    if not domains:
+        return []
+    line = _Line(command, calls, domains)
+    checks = []
+    for domain, places in domains.items():
+        results = {at: line.passed.get(at) for at in places if at not in line.not_run}
+        if failed := [at for at, passed in results.items() if passed is False]:
+            checks.append(line.failure(domain, failed, root))
+        elif results:
+            checks.append(Check(domain, results[max(results)], [], ""))
+    return checks
+
+
+@cache
+def _keywords() -> re.Pattern[str]:
+    """Return a pattern that nearly every other command fails quickly."""
+    names = {each.split()[0] for tool in tools.TOOLS for each in tool.commands.split(",")} | {*tools.RUNNERS}
+    return compiled(rf"\b(?:{'|'.join(sorted(names))})(?![\w.])(?<!\.go)|(?:test|lint|build|check)s?(?:\.sh)?(?!\S)")
+
+
+def _well_known(line: str) -> tuple[list[Call], dict[str, list[int]]]:
+    calls, domains = calls_of(line), dict[str, list[int]]()
+    for at, call in enumerate(calls):
+        if domain := domain_of(call):
+            domains.setdefault(domain, []).append(at)
+    return calls, domains
+
+
+def _by_rules(line: str, rules: dict[str, list[str]]) -> tuple[list[Call], dict[str, list[int]]]:
+    def matches(words: list[str], patterns: list[str]) -> bool:
+        return any(fnmatchcase(" ".join(words), pattern) for pattern in patterns)
+
+    calls, domains = calls_of(line), {}
+    for domain, patterns in rules.items():
+        places = [at for at, call in enumerate(calls) if matches(call.typed, patterns) or matches(call.words, patterns)]
+        if places or matches(line.split(), patterns):  # A pattern may spell out a whole line.
+            domains[domain] = places or list(range(len(calls)))
+    return calls, {domain: places for domain, places in domains.items() if places}
+
+
+class _Line:
+    """Works out which of a line's calls passed, which failed, and which never ran."""
+
+    def __init__(self, command: Command, calls: list[Call], domains: dict[str, list[int]]) -> None:
+        self.command, self.calls = command, calls
+        self.domains = {at: domain for domain, places in domains.items() for at in places}
+        self.passed: dict[int, bool] = {}
+        self.not_run: set[int] = set()
+        self.stated: dict[int, dict[Format, bool]] = {}
+        if command.status == 0:
+            self.passed = {at: True for at in statuses.deciding(calls) if statuses.shows_status(calls, at)}
+        if not self.domains.keys() <= self.passed.keys():
+            self._read_output()
+            self._leave_out_what_never_started()
+            self._follow_chains()
+            if command.status and not statuses.was_stopped(command):
+                self._blame_for_status()
+
+    def _read_output(self) -> None:
+        self.whole = self.output = plain(self.command.output)
+        self.failed_tasks, self.started_tasks = set[str](), set[str]()
+        if any(call.runner for call in self.calls):
+            if any(clue in self.whole for clue in tools.TASK_FAILED_CLUES) and not statuses.was_stopped(self.command):
+                self.failed_tasks = _names(tools.TASK_FAILED, self.whole)
+            if len(self.calls) > 1:
+                self.started_tasks = _names(tools.TASK_STARTED, self.whole)
+            self.output = without_task_names(self.whole)
+        known = {at: _formats_of(self.calls[at]) for at in self.domains}
+        claimed = {each for formats in known.values() for each in formats}
+        for at, formats in sorted(known.items()):
+            # A task may run any tool, but what another call explains is that call's.
+            is_open = not self.calls[at].tool
+            others = [each for each in ALL_FORMATS if each not in claimed] if is_open else []
+            self.stated[at] = results_in(self.output, [*formats, *others])
+
+    def _leave_out_what_never_started(self) -> None:
+        silent = [at for at in self.domains if not self.stated[at] and at not in self.passed]
+        if not silent:
+            return
+        if self.command.status and ends_with_shell_error(self.output) and self.output.strip().count("\n") < 2:
+            self.not_run.update(at for at in silent if at in statuses.deciding(self.calls))
+        if refusal := refusal_in(self.command):
+            for at, call in enumerate(self.calls):
+                if call.typed == refusal.call.typed and not self.stated.get(at):
+                    self.not_run.add(at)
+                    self._stop_after(at)
+
+    def _follow_chains(self) -> None:
+        """In `a && b`, a passed if b ran, and b did not run if a failed."""
+        calls, seen = self.calls, set[Format]()
+        for at, call in enumerate(calls):
+            stated = self.stated.get(at, {})
+            is_named = call.task and (call.task in self.started_tasks or call.task in self.failed_tasks)
+            if is_named or stated.keys() - seen or statuses.was_echoed(call, self.command.line, self.output):
+                self._pass_before(at)
+            seen |= stated.keys()
+        for at in range(len(calls)):
+            if at not in self.passed and at not in self.not_run and (result := self._by_output(at)) is not None:
+                self.passed[at] = result
+                if not result:
+                    self._stop_after(at)
+
+    def _pass_before(self, at: int) -> None:
+        for each in statuses.chain_before(self.calls, at):
+            if statuses.shows_status(self.calls, each):
+                self.passed[each] = True
+
+    def _stop_after(self, at: int) -> None:
+        if statuses.shows_status(self.calls, at):
+            later = range(at + 1, len(self.calls))
+            self.not_run.update(each for each in later if at in statuses.chain_before(self.calls, each))
+
+    def _blame_for_status(self) -> None:
+        if self.command.status != NOT_FOUND_STATUS and ends_with_shell_error(self.output):
+            return
+        suspects = statuses.suspects(self.calls)
+        if self.not_run.intersection(suspects) or any(self.passed.get(at) is False for at in suspects):
+            return  # The status is explained.
+        # If every call seemed to pass, the last failed after saying so, as pytest does for too little coverage.
+        left = [at for at in suspects if at not in self.passed] or suspects[-1:] * (len(suspects) == 1)
+        if len({self.domains.get(at) for at in left}) == 1 and all(
+            statuses.shows_status(self.calls, at) for at in left
+        ):
+            self.passed[left[0]] = False
+            self._stop_after(left[0])
+
+    def _by_output(self, at: int) -> bool | None:
+        call, stated = self.calls[at], self.stated.get(at, {})
+        if (status := statuses.echoed_status(self.calls, at, self.output)) is not None:
+            return None if statuses.was_stopped(self.command._replace(status=status)) else status == 0
+        if False in stated.values() or (call.runner and self._runner_blames(at)):
+            return False
+        if at not in self.domains:
+            return None
+        if call.tool and any(not each.passes_in_parts for each in stated):
+            return True
+        if not statuses.end_is_seen(call, self.command):
+            return None
+        if call.tool and stated:
+            return True
+        return True if self._ended_quietly(at) else None
+
+    def _runner_blames(self, at: int) -> bool:
+        tasks = [call.task for call in self.calls if call.runner]
+        started = [task for task in tasks if task in self.started_tasks and "," not in self.calls[at].then]
+        if self.failed_tasks.intersection(filter(None, tasks)):
+            return self.calls[at].task in self.failed_tasks
+        # The failure has no name, or has that of a task's own part. If a pipe let the line go on, it may be any task's.
+        is_piped = any(call.filters for call in self.calls[:-1] if call.runner)
+        return bool(self.failed_tasks) and (len(tasks) == 1 or (started[-1:] == [self.calls[at].task] and not is_piped))
+
+    def _ended_quietly(self, at: int) -> bool:
+        """Say whether a call whose end is seen has passed, since it would have said so if it had failed."""
+        call = self.calls[at]
+        if statuses.may_be_skipped(self.calls, at) or (call.runner and self.failed_tasks):
+            return False
+        if self.command.status and not (self.stated[at] or call.task in self.started_tasks):
+            return False
+        said = compiled(_NOISE).sub("", self.output)
+        if call.runner and (self.stated[at] or (call.runner.tells_failure and not {"-s", "--silent"} & {*call.words})):
+            return bool(self.output.strip()) and not compiled(_TROUBLE).search("\n".join(said.splitlines()[-3:]))
+        is_quiet = call.tool.is_quiet if call.tool else call.runner and self.domains[at] != "tests"
+        others_print = sum(each.program not in ("cd", "export") for each in self.calls) > 1
+        return bool(is_quiet) and (not said or (others_print and not compiled(_TROUBLE).search(said)))
+
+    def failure(self, domain: str, failed: list[int], root: str) -> Check:
+        formats = dict.fromkeys(each for at in failed for each, passed in self.stated[at].items() if not passed)
+        # Lines that name no tool may be another failed call's.
+        is_alone = all(passed or at in failed for at, passed in self.passed.items())
+        mistakes = mistakes_in(self.output, formats, root) if formats or is_alone else []
+        if mistakes:
+            return Check(domain, False, mistakes, pattern_of(mistakes[0]))
+        # If a known tool's names were cut off, an error among its logs would be a false cause.
+        is_explained = is_alone and not formats and not self.command.cut
+        line = telling_line(self.output, must_be_error=True) if is_explained else ""
+        ending = f"exited {self.command.status}" if self.command.status else "failed"
+        return Check(domain, False, [], line and sendable(f"{self.calls[failed[-1]].program} {ending}: {line}", root))
+
+
+def _formats_of(call: Call) -> tuple[Format, ...]:
+    return call.tool.formats if call.tool else _formats_in(domain_of(call))
+
+
+@cache
+def _formats_in(domain: str) -> tuple[Format, ...]:
+    return tuple(dict.fromkeys(each for tool in tools.TOOLS if tool.domain == domain for each in tool.formats))
+
+
+def _names(pattern: str, output: str) -> set[str]:
+    return {next(filter(None, match.groups()), "") for match in compiled(pattern).finditer(output)}
