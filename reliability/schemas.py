@@ -20,7 +20,9 @@ from selfmodel_common.api import (
     OptionalUrl,
     Reply,
     ShortName,
+    Text,
 )
+from selfmodel_common.shared.mistakes import MOST_PER_OUTCOME, Mistake
 from selfmodel_common.shared.secret_shapes import mask_label, masked
 from selfmodel_common.shared.text import fold, one_line, shorten
 
@@ -68,6 +70,26 @@ def _masking_labels(labels: dict[str, str], info: ValidationInfo) -> dict[str, s
 Labels = Annotated[dict[str, str], BeforeValidator(checked_labels), AfterValidator(_masking_labels)]
 
 
+class ReportedMistake(Message):
+    """A failure on the way. A `rule` makes it a broken rule, and otherwise `failed` makes it a misused command."""
+
+    text: Text
+    rule: OptionalPhrase = Field("", description="The tool's own name for the rule, such as errcheck")
+    failed: OptionalText = Field("", description="The command or call that failed")
+    worked: OptionalText = Field("", description="The like command or call that then worked")
+    calls: int | None = Field(None, strict=True, ge=0, le=1_000_000, description="The tool calls that it cost")
+
+    def as_tuple(self) -> Mistake:
+        return Mistake(self.text, self.rule, self.failed, self.worked, self.calls or 0)
+
+
+Mistakes = Annotated[
+    list[ReportedMistake],
+    Field(max_length=MOST_PER_OUTCOME),
+    BeforeValidator(lambda given: [] if given is None else given),
+]
+
+
 class Outcome(Message):
     domain: ShortName
     success: StrictBool
@@ -85,6 +107,10 @@ class Outcome(Message):
     labels: Labels = Field(default_factory=dict)
     url: OptionalUrl = Field("", description="Its trace or log")
     voided: StrictBool = Field(False, description="Keep it out of the score: the failure was not the agent's")
+    mistakes: Mistakes = Field(default_factory=list, description="What failed on the way, on a success or a failure")
+    captured: StrictBool | None = Field(None, description="Its lesson came from a program's output. Nobody wrote it")
+    first_time: StrictBool | None = Field(None, description="False if something with no name failed on the way")
+    tokens: int | None = Field(None, strict=True, ge=0, lt=2**53, description="The tokens that the work used")
 
     @property
     def lesson(self) -> str:
@@ -133,6 +159,14 @@ class SelfModel(DomainNames):
     domains: dict[str, DomainState]
 
 
+class SampleMistake(Reply):
+    text: str
+    rule: str | None
+    failed: str | None
+    worked: str | None
+    calls: int
+
+
 class SampleItem(Reply):
     sample_id: int
     id: str
@@ -154,12 +188,31 @@ class SampleItem(Reply):
     run: str | None
     url: str | None
     held: bool = Field(description="Its lesson came from an eval tool, and waits for approval")
+    captured: bool
+    first_time: bool | None
+    tokens: int | None
+    mistakes: list[SampleMistake]
     labels: dict[str, str]
 
 
 class SamplePage(Reply):
     items: list[SampleItem]
     next: str | None
+
+
+class MistakeItem(Reply):
+    rule: str | None
+    text: str
+    failed: str | None
+    worked: str | None
+    domain: str
+    sessions: int = Field(description="Of all time")
+    told: bool
+    url: str
+
+
+class MistakeList(Reply):
+    items: list[MistakeItem]
 
 
 class RecentRate(Reply):
@@ -186,7 +239,8 @@ class ContextRequest(Reply):
     host: OptionalName = ""
     session_id: OptionalName = ""
     max_chars: int | None = Field(None, ge=0, description="Gaps go first, then lessons, never a domain")
-    brief: bool = Field(False, description="The commonest groups of lessons, in 10,000 characters at most")
+    brief: bool = Field(True, description="The commonest groups, in 10,000 characters. False gives every lesson")
+    project: OptionalName = Field("", description="Leaves out the lessons that were seen only in other projects")
     focus: OptionalName = Field("", description="A domain. The others keep their line and lose their lessons")
 
 
@@ -217,6 +271,7 @@ class BlockParts(Reply):
     kept: list[KeptPart] = Field(description="Healthy domains with lessons that are kept or on trial")
     silent: list[DomainPart] = Field(description="The weak domains that a brief block folds into one line")
     brief: bool
+    mistakes: RankedList = Field(description="The repeated mistakes, as finished lines")
 
 
 class ContextReply(Reply):

@@ -68,7 +68,8 @@ def _read_parts(sent: dict[str, Any]) -> Parts:
         for name in ("domains", "silent")
     )
     kept = [KeptDomain(each["name"], *lessons(each)) for each in sent["kept"]]
-    return Parts(weak, texts(sent["gaps"]), sent["staleLine"], kept, silent, sent["brief"])
+    mistakes = texts(sent["mistakes"]) if "mistakes" in sent else RankedTexts()  # Release 2 saved none.
+    return Parts(weak, texts(sent["gaps"]), sent["staleLine"], kept, silent, sent["brief"], mistakes)
 
 
 def fetch_block(

@@ -86,17 +86,18 @@ _own_commit: Batcher[Report, OutcomeReceipt] = Batcher(_commit_for_one_agent, Th
 
 def _receipts_for(results: Sequence[Entry | Refusal]) -> list[OutcomeReceipt | Refusal]:
     """Turn each entry into its reply, reading what all the replies need in one round trip."""
-    domains, states = {result.domain for result in results if isinstance(result, Entry)}, StateReader()
-    weak_domains = {agent_id: weak_domain_names(agent_id) for agent_id in {domain.agent_id for domain in domains}}
-    run_together(*weak_domains.values(), *(each for domain in domains for each in states.usual_statements(domain)))
+    asked, states = {(each.domain, each.project) for each in results if isinstance(each, Entry)}, StateReader()
+    weak_domains = {agent_id: weak_domain_names(agent_id) for agent_id in {domain.agent_id for domain, _ in asked}}
+    run_together(*weak_domains.values(), *(each for pair in asked for each in states.usual_statements(*pair)))
 
     def receipt(entry: Entry) -> OutcomeReceipt:
+        state = states.of(entry.domain, entry.totals_after, entry.outcome.session_id, entry.project)
         return OutcomeReceipt(
             sample_id=entry.sample_id,
             duplicate=entry.duplicate,
             domain=entry.domain.name,
             weak_domains=weak_domains[entry.domain.agent_id].result,
-            domains={entry.domain.name: states.of(entry.domain, entry.totals_after, entry.outcome.session_id)},
+            domains={entry.domain.name: state},
         )
 
     return [receipt(result) if isinstance(result, Entry) else result for result in results]

@@ -15,6 +15,7 @@ from reliability.diagnosis.history import recent_history
 from reliability.domains.lookup import find_domain, get_domain
 from reliability.domains.samples import as_item, narrowed, page_of, with_names
 from reliability.lessons.domain_states import state_of, states_of
+from reliability.lessons.mistakes import mistake_groups
 from reliability.lessons.prompt_block import gather_parts, prompt_block
 from reliability.models import Domain, Sample
 from selfmodel_common.api import (
@@ -40,6 +41,11 @@ class SampleQuery(QueryParameters):
     voided: bool | None = None
     limit: int = Field(100, ge=1, le=1000)
     cursor: str = Field("", description="The `next` of the page before")
+
+
+class MistakeQuery(QueryParameters):
+    project: OptionalName = Field("", description="Leave it out for all projects")
+    limit: int = Field(100, ge=1, le=1000)
 
 
 class DomainQuery(QueryParameters):
@@ -97,6 +103,26 @@ def diagnose_a_domain(request: ApiRequest, query: Query[DomainQuery]) -> schemas
             for finding in assessment.findings
         ],
     )
+
+
+@router.get("/mistakes", response=replies(schemas.MistakeList))
+def list_mistakes(request: ApiRequest, query: Query[MistakeQuery]) -> schemas.MistakeList:
+    """List the groups of mistakes, commonest first."""
+    domains = Domain.objects.filter(agent=request.auth.agent_id)
+    items = [
+        schemas.MistakeItem(
+            rule=group.rule or None,
+            text=group.text,
+            failed=group.failed or None,
+            worked=group.worked or None,
+            domain=group.domain.name,
+            sessions=group.sessions,
+            told=group.told,
+            url=group.url,
+        )
+        for group in mistake_groups(domains, project=query.project, limit=query.limit)
+    ]
+    return schemas.MistakeList(items=items)
 
 
 @router.post("/context", response=replies(schemas.ContextReply), url_name="context", exclude_none=True)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from inventory.models import Agent, Gap, GapReport, Host, Snapshot
-from reliability.models import Alert, Domain, DomainQuerySet, Lesson, LogEntry, Review, Sample, Trial
+from reliability.models import Alert, Domain, DomainQuerySet, Lesson, LogEntry, Mistake, Review, Sample, Trial
 
 Losses = list[tuple[str, int]]
 
@@ -38,6 +38,7 @@ def _of_domains(domains: DomainQuerySet) -> dict[str, QuerySet[Any]]:
     return {
         "Domains": domains,
         "Samples, voided ones too": Sample.objects.filter(domain__in=domains),
+        "Mistakes that those samples report": Mistake.objects.filter(lesson__domain__in=domains),
         "Lessons": Lesson.objects.filter(domain__in=domains),
         "Trials": Trial.objects.filter(domain__in=domains),
         "Alerts": Alert.objects.filter(domain__in=domains),

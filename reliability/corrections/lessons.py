@@ -26,6 +26,7 @@ def write_lesson(*, domain: Domain, success: bool, text: str, kept: bool, signat
         if not (lesson.written and lesson.is_in_use and lesson.text == text):
             lesson.text, lesson.written, lesson.approved, lesson.held = text, True, True, False
             lesson.retired_at, lesson.dismissed = None, False
+            lesson.settle()
             lesson.pinned |= _has_room(lesson, "pinned")
             lesson.save()
             log(domain, f"Wrote {quoted(text)}", signature)
@@ -38,7 +39,7 @@ def approve_lessons(*, domain: Domain, lessons: Sequence[Lesson], signature: Sig
     """Let waiting lessons into the prompt, and return how many were waiting."""
     with changing(domain):
         waiting, texts = _waiting(domain, lessons)
-        if waiting.update(held=False, approved=True):
+        if waiting.update(held=False, approved=True, captured=False, unconfirmed=False):
             log(domain, f"Approved {named(texts)} for the prompt", signature)
     return len(texts)
 
@@ -75,6 +76,7 @@ def set_kept(*, lesson: Lesson, kept: bool, signature: Signature) -> None:
             raise Conflict("This lesson has been retired, or its samples voided. Bring it back first.")
         if kept:
             lesson.approved, lesson.held = True, False
+            lesson.settle()
         _set_flag(lesson, "kept", kept)
         log(lesson.domain, f"{'Kept' if kept else 'Stopped keeping'} {quoted(lesson.text)}", signature)
 
@@ -91,10 +93,12 @@ def _has_room(lesson: Lesson, flag: str) -> bool:
 
 
 def set_retired(*, lesson: Lesson, retired: bool, signature: Signature) -> None:
+    """Retire the lesson until it is next reported, or bring it back. A mistake stays retired, since it will recur."""
     with changing(lesson.domain, lesson):
         if retired == lesson.is_retired:
             return
         lesson.retired_at = timezone.now() if retired else None
-        lesson.pinned = lesson.kept = lesson.dismissed = False
+        lesson.pinned = lesson.kept = False
+        lesson.dismissed = retired and bool(lesson.mistake)
         lesson.save()
         log(lesson.domain, f"{'Retired' if retired else 'Brought back'} {quoted(lesson.text)}", signature)

@@ -75,6 +75,12 @@ def _move_samples(source: Domain, target: Domain, size: int) -> int:
     return len(counted)
 
 
+def _precedence(lesson: Lesson, key: str) -> tuple[bool, bool, bool]:
+    """Rank a lesson whose text a person has settled or reworded higher, so that the merged lesson keeps that text."""
+    is_reworded = not lesson.captured and wording_key(lesson.success, lesson.text) != key
+    return not lesson.captured, is_reworded, lesson.captured and lesson.kept
+
+
 def _move_lessons(source: Domain, target: Domain, size: int) -> None:
     """Move some lessons. Two lessons that share a wording become one, which keeps what was decided about either."""
     ids = list(source.lessons.values_list("id", flat=True)[:size])
@@ -86,8 +92,8 @@ def _move_lessons(source: Domain, target: Domain, size: int) -> None:
         into, other = (Lesson.objects.get(wordings=pk) for pk in (staying, moving[key]))
         if into == other:
             continue
-        if wording_key(into.success, into.text) == key != wording_key(other.success, other.text):
-            into, other = other, into  # Keep the lesson that a person has reworded.
+        if _precedence(other, key) > _precedence(into, key):
+            into, other = other, into
         into.held &= other.held
         into.approved |= other.approved
         absorb(into, [other], chosen=False)

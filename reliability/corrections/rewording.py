@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import SampleRow, by_id, rows_of
 from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
+from reliability.lessons.confirming import confirm
 from reliability.lessons.shapes import shape_apart, shape_key
-from reliability.lessons.sightings import add_sightings, drop_sightings, wording_key
-from reliability.models import Correction, Domain, Lesson, Sample, Wording
+from reliability.lessons.sightings import add_sightings, drop_sightings, sightings_in, wording_key
+from reliability.models import Correction, Domain, Lesson, Mistake, Sample, Wording
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.shared.text import counted
 from selfmodel_common.sql.storing import update_instances
 
-_DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved")
+_DECISIONS = ("pinned", "kept", "written", "trial", "retired_at", "dismissed", "held", "approved", "mistake")
 
 
 def start_rewording(*, lesson: Lesson, text: str, signature: Signature) -> Correction:
@@ -79,8 +79,9 @@ def _set_text(lesson: Lesson, text: str) -> None:
         # The other lesson is retired or has only voided samples, so nobody could select it for a merge.
         absorb(lesson, [owner], chosen=True)
     lesson.text = text
-    lesson.shape = lesson.shape if lesson.is_split else shape_key(text)
-    lesson.save(update_fields=["text", "shape"])
+    lesson.shape = lesson.shape if lesson.is_split or lesson.mistake else shape_key(text)
+    lesson.settle()
+    lesson.save(update_fields=["text", "shape", *Lesson.SETTLED_FIELDS])
 
 
 def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
@@ -98,14 +99,16 @@ def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
     # The last sighting decides whether the lesson is retired, so the latest sample is handed over at once.
     latest = max(others, key=lambda other: (other.count > 0, other.last_seen, other.last_arrival))
     if latest.count:
-        _hand_over(latest.pk, into.pk, rows_of(Sample.objects.filter(pk=latest.last_arrival)))
-    into.refresh_from_db(fields=Lesson.TOTAL_FIELDS)
+        _hand_over(latest.pk, into.pk, [latest.last_arrival])
+    into.refresh_from_db(fields=[*Lesson.TOTAL_FIELDS, "text", "unconfirmed"])
 
 
 def _take_decisions(into: Lesson, other: Lesson, *, retired_too: bool) -> None:
     into.pinned |= other.pinned
     into.kept |= other.kept
     into.written |= other.written
+    if into.mistake in ("", Lesson.Kind.UNNAMED) and other.mistake != Lesson.Kind.UNNAMED:
+        into.mistake = other.mistake  # The lesson can be told if either could.
     if other.is_on_trial or not into.trial:
         into.trial = other.trial
     if retired_too:
@@ -131,20 +134,27 @@ def empty_some_lessons(domain: Domain, size: int) -> int:
     """
     room, moved, emptied = size, 0, []
     for lesson_id, into_id in domain.lessons.emptying().values_list("id", "merging_into")[:size]:
-        rows = rows_of(newest_first(Sample.objects.filter(lesson=lesson_id))[:room])
-        moved += _hand_over(lesson_id, into_id, rows)
-        if not (room := room - len(rows)):
+        ids = list(newest_first(Sample.objects.filter(lesson=lesson_id)).values_list("id", flat=True)[:room])
+        mistakes = newest_first(Mistake.objects.filter(lesson=lesson_id), sample="sample_id")
+        ids += mistakes.values_list("sample", flat=True)[: room - len(ids)]
+        moved += _hand_over(lesson_id, into_id, ids)
+        if not (room := room - len(ids)):
             break
         emptied.append(lesson_id)
     Lesson.objects.filter(pk__in=emptied).delete()
     return moved
 
 
-def _hand_over(lesson_id: int, into_id: int, rows: Sequence[SampleRow]) -> int:
-    by_id(rows).update(lesson=into_id)
-    if sightings := [each.position for each in rows if not each.voided]:
+def _hand_over(lesson_id: int, into_id: int, sample_ids: Sequence[int]) -> int:
+    before = sightings_in(sample_ids)
+    # Find the rows by sample alone. With the lesson in the filter too, SQLite would walk all of the lesson's rows.
+    for rows in (Sample.objects.filter(pk__in=sample_ids), Mistake.objects.filter(sample__in=sample_ids)):
+        ids = [pk for pk, own in rows.values_list("id", "lesson") if own == lesson_id]
+        rows.model.objects.filter(pk__in=ids).update(lesson=into_id)
+    if sightings := before[lesson_id]:
         lessons = Lesson.objects.in_bulk([lesson_id, into_id])
         drop_sightings(lessons[lesson_id], sightings)
-        add_sightings(lessons[into_id], sightings)
+        add_sightings(lessons[into_id], sightings - before[into_id])  # A sample may have reported both.
         update_instances(lessons.values(), Lesson.TOTAL_FIELDS)
+        confirm([lessons[into_id]])
     return len(sightings)

@@ -1,14 +1,14 @@
 """Keeping scores, counts, lessons and gaps right when samples leave a domain's history or join it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from reliability.diagnosis.assessments import outdate_assessment
 from reliability.domains.samples import Samples
-from reliability.lessons.sightings import add_sightings, drop_sightings
-from reliability.models import Domain, Lesson, Position, Sample
+from reliability.lessons.confirming import confirm
+from reliability.lessons.sightings import add_sightings, drop_sightings, sightings_in
+from reliability.models import Domain, Lesson, Mistake, Position, Sample
 from reliability.recording.gap_reports import void_gap_reports
 from reliability.recording.rescoring import rescore
 from selfmodel_common.sql.storing import update_instances
@@ -21,7 +21,7 @@ class SampleRow(NamedTuple):
     id: int
     success: bool
     voided: bool
-    lesson_id: int | None
+    first_time: bool | None
 
     @property
     def position(self) -> Position:
@@ -43,16 +43,17 @@ def recount(domain: Domain, samples: Samples, *, voided: bool, voided_in: int | 
     if not (rows := rows_of(changing)):
         return 0
     void_gap_reports(domain, changing, voided=voided)
+    ids = [each.id for each in rows]
+    leaving = sightings_in(ids) if voided else {}
     changing.update(voided=voided, voided_in=voided_in, score_after=None)
+    Mistake.objects.filter(sample__in=ids).update(voided=voided)
     move_totals(domain, rows, -1 if voided else 1)
-    sightings = defaultdict(list)
-    for each in rows:
-        if each.lesson_id:
-            sightings[each.lesson_id].append(each.position)
+    sightings = leaving if voided else sightings_in(ids)
     lessons = Lesson.objects.in_bulk(sightings).values()
     for lesson in lessons:
         (drop_sightings if voided else add_sightings)(lesson, sightings[lesson.pk])
     update_instances(lessons, Lesson.TOTAL_FIELDS)
+    confirm(lessons)
     outdate_assessment(domain)
     return len(rows)
 
@@ -64,5 +65,7 @@ def move_totals(domain: Domain, rows: Sequence[SampleRow], sign: int) -> None:
     """
     domain.sample_count += sign * len(rows)
     domain.success_count += sign * sum(each.success for each in rows)
+    for each in rows:
+        domain.count_first_time(each.success, each.first_time, sign)
     rescore(domain, [each.position for each in rows])
     domain.save(update_fields=Domain.TOTAL_FIELDS)

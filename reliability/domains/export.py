@@ -83,6 +83,8 @@ def _stream(ids: Sequence[int], write: Callable[[list[SampleItem]], str]) -> Ite
 def _cell(value: object) -> str:
     if isinstance(value, str):
         return disarm(value)
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False) if value else ""
     return "" if value is None else str(value).lower()
 
 

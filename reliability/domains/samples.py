@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+from typing import TypeVar
 
-from django.db.models import Field, Func, QuerySet
+from django.db.models import Field, Func, Model, QuerySet
 from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual
 
 from inventory.capabilities import capability_key
 from inventory.surveys.holdings import snapshots_having, snapshots_lacking
-from reliability.models import Position, Run, Sample
-from reliability.schemas import SampleItem
+from reliability.models import Mistake, Position, Run, Sample
+from reliability.schemas import SampleItem, SampleMistake
 from reliability.scoring.score import published
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import InvalidRequest
@@ -18,6 +20,8 @@ from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import Param
 
 Samples = QuerySet[Sample]
+M = TypeVar("M", bound=Model)
+_Start = Position | tuple[Param, Param] | None
 
 _EPOCH = datetime(1800, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -31,16 +35,17 @@ class _Pair(Func):
     output_field = Field()
 
 
-def newest_first(samples: Samples, before: Position | tuple[Param, Param] | None = None) -> Samples:
+def newest_first(rows: QuerySet[M], before: _Start = None, sample: str = "id") -> QuerySet[M]:
+    """Order samples, or other rows that have a sample's time and its id in the column `sample`."""
     if before:
-        samples = samples.filter(LessThan(_Pair("occurred_at", "id"), _Pair(*before)))
-    return samples.order_by("-occurred_at", "-id")
+        rows = rows.filter(LessThan(_Pair("occurred_at", sample), _Pair(*before)))
+    return rows.order_by("-occurred_at", f"-{sample}")
 
 
-def oldest_first(samples: Samples, after: Position | tuple[Param, Param] | None = None) -> Samples:
+def oldest_first(rows: QuerySet[M], after: _Start = None, sample: str = "id") -> QuerySet[M]:
     if after:
-        samples = samples.filter(GreaterThan(_Pair("occurred_at", "id"), _Pair(*after)))
-    return samples.order_by("occurred_at", "id")
+        rows = rows.filter(GreaterThan(_Pair("occurred_at", sample), _Pair(*after)))
+    return rows.order_by("occurred_at", sample)
 
 
 def between(samples: Samples, start: Position | None, end: Position | None) -> Samples:
@@ -110,7 +115,12 @@ def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -
 
 def with_names(samples: Samples) -> Samples:
     # Prefetch, because a join tempts the planner away from the index that gives the order.
-    return samples.prefetch_related("agent", "domain", "host", "lesson", "run")
+    return samples.prefetch_related("agent", "domain", "host", "lesson", "run", "mistakes")
+
+
+def _as_mistake(mistake: Mistake) -> SampleMistake:
+    texts = {name: getattr(mistake, name) or None for name in ("rule", "failed", "worked")}
+    return SampleMistake(text=mistake.text, calls=mistake.calls, **texts)
 
 
 def as_item(sample: Sample) -> SampleItem:
@@ -135,5 +145,9 @@ def as_item(sample: Sample) -> SampleItem:
         run=sample.run.name if sample.run else None,
         url=sample.link or None,
         held=bool(sample.lesson and sample.lesson.held),
+        captured=sample.captured,
+        first_time=sample.first_time,
+        tokens=sample.tokens,
+        mistakes=[_as_mistake(each) for each in sorted(sample.mistakes.all(), key=attrgetter("pk"))],
         labels=sample.labels,
     )

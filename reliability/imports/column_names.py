@@ -47,4 +47,5 @@ def is_later_field(field: str) -> bool:
 
     An invalid value in such a column is left out and not refused, so that a file that release 1 accepted still imports.
     """
-    return field in {"task", "run", "url", "labels", "held"} or field.startswith(LABEL)
+    later = {"task", "run", "url", "labels", "held", "mistakes", "captured", "firstTime", "tokens"}
+    return field in later or field.startswith(LABEL)

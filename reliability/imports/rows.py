@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
@@ -129,7 +130,12 @@ class RowReader:
         if field == "labels" and isinstance(value, str):
             with suppress(ValueError, RecursionError):
                 return json.loads(value, parse_int=str, parse_float=str)
-        if field not in {"success", "voided", "held"}:
+        if field in {"mistakes", "tokens"} and isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                return json.loads(value)
+        if field == "mistakes" and isinstance(value, list):
+            return list(map(_with_whole_calls, value))
+        if field not in {"success", "voided", "held", "captured", "firstTime"}:
             return value
         text = str(value).strip().casefold()
         number = _number(text) if field == "success" else None
@@ -137,7 +143,7 @@ class RowReader:
             return number >= self.options.pass_mark
         if number in (0, 1):
             return bool(number)
-        if text in _ANSWERS or field == "held":
+        if text in _ANSWERS or is_later_field(field):
             return _ANSWERS.get(text, value)
         if number is not None:
             raise _NeedsPassMark("is a number, and nothing says which numbers pass")
@@ -156,6 +162,13 @@ class RowReader:
         self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")
         del values[field]
         return self._validated(place, values)
+
+
+def _with_whole_calls(mistake: object) -> object:
+    """Turn `calls` back into a number, since the JSON reader keeps numbers as they were written."""
+    if isinstance(mistake, dict) and re.fullmatch("[0-9]{1,9}", str(mistake.get("calls"))):
+        return mistake | {"calls": int(mistake["calls"])}
+    return mistake
 
 
 def _digest(outcome: ImportedOutcome, **fields: Any) -> str:

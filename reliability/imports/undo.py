@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 
 from inventory.models import Gap, Host
 from reliability.corrections.totals import recount
-from reliability.models import Domain, DomainName, Lesson, Run, Sample, Wording
+from reliability.models import Domain, DomainName, Lesson, LessonQuerySet, Mistake, Run, Sample, Wording
 
 M = TypeVar("M", bound=Model)
 
@@ -24,13 +24,15 @@ def erase_samples(ids: Collection[int]) -> None:
     for domain in Domain.objects.filter(pk__in=in_domain):
         # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
         recount(domain, Sample.objects.filter(pk__in=in_domain[domain.pk]), voided=True)
-    vouched_for = set(samples.filter(held=False).values_list(Coalesce("lesson__merging_into", "lesson"), flat=True))
+    mistakes = Mistake.objects.filter(sample__in=ids)
+    lesson_ids |= set(mistakes.values_list("lesson", flat=True))
+    owner = Coalesce("lesson__merging_into", "lesson")
+    vouched_for = {*samples.filter(held=False).values_list(owner, flat=True)}
+    vouched_for |= {*mistakes.filter(sample__held=False).values_list(owner, flat=True)}
     samples.delete()
-    own = Sample.objects.filter(held=False)
-    arriving = own.filter(lesson__merging_into=OuterRef("pk"))  # A merge of lessons has yet to hand these samples over.
-    still_vouched_for = Exists(own.filter(lesson=OuterRef("pk"))) | Exists(arriving)
-    Lesson.objects.filter(~still_vouched_for, pk__in=vouched_for, approved=False).update(held=True)
+    _hold_again(Lesson.objects.filter(pk__in=vouched_for, approved=False))
     reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False, absorbed=None)
+    reported = reported.exclude(Exists(Mistake.objects.filter(lesson=OuterRef("pk"))))
     lessons = list(_unused(reported, "lesson").values_list("id", flat=True))
     Wording.objects.filter(lesson__in=lessons).delete()
     Lesson.objects.filter(pk__in=lessons).delete()
@@ -45,6 +47,14 @@ def erase_samples(ids: Collection[int]) -> None:
     domains = list(_unused(bare, "domain"))
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
+
+
+def _hold_again(lessons: LessonQuerySet) -> None:
+    """Make those of the lessons wait for approval that only an eval tool has reported."""
+    for own in (Sample.objects.filter(held=False), Mistake.objects.filter(sample__held=False)):
+        arriving = own.filter(lesson__merging_into=OuterRef("pk"))  # A merge of lessons has yet to hand these over.
+        lessons = lessons.filter(~Exists(own.filter(lesson=OuterRef("pk"))), ~Exists(arriving))
+    lessons.update(held=True)
 
 
 def _unused(rows: QuerySet[M], field: str) -> QuerySet[M]:

@@ -18,22 +18,22 @@ class StateReader:
         self._withheld = cache(withheld_groups)
         self._texts = cache(told_texts)
 
-    def usual_statements(self, domain: Domain) -> list[Statement[Any]]:
+    def usual_statements(self, domain: Domain, project: str) -> list[Statement[Any]]:
         """Return the statements that `of` will run, unless a trial hides a lesson from the session."""
-        return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset())]
+        return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset(), project)]
 
-    def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "") -> DomainState:
-        """Return the domain's state as the session may see it.
+    def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "", project: str = "") -> DomainState:
+        """Return the domain's state as the session may see it in that project.
 
         Pass the `totals` after one sample if later samples may have shared its commit.
         """
         withheld = self._withheld(domain.pk).result if session_id else []
         hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
-        failures, strategies = self._both_kinds(domain, hidden)
+        failures, strategies = self._both_kinds(domain, hidden, project)
         return _state(domain, totals or domain.totals, failures.result, strategies.result)
 
-    def _both_kinds(self, domain: Domain, hidden: frozenset[int]) -> list[Statement[list[str]]]:
-        return [self._texts(domain.pk, success, hidden) for success in (False, True)]
+    def _both_kinds(self, domain: Domain, hidden: frozenset[int], project: str) -> list[Statement[list[str]]]:
+        return [self._texts(domain.pk, success, hidden, project) for success in (False, True)]
 
 
 def state_of(domain: Domain, session_id: str) -> DomainState:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import BigIntegerField, Count, F, Max, Min, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import BigIntegerField, Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Cast, Least
 from django.db.models.lookups import IsNull
 
@@ -72,11 +72,13 @@ def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
 
 
 def _candidates() -> LessonQuerySet:
-    return told_except_hidden().exclude(pk__in=Param("apart")).filter(success=Param("success"))
+    # A brief block tells a mistake while it is repeated, and lets it fade, unless a person has taken it up.
+    lessons = told_except_hidden().filter(Q(mistake="") | Q(captured=False))
+    return lessons.exclude(pk__in=Param("apart")).filter(success=Param("success"))
 
 
 def _is_crowded(success: bool) -> IsNull:
-    lessons = Lesson.objects.filter(domain=OuterRef("pk"), success=success)
+    lessons = Lesson.objects.filter(domain=OuterRef("pk"), success=success, unconfirmed=False)
     return IsNull(Subquery(lessons.values("id")[_CROWDED : _CROWDED + 1]), False)
 
 
@@ -88,13 +90,14 @@ _leading = CompiledQuery(lambda: groups_of(_candidates().filter(domain=Param("do
 
 
 def commonest_groups(
-    domains: Iterable[Domain], *, hidden: Collection[int], apart: Collection[int]
+    domains: Iterable[Domain], *, hidden: Collection[int], apart: Collection[int], project: str
 ) -> dict[Kind, list[Group]]:
     """Return the nine commonest groups that an agent may read, for each domain's failures and its strategies.
 
     The groups in `hidden` and the lessons in `apart` are left out.
     """
-    ids, left_out = {domain.pk for domain in domains}, {"hidden": never_empty(hidden), "apart": never_empty(apart)}
+    ids = {domain.pk for domain in domains}
+    left_out = {"hidden": never_empty(hidden), "apart": never_empty(apart), "project": project}
     crowding = _crowded(ids=ids)
     rows: list[Sequence[Any]] = []
     for success in (False, True):

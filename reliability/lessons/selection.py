@@ -3,19 +3,28 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import BigIntegerField, Count, ExpressionWrapper, F
+from django.db.models import BigIntegerField, Count, Exists, ExpressionWrapper, F, OuterRef, Q
+from django.db.models.expressions import RawSQL
+from django.db.models.lookups import Exact
 
-from reliability.models import SINGLED_OUT, Domain, Lesson, LessonQuerySet, Trial
+from reliability.models import SINGLED_OUT, Domain, Lesson, LessonQuerySet, Mistake, Sample, Trial
 from selfmodel_common.names import digest
 from selfmodel_common.shared.block_layout import MAX_LISTED, RankedTexts
+from selfmodel_common.shared.mistakes import safe_to_tell
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.statements import Statement
 
 # Names a list of lessons: a domain's id, and True for strategies or False for failure patterns.
 Kind = tuple[int, bool]
 GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # Identifies one shape in one domain.
+
+# A database uses a partial index only if the query spells out its condition, with no parameter.
+_BLANK = RawSQL("''", [])
+
+tellable = lru_cache(maxsize=4096)(safe_to_tell)  # Every receipt and every block masks the same lessons again.
 
 
 class Told(NamedTuple):
@@ -37,12 +46,20 @@ def ranked(by_priority: Sequence[Told], total: int, favoured: int = 0) -> Ranked
     """Rank the lessons, and order them oldest first. Written lessons that have no sample come first."""
     leading = zip(ranks(favoured), by_priority, strict=False)
     by_age = sorted(leading, key=lambda each: (each[1].first_seen is not None, each[1]))
-    return RankedTexts([(rank, lesson.text) for rank, lesson in by_age], total)
+    return RankedTexts([(rank, tellable(lesson.text)) for rank, lesson in by_age], total)
+
+
+def told_in_project() -> LessonQuerySet:
+    """Return the told lessons for a compiled query. Its `project` parameter is a `project_key`, or "" for any."""
+    with_no_project = Q(project_count=0) | Q(project_count__lt=F("count")) | Q(written=True)
+    there = {"lesson": OuterRef("pk"), "project": Param("project"), "voided": False}
+    seen_there = Exists(Sample.objects.filter(project__gt=_BLANK, **there)) | Exists(Mistake.objects.filter(**there))
+    return Lesson.objects.told().filter(with_no_project | Q(Exact(Param("project"), "")) | seen_there)
 
 
 def told_except_hidden() -> LessonQuerySet:
-    """Return the told lessons for a compiled query. Its `hidden` parameter is `never_empty` of `GROUP` values."""
-    return Lesson.objects.told().alias(group=GROUP).exclude(group__in=Param("hidden"))
+    """Return `told_in_project`, with a `hidden` parameter that is `never_empty` of `GROUP` values."""
+    return told_in_project().alias(group=GROUP).exclude(group__in=Param("hidden"))
 
 
 def never_empty(ids: Collection[int]) -> set[int]:
@@ -70,36 +87,39 @@ _all_of = CompiledQuery(
 )
 
 
-def told_texts(domain_id: int, success: bool, hidden: Collection[int]) -> Statement[list[str]]:
+def told_texts(domain_id: int, success: bool, hidden: Collection[int], project: str) -> Statement[list[str]]:
     """Select a domain's failure patterns or its strategies, at a cost that does not grow with their number."""
     return _leading.statement(
         lambda rows: ranked(list(map(Told._make, rows)), 0).texts,
         domain_id=domain_id,
         success=success,
         hidden=never_empty(hidden),
+        project=project,
     )
 
 
-def told_lessons(domains: Sequence[Domain], hidden: Collection[int] = ()) -> dict[Kind, tuple[list[Told], int]]:
+def told_lessons(
+    domains: Sequence[Domain], hidden: Collection[int] = (), project: str = ""
+) -> dict[Kind, tuple[list[Told], int]]:
     """Return each list's leading lessons and its total. Only a domain with a list past the limit costs more queries."""
-    hidden = never_empty(hidden)
-    counts = _totals(ids={domain.pk for domain in domains}, hidden=hidden)
+    scope = {"hidden": never_empty(hidden), "project": project}
+    counts = _totals(ids={domain.pk for domain in domains}, **scope)
     totals = {(domain_id, success): total for domain_id, success, total in counts}
     crowded = {domain_id for (domain_id, _), total in totals.items() if total > MAX_LISTED}
     rows: dict[Kind, list[Told]] = defaultdict(list)
-    for domain_id, success, *row in _all_of(ids={domain_id for domain_id, _ in totals} - crowded, hidden=hidden):
+    for domain_id, success, *row in _all_of(ids={domain_id for domain_id, _ in totals} - crowded, **scope):
         rows[domain_id, success].append(Told(*row))
     for domain_id, success in totals:
         if domain_id in crowded:
-            rows[domain_id, success] += map(Told._make, _leading(domain_id=domain_id, success=success, hidden=hidden))
+            rows[domain_id, success] += map(Told._make, _leading(domain_id=domain_id, success=success, **scope))
     kinds = [(domain.pk, success) for domain in domains for success in (False, True)]
     return {kind: (rows[kind], totals.get(kind, 0)) for kind in kinds}
 
 
 _of_agent = CompiledQuery(
     lambda: (
-        Lesson.objects.filter(SINGLED_OUT, domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
-        .told()
+        told_in_project()
+        .filter(SINGLED_OUT, domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
         .by_priority()
         .values_list(
             *("domain", "domain__name", "success", "kept", "pinned", "trial", "trial__state", "trial__withholds"),
@@ -127,12 +147,18 @@ class SingledOut:
     hidden: set[int] = field(default_factory=set)
     domain_names: dict[int, str] = field(default_factory=dict)  # The names of the domains in `always`.
 
+    def leave_out(self, lesson_ids: Collection[int], groups: Collection[int]) -> None:
+        """Take out lessons, and hide their groups, because another part of the block tells them."""
+        self.hidden.update(groups)
+        for lessons in (*self.always.values(), *self.pinned.values()):
+            lessons[:] = [lesson for lesson in lessons if lesson.id not in lesson_ids]
+
     def favoured(self, kind: Kind) -> list[Told]:
         return [*self.always.get(kind, ()), *self.pinned.get(kind, ())]
 
 
-def singled_out(agent_id: int, session_id: str) -> SingledOut:
-    found, rows = SingledOut(), _of_agent(agent_id=agent_id)
+def singled_out(agent_id: int, session_id: str, project: str) -> SingledOut:
+    found, rows = SingledOut(), _of_agent(agent_id=agent_id, project=project)
     for domain_id, name, success, kept, pinned, trial_id, state, withholds, group, *row in rows:
         lesson, kind = Told(*row), (domain_id, success)
         on_trial = session_id and state == Trial.State.RUNNING

@@ -1,14 +1,21 @@
 """Which lesson a text counts toward, and when that lesson was first and last seen."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import lru_cache, partial
+from typing import Any
 
-from reliability.domains.samples import Samples, newest_first, oldest_first
-from reliability.models import Lesson, Position, Sample
+from django.db.models import QuerySet
+
+from reliability.domains.samples import newest_first, oldest_first
+from reliability.models import Lesson, Mistake, Position, Sample
 from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 from selfmodel_common.sql.statements import Statement
+
+# A sample that counts toward a lesson: its position, and whether it names a project.
+Sighting = tuple[datetime, int, bool]
 
 _by_key = CompiledQuery(
     lambda: Lesson.objects.filter(wordings__domain=Param("domain_id"), wordings__key__in=Param("keys")).values_list(
@@ -17,13 +24,14 @@ _by_key = CompiledQuery(
 )
 
 
-def _sightings() -> Samples:
-    return Sample.objects.filter(lesson=Param("lesson_id"), voided=False)
+def _next_sighting(model: type[Sample | Mistake], in_order: Callable[..., QuerySet[Any]]) -> QuerySet[Any, Any]:
+    rows, sample = model._base_manager.filter(lesson=Param("lesson_id"), voided=False), _SAMPLE_ID[model]
+    return in_order(rows, (Param("at"), Param("id")), sample).values_list("occurred_at", sample)[:1]
 
 
-_POSITION = Param("at"), Param("id")
-_first_after = CompiledQuery(lambda: oldest_first(_sightings(), _POSITION).values_list("occurred_at", "id")[:1])
-_last_before = CompiledQuery(lambda: newest_first(_sightings(), _POSITION).values_list("occurred_at", "id")[:1])
+_SAMPLE_ID: dict[type[Sample | Mistake], str] = {Sample: "id", Mistake: "sample_id"}
+_first_after = [CompiledQuery(partial(_next_sighting, model, oldest_first)) for model in _SAMPLE_ID]
+_last_before = [CompiledQuery(partial(_next_sighting, model, newest_first)) for model in _SAMPLE_ID]
 _NEVER = None, 0
 
 
@@ -36,22 +44,38 @@ def wording_key(success: bool, text: str) -> str:
     return key_of(f"{'strategy' if success else 'failure'}:{text}")
 
 
-def add_sightings(lesson: Lesson, added: Collection[Position]) -> None:
-    """Add samples to the lesson's count and its first and last sighting. The caller saves the lesson."""
-    positions = [*added, *_ends(lesson)]
+def sightings_in(sample_ids: Collection[int]) -> dict[int, set[Sighting]]:
+    """Return the counted ones of these samples, by the id of each lesson that they report as a text or as a mistake."""
+    found: dict[int, set[Sighting]] = defaultdict(set)
+    for model, sample in _SAMPLE_ID.items():
+        # Filter by id alone, or SQLite may choose an index of the counted rows and walk all of it.
+        rows = model._base_manager.filter(**{f"{sample}__in": sample_ids})
+        for lesson_id, voided, at, pk, project in rows.values_list(
+            "lesson", "voided", "occurred_at", sample, "project"
+        ):
+            if lesson_id and not voided:
+                found[lesson_id].add((at, pk, bool(project)))
+    return found
+
+
+def add_sightings(lesson: Lesson, added: Collection[Sighting]) -> None:
+    """Add samples to the lesson's counts and its first and last sighting. The caller saves the lesson."""
+    positions = [*(each[:2] for each in added), *_ends(lesson)]
     lesson.count += len(added)
+    lesson.project_count += sum(each[2] for each in added)
     (lesson.first_seen, lesson.first_arrival), (lesson.last_seen, lesson.last_arrival) = min(positions), max(positions)
 
 
-def drop_sightings(lesson: Lesson, dropped: Collection[Position]) -> None:
+def drop_sightings(lesson: Lesson, dropped: Collection[Sighting]) -> None:
     """Update the lesson for samples that have just stopped counting toward it. The caller saves the lesson."""
-    first, last = _ends(lesson)
+    (first, last), positions = _ends(lesson), {each[:2] for each in dropped}
     lesson.count -= len(dropped)
+    lesson.project_count -= sum(each[2] for each in dropped)
     # Each search starts at the dropped sighting, because any number of voided samples may lie beyond it.
-    if first in dropped:
-        lesson.first_seen, lesson.first_arrival = _seek(_first_after, lesson, first) if lesson.count else _NEVER
-    if last in dropped:
-        lesson.last_seen, lesson.last_arrival = _seek(_last_before, lesson, last) if lesson.count else _NEVER
+    if first in positions:
+        lesson.first_seen, lesson.first_arrival = min(_seek(_first_after, lesson, first), default=_NEVER)
+    if last in positions:
+        lesson.last_seen, lesson.last_arrival = max(_seek(_last_before, lesson, last), default=_NEVER)
 
 
 def _ends(lesson: Lesson) -> list[Position]:
@@ -59,6 +83,6 @@ def _ends(lesson: Lesson) -> list[Position]:
     return [(at, arrival) for at, arrival in ends if at]
 
 
-def _seek(query: CompiledQuery, lesson: Lesson, start: Position) -> tuple[datetime | None, int]:
-    [(at, arrival)] = query(lesson_id=lesson.pk, at=start[0], id=start[1]) or [_NEVER]
-    return at, arrival
+def _seek(queries: list[CompiledQuery], lesson: Lesson, start: Position) -> list[Position]:
+    found = (query(lesson_id=lesson.pk, at=start[0], id=start[1]) for query in queries if lesson.count)
+    return [(at, arrival) for rows in found for at, arrival in rows]

@@ -6,6 +6,7 @@ from reliability.models.channels import Channel, Delivery
 from reliability.models.corrections import Correction, pack_ids
 from reliability.models.imports import Import, ImportPiece
 from reliability.models.lessons import SINGLED_OUT, Lesson, LessonQuerySet, Wording
+from reliability.models.mistakes import Mistake, session_of
 from reliability.models.outcomes import (
     SENT_FROM,
     SENT_TO,
@@ -20,6 +21,8 @@ from reliability.models.outcomes import (
     decode_labels,
     encode_labels,
     encode_results,
+    project_key,
+    project_label,
 )
 from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
@@ -44,6 +47,7 @@ __all__ = [
     "Lesson",
     "LessonQuerySet",
     "LogEntry",
+    "Mistake",
     "OtlpExport",
     "Position",
     "Review",
@@ -61,4 +65,7 @@ __all__ = [
     "encode_labels",
     "encode_results",
     "pack_ids",
+    "project_key",
+    "project_label",
+    "session_of",
 ]

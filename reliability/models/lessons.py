@@ -12,7 +12,8 @@ _EMPTYING = Q(merging_into__isnull=False)
 _KNOWN = Q(merging_into=None) & (Q(count__gt=0) | Q(written=True) | Q(kept=True))
 # A later sighting ends a retirement through this condition alone, so recording need not clear `retired_at`.
 _RETIRED = Q(dismissed=True) | ~Q(retired_at=None) & ~Q(last_seen__gt=F("retired_at"))
-_ALLOWED = Q(held=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
+_WANTED = ~Q(mistake="unnamed") | Q(kept=True)
+_ALLOWED = Q(held=False, unconfirmed=False) & (Q(approved=True) | Q(domain__agent__approved_only=False))
 SINGLED_OUT = Q(kept=True) | Q(pinned=True) | Q(trial__isnull=False)
 _APART = Q(kept=True) | Q(pinned=True) | Q(trial__state="running") | Q(success=False, retired_at__isnull=False)
 
@@ -25,11 +26,11 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
 
     def told(self) -> Self:
         """Return the lessons that an agent may read."""
-        return self.in_use().filter(_ALLOWED)
+        return self.in_use().filter(_WANTED, _ALLOWED)
 
     def waiting(self) -> Self:
         """Return the lessons that need a person's approval before an agent may read them."""
-        return self.in_use().filter(~_ALLOWED)
+        return self.in_use().filter(_WANTED, ~_ALLOWED)
 
     def apart(self) -> Self:
         """Return the lessons that a page shows outside their groups: kept, pinned, on trial or a regression."""
@@ -51,13 +52,19 @@ class LessonQuerySet(models.QuerySet["Lesson"]):
 
 
 class Lesson(models.Model):
-    """A distinct failure pattern or strategy."""
+    """A distinct failure pattern or strategy. A group of mistakes, or all captured texts of a shape, is one lesson."""
+
+    class Kind(models.TextChoices):
+        RULE = "rule", "Broken rule"
+        MISUSE = "misuse", "Misused command"
+        UNNAMED = "unnamed", "Other mistake"
 
     domain = models.ForeignKey("reliability.Domain", models.PROTECT, db_index=False, related_name="lessons")
     success = models.BooleanField(help_text="True for a strategy, false for a failure pattern")
     text = models.TextField()
     shape = models.BigIntegerField(default=shape_apart, help_text="Shared by the lessons of a group")
     count = models.PositiveBigIntegerField(default=0)
+    project_count = models.PositiveBigIntegerField(default=0, help_text="How many of its samples name a project")
     first_seen = models.DateTimeField(null=True)
     first_arrival = models.BigIntegerField(default=0)
     last_seen = models.DateTimeField(null=True)
@@ -69,6 +76,9 @@ class Lesson(models.Model):
     dismissed = models.BooleanField(default=False, help_text="It stays retired, even if it is reported again")
     held = models.BooleanField(default=False, help_text="From an eval tool, and not yet approved for the prompt")
     approved = models.BooleanField(default=False)
+    mistake = models.CharField(max_length=7, choices=Kind, default="", help_text="Blank unless it is a mistake")
+    captured = models.BooleanField(default=False, help_text="Its text follows its samples: no person has settled it")
+    unconfirmed = models.BooleanField(default=False, help_text="It is captured, and not yet fit to be told")
     trial = models.ForeignKey(
         "reliability.Trial", models.SET_NULL, null=True, db_index=False, related_name="lessons", help_text="Its latest"
     )
@@ -76,17 +86,25 @@ class Lesson(models.Model):
 
     objects = LessonQuerySet.as_manager()
 
-    TOTAL_FIELDS = ("count", "first_seen", "first_arrival", "last_seen", "last_arrival", "held")
+    TOTAL_FIELDS = ("count", "project_count", "first_seen", "first_arrival", "last_seen", "last_arrival", "held")
+    SETTLED_FIELDS = ("captured", "unconfirmed")
 
     class Meta:
         indexes = [
-            models.Index(fields=["domain", "success", *_PRIORITY], name="lesson_by_priority"),
+            # Every write reads this index, so it leaves out the many captured lessons that are never told.
+            models.Index(
+                fields=["domain", "success", *_PRIORITY], condition=Q(unconfirmed=False), name="lesson_by_priority"
+            ),
             models.Index(fields=["domain", "success", "shape"], name="lesson_by_shape"),
             models.Index(fields=["domain"], condition=SINGLED_OUT, name="lesson_singled_out"),
             models.Index(fields=["trial"], condition=Q(trial__isnull=False), name="lesson_by_trial"),
             models.Index(fields=["merging_into"], condition=_EMPTYING, name="lesson_by_successor"),
             models.Index(fields=["domain", "merging_into"], condition=_EMPTYING, name="lesson_emptying"),
         ]
+
+    def settle(self) -> None:
+        """Make the text a person's, which needs no three sessions and no longer follows the samples."""
+        self.captured = self.unconfirmed = False
 
     @property
     def is_retired(self) -> bool:
@@ -98,7 +116,12 @@ class Lesson(models.Model):
 
     @property
     def is_waiting(self) -> bool:
-        return self.is_in_use and not holds(_ALLOWED, self)
+        return self.is_in_use and holds(_WANTED & ~_ALLOWED, self)
+
+    @property
+    def is_allowed(self) -> bool:
+        """Return whether an agent may read the lesson."""
+        return self.is_in_use and holds(_WANTED & _ALLOWED, self)
 
     @property
     def is_regression(self) -> bool:
@@ -115,7 +138,7 @@ class Lesson(models.Model):
 
 
 class Wording(models.Model):
-    """A text that counts toward a lesson: the lesson's current text, or a text from before a rewording or merge."""
+    """A text that counts toward a lesson: its current text, a former text, or the group of its captured texts."""
 
     domain = models.ForeignKey("reliability.Domain", models.PROTECT, db_index=False, related_name="wordings")
     key = models.CharField(max_length=32)

@@ -17,6 +17,7 @@ from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
 from reliability.scoring.score import START, WEAK_BELOW
 from selfmodel_common.conditions import holds
+from selfmodel_common.shared.text import fold
 
 SILENT_AFTER = timedelta(days=30)
 
@@ -40,6 +41,15 @@ def encode_labels(labels: Mapping[str, str]) -> str:
 
 def decode_labels(lines: str) -> dict[str, str]:
     return dict(line.split("=", 1) for line in lines.split("\n") if line)
+
+
+def project_label(labels: Mapping[str, str]) -> str:
+    return next((value for name, value in labels.items() if name.casefold() == "project"), "")
+
+
+def project_key(name: str) -> str:
+    """Return the form in which a project's name is stored and compared. It is short enough for an index."""
+    return fold(name)[:255]
 
 
 # A later sample ends an archiving through this condition alone, so recording need not clear `archived_at`.
@@ -81,6 +91,8 @@ class Domain(models.Model):
     score = models.FloatField(default=START)
     sample_count = models.PositiveBigIntegerField(default=0)
     success_count = models.PositiveBigIntegerField(default=0)
+    stumble_count = models.PositiveBigIntegerField(default=0, help_text="Successes that were not right first time")
+    first_time_reports = models.PositiveBigIntegerField(default=0, help_text="Samples whose `first_time` is known")
     recent = models.TextField(help_text="The last 100 results as 0 and 1, oldest first")
     last_sample_at = models.DateTimeField(null=True)
     archived_at = models.DateTimeField(null=True)
@@ -92,7 +104,10 @@ class Domain(models.Model):
 
     objects = DomainQuerySet.as_manager()
 
-    TOTAL_FIELDS = ("score", "sample_count", "success_count", "recent", "last_sample_at")
+    TOTAL_FIELDS = (
+        *("score", "sample_count", "success_count", "recent", "last_sample_at"),
+        *("stumble_count", "first_time_reports"),
+    )
 
     class Meta:
         indexes = [models.Index(fields=["agent", "score"], name="domain_by_score")]
@@ -111,6 +126,21 @@ class Domain(models.Model):
         """Return the domain's samples, including the samples that a merge has yet to move here."""
         arriving = self.absorbed.values_list("id", flat=True) if self.correction_id else []
         return Sample.objects.filter(domain__in=[self.pk, *arriving])
+
+    def count_first_time(self, success: bool, first_time: bool | None, sign: int = 1) -> None:
+        """Add a sample to the right-first-time totals, or with `sign` -1 take it away. The caller saves the domain."""
+        if first_time is not None:
+            self.first_time_reports += sign
+            self.stumble_count += sign * (success and not first_time)
+
+    @property
+    def first_time_count(self) -> int:
+        return self.success_count - self.stumble_count
+
+    @property
+    def first_time_share(self) -> float | None:
+        """Return the share that was right first time, or None where it would only repeat the success rate."""
+        return self.first_time_count / self.sample_count if self.first_time_reports else None
 
     @property
     def totals(self) -> Totals:
@@ -200,6 +230,10 @@ class Sample(models.Model):
     imported_in = models.ForeignKey(Import, models.PROTECT, null=True, db_index=False, related_name="samples")
     voided_in = models.ForeignKey("LogEntry", models.PROTECT, null=True, db_index=False, related_name="voided_samples")
     former_host_key = models.CharField(max_length=32, null=True)  # noqa: DJ001 (Queries fall back from null.)
+    project = models.TextField(db_default="", default="", help_text="Its label `project`, as `project_key` gives it")
+    captured = models.BooleanField(db_default=False, default=False, help_text="Its lesson came from a program's output")
+    first_time = models.BooleanField(null=True, help_text="False if it has mistakes, or else as it was reported")
+    tokens = models.PositiveBigIntegerField(null=True)
 
     class Meta:
         constraints = [
@@ -216,6 +250,17 @@ class Sample(models.Model):
             models.Index(fields=["run", "voided", "success"], name="sample_by_run", condition=Q(run__isnull=False)),
             models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
             models.Index(fields=["voided_in"], name="sample_by_voiding", condition=Q(voided_in__isnull=False)),
+            models.Index(
+                fields=["agent", "project", "occurred_at", "id"], name="sample_by_project", condition=Q(voided=False)
+            ),
+            models.Index(
+                fields=["lesson", "project"],
+                name="lesson_in_project",
+                condition=Q(lesson__isnull=False, project__gt="", voided=False),
+            ),
+            models.Index(
+                fields=["lesson", "session_id"], name="captured_by_session", condition=Q(captured=True, voided=False)
+            ),
             # Without this index, deleting one snapshot reads every sample.
             models.Index(fields=["snapshot"], name="sample_by_snapshot", condition=Q(snapshot__isnull=False)),
         ]

@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
 from inventory.models import Host
 from inventory.surveys.in_force import snapshot_in_force
-from reliability.models import Domain, Lesson, Position, Sample, Totals, encode_labels
+from reliability.lessons.captured_text import looks_captured
+from reliability.lessons.sightings import Sighting
+from reliability.models import Domain, Lesson, Position, Sample, Totals, encode_labels, project_key, project_label
 from reliability.recording.runs import runs_named
 from reliability.schemas import ImportedOutcome, Outcome
 from selfmodel_common.names import new_id
+from selfmodel_common.shared.mistakes import Mistake
 from selfmodel_common.sql.storing import insert_columns
 
-_AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url")
+_AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url", "tokens")
 
 
 class Origin(NamedTuple):
@@ -43,6 +46,26 @@ class Entry:
     host: Host | None = None
     lesson: Lesson | None = None
     totals_after: Totals | None = None  # This is set only if the sample came at the end of the history.
+    mistakes: tuple[tuple[Mistake, Lesson], ...] = ()
+    project: str = field(init=False)
+    captured: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        outcome = self.outcome
+        self.project = project_key(project_label(outcome.labels)) if outcome.labels else ""
+        self.captured = bool(outcome.captured)
+        if outcome.captured is None and (text := outcome.lesson):
+            self.captured = looks_captured(
+                text=text, success=outcome.success, external_id=outcome.id, note=outcome.note
+            )
+
+    @property
+    def sighting(self) -> Sighting:
+        return self.at, self.sample_id, bool(self.project)
+
+    @property
+    def first_time(self) -> bool | None:
+        return False if self.outcome.mistakes else self.outcome.first_time
 
     @property
     def position(self) -> Position:
@@ -74,6 +97,9 @@ def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
         "voided": [entry.voided for entry in entries],
         "undated": [entry.undated for entry in entries],
         "held": [entry.held for entry in entries],
+        "project": [entry.project for entry in entries],
+        "captured": [entry.captured for entry in entries],
+        "first_time": [entry.first_time for entry in entries],
         "score_after": [entry.totals_after and entry.totals_after.score for entry in entries],
         "external_id": [outcome.id or new_id() for outcome in outcomes],
         "run_id": _run_ids(entries),

@@ -13,9 +13,11 @@ from reliability.schemas import Outcome
 from selfmodel_common.shared.text import shorten
 
 
-def gap_report_of(outcome: Outcome | Sample, domain: Domain, host: Host, at: datetime) -> ReportedGap:
+def gap_report_of(
+    outcome: Outcome | Sample, domain: Domain, host: Host, at: datetime, *, is_withheld: bool
+) -> ReportedGap:
     """Build the report. Its reason reaches the prompt, so the failure's text is used only if it needs no approval."""
-    needs_approval = getattr(outcome, "held", False) or domain.agent.approved_only
+    needs_approval = is_withheld or domain.agent.approved_only
     why = shorten(("" if needs_approval else outcome.failure_pattern) or f"needed for {domain.name}", 2000)
     return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
 
@@ -25,7 +27,7 @@ def void_gap_reports(domain: Domain, samples: Samples, *, voided: bool) -> None:
     batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
     for sample in samples.exclude(missing="").select_related("host"):
         if host := sample.host:
-            report = gap_report_of(sample, domain, host, sample.occurred_at)
+            report = gap_report_of(sample, domain, host, sample.occurred_at, is_withheld=sample.held or sample.captured)
             batches[host, capability_key(sample.missing), sample.received_at, sample.reporter].append(report)
     for (host, key, received_at, reporter), reports in batches.items():
         if voided:

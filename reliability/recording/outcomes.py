@@ -12,11 +12,10 @@ from inventory.capabilities import capability_key
 from inventory.gaps.reporting import append_reports
 from inventory.models import Host
 from inventory.schemas import ReportedGap
-from reliability.lessons.shapes import shape_key
-from reliability.lessons.sightings import add_sightings, lessons_by_key, wording_key
-from reliability.models import Domain, Lesson, Totals, Wording, encode_results
+from reliability.models import Domain, Lesson, Totals, encode_results
 from reliability.recording.entries import Entry, Origin, Report, insert_samples
 from reliability.recording.gap_reports import gap_report_of
+from reliability.recording.lessons import attach_lessons, count_sightings, insert_mistakes
 from reliability.recording.matching import entries_for
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import spread_runs
@@ -24,8 +23,7 @@ from reliability.schemas import Outcome
 from reliability.scoring.evidence import WINDOW
 from reliability.scoring.score import next_score
 from selfmodel_common.errors import Refusal
-from selfmodel_common.sql.statements import run_together
-from selfmodel_common.sql.storing import Update, insert_instances, update_together
+from selfmodel_common.sql.storing import Update, update_together
 
 
 def record_outcomes(
@@ -71,13 +69,15 @@ def _store(entries: list[Entry], now: datetime) -> None:
     for entry in entries:
         if not entry.voided:
             by_domain[entry.domain.id].append(entry)
+            entry.domain.count_first_time(entry.outcome.success, entry.first_time)
     counted = {additions[0].domain: additions for additions in by_domain.values()}
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
-    _attach_lessons(entries)
+    attach_lessons(entries)
     insert_samples(entries, now)
+    insert_mistakes(entries)
     for domain in late:
         rescore(domain, [entry.position for entry in counted[domain]])
-    lessons = _count_sightings(entries)
+    lessons = count_sightings(entries)
     update_together(Update.of(Domain, counted, Domain.TOTAL_FIELDS), Update.of(Lesson, lessons, Lesson.TOTAL_FIELDS))
     _log_gaps(entries, now)
 
@@ -101,50 +101,14 @@ def _extend_history(domain: Domain, additions: list[Entry]) -> bool:
     return True
 
 
-def _attach_lessons(entries: list[Entry]) -> None:
-    taught: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
-    for entry in entries:
-        if text := entry.outcome.lesson:
-            taught[entry.domain.id][wording_key(entry.outcome.success, text)].append(entry)
-    stored = {domain_id: lessons_by_key(domain_id, set(by_key)) for domain_id, by_key in taught.items()}
-    run_together(*stored.values())
-    new: list[tuple[str, Lesson]] = []
-    for domain_id, by_key in taught.items():
-        lessons = stored[domain_id].result
-        for key, alike in by_key.items():
-            if key not in lessons:
-                first, held = alike[0].outcome, alike[0].held
-                text, shape = first.lesson, shape_key(first.lesson)
-                lessons[key] = Lesson(domain_id=domain_id, success=first.success, text=text, shape=shape, held=held)
-                new.append((key, lessons[key]))
-            for entry in alike:
-                entry.lesson = lessons[key]
-    insert_instances([lesson for _, lesson in new])
-    insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
-
-
-def _count_sightings(entries: list[Entry]) -> list[Lesson]:
-    """Add the entries to their lessons' totals, and return those lessons for saving."""
-    by_lesson: dict[int, list[Entry]] = defaultdict(list)
-    lessons: dict[int, Lesson] = {}
-    for entry in entries:
-        if entry.lesson and not entry.voided:
-            lessons[entry.lesson.id] = entry.lesson
-            by_lesson[entry.lesson.id].append(entry)
-    for lesson_id, alike in by_lesson.items():
-        lesson = lessons[lesson_id]
-        add_sightings(lesson, [entry.position for entry in alike])
-        # A lesson needs no approval once the agent itself has reported it.
-        lesson.held &= all(entry.held for entry in alike)
-    return list(lessons.values())
-
-
 def _log_gaps(entries: list[Entry], now: datetime) -> None:
     by_gap: dict[tuple[Host, str, str], list[ReportedGap]] = defaultdict(list)
     for entry in entries:
         outcome = entry.outcome
         if outcome.missing and entry.host and not entry.voided:
-            report = gap_report_of(outcome, entry.domain, entry.host, entry.at)
+            report = gap_report_of(
+                outcome, entry.domain, entry.host, entry.at, is_withheld=entry.held or entry.captured
+            )
             by_gap[entry.host, capability_key(outcome.missing), entry.origin.reporter].append(report)
     for (host, key, reporter), reports in by_gap.items():
         append_reports(host=host, key=key, reports=reports, reporter=reporter, now=now)

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from inventory.models import Host
 from inventory.views.forms import AgentField
 from reliability.domains.samples import Samples, between, by_capability, narrowed, position_at
+from reliability.lessons.mistakes import samples_with
 from reliability.models import Lesson, Position, Run
 from reliability.views.lesson_forms import GroupField
 from selfmodel_common.conditions import matching
@@ -76,7 +77,6 @@ class SampleFilter(FilterForm):
             "success": {"success": True, "failure": False}.get(chosen["result"]),
             "voided": {"voided": True, "counted": False}.get(chosen["state"]),
             "undated": False if chosen["dated"] else None,
-            "lesson": chosen["lesson"],
             "pk": chosen["sample"],
             "voided_in": chosen["voiding"],
             "occurred_at__gte": max(filter(None, [chosen["since"], chosen["first"]]), default=None),
@@ -85,6 +85,8 @@ class SampleFilter(FilterForm):
         }
         samples = samples.filter(**{lookup: value for lookup, value in lookups.items() if value is not None})
         samples = between(samples, chosen["start"], chosen["end"])
+        if chosen["lesson"] is not None:
+            samples = samples_with(chosen["lesson"], samples)
         if (group := chosen["group"]) is not None:
             samples = samples.filter(Exists(Lesson.objects.grouped().filter(pk=OuterRef("lesson"), shape=group)))
         if chosen["host"]:

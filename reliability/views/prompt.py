@@ -19,7 +19,7 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
     agent = form.chosen("agent") or Agent.objects.first()
     if agent is None:
         return render(request, "reliability/prompt.html")
-    host, focus, session_id = (form.chosen(name) or "" for name in ("host", "focus", "session"))
+    host, focus, session_id, project = (form.chosen(name) or "" for name in ("host", "focus", "session", "project"))
     brief, whole = (
         prompt_block(
             agent_id=agent.pk,
@@ -28,6 +28,7 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
             max_chars=form.chosen("max_chars"),
             brief=each,
             focus=focus,
+            project=project,
         )
         for each in (True, False)
     )

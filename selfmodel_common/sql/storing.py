@@ -122,7 +122,7 @@ def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Row
     for name, values in columns.items():
         if name in times:
             converted.append(map({time: as_text(time) for time in set(values)}.__getitem__, values))
-        elif name in truths:
+        elif name in truths and None not in values:
             converted.append(map(int, values))  # For a bool, sqlite3 would first search for an adapter.
         else:
             converted.append(values)

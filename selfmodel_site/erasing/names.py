@@ -11,13 +11,31 @@ from inventory.agents.registry import find_agent
 from inventory.capabilities import capability_key
 from inventory.models import Agent, FormerAgentName, Gap, Host, Item
 from reliability.domains.changes import Signature
+from reliability.lessons.captured_text import captured_key, mistake_key
 from reliability.lessons.shapes import shape_key
 from reliability.lessons.sightings import wording_key
-from reliability.models import Correction, Domain, DomainName, Import, Lesson, LogEntry, Run, Sample, Trial, Wording
+from reliability.models import (
+    Correction,
+    Domain,
+    DomainName,
+    Import,
+    Lesson,
+    LogEntry,
+    Mistake,
+    Run,
+    Sample,
+    Trial,
+    Wording,
+    decode_labels,
+    project_key,
+    project_label,
+    session_of,
+)
 from reliability.trials.lifecycle import stop_trial
 from selfmodel_common.names import key_of
+from selfmodel_common.shared import mistakes as rules
 from selfmodel_site.erasing.places import Changes
-from selfmodel_site.erasing.spellings import Unwanted
+from selfmodel_site.erasing.spellings import MARK, Unwanted
 
 NAMING = {"name", "text", "capability", "what", "external_id"}  # The columns by which rows are told apart.
 
@@ -53,7 +71,7 @@ def is_taken(row: Any, changes: Changes) -> bool:
         return find_agent(new.name) is not None
     if isinstance(row, Domain):
         return DomainName.objects.filter(agent=row.agent_id, key=key_of(new.name)).exclude(domain=row).exists()
-    if isinstance(row, Lesson):
+    if isinstance(row, Lesson) and not row.captured:  # A captured lesson is known by its shape, not by its text.
         wordings = Wording.objects.filter(domain=row.domain_id, key=wording_key(row.success, new.text))
         return wordings.exclude(lesson=row).exists()
     others = type(row)._base_manager.exclude(pk=row.pk)
@@ -85,13 +103,12 @@ class Follower:
                 Import.objects.filter(agent=row).update(agent_name=changes["name"])
             case Domain() if "name" in changes:
                 self._rename(row.agent_id, row.name, changes["name"])
-            case Lesson():
+            case Lesson() if not row.captured:
                 self._reword(row.domain_id, row.success, row.text, changes["text"])
             case Sample():
-                if new_text := changes.get("strategy" if row.success else "failure_pattern"):
-                    self._reword(self._domain_of_lesson(row), row.success, row.lesson_text, new_text)
-                if "session_id" in changes:
-                    self._stop_trial_of(row)
+                self._follow_sample(row, changes)
+            case Mistake():
+                self._regroup(row, lambda erase: mistake_key(rules.Mistake(erase(row.text), erase(row.rule))))
             # Only the log still has the text of a former name or wording, which is needed to find its key.
             case LogEntry() if "action" in changes:
                 for old in _QUOTED.findall(row.action):
@@ -99,6 +116,27 @@ class Follower:
                         self._rename(row.domain.agent_id, old, new)
                         for success in (True, False):
                             self._reword(row.domain_id, success, old, new)
+
+    def _follow_sample(self, sample: Sample, changes: Changes) -> None:
+        if new_text := changes.get("strategy" if sample.success else "failure_pattern"):
+            self._reword(self._domain_of_lesson(sample), sample.success, sample.lesson_text, new_text)
+            if sample.captured:
+                self._regroup(sample, lambda erase: captured_key(sample.success, erase(sample.lesson_text)))
+        if "session_id" in changes:
+            self._stop_trial_of(sample)
+            sample.mistakes.update(session=session_of(changes["session_id"], sample.pk))
+        if "label_lines" in changes and sample.project:
+            # The sample stays in some project, even if the label's name is what was erased.
+            project = project_key(project_label(decode_labels(changes["label_lines"]))) or MARK
+            if project != sample.project:
+                changes["project"] = project
+                sample.mistakes.update(project=project)
+
+    def _regroup(self, row: Sample | Mistake, key_after: Callable[[Callable[[str], str]], str]) -> None:
+        """Replace the key of a captured text's group, unless the erased text was only a value, which no key holds."""
+        old, new = key_after(str), key_after(self._unwanted.erased)
+        if old != new and old != key_after(lambda text: self._unwanted.erased(text, "0")):
+            _rekey(Wording.objects.filter(domain=self._domain_of_lesson(row)), old, new)
 
     def _rename(self, agent_id: int, old: str, new: str) -> None:
         _rekey(DomainName.objects.filter(agent=agent_id), key_of(old), key_of(new))
@@ -108,11 +146,12 @@ class Follower:
             self._reworded.add((domain_id, success, old))
             _rekey(Wording.objects.filter(domain=domain_id), wording_key(success, old), wording_key(success, new))
 
-    def _domain_of_lesson(self, sample: Sample) -> int:
-        """Return the id of the domain of the sample's lesson, which during a merge may not be the sample's domain."""
-        if sample.lesson_id not in self._lesson_domains:
-            self._lesson_domains[sample.lesson_id] = (sample.lesson or sample).domain_id
-        return self._lesson_domains[sample.lesson_id]
+    def _domain_of_lesson(self, row: Sample | Mistake) -> int:
+        """Return the id of the domain of the row's lesson, which during a merge may not be the sample's domain."""
+        if row.lesson_id not in self._lesson_domains:
+            owner = row.lesson if isinstance(row, Mistake) else row.lesson or row
+            self._lesson_domains[row.lesson_id] = owner.domain_id
+        return self._lesson_domains[row.lesson_id]
 
     def _stop_trial_of(self, sample: Sample) -> None:
         """Stop the sample's trial. A session's id decides whether it is told the lessons, and that id is changing."""

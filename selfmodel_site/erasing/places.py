@@ -15,7 +15,7 @@ from selfmodel_site.erasing.spellings import ELLIPSIS, Unwanted
 # Apps are erased in this order, so that derived rows come after the rows that they derive from.
 APPS = ("inventory", "reliability", "selfmodel_site")
 
-# These columns hold nobody's text. A column with choices is skipped anyway, and `names.py` recomputes each `key`.
+# These columns hold nobody's text. A column with choices is skipped anyway, and `names.py` recomputes each copy.
 NOT_TEXT = {
     "Agent": "key",
     "ApiKey": "prefix hash",
@@ -31,9 +31,10 @@ NOT_TEXT = {
     "Identity": "issuer subject",
     "Import": "problem_field worker",
     "Item": "key kind",
+    "Mistake": "project session",
     "OtlpExport": "digest",
     "Run": "key",
-    "Sample": "former_host_key",
+    "Sample": "former_host_key project",
     "SetupLink": "hash",
     "SpanFacts": "trace_id span_id parent_id",
     "StoredAssessment": "worker",

@@ -23,13 +23,14 @@ domains = st.builds(
 
 some_domains, kept = st.lists(domains, max_size=3), st.builds(KeptDomain, words, ranked_texts(), ranked_texts())
 every_part = some_domains, ranked_texts(), st.just("") | words, st.lists(kept, max_size=2), some_domains, st.booleans()
+mistakes = st.lists(words, max_size=10).map(lambda lines: RankedTexts(list(enumerate(lines)), len(lines)))
 
 
 def as_sent(parts):
     return Block({"parts": BlockParts.model_validate(parts, from_attributes=True).model_dump(mode="json")})
 
 
-@given(st.builds(Parts, *every_part), st.none() | st.integers(0, 1200))
+@given(st.builds(Parts, *every_part, mistakes), st.none() | st.integers(0, 1200))
 def test_the_same_lines_survive_any_size_limit(parts, limit):
     assert as_sent(parts).shortened(limit) == compose(parts, limit).text
 

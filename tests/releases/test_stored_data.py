@@ -11,7 +11,8 @@ from tests.live import Server, wait_until
 pytestmark = pytest.mark.slow
 
 TABLES = ("inventory_", "reliability_", "selfmodel_site_", "auth_user")
-ROUTES = ["self-model", "self-model/samples?limit=1000", "context.md?host=build-01", "inventory?host=build-01"]
+ROUTES = ["self-model", "self-model/samples?limit=1000", "inventory?host=build-01"]
+ROUTES += ["context.md?host=build-01&brief=false"]
 
 
 def rows_of(site):

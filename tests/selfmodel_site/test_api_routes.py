@@ -27,6 +27,7 @@ READS = {
     "self-model/samples": {"domain": "database"},
     "self-model/diagnosis": {"domain": "database"},
     "self-model/trials": {},
+    "mistakes": {},
     "alerts": {},
     "audit": {},
     "compare": {"by": "model"},

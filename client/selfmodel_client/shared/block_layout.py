@@ -11,6 +11,7 @@ from .text import counted
 MAX_LISTED = 50
 WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
+MISTAKES_HEADING = "### Repeated Mistakes"
 GAPS_HEADING = "### Known Capability Gaps"
 BRIEF_LIMIT = 10_000
 _SILENT_LIMIT = 4000
@@ -56,6 +57,7 @@ class Parts(NamedTuple):
     kept: Sequence[KeptDomain] = ()
     silent: Sequence[WeakDomain] = ()
     brief: bool = False
+    mistakes: RankedTexts = RankedTexts()  # Finished lines, ranked from 0 with the commonest first.
 
 
 class Block(NamedTuple):
@@ -76,7 +78,7 @@ def token_cost(domain: WeakDomain) -> int:
 def compose(
     parts: Parts, max_chars: int | None = None, *, size: Callable[[str], int] = len, strictly: bool = False
 ) -> Block:
-    """Return as much of the block as fits. Gaps are cut first, then lessons.
+    """Return as much of the block as fits. Gaps are cut first, then lessons, then repeated mistakes.
 
     The lines of the weak domains are shortened only in a brief block, or if the limit holds `strictly`.
     """
@@ -85,12 +87,12 @@ def compose(
     def fits(text: str) -> bool:
         return limit is None or size(text) <= limit
 
-    all_lessons = _list_count(parts) * _RANKS
+    all_lessons = len(parts.mistakes.ranked) + _list_count(parts) * _RANKS
     top = all_lessons + 1 + MAX_LISTED
     if fits(whole := _render(parts, top)):
         domains: list[WeakDomain | KeptDomain] = [*parts.domains, *parts.kept]
         lists = [lines for domain in domains for lines in (domain.failures, domain.strategies)]
-        return Block(whole, any(lines.total > len(lines.ranked) for lines in [parts.gaps, *lists]))
+        return Block(whole, any(lines.total > len(lines.ranked) for lines in [parts.gaps, parts.mistakes, *lists]))
     if not fits(text := _render(parts, 0)):
         text = _names_alone([*parts.domains, *parts.silent], fits) if (strictly or parts.brief) and text else text
         return Block(text, text != whole)
@@ -108,8 +110,10 @@ def _list_count(parts: Parts) -> int:
 def _render(parts: Parts, level: int) -> str:
     """Render the block at a level of detail.
 
-    Level 0 has only the weak domains. Further levels add the lessons one by one, then the stale line, then the gaps.
+    Level 0 has only the weak domains. Further levels add, one by one, the mistakes, lessons, stale line and gaps.
     """
+    mistakes = [f"- {line}" for line in parts.mistakes.best(level)]
+    level = max(level - len(parts.mistakes.ranked), 0)
     # Lessons are cut evenly: every list loses its 50th before any loses its 49th, and the weakest domain loses last.
     all_lessons = _list_count(parts) * _RANKS
     each, extra = divmod(min(level, all_lessons), _list_count(parts) or 1)
@@ -128,7 +132,12 @@ def _render(parts: Parts, level: int) -> str:
         if lines := lessons(index, healthy):
             kept += [f"- {line_start(healthy.name)}", *lines]
     host = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
-    sections = (weak and [WEAK_HEADING, *weak], kept and [KEPT_HEADING, *kept], host)
+    sections = (
+        weak and [WEAK_HEADING, *weak],
+        mistakes and [MISTAKES_HEADING, *mistakes],
+        kept and [KEPT_HEADING, *kept],
+        host,
+    )
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 

@@ -22,7 +22,10 @@ def test_a_mistyped_domain_merges_with_its_lessons_name_and_ids(correct, api):
     page = correct(f"{api.domain('databse').get_absolute_url()}merge/", target=api.domain().pk).text
     assert "Merged in “databse” with 1 sample" in page
     assert api.record("databse", id="typo")["duplicate"]
-    assert api.prompt().splitlines()[1:] == ["- database (40% reliable, 2 samples)", "  - Known failure: no dry run"]
+    assert api.prompt(brief=False).splitlines()[1:] == [
+        "- database (40% reliable, 2 samples)",
+        "  - Known failure: no dry run",
+    ]
 
 
 def test_a_domain_does_not_merge_into_another_agents(correct, api):

@@ -52,9 +52,9 @@ def test_a_failure_and_a_strategy_do_not_merge(correct, api):
 def test_a_pinned_lesson_outlasts_the_ceiling(correct, api):
     api.record(failurePattern="old but vital")
     api.record_all({"domain": "database", "success": False, "failurePattern": f"noise {n}"} for n in range(60))
-    assert "old but vital" not in api.prompt()
+    assert "old but vital" not in api.prompt(brief=False)
     correct(lesson_page(api, "old but vital", "pin"))
-    assert "old but vital" in api.prompt()
+    assert "old but vital" in api.prompt(brief=False)
     assert (told(api)[0], len(told(api))) == ("old but vital", 50)
 
 
@@ -84,4 +84,4 @@ def test_lessons_are_told_oldest_first_and_the_least_recent_are_left_out_first(a
     receipt = api.record(failurePattern=patterns[0])["domains"]["database"]["knownFailurePatterns"]
 
     assert receipt == told(api) == [patterns[0], *patterns[1:][-49:]]
-    assert re.findall(r"failure \d+\.", api.prompt(maxChars=185)) == [patterns[0], patterns[-1]]
+    assert re.findall(r"failure \d+\.", api.prompt(brief=False, maxChars=185)) == [patterns[0], patterns[-1]]

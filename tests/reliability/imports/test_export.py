@@ -30,7 +30,7 @@ def everything(api):
     """What two agents with one history have in common."""
     own = dict.fromkeys(["sampleId", "reportedBy", "receivedAt", "url"])
     domains = {name: domain | own for name, domain in api.read("self-model")["domains"].items()}
-    return domains, [sample | own for sample in samples(api)], api.prompt()
+    return domains, [sample | own for sample in samples(api)], api.prompt(brief=False)
 
 
 @both_formats

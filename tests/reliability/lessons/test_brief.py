@@ -55,9 +55,9 @@ def test_pinned_lessons_and_the_commonest_groups_stay_however_many_there_are(api
 
 def test_in_the_whole_block_too_a_common_lesson_outlasts_newer_ones(api):
     fail(api, *["common"] * 500, *(f"timeout in job {n}" for n in range(50)))
-    assert "common" in api.prompt()
+    assert "common" in api.prompt(brief=False)
     assert "common" in api.record()["domains"]["database"]["knownFailurePatterns"]
-    assert api.prompt(maxChars=150).splitlines()[2] == "  - Known failure: common"
+    assert api.prompt(brief=False, maxChars=150).splitlines()[2] == "  - Known failure: common"
 
 
 def test_long_lessons_keep_it_within_its_limit_and_every_domain_has_some(api):

@@ -35,7 +35,7 @@ def test_the_weakest_domain_comes_first_and_percentages_round_down(api):
 
 def test_lessons_stand_in_the_order_first_seen(api):
     api.record_all(outcome(failurePattern=text) for text in "baacb")
-    assert api.prompt().splitlines()[2:] == [f"  - Known failure: {text}" for text in "bac"]
+    assert api.prompt(brief=False).splitlines()[2:] == [f"  - Known failure: {text}" for text in "bac"]
 
 
 def test_archived_domains_and_retired_lessons_are_left_out(api):
@@ -56,14 +56,14 @@ def test_fifty_lessons_of_each_kind_all_show(api):
     api.record_all(
         outcome(success=each, failurePattern=f"f{n}", strategy=f"s{n}") for n in range(50) for each in (True, False)
     )
-    reply = api.send("context")
+    reply = api.send("context", brief=False)
     assert (len(reply["text"].splitlines()), reply["truncated"]) == (102, False)
 
 
 def test_past_fifty_the_pinned_and_the_latest_stay_and_a_line_counts_the_rest(api):
     api.record_all(outcome(failurePattern=f"error {n}") for n in range(53))
     set_pinned(lesson=api.domain().lessons.get(text="error 1"), pinned=True, signature=SIGNATURE)
-    reply = api.send("context")
+    reply = api.send("context", brief=False)
     assert reply["text"].splitlines()[2:] == [
         *(f"  - Known failure: error {n}" for n in [1, *range(4, 53)]),
         "  - (3 more known failures left out)",
@@ -110,10 +110,10 @@ def test_a_limit_takes_gaps_first_then_lessons_and_never_a_domain(api):
     api.record_all(outcome(name, failurePattern=f"error {n}") for name in ("mail", "media") for n in range(3))
     report_gap(api, "convert video")
     report_gap(api, "send mail")
-    whole, bare = api.prompt(host="build-01"), api.prompt(host="build-01", maxChars=0)
+    whole, bare = api.prompt(host="build-01", brief=False), api.prompt(host="build-01", brief=False, maxChars=0)
     assert bare == f"{HEADING}\n- mail (32% reliable, 3 samples)\n- media (32% reliable, 3 samples)"
     for limit in [*range(len(bare), len(whole), 7), len(whole) - 1, len(whole)]:
-        reply = api.send("context", host="build-01", maxChars=limit)
+        reply = api.send("context", host="build-01", brief=False, maxChars=limit)
         text = reply["text"]
         assert len(text) <= limit
         assert set(bare.splitlines()) <= set(text.splitlines())

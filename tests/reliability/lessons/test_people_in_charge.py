@@ -17,7 +17,7 @@ def everything_told(api):
     api.survey()
     check = api.send("check", host="build-01", needs=["git"], domain="database")
     receipt = api.record(voided=True)
-    return [api.prompt(), api.prompt(brief=True), *map(str, [api.read("self-model"), check, receipt])]
+    return [api.prompt(brief=False), api.prompt(brief=True), *map(str, [api.read("self-model"), check, receipt])]
 
 
 def write(reviewer, api, text, **fields):
@@ -39,13 +39,13 @@ def test_a_written_lesson_is_told_with_no_sample_behind_it_and_a_second_click_ad
 def test_a_kept_lesson_stays_while_its_domain_is_healthy_and_is_told_once_while_it_is_weak(reviewer, correct, api):
     api.record(success=True, strategy="unkept")
     write(reviewer, api, "rehearse first", kept="on")
-    assert api.prompt() == api.prompt(brief=True) == f"{KEPT}  - What has worked: rehearse first"
+    assert api.prompt(brief=False) == api.prompt(brief=True) == f"{KEPT}  - What has worked: rehearse first"
     api.record_all([outcome()] * 3)
-    for text in (api.prompt(), api.prompt(brief=True)):
+    for text in (api.prompt(brief=False), api.prompt(brief=True)):
         assert (text.count("rehearse first"), "Worth Keeping" in text) == (1, False)
     api.record_all([outcome(success=True)] * 20)
     correct(f"/lessons/{api.domain().lessons.get(kept=True).pk}/release/")
-    assert api.prompt() == ""
+    assert api.prompt(brief=False) == ""
 
 
 def test_a_kept_lesson_leaves_with_its_retirement_or_its_domain_and_reaches_no_other_agent(api):
@@ -54,9 +54,9 @@ def test_a_kept_lesson_leaves_with_its_retirement_or_its_domain_and_reaches_no_o
         set_kept(lesson=lesson, kept=True, signature=SIGNATURE)
     set_retired(lesson=api.domain().lessons.get(text="b"), retired=True, signature=SIGNATURE)
     api.record(success=True, strategy="b")
-    assert (api.prompt(), Api("scout").prompt()) == (f"{KEPT}  - What has worked: a", "")
+    assert (api.prompt(brief=False), Api("scout").prompt()) == (f"{KEPT}  - What has worked: a", "")
     set_archived(domain=api.domain(), archived=True, signature=SIGNATURE)
-    assert api.prompt() == ""
+    assert api.prompt(brief=False) == ""
 
 
 def test_an_agent_can_be_told_only_what_was_approved(reviewer, api):
@@ -72,7 +72,7 @@ def test_an_agent_can_be_told_only_what_was_approved(reviewer, api):
     for reply in everything_told(api):
         assert (reply.count("said"), "a customer said 1" in reply) == (1, True)
     configure_agent(agent=api.agent, lessons="all")
-    assert api.prompt().count("said") == 3
+    assert api.prompt(brief=False).count("said") == 3
 
 
 def test_unapproved_text_does_not_slip_in_as_a_gaps_reason_or_a_merged_lessons_default(reviewer, api):

@@ -53,7 +53,7 @@ def test_each_total_of_a_domain_is_checked(domain, field, wrong):
     [("count", 1), ("first_seen", TICK), ("first_arrival", 1), ("last_seen", TICK), ("last_arrival", 1)],
 )
 def test_each_total_of_a_lesson_is_checked(domain, field, step):
-    lesson = domain.lessons.get(success=False)
+    lesson = domain.lessons.get(success=False, mistake="")
     Lesson.objects.filter(pk=lesson.pk).update(**{field: F(field) + step})
 
     [found] = disagreements(domain)

@@ -46,7 +46,7 @@ def test_an_evaluation_takes_its_facts_from_its_span_whichever_comes_first(api, 
     [sample] = samples(api)
     expected = {"domain": "refunds", "model": "small", "sessionId": "chat-1", "host": "web-1", "task": f"{7:032x}"}
     assert sample.items() >= expected.items()
-    assert state(api, "refunds")["knownFailurePatterns"] == ["no refund"]
+    assert (sample["failurePattern"], state(api, "refunds")["knownFailurePatterns"]) == ("no refund", [])
     assert "a secret" not in contents()
 
 
@@ -96,7 +96,7 @@ def test_a_crash_counts_only_in_a_domain_that_gets_other_results(api, later):
     send(api, span(3, REFUNDS, **CRASHED))
     send(api, judged_span(4, True))
     assert results(api) == [("refunds", False), ("refunds", True)]
-    assert state(api, "refunds")["knownFailurePatterns"] == ["it broke"]
+    assert (samples(api)[0]["failurePattern"], state(api, "refunds")["knownFailurePatterns"]) == ("it broke", [])
 
 
 def test_one_failed_run_is_one_failure(api):

@@ -88,7 +88,7 @@ def test_the_rest_of_a_group_is_withheld_and_retired_with_its_lesson_in_that_dom
     trial = start_trial(
         domain=api.domain(), lessons=untested_lessons(api.domain()), withholds=True, signature=SIGNATURE
     )
-    assert api.prompt(sessionId=halves(trial)[1]).count("timeout") == 9
+    assert api.prompt(sessionId=halves(trial)[1], brief=False).count("timeout") == 9
     assert api.prompt(sessionId=halves(trial)[1], brief=True).count("timeout") == 1
     work(api, trial, 60, lambda told: not told)
     assert [api.domain(name).lessons.told().count() for name in ("database", "db")] == [0, 9]

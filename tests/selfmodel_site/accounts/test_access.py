@@ -40,6 +40,7 @@ READS = {
     "GET self-model/domains": {},
     "GET self-model/samples": {},
     "GET self-model/trials": {},
+    "GET mistakes": {},
     "GET self-model/diagnosis": {"domain": "secret-domain"},
     "GET alerts": {},
     "GET audit": {},

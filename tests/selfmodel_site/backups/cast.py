@@ -55,6 +55,8 @@ def record_history(samples):
             host="build-01",
             note=AWKWARD,
             id=f"run-{n}",
+            mistakes=[{"text": "not checked", "rule": "errcheck", "calls": 2}] if n < 5 else [],
+            tokens=n or None,
         )
         for n in range(samples)
     ]

@@ -1,0 +1,149 @@
+"""The mistakes that repeat in a project's latest sessions, found at a cost that does not grow with the history."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from django.db.models import Max, QuerySet
+
+from reliability.domains.samples import newest_first
+from reliability.lessons.confirming import MISTAKE_FIELDS, Example, told_form
+from reliability.lessons.selection import GROUP, tellable
+from reliability.models import Domain, Lesson, Mistake, Sample, session_of
+from selfmodel_common.shared import mistakes as rules
+from selfmodel_common.shared.markdown import line_start
+from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, MOST_TOLD, RECENT_SESSIONS
+from selfmodel_common.shared.text import counted
+from selfmodel_common.sql.compiled import CompiledQuery, Param
+
+MOST_SAMPLES = 10_000  # A project's sessions are looked for among no more than this many of its latest samples.
+MOST_PROJECTS = 10  # A call that names no project is told the mistakes of this many projects, the latest at work.
+_PAGES = ((0, 300), (300, 800), (800, 1600), (1600, 3000), (3000, 6000), (6000, MOST_SAMPLES))
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+# By lesson id: for each recent session that made the mistake, newest first, the id of its latest such mistake.
+Recent = dict[int, list[int]]
+
+
+class Repeated(NamedTuple):
+    lesson_id: int
+    group: int  # As `GROUP` gives it.
+    settled_text: str  # The text that a person has approved or written, if any.
+    mistake_ids: Sequence[int]  # One for each session.
+
+
+def _samples() -> QuerySet[Sample]:
+    return newest_first(Sample.objects.filter(agent=Param("agent_id"), project=Param("project"), voided=False))
+
+
+def _mistakes() -> QuerySet[Mistake]:
+    return Mistake.objects.filter(agent=Param("agent_id"), voided=False)
+
+
+def _page(start: int, end: int) -> QuerySet[Sample, Any]:
+    return _samples().values_list("session_id", "id")[start:end]
+
+
+_pages = [(CompiledQuery(partial(_page, start, end)), end - start) for start, end in _PAGES]
+_latest_time = CompiledQuery(lambda: _samples().values_list("occurred_at")[:1])
+_earliest_time = CompiledQuery(lambda: _samples().values_list("occurred_at")[MOST_SAMPLES - 1 : MOST_SAMPLES])
+_next_project = CompiledQuery(
+    lambda: _mistakes().filter(project__gt=Param("after")).order_by("project").values_list("project")[:1]
+)
+_any_mistake = CompiledQuery(lambda: _mistakes().filter(project=Param("project")).values_list("id")[:1])
+_in_sessions = CompiledQuery(
+    lambda: (
+        _mistakes()
+        .filter(project=Param("project"), session__in=Param("sessions"), occurred_at__gte=Param("since"))
+        .values_list("session", "lesson")
+        .annotate(Max("id"))
+    )
+)
+_told = CompiledQuery(
+    lambda: (
+        Lesson.objects.told()
+        .filter(pk__in=Param("ids"), domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
+        .values_list("id", GROUP, "captured", "text")
+    )
+)
+_examples = CompiledQuery(
+    lambda: Mistake.objects.filter(pk__in=Param("ids")).values_list("id", "session", *MISTAKE_FIELDS)
+)
+
+
+def recent_mistakes(agent_id: int, project: str) -> Recent:
+    """Return the mistakes of the project's last 100 sessions. The samples with no project are the project ""."""
+    scope: dict[str, Any] = {"agent_id": agent_id, "project": project}
+    if not _any_mistake(**scope):
+        return {}
+    places = {session: place for place, session in enumerate(_latest_sessions(scope))}
+    [(since,)] = _earliest_time(**scope) or [(_LONG_AGO,)]
+    recent: Recent = defaultdict(list)
+    rows = _in_sessions(sessions=set(places), since=since, **scope)
+    for _, lesson_id, mistake_id in sorted(rows, key=lambda row: places[row[0]]):
+        recent[lesson_id].append(mistake_id)
+    return recent
+
+
+def _latest_sessions(scope: Mapping[str, Any]) -> list[str]:
+    sessions: dict[str, None] = {}
+    for page, size in _pages:
+        rows = page(**scope)
+        sessions |= dict.fromkeys([session_of(*row) for row in rows])
+        if len(sessions) >= RECENT_SESSIONS or len(rows) < size:
+            break
+    return list(sessions)[:RECENT_SESSIONS]
+
+
+def projects_with_mistakes(agent_id: int) -> list[str]:
+    """Return the keys of the agent's projects that have a counted mistake, with one index seek for each."""
+    projects = [""]
+    while found := _next_project(agent_id=agent_id, after=projects[-1]):
+        projects.append(found[0][0])
+    return projects[1:]
+
+
+def repeated_mistakes(agent_id: int, project: str, hidden: Collection[int] = ()) -> list[Repeated]:
+    """Return the mistakes to tell a call, commonest first. Each project that the call covers has its own sessions."""
+    projects = [project] if project else projects_with_mistakes(agent_id)
+    if len(projects) > MOST_PROJECTS:
+        projects.sort(key=lambda each: list(_latest_time(agent_id=agent_id, project=each)), reverse=True)
+    return commonest_told(
+        agent_id, (recent_mistakes(agent_id, each) for each in [*projects[:MOST_PROJECTS], ""]), hidden
+    )
+
+
+def commonest_told(agent_id: int, of_projects: Iterable[Recent], hidden: Collection[int] = ()) -> list[Repeated]:
+    """Return the ten commonest mistakes that repeat in any of the projects, and that an agent may read."""
+    repeating: Recent = defaultdict(list)
+    for recent in of_projects:
+        for lesson_id, mistake_ids in recent.items():
+            if len(mistake_ids) >= ENOUGH_SESSIONS:
+                repeating[lesson_id] += mistake_ids
+    told = [
+        Repeated(pk, group, "" if captured else text, repeating[pk])
+        for pk, group, captured, text in _told(agent_id=agent_id, ids=set(repeating))
+        if group not in hidden
+    ]
+    return sorted(told, key=lambda each: (-len(each.mistake_ids), each.lesson_id))[:MOST_TOLD]
+
+
+def examples_by_id(ids: Iterable[int]) -> dict[int, Example]:
+    return {pk: (session, rules.Mistake(*texts)) for pk, session, *texts in _examples(ids=set(ids))}
+
+
+def lines_for(mistakes: Sequence[Repeated]) -> list[str]:
+    """Return the block's line for each mistake. It is worded from those sessions alone, so from no other project's."""
+    found = examples_by_id(pk for each in mistakes if not each.settled_text for pk in each.mistake_ids[:EXAMPLES])
+    lines = []
+    for _, _, text, ids in mistakes:
+        if text:
+            lines.append(f"{line_start(tellable(text))} ({counted(len(ids), 'session')})")
+        elif examples := tuple(found[pk] for pk in ids[:EXAMPLES] if pk in found):  # They may just have been deleted.
+            lines.append(_told_line(told_form(examples), len(ids)))
+    return lines
+
+
+_told_line = lru_cache(maxsize=512)(rules.told_line)
