@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SETTINGS_FILE = ".selfmodel.toml"
+SHELL = "shell"  # Misused commands belong to this domain, whatever the file says of the others.
 _REMOTE = re.compile(r'^\s*\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE | re.IGNORECASE)
 
 

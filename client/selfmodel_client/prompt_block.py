@@ -39,6 +39,13 @@ class Block:
         domains = self.parts["domains"] + self.parts["silent"] if self.parts else []
         return [line_start(domain["name"]) for domain in domains]
 
+    def without_stale_line(self) -> Block:
+        if self.parts and self.text and (line := self.parts["staleLine"]):
+            return Block(
+                {"text": self.text.removesuffix(line).rstrip(), "parts": self.parts | {"staleLine": ""}}, self.problem
+            )
+        return self
+
     def explanation(self) -> str:
         return f"{self.problem} {'No block is known yet.' if self.text is None else 'Using the last known block.'}"
 

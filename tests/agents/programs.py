@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import uuid
 from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -62,7 +63,6 @@ class Program:
     target = ""  # Its name for `selfmodel install`.
     executable = ""
     skill_folder = ""  # In a project.
-    gives_exit_status = True
     needs_consent = True
     unattended = ()  # The options with which a user lets the model work without asking.
 
@@ -100,6 +100,13 @@ class Program:
         assert not self.model.script
         return self.model.requests
 
+    def new_session(self):
+        """Makes the next prompt start a session, where that is not the default."""
+
+    def continued(self):
+        """Makes each later prompt continue the last session."""
+        self.prompt_arguments = (*self.continuing, *self.prompt_arguments)
+
     def consent(self):
         """Does what `install` leaves to the user."""
 
@@ -132,7 +139,7 @@ class Program:
 
 class ClaudeCode(Program):
     target, executable, skill_folder = "claude-code", "claude", ".claude/skills"
-    prompt_arguments = ("-p",)
+    prompt_arguments, continuing = ("-p",), ("--continue",)
     unattended = ("--permission-mode", "acceptEdits")
 
     def configure(self):
@@ -194,6 +201,9 @@ class OpenClaw(Program):
             os.killpg(gateway.pid, signal.SIGKILL)
             gateway.wait()
 
+    def new_session(self):
+        self.prompt_arguments = (*self.prompt_arguments[:-2], uuid.uuid4().hex, "--message")
+
     def _gateway_is_ready(self):
         with suppress(OSError), closing(HTTPConnection("127.0.0.1", self.port, timeout=5)) as connection:
             connection.request("GET", "/readyz")
@@ -201,7 +211,7 @@ class OpenClaw(Program):
         return False
 
     def shell(self, command):
-        return Call("exec", {"command": command, "yieldMs": 60_000})
+        return Call("exec", {"command": command})
 
     def delegate(self, task):
         return [Call("tool_call", {"id": "sessions_spawn", "args": {"task": task}})]
@@ -210,7 +220,6 @@ class OpenClaw(Program):
 class Codex(Program):
     target, executable, skill_folder = "codex", "codex", ".agents/skills"
     prompt_arguments = ("exec", "--sandbox", "workspace-write")
-    gives_exit_status = False
 
     def configure(self):
         self.env["SCRIPTED_KEY"] = MADE_UP_KEY
@@ -231,6 +240,9 @@ class Codex(Program):
         self._trust(f"[projects.{json.dumps(str(self.project))}]", 'trust_level = "trusted"')
         for hook in json.loads(self.run(sys.executable, "-c", LIST_CODEX_HOOKS)):
             self._trust(f"[hooks.state.{json.dumps(hook['key'])}]", f'trusted_hash = "{hook["currentHash"]}"')
+
+    def continued(self):
+        self.prompt_arguments += ("resume", "--last")
 
     def _trust(self, header, line):
         if header not in (text := self.settings.read_text()):
@@ -261,6 +273,7 @@ class Codex(Program):
 class Gemini(Program):
     target, executable, skill_folder = "gemini", "gemini", ".gemini/skills"
     prompt_arguments = ("--model", "gemini-2.5-flash", "--prompt")
+    continuing = ("--resume", "latest")
     unattended = ("--approval-mode", "yolo")
 
     def configure(self):

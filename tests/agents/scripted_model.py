@@ -89,16 +89,18 @@ def openai_responses(call, serial):
         item |= {"namespace": call.namespace} if call.namespace else {}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": FINAL_WORDS}]}
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     return [
         {"type": "response.created", "response": {"id": serial}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": serial}},
+        {"type": "response.completed", "response": {"id": serial, "usage": usage}},
     ]
 
 
 def gemini_content(call, serial):
     part = {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": FINAL_WORDS}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": {"totalTokenCount": 2}}]
 
 
 DIALECTS = {"/messages": anthropic_messages, "/responses": openai_responses, ":streamGenerateContent": gemini_content}

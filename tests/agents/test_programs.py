@@ -77,8 +77,8 @@ def test_the_model_is_told_and_can_check_record_and_log_unasked(program, site):
     assert by_the_model["sessionId"] == inventory["sessionId"]
 
     automatic = site.samples("tests") + site.samples("lint")
-    expected = [(True, None), (False, "sh exited 2: error: a line is too long")] if program.gives_exit_status else []
-    assert [(each["success"], each["failurePattern"]) for each in automatic] == expected
+    assert [each["success"] for each in automatic] == [True, False]
+    assert "a line is too long" in automatic[1]["failurePattern"]
     assert all(each["model"] and each["sessionId"] == inventory["sessionId"] for each in automatic)
 
     assert "Known failure: skipped the smoke test" in text_of(program.prompt()[0])

@@ -59,6 +59,7 @@ class Machine:
         result = self.selfmodel("hook", agent)
         assert result.status == 0
         assert "skipped this event" not in result.err
+        last_survey.wait_for_background(Settings(session=fields.get("session_id", SESSION)))
         if not result.out:
             return ""
         output = json.loads(result.out)["hookSpecificOutput"]

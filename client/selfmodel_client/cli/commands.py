@@ -15,6 +15,7 @@ from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.running import run_and_record
 from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.shared.text import clean, counted, one_line
+from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection, Unreachable
 from selfmodel_client.transport.delivery import Delivery, Receipt, Report
@@ -35,6 +36,16 @@ _IMPORT_FLAGS = [
     "day_first",
     "dry_run",
 ]
+
+
+def learn(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.learning import history, learn
+
+    if options.all and options.project and not options.paths:
+        raise ValueError("Give either --all or --project.")
+    project = options.project and checked_name(options.project, "project")
+    chosen = history.History([Path(each).expanduser() for each in options.paths], project, everything=options.all)
+    return DONE if learn.learn(connection, chosen, as_json=options.json, send=options.send) else FAILED
 
 
 def survey(connection: Connection, options: Namespace) -> int:
@@ -111,7 +122,7 @@ def context(connection: Connection, options: Namespace) -> int:
     if limit is not None and limit < 1:
         raise ValueError("--max-chars must be 1 or more.")
     room = limit or (agents_file.room_for_block(file) if file else None)
-    block = fetch_block(connection, room, brief=options.brief, focus=options.focus)
+    block = fetch_block(connection, room, brief=options.brief, focus=options.focus, project=options.project)
     if block.problem:
         connection.warn(block.explanation())
     if block.text is not None and file:

@@ -57,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument("--session", metavar="ID", help="which run of the agent this is (default: its own id)")
         return command
 
+    _learn_options(add(commands.learn, "find the mistakes that repeat in your agents' transcripts; needs no server"))
     _survey_options(add(commands.survey, "probe this host, report it, and print what changed", session=True))
     tools = add(commands.tools, "name all of the agent's tools, which no survey can see", session=True)
     tools.add_argument("names", nargs="+", metavar="NAME")
@@ -82,6 +83,16 @@ def _parser() -> argparse.ArgumentParser:
     _install_options(add(commands.uninstall, "take out what install put in"))
     add(commands.doctor, "check each link to the server and the agent, and say how to fix a broken one")
     return parser
+
+
+def _learn_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files or folders (default: this project's transcripts)"
+    )
+    parser.add_argument("--project", default="", metavar="NAME", help="the project to read, or the name for the PATHs")
+    parser.add_argument("--all", action="store_true", help="read every project's transcripts")
+    parser.add_argument("--json", action="store_true", help="print the counts as JSON")
+    parser.add_argument("--send", action="store_true", help="record this history on the server, once")
 
 
 def _survey_options(parser: argparse.ArgumentParser) -> None:
@@ -141,7 +152,8 @@ def _gate_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _context_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--brief", action="store_true", help="the commonest groups of lessons, with counts")
+    parser.add_argument("--brief", action=argparse.BooleanOptionalAction, default=True, help="group the lessons")
+    parser.add_argument("--project", metavar="NAME", help="(default: this folder's; give '' for every project)")
     parser.add_argument("--focus", default="", metavar="DOMAIN", help="leave out the other domains' lessons")
     parser.add_argument("--max-chars", type=int, metavar="N", help="leave out gaps, then lessons, to fit")
     parser.add_argument("--write", metavar="FILE", help="keep the block in a marked section of this file instead")

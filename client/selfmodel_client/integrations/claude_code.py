@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.agent_folders import claude_home, up_to_repository_root
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations import edits
 from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
-from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.shell import client_command
+from selfmodel_client.transcripts.claude_code import SHELLS, result_of
 
 CONSENT = "Claude Code applies a project's allow rules once you trust the folder: start `claude` in it and accept."
-_SHELLS = ("Bash", "PowerShell")
-_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop"), "")
-_EVENTS |= dict.fromkeys(("PostToolUse", "PostToolUseFailure"), "|".join(_SHELLS))
+_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "SessionEnd"), "")
+_EVENTS["PostToolUseFailure"] = "|".join(SHELLS)
 # `survey --binary` runs a program and `context --write` writes a file, so those two are allowed only without options.
 _ALLOWED = [*(f"{name} *" for name in edits.HARMLESS_COMMANDS), "survey", "context"]
 _OVERRULING = re.compile(rf"Bash(?:\((?:\*|{edits.OUR_COMMAND}(?: ?:?\*| (?:can|record|gap)\b.*))\))?")
@@ -31,6 +31,7 @@ def folder_for(user: bool) -> Path:
 def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
     def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_EVENTS, "claude-code", wanted=wanted)
+        settings.set_hooks({"PostToolUse": "|".join(SHELLS)}, "claude-code", wanted=wanted, **{"async": True})
         rules = [f"Bash({client_command()} {each})" for each in _ALLOWED if wanted]
         settings.set_listed(("permissions", "allow"), rules, _OUR_RULE.fullmatch)
 
@@ -63,21 +64,10 @@ def _is_trusted(folder: Path) -> bool:
 
 
 def command_of(event: dict[str, Any]) -> Command | None:
-    if event.get("tool_name") not in _SHELLS:
+    if event.get("tool_name") not in SHELLS:
         return None
-    status: int | None
     if event["hook_event_name"] == "PostToolUseFailure":
-        output = "" if event.get("is_interrupt") else str(event.get("error") or "")
-        stated = re.match(r"Exit code (\d+)\n?", output)  # A command that was refused has no exit code.
-        status, output = (int(stated[1]), output[stated.end() :]) if stated else (None, output)
+        result = result_of("" if event.get("is_interrupt") else str(event.get("error") or ""), True, {})
     else:
-        result = event.get("tool_response") or {}
-        # PostToolUse also fires for a command that is still running, or whose failure Claude Code takes for harmless.
-        unsure = any(result.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
-        unsure = unsure or bool(lookup(event, "tool_input", "run_in_background"))
-        status, output = None if unsure else 0, f"{result.get('stdout', '')}\n{result.get('stderr', '')}"
-    return Command(event.get("tool_use_id") or "", lookup(event, "tool_input", "command") or "", status, output)
-
-
-def model_of(event: dict[str, Any]) -> str:
-    return str(event.get("model") or "")
+        result = result_of("", False, event.get("tool_response") or {})
+    return Command(event.get("tool_use_id") or "", lookup(event, "tool_input", "command") or "", *result)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.agent_folders import codex_home
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations import edits
 from selfmodel_client.integrations.edits import Edit, SettingsEditor, lookup
-from selfmodel_client.outcomes.turns import Command
 
 CONSENT = "Codex runs a hook only once you have reviewed it: start `codex` here, trust the folder, and open /hooks."
 _PROMPT_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart"), "")
@@ -27,7 +27,8 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
     def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_PROMPT_EVENTS, "codex", wanted=wanted, additionalContextLimit=_CONTEXT_TOKENS)
-        settings.set_hooks({"PostToolUse": "Bash", "Stop": ""}, "codex", wanted=wanted)
+        settings.set_hooks({"Stop": ""}, "codex", wanted=wanted)
+        settings.set_hooks({"PostToolUse": ""}, "codex", wanted=False)  # Every command would wait for it.
 
     folder = folder_for(for_user)
     return [
@@ -63,7 +64,3 @@ def command_of(event: dict[str, Any]) -> Command | None:
     if event.get("tool_name") != "Bash" or not isinstance(line, str):
         return None
     return Command(event.get("tool_use_id") or "", line, None, str(event.get("tool_response") or ""))
-
-
-def model_of(event: dict[str, Any]) -> str:
-    return str(event.get("model") or "")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from selfmodel_client.integrations.installing import integration, is_installed, missing_parts
-from selfmodel_client.outcomes import turns
+from selfmodel_client.projects import read_settings, settings_file
 from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.shared.text import counted
 from selfmodel_client.storage import write_state
@@ -136,9 +136,11 @@ def _agent(program: str) -> list[Link]:
 
 
 def _rules() -> list[Link]:
-    if (path := turns.rules_file(Path.cwd())) is None:
+    if (path := settings_file(Path.cwd())) is None:
         return []
     try:
-        return [Link("outcomes", "ok", f"{path} names {counted(len(turns.read_rules(path)), 'domain')}.")]
+        rules = read_settings(path).get("outcomes")
+        said = "keeps the well-known checks" if rules is None else f"names {counted(len(rules), 'domain')}"
+        return [Link("outcomes", "ok", f"{path} {said}.")]
     except (OSError, ValueError) as error:
         return [Link("outcomes", "broken", str(error))]

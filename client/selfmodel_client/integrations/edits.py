@@ -119,6 +119,7 @@ class SettingsEditor:
                         # A command that the user has wrapped is left alone.
                         elif _AS_WE_WROTE_IT.fullmatch(hook["command"]):
                             hook["command"] = command  # The client may have moved.
+                            hook.update({name: value for name, value in options.items() if name not in hook})
                     if not group["hooks"]:
                         groups.remove(group)
                 if wanted and not holders:

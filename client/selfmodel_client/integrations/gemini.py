@@ -3,30 +3,24 @@
 import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from selfmodel_client.agent_folders import gemini_home
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations import edits
 from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
-from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.settings import VARIABLES, digest
 from selfmodel_client.shell import client_command
+from selfmodel_client.transcripts.gemini import SHELL, result_of
 
 CONSENT = "Gemini CLI runs hooks only in a folder that you trust: start `gemini` in it and accept."
-_SHELL = "run_shell_command"
-_EVENTS = {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "invoke_agent", "AfterTool": _SHELL, "AfterAgent": ""}
+_EVENTS = {"SessionStart": "", "BeforeAgent": "", "BeforeTool": "invoke_agent", "AfterAgent": "", "SessionEnd": ""}
 # Once this list names any shell command, Gemini CLI denies every other. So entries of ours are only ever removed.
 _ALLOWED_TOOLS = ("tools", "allowed")
 # In CI, Gemini CLI hides from hooks and commands nearly every variable that this list does not name.
 _VISIBLE_VARIABLES = ("security", "environmentVariableRedaction", "allowed")
-_OUR_RULE = re.compile(rf"{_SHELL}\({edits.OUR_COMMAND} (?:{'|'.join(edits.HARMLESS_COMMANDS)})\)")
-# Gemini CLI adds these lines after a command's output, unless it refused the command or left it running.
-_ENDING = re.compile(
-    r"(?:\nExit Code: (\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: \d+)(?:\n</\w+>)?\s*\Z"
-)
-_TRANSCRIPT_TAIL = 1_000_000
+_OUR_RULE = re.compile(rf"{SHELL}\({edits.OUR_COMMAND} (?:{'|'.join(edits.HARMLESS_COMMANDS)})\)")
 
 
 def folder_for(user: bool) -> Path:
@@ -39,6 +33,7 @@ def plan(*, for_user: bool, wanted: bool) -> list[Edit]:
 
     def change(settings: SettingsEditor) -> None:
         settings.set_hooks(_EVENTS, "gemini", wanted=wanted, timeout=edits.HOOK_SECONDS * 1000)
+        settings.set_hooks({"AfterTool": ""}, "gemini", wanted=False)  # Every command would wait for it.
         settings.set_listed(_ALLOWED_TOOLS, [], _OUR_RULE.fullmatch)
         settings.set_sequence(_VISIBLE_VARIABLES, list(VARIABLES), wanted=shows_variables)
 
@@ -93,20 +88,7 @@ def _is_trusted(folder: Path) -> bool:
 
 
 def command_of(event: dict[str, Any]) -> Command | None:
-    if event.get("tool_name") != _SHELL:
+    if event.get("tool_name") != SHELL:
         return None
-    content = str(lookup(event, "tool_response", "llmContent") or "")
-    ending = _ENDING.search(content) or re.search(r"\nExit Code: (\d+)()\s*\Z", content)
-    status = int(ending[1] or 0) if ending and not ending[2] else None
-    output = content[: ending.start() if ending else None].partition("Output: ")[2].removeprefix("(empty)")
-    return Command(event.get("timestamp") or "", lookup(event, "tool_input", "command") or "", status, output)
-
-
-def model_of(event: dict[str, Any]) -> str:
-    """Read the model's name from the transcript, since the events that we hook do not give it."""
-    with suppress(OSError, ValueError), Path(event.get("transcript_path") or "").open("rb") as transcript:
-        transcript.seek(max(0, transcript.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
-        for line in reversed(transcript.readlines()):
-            if model := lookup(json.loads(line), "model"):
-                return str(model)
-    return ""
+    result = result_of(str(lookup(event, "tool_response", "llmContent") or ""))
+    return Command(event.get("timestamp") or "", lookup(event, "tool_input", "command") or "", *result)

@@ -6,7 +6,10 @@ import json
 import sys
 from pathlib import Path
 
+from selfmodel_client.integrations import surveying
+from selfmodel_client.integrations.conversation import Conversation
 from selfmodel_client.inventory import last_survey
+from selfmodel_client.projects import project_of
 from selfmodel_client.prompt_block import Block, fetch_block
 from selfmodel_client.settings import PROGRAMS, Settings
 from selfmodel_client.transport.connection import Connection, warn_on_stderr
@@ -35,10 +38,12 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
     folder, text = Path(event.get("cwd") or Path.cwd()), ""
     match event["hook_event_name"]:
         case "SessionStart":
-            _survey(connection, folder, waiting=False)
-            text = _with_introduction(connection, _warn_of_problem(connection, _brief_block(connection)), folder)
+            text = _at_start(connection, event, folder)
         case "UserPromptSubmit" | "BeforeAgent" if program != "openclaw":
-            text = _fit(_current_block(connection, folder), SIZE_LIMIT)
+            block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
+            if block.text and not conversation.holds(block.text):
+                text = _fit(block, SIZE_LIMIT)
+                conversation.note_told(block.text)
         case "UserPromptSubmit" | "SubagentStart":  # OpenClaw builds its system prompt anew for each turn.
             text = _with_introduction(connection, _current_block(connection, folder), folder)
         case "BeforeTool" if isinstance(task := event["tool_input"].get("prompt"), str):
@@ -48,10 +53,24 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
         case "PostToolUse" | "PostToolUseFailure" | "AfterTool":
             from selfmodel_client.integrations.shell_results import after_command
 
-            text = after_command(connection, event, folder)
-        case "Stop" | "AfterAgent":
-            _at_end_of_turn(connection, event, folder)
+            text = after_command(connection, event)
+        case "Stop" | "AfterAgent" | "SessionEnd":  # A session that reaches its limit on turns ends with no Stop.
+            from selfmodel_client.integrations.shell_results import after_turn
+
+            after_turn(connection, event, folder)
+            surveying.catch_up(connection, folder)
+        case surveying.EVENT:
+            surveying.survey_in_background(connection, folder)
     return {"additionalContext": text} if text else {}
+
+
+def _at_start(connection: Connection, event: dict[str, Any], folder: Path) -> str:
+    surveying.start(connection, folder)
+    block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
+    if event.get("source") in ("resume", "fork") and conversation.holds(block.text or ""):
+        return ""
+    conversation.note_told(block.text or "")
+    return _with_introduction(connection, block, folder)
 
 
 def _with_introduction(connection: Connection, block: Block, folder: Path) -> str:
@@ -64,39 +83,19 @@ def _with_introduction(connection: Connection, block: Block, folder: Path) -> st
     return alone if loses_names or _size(both) > SIZE_LIMIT else both
 
 
-def _brief_block(connection: Connection) -> Block:
-    return fetch_block(connection, SIZE_LIMIT, brief=True)
-
-
 def _current_block(connection: Connection, folder: Path) -> Block:
-    last = last_survey.load(connection.settings)
-    if last and not last_survey.is_outdated(connection.settings, last, folder):
-        block = _brief_block(connection)
-        if block.problem or last["rejected"] or not (last["owed"] or block.is_stale):
-            return _warn_of_problem(connection, block)
-    _survey(connection, folder, waiting=True)
-    return _warn_of_problem(connection, _brief_block(connection))
+    """Fetch the block, after a survey if the inventory is out of date and none is under way."""
 
+    def fetch() -> Block:
+        return fetch_block(connection, SIZE_LIMIT, project=project_of(folder))
 
-def _at_end_of_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
-    from selfmodel_client.integrations.shell_results import after_turn
-
-    after_turn(connection, event)
-    if (last := last_survey.load(connection.settings)) and last["hurried"]:
-        _survey(connection, folder, waiting=False)
-
-
-def _survey(connection: Connection, folder: Path, *, waiting: bool) -> None:
-    """Survey the host. If a prompt is `waiting`, slow questions to the agent program wait for the end of the turn."""
-    from selfmodel_client import sessions
-    from selfmodel_client.inventory.probing import AskAgent
-    from selfmodel_client.inventory.survey import survey_again
-
-    sessions.remember_session(connection.settings)
-    survey_again(connection, AskAgent.NEVER if waiting else AskAgent.IF_DUE, folder=folder)
-
-
-def _warn_of_problem(connection: Connection, block: Block) -> Block:
+    if last_survey.is_under_way(connection.settings):
+        block = fetch().without_stale_line()
+    elif not (last := surveying.still_good(connection.settings, folder)) or (
+        not ((block := fetch()).problem or last["rejected"]) and (last["owed"] or block.is_stale)
+    ):
+        surveying.survey(connection, folder, waiting=True)
+        block = fetch()
     if block.problem:
         connection.warn(block.explanation())
     return block

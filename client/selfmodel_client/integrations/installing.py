@@ -4,8 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
 
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations.edits import OUR_HOOK, SIGNATURE, Edit
-from selfmodel_client.outcomes.turns import Command
 
 _INSTALL_MARKERS = ("settings.json", "hooks.json", "openclaw.plugin.json", "skills/selfmodel/SKILL.md")
 
@@ -24,9 +24,8 @@ class Integration(Protocol):
     def obstacle(self, *, for_user: bool) -> str:
         """Say which of the agent's own settings is in the way, and how to fix that. Return "" if none is."""
 
-    def command_of(self, event: dict[str, Any]) -> Command | None: ...
-
-    def model_of(self, event: dict[str, Any]) -> str: ...
+    def command_of(self, event: dict[str, Any]) -> Command | None:
+        """Return the shell command that the event tells of, if any."""
 
 
 def integration(program: str) -> Integration:

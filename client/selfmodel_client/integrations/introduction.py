@@ -5,10 +5,11 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from selfmodel_client.outcomes import turns
+from selfmodel_client.checks.tools import TASKS
+from selfmodel_client.projects import SHELL, rules_of
 from selfmodel_client.prompt_block import domain_names
-from selfmodel_client.settings import CAPABILITIES_FILE, Settings
-from selfmodel_client.shared.text import counted, one_line
+from selfmodel_client.settings import Settings
+from selfmodel_client.shared.text import counted, fold, one_line
 from selfmodel_client.shell import client_command
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection, ServerError, Unreachable
@@ -30,25 +31,25 @@ def introduce(connection: Connection, folder: Path) -> str:
     except ServerError as problem:
         return one_line(f"Selfmodel is installed but not connected. {problem}")
     lines = [*_THROUGH_MCP] if settings.program == "codex" else _through_the_shell(settings)
-    if names:
-        lines.append(f"Domain names in use (a synonym would split a domain's history): {_listed(names)}")
+    automatic: list[str] = []
     with suppress(OSError, ValueError):  # `selfmodel doctor` explains a file that cannot be read.
-        if settings.program != "codex" and (path := turns.rules_file(folder)) and (rules := turns.read_rules(path)):
-            lines.append(f"These are recorded from their commands, and need no record by hand: {_listed(list(rules))}")
+        automatic = [*(filter(None, TASKS) if (rules := rules_of(folder)) is None else rules), SHELL]
+        lines.append(f"Recorded from their commands, never by hand: {_listed(automatic)}")
+    if others := [name for name in names if fold(name) not in map(fold, automatic)]:
+        lines.append(f"Domain names in use (a synonym would split a domain's history): {_listed(others)}")
     if refused := outbox.refused_reports(settings):
         lines.append(f"The server refused {counted(len(refused), 'report')}, now set aside in {refused[0].parent}.")
     return "\n".join(lines)
 
 
 def _through_the_shell(settings: Settings) -> list[str]:
-    command = client_command()
     session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
     return [
-        f"Selfmodel keeps this host's inventory in {settings.directory / CAPABILITIES_FILE}.",
-        f"`{command} can{session} NEED...` says whether a binary, skill:NAME or tool:NAME is usable here.",
-        f"It knows this session's tools only from `{command} tools{session} NAME NAME ...`.",
-        f"`{command} record{session} DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went.",
-        f"`{command} gap WHAT WHY` logs something that is broken here.",
+        f"`{client_command()}` has these commands:",
+        "- `can NEED...` says whether a binary, skill:NAME or tool:NAME is usable here",
+        f"- `tools{session} NAME...` tells it this session's tools",
+        "- `record DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went",
+        "- `gap WHAT WHY` logs something that is broken here",
     ]
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from selfmodel_client.agent_folders import openclaw_default_workspace, openclaw_home, openclaw_settings
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations import agents_file, edits
 from selfmodel_client.integrations.edits import Edit, SettingsEditor, listed, lookup
-from selfmodel_client.outcomes.turns import Command
 from selfmodel_client.shell import client_command
 
 CONSENT = "A gateway that is running loads the plugin when it restarts: `openclaw gateway restart`."
@@ -76,7 +76,3 @@ def obstacle(*, for_user: bool) -> str:
 
 def command_of(event: dict[str, Any]) -> Command | None:
     return Command(event["tool_use_id"], event["command"], event.get("exit_code"), event.get("output") or "")
-
-
-def model_of(event: dict[str, Any]) -> str:
-    return str(event.get("model") or "")

@@ -1,57 +1,132 @@
-"""Learning from an agent's shell commands: a missing program is a gap, and a watched command is an outcome."""
+"""Learning from an agent's shell commands: a turn gives outcomes, and a missing program is a gap."""
 
+import time
 import uuid
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
 from selfmodel_client.capabilities import NOT_FOUND
+from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations.installing import integration
 from selfmodel_client.inventory import last_survey
 from selfmodel_client.inventory.gap_reports import automatic_gap_report, queue_gap
-from selfmodel_client.outcomes import turns
-from selfmodel_client.outcomes.turns import Command
-from selfmodel_client.settings import digest
+from selfmodel_client.masking import mask
+from selfmodel_client.outcomes.turns import report_of, results_of
+from selfmodel_client.projects import project_of, root_of, rules_of
+from selfmodel_client.settings import Settings, digest
 from selfmodel_client.shell import missing_programs
+from selfmodel_client.storage import forget_old_states, locked, read_state, write_state
+from selfmodel_client.transcripts.finding import format_of
+from selfmodel_client.transcripts.sessions import Session
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection
 
 MOST_PER_COMMAND = 5
+_NOTED_OUTPUT = 30_000
+_LATE_EVENT_SECONDS = 0.5
 
 
-def after_command(connection: Connection, event: dict[str, Any], folder: Path) -> str:
-    """Note the command's result and log its missing programs. Return the text to tell the agent."""
+def after_command(connection: Connection, event: dict[str, Any]) -> str:
+    """Log the command's missing programs, and note it if there is no transcript. Return the text to tell the agent."""
     settings = connection.settings
-    agent = integration(settings.program)
-    if (command := agent.command_of(event)) is None:
+    if (command := integration(settings.program).command_of(event)) is None:
         return ""
-    command = command._replace(id=command.id or uuid.uuid4().hex)
-    if path := turns.rules_file(folder):
-        try:
-            turns.note_command(settings, turns.read_rules(path), command, _turn_of(event), agent.model_of(event))
-        except (OSError, ValueError) as error:
-            connection.warn(f"No outcome is recorded for this command: {error}")
-    return _log_missing_programs(connection, command)
+    if not Path(event.get("transcript_path") or "").is_file():
+        _note(settings, command._replace(id=command.id or uuid.uuid4().hex), event)
+    if not (names := _queue_gaps(settings, [command])):
+        return ""
+    _flush(connection)
+    return f"Selfmodel logged a capability gap: the shell on this host cannot find {', '.join(names)}."
 
 
-def after_turn(connection: Connection, event: dict[str, Any]) -> None:
-    turns.end_turn(connection, _turn_of(event), integration(connection.settings.program).model_of(event))
+def after_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
+    """Record the turn, with any since the last that ended unheard."""
+    settings, state = connection.settings, _path(connection.settings, "turns")
+    session = _transcript(settings.program, event) or _noted(settings, event)
+    turns = {turn.id: turn for turn in session.turns}
+    # The earlier turns of a session that is new to the hook are history, which only `learn --send` records.
+    done = read_state(state).get("turns", [id for id in list(turns)[:-1] if not turns[id].interrupted])
+    new = {id: turns[id] for id in turns.keys() - done}
+    if not event.get("ran_elsewhere"):
+        _queue_gaps(settings, [call.command for turn in new.values() for call in turn.calls if call.command])
+    if any(turn.calls for turn in new.values()):
+        _queue_outcomes(connection, session, new, Path(session.folder or folder))
+    write_state(state, {"turns": list(turns)})
+    forget_old_states(state.parent)
+    _path(settings, "commands").unlink(missing_ok=True)
+    _flush(connection)
+
+
+def _queue_outcomes(connection: Connection, session: Session, turn_ids: Container[str], folder: Path) -> None:
+    settings, project = connection.settings, project_of(folder)
+    try:
+        rules = rules_of(folder)
+    except (OSError, ValueError) as error:
+        connection.warn(f"No outcome is recorded for this turn: {error}")
+        return
+    for result in results_of(session.turns, rules, str(root_of(folder) or folder)):
+        if result.turn.id in turn_ids and result.success is not None:
+            outbox.enqueue(settings, "outcome", report_of(result, project, settings.host, settings.key))
+
+
+def _transcript(program: str, event: dict[str, Any]) -> Session | None:
+    sessions: Iterable[Session] = ()
+    if program == "openclaw" and (id := event.get("session_id")):
+        from selfmodel_client.transcripts import openclaw
+
+        databases = [path for path in openclaw.files() if path.name == openclaw.DATABASE]
+        sessions = (each for path in databases for each in openclaw.read(path, id, event.get("notices", ())))
+    elif (path := Path(event.get("transcript_path") or "")).is_file():
+        sessions = format_of(program).read(path)
+    elif event.get("transcript_path"):
+        time.sleep(_LATE_EVENT_SECONDS)  # The agent does not wait for the hook that notes a command's success.
+    return next((session for session in sessions if session.turns), None)
+
+
+def _note(settings: Settings, command: Command, event: dict[str, Any]) -> None:
+    output = mask(command.output, settings.key)[-_NOTED_OUTPUT:]
+    noted = command._replace(line=mask(command.line, settings.key), output=output)
+    with locked((path := _path(settings, "commands")).with_name("all")):
+        earlier = read_state(path).get("commands", [])
+        write_state(path, {"commands": [*earlier, [_turn_of(event), str(event.get("model") or ""), *noted]]})
+        forget_old_states(path.parent)
+
+
+def _noted(settings: Settings, event: dict[str, Any]) -> Session:
+    """Return the turn as its events told it. The commands of an earlier turn that never ended are left out."""
+    session = Session(settings.session)
+    for turn, model, id, line, status, output, cut in read_state(_path(settings, "commands")).get("commands", []):
+        if not (turn and _turn_of(event) and turn != _turn_of(event)):
+            session.call(key := f"{settings.session} {id}", "", line)
+            session.result(key, "", status, output, cut=cut)
+            session.reply("", model or str(event.get("model") or ""), 0)
+    return session
 
 
 def _turn_of(event: dict[str, Any]) -> str:
     return str(event.get("prompt_id") or event.get("turn_id") or "")
 
 
-def _log_missing_programs(connection: Connection, command: Command) -> str:
-    names = missing_programs(command.line, command.status, command.output)[:MOST_PER_COMMAND]
-    if not names:
-        return ""
-    settings = connection.settings
-    for name in names:
-        # A hook that is installed for both the user and the project runs twice, so the id must come out the same.
-        report_id = f"hook-{digest(settings.host, settings.session, command.id, name)}"
+def _queue_gaps(settings: Settings, commands: Iterable[Command]) -> list[str]:
+    """Queue a gap for each program that the commands could not find, and return their names."""
+    gaps = {
+        # The hook can hear of a command twice: from its event, and from the transcript.
+        f"hook-{digest(settings.host, settings.session, command.line, name)}": name
+        for command in commands
+        for name in missing_programs(command.line, command.status, command.output)[:MOST_PER_COMMAND]
+    }
+    for report_id, name in gaps.items():
         queue_gap(settings, automatic_gap_report(settings, f"binary:{name}", NOT_FOUND, id=report_id))
-    # A later survey then closes the gap once the program is installed.
-    last_survey.watch_binaries(settings, asked=names)
+    if gaps:  # A later survey then closes the gap once the program is installed.
+        last_survey.watch_binaries(settings, asked=gaps.values())
+    return list(gaps.values())
+
+
+def _flush(connection: Connection) -> None:
     if problem := outbox.Flush(connection).run().problem:
-        connection.warn(f"{problem} The gap is queued.")
-    return f"Selfmodel logged a capability gap: the shell on this host cannot find {', '.join(names)}."
+        connection.warn(f"{problem} The report is queued.")
+
+
+def _path(settings: Settings, kind: str) -> Path:
+    return settings.host_dir / kind / f"{digest(settings.session)}.json"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from selfmodel_client.inventory.probes import skill_folders
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 LIFETIME = 24 * 3600
 MOST_ASKED = 500
+_LONGEST_SURVEY = 20
 
 
 def load(settings: Settings) -> LastSurvey | None:
@@ -54,6 +56,22 @@ def save(settings: Settings, survey: LastSurvey) -> None:
     for session in {settings.session, ""}:
         write_state(_path(settings, session), survey)
     forget_old_states(_path(settings, "").parent)
+
+
+def background_marker(settings: Settings) -> Path:
+    """Return the file that exists while the session's first survey runs in the background."""
+    return settings.host_dir / "surveying" / f"{digest(settings.session)}.json"
+
+
+def is_under_way(settings: Settings) -> bool:
+    with suppress(OSError):
+        return abs(time.time() - background_marker(settings).stat().st_mtime) < _LONGEST_SURVEY
+    return False
+
+
+def wait_for_background(settings: Settings) -> None:
+    while is_under_way(settings):
+        time.sleep(0.02)
 
 
 def if_own_session(settings: Settings, last: LastSurvey | None) -> LastSurvey | None:

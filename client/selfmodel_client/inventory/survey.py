@@ -56,9 +56,12 @@ def run_survey(
     added: Sequence[str] = (),
     asked: Sequence[str] = (),
     ask_agent: AskAgent = AskAgent.ALWAYS,
+    in_background: bool = False,
 ) -> SurveyResult:
     """Survey this host and report it. Tools and skill folders that are not given stay as they last were."""
     settings = connection.settings
+    if not in_background:  # Otherwise that survey could end later, and overwrite the tools that this one is given.
+        last_survey.wait_for_background(settings)
     last = last_survey.load(settings)
     named_dirs = _checked_folders(skill_dirs) if skill_dirs else last["skill_dirs"] if last else []
     watched = last_survey.watch_binaries(

@@ -1,125 +1,126 @@
-"""Recording outcomes automatically: in each turn of an agent, the last watched command of each domain counts."""
+"""Turning an agent's turns into outcomes. The hook and `selfmodel learn` both do it here, so their ids are the same."""
 
-import re
-import tomllib
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
-from selfmodel_client.outcomes import failures
-from selfmodel_client.outcomes.recording import checked_domain, record_outcome
-from selfmodel_client.settings import Settings, digest
-from selfmodel_client.shell import NOT_FOUND_STATUS, Step, ends_with_shell_error, steps_of
-from selfmodel_client.storage import forget_old_states, locked, read_state, write_state
-from selfmodel_client.text import TEXT_LENGTH, read_text, shorten_middle
-from selfmodel_client.transport.connection import Connection
+from selfmodel_client.checks.misuse import misuses
+from selfmodel_client.checks.verdicts import Check, judge
+from selfmodel_client.outcomes.recording import sendable
+from selfmodel_client.projects import SHELL
+from selfmodel_client.settings import digest
+from selfmodel_client.shared.mistakes import MOST_PER_OUTCOME, Mistake
+from selfmodel_client.shared.text import one_line, shorten
+from selfmodel_client.text import NAME_LENGTH
+from selfmodel_client.transcripts.sessions import Turn
+from selfmodel_client.transport.delivery import Report
+from selfmodel_client.transport.outbox import TURN_ID
 
-FILE_NAME = ".selfmodel.toml"
-_STOPPED = (130, 137, 143)  # Ctrl-C or a time limit gives these statuses, which say nothing about the work.
-_EXITS = {"exit", "return", "exec"}
-_STOP_AT_ERRORS = re.compile(r"set .*(?:-[a-z]*e|errexit)")
-_PREPARATIONS = {"cd", "pushd", "export", "unset", "set", "source", "."}
-
-
-class Command(NamedTuple):
-    """A command line that an agent's shell ran."""
-
-    id: str
-    line: str
-    status: int | None  # This is None if the agent gives no status, or the command has not ended.
-    output: str
+Rules = dict[str, list[str]] | None
 
 
-def rules_file(folder: Path) -> Path | None:
-    return next((path for each in (folder, *folder.parents) if (path := each / FILE_NAME).is_file()), None)
+class Result(NamedTuple):
+    """How one turn went in one domain."""
+
+    turn: Turn
+    domain: str
+    success: bool | None  # This is None if there is no telling.
+    first_time: bool = False
+    mistakes: Sequence[Mistake] = ()
+    pattern: str = ""
+    tokens: int = 0
+
+    @property
+    def id(self) -> str:
+        """A resumed session repeats earlier turns under another session's id, so that id plays no part."""
+        return TURN_ID + digest(self.turn.id, self.turn.at, self.domain)
 
 
-def read_rules(path: Path) -> dict[str, list[str]]:
-    """Return the command patterns of each domain."""
-    try:
-        tables = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}.") from None
-    rules = {name.lower(): table for name, table in tables.items()}.get("outcomes", None if tables else {})
-    if not isinstance(rules, dict):
-        raise ValueError(f'{path} needs an [outcomes] table, with lines such as tests = ["pytest*"].')
-    rules = {checked_domain(domain): [each] if isinstance(each, str) else each for domain, each in rules.items()}
-    for domain, patterns in rules.items():
-        if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
-            raise ValueError(f'In {path}, “{domain}” must be a list of patterns, such as ["pytest*"].')
-    return rules
+class _Trouble:
+    """What has gone wrong in a domain since its last outcome. A turn with no verdict hands it on to the next."""
+
+    def __init__(self) -> None:
+        self.has_failed = False
+        self._mistakes: dict[str, Mistake] = {}
+        self._calls: dict[str, float] = defaultdict(float)
+
+    def add(self, mistakes: Sequence[Mistake], calls: int) -> None:
+        """Add the mistakes of one failed run. They share the calls that followed it, so that costs can be added up."""
+        self.has_failed = True
+        groups = {mistake.group: mistake for mistake in reversed(mistakes)}
+        for group, mistake in reversed(groups.items()):
+            known = self._mistakes.get(group)
+            self._mistakes[group] = known if known and (known.worked or not mistake.worked) else mistake
+            self._calls[group] += calls / len(groups)
+
+    def mistakes(self) -> list[Mistake]:
+        costed = [mistake._replace(calls=round(self._calls[group])) for group, mistake in self._mistakes.items()]
+        return sorted(costed, key=lambda mistake: not mistake.can_be_told)[:MOST_PER_OUTCOME]
 
 
-def note_command(settings: Settings, rules: dict[str, list[str]], command: Command, turn: str, model: str) -> None:
-    """Keep the command's result until the turn ends. An unknown result still replaces the domain's earlier result."""
-    results = {}
-    for domain, patterns in rules.items():
-        steps = steps_of(command.line)
-        if not any(_matches(step, patterns) for step in steps):
-            steps = [Step(command.line.split(), ";")]  # A pattern may spell out a whole line.
-        if matching := [step for step in steps if _matches(step, patterns)]:
-            results[domain] = {"id": command.id, "turn": turn, "model": model}
-            if _status_belongs_to(matching, steps, command):
-                results[domain] |= _result(settings, matching[-1], command)
-    if results:
-        with locked(_folder(settings) / "all"):
-            write_state(_path(settings), read_state(_path(settings)) | results)
+def results_of(turns: Sequence[Turn], rules: Rules, root: str) -> Iterator[Result]:
+    """Yield a result for each domain in which a turn ran a command. The domain's last command decides it."""
+    troubles: dict[str, _Trouble] = defaultdict(_Trouble)
+    for turn in turns:
+        results = []
+        for domain, (success, pattern) in _verdicts(turn, rules, root, troubles).items():
+            if success is None:
+                results.append(Result(turn, domain, None))
+            else:
+                trouble = troubles.pop(domain, None) or _Trouble()
+                results.append(Result(turn, domain, success, not trouble.has_failed, trouble.mistakes(), pattern))
+        judged = sum(result.success is not None for result in results)
+        tokens = sum(turn.tokens.values()) // (judged or 1)  # Shared, so that the samples add up to what was used.
+        yield from (result._replace(tokens=tokens) for result in results)
 
 
-def end_turn(connection: Connection, turn: str, model: str) -> None:
-    settings = connection.settings
-    for domain, result in (results := read_state(_path(settings))).items():
-        # The command belongs to an earlier turn that never ended.
-        was_interrupted = turn and result["turn"] and result["turn"] != turn
-        if "failure" in result and not was_interrupted:
-            record_outcome(
-                connection,
-                domain,
-                not result["failure"],
-                failure_pattern=result["failure"],
-                note=result["note"],
-                model=result["model"] or model,
-                # A hook that is installed for both the user and the project runs twice, so the id must be the same.
-                id=f"turn-{digest(settings.host, settings.session, domain, result['id'])}",
-            )
-    if results:
-        _path(settings).unlink(missing_ok=True)
-        forget_old_states(_folder(settings))
+def report_of(result: Result, project: str, host: str, *secrets: str) -> Report:
+    turn = result.turn
+    optional = {
+        "occurredAt": time_of(turn),
+        "host": host,
+        "sessionId": shorten(one_line(turn.session), NAME_LENGTH),
+        "model": shorten(one_line(turn.model), NAME_LENGTH),
+        "labels": project and {"project": shorten(one_line(project), NAME_LENGTH)},
+        "failurePattern": result.pattern,
+        "captured": bool(result.pattern),
+        "mistakes": sendable(result.mistakes, *secrets),
+        "tokens": max(result.tokens, 0),
+    }
+    required = {"id": result.id, "domain": result.domain, "success": result.success, "firstTime": result.first_time}
+    return required | {name: value for name, value in optional.items() if value}
 
 
-def _matches(step: Step, patterns: list[str]) -> bool:
-    return any(fnmatchcase(" ".join(step.words), pattern) for pattern in patterns)
+def time_of(turn: Turn) -> str:
+    """Return the time of the turn's last tool call, or "" if the transcript does not give it."""
+    with suppress(ValueError):
+        if datetime.fromisoformat(at := turn.calls[-1].at if turn.calls else turn.at).tzinfo:
+            return at
+    return ""
 
 
-def _status_belongs_to(matching: list[Step], steps: list[Step], command: Command) -> bool:
-    """Say whether the line's exit status is that of the last matching step. After `pytest | tail` it is not."""
-    at = max(index for index, step in enumerate(steps) if step is matching[-1])
-    start = max((index + 1 for index, step in enumerate(steps[:at]) if step.then in (";", "&")), default=0)
-    before, operators = steps[start:at], [step.then for step in steps[at:]]
-    if command.status is None or command.status in _STOPPED or any(step.then == "||" for step in before):
-        return False
-    if any(step.words[0] in _EXITS for step in steps[:at]):
-        return False
-    if command.status == 0:
-        return operators[-1] == ";" and operators[0] != "|" and set(operators[:-1]) <= {"&&", "|"}
-    stops_at_errors = any(_STOP_AT_ERRORS.match(" ".join(step.words)) for step in steps[:at])
-    could_end_it = steps[:at] if stops_at_errors else [step for step in before if step.then == "&&"]
-    others = [step for step in could_end_it if step not in matching]
-    if command.status != NOT_FOUND_STATUS and ends_with_shell_error(command.output):
-        return False
-    return operators == [";"] and all(step.words[0] in _PREPARATIONS for step in others)
-
-
-def _result(settings: Settings, step: Step, command: Command) -> dict[str, str]:
-    if not command.status:
-        return {"failure": "", "note": ""}
-    failure = failures.of_command(Path(step.words[0]).name, command.status, command.output, "", settings.key)
-    return {"failure": failure.pattern, "note": shorten_middle(failure.note, TEXT_LENGTH)}
-
-
-def _folder(settings: Settings) -> Path:
-    return settings.host_dir / "turns"
-
-
-def _path(settings: Settings) -> Path:
-    return _folder(settings) / f"{digest(settings.session)}.json"
+def _verdicts(turn: Turn, rules: Rules, root: str, troubles: dict[str, _Trouble]) -> dict[str, tuple[bool | None, str]]:
+    """Return each domain's verdict and failure pattern, and add what failed on the way to `troubles`."""
+    places = [place for place, call in enumerate(turn.calls) if call.command]
+    commands = [call.command for call in turn.calls if call.command]
+    runs: dict[str, list[tuple[int, Check]]] = defaultdict(list)
+    for place, command in zip(places, commands, strict=True):
+        for check in judge(command, rules, root):
+            runs[check.domain].append((place, check))
+    verdicts: dict[str, tuple[bool | None, str]] = {}
+    for domain, checks in runs.items():
+        judged = [(place, check) for place, check in checks if check.passed is not None]
+        for (place, check), until in zip(judged, [*(at for at, _ in judged[1:]), len(turn.calls) - 1], strict=False):
+            if not check.passed:
+                troubles[domain].add(check.mistakes, until - place)
+        # An interrupted turn had no chance to mend a failure, and counting only its passes would flatter the agent.
+        last = checks[-1][1]
+        verdicts[domain] = None if turn.interrupted else last.passed, "" if last.passed else last.pattern
+    if commands and SHELL not in (rules or ()):
+        misused = misuses(commands, root)
+        for mistake, failed_at, worked_at in misused:
+            troubles[SHELL].add([mistake], 1 if worked_at is None else places[worked_at] - places[failed_at])
+        verdicts[SHELL] = (not misused if any(each.status is not None for each in commands) else None), ""
+    return verdicts

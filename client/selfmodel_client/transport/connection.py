@@ -63,6 +63,10 @@ class Refused(ServerError):
     """The server will never take this request."""
 
 
+class Conflict(Refused):
+    """The report's id is already in use for something else."""
+
+
 def warn_on_stderr(message: str) -> None:
     from selfmodel_client.shared.text import one_line
 
@@ -213,7 +217,7 @@ class Connection:
             return BadKey(f"{url} does not accept this key: check SELFMODEL_KEY.")
         if status == 413 or reply.get("error") in ("InvalidRequest", "Conflict"):
             details = [str(issue) for issue in reply.get("issues") or [] if str(issue) not in message]
-            return Refused(" ".join([message, *details]))
+            return (Conflict if status == 409 else Refused)(" ".join([message, *details]))
         if reply.get("error") == "Forbidden":
             return ReadOnly("SELFMODEL_KEY is read-only, and this needs a key that may write.")
         if reply.get("error") == "NotFound":

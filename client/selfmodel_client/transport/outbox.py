@@ -12,7 +12,7 @@ from pathlib import Path
 
 from selfmodel_client.settings import Settings
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.transport.connection import Connection, Crashed, Refused, ServerError
+from selfmodel_client.transport.connection import Conflict, Connection, Crashed, Refused, ServerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 BATCH_SIZE = 100
 BACKLOG_SECONDS = 2.0  # A command with other work to do spends this many seconds on the queue.
 CRASHES_TOLERATED = 10
+TURN_ID = "turn-"  # The id of an outcome that was read from a transcript starts so.
 _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
 
 
@@ -53,7 +54,12 @@ def undated(report: Mapping[str, object]) -> dict[str, object]:
 
 def send(connection: Connection, kind: str, report: Mapping[str, Any]) -> None:
     route, receipt = _ROUTES[kind]
-    connection.post(route, report, expect=receipt)
+    try:
+        connection.post(route, report, expect=receipt)
+    except Conflict:
+        # Another host may have read the same turn, or read it by other rules. The first report stands.
+        if not str(report.get("id")).startswith(TURN_ID):
+            raise
 
 
 class Flush:

@@ -2,6 +2,7 @@ import pytest
 from selfmodel_client import Client
 
 from tests.client.cast import HOST, SESSION
+from tests.client.transcripts import CLEAN, GREEN, RED, UNUSED, ClaudeCode, Codex, Gemini, repository
 
 
 def fail_in(agent, domains, lesson=""):
@@ -44,7 +45,7 @@ def test_a_prompt_surveys_again_only_when_skills_changed_or_the_inventory_is_sta
 def test_a_survey_that_the_server_missed_is_made_up_for_when_it_is_back(machine, agent):
     machine.skill("pdf")
     with agent.cut_off():
-        machine.hook("SessionStart")
+        machine.hook("UserPromptSubmit")
     machine.hook("UserPromptSubmit")
     assert agent.names("skills") == ["pdf"]
 
@@ -57,10 +58,10 @@ def test_a_survey_that_the_server_missed_is_made_up_for_when_it_is_back(machine,
 def test_it_keeps_under_the_size_limit_without_dropping_a_weak_domain(machine, agent, count, lesson):
     domains = [f"domain-{number:03}" for number in range(count)]
     fail_in(agent, domains, lesson)
-    texts = [machine.hook("SessionStart"), machine.hook("UserPromptSubmit")]
-    Client().context()  # Leaves the whole block as the last one known.
+    texts = [machine.hook("SessionStart"), machine.hook("UserPromptSubmit", session_id="second")]
+    Client().context(brief=False)  # Leaves the whole block as the last one known.
     with agent.cut_off():
-        texts.append(machine.hook("UserPromptSubmit"))
+        texts.append(machine.hook("UserPromptSubmit", session_id="third"))
     for text in texts:
         assert len(text.encode("utf-16-le")) // 2 <= 10_000
         assert all(domain in text.partition("### Weak Domains")[2] for domain in domains)
@@ -71,7 +72,7 @@ def test_past_the_limit_the_weakest_domains_are_named_and_the_rest_counted(machi
         fail_in(agent, [f"domain-{number}" for number in range(start, start + 1000)], "a lesson")
     fail_in(agent, ["domain-1999"])
     for event in ("SessionStart", "UserPromptSubmit"):
-        text = machine.hook(event)
+        text = machine.hook(event, session_id=event)
         *names, last = text.partition("Reliability\n")[2].split(", ")
         assert len(text) <= 10_000
         assert (names[0], last) == ("domain-1999", f"domain-{len(names) - 1} and {1999 - len(names):,} more")
@@ -100,14 +101,14 @@ def test_the_block_still_arrives_when_nothing_can_be_written(machine, agent):
 
 
 def test_an_ordinary_prompt_loads_none_of_the_slow_modules(machine, agent):
-    fail_in(agent, ["database"])
     machine.hook("SessionStart")
+    fail_in(agent, ["database"])
     machine.setenv("PYTHONPROFILEIMPORTTIME", "1")
     result = machine.spawn("hook", input=machine.event("UserPromptSubmit"))
     loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "database" in result.out
     assert "http.client" in loaded
-    assert not loaded & {"argparse", "dataclasses", "dateutil", "filelock", "mcp", "yaml"}
+    assert not loaded & {"argparse", "dataclasses", "dateutil", "filelock", "mcp", "msgspec", "yaml"}
 
 
 @pytest.mark.parametrize("program", ["claude-code", "openclaw"])
@@ -130,3 +131,71 @@ def test_a_prompt_never_waits_for_openclaw_and_the_end_of_the_turn_makes_up_for_
 def test_a_sub_agent_is_told_too(machine, agent):
     fail_in(agent, ["database"])
     assert "- database (53% reliable" in machine.hook("SubagentStart", agent_id="helper")
+
+
+def test_neither_the_start_nor_the_first_prompt_waits_for_the_survey_but_naming_tools_does(machine, agent):
+    gate = machine.work / "gate"
+    machine.program("git", f"until [ -e {gate} ]; do /bin/sleep 0.05; done; echo git 1.0")
+    for name in ("SessionStart", "UserPromptSubmit"):
+        assert "stale" not in machine.spawn("hook", input=machine.event(name)).out
+    assert agent.server.call(f"/v1/inventory?host={HOST}", key=agent.key).status == 404
+    gate.touch()
+    machine.selfmodel("tools", "--session", SESSION, "Bash")
+    assert (agent.names("binaries", SESSION), agent.names("tools", SESSION)) == (["git"], ["Bash"])
+
+
+def test_a_session_is_not_told_of_a_gap_whose_program_has_been_installed(machine, agent):
+    machine.selfmodel("can", "pandoc")
+    assert "pandoc" in machine.hook("SessionStart")
+    machine.program("pandoc")
+    assert "pandoc" not in machine.hook("SessionStart", session_id="next")
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini])
+def test_the_block_is_added_again_only_when_it_has_changed_or_was_compacted_away(machine, agent, kind):
+    fail_in(agent, ["database"], "skipped the dry run")
+    session = kind(machine).save()
+    assert "dry run" in session.tell(machine, "SessionStart", source="startup")
+    fail_in(agent, ["database"], "skipped the dry run")
+    assert session.turn().tell(machine, "UserPromptSubmit") == ""
+    assert session.tell(machine, "SessionStart", source="resume") == ""
+
+    fail_in(agent, ["database"], "locked the table")
+    assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
+    session.compact()
+    assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
+    assert "locked" in session.tell(machine, "SessionStart", source="compact")
+
+
+def test_a_mistake_is_told_in_its_own_project_alone(machine, agent):
+    shop, blog = (repository(machine.home / name) for name in ("shop", "blog"))
+    for day in range(3):
+        assert "F401" not in machine.hook("UserPromptSubmit", cwd=str(shop), session_id=f"before {day}")
+        ClaudeCode(machine, folder=shop, day=day).turn(UNUSED, CLEAN).tell(machine, "Stop")
+    told = [machine.hook("UserPromptSubmit", cwd=str(each), session_id=each.name) for each in (shop, blog)]
+    assert told == ["### Repeated Mistakes\n- F401: `os` imported but unused (3 sessions)", ""]
+
+
+def test_a_session_that_ends_with_no_stop_is_recorded_and_its_history_from_before_the_install_is_not(machine):
+    session = ClaudeCode(machine).turn(CLEAN).turn(RED, ended=False)
+    for _ in range(2):
+        session.tell(machine, "SessionEnd")
+    assert [(each["domain"], each["success"]) for each in machine.queue()] == [("tests", False), ("shell", True)]
+
+
+def test_a_turn_that_another_host_has_reported_is_not_set_aside_as_refused(machine, agent):
+    session = ClaudeCode(machine).turn(GREEN)
+    for host in ("one", "other"):
+        machine.setenv("SELFMODEL_HOST", host)
+        session.tell(machine, "Stop")
+    assert len(agent.samples()) == 2
+    assert machine.selfmodel("flush").out == "Sent 0 reports; 0 still queued.\n"
+
+
+def test_a_missing_program_is_found_in_the_transcript_and_counts_once(machine, agent):
+    missing = ("pandoc a.md", 127, "bash: line 1: pandoc: command not found")
+    session = Codex(machine).turn(missing)
+    session.tell(machine, "Stop")
+    assert agent.gaps() == {"binary:pandoc": 1}
+    session.tell(machine, "PostToolUse", tool_name="Bash", tool_input={"command": missing[0]}, tool_response=missing[2])
+    assert agent.gaps() == {"binary:pandoc": 1}

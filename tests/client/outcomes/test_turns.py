@@ -1,3 +1,5 @@
+"""Turns of a session that keeps no transcript, which the hook knows only from its events."""
+
 import pytest
 
 from tests.client.cast import SESSION
@@ -22,7 +24,7 @@ def run(machine, command, status, output="", **fields):
 
 def recorded(machine, turn="one"):
     machine.hook("Stop", prompt_id=turn)
-    return [(each["domain"], each["success"]) for each in machine.queue()]
+    return [(each["domain"], each["success"]) for each in machine.queue() if each["domain"] != "shell"]
 
 
 def test_the_last_command_of_each_domain_becomes_one_outcome(machine, agent):
@@ -89,13 +91,7 @@ def test_two_hooks_that_hear_one_turn_record_it_once(machine, agent):
     for _ in range(2):
         run(machine, "pytest", 0, tool_use_id="use-1")
         machine.hook("Stop")
-    assert len(agent.samples()) == 1
-
-
-def test_codex_gives_no_status_so_nothing_is_recorded(machine):
-    machine.hook("PostToolUse", "codex", tool_name="Bash", tool_input={"command": "pytest"}, tool_response="1 passed")
-    machine.hook("Stop", "codex")
-    assert machine.queue() == []
+    assert [each["domain"] for each in agent.samples()] == ["tests", "shell"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +110,7 @@ def test_geminis_status_is_read_from_the_end_of_its_report(machine, content, res
         "AfterTool", "gemini", tool_name="run_shell_command", tool_input={"command": "pytest"}, tool_response=response
     )
     machine.hook("AfterAgent", "gemini")
-    assert [each["success"] for each in machine.queue()] == results
+    assert [each["success"] for each in machine.queue() if each["domain"] == "tests"] == results
 
 
 @pytest.mark.parametrize(

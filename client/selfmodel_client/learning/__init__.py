@@ -1,0 +1,1 @@
+"""`selfmodel learn`: what the transcripts on this host say about an agent's mistakes."""
