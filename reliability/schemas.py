@@ -207,6 +207,7 @@ class MistakeItem(Reply):
     worked: str | None
     domain: str
     sessions: int = Field(description="Of all time")
+    calls: int = Field(description="The tool calls that it has cost")
     told: bool
     url: str
 

@@ -117,6 +117,7 @@ def list_mistakes(request: ApiRequest, query: Query[MistakeQuery]) -> schemas.Mi
             worked=group.worked or None,
             domain=group.domain.name,
             sessions=group.sessions,
+            calls=group.calls,
             told=group.told,
             url=group.url,
         )

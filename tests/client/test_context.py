@@ -14,7 +14,7 @@ def test_the_last_known_block_and_domain_names_are_served_while_the_server_is_un
     with agent.cut_off():
         result = machine.selfmodel("context")
         assert machine.selfmodel("domains")[:2] == (0, "database\n")
-        assert Client().context(max_chars=10).splitlines() == block.splitlines()[:2]
+        assert Client().context(max_chars=10).splitlines() == [block.splitlines()[0], "database"]
     assert result[:2] == (0, block)
     assert "last known block" in result.err
 
@@ -75,7 +75,7 @@ def test_the_same_lessons_survive_a_size_limit_while_the_server_is_unreachable(m
 def test_the_block_can_be_brief_or_focused_and_the_last_one_is_remembered(machine, agent):
     for domain, job in [("media", 1), ("media", 2), ("deploy", 3)]:
         Client().record(domain, False, failure_pattern=f"timeout in job {job}")
-    asked = [(), ("--brief",), ("--brief", "--focus", "Deploy")]
+    asked = [("--no-brief",), (), ("--brief", "--focus", "Deploy")]
     whole, brief, focused = (machine.selfmodel("context", *options).out for options in asked)
     assert [text.count("timeout") for text in (whole, brief, focused)] == [3, 2, 1]
     assert Client().context(brief=True, focus="deploy") + "\n" == focused

@@ -67,4 +67,4 @@ def test_a_hook_that_a_release_installed_still_answers(host, server):
 
     for name in ("SessionStart", "UserPromptSubmit"):
         _, *arguments = hooks[name][0]["hooks"][0]["command"].split()
-        assert "Known failure: no codec" in host.new(*arguments, input=event(name))
+        assert "Known failure: no codec" in host.new(*arguments, input=event(name).replace("s1", name))

@@ -8,7 +8,7 @@ from pathlib import Path
 from selfmodel_client.checks.tools import TASKS
 from selfmodel_client.projects import SHELL, rules_of
 from selfmodel_client.prompt_block import domain_names
-from selfmodel_client.settings import Settings
+from selfmodel_client.settings import CAPABILITIES_FILE, Settings
 from selfmodel_client.shared.text import counted, fold, one_line
 from selfmodel_client.shell import client_command
 from selfmodel_client.transport import outbox
@@ -45,7 +45,7 @@ def introduce(connection: Connection, folder: Path) -> str:
 def _through_the_shell(settings: Settings) -> list[str]:
     session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
     return [
-        f"`{client_command()}` has these commands:",
+        f"This host's inventory is in {settings.directory / CAPABILITIES_FILE}. `{client_command()}` has these commands:",
         "- `can NEED...` says whether a binary, skill:NAME or tool:NAME is usable here",
         f"- `tools{session} NAME...` tells it this session's tools",
         "- `record DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went",

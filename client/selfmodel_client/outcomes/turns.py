@@ -115,9 +115,9 @@ def _verdicts(turn: Turn, rules: Rules, root: str, troubles: dict[str, _Trouble]
         for (place, check), until in zip(judged, [*(at for at, _ in judged[1:]), len(turn.calls) - 1], strict=False):
             if not check.passed:
                 troubles[domain].add(check.mistakes, until - place)
-        # An interrupted turn had no chance to mend a failure, and counting only its passes would flatter the agent.
+        # An interrupted turn had no chance to mend a failure, so the failure counts against the next run instead.
         last = checks[-1][1]
-        verdicts[domain] = None if turn.interrupted else last.passed, "" if last.passed else last.pattern
+        verdicts[domain] = (True, "") if last.passed else (None if turn.interrupted else last.passed, last.pattern)
     if commands and SHELL not in (rules or ()):
         misused = misuses(commands, root)
         for mistake, failed_at, worked_at in misused:

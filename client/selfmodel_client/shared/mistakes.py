@@ -69,7 +69,7 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
     Every word that is left has come from three sessions. A field with too little in common is empty.
     """
     texts = [(session, safe_to_tell(each.text)) for session, each in seen]
-    text = common_text(texts) or _common_words([(session, (text,)) for session, text in texts], 1)[0]
+    text = common_text(texts) or _common_words([(session, (text,)) for session, text in texts], 1, least=0.6)[0]
     commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
     failed, worked = _common_words([each for each in commands if all(each[1])], 2)
     if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
@@ -89,8 +89,11 @@ def _session_count(said: Iterable[tuple[object, object]]) -> int:
     return len({session for session, _ in said})
 
 
-def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int) -> Sequence[str]:
-    """Return the most typical of these examples, with “…” for each word that too few sessions used."""
+def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int, least: float = 0) -> Sequence[str]:
+    """Return the most typical of these examples, with “…” for each word that too few sessions used.
+
+    Its texts are empty if less than the share `least` of its words is left.
+    """
     sessions_of: dict[str, set[object]] = defaultdict(set)
     for session, texts in said:
         for word in _WORD.findall(" ".join(texts)):
@@ -103,4 +106,4 @@ def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int) -> S
 
     best = max((texts for _, texts in said), key=share_kept, default=[""] * width)
     kept = [_WORD.sub(lambda word: word[0] if word[0] in common else "…", text) for text in best]
-    return [_BLANKS.sub("…", text) if _WORD.search(text) else "" for text in kept]
+    return [_BLANKS.sub("…", text) if _WORD.search(text) and share_kept(best) >= least else "" for text in kept]

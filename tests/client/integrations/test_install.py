@@ -7,7 +7,15 @@ import pytest
 from selfmodel_client.integrations.edits import HARMLESS_COMMANDS
 from selfmodel_client.settings import PROGRAMS
 
-EVENTS = ["SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "PostToolUse", "PostToolUseFailure"]
+EVENTS = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "SubagentStart",
+    "Stop",
+    "SessionEnd",
+    "PostToolUseFailure",
+    "PostToolUse",
+]
 
 
 @pytest.fixture

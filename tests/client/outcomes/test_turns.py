@@ -41,6 +41,7 @@ def test_the_last_command_of_each_domain_becomes_one_outcome(machine, agent):
     ] == [
         ["tests", None, "m-1", SESSION],
         ["static checks", "ruff exited 1: error: [masked] is unused", "m-1", SESSION],
+        ["shell", None, "m-1", SESSION],
     ]
 
 

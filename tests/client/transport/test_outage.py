@@ -1,11 +1,12 @@
 import json
+import uuid
 
 from tests.client.cast import Agent
 
 
 def test_failures_recorded_while_the_server_is_down_each_reach_the_prompt_and_the_samples_once(machine, server):
     def before_a_prompt():
-        result = machine.spawn("hook", input=machine.event("UserPromptSubmit", prompt="Migrate the schema"))
+        result = machine.spawn("hook", input=machine.event("UserPromptSubmit", session_id=uuid.uuid4().hex))
         assert result.status == 0
         return json.loads(result.out)["hookSpecificOutput"]["additionalContext"]
 
