@@ -13,6 +13,7 @@ from reliability.views import (
     imports,
     lesson_edits,
     lessons,
+    mistakes,
     overview,
     prompt,
     record,
@@ -27,6 +28,8 @@ _EXPORT = r"(?P<pk>[0-9]{1,18})/samples\.(?P<extension>csv|jsonl)$"
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
+    path("mistakes/", mistakes.mistake_list, name="mistakes"),
+    path("mistakes/<int:pk>/", mistakes.mistake_page, name="mistake"),
     path("hosts/<int:pk>/", host.host_page, name="host"),
     path("record/", record.record_page, name="record"),
     path("prompt/", prompt.prompt_page, name="prompt"),

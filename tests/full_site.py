@@ -56,6 +56,15 @@ def fill(text="text"):
     api.record_all({**fields, "success": True, "id": f"{text}{n}"} for n in range(30))
     api.survey(host, sessionId=text, skills=[{**item, "available": False}], binaries=[])
     api.record_all({**fields, "success": False, "failurePattern": f"{text} {n % 3}", "missing": text} for n in range(9))
+    mistake = dict.fromkeys(["text", "rule", "failed", "worked"], text) | {"calls": 2}
+    made = {
+        "domain": f"{text} lint",
+        "success": True,
+        "mistakes": [mistake],
+        "labels": {"project": text},
+        "model": text,
+    }
+    api.record_all(made | {"sessionId": f"{text} {n}"} for n in range(3))
     api.send("inventory/gaps", host=host, what=f"{text} what", why=text)
     peer.record(name, occurredAt=(timezone.now() - timedelta(days=20)).isoformat())
     peer.record_all({"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80))
@@ -92,6 +101,7 @@ def fill(text="text"):
         done: "undo-import",
         api.agent.runs.latest("id"): "run",
         lessons[0]: "curate",
+        api.domain(f"{text} lint").lessons.get(): "mistake",
         trial: "trial stop-trial",
         domain.alerts.get(): "snooze-alert",
         review: "review review-file",

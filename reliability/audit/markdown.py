@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from reliability.audit.costliest import mistake_sentence
 from reliability.audit.decisions import in_local_time
 from reliability.models import Review
 from reliability.scoring.score import percent_text
@@ -24,6 +25,9 @@ def _lines(review: Review) -> Iterator[str]:
     yield f"Covers {period}{subject}. Finished by {literal(review.finished_by)}."
     if paragraphs := [f"> {literal(line)}" for line in review.summary.splitlines() if line.strip()]:
         yield "\n" + "\n>\n".join(paragraphs)
+    if review.mistakes:
+        yield "\n## Costliest mistakes\n"
+        yield from (f"- {literal(mistake_sentence(row))}" for row in review.mistakes)
     for section in review.sections:
         yield f"\n## {section['title']}\n"
         yield from _table(section["rows"]) if section["rows"] else ["None."]

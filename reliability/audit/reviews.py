@@ -30,6 +30,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
         "of_the_past": sheet.of_the_past,
         "summary": summary,
         "sections": sheet.sections,
+        "mistakes": sheet.mistakes,
         "decisions": decisions,
         "scores": sheet.scores,
     }

@@ -9,6 +9,7 @@ from django.db.models import Max
 from django.utils import timezone
 from pydantic import BaseModel
 
+from reliability.audit.costliest import costliest_mistakes
 from reliability.audit.decisions import Decision, open_decisions
 from reliability.audit.rows import Row, row_for
 from reliability.audit.sections import (
@@ -32,6 +33,7 @@ class Sheet(BaseModel):
     of_the_past: bool
     previous_id: int  # The id of the latest review when the sheet was drawn, or 0.
     sections: list[dict[str, Any]]
+    mistakes: list[dict[str, Any]]
     decisions: list[Decision]
     scores: dict[int, float]  # Each domain's score as the team knows it after seeing this sheet.
     domain_count: int
@@ -86,6 +88,7 @@ def draw_sheet(
         of_the_past=of_the_past,
         previous_id=previous_id,
         sections=sections,
+        mistakes=costliest_mistakes(period, scope),
         decisions=open_decisions(period, scope, reader),
         scores={pk: score for pk, score in scores.items() if score is not None},
         domain_count=len(found),

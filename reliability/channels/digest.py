@@ -11,8 +11,9 @@ from django.utils import timezone
 from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from inventory.models import Agent
+from reliability.audit.costliest import costliest_mistakes, mistake_sentence
 from reliability.audit.rows import row_for
-from reliability.audit.sections import SECTIONS, Period, by_section, movements, period_of
+from reliability.audit.sections import SECTIONS, Period, Scope, by_section, movements, period_of
 from reliability.channels.messages import Message, enqueue, site_url
 from reliability.models import Channel, Correction
 from reliability.scoring.score import percent_text
@@ -23,6 +24,7 @@ _MONDAYS_AT = time(9)
 _WEEK = timedelta(days=7)
 _NAMED_IN_A_SECTION = 5
 _TOLD_OF_A_DOMAIN = ("domain", "agent", "owner", "then", "now", "evidence", "finding")
+_TOLD_OF_A_MISTAKE = ("rule", "text", "domain", "agent", "projects", "sessions", "calls", "told")
 
 
 def next_digest_time() -> datetime:
@@ -66,27 +68,37 @@ def _digest(agent: Agent | None) -> Message:
         }
         for name, members in by_section(found, period).items()
     ]
+    mistakes = costliest_mistakes(period, Scope(agent.pk if agent else None))
     url = site_url(f"{reverse('audit')}?since={since}")
     data = {
         "agent": agent.name if agent else None,
         "since": period.start.isoformat(),
         "until": period.end.isoformat(),
+        "mistakes": [
+            {name: row[name] for name in _TOLD_OF_A_MISTAKE} | {"url": site_url(row["url"])} for row in mistakes
+        ],
         "sections": sections,
         "url": url,
     }
     title = f"Selfmodel's weekly audit{f' of {agent.name}' if agent else ''}"
-    return Message("audit.digest", title, "\n".join([*_lines(period, len(found), sections), "", url]), data)
+    return Message("audit.digest", title, "\n".join([*_lines(period, len(found), mistakes, sections), "", url]), data)
 
 
 def _entry(row: dict[str, object]) -> dict[str, object]:
     return {name: row[name] for name in _TOLD_OF_A_DOMAIN}
 
 
-def _lines(period: Period, domains: int, sections: list[dict[str, Any]]) -> Iterator[str]:
+def _lines(
+    period: Period, domains: int, mistakes: list[dict[str, Any]], sections: list[dict[str, Any]]
+) -> Iterator[str]:
     start = timezone.localtime(period.start)
     filled = [section for section in sections if section["count"]]
     counts = "; ".join(f"{section['title']}: {section['count']:,}" for section in filled)
-    yield f"{counted(domains, 'domain')}, since {start.day} {start:%b %Y}. {counts or 'Nothing needs attention'}."
+    calm = "No score needs attention" if mistakes else "Nothing needs attention"
+    yield f"{counted(domains, 'domain')}, since {start.day} {start:%b %Y}. {counts or calm}."
+    if mistakes:
+        yield "\nCostliest mistakes"
+        yield from (one_line(f"• {mistake_sentence(row)}") for row in mistakes)
     for section in filled:
         yield f"\n{section['title']}"
         yield from map(_line, section["domains"])

@@ -57,15 +57,22 @@ class MistakeGroup:
 
     @property
     def url(self) -> str:
-        return reverse("lessons", args=[self.lesson.domain_id])
+        return reverse("mistake", args=[self.lesson.pk])
 
 
 def counted_mistakes(
-    domains: DomainQuerySet, *, project: str = "", start: datetime | None = None, end: datetime | None = None
+    domains: DomainQuerySet,
+    *,
+    project: str = "",
+    start: datetime | None = None,
+    end: datetime | None = None,
+    retired: bool | None = None,
 ) -> QuerySet[Mistake]:
     """Return the mistakes that count. With `.filter(lesson=...)` they are a group's examples and its trend."""
     wanted = {"project": project_key(project), "occurred_at__gte": start, "occurred_at__lt": end}
     lessons = Lesson.objects.filter(domain__in=domains.staying(), merging_into=None)
+    if retired is not None:
+        lessons = lessons.retired() if retired else lessons.in_use()
     return Mistake.objects.filter(lesson__in=lessons, voided=False, **{name: v for name, v in wanted.items() if v})
 
 
@@ -133,8 +140,17 @@ def _projects(mistakes: QuerySet[Mistake]) -> tuple[dict[int, list[str]], dict[s
     for lesson_id, key, _, mistake_id in rows.order_by("-times", "project"):
         keys[lesson_id].append(key)
         spelt_by[key] = mistake_id
-    samples = Sample.objects.filter(mistakes__in=spelt_by.values()).only("project", "label_lines")
-    return keys, {key: key for key in spelt_by} | {each.project: project_label(each.labels) for each in samples}
+    return keys, _spellings(spelt_by)
+
+
+def project_names(mistakes: QuerySet[Mistake]) -> dict[str, str]:
+    """Return the name of each project of these mistakes, by its key."""
+    return _spellings(dict(mistakes.exclude(project="").values_list("project").annotate(Max("id"))))
+
+
+def _spellings(mistake_ids: dict[str, int]) -> dict[str, str]:
+    samples = Sample.objects.filter(mistakes__in=mistake_ids.values()).only("project", "label_lines")
+    return {key: key for key in mistake_ids} | {each.project: project_label(each.labels) for each in samples}
 
 
 def _examples(mistakes: QuerySet[Mistake]) -> dict[int, list[Example]]:

@@ -33,6 +33,7 @@ class Review(models.Model):
     period_end = models.DateTimeField()
     summary = models.TextField()
     sections = models.JSONField()
+    mistakes = models.JSONField(default=list, help_text="The costliest of the period")
     decisions = models.JSONField()
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, db_index=False, related_name="+")
     owner = models.TextField(default="", help_text="With the agent, the filters that it was held under")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from operator import attrgetter
 
 from django import template
 from django.urls import reverse
@@ -22,6 +23,7 @@ def as_rows(samples: Iterable[Sample]) -> Iterator[dict[str, object]]:
     address_of = cache(lambda route, pk: pk and reverse(route, args=[pk]))
     for sample in samples:
         lesson = sample.lesson_text
+        mistakes = sorted(sample.mistakes.all(), key=attrgetter("pk")) if sample.first_time is False else []
         yield {
             **vars(sample),  # A template looks up a key much faster than an attribute.
             "sample": sample,
@@ -30,6 +32,8 @@ def as_rows(samples: Iterable[Sample]) -> Iterator[dict[str, object]]:
             "score": decimals(sample.score_after),
             "lesson": shorten(lesson, _LONGEST_LESSON),
             "whole_lesson": lesson if len(lesson) > _LONGEST_LESSON else "",
+            "mistakes": [(each, address_of("mistake", each.lesson_id)) for each in mistakes],
+            "mistake_names": shorten(", ".join(dict.fromkeys(each.rule or each.text for each in mistakes)), 100),
             "other_text": sample.other_text,
             "link": sample.link,
             "host": sample.host and sample.host.name,

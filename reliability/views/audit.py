@@ -32,7 +32,7 @@ def audit_page(request: HttpRequest) -> HttpResponse:
     form = _sent_form(request, filters) if request.method == "POST" else None
     if form and not form.errors and (response := _save(request, form)):
         return response
-    past = Review.objects.select_related("agent").defer("sections", "decisions", "scores").order_by("-id")
+    past = Review.objects.select_related("agent").defer("sections", "mistakes", "decisions", "scores").order_by("-id")
     fragments = {"reviews": Fragment(lambda: {"reviews": paginate(request, past, 5, "reviews")}, ["reviews"])}
     return render_page(request, "reliability/audit.html", {}, fragments, lambda: _context(request, filters, form))
 

@@ -108,6 +108,7 @@ def lessons_context(domain: Domain) -> Context:
     return {
         "failures": [(group, lesson) for group, lesson in leading if not group.success],
         "strategies": [(group, lesson) for group, lesson in leading if group.success],
+        "commonest_mistake": next((lesson for _, lesson in leading if lesson.mistake), None),
         "tokens": token_cost(*for_prompt([domain])),
         **trial_notice(domain),
     }

@@ -13,7 +13,7 @@ from inventory.models import Host
 from inventory.views.forms import AgentField
 from reliability.domains.samples import Samples, between, by_capability, narrowed, position_at
 from reliability.lessons.mistakes import samples_with
-from reliability.models import Lesson, Position, Run
+from reliability.models import Lesson, Mistake, Position, Run, project_key
 from reliability.views.lesson_forms import GroupField
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import InvalidRequest
@@ -37,7 +37,16 @@ class SampleFilter(FilterForm):
     PERIOD = ("since", "until", "first", "last", "start", "end")
 
     q = LineField(label="Text")
-    result = forms.ChoiceField(choices=[("", "Any"), ("failure", "Failures"), ("success", "Successes")])
+    result = forms.ChoiceField(
+        choices=[
+            ("", "Any"),
+            ("failure", "Failures"),
+            ("success", "Successes"),
+            ("first", "Right first time"),
+            ("retried", "Right after a mistake"),
+        ]
+    )
+    project = LineField()
     host = LineField(suggestions="host-names")
     model = LineField(suggestions="model-names")
     task = LineField()
@@ -74,7 +83,9 @@ class SampleFilter(FilterForm):
             return samples.none()
         chosen = self.cleaned_data
         lookups = {
-            "success": {"success": True, "failure": False}.get(chosen["result"]),
+            "success": chosen["result"] != "failure" if chosen["result"] else None,
+            "first_time": False if chosen["result"] == "retried" else None,
+            "project": project_key(chosen["project"]) or None,
             "voided": {"voided": True, "counted": False}.get(chosen["state"]),
             "undated": False if chosen["dated"] else None,
             "pk": chosen["sample"],
@@ -85,6 +96,8 @@ class SampleFilter(FilterForm):
         }
         samples = samples.filter(**{lookup: value for lookup, value in lookups.items() if value is not None})
         samples = between(samples, chosen["start"], chosen["end"])
+        if chosen["result"] == "first":
+            samples = samples.exclude(first_time=False)
         if chosen["lesson"] is not None:
             samples = samples_with(chosen["lesson"], samples)
         if (group := chosen["group"]) is not None:
@@ -94,7 +107,12 @@ class SampleFilter(FilterForm):
         if chosen["model"]:
             samples = samples.filter(matching(chosen["model"], "model", whole=True))
         if chosen["q"]:
-            samples = samples.filter(matching(chosen["q"], "failure_pattern", "strategy", "note", "external_id"))
+            mistakes = Mistake.objects.filter(
+                matching(chosen["q"], "rule", "text", "failed", "worked"), sample=OuterRef("pk")
+            )
+            samples = samples.filter(
+                matching(chosen["q"], "failure_pattern", "strategy", "note", "external_id") | Exists(mistakes)
+            )
         samples = narrowed(samples, task=chosen["task"], run=chosen["run"], label=chosen["label"])
         return by_capability(samples, has=chosen["has"], lacks=chosen["lacks"], missing=chosen["missing"])
 

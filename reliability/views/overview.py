@@ -17,6 +17,7 @@ from reliability.audit.sections import score_before
 from reliability.diagnosis.assessments import stored_assessment
 from reliability.models import SILENT_AFTER, Alert, Correction, Domain, DomainQuerySet
 from reliability.views.heat_map import heat_map
+from reliability.views.mistakes import leading_mistakes
 from selfmodel_common.conditions import matching
 from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context, Fragment, render_page
@@ -129,6 +130,7 @@ def overview(request: HttpRequest) -> HttpResponse:
             "any_domains": domains.exists(),
             "active_count": current.count(),
             "weak_count": current.weak().count(),
+            **leading_mistakes(domains),
             **_troubles(domains, current),
             **_inventory(hosts),
         }

@@ -5,8 +5,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.models import Agent, Host
+from reliability.lessons.mistakes import project_names
 from reliability.lessons.prompt_block import for_prompt, prompt_block
-from reliability.models import Domain, Trial
+from reliability.models import Domain, Mistake, Trial
 from reliability.views.lesson_forms import PromptFilter
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
@@ -45,6 +46,7 @@ def prompt_page(request: HttpRequest) -> HttpResponse:
         "costs": paginate(request, costs, 15),
         "trial_count": Trial.objects.running().filter(domain__agent=agent).count(),
         "host_names": Host.objects.live().filter(agent=agent).values_list("name", flat=True),
+        "project_names": project_names(Mistake.objects.filter(agent=agent, voided=False)).values(),
         "domain_names": domains.active().values_list("name", flat=True),
     }
     return render_page(request, "reliability/prompt.html", context, {"results": Fragment()})

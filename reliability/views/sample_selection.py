@@ -20,7 +20,7 @@ PARAMETERS = (*SampleFilter.base_fields, *PAGING, "range", "axis")
 
 _PAGE_SIZE = 25
 _COUNTED_UP_TO = 1000
-_MAIN_FILTERS = ("q", "result", "host", "since", "until")
+_MAIN_FILTERS = ("q", "result", "project", "host", "since", "until")
 
 
 class _PointFilter(FilterForm):
@@ -78,6 +78,7 @@ class Selection:
             sample.agent = self.domain.agent
         prefetch_related_objects([sample for sample in page.samples if sample.host_id], "host")
         prefetch_related_objects([sample for sample in page.samples if sample.run_id], "run")
+        prefetch_related_objects([sample for sample in page.samples if sample.first_time is False], "mistakes")
         return page
 
 

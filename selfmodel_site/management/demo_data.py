@@ -1,4 +1,4 @@
-"""A made-up month in the life of four agents, written through the same functions as real data."""
+"""A made-up month in the life of five agents, written through the same functions as real data."""
 
 import random
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from inventory.surveys.recording import record_survey
 from reliability.models import Domain
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
+from selfmodel_site.management.demo_mistakes import make_mistakes
 from selfmodel_site.management.demo_trials import run_trials
 
 REPORTER = "demo"
@@ -96,6 +97,7 @@ def fill() -> None:
     for build, broken in enumerate(BROKEN_EVAL_TASKS):
         record_outcomes(agent_id=atlas, outcomes=_eval_run(build, broken, now), reporter=REPORTER)
     run_trials(now, REPORTER)
+    make_mistakes(now, REPORTER)
 
 
 def _eval_run(build: int, broken: tuple[int, ...], now: datetime) -> list[Outcome]:

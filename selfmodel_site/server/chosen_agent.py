@@ -14,7 +14,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from inventory.models import Agent
 from selfmodel_common.fragments import htmx_of
 
-_PAGES_OF_ANY_AGENTS = {"overview", "audit", "alerts", "runs", "hosts", "capability", "gaps", "trials", "approvals"}
+_PAGES_OF_ANY_AGENTS = {
+    *("overview", "mistakes", "audit", "alerts", "runs"),
+    *("hosts", "capability", "gaps", "trials", "approvals"),
+}
 _PAGES_OF_ONE_AGENT = {"compare", "prompt", "connect"}
 # These forms default to the chosen agent, but never change the choice.
 _FORMS = {"record", "import", "log-gap", "upload-gaps"}

@@ -15,8 +15,9 @@ def on_a_domain(page, server):
 
 
 def test_from_the_first_run_link_to_the_drawn_chart(page, server):
-    page.get_by_role("button", name="Get a key and a curl line").click()
+    page.get_by_role("button", name="Get a key").click()
     key = page.locator("#key").inner_text()
+    page.get_by_label("curl").check()
     page.get_by_role("button", name="Copy").nth(1).click()
     _, url, _, header, _, body = shlex.split(page.evaluate("navigator.clipboard.readText()").replace("\\\n", ""))
     assert header == f"Authorization: Bearer {key}"

@@ -11,7 +11,8 @@ def grow(api, start, stop):
         fields = {"success": False, "host": f"host-{n}", "failurePattern": f"failure {n}", "missing": f"lack-{n}"}
         fields |= {"run": f"run-{n}", "task": f"task-{n}"}
         api.record_all({"domain": domain, **fields} for domain in ("database", f"domain-{n}"))
-        api.record_all([{"domain": f"domain-{n}", "success": False}] * 9)
+        mistakes = [{"rule": f"rule-{n}", "text": "is broken"}]
+        api.record_all([{"domain": f"domain-{n}", "success": False, "mistakes": mistakes}] * 9)
     catch_up()
 
 
@@ -26,6 +27,7 @@ def queries_of(action):
     "page",
     [
         "/",
+        "/mistakes/",
         "/alerts/",
         "/domains/tidy/",
         "/hosts/",

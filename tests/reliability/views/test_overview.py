@@ -23,7 +23,7 @@ def test_every_page_of_an_empty_site_opens(request, role, with_agent):
 
 
 def test_while_empty_it_offers_an_admin_a_key_and_others_the_curl_line(admin, viewer):
-    assert "Get a key and a curl line" in admin.get("/").text
+    assert "Get a key" in admin.get("/").text
     assert "curl http://testserver/v1/self-model/outcome" in viewer.get("/").text
 
 

@@ -18,7 +18,7 @@ LEAST_ROLE = {
     NOBODY: "login plotly setup sign-on sign-on-callback",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
-        compare alerts connect approvals trials trial correction""",
+        compare alerts connect approvals trials trial correction mistakes mistake""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial

@@ -48,9 +48,14 @@ def test_a_new_key_waits_though_the_agents_other_keys_are_in_use(admin, api):
 
 def test_the_lines_to_copy_are_ones_that_the_client_takes(viewer):
     blocks = [html.unescape(each) for each in re.findall(r"data-copy>(.*?)</pre>", viewer.get("/connect/").text, re.S)]
-    commands = [shlex.split(line) for block in blocks for line in block.splitlines() if line.startswith("selfmodel ")]
+    commands = [
+        shlex.split(line, comments=True)
+        for block in blocks
+        for line in block.splitlines()
+        if line.startswith("selfmodel ")
+    ]
     commands = [words[1:] for words in commands if words[1] != "="]
-    assert {words[0] for words in commands} == {"survey", "install", "doctor", "import", "gate"}
+    assert {words[0] for words in commands} == {"learn", "survey", "install", "doctor", "import", "gate"}
     for words in commands:
         _parser().parse_args(words)
     [settings] = [json.loads(block) for block in blocks if block.startswith("{")]
