@@ -116,6 +116,11 @@ class Outcome(Message):
     def lesson(self) -> str:
         return self.strategy if self.success else self.failure_pattern
 
+    def would_tell(self, field: str) -> bool:
+        """Return whether `strategy` or `failure_pattern` may reach a prompt. The latter is also a gap's reason."""
+        is_used = self.success if field == "strategy" else not self.success or self.missing
+        return bool(is_used and getattr(self, field))
+
 
 class ImportedOutcome(Outcome):
     """An outcome from a file."""

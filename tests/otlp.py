@@ -14,9 +14,16 @@ CRASHED = {"status": {"code": 2, "message": "it broke"}}
 _clock = itertools.count(1_777_000_000 * 10**9, 10**9)
 
 
+def _value(value):
+    if isinstance(value, list):
+        return {"arrayValue": {"values": list(map(_value, value))}}
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": _attributes(value)}}
+    return {{bool: "boolValue", int: "intValue", float: "doubleValue", str: "stringValue"}[type(value)]: value}
+
+
 def _attributes(values):
-    kinds = {bool: "boolValue", int: "intValue", float: "doubleValue", str: "stringValue"}
-    return [{"key": key, "value": {kinds[type(value)]: value}} for key, value in values.items() if value is not None]
+    return [{"key": key, "value": _value(value)} for key, value in values.items() if value is not None]
 
 
 def _ids(trace, number):

@@ -84,7 +84,8 @@ def _cell(value: object) -> str:
     if isinstance(value, str):
         return disarm(value)
     if isinstance(value, list):
-        return json.dumps(value, ensure_ascii=False) if value else ""
+        mistakes = [{name: part for name, part in each.items() if part} for each in value]
+        return json.dumps(mistakes, ensure_ascii=False) if mistakes else ""
     return "" if value is None else str(value).lower()
 
 

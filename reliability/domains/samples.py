@@ -124,6 +124,7 @@ def _as_mistake(mistake: Mistake) -> SampleMistake:
 
 
 def as_item(sample: Sample) -> SampleItem:
+    mistakes = [_as_mistake(each) for each in sorted(sample.mistakes.all(), key=attrgetter("pk"))]
     return SampleItem(
         id=sample.external_id,
         domain=sample.domain.name,
@@ -144,10 +145,10 @@ def as_item(sample: Sample) -> SampleItem:
         task=sample.task or None,
         run=sample.run.name if sample.run else None,
         url=sample.link or None,
-        held=bool(sample.lesson and sample.lesson.held),
+        held=sample.lesson.held if sample.lesson else sample.held and bool(mistakes),
         captured=sample.captured,
         first_time=sample.first_time,
         tokens=sample.tokens,
-        mistakes=[_as_mistake(each) for each in sorted(sample.mistakes.all(), key=attrgetter("pk"))],
+        mistakes=mistakes,
         labels=sample.labels,
     )

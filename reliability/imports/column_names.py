@@ -8,6 +8,8 @@ from selfmodel_common.shared.text import one_line
 
 FIELDS = [field.alias or name for name, field in ImportedOutcome.model_fields.items() if name != "undated"]
 LABEL = "label."
+SINCE_RELEASE_2 = {"mistakes", "captured", "firstTime", "tokens"}
+_SINCE_RELEASE_1 = SINCE_RELEASE_2 | {"task", "run", "url", "labels", "held"}
 
 # What other people call each field, the likeliest first.
 USUAL_NAMES = {
@@ -47,5 +49,4 @@ def is_later_field(field: str) -> bool:
 
     An invalid value in such a column is left out and not refused, so that a file that release 1 accepted still imports.
     """
-    later = {"task", "run", "url", "labels", "held", "mistakes", "captured", "firstTime", "tokens"}
-    return field in later or field.startswith(LABEL)
+    return field in _SINCE_RELEASE_1 or field.startswith(LABEL)

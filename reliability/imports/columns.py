@@ -6,10 +6,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from reliability.imports.cells import AMBIGUOUS_FIELDS
 from reliability.imports.column_names import bare, field_named, is_later_field
 from reliability.imports.formats.source import TWICE, Cells, Record, Source
 from reliability.imports.guessing import Guesses, guess, with_time_of_day
 from reliability.imports.options import ImportOptions
+from reliability.recording.loose_values import OtherKind
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import one_line
@@ -35,7 +37,10 @@ class Columns:
     def __init__(self, source: Source, head: Iterable[Record], options: ImportOptions) -> None:
         self._by_name = not source.is_from_tool  # An eval tool may use our field names with other meanings.
         examples = dict.fromkeys(source.results, "")
+        self.of_other_kind: dict[str, str] = {}  # By field: why the column of that name is ignored.
         for record in head:
+            if self._by_name:
+                self._note_other_kinds(record, options)
             for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
                 if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
                     examples[path] = "" if value is None else str(value)[:100].strip()
@@ -46,13 +51,26 @@ class Columns:
         self.results = source.results or guesses.results
         if len(self.results) == 1:
             self.guessed["success"] = self.results[0]
-        self._chosen = self.guessed | options.columns
+        self._chosen = self.guessed | dict.fromkeys(self.of_other_kind, "") | options.columns
         self._chosen |= {field: "" for field in ("domain", "run") if getattr(options, field)}
         if guesses.time_of_day:
             self._chosen[_TIME_OF_DAY] = guesses.time_of_day
         self.used: dict[str, str] = {}
         self.ignored: dict[str, None] = {}
         self._feeds = lru_cache(maxsize=64)(self._find_feeds)
+
+    def _note_other_kinds(self, record: Record, options: ImportOptions) -> None:
+        for column, value in record.cells.items():
+            if (field := field_named(column)) not in AMBIGUOUS_FIELDS or value is TWICE or field in options.columns:
+                continue
+            try:
+                AMBIGUOUS_FIELDS[field](value)
+            except OtherKind as error:
+                shown = masked(one_line(str(value)), 60)
+                why = f"The column {field} is ignored, since it {error}. {record.place} has “{shown}”."
+                self.of_other_kind.setdefault(field, why)
+            except ValueError:
+                continue  # A faulty value costs only its own row's field.
 
     @property
     def unfound(self) -> list[str]:
@@ -61,6 +79,11 @@ class Columns:
 
     def has_own_name(self, field: str) -> bool:
         return field not in self._chosen
+
+    def is_mapped(self, field: str) -> bool:
+        """Return whether the field is fed by a column that has another name."""
+        source = self._chosen.get(field, "")
+        return bool(source) and not (self._by_name and field_named(source) == field)
 
     def values(self, record: Record) -> dict[str, object]:
         values = {field: value for field, value in record.fields.items() if field not in self._chosen}

@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from reliability.imports.preview import Warnings
 from reliability.imports.spool import Row
-from reliability.models import SENT_FROM, SENT_TO, Sample
+from reliability.models import SENT_FROM, SENT_TO, Import, Sample
 from reliability.recording.matching import KnownSample, id_conflict
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.errors import InvalidRequest
@@ -45,6 +45,7 @@ class _Earlier(NamedTuple):
     at: datetime | None  # None if the outcome had no time of its own.
     run: str
     from_file: bool
+    import_id: int | None = None
     from_release_1: bool = False
     withdrawn: bool = False  # True if the sample is voided, as is every sample that its import gave the domain.
 
@@ -56,11 +57,13 @@ class Duplicates:
         """`tool_ids` says that the ids are an eval tool's, which never repeat. A table's may recur in each run."""
         self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
+        self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
         scratch.execute("CREATE TABLE earlier (id PRIMARY KEY, facts) WITHOUT ROWID")
 
     def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[Row]:
         """Give each row's outcome the id under which it is to be recorded, and return the rows that are new."""
+        rows = self._with_ids_of_release_2(rows)
         stored = self._load({each for row in rows for each in self._possible_ids(row)})
         new = []
         for row in rows:
@@ -74,24 +77,37 @@ class Duplicates:
                     self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
         return new
 
-    def _possible_ids(self, row: Row) -> list[str]:
-        ids = [self._id_in_run(row.outcome), _id_at_time(row.outcome), row.outcome.id, row.former_id]
-        return list(filter(None, ids))
+    def _with_ids_of_release_2(self, rows: Sequence[Row]) -> list[Row]:
+        """Give back its former id to each row that was imported when its mistakes and tokens were still ignored."""
+        forms = [self._forms_of(row.release_2_id, row.outcome) if row.release_2_id else [] for row in rows]
+        stored = self._load({each for own in forms for each in own})
+        old = {
+            taken
+            for taken, earlier in stored.items()
+            if earlier.from_release_1 or (earlier.import_id and self._is_by_release_2(earlier.import_id))
+        }
+        return [row if old.isdisjoint(own) else _as_in_release_2(row) for row, own in zip(rows, forms, strict=True)]
 
-    def _id_in_run(self, outcome: ImportedOutcome) -> str:
+    def _possible_ids(self, row: Row) -> list[str]:
+        return self._forms_of(row.outcome.id, row.outcome) + ([row.release_1_id] if row.release_1_id else [])
+
+    def _forms_of(self, plain: str, outcome: ImportedOutcome) -> list[str]:
+        return list(filter(None, [self._id_in_run(plain, outcome), _id_at_time(plain, outcome), plain]))
+
+    def _id_in_run(self, plain: str, outcome: ImportedOutcome) -> str:
         """Return the id to use if another run has taken the plain id, or "" if there is no such fallback."""
-        return fitted(f"{outcome.id}@{key_of(outcome.run)[:8]}", 255) if outcome.run and not self._tool_ids else ""
+        return fitted(f"{plain}@{key_of(outcome.run)[:8]}", 255) if outcome.run and not self._tool_ids else ""
 
     def _find(self, row: Row, this: _Earlier, stored: Mapping[str, _Earlier]) -> tuple[str, _Earlier | None]:
         outcome = row.outcome
         for taken in self._possible_ids(row):
             earlier = stored.get(taken) or self._earlier_in_file(row, taken)
-            if not earlier or (taken == row.former_id and not earlier.from_release_1):
+            if not earlier or (taken == row.release_1_id and not earlier.from_release_1):
                 continue
-            if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome)):
+            if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome.id, outcome)):
                 return in_run, None
             if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
-                return _id_at_time(outcome), None
+                return _id_at_time(outcome.id, outcome), None
             return taken, earlier
         return outcome.id, None
 
@@ -118,7 +134,7 @@ class Duplicates:
 
     def _load(self, ids: set[str]) -> dict[str, _Earlier]:
         found = {}
-        for row in _stored(agent_id=self._agent_id, ids=ids) if self._agent_id else ():
+        for row in _stored(agent_id=self._agent_id, ids=ids) if self._agent_id and ids else ():
             external_id, domain_id, success, host_key, model, failure, strategy, *rest = row
             at, undated, voided, run, reporter, import_id, received_at = rest
             from_release_1 = not import_id and reporter.partition(" by ")[0] == "import"
@@ -129,6 +145,7 @@ class Duplicates:
                 at=None if undated else at,
                 run=run or "",
                 from_file=from_file,
+                import_id=import_id,
                 from_release_1=from_release_1,
                 withdrawn=voided and from_file and self._is_withdrawn(domain_id, import_id or received_at),
             )
@@ -149,10 +166,20 @@ def _is_withdrawn(domain_id: int, origin: int | datetime) -> bool:
     return not Sample.objects.filter(same_import, domain=domain_id, voided=False).exists()
 
 
-def _id_at_time(outcome: ImportedOutcome) -> str:
+def _is_by_release_2(import_id: int) -> bool:
+    """Every later release counts the file's mistakes in the import's preview."""
+    return not Import.objects.filter(pk=import_id, preview__has_key="mistakes").exists()
+
+
+def _as_in_release_2(row: Row) -> Row:
+    row.outcome.id = row.release_2_id
+    return row._replace(release_1_id="") if row.release_1_id == row.release_2_id else row
+
+
+def _id_at_time(plain: str, outcome: ImportedOutcome) -> str:
     """Return the id to use if the plain id belongs to an import that had the wrong times and has been voided."""
     at = None if outcome.undated else outcome.occurred_at
-    return fitted(f"{outcome.id}@{at.timestamp():.0f}", 255) if at else ""
+    return fitted(f"{plain}@{at.timestamp():.0f}", 255) if at else ""
 
 
 def _as_earlier(outcome: ImportedOutcome, domain_id: int) -> _Earlier:

@@ -2,9 +2,13 @@
 
 from datetime import datetime
 
+from reliability.imports.column_names import field_named
+from reliability.lessons.confirming import wording_of
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.api import Reply
 from selfmodel_common.shared.text import counted, shorten
+
+_MISTAKES_SHOWN = 3
 
 
 class Warnings:
@@ -35,20 +39,34 @@ class PreviewRow(Reply):
     occurred_at: datetime | None
     task: str
     lesson: str
+    mistakes: str = ""
+    first_time: bool | None = None
+    tokens: int | None = None
 
     @classmethod
     def of(cls, outcome: ImportedOutcome) -> "PreviewRow":
+        named = [shorten(wording_of(each.as_tuple()), 80) for each in outcome.mistakes[:_MISTAKES_SHOWN]]
+        more = len(outcome.mistakes) - len(named)
         return cls(
             domain=outcome.domain,
             result="voided" if outcome.voided else "success" if outcome.success else "failure",
             occurred_at=outcome.occurred_at,
             task=outcome.task,
             lesson=shorten(outcome.lesson, 160),
+            mistakes="; ".join(named + [f"and {more} more"] * bool(more)),
+            first_time=outcome.first_time,
+            tokens=outcome.tokens,
         )
+
+    @property
+    def on_the_way(self) -> str:
+        stumble = "Not right first time" if self.first_time is False else ""
+        return f"Mistakes: {self.mistakes}" if self.mistakes else stumble
 
     def __str__(self) -> str:
         at = self.occurred_at.strftime("%F %T UTC") if self.occurred_at else "no date"
-        return " | ".join(filter(None, [at, self.domain, self.result, self.task, self.lesson]))
+        tokens = "" if self.tokens is None else counted(self.tokens, "token")
+        return " | ".join(filter(None, [at, self.domain, self.result, self.task, self.lesson, self.on_the_way, tokens]))
 
 
 class Preview(Reply):
@@ -71,7 +89,18 @@ class Preview(Reply):
     new: int = 0
     new_domains: int = 0
     held: int = 0  # New rows whose failure text waits for approval.
+    captured: int = 0  # New rows whose lesson waits for three sessions, or for approval.
+    mistakes: int = 0  # In the new rows.
     warnings: list[str] = []
+
+    def count_new(self, outcome: ImportedOutcome) -> None:
+        self.new += 1
+        if outcome.mistakes:
+            self.mistakes += len(outcome.mistakes)
+        if outcome.held and outcome.lesson:
+            self.held += 1
+        elif outcome.captured and outcome.lesson:
+            self.captured += 1
 
     @property
     def duplicates(self) -> int:
@@ -83,15 +112,34 @@ class Preview(Reply):
             f"{counted(self.rows, 'row')}: {self.successes:,} passed, {self.failures:,} failed, {self.voided:,} voided"
         )
 
+    @property
+    def on_captured(self) -> str:
+        """Return what a person should know about the captured lessons, or "" if there are none."""
+        if not self.captured:
+            return ""
+        mapped = [
+            f" If the texts in “{source}” were written as lessons, name that column {field} in the file."
+            for field in ("failurePattern", "strategy")
+            if field_named(source := self.columns.get(field, field)) != field and not self.is_from_tool
+        ]
+        return (
+            f"Captured text, in {counted(self.captured, 'row')}, reaches a prompt only once three sessions have "
+            f"reported its like, or a reviewer approves it.{''.join(mapped)}"
+        )
+
+    def _on_lessons(self) -> list[str]:
+        lines = [f"The new rows have {counted(self.mistakes, 'mistake')}."] if self.mistakes else []
+        if self.held:
+            lines.append("Its failure text reaches no prompt until a reviewer approves it.")
+        return [*lines, self.on_captured] if self.captured else lines
+
     def notices(self) -> list[str]:
         """Return the lines that a command prints beside its result."""
         lines = [f"Warning: {warning}" for warning in self.warnings]
         lines += [f"Took {field} from “{self.columns[field]}”." for field in self.guessed]
         if self.run and self.new:
             lines.append(f"Run “{self.run}” has {self.totals}.")
-        if self.held:
-            lines.append("Its failure text reaches no prompt until a reviewer approves it.")
-        return lines
+        return lines + self._on_lessons()
 
     def as_text(self) -> str:
         facts = {
@@ -105,7 +153,7 @@ class Preview(Reply):
         lines = [f"{name}: {value}" for name, value in facts.items() if value]
         lines += ["First rows:", *(f"  {row}" for row in self.first_rows)] if self.first_rows else []
         lines.append(f"{self.totals}. {self.new:,} new, {counted(self.duplicates, 'duplicate')}.")
-        lines += [f"Warning: {warning}" for warning in self.warnings]
+        lines += self._on_lessons() + [f"Warning: {warning}" for warning in self.warnings]
         return "\n".join([*lines, "This was a dry run. Nothing was stored."])
 
     def result(self, recorded: int) -> str:

@@ -94,8 +94,8 @@ class Reading:
             while batch := list(islice(rows, MAX_BATCH)):
                 new = duplicates.settle_ids(batch, effects.domain_ids(batch))
                 effects.add(new)
-                preview.new += len(new)
-                preview.held += sum(row.outcome.held and bool(row.outcome.lesson) for row in new)
+                for row in new:
+                    preview.count_new(row.outcome)
                 self.pulse()
                 yield batch
         if preview.run and preview.new and duplicates.in_another_run:
@@ -139,6 +139,8 @@ class Reading:
         self._show(columns)
         if columns.unread_date:
             self._warnings.add(f"“{columns.unread_date}” was not taken for the time: its first value is no date.")
+        for why in columns.of_other_kind.values():
+            self._warnings.add(why)
         if not columns.offered:
             return columns
         self._refuse_unfound(columns, [field for field in columns.unfound if field in ("domain", "success")])

@@ -2,31 +2,32 @@
 
 import json
 import math
-import re
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
+from pydantic.alias_generators import to_camel, to_snake
 
-from reliability.imports.column_names import LABEL, is_later_field
+from reliability.imports.cells import ANSWERS, READERS
+from reliability.imports.column_names import LABEL, SINCE_RELEASE_2, is_later_field
 from reliability.imports.columns import Columns
 from reliability.imports.formats.source import Record, Source
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Warnings
+from reliability.lessons.captured_text import looks_captured
+from reliability.recording.loose_values import explain_outcome
 from reliability.schemas import MAX_LABELS, ImportedOutcome
-from selfmodel_common.api import AS_SENT, explain
+from selfmodel_common.api import AS_SENT
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import digest
 from selfmodel_common.shared.dates import AmbiguousDate, read_date
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import fold, one_line
 
-_YES = "true t yes y 1 1.0 pass passed ok success succeeded correct resolved wahr vrai verdadero ✓"
-_NO = "false f no n 0 0.0 fail failed failure incorrect unresolved falsch faux falso ✗"
-_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _UNREAD_DATE = "its date cannot be read, so it counts as of now."
-_NOT_CONTENT = {"voided", "held", "undated"}
+_NOT_CONTENT = {"voided", "held", "captured", "undated"}
+_NOT_IN_RELEASE_2 = set(map(to_snake, SINCE_RELEASE_2)) - _NOT_CONTENT
 
 
 class Content(NamedTuple):
@@ -40,8 +41,9 @@ class ReadRow(NamedTuple):
     place: str
     outcome: ImportedOutcome
     content: Content | None  # None if the row has an id.
-    # The content as release 1 read it, with fewer columns, so that a file that release 1 imported is still recognised.
-    former_content: Content | None
+    # The content as each release read it, with fewer columns, so that a file that it imported is still recognised.
+    in_release_2: Content | None
+    in_release_1: Content | None
 
 
 class _NeedsPassMark(ValueError):
@@ -59,9 +61,11 @@ class RowReader:
         self._given_labels = options.labels
         self._former_fields = {
             name
-            for name, field in ImportedOutcome.model_fields.items()
-            if not is_later_field(name) and name not in _NOT_CONTENT and columns.has_own_name(field.alias or name)
+            for name in ImportedOutcome.model_fields.keys() - _NOT_CONTENT
+            if not is_later_field(to_camel(name)) and columns.has_own_name(to_camel(name))
         }
+        # Nobody wrote these as lessons: they may be an error's message, or a customer's comment.
+        self._captured_fields = [name for name in ("failure_pattern", "strategy") if columns.is_mapped(to_camel(name))]
 
     def read(self, record: Record) -> ReadRow:
         if record.doubt:
@@ -73,19 +77,33 @@ class RowReader:
             self.used_zone = True
         outcome = self._validated(record.place, values)
         local = local if outcome.occurred_at else None
+        if outcome.failure_pattern or outcome.strategy:
+            outcome.captured = self._is_captured(outcome)
         if outcome.id:
-            return ReadRow(record.place, outcome, None, None)
+            return ReadRow(record.place, outcome, None, None, None)
         # Digest the unmasked row, so that its id survives changes to masking, and rows that differ only in a secret
         # get different ids.
         as_written = ImportedOutcome.model_validate(values, context=AS_SENT)
         if local:
             as_written.occurred_at = local.replace(tzinfo=UTC)
         content = Content(_digest(as_written, exclude=_NOT_CONTENT), outcome.occurred_at)
-        if outcome.model_fields_set - _NOT_CONTENT <= self._former_fields:
-            return ReadRow(record.place, outcome, content, content)
+        given = as_written.model_fields_set - _NOT_CONTENT
+        second = content
+        if given & _NOT_IN_RELEASE_2:
+            second = content._replace(digest=_digest(as_written, exclude=_NOT_CONTENT | _NOT_IN_RELEASE_2))
+        if given - _NOT_IN_RELEASE_2 <= self._former_fields:
+            return ReadRow(record.place, outcome, content, second, second)
         former_time = outcome.occurred_at if "occurred_at" in self._former_fields else None
-        former = Content(_digest(as_written, include=self._former_fields), former_time)
-        return ReadRow(record.place, outcome, content, former)
+        first = Content(_digest(as_written, include=self._former_fields), former_time)
+        return ReadRow(record.place, outcome, content, second, first)
+
+    def _is_captured(self, outcome: ImportedOutcome) -> bool:
+        # A false `captured` cannot overrule a mapped column, since it may mean anything, such as an unpaid charge.
+        if any(map(outcome.would_tell, self._captured_fields)) or (self.source.is_from_tool and not outcome.held):
+            return True
+        if outcome.captured is not None or not outcome.lesson:
+            return bool(outcome.captured)
+        return looks_captured(text=outcome.lesson, success=outcome.success, external_id=outcome.id, note=outcome.note)
 
     def _values(self, record: Record) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -96,11 +114,14 @@ class RowReader:
             try:
                 if field.startswith(LABEL):
                     labels[field.removeprefix(LABEL)] = value
-                else:
-                    values[field] = self._typed(field, value)
+                elif (typed := self._typed(field, value)) is not None:
+                    values[field] = typed
             except ValueError as error:
                 if self._may_be_undated(field) and not isinstance(error, AmbiguousDate):
                     self.warnings.add_row(record.place, _UNREAD_DATE)
+                    continue
+                if self._may_be_left_out(field) and field in READERS:
+                    self._warn_left_out(record.place, field, str(error))
                     continue
                 option = {AmbiguousDate: "date_order", _NeedsPassMark: "pass_mark"}.get(type(error), "")
                 message = f"{record.place}, column {field}: “{masked(one_line(str(value)), 60)}” {error}."
@@ -114,6 +135,14 @@ class RowReader:
     def _may_be_undated(self, field: str) -> bool:
         """Return whether the field is a guessed date. Nobody chose its column, so a bad value is only a warning."""
         return field == "occurredAt" and field in self.columns.guessed and field not in self.options.columns
+
+    def _may_be_left_out(self, field: str) -> bool:
+        """Return whether a bad value is only a warning. No release took a `--column` for the newest fields."""
+        return is_later_field(field) and not (field in SINCE_RELEASE_2 and field in self.options.columns)
+
+    def _warn_left_out(self, place: str, field: str, why: str) -> None:
+        # Cut off the name that the explanation may end in, so that rows share one warning.
+        self.warnings.add_row(place, f"{field} was left out, since it {why.partition(': “')[0]}.")
 
     @staticmethod
     def _merged(found: object, named: dict[str, object]) -> dict[str, object]:
@@ -130,12 +159,9 @@ class RowReader:
         if field == "labels" and isinstance(value, str):
             with suppress(ValueError, RecursionError):
                 return json.loads(value, parse_int=str, parse_float=str)
-        if field in {"mistakes", "tokens"} and isinstance(value, str):
-            with suppress(ValueError, RecursionError):
-                return json.loads(value)
-        if field == "mistakes" and isinstance(value, list):
-            return list(map(_with_whole_calls, value))
-        if field not in {"success", "voided", "held", "captured", "firstTime"}:
+        if field in READERS:
+            return READERS[field](value)
+        if field not in {"success", "voided"}:
             return value
         text = str(value).strip().casefold()
         number = _number(text) if field == "success" else None
@@ -143,8 +169,8 @@ class RowReader:
             return number >= self.options.pass_mark
         if number in (0, 1):
             return bool(number)
-        if text in _ANSWERS or is_later_field(field):
-            return _ANSWERS.get(text, value)
+        if text in ANSWERS:
+            return ANSWERS[text]
         if number is not None:
             raise _NeedsPassMark("is a number, and nothing says which numbers pass")
         raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
@@ -155,20 +181,12 @@ class RowReader:
             return ImportedOutcome.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
-            field = str(problem["loc"][0])
-            if not is_later_field(field) and not self._may_be_undated(field):
-                raise InvalidRequest(f"{place}, column {field}: {explain(problem)}.") from error
-        # Cut off the name that the explanation may end in, so that rows share one warning.
-        self.warnings.add_row(place, f"{field} was left out, since it {explain(problem).partition(': “')[0]}.")
+            field, why = str(problem["loc"][0]), explain_outcome(problem)
+            if not self._may_be_left_out(field) and not self._may_be_undated(field):
+                raise InvalidRequest(f"{place}, column {field}: {why}.") from error
+        self._warn_left_out(place, field, why)
         del values[field]
         return self._validated(place, values)
-
-
-def _with_whole_calls(mistake: object) -> object:
-    """Turn `calls` back into a number, since the JSON reader keeps numbers as they were written."""
-    if isinstance(mistake, dict) and re.fullmatch("[0-9]{1,9}", str(mistake.get("calls"))):
-        return mistake | {"calls": int(mistake["calls"])}
-    return mistake
 
 
 def _digest(outcome: ImportedOutcome, **fields: Any) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from reliability.imports.rows import Content, ReadRow
+from reliability.imports.rows import ReadRow
 from reliability.recording.runs import place_in_run
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.names import key_of
 
 _UNDATED = float("inf")
+_READINGS = ("", "_2", "_1")  # The endings of the tables and columns for this release, release 2 and release 1.
 
 # A row with a time is identified by its content, so overlapping files add it once. A row with no time could be an equal
 # result from another day, so it is identified by this file and its number in the file.
@@ -26,17 +27,20 @@ _PLACES_IN_RUNS = """
         place_in_run(row_number() OVER (PARTITION BY run, kind ORDER BY number), count(*) OVER (PARTITION BY run, kind))
     FROM rows WHERE run != ''"""
 _IN_ORDER = """
-    SELECT place, outcome, ids.id, former_ids.id FROM (
+    SELECT place, outcome, ids.id, ids_2.id, ids_1.id FROM (
         SELECT number FROM rows LEFT JOIN places USING (number)
         ORDER BY CASE WHEN run = '' THEN at ELSE :undated END, coalesce(run_start, number), share, number LIMIT -1
-    ) CROSS JOIN outcomes USING (number) LEFT JOIN ids USING (number) LEFT JOIN former_ids USING (number)"""
+    ) CROSS JOIN outcomes USING (number)
+    LEFT JOIN ids USING (number) LEFT JOIN ids_2 USING (number) LEFT JOIN ids_1 USING (number)"""
 
 
 class Row(NamedTuple):
     place: str
     outcome: ImportedOutcome
     has_own_id: bool
-    former_id: str  # The id that release 1 would have given the row, if that differs.
+    # The ids that earlier releases would have given the row, if those differ.
+    release_2_id: str
+    release_1_id: str
 
 
 class Spool:
@@ -50,14 +54,17 @@ class Spool:
         self.scratch.create_function("place_in_run", 2, place_in_run)
         self.scratch.set_progress_handler(pulse, 1_000_000)
         self.scratch.executescript(
-            """CREATE TABLE rows (number INTEGER PRIMARY KEY, at, content, former_at, former, run, kind);
+            """CREATE TABLE rows (
+                number INTEGER PRIMARY KEY, at, content, at_2, content_2, at_1, content_1, run, kind
+            );
             CREATE TABLE outcomes (number INTEGER PRIMARY KEY, place, outcome);
             CREATE TABLE ids (number INTEGER PRIMARY KEY, id);
-            CREATE TABLE former_ids (number INTEGER PRIMARY KEY, id);
+            CREATE TABLE ids_2 (number INTEGER PRIMARY KEY, id);
+            CREATE TABLE ids_1 (number INTEGER PRIMARY KEY, id);
             CREATE TABLE places (number INTEGER PRIMARY KEY, run_start, share)"""
         )
         self._one_run = one_run
-        self._file, self._former_file = (hashlib.blake2b(digest_size=16) for _ in range(2))
+        self._files = [hashlib.blake2b(digest_size=16) for _ in _READINGS]
         self._lacks_ids = False
         self._latest: datetime | None = None
 
@@ -66,19 +73,19 @@ class Spool:
 
     def fill(self, rows: Iterable[ReadRow]) -> int:
         number = 0
-        for number, (place, outcome, content, former) in enumerate(rows, 1):
-            self._lacks_ids |= content is not None
-            content, former = (each or Content("", outcome.occurred_at) for each in (content, former))
-            self._file.update((content.digest or outcome.id).encode())
-            self._former_file.update((former.digest or outcome.id).encode())
+        for number, (place, outcome, *contents) in enumerate(rows, 1):
+            self._lacks_ids |= not outcome.id
+            values: list[object] = [number]
+            for file, content in zip(self._files, contents, strict=True):
+                digest, at = content or ("", outcome.occurred_at)
+                file.update((digest or outcome.id).encode())
+                values += (at.timestamp() if at else _UNDATED, digest)
             if outcome.occurred_at:
                 self._latest = max(outcome.occurred_at, self._latest or outcome.occurred_at)
             in_run = outcome.run and (self._one_run or not outcome.occurred_at)
-            run = [key_of(outcome.run), f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}"]
-            values = [number, _seconds(content.at), content.digest, _seconds(former.at), former.digest]
-            self.scratch.execute(
-                "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", values + (run if in_run else ["", ""])
-            )
+            kind = f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}" if in_run else ""
+            values += (key_of(outcome.run) if in_run else "", kind)
+            self.scratch.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
             self.scratch.execute("INSERT INTO outcomes VALUES (?, ?, ?)", [number, place, pickle.dumps(outcome)])
         return number
 
@@ -86,7 +93,7 @@ class Spool:
         """Yield the rows oldest first, then in file order. A row with no usable time gets one and is marked undated."""
         self._make_up_ids()
         self.scratch.execute(_PLACES_IN_RUNS)
-        for place, pickled, new_id, former_id in self.scratch.execute(_IN_ORDER, {"undated": _UNDATED}):
+        for place, pickled, new_id, id_2, id_1 in self.scratch.execute(_IN_ORDER, {"undated": _UNDATED}):
             outcome: ImportedOutcome = pickle.loads(pickled)
             has_own_id = bool(outcome.id)
             if self._one_run:
@@ -94,17 +101,14 @@ class Spool:
             elif not outcome.occurred_at or outcome.occurred_at > now:
                 outcome.occurred_at, outcome.undated = now, True
             outcome.id = outcome.id or new_id
-            yield Row(place, outcome, has_own_id, "" if has_own_id or former_id == new_id else former_id or "")
+            former_ids = ["" if has_own_id or each == new_id else each or "" for each in (id_2, id_1)]
+            yield Row(place, outcome, has_own_id, *former_ids)
 
     def _make_up_ids(self) -> None:
-        file, former_file = self._file.hexdigest(), self._former_file.hexdigest()
-        if self._lacks_ids:
-            statement = _MADE_UP_IDS.format(table="ids", at="at", content="content")
-            self.scratch.execute(statement, {"file": file, "undated": _UNDATED})
-        if former_file != file and not self._one_run:
-            statement = _MADE_UP_IDS.format(table="former_ids", at="former_at", content="former")
-            self.scratch.execute(statement, {"file": former_file, "undated": _UNDATED})
-
-
-def _seconds(at: datetime | None) -> float:
-    return at.timestamp() if at else _UNDATED
+        files = {ending: file.hexdigest() for ending, file in zip(_READINGS, self._files, strict=True)}
+        if self._one_run:
+            del files["_1"]  # Release 1 had no runs.
+        for ending, file in files.items() if self._lacks_ids else ():
+            if not ending or file != files[""]:
+                statement = _MADE_UP_IDS.format(table=f"ids{ending}", at=f"at{ending}", content=f"content{ending}")
+                self.scratch.execute(statement, {"file": file, "undated": _UNDATED})

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
+from reliability.recording.loose_values import mistakes_in, whole_number
 from reliability.schemas import masked_labels
 from selfmodel_common.names import fitted
+from selfmodel_common.shared.mistakes import MOST_PER_OUTCOME
 from selfmodel_common.shared.secret_shapes import mask_url, masked
 from selfmodel_common.shared.text import clean, one_line, shorten
 
 Attributes = Mapping[str, Any]
 Facts = dict[str, Any]  # The keys are the names of an outcome's fields.
 
-OURS, _LABEL = "selfmodel.", "selfmodel.label."
+OURS, _LABEL, _MISTAKES = "selfmodel.", "selfmodel.label.", "selfmodel.mistakes"
 MODEL_NAMES = ("model_name", "gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
 # Each field is read from `selfmodel.FIELD`, or else from the attributes that are listed here.
 _CONTEXT = {
@@ -28,6 +30,7 @@ _CONTEXT = {
     "url": (),
 }
 _TEXTS = {"failure_pattern": 2000, "strategy": 2000, "note": 10_000}
+_MISTAKE_TEXTS = {"text": 2000, "rule": 255, "failed": 2000, "worked": 2000}
 _WANTED = (
     *(OURS, "gen_ai.evaluation.", "gen_ai.operation.name", "openinference.span.kind", "metadata", "service."),
     *("event.name", "error.type", "exception.type", "exception.message"),
@@ -46,8 +49,20 @@ def attributes_of(pairs: Iterable[KeyValue]) -> dict[str, Any]:
     found = {}
     for pair in pairs:
         if is_wanted(pair.key) and (kind := pair.value.WhichOneof("value")):
-            found[pair.key] = getattr(pair.value, kind) if kind in _SCALARS else None
+            if kind in _SCALARS:
+                found[pair.key] = getattr(pair.value, kind)
+            else:
+                found[pair.key] = _nested(pair.value) if pair.key == _MISTAKES else None
     return found
+
+
+def _nested(value: AnyValue) -> object:
+    kind = value.WhichOneof("value")
+    if kind == "array_value":
+        return list(map(_nested, value.array_value.values))
+    if kind == "kvlist_value":
+        return {pair.key: _nested(pair.value) for pair in value.kvlist_value.values}
+    return getattr(value, kind) if kind in _SCALARS else None
 
 
 def text_of(value: object) -> str:
@@ -102,9 +117,30 @@ def report_of(attributes: Attributes, fit: Callable[[str, int], str] = masked) -
     }
     if missing := text_of(attributes.get(f"{OURS}missing")):
         facts["missing"] = missing
-    if f"{OURS}voided" in attributes:
-        facts["voided"] = truth_of(attributes, "voided")
+    for field in ("voided", "first_time", "captured"):
+        if OURS + field in attributes:
+            facts[field] = truth_of(attributes, field)
+    if _MISTAKES in attributes:
+        mistakes = _read(attributes, "mistakes", mistakes_in)[:MOST_PER_OUTCOME]
+        facts["mistakes"] = [_fitted_mistake(each, fit) for each in mistakes]
+    if f"{OURS}tokens" in attributes:
+        facts["tokens"] = _read(attributes, "tokens", whole_number)
     return facts
+
+
+def _read(attributes: Attributes, field: str, reader: Callable[[object], Any]) -> Any:
+    try:
+        return reader(attributes[OURS + field])
+    except ValueError as error:
+        raise ValueError(f"{OURS}{field} {error}") from error
+
+
+def _fitted_mistake(mistake: Facts, fit: Callable[[str, int], str]) -> Facts:
+    return mistake | {
+        name: fit(one_line(text[: 2 * limit]), limit)
+        for name, limit in _MISTAKE_TEXTS.items()
+        if isinstance(text := mistake.get(name), str)
+    }
 
 
 def truth_of(attributes: Attributes, field: str) -> bool:

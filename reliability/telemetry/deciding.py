@@ -152,9 +152,14 @@ def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
 
 
 def _outcome(result: TracedResult, success: bool) -> Outcome:
-    defaults: Facts = {"domain": result.name}
+    facts, defaults = result.facts["resolved"], {"domain": result.name}
+    # This text stands in if no attribute gives a lesson. Nobody wrote it as one, so it is captured.
+    field, text = "failure_pattern", result.facts.get("error", "")
     if result.kind == Kind.EVALUATION:
-        defaults["strategy" if success else "failure_pattern"] = result.facts["explanation"]
+        field, text = "strategy" if success else "failure_pattern", result.facts["explanation"]
         defaults["note"] = f"Evaluation: {result.name}" + ("" if result.score is None else f", score {result.score:g}")
     settled = {"id": result.external_id, "success": success, "occurred_at": result.occurred_at}
-    return Outcome.model_validate(defaults | result.facts["resolved"] | settled)
+    outcome = Outcome.model_validate(defaults | {field: text} | facts | settled)
+    if "error" in result.facts or result.kind == Kind.EVALUATION:  # Release 2 kept a span's error as a lesson.
+        outcome.captured = bool(outcome.captured) or (field not in facts and outcome.would_tell(field))
+    return outcome

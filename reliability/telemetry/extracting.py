@@ -10,6 +10,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from pydantic import ValidationError
 
 from reliability.models import SpanFacts, TracedResult
+from reliability.recording.loose_values import explain_outcome
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import (
     OURS,
@@ -26,7 +27,6 @@ from reliability.telemetry.attributes import (
     without_secrets,
 )
 from reliability.telemetry.wire import Group, Signal, Unreadable
-from selfmodel_common.api import explain
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import shorten
@@ -178,15 +178,15 @@ class Extract:
         return result
 
     def _own_result(self, key: SpanKey, span: _Span) -> TracedResult:
-        success, own = truth_of(span.attributes, "success"), _report_on(span)
+        success = truth_of(span.attributes, "success")
         # The suffix below is part of the sample's id, so changing it would count a resent span again.
-        result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, {"own": own})
+        result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, _report_on(span))
         result.label = "pass" if success else "fail"
         result.external_id = fitted(text_of(span.attributes.get(f"{OURS}id")), 255) or result.external_id
         return result
 
     def _crash(self, key: SpanKey, span: _Span) -> TracedResult:
-        result = self._result(Kind.CRASH, key, "crash", span.message.end_time_unix_nano, {"own": _report_on(span)})
+        result = self._result(Kind.CRASH, key, "crash", span.message.end_time_unix_nano, _report_on(span))
         result.label = "fail"
         return result
 
@@ -218,7 +218,7 @@ def _checked(facts: Facts) -> Facts:
 
 def problem_in(error: ValidationError) -> str:
     problem = error.errors()[0]
-    return f"its {problem['loc'][0]} {explain(problem)}"
+    return f"its {problem['loc'][0]} {explain_outcome(problem)}"
 
 
 def _number(value: Any) -> float | None:
@@ -230,8 +230,8 @@ def _number(value: Any) -> float | None:
 
 def _report_on(span: _Span) -> Facts:
     ended_in_error = span.message.status.code == Status.STATUS_CODE_ERROR
-    report = without_secrets(_checked(report_of(span.attributes)))
-    return merged({"failure_pattern": _error_of(span.message)} if ended_in_error else {}, report)
+    own = without_secrets(_checked(report_of(span.attributes)))
+    return {"own": own, "error": _error_of(span.message) if ended_in_error else ""}
 
 
 def _error_of(span: Any) -> str:

@@ -27,6 +27,10 @@ _FIELD_LABELS = {
     "note": "Note",
     "missing": "Missing capability",
     "voided": "Voided",
+    "mistakes": "Mistakes on the way",
+    "firstTime": "Right first time",
+    "tokens": "Tokens",
+    "captured": "Lesson is captured",
 }
 _ALWAYS_SHOWN = {"success", "domain", "occurredAt", "task", "failurePattern", "id"}
 

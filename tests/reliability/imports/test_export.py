@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import random
 
 import pytest
 
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.cast import Api, at
+from tests.reliability.lessons.cast import ERRCHECK, FAILED_TEST, listed, misuse, repeat, repeated, turn
 from tests.stepping import set_voided
 
 AWKWARD = ["=1+1", "'=1+1", "-rf", "@home", "+1", "'quoted'", 'a, "b"; c', "失敗 → 🙂", "NaN", "007", "```", "{x}"]
@@ -55,7 +57,8 @@ def test_a_filter_that_cannot_be_read_exports_nothing(api, viewer):
 
 def test_no_cell_is_a_formula(api, viewer):
     fields = ["domain", "id", "failurePattern", "strategy", "host", "model", "sessionId", "note", "missing"]
-    api.record_all(outcome(**dict.fromkeys(fields, f"\t{sign}SUM(A1)")) for sign in "=+-@")
+    for text in (f"\t{sign}SUM(A1)" for sign in "=+-@"):
+        api.record(**dict.fromkeys(fields, text), mistakes=[dict.fromkeys(["text", "rule", "failed", "worked"], text)])
     cells = [cell for row in rows(export(viewer, api.agent, "csv")) for cell in row.values()]
     assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
 
@@ -79,6 +82,48 @@ def test_an_export_gives_another_agent_the_same_samples_scores_and_lessons(api, 
     assert run_import(content, agent="other").startswith("Recorded 24 outcomes; 0 duplicates")
     assert everything(other) == everything(api)
     assert run_import(content).startswith("Recorded 0 outcomes; 24 duplicates")
+
+
+def busy_turn(chance, n):
+    awkward = dict.fromkeys(["text", "failed", "worked"], chance.choice(AWKWARD)) | {"calls": n}
+    mistakes = chance.choices([ERRCHECK, FAILED_TEST, misuse(f"page{n % 7}"), awkward], k=chance.randrange(4))
+    text = chance.choice([None, "check the lock", f"timed out after {n}s", f"make exited 2: no rule {n % 2}"])
+    fields = {
+        "captured": chance.choice([None, True, False]),
+        "firstTime": chance.choice([None, True, False]),
+        "tokens": chance.choice([None, 0, 2**53 - 1]),
+        "project": chance.choice(["shop", "blog", None]),
+        "domain": chance.choice(["lint", "shell"]),
+        "success": n % 3 == 0,
+        "voided": n % 11 == 0,
+    }
+    return turn(chance.choice([None, *"abcdefg"]), *mistakes, failurePattern=text, strategy=text, **fields)
+
+
+@both_formats
+@pytest.mark.parametrize("seed", range(2))
+def test_an_export_gives_another_agent_the_same_mistakes_and_blocks(api, viewer, run_import, extension, seed):
+    def known(api):
+        shares = {domain.name: domain.first_time_share for domain in api.agent.domains.all()}
+        mistakes = [each | {"url": None} for each in listed(api)]
+        return everything(api), shares, mistakes, [api.prompt(project=name) for name in ("shop", "blog", "")]
+
+    chance, other = random.Random(seed), Api("other")
+    for start in range(0, 90, 3):
+        api.record_all(busy_turn(chance, n) for n in range(start, start + 3))
+    run_import(export(viewer, api.agent, extension), agent="other")
+    assert "Warning" not in run_import.notices
+    assert repeated(api, project="shop")
+    assert known(other) == known(api)
+
+
+@both_formats
+def test_mistakes_that_wait_for_approval_still_wait_after_an_export(api, viewer, run_import, extension):
+    run_import((json.dumps(turn(None, ERRCHECK, held=True)) + "\n") * 3)
+    other, third = Api("other"), Api("third")
+    run_import(export(viewer, api.agent, extension), agent="other")
+    repeat(third, ERRCHECK)
+    assert [len(repeated(each)) for each in (api, other, third)] == [0, 0, 1]
 
 
 def test_a_thousand_samples_with_nothing_in_common_are_all_listed_and_exported(api, viewer):
