@@ -104,7 +104,7 @@ def group_totals(mistakes: QuerySet[Mistake], order: Order = "sessions") -> Quer
         first_seen=Min("occurred_at"),
         last_seen=Max("occurred_at"),
     )
-    return totals.order_by(*_ORDERS[order], "lesson_id")
+    return totals.alias(arrival=Min("sample")).order_by(*_ORDERS[order], "first_seen", "arrival", "lesson_id")
 
 
 def described(rows: Sequence[dict[str, Any]], mistakes: QuerySet[Mistake]) -> list[MistakeGroup]:

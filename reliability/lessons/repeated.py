@@ -65,6 +65,7 @@ _told = CompiledQuery(
     lambda: (
         Lesson.objects.told()
         .filter(pk__in=Param("ids"), domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
+        .order_by("first_seen", "first_arrival", "id")  # This breaks ties alike wherever the history is imported.
         .values_list("id", GROUP, "captured", "text")
     )
 )
@@ -127,7 +128,7 @@ def commonest_told(agent_id: int, of_projects: Iterable[Recent], hidden: Collect
         for pk, group, captured, text in _told(agent_id=agent_id, ids=set(repeating))
         if group not in hidden
     ]
-    return sorted(told, key=lambda each: (-len(each.mistake_ids), each.lesson_id))[:MOST_TOLD]
+    return sorted(told, key=lambda each: -len(each.mistake_ids))[:MOST_TOLD]
 
 
 def examples_by_id(ids: Iterable[int]) -> dict[int, Example]:

@@ -117,6 +117,14 @@ def test_an_export_gives_another_agent_the_same_mistakes_and_blocks(api, viewer,
     assert known(other) == known(api)
 
 
+def test_mistakes_that_tie_keep_their_order_though_history_arrived_late(api, viewer, run_import):
+    for minute, rule in [(1, "later"), (0, "earlier")]:
+        repeat(api, {"rule": rule, "text": "is broken"}, occurredAt=at(minute))
+    other = Api("other")
+    run_import(export(viewer, api.agent, "csv"), agent="other")
+    assert repeated(other) == repeated(api) == [f"{rule}: is broken (3 sessions)" for rule in ("earlier", "later")]
+
+
 @both_formats
 def test_mistakes_that_wait_for_approval_still_wait_after_an_export(api, viewer, run_import, extension):
     run_import((json.dumps(turn(None, ERRCHECK, held=True)) + "\n") * 3)
