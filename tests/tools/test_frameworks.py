@@ -40,5 +40,19 @@ def test_with_opentelemetry(run, site, framework, compression):
     }
     assert samples[1]["failurePattern"] == LESSON
     assert samples[2]["failurePattern"]
+    is_written = framework != "pydantic-ai"  # Its recipe gives the lesson as an evaluator's explanation.
+    assert [each["captured"] for each in samples[1:3]] == [not is_written, True]
+    assert site.call("self-model")["domains"]["refunds"]["knownFailurePatterns"] == [LESSON] * is_written
     site.server.manage("backup", "all.gz")
     assert "secret order" not in run("zcat", site.server.folder / "all.gz").stdout
+
+
+def test_a_mistake_on_three_spans_is_told(run, site):
+    follow(run, "Setting up OpenTelemetry", *["Report mistakes"] * 3)
+
+    assert [(each["tokens"], each["firstTime"]) for each in site.samples("lint")] == [(1200, False)] * 3
+    mistakes = site.call("mistakes?project=acme/shop")["items"]
+    assert [(each["rule"], each["text"], each["calls"], each["told"]) for each in mistakes] == [
+        ("errcheck", "Error return value is not checked", 6, True),
+        (None, "TestTotal failed", 0, False),
+    ]

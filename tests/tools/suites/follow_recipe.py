@@ -64,7 +64,7 @@ names = {
 }
 for heading in headings:
     exec(re.search(rf"## {heading}\n.*?```python\n(.*?)```", Path(manual).read_text(), re.DOTALL)[1], names)
-for ticket in range(4):
+for ticket in range(4 if "handle" in names else 0):
     with suppress(Exception):
         if inspect.isawaitable(call := names["handle"](f"ticket-{ticket}", "My secret order broke.")):
             asyncio.run(evaluated(call))
