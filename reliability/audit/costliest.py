@@ -52,7 +52,7 @@ def costliest_mistakes(period: Period, scope: Scope) -> list[dict[str, Any]]:
     if scope.owner:
         domains = domains.filter(owner="" if scope.owner == NOBODY else scope.owner)
     mistakes = counted_mistakes(domains, start=period.start, end=period.end, retired=False)
-    groups = described(list(group_totals(mistakes, "calls")[:COSTLIEST]), mistakes)
+    groups = described(list(group_totals(mistakes, "costliest")[:COSTLIEST]), mistakes)
     return [mistake_row(group, "", *period) for group in groups]
 
 

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, Literal
 
 from django.db.models import BigIntegerField, Count, Max, Min, QuerySet, Sum, Window
-from django.db.models.functions import Cast, RowNumber
+from django.db.models.functions import Cast, Least, RowNumber
 from django.urls import reverse
 
 from reliability.domains.samples import Samples
@@ -22,11 +22,17 @@ from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, Sample, 
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, safe_to_tell
 
-Order = Literal["sessions", "calls", "latest"]
+Order = Literal["costliest", "sessions", "calls", "latest"]
 # Why a group is told or not. It is "rare" if it is in too few recent sessions, or ten others are commoner.
 State = Literal["repeated", "kept", "retired", "waiting", "unnamed", "rare"]
 
-_ORDERS = {"sessions": ("-sessions", "-cost"), "calls": ("-cost", "-sessions"), "latest": ("-last_seen",)}
+_ORDERS: dict[Order, tuple[Any, ...]] = {
+    # One hard test can cost more calls than any habit, but there is nothing to learn from it.
+    "costliest": (Least("sessions", ENOUGH_SESSIONS).desc(), "-cost", "-sessions"),
+    "sessions": ("-sessions", "-cost"),
+    "calls": ("-cost", "-sessions"),
+    "latest": ("-last_seen",),
+}
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,8 @@ def _projects(mistakes: QuerySet[Mistake]) -> tuple[dict[int, list[str]], dict[s
 
 def project_names(mistakes: QuerySet[Mistake]) -> dict[str, str]:
     """Return the name of each project of these mistakes, by its key."""
-    return _spellings(dict(mistakes.exclude(project="").values_list("project").annotate(Max("id"))))
+    rows = mistakes.values_list("agent", "project").annotate(Max("id"))  # With the agent, one index answers.
+    return _spellings({key: mistake_id for _, key, mistake_id in rows if key})
 
 
 def _spellings(mistake_ids: dict[str, int]) -> dict[str, str]:

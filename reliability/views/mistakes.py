@@ -7,7 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -23,6 +23,7 @@ from reliability.corrections.rewording import start_rewording
 from reliability.domains.changes import Signature
 from reliability.domains.samples import newest_first
 from reliability.lessons.mistakes import MistakeGroup, counted_mistakes, described, group_totals, project_names
+from reliability.lessons.repeated import lines_for, repeated_mistakes
 from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, project_key
 from reliability.views.mistake_trends import trends_of
 from selfmodel_common.conditions import matching
@@ -30,11 +31,10 @@ from selfmodel_common.forms import FilterForm, Form, IdField, LineField, TextFie
 from selfmodel_common.fragments import Context, Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, MOST_TOLD, RECENT_SESSIONS
-from selfmodel_common.shared.text import counted
 from selfmodel_common.views import way_back
 
 LEADING_DAYS = 30
-_LEADING = 3
+_LEADING, _MOST_PROJECTS = 3, 10
 _DONE = {
     "reword": "Reworded. Later mistakes of this group count toward your wording.",
     "keep": "Kept. It is told in these words, however rare it becomes.",
@@ -53,7 +53,14 @@ class MistakeFilter(FilterForm):
         label="Period", choices=[("", "All time"), ("7", "7 days"), ("30", "30 days"), ("90", "90 days")]
     )
     show = forms.ChoiceField(choices=[("", "All in use"), *Lesson.Kind.choices, ("retired", "Retired")])
-    sort = forms.ChoiceField(choices=[("", "Most tool calls"), ("sessions", "Most sessions"), ("latest", "Last seen")])
+    sort = forms.ChoiceField(
+        choices=[
+            ("", "Costliest"),
+            ("calls", "Most tool calls"),
+            ("sessions", "Most sessions"),
+            ("latest", "Last seen"),
+        ]
+    )
     domain = IdField()
 
     def __init__(self, query: Any) -> None:
@@ -70,17 +77,20 @@ class MistakeFilter(FilterForm):
         names = [(name, projects.get(key, name)) for key, name in sorted((projects | chosen).items())]
         self.fields["project"].widget = forms.Select(choices=[("", "All projects"), *names])
 
-    def apply(self) -> QuerySet[Mistake]:
+    def counted(self) -> QuerySet[Mistake]:
+        """Return the mistakes that a group's figures count."""
         wanted = {"agent": self.chosen("agent"), "pk": self.chosen("domain")}
         domains = Domain.objects.active().filter(**{name: value for name, value in wanted.items() if value})
-        show = self.chosen("show")
-        mistakes = counted_mistakes(domains, project=self.project_name, start=self.start, retired=show == "retired")
-        if show in Lesson.Kind.values:
-            mistakes = mistakes.filter(lesson__mistake=show)
+        is_retired = self.chosen("show") == "retired"
+        return counted_mistakes(domains, project=self.project_name, start=self.start, retired=is_retired)
+
+    def choose_groups(self, mistakes: QuerySet[Mistake]) -> QuerySet[Mistake]:
+        if (kind := self.chosen("show")) in Lesson.Kind.values:
+            mistakes = mistakes.filter(lesson__mistake=kind)
         if text := self.chosen("q"):
-            reported = Mistake.objects.filter(matching(text, "rule", "text", "failed", "worked")).values("lesson")
-            worded = Lesson.objects.exclude(mistake="").filter(matching(text, "text")).values("id")
-            mistakes = mistakes.filter(lesson__in=reported.union(worded))
+            reported = Mistake.objects.filter(matching(text, "rule", "text", "failed", "worked"), lesson=OuterRef("pk"))
+            found = Lesson.objects.exclude(mistake="").filter(matching(text, "text") | Exists(reported))
+            mistakes = mistakes.filter(lesson__in=found)
         return mistakes
 
 
@@ -92,14 +102,14 @@ class DecisionForm(Form):
 @require_safe
 def mistake_list(request: HttpRequest) -> HttpResponse:
     form = MistakeFilter(request.GET)
-    mistakes = form.apply()
-    totals = list(group_totals(mistakes, form.chosen("sort") or "calls"))
+    mistakes = form.counted()
+    totals = list(group_totals(form.choose_groups(mistakes), form.chosen("sort") or "costliest"))
     page = paginate(request, totals, 25)
     context: Context = {
         "form": form,
         "page": page,
         "rows": _rows(described(page.items, mistakes), mistakes, form.project_name, form.start),
-        "recurring": sum(row["sessions"] >= ENOUGH_SESSIONS for row in totals),
+        "recurring": _recurring(totals),
         "any_mistakes": bool(totals) or Mistake.objects.exists(),
         **_several_agents(),
     }
@@ -115,10 +125,18 @@ def leading_mistakes(domains: DomainQuerySet) -> Context:
     """Return the overview's costliest mistakes. Older ones stand in if none is recent, as after `learn`."""
     for start in (timezone.now() - timedelta(LEADING_DAYS), None):
         mistakes = counted_mistakes(domains.active(), start=start, retired=False)
-        if totals := list(group_totals(mistakes, "calls")[:_LEADING]):
-            rows = _rows(described(totals, mistakes), mistakes, "", start)
-            return {"mistakes": rows, "mistake_days": LEADING_DAYS if start else ""} | _several_agents()
+        if totals := list(group_totals(mistakes, "costliest")):
+            rows = _rows(described(totals[:_LEADING], mistakes), mistakes, "", start)
+            return {
+                "mistakes": rows,
+                "recurring": _recurring(totals),
+                "mistake_days": LEADING_DAYS if start else "",
+            } | _several_agents()
     return {}
+
+
+def _recurring(totals: Sequence[dict[str, Any]]) -> int:
+    return sum(row["sessions"] >= ENOUGH_SESSIONS for row in totals)
 
 
 def _several_agents() -> Context:
@@ -150,7 +168,7 @@ def _why(group: MistakeGroup) -> str:
     if not group.recent_sessions:
         return f"It has not happened in {recent}."
     if group.recent_sessions < ENOUGH_SESSIONS:
-        return f"It came in {counted(group.recent_sessions, 'recent session')}, and is told from {ENOUGH_SESSIONS}."
+        return f"It is in {group.recent_sessions} of {recent}, and needs {ENOUGH_SESSIONS}."
     if len(group.projects) > 1:
         return f"In no one project is it among the {MOST_TOLD} commonest, with {ENOUGH_SESSIONS} sessions."
     return f"Only the {MOST_TOLD} commonest are told."
@@ -190,15 +208,23 @@ def mistake_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _breakdown(row: dict[str, Any], everywhere: QuerySet[Mistake], project: str) -> Context:
     group, names = row["group"], project_names(everywhere)
-    counts = everywhere.exclude(project="").values_list("project").annotate(sessions=Count("session", distinct=True))
+    counts = everywhere.values_list("project").annotate(sessions=Count("session", distinct=True))
+    projects = [
+        {"name": names.get(key, ""), "sessions": sessions, "line": _told_line(group, key)}
+        | {"url": samples_url(group, names[key]) if key else ""}
+        for key, sessions in counts.order_by("-sessions", "project")[:_MOST_PROJECTS]
+    ]
     return {
         "bars": [(bar, samples_url(group, project, bar.start, bar.last)) for bar in row["bars"]],
         "tallest": max(bar.sessions for bar in row["bars"]),
-        "projects": [
-            (names[key], sessions, samples_url(group, names[key]))
-            for key, sessions in counts.order_by("-sessions", "project")[:20]
-        ],
+        "projects": projects,
     }
+
+
+def _told_line(group: MistakeGroup, project: str) -> str:
+    """Return the group's line among the project's repeated mistakes, which is worded from that project's sessions."""
+    told = repeated_mistakes(group.domain.agent_id, project)
+    return "".join(lines_for([each for each in told if each.lesson_id == group.lesson.pk]))
 
 
 def _decide(request: HttpRequest, lesson: Lesson, action: str, text: str) -> None:

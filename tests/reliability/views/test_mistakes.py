@@ -67,6 +67,14 @@ def test_the_list_is_sorted_and_filtered(viewer, errcheck, query, expected):
     assert listed(viewer, **query) == expected
 
 
+def test_a_costly_mistake_of_one_session_comes_after_those_that_recur(viewer, api):
+    make(api, RED_TEST | {"calls": 100}, 1)
+    make(api, ERRCHECK, 3)
+    assert listed(viewer) == listed(viewer, sort="calls")[::-1] == ["errcheck", "TestTotal failed"]
+    assert "1 mistake came up in three sessions" in words(viewer.get("/"))
+    assert viewer.get("/audit/").context["sheet"].mistakes[0]["rule"] == "errcheck"
+
+
 def test_the_list_keeps_to_one_agent_and_offers_projects_as_they_are_spelled(viewer, api, errcheck):
     make(Api("scout"), {"rule": "E501", "text": "Line too long"}, 1)
     assert "E501" not in listed(viewer, agent=api.agent.pk)
@@ -85,14 +93,16 @@ def test_the_api_links_to_a_page_with_examples_bars_and_projects(viewer, api, er
     assert "✕ Failed git add [id].ts ✓ Worked git add '[id].ts'" in words(viewer.get(urls[GLOB["text"]]))
     page = viewer.get(urls[ERRCHECK["text"]]).context
     assert [(bar.sessions, matched(viewer, url)) for bar, url in page["bars"] if bar.sessions] == [(2, 2), (4, 4)]
-    assert [(name, n, matched(viewer, url)) for name, n, url in page["projects"]] == [("Shop", 5, 5), ("Site", 1, 1)]
+    shop, site = page["projects"]
+    assert [(each["sessions"], matched(viewer, each["url"])) for each in (shop, site)] == [(5, 5), (1, 1)]
+    assert (f"- {shop['line']}" in api.prompt(project="Shop").splitlines(), site["line"]) == (True, "")
     assert viewer.get(errcheck, {"project": "site"}).context["examples"].total == 1
     assert "No sample of x reports" in words(viewer.get(errcheck, {"project": "x"}))
 
 
 def test_a_page_says_why_a_mistake_is_not_told(viewer, api):
     rare, unnamed = make(api, ERRCHECK, 2), make(api, RED_TEST, 3)
-    assert "Not told It came in 2 recent sessions, and is told from 3." in words(viewer.get(rare))
+    assert "Not told It is in 2 of the last 100 sessions, and needs 3." in words(viewer.get(rare))
     assert "Not told A failed test or the like" in words(viewer.get(unnamed))
     make(api, ERRCHECK, 3)
     assert "✓ Told It repeats" in words(viewer.get(rare))
