@@ -131,7 +131,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='mistake',
-            index=models.Index(condition=models.Q(('voided', False)), fields=['lesson', 'session'], name='mistake_by_session'),
+            index=models.Index(condition=models.Q(('voided', False)), fields=['lesson', 'session', 'occurred_at', 'sample', 'calls', 'project', 'voided'], name='mistake_by_session'),
         ),
         migrations.AddIndex(
             model_name='mistake',

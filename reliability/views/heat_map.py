@@ -56,7 +56,9 @@ def heat_map(request: HttpRequest, domains: DomainQuerySet) -> Context:
         by_name[fold(cell.name)][cell.agent_id] = cell
         by_agent[cell.agent_id].append(cell)
     if len(by_agent) < 2:
-        return {"heat_page": paginate(request, cells, _TILES, "map")}
+        page = paginate(request, cells, _TILES, "map")
+        reporting = domains.filter(first_time_reports__gt=0).prefetch_related(None).in_bulk([cell.pk for cell in page])
+        return {"heat_page": page, "heat_tiles": [(cell, reporting.get(cell.pk)) for cell in page]}
     ranked = sorted(by_name.values(), key=lambda column: -sum(cell.is_weak for cell in column.values()))
     columns = paginate(request, ranked, _COLUMNS, "map")
     rows = [

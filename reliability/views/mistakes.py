@@ -52,7 +52,15 @@ class MistakeFilter(FilterForm):
     days = forms.ChoiceField(
         label="Period", choices=[("", "All time"), ("7", "7 days"), ("30", "30 days"), ("90", "90 days")]
     )
-    show = forms.ChoiceField(choices=[("", "All in use"), *Lesson.Kind.choices, ("retired", "Retired")])
+    show = forms.ChoiceField(
+        choices=[
+            ("", "All in use"),
+            ("rule", "Broken rules"),
+            ("misuse", "Commands"),
+            ("unnamed", "Others"),
+            ("retired", "Retired"),
+        ]
+    )
     sort = forms.ChoiceField(
         choices=[
             ("", "Costliest"),
@@ -147,9 +155,16 @@ def _rows(
     groups: Sequence[MistakeGroup], mistakes: QuerySet[Mistake], project: str, start: datetime | None
 ) -> list[dict[str, Any]]:
     return [
-        mistake_row(group, project, start) | {"group": group, "bars": bars, "why": _why(group)}
+        mistake_row(group, project, start)
+        | {"group": group, "bars": bars, "why": _why(group), "needs_reading": _needs_reading(group)}
         for group, bars in zip(groups, trends_of(groups, mistakes, start), strict=True)
     ]
+
+
+def _needs_reading(group: MistakeGroup) -> bool:
+    """Say whether a row hides words that too few sessions vouch for. One click must not put those into prompts."""
+    is_cut = bool(group.failed or group.worked) or len(group.text) > 200 or len(group.rule) > 80
+    return is_cut and group.lesson.captured and group.sessions < ENOUGH_SESSIONS
 
 
 def _why(group: MistakeGroup) -> str:

@@ -139,6 +139,13 @@ def test_keeping_tells_the_words_that_the_reviewer_saw(reviewer, api):
     assert api.prompt() == ""
 
 
+def test_a_rare_command_that_the_list_cuts_short_is_kept_only_from_its_own_page(reviewer, api):
+    page = make(api, GLOB, 2)
+    assert ['value="keep"' in reviewer.get(each).text for each in ("/mistakes/", page)] == [False, True]
+    make(api, GLOB, 3)
+    assert 'value="keep"' in reviewer.get("/mistakes/").text
+
+
 def test_a_careful_agents_mistake_is_approved_on_its_page(reviewer, api, errcheck):
     api.agent.approved_only = True
     api.agent.save()
@@ -186,6 +193,7 @@ def test_a_domain_shows_right_first_time_only_where_it_is_reported(viewer, api, 
     lint = api.domain("lint").get_absolute_url()
     page = words(viewer.get(lint))
     assert "25% right first time 2 of 8" in page
+    assert words(viewer.get("/")).count("25% right first time") == 2  # It is on a tile and in the table.
     assert "Mistake errcheck Error return value is not checked 2 tool calls Tokens 12,345" in page
     assert "% right first time" not in words(viewer.get(api.domain("other").get_absolute_url()))
     queries = ("result=first", "result=retried", "project=SITE", "q=errcheck")
