@@ -50,7 +50,7 @@ class AgentFilter(FilterForm):
 class PromptFilter(FilterForm):
     agent = AgentField()
     host = LineField(suggestions="host-names", hint="None")
-    project = LineField(suggestions="project-names", hint="Every project")
-    focus = LineField(suggestions="domain-names", hint="Every domain")
+    project = LineField(suggestions="project-names", hint="All projects")
+    focus = LineField(suggestions="domain-names", hint="All domains")
     session = LineField(hint="None")
     max_chars = forms.IntegerField(label="Character limit", min_value=0)

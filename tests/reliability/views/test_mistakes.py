@@ -71,7 +71,7 @@ def test_a_costly_mistake_of_one_session_comes_after_those_that_recur(viewer, ap
     make(api, RED_TEST | {"calls": 100}, 1)
     make(api, ERRCHECK, 3)
     assert listed(viewer) == listed(viewer, sort="calls")[::-1] == ["errcheck", "TestTotal failed"]
-    assert "1 mistake came up in three sessions" in words(viewer.get("/"))
+    assert "1 mistake keeps coming back" in words(viewer.get("/"))
     assert viewer.get("/audit/").context["sheet"].mistakes[0]["rule"] == "errcheck"
 
 
