@@ -83,13 +83,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        _start_django(folder)
+        start_django(folder)
         _conclusions(options.trials, options.seed)
         _loops(options.runs, options.seed)
 
 
-def _start_django(folder: str) -> None:
+def start_django(folder: str, database_url: str = "") -> None:
     os.environ.pop("DATABASE_URL", None)
+    os.environ |= {"DATABASE_URL": database_url} if database_url else {}
     os.environ |= {"DJANGO_SETTINGS_MODULE": "selfmodel_site.settings", "SELFMODEL_DATA_DIR": folder}
     django.setup()
     from django.conf import settings
