@@ -47,7 +47,7 @@ def _measure(scratch: Path, url: str, other: Path) -> None:
                     agent.fetch("/v1/self-model/outcomes", {"outcomes": batch})
             for site in sites:
                 site.wait_until_assessed()
-            requests = [(theirs, _ROUTE), (ours, _ROUTE), (ours, f"{_ROUTE}&brief=true")]
+            requests = [(theirs, f"{_ROUTE}&brief=false"), (ours, f"{_ROUTE}&brief=false"), (ours, _ROUTE)]
             before, *after = median_ms(*(partial(agent.fetch, route) for agent, route in requests), runs=51)
             row(name, before, *after, *(at_most(each / before, 1.2) for each in after))
 

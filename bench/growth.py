@@ -70,7 +70,7 @@ def _jobs(site: Selfmodel, size: int) -> dict[str, Callable[[], object]]:
         "Overview": partial(site.person.fetch, "/"),
         "Domain": partial(site.person.fetch, "/domains/1/"),
         "Audit": partial(site.person.fetch, "/audit/"),
-        "Context": partial(site.agent.fetch, "/v1/context.md?host=host-1"),
+        "Context": partial(site.agent.fetch, "/v1/context.md?host=host-1&brief=false"),
         "A write": lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)),
         "A late write": lambda: site.agent.fetch(_OUTCOME, outcome(MAIN, occurredAt=middle)),
         "A void": lambda: site.person.fetch(f"/domains/1/void/?sample={next(sample_ids)}", f"why=bench&newest={size}"),
@@ -83,7 +83,7 @@ def _crowd(scratch: Path, url: str, name: str, size: int, outcome_for: Callable[
         row(f"{name}: until all are assessed (once; no target)", seconds_for(site.wait_until_assessed) * 1000, "")
         for page in ("/", "/audit/", "/domains/1/", "/domains/1/lessons/", "/prompt/"):
             _time(f"{name}: `{page}`", partial(site.person.fetch, page))
-        for route in ("/v1/self-model", "/v1/context.md", "/v1/context.md?brief=true"):
+        for route in ("/v1/self-model", "/v1/context.md?brief=false", "/v1/context.md"):
             _time(f"{name}: `{route}`", partial(site.agent.fetch, route))
         _time(f"{name}: a write", lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)))
         sheet = urlencode(hidden_fields(site.person.fetch("/audit/").decode()))

@@ -296,6 +296,7 @@ class Check(Message):
     host: Name
     session_id: OptionalName = ""
     domain: OptionalName = ""
+    project: OptionalName = Field("", description="Leaves out the domain's lessons from other projects")
     needs: Needs | None = None
     approaches: Annotated[list[Needs], Field(min_length=1, max_length=MAX_APPROACHES)] | None = None
     log_gap: StrictBool = True

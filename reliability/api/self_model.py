@@ -161,5 +161,5 @@ def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.Chec
         stale=bool(state.stale_reasons),
         stale_reasons=state.stale_reasons,
         approaches=ranked,
-        domain=state_of(domain, session_id=body.session_id) if domain else None,
+        domain=state_of(domain, body.session_id, body.project) if domain else None,
     )

@@ -94,7 +94,7 @@ def _move_lessons(source: Domain, target: Domain, size: int) -> None:
             continue
         if _precedence(other, key) > _precedence(into, key):
             into, other = other, into
-        into.held &= other.held
+        into.held &= other.held or (other.unconfirmed and not into.captured)
         into.approved |= other.approved
         absorb(into, [other], chosen=False)
     Wording.objects.filter(pk__in=[moving[key] for key, _ in shared]).delete()

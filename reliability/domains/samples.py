@@ -48,7 +48,7 @@ def oldest_first(rows: QuerySet[M], after: _Start = None, sample: str = "id") ->
     return rows.order_by("occurred_at", sample)
 
 
-def between(samples: Samples, start: Position | None, end: Position | None) -> Samples:
+def between(samples: Samples, start: _Start, end: Position | None) -> Samples:
     """Return the samples from `start` to `end`, with both ends included."""
     for lookup, position in ((GreaterThanOrEqual, start), (LessThanOrEqual, end)):
         if position:

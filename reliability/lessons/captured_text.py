@@ -23,7 +23,7 @@ def looks_captured(*, text: str, success: bool, external_id: str, note: str) -> 
         return False
     if external_id.startswith("turn-") or _FROM_A_COMMAND.match(text):
         return True
-    if not (named := _EXCEPTION.match(text)):
+    if not (is_traced or note) or not (named := _EXCEPTION.match(text)):
         return False
     # `track` sends the traceback as the note, even when the failure's text was written with `work.fail`.
     was_raised = _TRACEBACK in note and f"{named[1]}{':' * (named[1] != text)}" in note

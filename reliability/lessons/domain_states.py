@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from reliability.lessons.selection import gets_lessons, ranked, told_lessons, told_texts, withheld_groups
-from reliability.models import Domain, Totals
+from reliability.models import Domain, Totals, project_key
 from reliability.schemas import DomainState
 from reliability.scoring.score import published
 from selfmodel_common.sql.statements import Statement
@@ -36,8 +36,8 @@ class StateReader:
         return [self._texts(domain.pk, success, hidden, project) for success in (False, True)]
 
 
-def state_of(domain: Domain, session_id: str) -> DomainState:
-    return StateReader().of(domain, session_id=session_id)
+def state_of(domain: Domain, session_id: str, project: str = "") -> DomainState:
+    return StateReader().of(domain, session_id=session_id, project=project_key(project))
 
 
 def states_of(domains: Sequence[Domain]) -> dict[str, DomainState]:

@@ -1,16 +1,16 @@
 """The mistakes that repeat in a project's latest sessions, found at a cost that does not grow with the history."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
-from reliability.domains.samples import newest_first
+from reliability.domains.samples import between, newest_first
 from reliability.lessons.confirming import MISTAKE_FIELDS, Example, told_form
-from reliability.lessons.selection import GROUP, tellable
+from reliability.lessons.selection import GROUP, IN_A_PROJECT, tellable
 from reliability.models import Domain, Lesson, Mistake, Sample, session_of
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.markdown import line_start
@@ -34,25 +34,37 @@ class Repeated(NamedTuple):
     mistake_ids: Sequence[int]  # One for each session.
 
 
-def _samples() -> QuerySet[Sample]:
-    return newest_first(Sample.objects.filter(agent=Param("agent_id"), project=Param("project"), voided=False))
+class _History:
+    """The queries for the latest samples of a project. `among` is the samples, in one index, that are searched."""
+
+    def __init__(self, among: Q) -> None:
+        def searched() -> QuerySet[Sample]:
+            return newest_first(Sample.objects.filter(among, agent=Param("agent_id")))
+
+        def page(start: int, end: int) -> QuerySet[Sample, Any]:
+            samples = between(searched(), (Param("at"), Param("id")), None)
+            return samples.filter(project=Param("project"), voided=False).values_list("session_id", "id")[start:end]
+
+        self.latest = CompiledQuery(lambda: searched().values_list("occurred_at")[:1])
+        self.earliest = CompiledQuery(
+            lambda: searched().values_list("occurred_at", "id")[MOST_SAMPLES - 1 : MOST_SAMPLES]
+        )
+        self.pages = [(CompiledQuery(partial(page, start, end)), end - start) for start, end in _PAGES]
+
+
+_OF_A_PROJECT = _History(IN_A_PROJECT & Q(project=Param("project"), voided=False))
+_OF_NO_PROJECT = _History(Q())  # These have no index of their own, since it would slow every plain write.
 
 
 def _mistakes() -> QuerySet[Mistake]:
     return Mistake.objects.filter(agent=Param("agent_id"), voided=False)
 
 
-def _page(start: int, end: int) -> QuerySet[Sample, Any]:
-    return _samples().values_list("session_id", "id")[start:end]
-
-
-_pages = [(CompiledQuery(partial(_page, start, end)), end - start) for start, end in _PAGES]
-_latest_time = CompiledQuery(lambda: _samples().values_list("occurred_at")[:1])
-_earliest_time = CompiledQuery(lambda: _samples().values_list("occurred_at")[MOST_SAMPLES - 1 : MOST_SAMPLES])
 _next_project = CompiledQuery(
     lambda: _mistakes().filter(project__gt=Param("after")).order_by("project").values_list("project")[:1]
 )
-_any_mistake = CompiledQuery(lambda: _mistakes().filter(project=Param("project")).values_list("id")[:1])
+# Without an order, PostgreSQL may read the table from its start, in the hope of an early match.
+_any_mistake = CompiledQuery(lambda: _mistakes().filter(project=Param("project")).order_by("session").values_list("id")[:1])
 _in_sessions = CompiledQuery(
     lambda: (
         _mistakes()
@@ -79,8 +91,10 @@ def recent_mistakes(agent_id: int, project: str) -> Recent:
     scope: dict[str, Any] = {"agent_id": agent_id, "project": project}
     if not _any_mistake(**scope):
         return {}
-    places = {session: place for place, session in enumerate(_latest_sessions(scope))}
-    [(since,)] = _earliest_time(**scope) or [(_LONG_AGO,)]
+    history = _OF_A_PROJECT if project else _OF_NO_PROJECT
+    [(since, since_id)] = history.earliest(**scope) or [(_LONG_AGO, 0)]
+    sessions = _latest_sessions(history, at=since, id=since_id, **scope)
+    places = {session: place for place, session in enumerate(sessions)}
     recent: Recent = defaultdict(list)
     rows = _in_sessions(sessions=set(places), since=since, **scope)
     for _, lesson_id, mistake_id in sorted(rows, key=lambda row: places[row[0]]):
@@ -88,11 +102,11 @@ def recent_mistakes(agent_id: int, project: str) -> Recent:
     return recent
 
 
-def _latest_sessions(scope: Mapping[str, Any]) -> list[str]:
+def _latest_sessions(history: _History, **scope: object) -> list[str]:
     sessions: dict[str, None] = {}
-    for page, size in _pages:
+    for page, size in history.pages:
         rows = page(**scope)
-        sessions |= dict.fromkeys([session_of(*row) for row in rows])
+        sessions |= dict.fromkeys([session or session_of(session, pk) for session, pk in rows])
         if len(sessions) >= RECENT_SESSIONS or len(rows) < size:
             break
     return list(sessions)[:RECENT_SESSIONS]
@@ -110,7 +124,7 @@ def repeated_mistakes(agent_id: int, project: str, hidden: Collection[int] = ())
     """Return the mistakes to tell a call, commonest first. Each project that the call covers has its own sessions."""
     projects = [project] if project else projects_with_mistakes(agent_id)
     if len(projects) > MOST_PROJECTS:
-        projects.sort(key=lambda each: list(_latest_time(agent_id=agent_id, project=each)), reverse=True)
+        projects.sort(key=lambda each: list(_OF_A_PROJECT.latest(agent_id=agent_id, project=each)), reverse=True)
     return commonest_told(
         agent_id, (recent_mistakes(agent_id, each) for each in [*projects[:MOST_PROJECTS], ""]), hidden
     )

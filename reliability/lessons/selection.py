@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import BigIntegerField, Count, Exists, ExpressionWrapper, F, OuterRef, Q
+from django.db.models import BigIntegerField, Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import Exact
 
@@ -22,7 +22,7 @@ Kind = tuple[int, bool]
 GROUP = ExpressionWrapper(F("shape") + F("domain_id"), BigIntegerField())  # Identifies one shape in one domain.
 
 # A database uses a partial index only if the query spells out its condition, with no parameter.
-_BLANK = RawSQL("''", [])
+IN_A_PROJECT = ~Q(project=RawSQL("''", []))
 
 tellable = lru_cache(maxsize=4096)(safe_to_tell)  # Every receipt and every block masks the same lessons again.
 
@@ -53,7 +53,7 @@ def told_in_project() -> LessonQuerySet:
     """Return the told lessons for a compiled query. Its `project` parameter is a `project_key`, or "" for any."""
     with_no_project = Q(project_count=0) | Q(project_count__lt=F("count")) | Q(written=True)
     there = {"lesson": OuterRef("pk"), "project": Param("project"), "voided": False}
-    seen_there = Exists(Sample.objects.filter(project__gt=_BLANK, **there)) | Exists(Mistake.objects.filter(**there))
+    seen_there = Exists(Sample.objects.filter(IN_A_PROJECT, **there)) | Exists(Mistake.objects.filter(**there))
     return Lesson.objects.told().filter(with_no_project | Q(Exact(Param("project"), "")) | seen_there)
 
 
@@ -116,10 +116,16 @@ def told_lessons(
     return {kind: (rows[kind], totals.get(kind, 0)) for kind in kinds}
 
 
+def _singled_out_ids() -> QuerySet[Lesson, Any]:
+    """Select these apart from the other conditions, so that SQLite uses their own small index."""
+    domains = Domain.objects.filter(agent=Param("agent_id")).active()
+    return Lesson.objects.filter(SINGLED_OUT, domain__in=domains).values("id")
+
+
 _of_agent = CompiledQuery(
     lambda: (
         told_in_project()
-        .filter(SINGLED_OUT, domain__in=Domain.objects.filter(agent=Param("agent_id")).active())
+        .filter(pk__in=_singled_out_ids())
         .by_priority()
         .values_list(
             *("domain", "domain__name", "success", "kept", "pinned", "trial", "trial__state", "trial__withholds"),

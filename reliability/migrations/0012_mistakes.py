@@ -99,12 +99,16 @@ class Migration(migrations.Migration):
             index=models.Index(condition=models.Q(('unconfirmed', False)), fields=['domain', 'success', 'kept', 'pinned', 'count', 'last_seen', 'last_arrival', 'id'], name='lesson_by_priority'),
         ),
         migrations.AddIndex(
-            model_name='sample',
-            index=models.Index(condition=models.Q(('voided', False)), fields=['agent', 'project', 'occurred_at', 'id'], name='sample_by_project'),
+            model_name='lesson',
+            index=models.Index(condition=models.Q(('unconfirmed', False)), fields=['domain', 'success', 'shape'], name='lesson_to_tell'),
         ),
         migrations.AddIndex(
             model_name='sample',
-            index=models.Index(condition=models.Q(('lesson__isnull', False), ('project__gt', ''), ('voided', False)), fields=['lesson', 'project'], name='lesson_in_project'),
+            index=models.Index(condition=models.Q(models.Q(('project', ''), _negated=True), ('voided', False)), fields=['agent', 'project', 'occurred_at', 'id'], name='sample_by_project'),
+        ),
+        migrations.AddIndex(
+            model_name='sample',
+            index=models.Index(condition=models.Q(models.Q(('project', ''), _negated=True), ('lesson__isnull', False), ('voided', False)), fields=['lesson', 'project'], name='lesson_in_project'),
         ),
         migrations.AddIndex(
             model_name='sample',

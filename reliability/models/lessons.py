@@ -91,7 +91,8 @@ class Lesson(models.Model):
 
     class Meta:
         indexes = [
-            # Every write reads this index, so it leaves out the many captured lessons that are never told.
+            # Receipts and blocks read these two, so they leave out the many captured lessons that are never told.
+            models.Index(fields=["domain", "success", "shape"], condition=Q(unconfirmed=False), name="lesson_to_tell"),
             models.Index(
                 fields=["domain", "success", *_PRIORITY], condition=Q(unconfirmed=False), name="lesson_by_priority"
             ),

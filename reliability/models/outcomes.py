@@ -251,12 +251,14 @@ class Sample(models.Model):
             models.Index(fields=["imported_in", "id"], name="sample_by_import", condition=Q(imported_in__isnull=False)),
             models.Index(fields=["voided_in"], name="sample_by_voiding", condition=Q(voided_in__isnull=False)),
             models.Index(
-                fields=["agent", "project", "occurred_at", "id"], name="sample_by_project", condition=Q(voided=False)
+                fields=["agent", "project", "occurred_at", "id"],
+                name="sample_by_project",
+                condition=~Q(project="") & Q(voided=False),
             ),
             models.Index(
                 fields=["lesson", "project"],
                 name="lesson_in_project",
-                condition=Q(lesson__isnull=False, project__gt="", voided=False),
+                condition=~Q(project="") & Q(lesson__isnull=False, voided=False),
             ),
             models.Index(
                 fields=["lesson", "session_id"], name="captured_by_session", condition=Q(captured=True, voided=False)

@@ -1,7 +1,7 @@
 """An outcome that is being recorded, and the insertion of its sample row."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
@@ -58,6 +58,12 @@ class Entry:
             self.captured = looks_captured(
                 text=text, success=outcome.success, external_id=outcome.id, note=outcome.note
             )
+
+    @property
+    def lessons(self) -> Collection[Lesson]:
+        """Return the lessons that the sample counts toward, each once."""
+        own = (self.lesson,) if self.lesson else ()
+        return {*own, *(lesson for _, lesson in self.mistakes)} if self.mistakes else own
 
     @property
     def sighting(self) -> Sighting:

@@ -1,8 +1,7 @@
 """Counting the outcomes that are being recorded toward their lessons, and storing their mistakes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from reliability.lessons.captured_text import captured_key, mistake_key
 from reliability.lessons.confirming import confirm, is_due, wording_of
@@ -16,70 +15,63 @@ from selfmodel_common.sql.statements import run_together
 from selfmodel_common.sql.storing import insert_instances
 
 
-class _Report(NamedTuple):
-    """An entry's own lesson, or else one of its mistakes."""
-
-    entry: Entry
-    key: str  # The key of the lesson that is made if there is none.
-    first_choice: str
-    mistake: rules.Mistake | None = None
+# An entry's own lesson or one of its mistakes: the entry, the mistake, the key to look for first, and the key of the
+# lesson to count toward otherwise. Only a captured text has two different keys. A plain tuple is quickest to make.
+_Report = tuple[Entry, rules.Mistake | None, str, str]
 
 
 def attach_lessons(entries: Sequence[Entry]) -> None:
     """Give each entry the lessons of its own text and of its mistakes, creating any that are new."""
     by_domain: dict[int, list[_Report]] = defaultdict(list)
     for entry in entries:
-        if entry.outcome.lesson or entry.outcome.mistakes:
-            by_domain[entry.domain.id] += _reports_of(entry)
-    keys = {pk: {key for each in own for key in (each.key, each.first_choice)} for pk, own in by_domain.items()}
-    stored = {domain_id: lessons_by_key(domain_id, wanted) for domain_id, wanted in keys.items()}
+        for reported in entry.outcome.mistakes:
+            key = mistake_key(mistake := reported.as_tuple())
+            by_domain[entry.domain.id].append((entry, mistake, key, key))
+        if text := entry.outcome.lesson:
+            key = wording_key(entry.outcome.success, text)
+            by_domain[entry.domain.id].append((entry, None, key, _group_key(entry) if entry.captured else key))
+    stored = {pk: lessons_by_key(pk, {key for each in own for key in each[2:]}) for pk, own in by_domain.items()}
     run_together(*stored.values())
     new: list[tuple[str, Lesson]] = []
     for domain_id, reports in by_domain.items():
         lessons = stored[domain_id].result
-        for report in reports:
-            if not (lesson := lessons.get(report.first_choice) or lessons.get(report.key)):
-                lesson = lessons[report.key] = _new_lesson(report)
-                new.append((report.key, lesson))
-            if report.mistake:
-                report.entry.mistakes += ((report.mistake, lesson),)
+        for entry, own, exact, key in reports:
+            if not (lesson := lessons.get(exact) or lessons.get(key)):
+                lesson = lessons[key] = _new_lesson(entry, own, key, captured=bool(own) or key != exact)
+                new.append((key, lesson))
+            if own:
+                entry.mistakes += ((own, lesson),)
             else:
-                report.entry.lesson = lesson
+                entry.lesson = lesson
     insert_instances([lesson for _, lesson in new])
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def _reports_of(entry: Entry) -> Iterator[_Report]:
+def _group_key(entry: Entry) -> str:
+    """Return the key of the group that the entry's captured text belongs to."""
     outcome = entry.outcome
-    mistakes = {each.as_tuple(): mistake_key(each.as_tuple()) for each in outcome.mistakes}
-    for each in outcome.mistakes:
-        key = mistakes[each.as_tuple()]
-        yield _Report(entry, key, key, each.as_tuple())
-    if not (text := outcome.lesson):
-        return
-    key = exact = wording_key(outcome.success, text)
-    if entry.captured and not entry.held:
-        # A failure that only repeats one of its mistakes is that mistake, so that one decision covers both.
-        forms = {shape_of(form): own for each, own in mistakes.items() for form in (each.text, _with_rule(each))}
-        key = (not outcome.success and forms.get(shape_of(text))) or captured_key(outcome.success, text)
-    yield _Report(entry, key, exact)
+    if entry.held:  # An eval tool's text waits for approval however many sessions report it.
+        return wording_key(outcome.success, outcome.lesson)
+    # A failure that only repeats one of its mistakes is that mistake, so that one decision covers both.
+    for mistake in (each.as_tuple() for each in outcome.mistakes if not outcome.success):
+        if shape_of(outcome.lesson) in (shape_of(mistake.text), shape_of(_with_rule(mistake))):
+            return mistake_key(mistake)
+    return captured_key(outcome.success, outcome.lesson)
 
 
 def _with_rule(mistake: rules.Mistake) -> str:
     return wording_of(rules.Mistake(mistake.text, mistake.rule))
 
 
-def _new_lesson(report: _Report) -> Lesson:
-    entry, mistake = report.entry, report.mistake
-    lesson = Lesson(domain_id=entry.domain.id, held=entry.held, shape=0)
+def _new_lesson(entry: Entry, mistake: rules.Mistake | None, key: str, *, captured: bool) -> Lesson:
+    lesson = Lesson(domain_id=entry.domain.id, held=entry.held, captured=captured, unconfirmed=captured, shape=0)
     if mistake:
         lesson.success, lesson.text, lesson.mistake = False, wording_of(mistake), _kind_of(mistake)
         # Two rules may differ only in a number, which a shape leaves out.
-        lesson.shape = int(report.key[:15], 16) if mistake.rule else shape_key(mistake.text)
+        lesson.shape = int(key[:15], 16) if mistake.rule else shape_key(mistake.text)
     else:
         lesson.success, lesson.text = entry.outcome.success, entry.outcome.lesson
         lesson.shape = shape_key(lesson.text)
-    lesson.captured = lesson.unconfirmed = bool(mistake) or report.key != report.first_choice
     return lesson
 
 
@@ -108,24 +100,29 @@ def insert_mistakes(entries: Sequence[Entry]) -> None:
 
 def count_sightings(entries: Sequence[Entry]) -> list[Lesson]:
     """Add the entries, which have been stored, to their lessons' totals. Return those lessons for saving."""
-    by_lesson: dict[int, dict[int, Entry]] = defaultdict(dict)
+    by_lesson: dict[int, list[Entry]] = defaultdict(list)
     lessons: dict[int, Lesson] = {}
-    named: set[int] = set()
     for entry in entries:
-        for mistake, lesson in [*entry.mistakes, (None, entry.lesson)] if entry.lesson or entry.mistakes else ():
-            if lesson and not entry.voided:
-                lessons[lesson.id] = lesson
-                by_lesson[lesson.id][entry.sample_id] = entry
-            if lesson and mistake and mistake.can_be_told and lesson.mistake == Lesson.Kind.UNNAMED:
-                lesson.mistake = _kind_of(mistake)
-                named.add(lesson.id)
+        for lesson in () if entry.voided else entry.lessons:
+            lessons[lesson.id] = lesson
+            by_lesson[lesson.id].append(entry)
+    due = []
     for lesson_id, alike in by_lesson.items():
-        add_sightings(lessons[lesson_id], [entry.sighting for entry in alike.values()])
-        _vouch(lessons[lesson_id], list(alike.values()))
-    if named:
-        Lesson.objects.filter(pk__in=named).update(mistake=Lesson.Kind.MISUSE)
-    confirm(each for pk, each in lessons.items() if each.captured and (pk in named or is_due(each, len(by_lesson[pk]))))
+        lesson = lessons[lesson_id]
+        add_sightings(lesson, [entry.sighting for entry in alike])
+        _vouch(lesson, alike)
+        if lesson.captured and (_name(lesson, alike) or is_due(lesson, len(alike))):
+            due.append(lesson)
+    confirm(due)
     return list(lessons.values())
+
+
+def _name(lesson: Lesson, entries: Sequence[Entry]) -> bool:
+    """Make an unnamed mistake a misused command if one of the entries has its command, and return whether one has."""
+    mistakes = (mistake for entry in entries for mistake, own in entry.mistakes if own == lesson)
+    if is_named := lesson.mistake == Lesson.Kind.UNNAMED and any(mistake.failed for mistake in mistakes):
+        lesson.mistake = Lesson.Kind.MISUSE
+    return is_named
 
 
 def _vouch(lesson: Lesson, entries: Sequence[Entry]) -> None:

@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+from django.db.models import Q
+
 from reliability.domains.samples import newest_first
 from reliability.lessons.grouping import groups_of, with_lines
 from reliability.lessons.shapes import shape_key
@@ -45,10 +47,10 @@ def is_worth_a_trial(domain: Domain) -> bool:
     return has_lessons_to_try(domain) and recoveries(domain) >= _CROSSINGS
 
 
-def untested_lessons(domain: Domain) -> list[Lesson]:
+def untested_lessons(domain: Domain, *, with_mistakes: bool = True) -> list[Lesson]:
     """Return the commonest lesson of each of the commonest groups in which no lesson is kept or has had a trial."""
     tried = [shape_key(text) for texts in domain.trials.values_list("texts", flat=True) for text in texts]
-    fresh = _unsettled(domain.pk).exclude(shape__in=tried)
+    fresh = _unsettled(domain.pk).exclude(shape__in=tried).filter(Q() if with_mistakes else Q(mistake=""))
     rows = [row for kind, most in _MOST_CHOSEN.items() for row in groups_of(fresh.filter(success=kind))[:most]]
     chosen = domain.lessons.filter(pk__in=[group.lead_id for group in with_lines(rows)])
     return list(chosen.order_by("success", "-count", "id"))

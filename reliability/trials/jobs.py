@@ -71,12 +71,13 @@ def _start_in(domain_id: int) -> None:
 
 
 def start_after_recovery(domain: Domain) -> Trial | None:
+    """Start a trial of lessons other than mistakes. Those would have to be withheld, which only a person decides."""
     with settled(domain):
-        if domain.is_weak or not (recoveries(domain) and untested_lessons(domain)):
+        if domain.is_weak or not (recoveries(domain) and untested_lessons(domain, with_mistakes=False)):
             return None
     with changing(domain):  # Choose the lessons again under the lock, so that no lesson is tried twice.
         signature = Signature(SELFMODEL, "The domain recovered, and these lessons left its prompt.")
-        return start_trial(domain=domain, lessons=untested_lessons(domain), signature=signature)
+        return start_trial(domain=domain, lessons=untested_lessons(domain, with_mistakes=False), signature=signature)
 
 
 def judge(trial: Trial) -> None:

@@ -21,6 +21,8 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = 
         texts = list(chosen.order_by("success", "-count", "id").values_list("text", flat=True))
         if not 0 < len(texts) <= MOST_LESSONS or len(texts) < len(set(lessons)):
             raise InvalidRequest(f"Choose 1 to {MOST_LESSONS} lessons. None may be retired, or wait for approval.")
+        # A repeated mistake is told whatever the score, so both halves would have it unless the trial withheld it.
+        withholds |= chosen.exclude(mistake="").exists()
         trial = domain.trials.create(
             texts=texts, withholds=withholds, started_at=timezone.now(), started_by=signature.by
         )

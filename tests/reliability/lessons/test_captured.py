@@ -112,6 +112,9 @@ def test_each_repository_is_told_its_own_lessons_and_those_of_none(api, brief):
     assert lessons("shop") == ["use pnpm, never npm", "read the lockfile"]
     assert lessons("blog") == ["use npm ci, never pnpm", "read the lockfile"]
     assert lessons("") == list(taught.values())
+    api.survey()
+    checked = api.send("check", host="build-01", needs=["git"], domain="lint", project="shop")
+    assert checked["domain"]["knownFailurePatterns"] == lessons("shop")
     fail(api, "b", "use pnpm, never npm", captured=False, project="")
     assert len(lessons("blog")) == 3
 

@@ -1,11 +1,14 @@
 import pytest
+from django.db.models import Q
 
 from inventory.models import Agent
 from reliability.corrections.domains import set_archived
 from reliability.corrections.lessons import approve_lessons, set_kept, set_retired
+from reliability.lessons import repeated as repeated_module
 from reliability.lessons.mistakes import mistake_groups, samples_with
 from reliability.lessons.selection import gets_lessons
 from reliability.models import Domain, Lesson, Sample
+from reliability.trials.jobs import start_after_recovery
 from reliability.trials.lifecycle import start_trial
 from tests.api_cast import SIGNATURE, invalid, outcome, refusal, samples
 from tests.cast import Api, at
@@ -189,12 +192,39 @@ def test_a_careful_agent_is_told_only_the_text_that_was_approved(api):
 
 def test_a_trial_withholds_a_mistake_from_half_of_the_sessions(api):
     repeat(api, ERRCHECK)
-    trial = start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], withholds=True, signature=SIGNATURE)
+    trial = start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
     repeat(api, ERRCHECK | {"text": "another message"}, sessions="defg")
     sessions = [f"s{n}" for n in range(20)]
     told = [api.prompt(sessionId=session).count("errcheck") for session in sessions]
     assert told == [gets_lessons(trial.pk, session) for session in sessions]
     assert [lesson_of(ERRCHECK).text] == trial.texts
+
+
+def test_no_trial_of_a_mistake_starts_by_itself(api):
+    repeat(api, ERRCHECK, success=False)
+    api.record_all(turn(n) for n in range(20))
+    assert start_after_recovery(api.domain("lint")) is None
+    api.record(**turn("z", strategy="run the linter first"))
+    trial = start_after_recovery(api.domain("lint"))
+    assert (trial.texts, trial.withholds) == (["run the linter first"], False)
+
+
+@pytest.mark.parametrize("project", ["shop", ""])
+def test_no_more_than_a_fixed_number_of_samples_is_searched(api, monkeypatch, project):
+    monkeypatch.setattr(repeated_module, "MOST_SAMPLES", 20)
+    for name in ("_OF_A_PROJECT", "_OF_NO_PROJECT"):
+        monkeypatch.setattr(repeated_module, name, repeated_module._History(Q(project=project)))
+    repeat(api, ERRCHECK, project=project)
+    repeat(api, sessions="z" * 17, project=project)
+    assert len(repeated(api)) == 1
+    repeat(api, sessions="z", project=project)
+    assert repeated(api) == []
+
+
+def test_a_command_makes_an_unnamed_mistake_a_misuse(api):
+    repeat(api, {"text": misuse("cart")["text"]})
+    api.record(**turn("d", misuse("till")))
+    assert [line.endswith("(4 sessions)") for line in repeated(api)] == [True]
 
 
 def test_an_archived_domain_tells_no_mistakes(api):
