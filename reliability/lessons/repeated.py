@@ -64,7 +64,9 @@ _next_project = CompiledQuery(
     lambda: _mistakes().filter(project__gt=Param("after")).order_by("project").values_list("project")[:1]
 )
 # Without an order, PostgreSQL may read the table from its start, in the hope of an early match.
-_any_mistake = CompiledQuery(lambda: _mistakes().filter(project=Param("project")).order_by("session").values_list("id")[:1])
+_any_mistake = CompiledQuery(
+    lambda: _mistakes().filter(project=Param("project")).order_by("session").values_list("id")[:1]
+)
 _in_sessions = CompiledQuery(
     lambda: (
         _mistakes()

@@ -38,7 +38,7 @@ def test_stored_output_waits_for_three_sessions_and_lessons_get_their_projects(r
         key = old.key()
         with old:
             assert old.call("/v1/self-model/outcomes", {"outcomes": outcomes}, key=key).status == 200
-        old.manage("import_outcomes", "atlas", file, "--column", "failurePattern=comment")
+        old.manage("import_outcomes", file, "--agent", "atlas", "--column", "failurePattern=comment")
         old.manage("shell", "--no-imports", "--command", DECIDE)
 
         with Server(tmp_path / "new", beside=old) as new:

@@ -202,7 +202,7 @@ def test_a_trial_withholds_a_mistake_from_half_of_the_sessions(api):
 
 def test_no_trial_of_a_mistake_starts_by_itself(api):
     repeat(api, ERRCHECK, success=False)
-    api.record_all(turn(n) for n in range(20))
+    api.record_all(turn(n) for n in range(1, 21))
     assert start_after_recovery(api.domain("lint")) is None
     api.record(**turn("z", strategy="run the linter first"))
     trial = start_after_recovery(api.domain("lint"))
