@@ -24,7 +24,7 @@ from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, safe_to_
 
 Order = Literal["costliest", "sessions", "calls", "latest"]
 # Why a group is told or not. It is "rare" if it is in too few recent sessions, or ten others are commoner.
-State = Literal["repeated", "kept", "retired", "waiting", "unnamed", "rare"]
+State = Literal["repeated", "kept", "weak", "retired", "waiting", "unnamed", "rare"]
 
 _ORDERS: dict[Order, tuple[Any, ...]] = {
     # One hard test can cost more calls than any habit, but there is nothing to learn from it.
@@ -59,7 +59,7 @@ class MistakeGroup:
 
     @property
     def told(self) -> bool:
-        return self.state in ("repeated", "kept")
+        return self.state in ("repeated", "kept", "weak")
 
     @property
     def url(self) -> str:
@@ -188,6 +188,8 @@ def _state(lesson: Lesson, is_repeated: bool) -> State:
         return "repeated"
     if lesson.kept and lesson.is_allowed and lesson.domain.is_active:
         return "kept"
+    if lesson.is_allowed and lesson.domain.is_weak and (lesson.pinned or not lesson.captured):
+        return "weak"
     if lesson.mistake == Lesson.Kind.UNNAMED:
         return "unnamed"
     return "waiting" if lesson.is_waiting and not lesson.unconfirmed else "rare"

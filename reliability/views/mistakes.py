@@ -176,6 +176,7 @@ def _why(group: MistakeGroup) -> str:
         return {
             "repeated": f"It repeats in {recent}.",
             "kept": "A reviewer keeps it.",
+            "weak": "A reviewer took it up, so it is a lesson while its domain is weak.",
             "retired": "A reviewer retired it.",
             "waiting": "It waits for a reviewer’s approval.",
             "unnamed": "A failed test or the like is told only if kept.",

@@ -190,6 +190,15 @@ def test_a_careful_agent_is_told_only_the_text_that_was_approved(api):
     assert repeated(api) == [f"{LINE} (7 sessions)"]
 
 
+def test_an_approved_mistake_is_told_like_any_lesson_while_its_domain_is_weak(api, viewer):
+    api.record(**turn("a", ERRCHECK, success=False))
+    approve_lessons(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
+    assert (api.prompt().endswith(f"Known failure: {LINE}"), listed(api)[0]["told"]) == (True, True)
+    assert "while its domain is weak" in viewer.get(listed(api)[0]["url"]).text
+    repeat(api)
+    assert (api.prompt(), listed(api)[0]["told"]) == ("", False)
+
+
 def test_a_trial_withholds_a_mistake_from_half_of_the_sessions(api):
     repeat(api, ERRCHECK)
     trial = start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
@@ -237,7 +246,7 @@ def test_the_route_and_the_pages_count_sessions_calls_and_projects(api):
     repeat(api, ERRCHECK | {"calls": 2}, sessions="aabc", project="Acme/Shop")
     repeat(api, ERRCHECK, FAILED_TEST | {"calls": 50}, sessions="d", project="blog")
     first, second = listed(api)
-    assert first.pop("url").startswith("/")
+    assert (first.pop("url"), first.pop("calls")) == (f"/mistakes/{lesson_of(ERRCHECK).pk}/", 8)
     assert first == ERRCHECK | {"failed": None, "worked": None, "domain": "lint", "sessions": 4, "told": True}
     assert (second["rule"], second["text"], second["told"]) == (None, "FAILED test_total", False)
 
