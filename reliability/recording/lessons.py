@@ -14,7 +14,6 @@ from selfmodel_common.shared.shapes import shape_of
 from selfmodel_common.sql.statements import run_together
 from selfmodel_common.sql.storing import insert_instances
 
-
 # An entry's own lesson or one of its mistakes: the entry, the mistake, the key to look for first, and the key of the
 # lesson to count toward otherwise. Only a captured text has two different keys. A plain tuple is quickest to make.
 _Report = tuple[Entry, rules.Mistake | None, str, str]
