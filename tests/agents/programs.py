@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
@@ -303,8 +304,11 @@ class Gemini(Program):
     def tools_in(self, request):
         return {tool["name"] for group in request["tools"] for tool in group["functionDeclarations"]}
 
-    def converse(self, *script, options=()):
-        """Like `prompt`, but on a terminal, where Gemini CLI has other rules. Nobody answers its questions."""
+    def converse(self, *script, options=(), then=()):
+        """Like `prompt`, but on a terminal, where Gemini CLI has other rules. Nobody answers its questions.
+
+        Each function in `then` returns a further prompt to type.
+        """
         self.model.script, self.model.requests = list(script), []
         command = ["gemini", *options, *self.prompt_arguments[:-1], "--prompt-interactive", "Do the work."]
         screen, terminal = pty.openpty()
@@ -315,10 +319,22 @@ class Gemini(Program):
         threading.Thread(target=drain, args=(screen,), daemon=True).start()
         try:
             wait_until(lambda: len(self.model.requests) > len(script), seconds=180)
+            for next_prompt in then:
+                self._type(screen, next_prompt())
         finally:
             os.killpg(session.pid, signal.SIGKILL)
             session.wait()
         return self.model.requests
+
+    def _type(self, screen, text):
+        def is_taken():
+            os.write(screen, b"\r")
+            time.sleep(1)
+            return text in text_of(self.model.requests[-1])
+
+        os.write(screen, text.encode())
+        time.sleep(1)  # Keys that come at once are taken for pasted text, in which Enter sends nothing.
+        wait_until(is_taken, seconds=180)
 
     def delegate(self, task):
         done = Call("complete_task", {"result": {"response": "Done."}})

@@ -60,6 +60,17 @@ def test_three_prompts_of_one_session_carry_one_copy_of_the_block(program):
     assert copies == [1, 1, 1]
 
 
+@only(Gemini)
+def test_on_a_terminal_a_changed_block_is_added_once_and_stays(program, site):
+    def after_a_failure():
+        site.call("self-model/outcome", {"domain": "cache", "success": False, "failurePattern": "served a stale page"})
+        return "Third prompt."
+
+    requests = program.converse(then=[lambda: "Second prompt.", after_a_failure, lambda: "Fourth prompt."])
+    copies = [(text.count(LESSON), text.count("served a stale page")) for text in map(text_of, requests)]
+    assert copies == [(1, 0), (1, 0), (2, 1), (2, 1)]
+
+
 @only(ClaudeCode)
 def test_the_block_is_back_after_the_context_is_compacted(program):
     program.prompt()

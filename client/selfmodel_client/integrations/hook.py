@@ -67,7 +67,9 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
 def _at_start(connection: Connection, event: dict[str, Any], folder: Path) -> str:
     surveying.start(connection, folder)
     block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
-    if event.get("source") in ("resume", "fork") and conversation.holds(block.text or ""):
+    # Gemini CLI leaves what hooks have added out of a resumed session.
+    is_carried_on = event.get("source") in ("resume", "fork") and connection.settings.program != "gemini"
+    if is_carried_on and conversation.holds(block.text or ""):
         return ""
     conversation.note_told(block.text or "")
     return _with_introduction(connection, block, folder)

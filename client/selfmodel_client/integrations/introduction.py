@@ -45,7 +45,8 @@ def introduce(connection: Connection, folder: Path) -> str:
 def _through_the_shell(settings: Settings) -> list[str]:
     session = f" --session={shlex.quote(one_line(settings.session))}" if settings.session else ""
     return [
-        f"This host's inventory is in {settings.directory / CAPABILITIES_FILE}. `{client_command()}` has these commands:",
+        f"This host's inventory is in {settings.directory / CAPABILITIES_FILE}.",
+        f"`{client_command()}` has these commands:",
         "- `can NEED...` says whether a binary, skill:NAME or tool:NAME is usable here",
         f"- `tools{session} NAME...` tells it this session's tools",
         "- `record DOMAIN --ok STRATEGY` or `--fail PATTERN` records how a piece of work went",

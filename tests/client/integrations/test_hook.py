@@ -158,7 +158,7 @@ def test_the_block_is_added_again_only_when_it_has_changed_or_was_compacted_away
     assert "dry run" in session.tell(machine, "SessionStart", source="startup")
     fail_in(agent, ["database"], "skipped the dry run")
     assert session.turn().tell(machine, "UserPromptSubmit") == ""
-    assert session.tell(machine, "SessionStart", source="resume") == ""
+    assert session.tell(machine, "SessionStart", source="resume").count("dry run") == (kind is Gemini)
 
     fail_in(agent, ["database"], "locked the table")
     assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
