@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfmodel_client.learning.history import History
-from selfmodel_client.outcomes.turns import report_of, time_of
+from selfmodel_client.learning.places import Choice
+from selfmodel_client.outcomes.turns import report_of
 
 from bench.load import seconds_for
 from bench.report import at_least, at_most, row, table
@@ -45,9 +46,7 @@ def time_learn(folder: Path, home: str) -> None:
 
 def replay(folder: Path, home: str) -> None:
     """Record the turns in order of time on a real server, and look at what each would have been told first."""
-    results = [
-        each for work in History([folder], _PROJECT, everything=False).read(lambda *_: None) for each in work.results
-    ]
+    results = [each for work in History([folder], Choice(_PROJECT, True)).read() for each in work.results]
     sessions: set[str] = set()
     broke = warned = 0
     tokens = []
@@ -55,10 +54,10 @@ def replay(folder: Path, home: str) -> None:
         key = server.agent.headers["Authorization"].split()[1]
         env = {"HOME": home, "SELFMODEL_URL": server.site.url, "SELFMODEL_KEY": key}
         Path(home, ".selfmodel.toml").write_text(f'project = "{_PROJECT}"')
-        for result in sorted(results, key=lambda each: (time_of(each.turn), each.domain != "lint")):
-            if result.turn.session not in sessions:
-                sessions.add(result.turn.session)
-                event = json.dumps({"hook_event_name": "SubagentStart", "session_id": result.turn.session, "cwd": home})
+        for result in sorted(results, key=lambda each: (each.at, each.domain != "lint")):
+            if result.session not in sessions:
+                sessions.add(result.session)
+                event = json.dumps({"hook_event_name": "SubagentStart", "session_id": result.session, "cwd": home})
                 told = subprocess.check_output([_SELFMODEL, "hook"], input=event, env=env, text=True)
                 tokens.append(len(json.loads(told)["hookSpecificOutput"]["additionalContext"].encode()) / 4)
             rules = [each.rule for each in result.mistakes if each.rule and result.domain == "lint"]

@@ -1,24 +1,23 @@
-"""What each command does, and the status that it exits with."""
+"""What each command does, and the status that it exits with. A command imports the slow modules that only it needs."""
 
 import time
 from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from selfmodel_client.integrations import agents_file, installing
-from selfmodel_client.inventory.gap_commands import log_gap, resolve_gap
-from selfmodel_client.inventory.probing import AskAgent
-from selfmodel_client.inventory.queries import check, search_capabilities
-from selfmodel_client.inventory.survey import SurveyResult, run_survey, summarise
+from selfmodel_client.integrations import agents_file
 from selfmodel_client.outcomes.recording import grouping, record_outcome
-from selfmodel_client.outcomes.running import run_and_record
+from selfmodel_client.projects import project_of
 from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.shared.text import clean, counted, one_line
 from selfmodel_client.text import checked_name
 from selfmodel_client.transport import outbox
 from selfmodel_client.transport.connection import Connection, Unreachable
 from selfmodel_client.transport.delivery import Delivery, Receipt, Report
+
+if TYPE_CHECKING:
+    from selfmodel_client.inventory.survey import SurveyResult
 
 DONE, FAILED, CANNOT_TELL = 0, 1, 3
 MAX_FILE = 50 * 1024 * 1024
@@ -39,16 +38,21 @@ _IMPORT_FLAGS = [
 
 
 def learn(connection: Connection, options: Namespace) -> int:
-    from selfmodel_client.learning import history, learn
+    from selfmodel_client.learning.history import History
+    from selfmodel_client.learning.learn import learn
+    from selfmodel_client.learning.places import Choice
 
     if options.all and options.project and not options.paths:
         raise ValueError("Give either --all or --project.")
-    project = options.project and checked_name(options.project, "project")
-    chosen = history.History([Path(each).expanduser() for each in options.paths], project, everything=options.all)
-    return DONE if learn.learn(connection, chosen, as_json=options.json, send=options.send) else FAILED
+    here = None if options.all or options.paths else project_of(Path.cwd())
+    choice = Choice(checked_name(options.project, "project") if options.project else here, bool(options.paths))
+    history = History(list(map(Path, options.paths)), choice)
+    return DONE if learn(connection, history, as_json=options.json, send=options.send) else FAILED
 
 
 def survey(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.survey import run_survey
+
     result = run_survey(
         connection, Path.cwd(), tools=options.tool, skill_dirs=options.skills_dir, added=options.binary or ()
     )
@@ -56,10 +60,15 @@ def survey(connection: Connection, options: Namespace) -> int:
 
 
 def tools(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.probing import AskAgent
+    from selfmodel_client.inventory.survey import run_survey
+
     return _print_survey(connection, run_survey(connection, Path.cwd(), tools=options.names, ask_agent=AskAgent.NEVER))
 
 
-def _print_survey(connection: Connection, result: SurveyResult) -> int:
+def _print_survey(connection: Connection, result: "SurveyResult") -> int:
+    from selfmodel_client.inventory.survey import summarise
+
     print(summarise(result))
     if result.problem:
         connection.warn(f"{result.problem} The survey is saved on this host only.")
@@ -67,21 +76,29 @@ def _print_survey(connection: Connection, result: SurveyResult) -> int:
 
 
 def can(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.queries import check
+
     answer = check(connection, options.needs)
     print(answer)
     return {True: DONE, False: FAILED, None: CANNOT_TELL}[answer.can]
 
 
 def search(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.queries import search_capabilities
+
     print("\n".join(search_capabilities(connection, " ".join(options.words))) or "Nothing matches.")
     return DONE
 
 
 def gap(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.gap_commands import log_gap
+
     return _acknowledge(log_gap(connection, options.what, options.why), f"Logged the gap {options.what}")
 
 
 def resolve(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.inventory.gap_commands import resolve_gap
+
     resolved = resolve_gap(connection, options.what)
     print(one_line(f"Resolved {options.what}" if resolved else f"{options.what} was closed already"))
     return DONE
@@ -106,6 +123,8 @@ def record(connection: Connection, options: Namespace) -> int:
 
 
 def run(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.outcomes.running import run_and_record
+
     if not options.command:
         raise ValueError("Give the command after two dashes: selfmodel run DOMAIN -- COMMAND...")
     return run_and_record(connection, options.domain, options.command, options.model, _grouping(options))
@@ -177,6 +196,8 @@ def mcp(connection: Connection, options: Namespace) -> int:
 
 
 def install(connection: Connection, options: Namespace) -> int:
+    from selfmodel_client.integrations import installing
+
     if not _edit(options, wanted=True):
         print("Already installed; nothing to change.")
     elif not options.dry_run:
@@ -205,6 +226,8 @@ def doctor(connection: Connection, options: Namespace) -> int:
 
 def _edit(options: Namespace, *, wanted: bool) -> bool:
     """Make or show the edits of an install or uninstall. Return whether there was anything to change."""
+    from selfmodel_client.integrations import installing
+
     edits = installing.changes(options.target, for_user=options.user, wanted=wanted)
     for edit in edits:
         if options.dry_run:

@@ -44,10 +44,10 @@ def after_turn(connection: Connection, event: dict[str, Any], folder: Path) -> N
     """Record the turn, with any since the last that ended unheard."""
     settings, state = connection.settings, _path(connection.settings, "turns")
     session = _transcript(settings.program, event) or _noted(settings, event)
-    turns = {turn.id: turn for turn in session.turns}
+    turns = {turn.key: turn for turn in session.turns}
     # The earlier turns of a session that is new to the hook are history, which only `learn --send` records.
-    done = read_state(state).get("turns", [id for id in list(turns)[:-1] if not turns[id].interrupted])
-    new = {id: turns[id] for id in turns.keys() - done}
+    done = read_state(state).get("turns", [key for key in list(turns)[:-1] if not turns[key].interrupted])
+    new = {key: turns[key] for key in turns.keys() - done}
     if not event.get("ran_elsewhere"):
         _queue_gaps(settings, [call.command for turn in new.values() for call in turn.calls if call.command])
     if any(turn.calls for turn in new.values()):
@@ -58,15 +58,15 @@ def after_turn(connection: Connection, event: dict[str, Any], folder: Path) -> N
     _flush(connection)
 
 
-def _queue_outcomes(connection: Connection, session: Session, turn_ids: Container[str], folder: Path) -> None:
+def _queue_outcomes(connection: Connection, session: Session, keys: Container[str], folder: Path) -> None:
     settings, project = connection.settings, project_of(folder)
     try:
         rules = rules_of(folder)
     except (OSError, ValueError) as error:
         connection.warn(f"No outcome is recorded for this turn: {error}")
         return
-    for result in results_of(session.turns, rules, str(root_of(folder) or folder)):
-        if result.turn.id in turn_ids and result.success is not None:
+    for result in results_of(session, rules, str(root_of(folder) or folder)):
+        if result.turn in keys and result.success is not None:
             outbox.enqueue(settings, "outcome", report_of(result, project, settings.host, settings.key))
 
 

@@ -23,19 +23,18 @@ def learn(connection: Connection, history: History, *, as_json: bool, send: bool
     sender = Sender(connection) if send else None
     summaries: dict[str, Summary] = defaultdict(Summary)
     names: dict[str, str] = {}
-    overall = Summary()
+    overall, left_out = Summary(), history.left_out
     for work in history.read(progress := _Progress()):
-        if work.turns:
-            summaries[names.setdefault(fold(work.place.project), work.place.project)].add(work)
-            if as_json:
-                overall.add(work)
-            if sender:
-                sender.add(work)
+        summaries[names.setdefault(fold(work.place.project), work.place.project)].add(work)
+        if as_json:
+            overall.add(work)
+        if sender:
+            sender.add(work)
     progress.clear()
     if as_json:
-        unread = [{"path": str(path), "why": why} for path, why in history.unread]
+        unread = [{"path": str(path), "why": why} for path, why in left_out.unread]
         told = {key for summary in summaries.values() for key in summary.told()}
-        print(json.dumps(report.as_json(overall, told) | {"unread": unread, "brokenLines": history.broken_lines}))
+        print(json.dumps(report.as_json(overall, told) | {"unread": unread, "brokenLines": left_out.broken_lines}))
     elif summaries:
         largest_first = sorted(summaries.items(), key=lambda each: -len(each[1].sessions))
         print("\n\n".join(report.as_text(*each) for each in largest_first), flush=True)
@@ -44,23 +43,24 @@ def learn(connection: Connection, history: History, *, as_json: bool, send: bool
         _finish_sending(sender, connection)
     elif summaries and not as_json and sys.stderr.isatty():
         connection.warn("Nothing was sent. With --send, this history is recorded and your agents are told.")
-    return bool(summaries or not history.unread) and not (sender and sender.refusals)
+    return bool(summaries or not left_out.unread) and not (sender and sender.refusals)
 
 
 def _tell_what_was_left_out(history: History, warn: Callable[[str], None], *, found: bool) -> None:
-    for path, why in history.unread[:_MOST_NAMED]:
+    left_out = history.left_out
+    for path, why in left_out.unread[:_MOST_NAMED]:
         warn(f"Cannot read {path}: {why}.")
-    if len(history.unread) > _MOST_NAMED:
-        warn(f"Cannot read {counted(len(history.unread) - _MOST_NAMED, 'more file')}. --json names them all.")
-    if history.broken_lines:
-        warn(f"Left out {counted(history.broken_lines, 'line')} that could not be read.")
-    if history.under_way:
-        warn(f"Left out {counted(history.under_way, 'turn')} still under way.")
-    if not found and history.elsewhere:
-        others = counted(history.elsewhere, "session")
-        warn(f"Found no session of {history.wanted or Path.cwd()}. --all reads the {others} of other projects.")
-    elif not found and not history.unread:
-        where = "there" if history.is_named else "for this user. If they are elsewhere, name their folder"
+    if len(left_out.unread) > _MOST_NAMED:
+        warn(f"Cannot read {counted(len(left_out.unread) - _MOST_NAMED, 'more file')}. --json names them all.")
+    if left_out.broken_lines:
+        warn(f"Left out {counted(left_out.broken_lines, 'line')} that could not be read.")
+    if left_out.under_way:
+        warn(f"Left out {counted(left_out.under_way, 'turn')} still under way.")
+    if not found and left_out.elsewhere:
+        others = counted(left_out.elsewhere, "session")
+        warn(f"Found no session of {history.choice.project or Path.cwd()}. --all reads the {others} of other projects.")
+    elif not found and not left_out.unread:
+        where = "there" if history.choice.has_paths else "for this user. If they are elsewhere, name their folder"
         warn(f"Found no session of {', '.join(PROGRAMS.values())} {where}.")
 
 

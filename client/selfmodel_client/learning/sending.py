@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from selfmodel_client.learning.history import Work
-from selfmodel_client.outcomes.turns import Result, report_of, time_of
+from selfmodel_client.outcomes.turns import Result, report_of
 from selfmodel_client.transport.connection import Conflict, Connection, NotFound, Refused
 from selfmodel_client.transport.delivery import Report
 from selfmodel_client.transport.outbox import TURN_ID
@@ -50,8 +50,8 @@ class Sender:
             for sample in samples:
                 latest.setdefault(sample["sessionId"], datetime.fromisoformat(sample["occurredAt"]))
             self._reported_until[result.domain] = latest
-        until, at = self._reported_until[result.domain].get(result.turn.session), time_of(result.turn)
-        return bool(until and at and datetime.fromisoformat(at) <= until)
+        until = self._reported_until[result.domain].get(result.session)
+        return bool(until and result.at and datetime.fromisoformat(result.at) <= until)
 
     def _samples(self, domain: str) -> Iterator[dict[str, Any]]:
         """Yield the domain's samples, newest first."""

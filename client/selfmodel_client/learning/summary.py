@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from heapq import nlargest
 
 from selfmodel_client.learning.history import Work
-from selfmodel_client.outcomes.turns import Result, time_of
+from selfmodel_client.outcomes.turns import Result
 from selfmodel_client.shared.mistakes import (
     ENOUGH_SESSIONS,
     EXAMPLES,
@@ -60,9 +60,8 @@ class Summary:
 
     def add(self, work: Work) -> None:
         self.programs.add(work.program)
-        for turn in work.turns:
-            self.sessions.setdefault(turn.session, "")
-        if times := [at for turn in work.turns[:1] + work.turns[-1:] if (at := time_of(turn))]:
+        self.sessions.setdefault(work.session, "")
+        if times := list(filter(None, work.turns.values())):
             self.first, self.last = min(self.first or times[0], *times), max(self.last, *times)
         for result in work.results:
             self._add_result(result)
@@ -82,14 +81,14 @@ class Summary:
         return sorted(self.groups.items(), key=lambda each: (-len(each[1].sessions), -each[1].calls, each[0]))
 
     def _add_result(self, result: Result) -> None:
-        counts, session = self.domains[result.domain], result.turn.session
+        counts, session = self.domains[result.domain], result.session
         counts["turns"] += 1
         if result.success is None:
             return
         counts["judged"] += 1
         counts["successes"] += result.success
         counts["firstTime"] += result.first_time
-        at = time_of(result.turn) or "undated"
+        at = result.at or "undated"
         self.sessions[session] = max(self.sessions[session], at)
         for mistake in result.mistakes:
             self.groups[result.domain, mistake.group].add(session, at, mistake)

@@ -2,19 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
 
 from selfmodel_client.checks.misuse import misuses
 from selfmodel_client.checks.verdicts import Check, judge
+from selfmodel_client.masking import safe_line
 from selfmodel_client.outcomes.recording import sendable
 from selfmodel_client.projects import SHELL
 from selfmodel_client.settings import digest
 from selfmodel_client.shared.mistakes import MOST_PER_OUTCOME, Mistake
-from selfmodel_client.shared.text import one_line, shorten
-from selfmodel_client.text import NAME_LENGTH
-from selfmodel_client.transcripts.sessions import Turn
+from selfmodel_client.text import NAME_LENGTH, TEXT_LENGTH
+from selfmodel_client.transcripts.sessions import Session, Turn
 from selfmodel_client.transport.delivery import Report
 from selfmodel_client.transport.outbox import TURN_ID
 
@@ -24,7 +22,10 @@ Rules = dict[str, list[str]] | None
 class Result(NamedTuple):
     """How one turn went in one domain."""
 
-    turn: Turn
+    turn: str  # This is the turn's key.
+    session: str
+    at: str
+    model: str
     domain: str
     success: bool | None  # This is None if there is no telling.
     first_time: bool = False
@@ -32,23 +33,16 @@ class Result(NamedTuple):
     pattern: str = ""
     tokens: int = 0
 
-    @property
-    def id(self) -> str:
-        """A resumed session repeats earlier turns under another session's id, so that id plays no part."""
-        return TURN_ID + digest(self.turn.id, self.turn.at, self.domain)
-
 
 class _Trouble:
     """What has gone wrong in a domain since its last outcome. A turn with no verdict hands it on to the next."""
 
     def __init__(self) -> None:
-        self.has_failed = False
         self._mistakes: dict[str, Mistake] = {}
         self._calls: dict[str, float] = defaultdict(float)
 
     def add(self, mistakes: Sequence[Mistake], calls: int) -> None:
         """Add the mistakes of one failed run. They share the calls that followed it, so that costs can be added up."""
-        self.has_failed = True
         groups = {mistake.group: mistake for mistake in reversed(mistakes)}
         for group, mistake in reversed(groups.items()):
             known = self._mistakes.get(group)
@@ -60,45 +54,37 @@ class _Trouble:
         return sorted(costed, key=lambda mistake: not mistake.can_be_told)[:MOST_PER_OUTCOME]
 
 
-def results_of(turns: Sequence[Turn], rules: Rules, root: str) -> Iterator[Result]:
+def results_of(session: Session, rules: Rules, root: str) -> Iterator[Result]:
     """Yield a result for each domain in which a turn ran a command. The domain's last command decides it."""
     troubles: dict[str, _Trouble] = defaultdict(_Trouble)
-    for turn in turns:
-        results = []
-        for domain, (success, pattern) in _verdicts(turn, rules, root, troubles).items():
-            if success is None:
-                results.append(Result(turn, domain, None))
-            else:
-                trouble = troubles.pop(domain, None) or _Trouble()
-                results.append(Result(turn, domain, success, not trouble.has_failed, trouble.mistakes(), pattern))
-        judged = sum(result.success is not None for result in results)
+    for turn in session.turns:
+        verdicts = _verdicts(turn, rules, root, troubles)
+        judged = sum(success is not None for success, _ in verdicts.values())
         tokens = sum(turn.tokens.values()) // (judged or 1)  # Shared, so that the samples add up to what was used.
-        yield from (result._replace(tokens=tokens) for result in results)
+        about = turn.key, session.id, turn.time, turn.model
+        for domain, (success, pattern) in verdicts.items():
+            if success is None:
+                yield Result(*about, domain, None)
+            else:
+                trouble = troubles.pop(domain, None)
+                mistakes = trouble.mistakes() if trouble else []
+                yield Result(*about, domain, success, trouble is None, mistakes, pattern, tokens)
 
 
 def report_of(result: Result, project: str, host: str, *secrets: str) -> Report:
-    turn = result.turn
     optional = {
-        "occurredAt": time_of(turn),
+        "occurredAt": result.at,
         "host": host,
-        "sessionId": shorten(one_line(turn.session), NAME_LENGTH),
-        "model": shorten(one_line(turn.model), NAME_LENGTH),
-        "labels": project and {"project": shorten(one_line(project), NAME_LENGTH)},
-        "failurePattern": result.pattern,
+        "sessionId": result.session[:NAME_LENGTH],
+        "model": result.model[:NAME_LENGTH],
+        "labels": project and {"project": project[:NAME_LENGTH]},
+        "failurePattern": result.pattern and safe_line(result.pattern, TEXT_LENGTH, *secrets),
         "captured": bool(result.pattern),
         "mistakes": sendable(result.mistakes, *secrets),
         "tokens": max(result.tokens, 0),
     }
-    required = {"id": result.id, "domain": result.domain, "success": result.success, "firstTime": result.first_time}
-    return required | {name: value for name, value in optional.items() if value}
-
-
-def time_of(turn: Turn) -> str:
-    """Return the time of the turn's last tool call, or "" if the transcript does not give it."""
-    with suppress(ValueError):
-        if datetime.fromisoformat(at := turn.calls[-1].at if turn.calls else turn.at).tzinfo:
-            return at
-    return ""
+    verdict = {"domain": result.domain, "success": result.success, "firstTime": result.first_time}
+    return {"id": TURN_ID + digest(result.turn, result.domain), **verdict} | {n: v for n, v in optional.items() if v}
 
 
 def _verdicts(turn: Turn, rules: Rules, root: str, troubles: dict[str, _Trouble]) -> dict[str, tuple[bool | None, str]]:

@@ -127,8 +127,6 @@ class _Reader:
             elif line.type == "user":
                 session.folder = session.folder or line.cwd
                 self._user(line, message)
-        for turn in session.turns:  # A resumed session starts with lines that still have the earlier session's id.
-            turn.session = session.id
         if self._has_stopped:  # Older versions give no reason for stopping, and nor does a limit on turns.
             session.end()
 

@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -26,13 +27,25 @@ class Turn(Struct):
     """What an agent did from a prompt until it stopped."""
 
     id: str
-    session: str
     at: str
     model: str = ""
     calls: list[Call] = field(default_factory=list)
     tokens: dict[str, int] = field(default_factory=dict)  # By reply, since a reply can be written several times.
     ended: bool = False
     interrupted: bool = False
+
+    @property
+    def key(self) -> str:
+        """The session's id plays no part, since a resumed session repeats earlier turns under another."""
+        return f"{self.id} {self.at}"
+
+    @property
+    def time(self) -> str:
+        """The time of the last tool call, or "" if the transcript does not give it."""
+        try:
+            return at if datetime.fromisoformat(at := self.calls[-1].at if self.calls else self.at).tzinfo else ""
+        except ValueError:
+            return ""
 
 
 class Session:
@@ -45,7 +58,7 @@ class Session:
 
     def prompt(self, id: str, at: str) -> None:
         self.end()
-        self.turns.append(Turn(id, self.id, at))
+        self.turns.append(Turn(id, at))
 
     def end(self, *, interrupted: bool = False) -> None:
         if self.turns and not self.turns[-1].ended:
@@ -101,6 +114,6 @@ class Session:
 
     def _add(self, id: str, call: Call) -> None:
         if not self.turns or self.turns[-1].ended:  # The agent went on with no prompt, as after a hook's objection.
-            self.turns.append(Turn(id, self.id, call.at, self.turns[-1].model if self.turns else ""))
+            self.turns.append(Turn(id, call.at, self.turns[-1].model if self.turns else ""))
         self.turns[-1].calls.append(call)
         self._calls[id] = self.turns[-1], call

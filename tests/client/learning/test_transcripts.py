@@ -3,14 +3,15 @@ from datetime import UTC, datetime
 
 import pytest
 from selfmodel_client.learning.history import History
+from selfmodel_client.learning.places import Choice
 
 from tests.client.transcripts import CLEAN, FORMATS, GREEN, RED, UNUSED, ClaudeCode, Codex, Gemini, OpenClaw
 
 
 def read(*paths):
-    history = History(paths, "", everything=True)
-    results = [each for work in history.read(lambda *_: None) for each in work.results if each.domain != "shell"]
-    return history, results
+    history = History(paths, Choice())
+    results = [each for work in history.read() for each in work.results if each.domain != "shell"]
+    return history.left_out, results
 
 
 def verdicts(*paths):
@@ -63,11 +64,11 @@ def test_turns_that_a_resumed_session_repeats_count_once(machine):
 
 def test_work_after_a_hooks_objection_is_a_turn_of_its_own(machine):
     session = ClaudeCode(machine).turn(RED)
-    before = read()[1][0].id
+    before = read()[1][0].turn
     session.add("user", "Stop hook feedback: the tests fail", isMeta=True)
     session.command("again", *GREEN)
     session.save()
-    assert [(each.id == before, each.success) for each in read()[1]] == [(True, False), (False, True)]
+    assert [(each.turn == before, each.success) for each in read()[1]] == [(True, False), (False, True)]
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini])
