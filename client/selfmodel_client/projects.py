@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 SETTINGS_FILE = ".selfmodel.toml"
 SHELL = "shell"  # Misused commands belong to this domain, whatever the file says of the others.
-_REMOTE = re.compile(r'^\s*\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE | re.IGNORECASE)
+_REMOTE = r'(?m)^\s*\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$'
 
 
 def root_of(folder: Path) -> Path | None:
@@ -89,7 +89,7 @@ def _git_folder(root: Path) -> Path:
 
 def _remote_name(git: Path) -> str:
     try:
-        remotes = dict(_REMOTE.findall((git / "config").read_text("utf-8", "replace")))
+        remotes = dict(re.findall(_REMOTE, (git / "config").read_text("utf-8", "replace")))
     except OSError:
         return ""
     return name_of_remote(remotes.get("origin") or next(iter(remotes.values()), ""))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import _thread
-import http.client
 import json
 import os
-import ssl
 import sys
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from urllib.parse import urlencode, urlsplit
 
 from selfmodel_client import __version__
 from selfmodel_client.settings import Settings
+from selfmodel_client.transport.shortcut import quick_post
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -143,13 +141,13 @@ class Connection:
         except TimeoutError:
             self._paused_until = time.monotonic() + PAUSE_AFTER_TIMEOUT
             raise self._timed_out() from None
-        except ssl.SSLCertVerificationError as error:
-            advice = "check SELFMODEL_URL, or set SSL_CERT_FILE to the certificate of its authority"
-            raise BadCertificate(f"Cannot trust {url} ({error.verify_message}): {advice}.") from None
-        except ValueError as error:
-            raise Misconfigured(f"Cannot use {url} ({error}): check SELFMODEL_URL.") from None
-        except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "strerror", None) or (error if isinstance(error, OSError) else type(error).__name__)
+        except (OSError, ValueError) as error:
+            if reason := getattr(error, "verify_message", None):
+                advice = "check SELFMODEL_URL, or set SSL_CERT_FILE to the certificate of its authority"
+                raise BadCertificate(f"Cannot trust {url} ({reason}): {advice}.") from None
+            if isinstance(error, ValueError):
+                raise Misconfigured(f"Cannot use {url} ({error}): check SELFMODEL_URL.") from None
+            reason = error.strerror or error
             raise Unreachable(
                 f"Cannot reach {self._destination()} ({reason}): check the server and SELFMODEL_URL."
             ) from None
@@ -157,38 +155,26 @@ class Connection:
             raise self._failure(status, _json_object(content))
         return content
 
-    def _open(self) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
-        """Return the connection, the prefix of a request's target, and the headers that a proxy needs."""
-        url, proxy = urlsplit(self.settings.url), self.proxy()
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        host, port = url.hostname or "", url.port or kind.default_port
-        if proxy is None:
-            return kind(host, port, timeout=self.time_limit), url.path, {}
-        link = kind(proxy.host, proxy.port, timeout=self.time_limit)
-        if url.scheme == "http":
-            return link, self.settings.url, proxy.headers
-        link.set_tunnel(host, port, {"Host": f"{host}:{port}", **proxy.headers})
-        return link, url.path, {}
+    def _over_http(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
+        from selfmodel_client.transport.request import send
+
+        address = f"{self.settings.url}/v1/{route}"
+        status, content, self.server_time = send(method, address, body, headers, self.proxy(), self.time_limit)
+        return status, content
 
     def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
         """Make the request in a thread, because a socket's timeout covers neither the name lookup nor a slow reply."""
-        link, base, for_proxy = self._open()
-        headers |= {**for_proxy, "User-Agent": f"selfmodel-client/{__version__}"}
+        headers["User-Agent"] = f"selfmodel-client/{__version__}"
+        may_cut_short = route == "context" and "http.client" not in sys.modules and not self.proxy()
         results: list[tuple[int, bytes] | Exception] = []
 
         def exchange() -> None:
             try:
-                link.connect()
-                # The server uses this header to correct for a wrong clock on this host.
-                headers["Selfmodel-Sent-At"] = datetime.now(UTC).isoformat()
-                link.request(method, f"{base}/v1/{route}", body, headers)
-                response = link.getresponse()
-                self.server_time = response.getheader("Date", "")
-                results.append((response.status, response.read()))
+                quick = may_cut_short and quick_post(f"{self.settings.url}/v1/{route}", body, headers, self.time_limit)
+                results.append((200, quick) if quick else self._over_http(method, route, body, headers))
             except Exception as error:
                 results.append(error)
             finally:
-                link.close()
                 running.release()
 
         running = _thread.allocate_lock()  # Importing `threading` would add 2 ms to every prompt.

@@ -107,8 +107,8 @@ def test_an_ordinary_prompt_loads_none_of_the_slow_modules(machine, agent):
     result = machine.spawn("hook", input=machine.event("UserPromptSubmit"))
     loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "database" in result.out
-    assert "http.client" in loaded
-    assert not loaded & {"argparse", "dataclasses", "dateutil", "filelock", "mcp", "msgspec", "yaml"}
+    assert "socket" in loaded
+    assert not loaded & {"argparse", "dataclasses", "dateutil", "filelock", "http.client", "mcp", "msgspec", "yaml"}
 
 
 @pytest.mark.parametrize("program", ["claude-code", "openclaw"])
@@ -199,3 +199,10 @@ def test_a_missing_program_is_found_in_the_transcript_and_counts_once(machine, a
     assert agent.gaps() == {"binary:pandoc": 1}
     session.tell(machine, "PostToolUse", tool_name="Bash", tool_input={"command": missing[0]}, tool_response=missing[2])
     assert agent.gaps() == {"binary:pandoc": 1}
+
+
+def test_a_prompt_gets_its_block_from_a_proxy_that_states_no_length(machine, agent, faulty):
+    faulty.reply = lambda _: (503, "")
+    machine.hook("UserPromptSubmit")
+    faulty.reply = lambda _: (200, '{"text": "### Weak Domains"}')
+    assert "### Weak Domains" in machine.spawn("hook", input=machine.event("UserPromptSubmit")).out
