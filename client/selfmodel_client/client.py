@@ -9,6 +9,7 @@ from pathlib import Path
 from selfmodel_client.inventory.gap_commands import log_gap
 from selfmodel_client.inventory.queries import Verdict, check
 from selfmodel_client.inventory.survey import run_survey, summarise
+from selfmodel_client.outcomes.failures import checked_mistake
 from selfmodel_client.outcomes.recording import grouping, record_outcome
 from selfmodel_client.outcomes.tracking import Tracking, Work
 from selfmodel_client.prompt_block import fetch_block
@@ -58,8 +59,14 @@ class Client:
         labels: Mapping[str, str] | None = None,
         url: str | None = None,
         voided: bool = False,
+        mistakes: Iterable[Mapping[str, str]] = (),
+        captured: bool = False,
     ) -> Delivery:
-        """Record one outcome. While the server is unreachable it is queued, and sent by a later call."""
+        """Record one outcome. While the server is unreachable it is queued, and sent by a later call.
+
+        Each of the `mistakes` has the arguments of `Work.mistake`. `captured` says that the failure pattern came from
+        a program's output, and was not written as a lesson.
+        """
         return record_outcome(
             self._connection,
             domain,
@@ -71,6 +78,8 @@ class Client:
             missing=missing,
             id=id,
             voided=voided,
+            mistakes=[checked_mistake(**each) for each in mistakes],
+            captured=captured,
             belongs_to=grouping(task, run, labels, url),
         ).delivery
 
@@ -92,12 +101,15 @@ class Client:
         """
         return Tracking(self._connection, domain, strategy, model, grouping(task, run, labels, url))
 
-    def context(self, *, max_chars: int | None = None, brief: bool = False, focus: str | None = None) -> str:
+    def context(
+        self, *, max_chars: int | None = None, brief: bool = True, focus: str | None = None, project: str | None = None
+    ) -> str:
         """Return the prompt block, which may be empty. While the server is unreachable, return the last known block.
 
         A `brief` block has each domain's commonest groups of lessons. With a `focus`, only that domain has lessons.
+        The `project` is the current folder's unless it is given, and "" means every project.
         """
-        block = fetch_block(self._connection, max_chars, brief=brief, focus=focus or "")
+        block = fetch_block(self._connection, max_chars, brief=brief, focus=focus or "", project=project)
         if block.problem:
             self._connection.warn(block.explanation())
         return block.text or ""

@@ -67,9 +67,9 @@ def test_the_same_lessons_survive_a_size_limit_while_the_server_is_unreachable(m
     patterns = [f"{domain} failure {n}" for n in (0, 1, 2, 3, 1) for domain in ("media", "deploy")]
     outcomes = [{"domain": text.split()[0], "success": False, "failurePattern": text} for text in patterns]
     agent.call("self-model/outcomes", {"outcomes": outcomes})
-    online, whole = Client().context(max_chars=limit), Client().context()
+    online, whole = Client().context(max_chars=limit, brief=False), Client().context(brief=False)
     with agent.cut_off():
-        assert Client().context(max_chars=limit) == online != whole
+        assert Client().context(max_chars=limit, brief=False) == online != whole
 
 
 def test_the_block_can_be_brief_or_focused_and_the_last_one_is_remembered(machine, agent):
@@ -86,6 +86,6 @@ def test_the_block_can_be_brief_or_focused_and_the_last_one_is_remembered(machin
 def test_a_remembered_whole_block_is_cut_to_the_limit_of_a_brief_one(machine, agent):
     for domain in "abcdefgh":
         Client().record(domain, False, failure_pattern="long " * 399)
-    assert len(Client().context()) > 10_000
+    assert len(Client().context(brief=False)) > 10_000
     with agent.cut_off():
         assert 8000 < len(Client().context(brief=True)) <= 10_000

@@ -76,6 +76,13 @@ def mistakes_in(output: str, formats: Collection[Format], root: str = "", *secre
     return list(dict.fromkeys(Mistake(sendable(text, root, *secrets), rule) for text, rule in kept))
 
 
+def mistakes_of_any_tool(output: str, root: str, *secrets: str) -> list[Mistake]:
+    """Return the mistakes in the output of a command that is known to have failed."""
+    output = without_task_names(plain(output))
+    failed = [each for each, passed in results_in(output, ALL_FORMATS).items() if not passed]
+    return mistakes_in(output, failed, root, *secrets)
+
+
 def pattern_of(mistake: Mistake) -> str:
     return shorten(f"{mistake.rule}: {mistake.text}" if mistake.rule else mistake.text, PATTERN_LENGTH)
 

@@ -10,12 +10,12 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
-from pydantic import StrictBool
+from pydantic import BaseModel, ConfigDict, StrictBool
 
 from selfmodel_client import __version__, sessions
 from selfmodel_client.inventory import gap_commands, queries
 from selfmodel_client.inventory.survey import run_survey, summarise
-from selfmodel_client.outcomes import recording
+from selfmodel_client.outcomes import failures, recording
 from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.settings import Settings
 from selfmodel_client.shared.text import one_line
@@ -29,6 +29,15 @@ INSTRUCTIONS = (
 )
 OWN_SESSION = uuid.uuid4().hex[:12]  # This process is one session, if the agent gives no session id.
 Request = Context[Any, Any]
+
+
+class Mistake(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    rule: str | None = None
+    failed: str | None = None
+    worked: str | None = None
 
 
 def build_server() -> MCPServer:
@@ -94,12 +103,16 @@ def record_outcome(
     labels: dict[str, str] | None = None,
     url: str | None = None,
     voided: StrictBool = False,
+    mistakes: list[Mistake] | None = None,
+    captured: StrictBool = False,
 ) -> str:
     """Record how a piece of work went. `domain` is the kind of work: reuse a name from list_domains if one fits.
 
     Give one short line as the `failure_pattern` of a failure or the `strategy` of a success; it returns in later
     prompts. `note` is detail for people. `missing` is a capability whose absence caused the failure. Retries of one
     job share a `task`. `url` is its trace or log. `voided` keeps a failure that was not your doing out of your score.
+    `mistakes` are failures on the way, even to a success: a checker's message with its `rule`, or a complaint with the
+    command that `failed` and the one that `worked`. Set `captured` if `failure_pattern` is copied from some output.
     """
     with _call(request) as (connection, lines):
         receipt = recording.record_outcome(
@@ -112,19 +125,22 @@ def record_outcome(
             model=model,
             missing=missing,
             voided=voided,
+            mistakes=[failures.checked_mistake(**each.model_dump()) for each in mistakes or ()],
+            captured=captured,
             belongs_to=recording.grouping(task, run, labels, url),
         )
         _acknowledge(receipt, lines)
     return "\n".join(lines)
 
 
-def get_context(request: Request, focus: str = "") -> str:
-    """Read the domains that you are weak in, with their known failures and what has worked, and this host's gaps.
+def get_context(request: Request, focus: str = "", project: str | None = None) -> str:
+    """Read your repeated mistakes, your weak domains with their failures and what has worked, and this host's gaps.
 
-    `focus` names the domain of the work in hand, and leaves out the other domains' lessons.
+    `focus` names the domain of the work in hand, and leaves out the other domains' lessons. Give a `project` only if
+    it is not the current folder's.
     """
     with _call(request) as (connection, lines):
-        block = fetch_block(connection, brief=True, focus=focus)
+        block = fetch_block(connection, focus=focus, project=project)
         if block.text is None:
             raise ToolError(block.explanation())
         _raise_unless_unreachable(connection, block.problem, "This is the last known block.")

@@ -1,4 +1,4 @@
-"""Turning an exception or a command's output into one short pattern and a longer note."""
+"""Turning an exception or a command's output into one short pattern, a longer note, and its mistakes."""
 
 import os
 import re
@@ -7,17 +7,17 @@ import shutil
 import subprocess
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from selfmodel_client.checks.output import PATTERN_LENGTH, mistakes_of_any_tool, pattern_of, telling_line
 from selfmodel_client.masking import mask_output
+from selfmodel_client.projects import root_of
+from selfmodel_client.shared.mistakes import Mistake
 from selfmodel_client.shared.text import one_line, shorten
 from selfmodel_client.shell import missing_programs
 
-PATTERN_LENGTH = 200
-
-_ERROR_WORDS = re.compile(r"error|fail|fatal|exception|panic|denied|not found|cannot|no such", re.IGNORECASE)
-# A line that only counts failures, or passes on another program's failure, makes a useless lesson.
-_SUMMARY = re.compile(r"^[=\s-]*\d+ (?:failed|errors?)\b|^make(?:\[\d+\])?: \*\*\* \[|^[\W_]*$")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -25,6 +25,19 @@ class Failure(NamedTuple):
     pattern: str
     note: str
     missing: str = ""
+    mistakes: tuple[Mistake, ...] = ()
+
+
+def checked_mistake(
+    text: str, rule: str | None = None, failed: str | None = None, worked: str | None = None
+) -> Mistake:
+    """Return a mistake that a caller has described."""
+    mistake = Mistake(text, rule or "", failed or "", worked or "")
+    if not all(isinstance(each, str) for each in mistake[:4]):
+        raise TypeError("A mistake's text, rule, failed and worked must be strings.")
+    if not one_line(text):
+        raise ValueError("A mistake's text must not be blank.")
+    return mistake
 
 
 def of_exception(error: BaseException, *secrets: str) -> Failure:
@@ -34,7 +47,14 @@ def of_exception(error: BaseException, *secrets: str) -> Failure:
     except Exception:
         message = ""  # An exception's own __str__ can fail.
     program = next(filter(None, map(_absent_program, _chain(error))), "")
-    return Failure(_pattern(type(error).__name__, message), note, program and f"binary:{program}")
+    process = next((each for each in _chain(error) if isinstance(each, subprocess.CalledProcessError)), None)
+    mistakes = _mistakes(f"{_text(process.output)}\n{_text(process.stderr)}", *secrets) if process else ()
+    pattern = pattern_of(mistakes[0]) if mistakes else _pattern(type(error).__name__, message)
+    return Failure(pattern, note, program and f"binary:{program}", mistakes)
+
+
+def _text(output: object) -> str:
+    return output.decode(errors="replace") if isinstance(output, bytes) else str(output or "")
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -63,11 +83,18 @@ def _absent_program(error: BaseException) -> str:
 
 
 def of_command(program: str, status: int, stdout: str, stderr: str, *secrets: str) -> Failure:
-    stdout, stderr = mask_output(stdout, *secrets), mask_output(stderr, *secrets)
-    lines = [line for line in f"{stdout}\n{stderr}".splitlines() if not _SUMMARY.search(line)]
-    error_lines = [line for line in lines if _ERROR_WORDS.search(line)] or lines or [""]
+    mistakes = _mistakes(f"{stdout}\n{stderr}", *secrets)
+    note = f"{mask_output(stdout, *secrets)}\n{mask_output(stderr, *secrets)}".strip()
     ending = f"was ended by signal {-status}" if status < 0 else f"exited {status}"
-    return Failure(_pattern(f"{program} {ending}", error_lines[-1]), f"{stdout}\n{stderr}".strip())
+    pattern = pattern_of(mistakes[0]) if mistakes else _pattern(f"{program} {ending}", telling_line(note))
+    return Failure(pattern, note, mistakes=mistakes)
+
+
+def _mistakes(output: str, *secrets: str) -> tuple[Mistake, ...]:
+    root = ""
+    with suppress(OSError):  # The current folder may have been deleted.
+        root = str(root_of(Path.cwd()) or Path.cwd())
+    return tuple(mistakes_of_any_tool(output, root, *secrets))
 
 
 def _pattern(subject: str, message: str) -> str:

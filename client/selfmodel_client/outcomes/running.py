@@ -36,6 +36,8 @@ def run_and_record(
             domain,
             False,
             failure_pattern=failure.pattern,
+            captured=True,
+            mistakes=failure.mistakes,
             note=failure.note,
             model=model,
             missing=missing[-1] if missing else None,

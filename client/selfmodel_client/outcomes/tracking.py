@@ -5,6 +5,7 @@ from types import TracebackType
 
 from selfmodel_client.outcomes import failures
 from selfmodel_client.outcomes.recording import checked_domain, record_outcome
+from selfmodel_client.shared.mistakes import Mistake
 from selfmodel_client.transport.connection import Connection
 
 
@@ -14,10 +15,20 @@ class Work:
     def __init__(self) -> None:
         self._failure: failures.Failure | None = None
         self._why_void: str | None = None
+        self._mistakes: list[Mistake] = []
 
     def fail(self, failure_pattern: str = "", *, note: str = "", missing: str = "") -> None:
         """Count the work as a failure, though nothing is raised."""
         self._failure = failures.Failure(failure_pattern, note, missing)
+
+    def mistake(
+        self, text: str, *, rule: str | None = None, failed: str | None = None, worked: str | None = None
+    ) -> None:
+        """Note a failure on the way, which does not make the work a failure.
+
+        `rule` is the name of a broken rule. `failed` is a misused command or call, and `worked` is its right form.
+        """
+        self._mistakes.append(failures.checked_mistake(text, rule, failed, worked))
 
     def void(self, why: str = "") -> None:
         """Keep the work out of the score however it ends, because what went wrong was not the agent's doing."""
@@ -51,22 +62,22 @@ class Tracking:
     ) -> None:
         work = self._open.pop()
         if error is None or (isinstance(error, SystemExit) and error.code in (0, None)):
-            self._record(work, work._failure)
+            self._record(work, None)
         elif isinstance(error, Exception | SystemExit):
-            raised = failures.of_exception(error, self._connection.settings.key)
-            said = work._failure or raised
-            self._record(work, failures.Failure(*(own or other for own, other in zip(said, raised, strict=True))))
+            self._record(work, failures.of_exception(error, self._connection.settings.key))
 
-    def _record(self, work: Work, failure: failures.Failure | None) -> None:
+    def _record(self, work: Work, raised: failures.Failure | None) -> None:
         voided = work._why_void is not None
-        pattern, note, missing = failure or ("", "", "")
+        said, found = (each or failures.Failure("", "") for each in (work._failure, raised))
         record_outcome(
             self._connection,
             self._domain,
-            failure is None and not voided,
-            failure_pattern=pattern,
-            note="\n".join(filter(None, [work._why_void, note])),
-            missing=missing,
+            not (work._failure or raised or voided),
+            failure_pattern=said.pattern or found.pattern,
+            captured=not said.pattern,
+            mistakes=dict.fromkeys([*work._mistakes, *found.mistakes]),
+            note="\n".join(filter(None, [work._why_void, said.note or found.note])),
+            missing=said.missing or found.missing,
             strategy=self._strategy,
             model=self._model,
             voided=voided,

@@ -49,6 +49,14 @@ def test_an_agent_can_do_the_whole_job_through_the_tools(machine, agent):
     assert (len(agent.samples()), agent.names("tools"), agent.gaps()) == (1, ["Bash"], {})
 
 
+def test_an_outcome_carries_its_mistakes_and_the_folders_project(machine):
+    (machine.work / ".selfmodel.toml").write_text('project = "shop"')
+    mistakes = [{"text": "not checked", "rule": "errcheck"}]
+    converse(machine, ("record_outcome", {"domain": "lint", "success": True, "mistakes": mistakes}))
+    [report] = machine.queue()
+    assert (report["mistakes"], report["labels"]) == (mistakes, {"project": "shop"})
+
+
 def test_the_tools_work_from_this_host_while_the_server_is_unreachable(machine):
     machine.skill("pdf", "description: Reads scanned documents")
     machine.skill("fax")

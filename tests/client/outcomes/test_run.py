@@ -25,6 +25,14 @@ def test_a_failure_exits_as_it_did_and_is_recorded_by_its_most_telling_line(mach
     assert report["note"] == "compiling\nerror: bad token=[masked]\nsee the log"
 
 
+def test_a_failure_carries_the_mistakes_in_its_output_and_is_captured(machine):
+    script = f"echo \"a.ts(1,1): error TS6053: File '{machine.work}/b.ts' not found.\"; echo 'Found 1 error.'; exit 2"
+    run(machine, script)
+    [report] = machine.queue()
+    assert report["mistakes"] == [{"text": "File 'b.ts' not found.", "rule": "TS6053"}]
+    assert (report["failurePattern"], report["captured"]) == ("TS6053: File 'b.ts' not found.", True)
+
+
 def test_a_great_deal_of_output_passes_through_whole(machine):
     result = machine.spawn("run", "build", "--", sys.executable, "-c", "print('a line\\n' * 300_000 + 'last'); exit(1)")
     assert len(result.out) == 7 * 300_000 + 5

@@ -71,6 +71,34 @@ def test_the_work_can_fail_or_be_voided_with_no_exception(agent):
     assert (voided["voided"], voided["note"].splitlines()[0]) == (True, "the provider was down")
 
 
+def test_only_a_pattern_that_nobody_wrote_is_captured(machine):
+    for lesson in ("", "check the total"):
+        with pytest.raises(KeyError), Client().track("database") as work:  # noqa: PT012
+            work.fail(lesson)
+            raise KeyError("jo")
+    assert [(each["failurePattern"], each.get("captured")) for each in machine.queue()] == [
+        ("KeyError: 'jo'", True),
+        ("check the total", None),
+    ]
+
+
+def test_mistakes_go_with_a_success_and_a_bad_one_raises_at_once(machine):
+    mistake = {"text": "no such column", "failed": "find(id=1)", "worked": "find(pk=1)"}
+    with Client().track("database") as work:
+        work.mistake(**mistake)
+        with pytest.raises(ValueError, match="blank"):
+            work.mistake(" ")
+    Client().record("database", True, mistakes=[mistake])
+    assert [(each["success"], each["mistakes"]) for each in machine.queue()] == [(True, [mistake])] * 2
+
+
+def test_a_failed_process_gives_the_mistakes_in_its_output(machine):
+    with pytest.raises(subprocess.CalledProcessError), Client().track("tests"):
+        subprocess.check_output("printf '%s\\n\\377' '--- FAIL: TestTotal (0.00s)'; exit 1", shell=True)
+    [report] = machine.queue()
+    assert (report["failurePattern"], report["mistakes"]) == ("TestTotal failed", [{"text": "TestTotal failed"}])
+
+
 def wrapped():
     try:
         subprocess.run(["ffmpeg"])
