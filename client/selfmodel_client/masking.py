@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 
 from selfmodel_client.shared import secret_shapes
 from selfmodel_client.shared.secret_shapes import MASK
@@ -53,8 +54,10 @@ def _looks_random(word: str) -> bool:
 
 
 def _secrets_in_environment() -> list[str]:
-    return [
-        clean(value)
-        for name, value in os.environ.items()
-        if _SECRET_VARIABLE.search(name.upper()) and not name.upper().endswith(("_FILE", "_PATH", "_DIR"))
-    ]
+    return [clean(os.environ.get(name, "")) for name in os.environ if _names_a_secret(name)]
+
+
+@cache
+def _names_a_secret(variable: str) -> bool:
+    name = variable.upper()
+    return bool(_SECRET_VARIABLE.search(name)) and not name.endswith(("_FILE", "_PATH", "_DIR"))

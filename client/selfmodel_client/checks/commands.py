@@ -8,8 +8,8 @@ from selfmodel_client.checks import tools
 from selfmodel_client.checks.tools import Runner, Tool
 from selfmodel_client.shell import steps_of
 
+_WRAPPERS = {name.split()[0] for name in tools.WRAPPERS}
 _SHELLS = ("sh", "bash", "zsh")
-_SCRIPT = r"(?:^|/)(?:(?:run[-_])?(tests?|lint|build|typecheck)\.sh|(?:scripts?|bin)/(tests?|lint|build|typecheck))$"
 
 
 class Command(NamedTuple):
@@ -88,8 +88,9 @@ def _unwrapped(typed: list[str]) -> list[str]:
     words = without_redirections(typed) or typed
     while True:
         words = [_name(words[0]), *words[1:]]
-        length = next((n for n in (3, 2, 1) if " ".join(words[:n]) in tools.WRAPPERS), 0)
-        if length:
+        if words[0] in _WRAPPERS and (
+            length := next((n for n in (3, 2, 1) if " ".join(words[:n]) in tools.WRAPPERS), 0)
+        ):
             rest = _after_options(words[length:], tools.WRAPPERS.get(" ".join(words[:length]), ""))
             if words[0] == "python" and "-m" not in words[:4] and not (rest and rest[0].endswith("manage.py")):
                 return words
@@ -157,8 +158,11 @@ def _identified(call: Call) -> list[Call]:
         calls = [call._replace(runner=runner, task=task, filters=[], then=",") for task in tasks or [""]]
         return [*calls[:-1], calls[-1]._replace(then=call.then)]
     path = call.typed[call.program in _SHELLS and len(call.typed) > 1]
-    if "/" in path and (script := compiled(_SCRIPT).search(path)):
-        return [call._replace(runner=Runner(tells_failure=False), task=script[1] or script[2])]
+    *folders, name = path.split("/")
+    if name.removesuffix(".sh") in tools.SCRIPTS and (
+        name.endswith(".sh") or folders[-1:] in (["scripts"], ["script"]) or path in (f"bin/{name}", f"./bin/{name}")
+    ):
+        return [call._replace(runner=Runner(tells_failure=False), task=name.removesuffix(".sh"))]
     return [call]
 
 

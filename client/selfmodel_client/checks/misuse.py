@@ -15,7 +15,7 @@ from selfmodel_client.checks.commands import (
     without_redirections,
 )
 from selfmodel_client.checks.complaints import COMPLAINTS, Complaint
-from selfmodel_client.checks.output import plain, results_in, sendable
+from selfmodel_client.checks.output import mistakes_of_any_tool, plain, sendable
 from selfmodel_client.shared.mistakes import Mistake
 
 SOON = 5  # The command that worked is among this many that follow.
@@ -121,7 +121,7 @@ def _only_passes_it_on(call: Call, output: str) -> bool:
     """Say whether the complaint may be what a search found, what a test printed, or the project's own program's."""
     if call.program in ("grep", "rg", "echo"):
         return not compiled(rf"^(?:\S*{call.program}|error): ").search(output)
-    if call.tool and results_in(output, call.tool.formats):
+    if domain_of(call) == "tests" and mistakes_of_any_tool(output, ""):
         return True
     by_path = any("/" in each and each.endswith(f"/{call.program}") for each in call.typed[:3])
     is_own = by_path and not (call.tool or call.runner or call.typed[0].startswith(("/usr/", "/bin/", "/opt/")))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from selfmodel_client.checks import tools
 from selfmodel_client.checks.commands import compiled
@@ -14,10 +15,10 @@ PATTERN_LENGTH = 200
 ALL_FORMATS = tuple(dict.fromkeys(each for tool in tools.TOOLS for each in tool.formats))
 
 _LONGEST_LINE = 1000
-_COLOUR = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)"
+_COLOUR = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)"
 # Runners that work in parallel put the task's name before each line.
 _TASK = r"(?:test|lint|build|type|check)[\w:-]*"
-_PREFIX = rf"^(?:\[{_TASK}\] |[@\w/.-]+[: ]{_TASK}: ?(?= |$) ?)"
+_PREFIX = rf"^(?:\[{_TASK}\] |(?:[@\w/.-]++[: ])?{_TASK}:(?: |$))"
 _ERROR_WORDS = r"(?i)error|fail|fatal|exception|panic|denied|not found|cannot|no such"
 # A line that only counts failures, or passes on another program's failure, makes a useless lesson. A line of source
 # code must not be sent.
@@ -29,8 +30,14 @@ _USELESS = (
 )
 
 
+@cache
+def by_lines(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern for `plain` output. A search for a line break is several times faster than one for ^."""
+    return compiled(re.sub(r"(?<!\[)\^", r"\\n", pattern))
+
+
 def plain(output: str) -> str:
-    """Return the output without colours. A very long line is dropped, so that no pattern takes long over it."""
+    """Return the output with no colours, no very long lines, and a line break before its first line."""
     if "\x1b" in output:
         output = compiled(_COLOUR).sub("", output)
     if "\r" in output:
@@ -38,7 +45,7 @@ def plain(output: str) -> str:
     if len(output) > _LONGEST_LINE and max(map(len, lines := output.split("\n"))) > _LONGEST_LINE:
         # The cut is at a space, since half a secret is not recognised.
         output = "\n".join(_start_of(line) if len(line) > _LONGEST_LINE else line for line in lines)
-    return output
+    return f"\n{output}"
 
 
 def _start_of(line: str) -> str:
@@ -46,7 +53,7 @@ def _start_of(line: str) -> str:
 
 
 def without_task_names(output: str) -> str:
-    return compiled(_PREFIX).sub("", output)
+    return by_lines(_PREFIX).sub("\n", output)
 
 
 def results_in(output: str, formats: Iterable[Format]) -> dict[Format, bool]:
@@ -55,19 +62,25 @@ def results_in(output: str, formats: Iterable[Format]) -> dict[Format, bool]:
     for each in formats:
         for clue in each.clues:
             if clue in output:
-                if compiled(each.failed).search(output):
+                if by_lines(each.failed).search(output):
                     results[each] = False
-                elif each.passed and compiled(each.passed).search(output):
+                elif each.passed and by_lines(each.passed).search(output):
                     results[each] = True
                 break
     return results
 
 
+def after_results(output: str, passed: Iterable[Format]) -> str:
+    """Return what follows the last line in which one of these tools says that it passed."""
+    ends = [match.end() for each in passed for match in by_lines(each.passed).finditer(output)]
+    return output[max(ends) :].partition("\n")[2] if ends else output
+
+
 def mistakes_in(output: str, formats: Collection[Format], root: str = "", *secrets: str) -> list[Mistake]:
     """Return the mistakes in a failed run's output, with each rule once. `formats` are those that stated a failure."""
     found: dict[str, tuple[str, str]] = {}
-    patterns = [pattern for each in formats for pattern in each.mistakes] if formats else tools.ANY_TOOL
-    for match in (match for pattern in dict.fromkeys(patterns) for match in compiled(pattern).finditer(output)):
+    patterns = [pattern for each in formats for pattern in each.mistakes] if formats else [tools.ANY_TOOL]
+    for match in (match for pattern in dict.fromkeys(patterns) for match in by_lines(pattern).finditer(output)):
         fields = match.groupdict()
         text, rule = fields.get("text") or f"{fields['test']} failed", fields.get("rule") or ""
         found.setdefault(rule or text, (text, rule))
@@ -100,7 +113,7 @@ def telling_line(output: str, *, must_be_error: bool = False) -> str:
 
 def sendable(text: str, root: str = "", *secrets: str) -> str:
     """Return the text masked, short, and with paths that are relative to the project."""
-    if root := root.rstrip("/\\"):
+    if (root := root.rstrip("/\\")) and root in text:
         text = re.sub(rf"(?<![\w.-]){re.escape(root)}(?:([/\\])|(?![\w.-]))", lambda path: "" if path[1] else ".", text)
     text = compiled(r"(?<![\w.-])/(?:Users|home)/[^/\s]+").sub("~", text)
     return shorten(one_line(mask_output(text, *secrets)), PATTERN_LENGTH)

@@ -94,8 +94,11 @@ def was_echoed(call: Call, line: str, output: str) -> bool:
     return bool(said) and line.count(said) == 1 and f"\n{said}\n" in f"\n{output}\n"
 
 
-def end_is_seen(call: Call, command: Command) -> bool:
-    """Say whether the output holds the last lines that the call printed, on both of its streams."""
+def end_is_seen(call: Call, command: Command, failure: str = "") -> bool:
+    """Say whether the output holds the last lines that the call printed, on both of its streams.
+
+    Of a tool whose every failure prints a line like `failure`, it is enough that a grep would have kept that line.
+    """
     if command.cut or was_stopped(command) or call.then in ("&", "|"):
         return False
     # A time limit ends a program without a word.
@@ -103,15 +106,35 @@ def end_is_seen(call: Call, command: Command) -> bool:
         return False
     if any(word != "2>&1" and word.lstrip("12&")[:1] == ">" for word in call.typed):
         return False
-    for program, *options in call.filters:
-        words = " ".join(options)
-        count = int(number[0]) if (number := compiled(r"\d{1,9}").search(words)) else 10
-        if program not in _PASS_THROUGH or ">" in words.replace("2>&1", ""):
-            return False
-        if program == "tail" and count < 3:  # Some tools end with blank lines.
-            return False
-        # An agent trims blank lines, so output that is a little under the limit may still have been cut.
-        size = len(command.output) if "-c" in words else command.output.count("\n") + 3
-        if program == "head" and command.output.strip() and size >= count:
-            return False
-    return True
+    return all(_keeps_the_end(words, command.output, failure) for words in call.filters)
+
+
+def _keeps_the_end(words: list[str], output: str, failure: str) -> bool:
+    program, options = words[0], " ".join(words[1:])
+    if ">" in options.replace("2>&1", ""):
+        return False
+    if program == "grep":
+        return _grep_keeps(words[1:], failure)
+    if program not in ("head", "tail"):
+        return program in _PASS_THROUGH
+    count = int(number[0]) if (number := compiled(r"\d{1,9}").search(options)) else 10
+    # Agents trim blank lines, so output that is a little under the limit may still have been cut.
+    size = len(output) if "-c" in options else output.count("\n") + 3
+    return count >= 3 and (program == "tail" or size < count or not output.strip())
+
+
+def _grep_keeps(arguments: list[str], line: str) -> bool:
+    options = "".join(each for each in arguments if each[0] == "-")
+    patterns = [each for each in arguments if each[0] != "-" and not each.isdigit()]
+    if (
+        len(patterns) != 1
+        or options.strip("-EiABC0123456789")
+        or (("E" in options) == ("\\|" in patterns[0]) and "|" in patterns[0])
+    ):
+        return False
+    pattern, line = unquoted(patterns[0]), f"^{line}"
+    if "i" in options:
+        pattern, line = pattern.lower(), line.lower()
+    group = compiled(r"(\^?)\(([^()]*)\)").fullmatch(pattern)
+    choices = [group[1] + each for each in group[2].split("|")] if group else pattern.split("|")
+    return any(len(each) > 1 and each in line for each in choices)

@@ -12,6 +12,7 @@ class Format(NamedTuple):
     # Each match is a mistake, with the group `text`, and `rule` if it has one. A failed test has the group `test`.
     mistakes: tuple[str, ...] = ()
     passes_in_parts: bool = False  # `passed` is said of each package, so it proves nothing unless the end is seen.
+    every_failure: str = ""  # Each failure prints a line that starts like this.
 
 
 class Tool(NamedTuple):
@@ -30,7 +31,6 @@ class Runner(NamedTuple):
     tells_failure: bool = True  # Its last lines say so when a task fails.
 
 
-_AT = r"^\S+:\d+(?::\d+)?: "
 _GO_LINE = r"^(?:vet: )?\S+\.go:\d+:\d+: (?!too many errors|.* \([a-z\d_]+\)$)(?P<text>.+)"
 _RUST_BODY = r"(?:\n(?!error|warning).+){1,60}?"
 
@@ -78,16 +78,19 @@ TSC = Format(
     ("error TS", "Found "),
     r"error TS\d+: |^Found \d+ errors? in (?:\d+ files\.|the same file|\S+:\d+$)",
     mistakes=(r"error (?P<rule>TS\d+): (?P<text>.+)",),
+    every_failure="…): error TS",
 )
 ESLINT = Format(
-    ("  error  ", " problem", "Error: ", "too many warnings"),
-    r"^ +\d+:\d+ +error  |^✖ \d+ problems? \([1-9]|^ESLint found too many warnings|^\d+:\d+  Error: ",
-    r"^✖ \d+ problems? \(0 errors",
-    (
-        r"^ *\d+:\d+ +(?:error +|Error: )(?P<text>\S+(?: \S+)*)(?: +(?P<rule>[\w@/-]+)$)?",
-        r"^ +\d+:\d+ +warning +(?P<text>\S+(?: \S+)*) +(?P<rule>[\w@/-]+)$",
-    ),
+    ("  error  ", " problem", "Error: ", "No ESLint"),
+    r"^ +\d+:\d+ +error  |^✖ \d+ problems? \([1-9]|^\d+:\d+  Error: ",
+    r"^✖ \d+ problems? \(0 errors|^✔ No ESLint warnings",
+    (r"^ *\d+:\d+ +(?:error +|Error: )(?P<text>\S+(?: \S+)*)(?: +(?P<rule>[\w@/-]+)$)?",),
     passes_in_parts=True,
+)
+ESLINT_WARNINGS = Format(
+    ("too many warnings",),
+    r"^ESLint found too many warnings",
+    mistakes=(r"^ +\d+:\d+ +warning +(?P<text>\S+(?: \S+)*) +(?P<rule>[\w@/-]+)$",),
 )
 BIOME = Format(
     ("━━", "Checked "),
@@ -95,6 +98,12 @@ BIOME = Format(
     r"^Checked \d+ files? in ",
     (r"^\S+ (?P<rule>(?:lint|assist)/[\w/]+) .*━\n\s+[×✖] (?P<text>.+)", r"^\S+ format ━+\n\s+[×✖] (?P<text>.+)"),
     passes_in_parts=True,
+)
+OXLINT = Format(
+    (" and ", "): "),
+    r"^Found \d+ warnings? and [1-9]\d* errors?\.|^(?:  [x×]|\S+: error) [\w-]+\([\w/-]+\): ",
+    r"^Found \d+ warnings? and 0 errors\.",
+    (r"^(?:  [x×]|\S+: error) [\w-]+\((?P<rule>[\w/-]+)\): (?P<text>.+?)(?: help: |$)",),
 )
 PRETTIER = Format(
     ("ode style",),
@@ -126,6 +135,19 @@ NODE_TEST = Format(
     r"^[#ℹ] fail 0$",
     (r"^not ok \d+ - (?P<test>.+)", r"^test at \S+\n✖ (?P<test>.+?)(?: \([\d.]+ms\))?$"),
 )
+PLAYWRIGHT = Format(
+    (" passed (", " failed\n"),
+    r"^  \d+ failed\n    \S.* › ",
+    r"^\n(?:  \d+ skipped\n)?  \d+ passed \(",
+    (r"^  (?:\d+\)| ) (?:\[.+?\] › )?\S+:\d+:\d+ › (?P<test>[^─\n]*[^─\s])",),
+)
+NEXT = Format(
+    ("Failed to ", "rror", "(Static)", "(Dynamic)", "exited with code"),
+    r"^(?:Failed to (?:compile|type check)\.|> Build (?:error occurred|failed)|Export encountered (?:an )?error"
+    r"|Error occurred prerendering|.{0,3}Next\.js build worker exited with code: [1-9])",
+    r"^. +\((?:Static|Dynamic)\) +\w",
+    (r"^(?:Error: )?(?P<text>(?:Type error|Module not found): .+)",),
+)
 VITE = Format(("uilt in", "during build"), r"^error during build:", r"^✓ built in ")
 GO_COMPILER = Format((".go:",), r"^# \S.*\n\S+\.go:\d+:\d+: |\.go:\d+:\d+: too many errors", mistakes=(_GO_LINE,))
 # Vet's findings look like the compiler's, but do not follow a heading such as "# package".
@@ -139,6 +161,7 @@ GO_TEST = Format(
     r"^(?:FAIL(?:\t|$)| *--- FAIL: )",
     r"^(?:ok  \s|PASS$)",
     (r"^ *--- FAIL: (?P<test>[^\s/]+)",),
+    every_failure="FAIL\t",
     passes_in_parts=True,
 )
 GOLANGCI_LINT = Format(
@@ -159,9 +182,11 @@ RUSTC = Format(
         r"^error\[(?P<rule>E\d+)\]: (?P<text>.+)",
         rf"^error: (?P<text>.+)(?=\n +--> )(?:{_RUST_BODY}(?:index\.html#|#\[allow\((?!clippy))(?P<rule>\w+))?",
     ),
+    every_failure="error: could not compile",
     passes_in_parts=True,
 )
 CLIPPY = Format(("rust-clippy",), rf"^error: .+{_RUST_BODY}rust-clippy")
+RUSTFMT = Format(("Diff in ",), r"^Diff in \S+\.rs", mistakes=(r"^(?P<text>Diff in \S+\.rs)",))
 CARGO_TEST = Format(
     ("test result: ", "FAIL", "test failed", "tests run", "test run"),
     r"^test result: FAILED|^test \S+ \.\.\. FAILED|^error: (?:(?:doc)?test|test run) failed",
@@ -171,8 +196,7 @@ CARGO_TEST = Format(
 )
 # Any other tool's mistakes. These lines give no verdict, since a warning looks the same.
 ANY_TOOL = (
-    rf"{_AT}(?!warning|note|\s)(?:(?:fatal )?error: )?(?:(?P<rule>[A-Z]+\d{{3,4}}):? )?(?P<text>.+ .+)",
-    r"^\S+\.\w+:\d+:\d+\n(?P<text>Type error: .+)",
+    r"^\S+:\d+(?::\d+)?: (?!warning|note|\s)(?:(?:fatal )?error: )?(?:(?P<rule>[A-Z]+\d{3,4}):? )?(?P<text>.+ .+)"
 )
 
 TOOLS = (
@@ -184,17 +208,20 @@ TOOLS = (
     Tool("tests", "node --test, tsx --test", (NODE_TEST,)),
     Tool("tests", "go test, gotestsum", (GO_TEST, GO_COMPILER)),
     Tool("tests", "cargo test, cargo nextest run", (CARGO_TEST, RUSTC)),
-    Tool("tests", "playwright test, cypress run, mocha, deno test, rspec, rails test, phpunit, bats, ctest"),
-    Tool("tests", "dotnet test, swift test, mix test, flutter test, dart test"),
+    Tool("tests", "playwright test", (PLAYWRIGHT,)),
+    Tool("tests", "cypress run, mocha, deno test, rspec, rails test, phpunit, bats, ctest"),
+    Tool("tests", "dotnet test, swift test, mix test, flutter test, dart test, tox, nox, hatch test"),
     Tool("lint", "ruff check, flake8", (RUFF,), is_quiet=True),
     Tool("lint", "ruff format --check, black --check", (PYTHON_LAYOUT,)),
-    Tool("lint", "eslint, next lint", (ESLINT,), is_quiet=True),
+    Tool("lint", "eslint, next lint", (ESLINT, ESLINT_WARNINGS), is_quiet=True),
     Tool("lint", "biome check, biome lint, biome ci", (BIOME,)),
     Tool("lint", "prettier --check", (PRETTIER,)),
     Tool("lint", "go vet, staticcheck", (GO_VET, GO_COMPILER), is_quiet=True),
     Tool("lint", "golangci-lint run", (GOLANGCI_LINT,), is_quiet=True),
     Tool("lint", "cargo clippy", (RUSTC, CLIPPY), is_quiet=True),
-    Tool("lint", "pylint, oxlint, stylelint, deno lint, rubocop, shellcheck, cargo fmt --check, pre-commit run"),
+    Tool("lint", "oxlint", (OXLINT,), is_quiet=True),
+    Tool("lint", "cargo fmt --check", (RUSTFMT,), is_quiet=True),
+    Tool("lint", "pylint, stylelint, deno lint, rubocop, shellcheck, pre-commit run"),
     Tool("types", "mypy", (MYPY,)),
     Tool("types", "pyright, basedpyright", (PYRIGHT,)),
     Tool("types", "tsc, tsgo, vue-tsc", (TSC,), is_quiet=True),
@@ -202,7 +229,8 @@ TOOLS = (
     Tool("build", "go build", (GO_COMPILER,), is_quiet=True),
     Tool("build", "cargo build, cargo check", (RUSTC,), is_quiet=True),
     Tool("build", "vite build", (VITE, TSC)),
-    Tool("build", "next build, bun build, uv build, poetry build, dotnet build, swift build, cmake --build"),
+    Tool("build", "next build", (NEXT, TSC, ESLINT)),
+    Tool("build", "bun build, uv build, poetry build, dotnet build, swift build, cmake --build"),
 )
 # With one of these, a tool or a task checks nothing, or never ends.
 NO_CHECK = {
@@ -218,6 +246,8 @@ TASKS = {
     "build": r"^(?:build|compile)",
     "tests": r"\b(?:(?:py|vi|unit)?tests?|jest|e2e)\b|-check-tests?$|^t$",
 }
+# A script with one of these names is a task, if it ends in .sh or is in the project's folder of scripts.
+SCRIPTS = ("test", "tests", "run-tests", "run_tests", "lint", "typecheck", "build")
 _PACKAGES = "--filter -F --prefix -C --dir --cwd --workspace"
 RUNNERS = {
     "npm": Runner("run run-script", f"{_PACKAGES} -w", tells_failure=False),

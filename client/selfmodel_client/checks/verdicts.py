@@ -1,8 +1,7 @@
 """Judging the checks of a command line: by the exit status where that is the check's own, and else by the output."""
 
-import re
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from selfmodel_client.checks import statuses, tools
@@ -10,6 +9,8 @@ from selfmodel_client.checks.commands import Call, Command, calls_of, compiled, 
 from selfmodel_client.checks.misuse import refusal_in
 from selfmodel_client.checks.output import (
     ALL_FORMATS,
+    after_results,
+    by_lines,
     mistakes_in,
     pattern_of,
     plain,
@@ -22,6 +23,7 @@ from selfmodel_client.checks.tools import Format
 from selfmodel_client.shared.mistakes import Mistake
 from selfmodel_client.shell import NOT_FOUND_STATUS, ends_with_shell_error
 
+_SEPARATORS = str.maketrans(dict.fromkeys("/;&|()'\"@", " "))
 _TROUBLE = (
     r"(?i)(?<![\w/-])(?<!\b0 )(?<!no )(?:\w*error|errors|fail(?:ed|ures?)?|fatal|panic|cannot|not found|no such|killed"
     r"|terminated|aborted|usage|denied)\b(?![/.-]\w|:? 0\b)"
@@ -45,7 +47,7 @@ def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str
 
     `rules` has the command patterns of each domain, and replaces the table of well-known commands.
     """
-    if rules is None and not _keywords().search(command.line):
+    if rules is None and _keywords().isdisjoint(command.line.translate(_SEPARATORS).split()):
         return []
     calls, domains = _well_known(command.line) if rules is None else _by_rules(command.line, rules)
     if not domains:
@@ -62,12 +64,13 @@ def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str
 
 
 @cache
-def _keywords() -> re.Pattern[str]:
-    """Return a pattern that nearly every other command fails quickly."""
-    names = {each.split()[0] for tool in tools.TOOLS for each in tool.commands.split(",")} | {*tools.RUNNERS}
-    return compiled(rf"\b(?:{'|'.join(sorted(names))})(?![\w.])(?<!\.go)|(?:test|lint|build|check)s?(?:\.sh)?(?!\S)")
+def _keywords() -> set[str]:
+    """Return words of which each well-known check has one, so that other lines need not be parsed."""
+    programs = {each.split()[0] for tool in tools.TOOLS for each in tool.commands.split(",")}
+    return {*programs, *tools.RUNNERS, *(name + ending for name in tools.SCRIPTS for ending in ("", ".sh"))}
 
 
+@lru_cache(maxsize=256)
 def _well_known(line: str) -> tuple[list[Call], dict[str, list[int]]]:
     calls, domains = calls_of(line), dict[str, list[int]]()
     for at, call in enumerate(calls):
@@ -115,13 +118,11 @@ class _Line:
             if len(self.calls) > 1:
                 self.started_tasks = _names(tools.TASK_STARTED, self.whole)
             self.output = without_task_names(self.whole)
-        known = {at: _formats_of(self.calls[at]) for at in self.domains}
-        claimed = {each for formats in known.values() for each in formats}
-        for at, formats in sorted(known.items()):
-            # A task may run any tool, but what another call explains is that call's.
-            is_open = not self.calls[at].tool
-            others = [each for each in ALL_FORMATS if each not in claimed] if is_open else []
-            self.stated[at] = results_in(self.output, [*formats, *others])
+        known = {at: _formats_of(self.calls[at]) for at in sorted(self.domains)}
+        # A task may run any tool, but what another call explains is that call's.
+        others = _formats_beside(tuple(known.values()))
+        for at, formats in known.items():
+            self.stated[at] = results_in(self.output, formats if self.calls[at].tool else formats + others)
 
     def _leave_out_what_never_started(self) -> None:
         silent = [at for at in self.domains if not self.stated[at] and at not in self.passed]
@@ -184,7 +185,8 @@ class _Line:
             return None
         if call.tool and any(not each.passes_in_parts for each in stated):
             return True
-        if not statuses.end_is_seen(call, self.command):
+        formats = call.tool.formats[:1] if call.tool else list(stated)
+        if not statuses.end_is_seen(call, self.command, formats[0].every_failure if len(formats) == 1 else ""):
             return None
         if call.tool and stated:
             return True
@@ -201,17 +203,23 @@ class _Line:
 
     def _ended_quietly(self, at: int) -> bool:
         """Say whether a call whose end is seen has passed, since it would have said so if it had failed."""
-        call = self.calls[at]
-        if statuses.may_be_skipped(self.calls, at) or (call.runner and self.failed_tasks):
+        call, stated = self.calls[at], self.stated[at]
+        # A line that failed may have stopped before the call, unless only the call's own grep can have failed.
+        has_run = not self.command.status or stated or call.task in self.started_tasks
+        if statuses.may_be_skipped(self.calls, at) or not (has_run or self._only_grep_failed(at)):
             return False
-        if self.command.status and not (self.stated[at] or call.task in self.started_tasks):
-            return False
+        if call.runner and self.failed_tasks:
+            return bool(stated) and self.failed_tasks <= {each.task for each in self.calls if each.task}
         said = compiled(_NOISE).sub("", self.output)
-        if call.runner and (self.stated[at] or (call.runner.tells_failure and not {"-s", "--silent"} & {*call.words})):
-            return bool(self.output.strip()) and not compiled(_TROUBLE).search("\n".join(said.splitlines()[-3:]))
+        if call.runner and (stated or (call.runner.tells_failure and not {"-s", "--silent"} & {*call.words})):
+            rest = after_results(said, stated).splitlines()[-3:]
+            return bool(self.output.strip()) and not any(map(compiled(_TROUBLE).search, rest))
         is_quiet = call.tool.is_quiet if call.tool else call.runner and self.domains[at] != "tests"
         others_print = sum(each.program not in ("cd", "export") for each in self.calls) > 1
         return bool(is_quiet) and (not said or (others_print and not compiled(_TROUBLE).search(said)))
+
+    def _only_grep_failed(self, at: int) -> bool:
+        return self.command.status == 1 and bool(self.calls[at].filters) and statuses.suspects(self.calls) == [at]
 
     def failure(self, domain: str, failed: list[int], root: str) -> Check:
         formats = dict.fromkeys(each for at in failed for each, passed in self.stated[at].items() if not passed)
@@ -236,5 +244,10 @@ def _formats_in(domain: str) -> tuple[Format, ...]:
     return tuple(dict.fromkeys(each for tool in tools.TOOLS if tool.domain == domain for each in tool.formats))
 
 
+@lru_cache(maxsize=256)
+def _formats_beside(claimed: tuple[tuple[Format, ...], ...]) -> tuple[Format, ...]:
+    return tuple(each for each in ALL_FORMATS if not any(each in formats for formats in claimed))
+
+
 def _names(pattern: str, output: str) -> set[str]:
-    return {next(filter(None, match.groups()), "") for match in compiled(pattern).finditer(output)}
+    return {next(filter(None, match.groups()), "") for match in by_lines(pattern).finditer(output)}
