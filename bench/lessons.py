@@ -88,9 +88,8 @@ def main() -> None:
         _loops(options.runs, options.seed)
 
 
-def start_django(folder: str, database_url: str = "") -> None:
+def start_django(folder: str) -> None:
     os.environ.pop("DATABASE_URL", None)
-    os.environ |= {"DATABASE_URL": database_url} if database_url else {}
     os.environ |= {"DJANGO_SETTINGS_MODULE": "selfmodel_site.settings", "SELFMODEL_DATA_DIR": folder}
     django.setup()
     from django.conf import settings

@@ -1,9 +1,8 @@
 """Whether the prompt block's cost grows with a history of mistakes: `python -m bench.mistakes`.
 
-It times the server's own functions in this process, on a throwaway SQLite database or on `--database URL`.
+It takes the processor time of the server's own functions, on a throwaway SQLite database.
 """
 
-import argparse
 import random
 import tempfile
 import time
@@ -38,9 +37,9 @@ def milliseconds(work: Callable[[], object], times: int = 21, before: Callable[[
     taken = []
     for _ in range(times):
         before()
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        taken.append(1000 * (time.perf_counter() - start))
+        taken.append(1000 * (time.process_time() - start))
     return median(taken)
 
 
@@ -69,10 +68,8 @@ def measure(session_length: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--database", default="", help="an empty PostgreSQL database")
     with tempfile.TemporaryDirectory() as folder:
-        start_django(folder, parser.parse_args().database)
+        start_django(folder)
         table("Milliseconds", "Samples", "A project's block", "Every project's", "One outcome", "The list of mistakes")
         for session_length in (10, 500):
             measure(session_length)
