@@ -50,20 +50,25 @@ NEXT = {
 PLAYWRIGHT = {"a.spec.js": f"import {{test}} from '@playwright/test'; test.{SUITE}"}
 JEST, VITEST = WEB | {"cart.test.js": SUITE}, WEB | {"a.test.js": f"import {{describe, test}} from 'vitest'; {SUITE}"}
 
+MAJOR = "unexpected character 'o' while parsing major version number"
+
 # Each has a command, its domain, its project, and the rules or other mistakes that its failure must name.
 TOOLS = [
     ("pytest", "tests", PYTHON, ["test_cart.py::Cart::test_total failed"]),
     ("pytest -q --tb=short", "tests", PYTHON, ["test_cart.py::Cart::test_total failed"]),
     ("python -m pytest -v", "tests", PYTHON | {"test_b.py": "«¦import absent»"}, ["test_b.py failed"]),
+    ("pytest -x", "tests", PYTHON | {"conftest.py": "«¦import absent»"}, []),
     ("python -m unittest", "tests", PYTHON, ["test_cart.Cart.test_total failed"]),
     ("ruff check .", "lint", PYTHON, ["F401"]),
     ("ruff check --output-format concise", "lint", PYTHON, ["F401"]),
     ("ruff format --check", "lint", PYTHON, ["would be reformatted"]),
+    ("ruff check cart.py", "lint", PYTHON | {"ruff.toml": "«¦nonsense»"}, []),
     ("mypy cart.py", "types", PYTHON, ["return-value"]),
     ("pyright", "types", PYTHON, ["reportReturnType"]),
     ("tsc --noEmit", "types", WEB, ["TS2322"]),
     ("tsc --noEmit --pretty", "types", WEB, ["TS2322"]),
     ("eslint .", "lint", WEB, ["no-debugger"]),
+    ("eslint page.js", "lint", WEB | {"eslint.config.js": "module.exports = «[{}]¦absent»"}, []),
     ("biome lint page.js", "lint", WEB, ["lint/suspicious/noDebugger"]),
     ("prettier --check page.js", "lint", WEB, ["Code style issues found"]),
     ("vite build", "build", WEB, []),
@@ -82,6 +87,7 @@ TOOLS = [
     ("go test ./...", "tests", GO, ["TestTotal failed"]),
     ("go test -v ./...", "tests", BROKEN_GO, ["undefined: absent"]),
     ("go build ./...", "build", BROKEN_GO, ["undefined: absent"]),
+    ("go build .", "build", GO | {"more.go": 'package shop\n«¦import _ "shop"»'}, ["import cycle not allowed"]),
     ("go vet ./...", "lint", GO, ["self-assignment of n"]),
     ("go vet .", "lint", BROKEN_GO, ["undefined: absent"]),
     ("golangci-lint run", "lint", GO, ["errcheck", "govet"]),
@@ -90,6 +96,7 @@ TOOLS = [
     ("cargo test -q", "tests", BROKEN_RUST, ["E0308"]),
     ("cargo fmt --check", "lint", RUST | {"src/lib.rs": "fn «¦ »a() {}\n"}, ["Diff in src/lib.rs"]),
     ("cargo build", "build", BROKEN_RUST, ["E0308"]),
+    ("cargo check", "build", RUST | {"Cargo.toml": RUST["Cargo.toml"].replace("0.1.0", "«0.1.0¦one»")}, [MAJOR]),
     ("cargo clippy -- -D warnings", "lint", RUST, ["unused_variables", "needless_return"]),
 ]
 TASKS = {"lint": "ruff check .", "test": "python -m unittest", "build": "sh own.sh"}
@@ -109,12 +116,14 @@ TURBO = RUNNERS | {
 @pytest.fixture
 def shell(tmp_path_factory):
     """Makes a project, and returns a function that runs a line there as an agent does."""
-    home = tmp_path_factory.getbasetemp()  # Go's cache is slow to fill, so the tests share it.
+    home = tmp_path_factory.getbasetemp()
     folders = [
         *(INSTALLED / each for each in ("node_modules/.bin", "node/bin", "checks/bin")),
         Path(sys.executable).parent,
     ]
     env = {"PATH": ":".join([*map(str, folders), "/usr/bin", "/bin"]), "HOME": str(home)}
+    # Go's cache is slow to fill, so the workers share it. They must not share golangci-lint's lock.
+    env |= {"GOCACHE": str(home.parent / "go-cache"), "TMPDIR": str(home)}
 
     def project(files, passes=True, program="bash", **more):
         folder = tmp_path_factory.mktemp("shop")

@@ -8,6 +8,7 @@ from selfmodel_client.checks import tools
 from selfmodel_client.checks.tools import Runner, Tool
 from selfmodel_client.shell import steps_of
 
+_MOST_CALLS = 100
 _WRAPPERS = {name.split()[0] for name in tools.WRAPPERS}
 _SHELLS = ("sh", "bash", "zsh")
 
@@ -50,7 +51,10 @@ def unquoted(word: str) -> str:
 
 @lru_cache(maxsize=256)
 def calls_of(line: str) -> list[Call]:
+    """Return the line's calls, or none if it is a long script."""
     steps = steps_of(line)
+    if len(steps) > _MOST_CALLS:
+        return []
     if len(steps) == 1 and (inner := _inner_line(steps[0].words)):
         return calls_of(inner)
     calls: list[Call] = []
@@ -58,7 +62,7 @@ def calls_of(line: str) -> list[Call]:
     piped = range(0)
     for step in steps:
         typed, words, then = step.words, _unwrapped(step.words), step.then
-        if piped and not _tool_of(words):
+        if piped and not (_tool_of(words) or words[0] in tools.RUNNERS):
             first_call.append(piped.start)
             for at in piped:
                 calls[at].filters.append(typed)
@@ -68,7 +72,7 @@ def calls_of(line: str) -> list[Call]:
             calls += _identified(Call(typed, words, [], then, step.is_grouped))
         start = first_call[-1 if step.closes is None else step.closes]
         piped = range(start, len(calls)) if then == "|" else range(0)
-    return calls
+    return calls if len(calls) <= _MOST_CALLS else []
 
 
 def _inner_line(words: list[str]) -> str:
@@ -85,25 +89,27 @@ def _name(word: str) -> str:
 
 
 def _unwrapped(typed: list[str]) -> list[str]:
-    words = without_redirections(typed) or typed
-    while True:
-        words = [_name(words[0]), *words[1:]]
-        if words[0] in _WRAPPERS and (
-            length := next((n for n in (3, 2, 1) if " ".join(words[:n]) in tools.WRAPPERS), 0)
-        ):
-            rest = _after_options(words[length:], tools.WRAPPERS.get(" ".join(words[:length]), ""))
-            if words[0] == "python" and "-m" not in words[:4] and not (rest and rest[0].endswith("manage.py")):
-                return words
-        elif words[0] in ("pnpm", "yarn", "bun") and words[1:2] != ["test"]:
-            # These also start any program that the project has installed.
-            rest = _after_options(words[1:], tools.RUNNERS[words[0]].valued)
-            is_program = rest[:1] in (["exec"], ["dlx"]) or (rest and (_tool_of(rest) or rest[0] == "turbo"))
-            rest = rest[rest[0] in ("exec", "dlx") :] if is_program else []
-        else:
-            return words
-        if not rest:
-            return words
-        words = rest
+    words = rest = without_redirections(typed) or typed
+    for _ in range(10):
+        words = [_name(rest[0]), *rest[1:]]
+        if not (rest := _wrapped_by(words)):
+            break
+    return words
+
+
+def _wrapped_by(words: list[str]) -> list[str]:
+    """Return the command that these words only start, if they do."""
+    if words[0] in ("pnpm", "yarn", "bun"):  # These start any program that the project has installed.
+        rest = _after_options(words[1:], tools.RUNNERS[words[0]].valued)
+        if rest[:1] in (["exec"], ["dlx"], ["x"]):
+            return _after_options(rest[1:], "-p --package")
+        return rest if rest and (_tool_of(rest) or rest[0] in ("turbo", "nx")) else []
+    for length in (3, 2, 1) if words[0] in _WRAPPERS else ():
+        if (wrapper := " ".join(words[:length])) in tools.WRAPPERS:
+            rest = _after_options(words[length:], tools.WRAPPERS[wrapper])[wrapper in tools.CONTAINERS :]
+            is_script = wrapper == "python" and "-m" not in words[:4] and not "".join(rest[:1]).endswith("manage.py")
+            return [] if is_script else rest
+    return []
 
 
 def without_redirections(words: list[str]) -> list[str]:
@@ -168,14 +174,14 @@ def _identified(call: Call) -> list[Call]:
 
 def domain_of(call: Call) -> str:
     """Return the call's domain by the table of well-known commands, or "" if it is no check."""
-    if not (call.tool or call.task) or not tools.NO_CHECK.isdisjoint(call.words):
+    if not (call.tool or call.task):
         return ""
-    if call.program == "make" and "-n" in call.words:
+    if any(word in tools.NO_CHECK or f"{call.program} {word}" in tools.NO_CHECK for word in call.words):
         return ""
     return call.tool.domain if call.tool else _domain_of_task(call.task)
 
 
 @lru_cache(maxsize=256)
 def _domain_of_task(task: str) -> str:
-    name = compiled(r"[\W_]+").sub("-", task.lower()).strip("-")
+    name = compiled(r"[^a-z\d.]+").sub("-", task.lower()).strip("-")
     return next((domain for domain, pattern in tools.TASKS.items() if compiled(pattern).search(name)), "")

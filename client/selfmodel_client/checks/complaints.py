@@ -11,26 +11,28 @@ class Complaint(NamedTuple):
     programs: tuple[str, ...] = ()  # If the complaint names no word, it is of the only call to one of these.
 
 
-QUOTING, PROGRAM, OPTION, TASK, USAGE = "quoting", "program", "option", "task", "usage"
+QUOTING, PROGRAM, OPTION, VALUE, TASK, USAGE = "quoting", "program", "option", "value", "task", "usage"
 
 _SHELL = r"^(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)):(?: ?(?:-c|eval|line \d+|\d+):)* "
 _OPTION = r"""[`'"‘]?(-{0,2}\w[\w-]*)"""
 _NAME = r"""[`'"‘]?(\w[\w:.-]*\w)"""
 
+NO_MATCHES = Complaint(
+    QUOTING,
+    ("no matches found", "bad pattern"),
+    rf"{_SHELL}(?:no matches found|bad pattern): (.+)",
+    "no matches found: zsh takes an unquoted argument for a pattern",
+)
+BRACKETS = Complaint(
+    QUOTING,
+    ("unexpected", "parse error", "unknown file attr", "unknown sort", "number expected", "missing end of"),
+    rf"""{_SHELL}(?:(?:syntax error near unexpected token|parse error near) `[()]'|Syntax error: "\(" unexpected"""
+    r"|unknown file attribute|unknown sort specifier|number expected|missing end of string)",
+    "unquoted brackets give no matches found, or a syntax error",
+)
 COMPLAINTS = (
-    Complaint(
-        QUOTING,
-        ("no matches found", "bad pattern"),
-        rf"{_SHELL}(?:no matches found|bad pattern): (.+)",
-        "no matches found: zsh takes an unquoted argument for a pattern",
-    ),
-    Complaint(
-        QUOTING,
-        ("unexpected", "parse error", "unknown file attr", "unknown sort", "number expected", "missing end of"),
-        rf"""{_SHELL}(?:(?:syntax error near unexpected token|parse error near) `[()]'|Syntax error: "\(" unexpected"""
-        r"|unknown file attribute|unknown sort specifier|number expected|missing end of string)",
-        "syntax error: the shell does not take unquoted brackets",
-    ),
+    NO_MATCHES,
+    BRACKETS,
     Complaint(QUOTING, ("= not found",), rf"{_SHELL}(=+) not found", "zsh takes an unquoted == for a command"),
     Complaint(
         QUOTING,
@@ -43,6 +45,12 @@ COMPLAINTS = (
         ("not found",),
         rf"{_SHELL}(?:command not found: (\S+)|(\S+): (?:command )?not found)$",
         "command not found",
+    ),
+    Complaint(
+        PROGRAM,
+        ("no module named", "failed to spawn"),
+        r"^\S*python[\d.]*: No module named (\w+)$|^error: Failed to spawn: `(\S+)`",
+        "not installed in that environment",
     ),
     Complaint(
         OPTION,
@@ -65,8 +73,8 @@ COMPLAINTS = (
         r"|^git: '(\S+)' is not a git command|^go (\S+): unknown command",
         "unknown command {word}",
     ),
-    Complaint(OPTION, ("file type",), r"unrecognized file type: (\w+)", "unknown file type {word}"),
-    Complaint(OPTION, ("json field",), r'^Unknown JSON field: "(\w+)"', "unknown JSON field {word}"),
+    Complaint(VALUE, ("file type",), r"unrecognized file type: (\w+)", "unknown file type {word}"),
+    Complaint(VALUE, ("json field",), r'^Unknown JSON field: "(\w+)"', "unknown JSON field {word}"),
     Complaint(USAGE, ("jq: error",), r"^jq: error: syntax error", "syntax error in the filter", ("jq",)),
     Complaint(USAGE, ("jq expression",), r"^failed to parse jq expression", "syntax error in the --jq filter", ("gh",)),
     Complaint(USAGE, ("sed: ",), r"^sed: (?:\d+: \"|-e expression #)", "the script cannot be read", ("sed",)),
@@ -76,6 +84,14 @@ COMPLAINTS = (
         r"^(?:rg: )?regex parse error|^grep: (?:Unmatched|Invalid (?:reg|range|prec)|.* not balanced|repetition-op)",
         "the regular expression cannot be read",
         ("grep", "rg"),
+    ),
+    Complaint(
+        USAGE,
+        ("package.json", "cargo.toml", "main module", "go.mod file"),
+        r"^npm (?:error|ERR!) enoent Could not read package\.json|ERR_PNPM_NO_\w+_MANIFEST"
+        r"|^error: could not find `Cargo|^go: (?:cannot find main module|go\.mod file not found)",
+        "started outside its project's folder",
+        ("npm", "pnpm", "cargo", "go"),
     ),
     Complaint(USAGE, ("usage: git",), r"^usage: git ", "the arguments do not fit its usage", ("git",)),
     Complaint(

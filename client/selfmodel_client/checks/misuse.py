@@ -90,15 +90,15 @@ def _blamed(complaint: Complaint, word: str, calls: list[Call], output: str) -> 
             Refusal(complaint, call, "") for call in calls if {call.program, _name(call)} & {*complaint.programs}
         ]
     elif complaint.kind == complaints.PROGRAM:
-        suspects = [Refusal(complaint, call, word) for call in calls if call.typed[0] == word]
+        suspects = [Refusal(complaint, call, word) for call in calls if word in (call.typed[0], call.program)]
     elif word:
         suspects = [Refusal(complaint, call, each) for call in calls for each in _spellings(word, call, complaint)[:1]]
-    elif "brackets" in complaint.text:
+    elif complaint is complaints.BRACKETS:
         words = [(call, each) for call in calls for each in call.typed[1:] if compiled(_BRACKETS).match(each)]
         suspects = [Refusal(complaint, call, unquoted(each)) for call, each in words[:1]]
     else:
         suspects = [Refusal(complaint, call, "") for call in calls if call.program not in ("cd", "export")]
-    if complaint.kind in (complaints.OPTION, complaints.TASK):
+    if complaint.kind in (complaints.OPTION, complaints.VALUE, complaints.TASK):
         suspects = [each for each in suspects if not _only_passes_it_on(each.call, output)]
     is_sure = len({_name(each.call) for each in suspects}) == 1 or (word and complaint.kind == complaints.QUOTING)
     return suspects[0] if suspects and is_sure else None
@@ -110,7 +110,7 @@ def _spellings(word: str, call: Call, complaint: Complaint) -> list[str]:
         return [unquoted(each) for each in call.typed if unquoted(each) in (word, f"={word}")]
     if complaint.kind == complaints.TASK:
         return [word] if word == call.task or (not call.runner and word in call.words[1:3]) else []
-    if "option" not in complaint.text:
+    if complaint.kind == complaints.VALUE:
         return [word] if any(word in compiled(r"\w+").findall(each) for each in call.words[1:]) else []
     options, bare = [each.partition("=")[0] for each in call.words[1:] if each[0] == "-"], word.lstrip("-")
     among_letters = len(bare) == 1 and any(bare in each for each in options if each[1:2] != "-")
@@ -131,7 +131,7 @@ def _only_passes_it_on(call: Call, output: str) -> bool:
 def _may_be_a_question(refusal: Refusal) -> bool:
     """Say whether the command may only have asked if a program or a file exists, as `ls *.md` does."""
     complaint, call, word = refusal
-    if complaint.text.startswith("no matches"):
+    if complaint is complaints.NO_MATCHES:
         is_for_the_program = word[0] == "-" or "?" in word or "[" in word or "(" in word or call.program == "find"
         return not is_for_the_program
     return complaint.kind == complaints.PROGRAM
@@ -159,7 +159,9 @@ def _is_like(refusal: Refusal, call: Call) -> bool:
         return False
     if complaint.kind == complaints.PROGRAM:  # As python3 for python, or `uv run pytest` for pytest.
         is_same = call.words == failed.words or (after[0].rstrip("0123456789.") == word and after[1:] == before[1:])
-        return is_same or (call.program == failed.program and after[0] != word and call.words[1:2] == failed.words[1:2])
+        return is_same or (
+            call.program == failed.program and after[0] != before[0] and call.words[1:2] == failed.words[1:2]
+        )
     if call.program != failed.program:
         return False
     if complaint.kind == complaints.TASK:
@@ -198,6 +200,8 @@ def _name(call: Call) -> str:
 
 def _mistake(refusal: Refusal, fix: Call | None, root: str) -> Mistake:
     complaint, call, word = refusal
+    if complaint is complaints.NO_MATCHES and ("(" in word or "[" in word):
+        complaint = complaints.BRACKETS  # It is one habit, whichever shell complains.
     name = {complaints.PROGRAM: word, complaints.TASK: call.program}.get(complaint.kind) or _name(call)
     failed, worked = (_example(each, word, root) if each else "" for each in (call, fix))
     text = sendable(f"{name}: {complaint.text.format(word=word)}", root)

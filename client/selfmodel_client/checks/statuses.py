@@ -126,12 +126,10 @@ def _keeps_the_end(words: list[str], output: str, failure: str) -> bool:
 def _grep_keeps(arguments: list[str], line: str) -> bool:
     options = "".join(each for each in arguments if each[0] == "-")
     patterns = [each for each in arguments if each[0] != "-" and not each.isdigit()]
-    if (
-        len(patterns) != 1
-        or options.strip("-EiABC0123456789")
-        or (("E" in options) == ("\\|" in patterns[0]) and "|" in patterns[0])
-    ):
+    if len(patterns) != 1 or options.strip("-EiABC0123456789"):
         return False
+    if "|" in patterns[0] and ("E" in options) == ("\\|" in patterns[0]):
+        return False  # The bar is a plain character there, and offers no choice.
     pattern, line = unquoted(patterns[0]), f"^{line}"
     if "i" in options:
         pattern, line = pattern.lower(), line.lower()

@@ -35,9 +35,10 @@ _GO_LINE = r"^(?:vet: )?\S+\.go:\d+:\d+: (?!too many errors|.* \([a-z\d_]+\)$)(?
 _RUST_BODY = r"(?:\n(?!error|warning).+){1,60}?"
 
 PYTEST = Format(
-    (" passed", " failed", " error", "FAIL", "ERROR", "no tests ran"),
+    (" passed", " failed", " error", "FAIL", "ERROR", "no tests ran", "conftest"),
     r"^(?:=+ )?(?:\d+ \w+, )*\d+ (?:failed|errors?)(?:, \d+ \w+)* in \d|^(?:FAILED|ERROR) \S+\.py\b|^\S+::\S+ FAILED"
-    r"|^=+ (?:FAILURES|ERRORS) =|^FAIL Required test coverage|^(?:=+ )?no tests ran in ",
+    r"|^=+ (?:FAILURES|ERRORS) =|^FAIL Required test coverage|^(?:=+ )?no tests ran in "
+    r"|^ImportError while loading conftest",
     r"^(?:=+ )?\d+ (?:passed|skipped)(?:, \d+ \w+)* in \d",
     (r"^(?:FAILED|ERROR) (?P<test>\S+\.py(?:::\w+)*)", r"^(?P<test>\S+\.py(?:::\w+)+)\S* FAILED"),
 )
@@ -48,8 +49,9 @@ UNITTEST = Format(
     (r"^(?:FAIL|ERROR): \w+ \((?P<test>[\w.]+)\)",),
 )
 RUFF = Format(
-    ("-->", ".py", "Found ", "All checks"),
-    r"^Found \d+ errors?(?:\.$| \(\d+ fixed, [1-9])|^[A-Z]+\d{3,4} .+\n *--> |^\S+\.pyi?:\d+:\d+: [A-Z]+\d{3,4} ",
+    ("-->", ".py", "Found ", "All checks", "ruff failed"),
+    r"^Found \d+ errors?(?:\.$| \(\d+ fixed, [1-9])|^[A-Z]+\d{3,4} .+\n *--> |^\S+\.pyi?:\d+:\d+: [A-Z]+\d{3,4} "
+    r"|^ruff failed$",
     r"^All checks passed!|^Found \d+ errors? \(\d+ fixed, 0 remaining",
     (
         r"^(?:(?P<rule>[A-Z]+\d{3,4}) (?:\[\*\] )?|invalid-syntax: )(?P<text>.+)\n *--> ",
@@ -81,8 +83,8 @@ TSC = Format(
     every_failure="…): error TS",
 )
 ESLINT = Format(
-    ("  error  ", " problem", "Error: ", "No ESLint"),
-    r"^ +\d+:\d+ +error  |^✖ \d+ problems? \([1-9]|^\d+:\d+  Error: ",
+    ("  error  ", " problem", "Error: ", "No ESLint", "Oops!"),
+    r"^ +\d+:\d+ +error  |^✖ \d+ problems? \([1-9]|^\d+:\d+  Error: |^Oops! Something went wrong",
     r"^✖ \d+ problems? \(0 errors|^✔ No ESLint warnings",
     (r"^ *\d+:\d+ +(?:error +|Error: )(?P<text>\S+(?: \S+)*)(?: +(?P<rule>[\w@/-]+)$)?",),
     passes_in_parts=True,
@@ -112,14 +114,16 @@ PRETTIER = Format(
     (r"^\[warn\] (?P<text>Code style issues found)",),
 )
 JEST = Format(
-    ("Test Suites:", "Tests:", "●", "threshold"),
-    r"^Test(?: Suite)?s: +\d+ failed|^  ● (?:.+ › |Test suite failed)|^Jest: .*threshold",
+    ("Test Suites:", "Tests:", "●", "threshold", "No tests"),
+    r"^Test(?: Suite)?s: +\d+ failed|^  ● (?:.+ › |Test suite failed)|^Jest: .*threshold"
+    r"|^No tests found, exiting with code 1",
     r"^Test Suites: (?:\d+ skipped, )?\d+ passed",
     (r"^  ● (?!Console$|Test suite failed)(?P<test>.+)",),
 )
 VITEST = Format(
-    ("Test Files", " FAIL  ", "Tests  ", "Errors  "),
-    r"^ *(?:Test Files|Tests)  \d+ failed|^ FAIL  .+(?: > | \]$)|^ +Errors  \d+ error",
+    ("Test Files", " FAIL  ", "Tests  ", "Errors  ", "No test", "Startup"),
+    r"^ *(?:Test Files|Tests)  \d+ failed|^ FAIL  .+(?: > | \]$)|^ +Errors  \d+ error"
+    r"|^No test files found, exiting with code 1|⎯ Startup Error ⎯",
     r"^ *Test Files  \d+ passed",
     (r"^ FAIL  (?:\|\S+\| | \S+  )?(?P<test>.+?)(?: \[ \S+ \])?$",),
 )
@@ -149,11 +153,17 @@ NEXT = Format(
     (r"^(?:Error: )?(?P<text>(?:Type error|Module not found): .+)",),
 )
 VITE = Format(("uilt in", "during build"), r"^error during build:", r"^✓ built in ")
-GO_COMPILER = Format((".go:",), r"^# \S.*\n\S+\.go:\d+:\d+: |\.go:\d+:\d+: too many errors", mistakes=(_GO_LINE,))
+GO_COMPILER = Format(
+    (".go:", "import cycle", "go: updates", "no Go files"),
+    r"^# \S.*\n\S+\.go:\d+:\d+: |^go: updates to go\.mod needed|^no Go files in |^.*import cycle not allowed$"
+    r"|^\S+\.go:\d+:\d+: (?:too many errors|no required module|missing go\.sum|package \S+ is not in)",
+    mistakes=(_GO_LINE, r"(?P<text>import cycle not allowed|updates to go\.mod needed)"),
+)
 # Vet's findings look like the compiler's, but do not follow a heading such as "# package".
 GO_VET = Format(
     (".go:",),
-    r"^vet: |^# \[\S+\]$|\A(?![\s\S]*^# )[\s\S]*?^\S+\.go:\d+:\d+: (?!.* \([a-z\d_]+\)$)",
+    r"^vet: |^# \[\S+\]$"
+    r"|\A(?![\s\S]*^# )[\s\S]*?^\S+\.go:\d+:\d+: (?!no required|missing go|package )(?!.* \([a-z\d_]+\)$)",
     mistakes=(_GO_LINE,),
 )
 GO_TEST = Format(
@@ -165,8 +175,9 @@ GO_TEST = Format(
     passes_in_parts=True,
 )
 GOLANGCI_LINT = Format(
-    (" issues", ".go:"),
-    r"^[1-9]\d* issues:$|^\S+\.go:\d+(?::\d+)?: .+ \([a-z][a-z\d_]+\)$",
+    (" issues", ".go:", "due to an error"),
+    r"^[1-9]\d* issues:$|^\S+\.go:\d+(?::\d+)?: .+ \([a-z][a-z\d_]+\)$"
+    r"|^The command is terminated due to an error: (?!unknown)",
     r"^0 issues\.",
     (
         # It reports the compiler's errors as the linter "typecheck", which is no rule.
@@ -176,7 +187,8 @@ GOLANGCI_LINT = Format(
 )
 RUSTC = Format(
     ("error", "Finished "),
-    r"^error\[E\d+\]: |^error: could not compile ",
+    r"^error\[E\d+\]: "
+    r"|^error: (?:could not compile |failed to (?:parse manifest|select a|run custom)|no matching package)|^error: .+\n +--> \S*Cargo\.toml",
     r"^ +Finished .* target\(s\) in ",
     (
         r"^error\[(?P<rule>E\d+)\]: (?P<text>.+)",
@@ -192,6 +204,7 @@ CARGO_TEST = Format(
     r"^test result: FAILED|^test \S+ \.\.\. FAILED|^error: (?:(?:doc)?test|test run) failed",
     r"^test result: ok\.|^ +Summary \[.*\] \d+ tests? run: \d+ passed",
     (r"^test (?P<test>\S+) \.\.\. FAILED", r"^---- (?P<test>\S+) stdout ----", r"^ +FAIL \[.*\] .* (?P<test>\S+)$"),
+    every_failure="test result: FAILED",
     passes_in_parts=True,
 )
 # Any other tool's mistakes. These lines give no verdict, since a warning looks the same.
@@ -207,7 +220,7 @@ TOOLS = (
     Tool("tests", "bun test", (BUN,)),
     Tool("tests", "node --test, tsx --test", (NODE_TEST,)),
     Tool("tests", "go test, gotestsum", (GO_TEST, GO_COMPILER)),
-    Tool("tests", "cargo test, cargo nextest run", (CARGO_TEST, RUSTC)),
+    Tool("tests", "cargo test, cargo t, cargo nextest run", (CARGO_TEST, RUSTC)),
     Tool("tests", "playwright test", (PLAYWRIGHT,)),
     Tool("tests", "cypress run, mocha, deno test, rspec, rails test, phpunit, bats, ctest"),
     Tool("tests", "dotnet test, swift test, mix test, flutter test, dart test, tox, nox, hatch test"),
@@ -232,15 +245,16 @@ TOOLS = (
     Tool("build", "next build", (NEXT, TSC, ESLINT)),
     Tool("build", "bun build, uv build, poetry build, dotnet build, swift build, cmake --build"),
 )
-# With one of these, a tool or a task checks nothing, or never ends.
+# With one of these arguments, a tool or a task checks nothing, or never ends. Some hold for one program only.
 NO_CHECK = {
     *("--help", "-h", "--version", "--init", "--watch", "--collect-only", "--co", "--list", "-list", "--listTests"),
-    *("--showConfig", "--print-config", "--dry-run", "--exit-zero"),
+    *("--show", "--showConfig", "--print-config", "--dry-run", "--exit-zero", "--no-run"),
+    *("make -n", "tsc -v", "eslint -v", "go -c", "vitest list"),
 }
 
-# The first that is found in a task's name gives its domain. A name's words are separated by dashes here.
+# The first that is found in a task's name gives its domain. A name's words are separated by dashes or dots here.
 TASKS = {
-    "": r"\b(?:watch|dev|ui|install|setup|clean|seed|deps|docker|image|start|stop|up|down|generate|reset|server?)\b",
+    "": r"\b(?:watch|install|setup|clean|seed|migrate|deps|start|stop|up|down|generate|reset)\b|\.[cm]?[jt]sx?$",
     "types": r"\b(?:type-?checks?|check-?types?|tsc|mypy|pyright)\b|^(?:test-|lint-)?(?:types|typing)$",
     "lint": r"\b(?:(?:es)?lint|clippy|vet|ruff)\b|\b(?:format|fmt|prettier)-check\b|^check(?:-(?:all|format|fmt))?$",
     "build": r"^(?:build|compile)",
@@ -275,16 +289,20 @@ TASK_FAILED = (
 )
 TASK_FAILED_CLUES = ("ERR", "rror", "ELIFECYCLE", "Failed", "Exited")
 
+# These wrappers take a container's name first.
+CONTAINERS = ("docker exec", "docker compose exec", "docker compose run", "docker-compose exec", "docker-compose run")
 # These start another program. Each has the options that take the next word.
 _UV = "--with --python -p --project --directory --extra --group --package --env-file --from"
 WRAPPERS = {
     **dict.fromkeys(("if", "!", "time", "nohup", "command", "exec", "sudo", "xvfb-run", "cross-env", "corepack"), ""),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pixi run", "bundle exec", "go tool"), ""),
-    **dict.fromkeys(("npx", "bunx", "pnpx", "bun x", "npm exec", "yarn exec", "yarn dlx"), "-p --package -w"),
+    **dict.fromkeys(("npx", "bunx", "pnpx", "npm exec"), "-p --package -w"),
     **dict.fromkeys(("uv run", "uvx", "uv tool run"), _UV),
     **dict.fromkeys(("timeout", "gtimeout"), "-k -s"),
     **dict.fromkeys(("mise exec", "mise x"), "-C"),
     **dict.fromkeys(("python", "coverage run"), "-W -X"),
+    **dict.fromkeys(CONTAINERS, "-e --env -w --workdir -u --user -v --volume"),
+    "xargs": "-I -n -P",
     "env": "-u -C",
     "nice": "-n",
     "dotenv": "-e -f",

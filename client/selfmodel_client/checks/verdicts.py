@@ -183,10 +183,15 @@ class _Line:
             return False
         if at not in self.domains:
             return None
-        if call.tool and any(not each.passes_in_parts for each in stated):
+        has_summary = any(not each.passes_in_parts for each in stated)
+        if call.tool and has_summary:
             return True
         formats = call.tool.formats[:1] if call.tool else list(stated)
-        if not statuses.end_is_seen(call, self.command, formats[0].every_failure if len(formats) == 1 else ""):
+        is_seen = statuses.end_is_seen(call, self.command, formats[0].every_failure if len(formats) == 1 else "")
+        # A task may go on to another tool after a summary, but a task of tests seldom does.
+        is_summed_up = self.domains[at] == "tests" and has_summary and stated.keys() <= {*_formats_in("tests")}
+        is_cut = self.command.cut or statuses.was_stopped(self.command) or any("head" in each for each in call.filters)
+        if not is_seen and (is_cut or not is_summed_up):
             return None
         if call.tool and stated:
             return True

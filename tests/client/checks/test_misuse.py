@@ -16,8 +16,8 @@ def found(*commands):
 @pytest.mark.parametrize(
     ("failed", "output", "worked", "text"),
     [
-        (f"git add {PAGE}", NO_MATCH, f'git add "{PAGE}"', "git add: no matches found"),
-        (f"ls {PAGE}", "bash: -c: line 1: syntax error near unexpected token `('", f"ls '{PAGE}'", "ls: syntax error"),
+        (f"git add {PAGE}", NO_MATCH, f'git add "{PAGE}"', "git add: unquoted brackets"),
+        (f"ls {PAGE}", "bash: -c: line 1: syntax error near unexpected token `('", f"ls '{PAGE}'", "ls: unquoted"),
         (
             "grep -r x --include=*.go",
             "zsh:1: no matches found: --include=*.go",
@@ -26,6 +26,8 @@ def found(*commands):
         ),
         ("python -m app", "bash: line 1: python: command not found", "python3 -m app", "python: command not found"),
         ("pytest -q", "zsh: command not found: pytest", "uv run pytest -q", "pytest: command not found"),
+        ("python3 -m mypy", "/usr/bin/python3: No module named mypy", "uv run mypy", "mypy: not installed"),
+        ("gh pr view --json a,ci", 'Unknown JSON field: "ci"', "gh pr view --json a", "gh pr view: unknown JSON"),
         ("cat -A a", "cat: illegal option -- A", "cat -v a", "cat: unknown option -A"),
         ("jest --grep a", 'Unrecognized option "grep".', "jest -t a", "jest: unknown option --grep"),
         ("npm run types", 'npm error Missing script: "types"', "npm run type-check", "npm: no task named types"),
@@ -46,6 +48,7 @@ def test_one_habit_is_one_group_whatever_its_paths_and_other_habits_are_others()
         return found((line, 1, output))[0].mistake.group
 
     assert group(f"git add a {PAGE}", NO_MATCH) == group("git add [b].ts", "zsh: no matches found: [b].ts")
+    assert group(f"git add {PAGE}", NO_MATCH) == group("git add a(b)", "bash: syntax error near unexpected token `('")
     assert group("git show --a", "unknown option `a'") != group("git show --b", "unknown option `b'")
 
 

@@ -27,7 +27,8 @@ def verdicts(line, status=0, output="", rules=None, cut=False):
         "CI=1 timeout -k 5 60s npx --yes vitest@4 run; pnpm --filter web test:unit; pnpm -C web exec jest; bun test;"
         "bun run test; yarn workspace web test; make -j 4 -C api test; just test-all; mise run test:ci; turbo run test;"
         "pnpm turbo test --filter=web; cargo +nightly test; go -C api test; env -u A B=1 go test; ./gradlew :app:test;"
-        "python manage.py test; bash -lc 'cd api && pytest'; ./scripts/test.sh; node --import tsx --test; pnpm vitest",
+        "python manage.py test; bash -lc 'cd api && pytest'; ./scripts/test.sh; node --import tsx --test; pnpm vitest;"
+        "docker compose exec -T api pytest; echo y | npm test; npm run test:server; cargo t",
         "lint": "ruff check .; uvx ruff format . --check; npm run lint:fix; cargo clippy; go vet ./...; make check;"
         "npm run format:check; bunx biome check; npm -w web run lint; mise exec -- golangci-lint run",
         "types": "mypy; npx tsc --noEmit; pnpm type-check; bun run check-types; npm run test:types; yarn tsc -b",
@@ -35,7 +36,8 @@ def verdicts(line, status=0, output="", rules=None, cut=False):
         None: "ls tests; grep -r pytest .; git commit -m 'make test'; echo pytest; pytest --version; ruff format .;"
         "npm install jest; pnpm add -D vitest; bun add eslint; npm run test:watch; make clean; docker build .; npm ci;"
         "pip install mypy; cat scripts/test.sh; which tsc; test -f a; python pytest.py; make install-lint; npm run dev;"
-        "make -n test; selfmodel run tests -- pytest; pytest --collect-only; mise use ruff",
+        "make -n test; selfmodel run tests -- pytest; pytest --collect-only; mise use ruff; bun run test-api.ts;"
+        "tsc -v; go test -c; cargo test --no-run",
     }.items(),
 )
 def test_well_known_commands_have_their_domain(domain, lines):
@@ -147,6 +149,7 @@ def test_each_domain_of_a_line_gets_its_own_result(line, status, output, expecte
         ("npm run lint 2>&1 | tail", f"{CLEAN}\nError: another tool failed", None),
         ("make test 2>&1 | tail", "./own\n12 scenarios", True),
         ("make test 2>&1 | tail", "./own\nmake: *** [Makefile:2: test] Error 1", False),
+        ("timeout 60 npm test | grep passed", PASSED, True),
         ("make test 2>&1 | head -2", f"{PASSED}\n", None),
     ],
 )
@@ -165,6 +168,7 @@ def test_output_that_has_not_ended_or_has_lost_its_end_is_no_pass():
         ("make test > logs/out", 1, "bash: line 1: logs/out: No such file or directory"),
         ("pytest | tail", 0, "(eval):1: command not found: pytest"),
         ("npm run lint && npm test", 1, 'npm error Missing script: "lint"'),
+        ("cargo test", 101, "error: could not find `Cargo.toml` in `/a` or any parent directory"),
         ("pytest --fast", 4, "pytest: error: unrecognized arguments: --fast"),
         ("cat > notes <<'END'\npytest\nEND", 0, ""),
     ],
