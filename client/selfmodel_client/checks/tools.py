@@ -188,7 +188,9 @@ GOLANGCI_LINT = Format(
 RUSTC = Format(
     ("error", "Finished "),
     r"^error\[E\d+\]: "
-    r"|^error: (?:could not compile |failed to (?:parse manifest|select a|run custom)|no matching package)|^error: .+\n +--> \S*Cargo\.toml",
+    r""
+    r"|^error: (?:could not compile |failed to (?:parse manifest|select a|run custom)|no matching package)"
+    r"|^error: .+\n +--> \S*Cargo\.toml",
     r"^ +Finished .* target\(s\) in ",
     (
         r"^error\[(?P<rule>E\d+)\]: (?P<text>.+)",
