@@ -124,7 +124,7 @@ class Preview(Reply):
         ]
         return (
             f"Captured text, in {counted(self.captured, 'row')}, reaches a prompt only once three sessions have "
-            f"reported its like, or a reviewer approves it.{''.join(mapped)}"
+            f"reported its like, or a reviewer approves it. A row with no session counts as one.{''.join(mapped)}"
         )
 
     def _on_lessons(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from reliability.schemas import ReportedMistake
 from selfmodel_common.api import explain
+from selfmodel_common.shared.text import one_line
 
 _NOTHING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "#n/a", "nan", "nil", "null", "none", "unknown"}
 _NO_MISTAKE = _NOTHING | {"no", "false", "nothing", "no mistake", "no mistakes", "not applicable"}
@@ -39,7 +40,7 @@ def mistakes_in(value: object) -> list[dict[str, Any]]:
 
 
 def _parsed(value: object) -> object:
-    if not isinstance(value, str) or not (text := value.strip()).startswith(("[", "{")):
+    if not isinstance(value, str) or not (text := one_line(value)).startswith(("[", "{")):
         return value
     try:
         return json.loads(text, parse_int=str, parse_float=str)

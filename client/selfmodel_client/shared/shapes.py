@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from .text import fold
 
@@ -40,7 +41,8 @@ def line_for(texts: Sequence[str]) -> str:
     return "".join(_BLANKS.get(piece[0], "…") if n in blanks else piece for n, piece in enumerate(first))
 
 
-def _pieces(text: str) -> list[str]:
+@lru_cache(maxsize=4096)  # A group's latest texts are split again each time that it is worded.
+def _pieces(text: str) -> tuple[str, ...]:
     """Split the text into alternating literal pieces and values. A list, or a name with its value, is one piece."""
     masked = _VALUE.sub(lambda value: _MASK * len(value[0]), text)
     phrases = {value for value in _VALUE.findall(text) if _PHRASE.fullmatch(value)}
@@ -51,7 +53,7 @@ def _pieces(text: str) -> list[str]:
     for piece in _SLOT.split(_BRACKETED.sub(_masked_list, masked)):
         pieces.append(text[start : start + len(piece)])
         start += len(piece)
-    return pieces
+    return tuple(pieces)
 
 
 def _masked_list(match: re.Match[str]) -> str:

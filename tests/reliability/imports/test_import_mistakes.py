@@ -130,3 +130,8 @@ def test_the_preview_shows_mistakes_and_tokens(reviewer, api, run_import):
     assert "lint | success | Not right first time" in printed
     page = preview(reviewer, content).text
     assert all(each in page for each in ["Mistakes: &lt;b&gt;slip", "1 new mistake.", "1,200"])
+
+
+def test_json_that_was_typed_into_a_cell_may_have_line_breaks_and_hard_spaces(api, run_import):
+    run_import(table("mistakes", '[{"text":\N{NO-BREAK SPACE}"a\ntypo"}]'))
+    assert texts(api) == [["a typo"]]
