@@ -57,7 +57,7 @@ def costliest_mistakes(period: Period, scope: Scope) -> list[dict[str, Any]]:
 
 
 def mistake_sentence(row: dict[str, Any]) -> str:
-    name = shorten(": ".join(filter(None, [row["rule"], row["text"]])), 160)
+    name = shorten(Mistake(row["text"], row["rule"]).name, 160)
     place = ", ".join([row["domain"], *row["projects"][:2], row["agent"]])
     cost = f"{counted(row['calls'], 'tool call')} in " if row["calls"] else ""
     return f"{name} ({place}): {cost}{counted(row['sessions'], 'session')}. {'Told' if row['told'] else 'Not told'}."

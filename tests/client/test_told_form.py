@@ -34,3 +34,14 @@ def test_addresses_and_card_numbers_are_left_out_but_not_packages_or_dates():
     assert safe_to_tell(HOSTILE).startswith("refund for … card ….")
     for text in ("pnpm add react@19.1.0 @types/node@latest", "since 2026-03-02 09:00:00"):
         assert safe_to_tell(text) == text
+
+
+def test_a_complaint_is_one_mistake_whatever_brackets_its_path_has():
+    paths = ["app/[id]/page.tsx", "src/(shop)/cart/view.tsx", "app/blog/[...slug]/route.ts", "app/plain.tsx"]
+    mistakes = [Mistake(f"zsh: no matches found: {path}", failed=f"git add {path}") for path in paths]
+    assert len({each.group for each in mistakes}) == 1
+    assert line_of(*mistakes[:3]).startswith("zsh: no matches found: ")
+
+
+def test_a_rule_with_no_message_is_named_once():
+    assert line_of(*[Mistake("dupl", "dupl")] * 3) == "dupl (3 sessions)"

@@ -97,7 +97,7 @@ def mistakes_of_any_tool(output: str, root: str, *secrets: str) -> list[Mistake]
 
 
 def pattern_of(mistake: Mistake) -> str:
-    return shorten(f"{mistake.rule}: {mistake.text}" if mistake.rule else mistake.text, PATTERN_LENGTH)
+    return shorten(mistake.name, PATTERN_LENGTH)
 
 
 def telling_line(output: str, *, must_be_error: bool = False) -> str:

@@ -51,8 +51,7 @@ def _mistakes(summary: Summary) -> list[str]:
         return [f"Found {counted(len(summary.groups), 'mistake')}, and none has come in {ENOUGH_SESSIONS} sessions."]
     rows = []
     for (domain, _), group in repeated[:_MOST_ROWS]:
-        form = group.form()
-        name = shorten(": ".join(filter(None, [form.rule, form.text])), _MISTAKE_LENGTH)
+        name = shorten(group.form().name, _MISTAKE_LENGTH)
         rows.append([name, domain, f"{len(group.sessions):,}", f"{group.calls:,}"])
     calls = counted(sum(group.calls for _, group in repeated), "tool call")
     lead = f"{counted(len(repeated), 'mistake')} came in {ENOUGH_SESSIONS} sessions or more, at a cost of {calls}"

@@ -19,6 +19,7 @@ EXAMPLES = 30  # `told_form` needs no more sightings than this.
 _TEXT_LENGTH, _COMMAND_LENGTH = 110, 100
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 _CARD = re.compile(r"(?<!\d)\d(?:[ .-]?\d){12,18}(?!\d)")
+_PATH_WITH_BRACKETS = re.compile(r"(?<!\S)\S*/[\[(]\S*")  # As in app/[id]/page.tsx, which a shape would keep in part.
 _WORD = re.compile(r"\w+")
 _BLANKS = re.compile(r"…(?:[ ,./_-]*…)+")
 
@@ -40,7 +41,12 @@ class Mistake(NamedTuple):
     @property
     def group(self) -> str:
         """Mistakes of one domain that have the same group count as one."""
-        return f"rule {fold(self.rule)}" if self.rule else shape_of(self.text)
+        return f"rule {fold(self.rule)}" if self.rule else shape_of(_PATH_WITH_BRACKETS.sub("/path", self.text))
+
+    @property
+    def name(self) -> str:
+        """The rule and its message. A tool that only counts a rule gives its name as the message."""
+        return ": ".join(dict.fromkeys(filter(None, [self.rule, self.text])))
 
 
 def safe_to_tell(text: str) -> str:
@@ -68,7 +74,7 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
 
     Every word that is left has come from three sessions. A field with too little in common is empty.
     """
-    texts = [(session, safe_to_tell(each.text)) for session, each in seen]
+    texts = [(session, safe_to_tell(_PATH_WITH_BRACKETS.sub("…", each.text))) for session, each in seen]
     text = common_text(texts) or _common_words([(session, (text,)) for session, text in texts], 1, least=0.6)[0]
     commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
     failed, worked = _common_words([each for each in commands if all(each[1])], 2)
@@ -79,7 +85,7 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
 
 def told_line(mistake: Mistake, sessions: int) -> str:
     """Return the block's line for a mistake that is in its told form, or that a person has worded."""
-    name = ": ".join(filter(None, [mistake.rule, shorten(one_line(mistake.text), _TEXT_LENGTH)]))
+    name = mistake._replace(text=shorten(one_line(mistake.text), _TEXT_LENGTH)).name or "A misused command"
     commands = (("Failed", mistake.failed), ("Worked", mistake.worked))
     examples = [f"{label}: `{shorten(one_line(line), _COMMAND_LENGTH)}`" for label, line in commands if line]
     return line_start(safe_to_tell(" ".join([f"{name} ({counted(sessions, 'session')})", *examples])))
