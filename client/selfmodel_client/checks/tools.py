@@ -188,7 +188,6 @@ GOLANGCI_LINT = Format(
 RUSTC = Format(
     ("error", "Finished "),
     r"^error\[E\d+\]: "
-    r""
     r"|^error: (?:could not compile |failed to (?:parse manifest|select a|run custom)|no matching package)"
     r"|^error: .+\n +--> \S*Cargo\.toml",
     r"^ +Finished .* target\(s\) in ",
