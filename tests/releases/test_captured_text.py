@@ -36,8 +36,9 @@ def test_stored_output_waits_for_three_sessions_and_lessons_get_their_projects(r
     (file := tmp_path / "tickets.csv").write_text("domain,success,comment\ntests,no,answer in Dutch\n")
     with closing(release.site(tmp_path / "old")) as old:
         key = old.key()
-        with old:
-            assert old.call("/v1/self-model/outcomes", {"outcomes": outcomes}, key=key).status == 200
+        old.start()
+        assert old.call("/v1/self-model/outcomes", {"outcomes": outcomes}, key=key).status == 200
+        old.stop()
         old.manage("import_outcomes", file, "--agent", "atlas", "--column", "failurePattern=comment")
         old.manage("shell", "--no-imports", "--command", DECIDE)
 
