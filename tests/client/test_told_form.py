@@ -45,3 +45,8 @@ def test_a_complaint_is_one_mistake_whatever_brackets_its_path_has():
 
 def test_a_rule_with_no_message_is_named_once():
     assert line_of(*[Mistake("dupl", "dupl")] * 3) == "dupl (3 sessions)"
+
+
+def test_messages_of_different_shapes_keep_their_common_words_if_those_say_something():
+    assert line_of(*(Mistake(f"{name} is unused", "U1") for name in ("f", "g", "h"))) == "U1: … is unused (3 sessions)"
+    assert line_of(*(Mistake(f"{name} is {name}", "U1") for name in ("f", "g", "h"))) == "U1 (3 sessions)"

@@ -32,7 +32,7 @@ def as_text(project: str, summary: Summary) -> str:
     scope = ", ".join(filter(None, [f"{counted(len(summary.sessions), 'session')} of {programs}", days]))
     heading = f"## {one_line(project) or 'Outside any repository'}: {scope}"
     if not summary.domains:
-        return f"{heading}\n\nNo shell command was run, so there is nothing to judge."
+        return f"{heading}\n\nFound no shell command, so there is nothing to judge."
     return "\n\n".join([heading, _checks(summary), *_mistakes(summary), *_block(summary.told())])
 
 

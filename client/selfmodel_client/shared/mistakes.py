@@ -17,6 +17,7 @@ MOST_PER_OUTCOME = 20
 EXAMPLES = 30  # `told_form` needs no more sightings than this.
 
 _TEXT_LENGTH, _COMMAND_LENGTH = 110, 100
+_FEWEST_LETTERS = 8  # "… is unused" still says something, and "… is …" does not.
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 _CARD = re.compile(r"(?<!\d)\d(?:[ .-]?\d){12,18}(?!\d)")
 _PATH_WITH_BRACKETS = re.compile(r"(?<!\S)\S*/[\[(]\S*")  # As in app/[id]/page.tsx, which a shape would keep in part.
@@ -75,7 +76,9 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
     Every word that is left has come from three sessions. A field with too little in common is empty.
     """
     texts = [(session, safe_to_tell(_PATH_WITH_BRACKETS.sub("…", each.text))) for session, each in seen]
-    text = common_text(texts) or _common_words([(session, (text,)) for session, text in texts], 1, least=0.6)[0]
+    if not (text := common_text(texts)):
+        [words] = _common_words([(session, (text,)) for session, text in texts], 1)
+        text = words if sum(map(str.isalpha, words)) >= _FEWEST_LETTERS else ""
     commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
     failed, worked = _common_words([each for each in commands if all(each[1])], 2)
     if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
@@ -95,11 +98,8 @@ def _session_count(said: Iterable[tuple[object, object]]) -> int:
     return len({session for session, _ in said})
 
 
-def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int, least: float = 0) -> Sequence[str]:
-    """Return the most typical of these examples, with “…” for each word that too few sessions used.
-
-    Its texts are empty if less than the share `least` of its words is left.
-    """
+def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int) -> Sequence[str]:
+    """Return the most typical of these examples, with “…” for each word that too few sessions used."""
     sessions_of: dict[str, set[object]] = defaultdict(set)
     for session, texts in said:
         for word in _WORD.findall(" ".join(texts)):
@@ -112,4 +112,4 @@ def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int, leas
 
     best = max((texts for _, texts in said), key=share_kept, default=[""] * width)
     kept = [_WORD.sub(lambda word: word[0] if word[0] in common else "…", text) for text in best]
-    return [_BLANKS.sub("…", text) if _WORD.search(text) and share_kept(best) >= least else "" for text in kept]
+    return [_BLANKS.sub("…", text) if _WORD.search(text) else "" for text in kept]

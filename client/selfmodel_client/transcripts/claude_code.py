@@ -41,10 +41,10 @@ class _Block(Struct, gc=False):
 
 
 class _Usage(Struct, gc=False):
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cache_read_input_tokens: int | None = 0
-    cache_creation_input_tokens: int | None = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
 
 
 class _Message(Struct, gc=False):
@@ -71,7 +71,7 @@ class _Line(Struct, gc=False, rename="camel"):
     tool_use_result: Raw = Raw(b"null")
 
 
-_LINES = Decoder(_Line)
+_LINES = Decoder(_Line, strict=False)
 
 
 def files() -> Iterator[Path]:
@@ -141,8 +141,8 @@ class _Reader:
                     self._polls[block.id] = str(block.input.task_id or block.input.bash_id)
         if message.model != "<synthetic>":
             used = message.usage or _Usage()
-            cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-            tokens = (used.input_tokens or 0) + (used.output_tokens or 0) + cached
+            cached = used.cache_read_input_tokens + used.cache_creation_input_tokens
+            tokens = used.input_tokens + used.output_tokens + cached
             self.session.reply(message.id or line.uuid, message.model, tokens)
         if (message.stop_reason == "end_turn" or line.is_api_error_message) and not line.is_sidechain:
             self.session.end(interrupted=line.is_api_error_message)

@@ -61,7 +61,7 @@ class _Line(Struct, gc=False):
     payload: _Payload | None = None
 
 
-_LINES = Decoder(_Line)
+_LINES = Decoder(_Line, strict=False)
 
 
 def files() -> Iterator[Path]:

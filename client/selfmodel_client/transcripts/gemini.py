@@ -63,7 +63,7 @@ class _Line(Struct, rename="camel"):
     messages: list["_Line"] | None = None  # Older versions keep a session as one JSON document.
 
 
-_LINES = Decoder(_Line)
+_LINES = Decoder(_Line, strict=False)
 
 
 def files() -> Iterator[Path]:

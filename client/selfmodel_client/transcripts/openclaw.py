@@ -55,7 +55,7 @@ class _Event(Struct, gc=False):
     message: _Message | None = None
 
 
-_EVENTS = Decoder(_Event)
+_EVENTS = Decoder(_Event, strict=False)
 
 
 def files() -> Iterator[Path]:

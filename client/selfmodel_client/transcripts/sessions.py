@@ -102,9 +102,8 @@ class Session:
             try:
                 yield decoder.decode(line)
             except (ValueError, RecursionError):
-                try:  # JavaScript cuts output in the middle of an emoji, and only Python's own parser takes the half.
-                    mended = json.dumps(json.loads(line.decode("utf-8-sig", "replace")), ensure_ascii=False)
-                    yield decoder.decode(mended.encode(errors="replace"))
+                try:
+                    yield decoder.decode(_mended(line))
                 except (ValueError, RecursionError):
                     self.broken_lines += bool(line.strip())
 
@@ -117,3 +116,13 @@ class Session:
             self.turns.append(Turn(id, call.at, self.turns[-1].model if self.turns else ""))
         self.turns[-1].calls.append(call)
         self._calls[id] = self.turns[-1], call
+
+
+def _mended(line: bytes) -> bytes:
+    """Drop the nulls, and the halves of emoji that JavaScript leaves when it cuts a text, which msgspec refuses."""
+    fields = json.loads(line.decode("utf-8-sig", "replace"), object_hook=_without_nulls)
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+
+
+def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -157,3 +157,10 @@ def test_mistakes_that_fail_together_share_the_calls_until_the_next_run(machine)
     look = ("ls", 0, "")
     ClaudeCode(machine).turn(both, look, look, look, UNUSED, look, look, CLEAN, look)
     assert [(each.rule, each.calls) for each in read()[1][0].mistakes] == [("F401", 5), ("E402", 2)]
+
+
+def test_a_null_or_a_number_in_quotes_does_not_cost_its_line(machine):
+    session = ClaudeCode(machine).turn(GREEN)
+    session.lines[2] |= {"isMeta": None, "cwd": None}
+    session.lines[2]["message"]["usage"] = {"input_tokens": "10", "output_tokens": None}
+    assert verdicts(session.save().path) == [("tests", True)]
