@@ -17,7 +17,7 @@ from bench.servers import selfmodel
 from tests.live import ROOT
 from tests.releases.history import RELEASES, unpack
 
-_ROUNDS = {"SessionStart": 15, "UserPromptSubmit": 151, "Stop": 51}
+_ROUNDS = {"SessionStart": 15, "UserPromptSubmit": 301, "Stop": 51}
 _TARGETS = {"SessionStart": 0.33, "UserPromptSubmit": 0.75}
 _SURVEY_SECONDS = 3
 

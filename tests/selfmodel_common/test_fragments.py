@@ -24,7 +24,8 @@ def swap(client, address, target, **headers):
 
 
 def without_tokens(html):
-    return re.sub(r'value="(\w{64}|sm-\w+)"', "", html).strip()
+    """And without "3 seconds ago", which may change between two requests."""
+    return re.sub(r'value="(\w{64}|sm-\w+)"|[^>]*</time>', "", html).strip()
 
 
 @pytest.mark.parametrize("route", FRAGMENTS)

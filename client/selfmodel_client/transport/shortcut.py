@@ -3,6 +3,10 @@
 import socket
 from urllib.parse import urlsplit
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def quick_post(address: str, body: bytes | None, headers: dict[str, str], time_limit: float) -> bytes:
     """Return the body of a plain 200, or b"" for anything else, which the caller must then ask for again."""
@@ -11,7 +15,8 @@ def quick_post(address: str, body: bytes | None, headers: dict[str, str], time_l
         return b""
     fields = {"Host": url.netloc, "Connection": "close", "Content-Length": len(body), **headers}
     lines = [f"POST {url.path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
-    with socket.create_connection((url.hostname, url.port or 80), time_limit) as link, link.makefile("rb") as reply:
+    server: Any = (url.hostname or "").encode(), url.port or 80  # A name that is text would load the IDNA tables.
+    with socket.create_connection(server, time_limit) as link, link.makefile("rb") as reply:
         link.sendall("\r\n".join(lines).encode() + body)
         if not reply.readline().startswith(b"HTTP/1.1 200 "):
             return b""
