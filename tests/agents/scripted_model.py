@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 FINAL_WORDS = "Finished."
+SUMMARY = "<state_snapshot>Work was done.</state_snapshot>"
 
 
 class Call(NamedTuple):
@@ -22,6 +23,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests = [], []
+        self.tokens = []  # How full the context is said to be at each coming reply.
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -44,8 +46,14 @@ class Handler(BaseHTTPRequestHandler):
         route = self.path.partition("?")[0]
         dialect = next((dialect for ending, dialect in DIALECTS.items() if route.endswith(ending)), None)
         if dialect:
-            events = dialect(self.server.next_call(request), uuid.uuid4().hex)
+            is_work = bool(request.get("tools"))
+            tokens = self.server.tokens.pop(0) if self.server.tokens and is_work else 1
+            events = dialect(
+                self.server.next_call(request), uuid.uuid4().hex, FINAL_WORDS if is_work else SUMMARY, tokens
+            )
             self.answer("text/event-stream", "".join(map(as_server_sent_event, events)))
+        elif route.endswith(":generateContent"):
+            self.answer("application/json", json.dumps(gemini_content(None, "", SUMMARY, 1)[0]))
         else:
             self.answer("application/json", json.dumps({"input_tokens": 1, "totalTokens": 1}))
 
@@ -65,13 +73,13 @@ def as_server_sent_event(event):
     return f"{heading}data: {json.dumps(event)}\n\n"
 
 
-def anthropic_messages(call, serial):
+def anthropic_messages(call, serial, words, tokens):
     if call:
         opening = {"type": "tool_use", "id": f"toolu_{serial}", "name": call.tool, "input": {}}
         content = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
-        opening, content = {"type": "text", "text": ""}, {"type": "text_delta", "text": FINAL_WORDS}
-    usage = {"input_tokens": 1, "output_tokens": 1}
+        opening, content = {"type": "text", "text": ""}, {"type": "text_delta", "text": words}
+    usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": "scripted-1", "content": []}
     return [
         {"type": "message_start", "message": message | {"usage": usage}},
@@ -83,13 +91,13 @@ def anthropic_messages(call, serial):
     ]
 
 
-def openai_responses(call, serial):
+def openai_responses(call, serial, words, tokens):
     if call:
         item = {"type": "function_call", "call_id": serial, "name": call.tool, "arguments": json.dumps(call.arguments)}
         item |= {"namespace": call.namespace} if call.namespace else {}
     else:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": FINAL_WORDS}]}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]}
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"type": "response.created", "response": {"id": serial}},
         {"type": "response.output_item.done", "item": item},
@@ -97,10 +105,10 @@ def openai_responses(call, serial):
     ]
 
 
-def gemini_content(call, serial):
-    part = {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": FINAL_WORDS}
+def gemini_content(call, serial, words, tokens):
+    part = {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": words}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return [{"candidates": [candidate], "usageMetadata": {"totalTokenCount": 2}}]
+    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens, "totalTokenCount": tokens + 1}}]
 
 
 DIALECTS = {"/messages": anthropic_messages, "/responses": openai_responses, ":streamGenerateContent": gemini_content}

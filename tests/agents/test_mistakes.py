@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,19 @@ def test_the_block_is_back_after_the_context_is_compacted(program):
     program.continued()
     text = text_of(program.prompt()[0])
     assert (text.count(LESSON), "being continued from a previous conversation" in text) == (1, True)
+
+
+@only(Codex, Gemini)
+def test_the_block_is_back_after_a_full_context_is_summed_up(program):
+    if isinstance(program, Gemini):
+        program.model.tokens = [1, 1, 1, 900_000]
+        requests = program.converse(then=[partial("Prompt {}.".format, number) for number in range(5)])
+    else:
+        program.model.tokens = [250_000]
+        program.prompt()
+        program.continued()
+        requests = [*program.prompt(), *program.prompt()]
+    assert ("Work was done." in text_of(requests[-1]), text_of(requests[-1]).count(LESSON)) == (True, 1)
 
 
 @only(ClaudeCode)

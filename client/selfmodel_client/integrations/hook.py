@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 SIZE_LIMIT = 10_000  # Claude Code shows the model only a preview of a longer text.
+# After these starts, the model may still have the block. Gemini CLI drops it from a resumed session, and Codex starts
+# twice when it compacts a session on resuming it.
+_CARRIED_ON = {"claude-code": ("resume", "fork"), "codex": ("resume", "fork", "compact")}
 
 
 def main(arguments: list[str]) -> int:
@@ -67,9 +70,8 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
 def _at_start(connection: Connection, event: dict[str, Any], folder: Path) -> str:
     surveying.start(connection, folder)
     block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
-    # Gemini CLI leaves what hooks have added out of a resumed session.
-    is_carried_on = event.get("source") in ("resume", "fork") and connection.settings.program != "gemini"
-    if is_carried_on and conversation.holds(block.text or ""):
+    is_carried_on = event.get("source") in _CARRIED_ON.get(connection.settings.program, ())
+    if is_carried_on and event.get("transcript_path") and conversation.holds(block.text or ""):
         return ""
     conversation.note_told(block.text or "")
     return _with_introduction(connection, block, folder)

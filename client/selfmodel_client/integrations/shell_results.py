@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Container, Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +49,11 @@ def after_turn(connection: Connection, event: dict[str, Any], folder: Path) -> N
     # The earlier turns of a session that is new to the hook are history, which only `learn --send` records.
     done = read_state(state).get("turns", [key for key in list(turns)[:-1] if not turns[key].interrupted])
     new = {key: turns[key] for key in turns.keys() - done}
-    if not event.get("ran_elsewhere"):
+    if not event.get("ran_elsewhere", settings.program == "openclaw"):  # It may run commands in a sandbox or on a node.
         _queue_gaps(settings, [call.command for turn in new.values() for call in turn.calls if call.command])
     if any(turn.calls for turn in new.values()):
         _queue_outcomes(connection, session, new, Path(session.folder or folder))
-    write_state(state, {"turns": list(turns)})
+    write_state(state, {"turns": [*done, *new]})
     forget_old_states(state.parent)
     _path(settings, "commands").unlink(missing_ok=True)
     _flush(connection)
@@ -67,7 +68,8 @@ def _queue_outcomes(connection: Connection, session: Session, keys: Container[st
         return
     for result in results_of(session, rules, str(root_of(folder) or folder)):
         if result.turn in keys and result.success is not None:
-            outbox.enqueue(settings, "outcome", report_of(result, project, settings.host, settings.key))
+            dated = result._replace(at=result.at or datetime.now(UTC).isoformat())
+            outbox.enqueue(settings, "outcome", report_of(dated, project, settings.host, settings.key))
 
 
 def _transcript(program: str, event: dict[str, Any]) -> Session | None:

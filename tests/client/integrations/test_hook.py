@@ -2,7 +2,7 @@ import pytest
 from selfmodel_client import Client
 
 from tests.client.cast import HOST, SESSION
-from tests.client.transcripts import CLEAN, GREEN, RED, UNUSED, ClaudeCode, Codex, Gemini, repository
+from tests.client.transcripts import CLEAN, GREEN, RED, UNUSED, ClaudeCode, Codex, Gemini, OpenClaw, repository
 
 
 def fail_in(agent, domains, lesson=""):
@@ -164,6 +164,7 @@ def test_the_block_is_added_again_only_when_it_has_changed_or_was_compacted_away
     assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
     session.compact()
     assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
+    session.compact()
     assert "locked" in session.tell(machine, "SessionStart", source="compact")
 
 
@@ -206,3 +207,11 @@ def test_a_prompt_gets_its_block_from_a_proxy_that_states_no_length(machine, age
     machine.hook("UserPromptSubmit")
     faulty.reply = lambda _: (200, '{"text": "### Weak Domains"}')
     assert "### Weak Domains" in machine.spawn("hook", input=machine.event("UserPromptSubmit")).out
+
+
+@pytest.mark.parametrize(("said", "gaps"), [({"ran_elsewhere": False}, 1), ({"ran_elsewhere": True}, 0), ({}, 0)])
+def test_what_openclaw_lacked_is_a_gap_only_if_its_commands_ran_on_this_host(machine, said, gaps):
+    OpenClaw(machine).turn(("pandoc a.md", 127, "bash: line 1: pandoc: command not found")).tell(
+        machine, "Stop", **said
+    )
+    assert sum("what" in each for each in machine.queue()) == gaps

@@ -127,3 +127,9 @@ def test_rules_that_cannot_be_read_record_nothing_and_doctor_names_the_cause(mac
     run(machine, "pytest", 0)
     assert recorded(machine) == []
     assert cause in machine.selfmodel("doctor").out
+
+
+def test_a_turn_that_waits_in_the_queue_keeps_its_time(machine):
+    run(machine, "pytest", 0)
+    machine.hook("Stop")
+    assert [bool(each.get("occurredAt")) for each in machine.queue()] == [True, True]
