@@ -81,8 +81,8 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, texts: int
 
 
 def _share(part: int, whole: int) -> str:
-    """Never round up to 100%."""
-    return f"{min(round(100 * part / whole), 100 - (part < whole))}%" if whole else "cannot tell"
+    """Round down, as the dashboard does."""
+    return f"{100 * part // whole}%" if whole else "cannot tell"
 
 
 def _day(at: str) -> str:
