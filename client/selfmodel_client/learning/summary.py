@@ -23,10 +23,10 @@ Key = tuple[str, str]  # A domain, and a group of its mistakes.
 class Group:
     """One mistake, wherever it was made."""
 
-    __slots__ = ("_latest", "calls", "sessions")
+    __slots__ = ("_latest", "calls", "first", "sessions")
 
     def __init__(self) -> None:
-        self.calls = 0
+        self.calls, self.first = 0, ""
         self.sessions: set[str] = set()
         self._latest: dict[str, tuple[str, Mistake]] = {}  # The newest sessions' times and examples.
 
@@ -36,6 +36,7 @@ class Group:
 
     def add(self, session: str, at: str, mistake: Mistake) -> None:
         self.calls += mistake.calls
+        self.first = min(self.first or at, at)
         self.sessions.add(session)
         self._latest[session] = max(self._latest.get(session, (at, mistake)), (at, mistake))
         if len(self._latest) > EXAMPLES:
@@ -78,7 +79,7 @@ class Summary:
         return {key: told_line(self.groups[key].form(recent), counts[key]) for key in commonest}
 
     def commonest(self) -> list[tuple[Key, Group]]:
-        return sorted(self.groups.items(), key=lambda each: (-len(each[1].sessions), -each[1].calls, each[0]))
+        return sorted(self.groups.items(), key=lambda each: (-len(each[1].sessions), -each[1].calls, each[1].first))
 
     def _add_result(self, result: Result) -> None:
         counts, session = self.domains[result.domain], result.session

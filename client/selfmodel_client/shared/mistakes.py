@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from . import secret_shapes
+from .common_parts import common_parts
 from .markdown import line_start
-from .shapes import line_for, shape_of
+from .shapes import exact_shape_of, line_for, shape_of
 from .text import counted, fold, one_line, shorten
 
 ENOUGH_SESSIONS = 3  # A mistake is repeated, and a captured text may be told, once it has come from this many sessions.
@@ -21,8 +22,7 @@ _FEWEST_LETTERS = 8  # "… is unused" still says something, and "… is …" do
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 _CARD = re.compile(r"(?<!\d)\d(?:[ .-]?\d){12,18}(?!\d)")
 _PATH_WITH_BRACKETS = re.compile(r"(?<!\S)\S*/[\[(]\S*")  # As in app/[id]/page.tsx, which a shape would keep in part.
-_WORD = re.compile(r"\w+")
-_BLANKS = re.compile(r"…(?:[ ,./_-]*…)+")
+_FAILED_TEST = re.compile(r"(?:\S+(?:\.py|\.[cm]?[jt]sx?|::\w+)\b.*|Test\w+) failed")  # Its path is part of its name.
 
 
 class Mistake(NamedTuple):
@@ -42,7 +42,13 @@ class Mistake(NamedTuple):
     @property
     def group(self) -> str:
         """Mistakes of one domain that have the same group count as one."""
-        return f"rule {fold(self.rule)}" if self.rule else shape_of(_PATH_WITH_BRACKETS.sub("/path", self.text))
+        if self.rule:
+            return f"rule {fold(self.rule)}"
+        return (
+            fold(self.text)
+            if _FAILED_TEST.fullmatch(self.text)
+            else shape_of(_PATH_WITH_BRACKETS.sub("/path", self.text))
+        )
 
     @property
     def name(self) -> str:
@@ -61,9 +67,9 @@ def common_text(said: Iterable[tuple[object, str]]) -> str:
 
     Each item is a session and a text.
     """
-    by_shape: dict[str, list[tuple[object, str]]] = defaultdict(list)
+    by_shape: dict[object, list[tuple[object, str]]] = defaultdict(list)
     for session, text in said:
-        by_shape[shape_of(text)].append((session, text))
+        by_shape[exact_shape_of(text)].append((session, text))
     commonest = max(by_shape.values(), key=_session_count, default=[])
     if _session_count(commonest) < ENOUGH_SESSIONS:
         return ""
@@ -73,16 +79,17 @@ def common_text(said: Iterable[tuple[object, str]]) -> str:
 def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
     """Return what may be told of one group. Each item is a session and its mistake, newest first.
 
-    Every word that is left has come from three sessions. A field with too little in common is empty.
+    All that is left has come from three sessions. A field with too little in common is empty.
     """
     texts = [(session, safe_to_tell(_PATH_WITH_BRACKETS.sub("…", each.text))) for session, each in seen]
     if not (text := common_text(texts)):
-        [words] = _common_words([(session, (text,)) for session, text in texts], 1)
+        [words] = common_parts([(session, (text,)) for session, text in texts], ENOUGH_SESSIONS) or [""]
         text = words if sum(map(str.isalpha, words)) >= _FEWEST_LETTERS else ""
     commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
-    failed, worked = _common_words([each for each in commands if all(each[1])], 2)
+    failed, worked = common_parts([each for each in commands if all(each[1])], ENOUGH_SESSIONS) or [""] * 2
     if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
-        failed, worked = _common_words([(session, pair[:1]) for session, pair in commands], 1)[0], ""
+        [failed] = common_parts([(session, pair[:1]) for session, pair in commands], ENOUGH_SESSIONS) or [""]
+        worked = ""
     return Mistake(text, seen[0][1].rule, failed, worked)
 
 
@@ -96,20 +103,3 @@ def told_line(mistake: Mistake, sessions: int) -> str:
 
 def _session_count(said: Iterable[tuple[object, object]]) -> int:
     return len({session for session, _ in said})
-
-
-def _common_words(said: Sequence[tuple[object, Sequence[str]]], width: int) -> Sequence[str]:
-    """Return the most typical of these examples, with “…” for each word that too few sessions used."""
-    sessions_of: dict[str, set[object]] = defaultdict(set)
-    for session, texts in said:
-        for word in _WORD.findall(" ".join(texts)):
-            sessions_of[word].add(session)
-    common = {word for word, sessions in sessions_of.items() if len(sessions) >= ENOUGH_SESSIONS}
-
-    def share_kept(texts: Sequence[str]) -> float:
-        words = _WORD.findall(" ".join(texts))
-        return sum(word in common for word in words) / (len(words) or 1)
-
-    best = max((texts for _, texts in said), key=share_kept, default=[""] * width)
-    kept = [_WORD.sub(lambda word: word[0] if word[0] in common else "…", text) for text in best]
-    return [_BLANKS.sub("…", text) if _WORD.search(text) else "" for text in kept]

@@ -33,6 +33,11 @@ def shape_of(text: str) -> str:
     return fold("#".join(literal) if any(map(str.isalpha, "".join(literal))) else text)
 
 
+def exact_shape_of(text: str) -> tuple[str, ...]:
+    """Unlike `shape_of`, this tells a value from a “#” in the text."""
+    return shape_of(text), *map(fold, _pieces(text)[::2])
+
+
 def line_for(texts: Sequence[str]) -> str:
     """Return the first text, with “…” for each value in which the other texts differ from it."""
     first, *others = map(_pieces, texts)
