@@ -70,6 +70,13 @@ def results_in(output: str, formats: Iterable[Format]) -> dict[Format, bool]:
     return results
 
 
+def passes_around(output: str, tool: Format) -> tuple[int, int]:
+    """Count the tool's passes before its first failure, and after its last."""
+    passes = [match.start() for match in by_lines(tool.passed).finditer(output)] if tool.passed else []
+    failures = [match.start() for match in by_lines(tool.failed).finditer(output)] or [len(output)]
+    return sum(at < failures[0] for at in passes), sum(at > failures[-1] for at in passes)
+
+
 def after_results(output: str, passed: Iterable[Format]) -> str:
     """Return what follows the last line in which one of these tools says that it passed."""
     ends = [match.end() for each in passed for match in by_lines(each.passed).finditer(output)]

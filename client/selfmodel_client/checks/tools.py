@@ -51,11 +51,11 @@ UNITTEST = Format(
 RUFF = Format(
     ("-->", ".py", "Found ", "All checks", "ruff failed"),
     r"^Found \d+ errors?(?:\.$| \(\d+ fixed, [1-9])|^[A-Z]+\d{3,4} .+\n *--> |^\S+\.pyi?:\d+:\d+: [A-Z]+\d{3,4} "
-    r"|^ruff failed$",
+    r"|^ruff failed$|\.pyi?:\n +\d+:\d+ +[A-Z]+\d{3,4} ",
     r"^All checks passed!|^Found \d+ errors? \(\d+ fixed, 0 remaining",
     (
         r"^(?:(?P<rule>[A-Z]+\d{3,4}) (?:\[\*\] )?|invalid-syntax: )(?P<text>.+)\n *--> ",
-        r"^\S+\.pyi?:\d+:\d+: (?P<rule>[A-Z]+\d{3,4}):? (?:\[\*\] )?(?P<text>.+)",
+        r"^(?:\S+\.pyi?:\d+:\d+:| +\d+:\d+) +(?P<rule>[A-Z]+\d{3,4}):? (?:\[\*\] )?(?P<text>.+)",
     ),
 )
 PYTHON_LAYOUT = Format(
@@ -285,6 +285,7 @@ TASK_FAILED = (
     r"^(?:\[([\w:.-]+)\] ERROR task failed|(?:mise )?ERROR task failed"
     r"|g?make(?:\[\d+\])?: \*\*\* \[(?:\S+: )?(\S+)\] Error"
     r'|error: (?:script "(\S+)"|"\S+") exited with|error: [Rr]ecipe `(\S+)` failed|task: Failed to run task "(\S+)"'
+    r"|.?ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\W+\S+ (\S+): `"
     r"|.?(?:ELIFECYCLE|ERR_PNPM_RECURSIVE_\w+_FAIL)|npm (?:error|ERR!) (?:Lifecycle script `(\S+)`|code ELIFECYCLE)"
     r"|error Command failed with exit code| ?ERROR +run failed|Failed: +\S+#([\w:.-]+)$|.* Exited with code [1-9])"
 )

@@ -1,5 +1,6 @@
 """Judging the checks of a command line: by the exit status where that is the check's own, and else by the output."""
 
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from selfmodel_client.checks.output import (
     after_results,
     by_lines,
     mistakes_in,
+    passes_around,
     pattern_of,
     plain,
     results_in,
@@ -45,6 +47,7 @@ class Check(NamedTuple):
 def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str = "") -> list[Check]:
     """Return a check for each domain whose command the line ran, or may have run.
 
+    If a tool failed and then passed, its failure comes first as a check of its own.
     `rules` has the command patterns of each domain, and replaces the table of well-known commands.
     """
     if rules is None and _keywords().isdisjoint(command.line.translate(_SEPARATORS).split()):
@@ -58,9 +61,13 @@ def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str
         results = {at: line.passed.get(at) for at in places if at not in line.not_run}
         if failed := [at for at, passed in results.items() if passed is False]:
             checks.append(line.failure(domain, failed, root))
-        elif results:
+        if results and all(results[max(results)] and _is_rerun(calls[at], calls[max(results)]) for at in failed):
             checks.append(Check(domain, results[max(results)], [], ""))
     return checks
+
+
+def _is_rerun(first: Call, last: Call) -> bool:
+    return (first.program, first.tool, first.task) == (last.program, last.tool, last.task)
 
 
 @cache
@@ -100,12 +107,15 @@ class _Line:
         self.passed: dict[int, bool] = {}
         self.not_run: set[int] = set()
         self.stated: dict[int, dict[Format, bool]] = {}
+        self.doubted: set[int] = set()  # The output may state their failure, or another call's pass.
         if command.status == 0:
             self.passed = {at: True for at in statuses.deciding(calls) if statuses.shows_status(calls, at)}
         if not self.domains.keys() <= self.passed.keys():
             self._read_output()
             self._leave_out_what_never_started()
             self._follow_chains()
+            self._share_out()
+            self._judge_by_output()
             if command.status and not statuses.was_stopped(command):
                 self._blame_for_status()
 
@@ -137,7 +147,7 @@ class _Line:
                     self._stop_after(at)
 
     def _follow_chains(self) -> None:
-        """In `a && b`, a passed if b ran, and b did not run if a failed."""
+        """In `a && b`, a passed if b ran."""
         calls, seen = self.calls, set[Format]()
         for at, call in enumerate(calls):
             stated = self.stated.get(at, {})
@@ -145,7 +155,59 @@ class _Line:
             if is_named or stated.keys() - seen or statuses.was_echoed(call, self.command.line, self.output):
                 self._pass_before(at)
             seen |= stated.keys()
-        for at in range(len(calls)):
+
+    def _share_out(self) -> None:
+        """Where several calls print in one format, let none keep a result that may be another's."""
+        readers: dict[Format, list[int]] = {}
+        for at, stated in self.stated.items():
+            for each in stated if at not in self.not_run else ():
+                readers.setdefault(each, []).append(at)
+        shared = {each: places for each, places in readers.items() if len(places) > 1}
+        for each, places in shared.items():
+            unjudged = [at for at in places if at not in self.passed]
+            if not self.stated[places[0]][each]:
+                self._share_failure(each, places, shared)
+            elif not each.passes_in_parts and passes_around(self.output, each)[0] < len(places):
+                self.doubted.update(at for at in unjudged if self.calls[at].tool)
+                for at in unjudged:
+                    del self.stated[at][each]
+
+    def _share_failure(self, tool: Format, places: list[int], shared: Collection[Format]) -> None:
+        before, after = passes_around(self.output, tool)
+        last = places[-1]
+        if after and not (before or tool.passes_in_parts) and self.calls[last].tool:
+            self.stated[last][tool], places = True, places[:-1]
+        suspects = [at for at in places if at not in self.passed]
+        if len({self.domains[at] for at in suspects}) < 2:
+            return
+        # A tool that passed before the first failure was printed did not print it.
+        left = [at for n, at in enumerate(places) if at in suspects and not (n < before and self.calls[at].tool)]
+        owner = self._owner_among(left, shared)
+        for at in suspects:
+            if at != owner:
+                del self.stated[at][tool]
+                self.doubted.add(at)
+
+    def _owner_among(self, suspects: list[int], shared: Collection[Format]) -> int | None:
+        """Return the call that printed a failure which any of these could have printed, if that can be told."""
+        for at in suspects:
+            own = [each for each, passed in self.stated[at].items() if not passed and each not in shared]
+            if (own and not mistakes_in(self.output, own)) or (not own and self._is_blamed(at)):
+                return at  # It is known to have failed, and nothing else says why.
+        for first in suspects[:1]:
+            stops = statuses.shows_status(self.calls, first)
+            if all(stops and first in statuses.chain_before(self.calls, at) for at in suspects[1:]):
+                return first
+        return None
+
+    def _is_blamed(self, at: int) -> bool:
+        if self.calls[at].runner and self._runner_blames(at):
+            return True
+        has_status = statuses.suspects(self.calls) == [at] and statuses.shows_status(self.calls, at)
+        return has_status and bool(self.command.status) and not statuses.was_stopped(self.command)
+
+    def _judge_by_output(self) -> None:
+        for at in range(len(self.calls)):
             if at not in self.passed and at not in self.not_run and (result := self._by_output(at)) is not None:
                 self.passed[at] = result
                 if not result:
@@ -181,7 +243,7 @@ class _Line:
             return None if statuses.was_stopped(self.command._replace(status=status)) else status == 0
         if False in stated.values() or (call.runner and self._runner_blames(at)):
             return False
-        if at not in self.domains:
+        if at not in self.domains or (at in self.doubted and not (call.tool and stated)):
             return None
         has_summary = any(not each.passes_in_parts for each in stated)
         if call.tool and has_summary:
@@ -229,7 +291,7 @@ class _Line:
     def failure(self, domain: str, failed: list[int], root: str) -> Check:
         formats = dict.fromkeys(each for at in failed for each, passed in self.stated[at].items() if not passed)
         # Lines that name no tool may be another failed call's.
-        is_alone = all(passed or at in failed for at, passed in self.passed.items())
+        is_alone = all(passed or at in failed for at, passed in self.passed.items()) and self.doubted <= {*failed}
         mistakes = mistakes_in(self.output, formats, root) if formats or is_alone else []
         if mistakes:
             return Check(domain, False, mistakes, pattern_of(mistakes[0]))

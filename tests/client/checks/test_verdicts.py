@@ -228,3 +228,41 @@ def test_no_line_or_output_raises():
         assert all(check.passed is False or not check.mistakes for check in judge(turn[0]))
         assert [check.domain for check in judge(turn[1], {"all": ["*"]})] in ([], ["all"])
         assert all(each.mistake.failed for each in misuses(turn))
+
+
+FINISHED = "    Finished `dev` profile target(s) in 0.1s\n"
+RUST_OK = "test result: ok. 1 passed; 0 failed\n"
+RUST_FAILED = "test total ... FAILED\ntest result: FAILED. 0 passed; 1 failed\n"
+NOT_COMPILED = "error: could not compile `r` (lib) due to 1 previous error"
+RETURN = f"error: unneeded `return`\n --> a.rs:1:1\n  = help: rust-clippy/index.html#needless_return\n\n{NOT_COMPILED}"
+NO_VALUE = f"error[E0425]: cannot find value\n{NOT_COMPILED}"
+FIXED = "Found 1 error (1 fixed, 0 remaining)."
+CLIPPY = ("lint", False, "needless_return")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "output", "expected"),
+    [
+        ("cargo test | tail -5 && cargo clippy", 101, RUST_OK + RETURN, [("tests", True), CLIPPY]),
+        ("cargo test | tail; cargo clippy", 101, RUST_FAILED + RETURN, [("tests", False, "total failed"), CLIPPY]),
+        ("cargo build | tail -3 && cargo clippy | tail -20", 0, FINISHED + RETURN, [("build", None), CLIPPY]),
+        ("cargo build && cargo test", 101, FINISHED + NO_VALUE, [("build", None), ("tests", False, "E0425")]),
+        ("cargo build && cargo test", 101, NO_VALUE, [("build", False, "E0425")]),
+        ("cargo build | tail; cargo test | tail", 0, NO_VALUE, [("build", None), ("tests", None)]),
+        (
+            "pnpm -F api typecheck | tail -5; pnpm -F web build | tail -8",
+            0,
+            f"{MISTYPED}\n\u2009ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\u2009 @acme/web@1.0.0 build: `tsc`",
+            [("types", None), ("build", False, "TS2322")],
+        ),
+        ("ruff check a; ruff check --fix a", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
+        ("ruff check; ruff check --fix | tail", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
+        ("ruff check a; eslint .", 0, UNUSED, [("lint", False, "F401")]),
+        ("ruff check a && ruff check -q | tail", 0, f"{CLEAN}\na.py:\n  1:8 F401 [*] no", [("lint", False, "F401")]),
+        ("ruff check a && ruff check -q | tail", 0, f'{CLEAN}\n"code": "F401"', [("lint", None)]),
+        ("pytest a | tail; pytest b | tail", 0, f"{PASSED}\n{PASSED}", [("tests", True)]),
+    ],
+)
+def test_a_result_in_a_shared_format_is_one_calls_only(line, status, output, expected):
+    checks = judge(Command("1", line, status, output))
+    assert [(*check[:2], *(each.rule or each.text for each in check.mistakes)) for check in checks] == expected
