@@ -176,7 +176,8 @@ def domain_of(call: Call) -> str:
     """Return the call's domain by the table of well-known commands, or "" if it is no check."""
     if not (call.tool or call.task):
         return ""
-    if any(word in tools.NO_CHECK or f"{call.program} {word}" in tools.NO_CHECK for word in call.words):
+    words = (word.partition("=")[0] for word in call.words if not word.endswith("=false"))
+    if any(word in tools.NO_CHECK or f"{call.program} {word}" in tools.NO_CHECK for word in words):
         return ""
     return call.tool.domain if call.tool else _domain_of_task(call.task)
 

@@ -12,6 +12,7 @@ class Complaint(NamedTuple):
 
 
 QUOTING, PROGRAM, OPTION, VALUE, TASK, USAGE = "quoting", "program", "option", "value", "task", "usage"
+TARGET = "target"  # The file, test or package to work on does not exist.
 
 _SHELL = r"^(?:\S*/)?-?(?:(?:ba|da|z)?sh|\(eval\)):(?: ?(?:-c|eval|line \d+|\d+):)* "
 _OPTION = r"""[`'"‘]?(-{0,2}\w[\w-]*)"""
@@ -30,9 +31,25 @@ BRACKETS = Complaint(
     r"|unknown file attribute|unknown sort specifier|number expected|missing end of string)",
     "unquoted brackets give no matches found, or a syntax error",
 )
+NO_PACKAGE = Complaint(
+    TARGET,
+    ("no projects matched", "no package", "no workspaces", "package id spec"),
+    r"^(?:No projects matched the filters in|\s*[x×] No package found with name|error: No packages matched the filter"
+    r"|npm (?:error|ERR!) No workspaces found|error: package ID specification \S+ did not match)",
+    "no package has that name",
+)
 COMPLAINTS = (
     NO_MATCHES,
     BRACKETS,
+    NO_PACKAGE,
+    Complaint(
+        TARGET,
+        ("not found", "no such file", "target named"),
+        r"^ERROR: (?:file or directory not found: |not found: \S*/)(\S+)|^error: no \w+ target named `(\S+)`"
+        r"|^(\S+): error: Cannot read file: No such|^mypy: can't read file '(\S+)'|^E902 No such file.*\n *--> ([^:\s]+)",
+        "no such file or test",
+    ),
+    Complaint(VALUE, ("unexpected argument",), r"^error: unexpected argument '(\w\S*)' found", "an argument too many"),
     Complaint(QUOTING, ("= not found",), rf"{_SHELL}(=+) not found", "zsh takes an unquoted == for a command"),
     Complaint(
         QUOTING,
@@ -63,6 +80,7 @@ COMPLAINTS = (
         TASK,
         ("script", "no rule", "recipe", "no task", "not find task", "not found", "does not exist"),
         rf"(?i)(?:missing script:|script not found|no rule to make target|does not contain recipes?|no task"
+        r"|none of the (?:selected )?packages has an?"
         rf"|could not find task|(?:\W command|error command|task: task)(?= \S+ (?:not found|does not exist))) {_NAME}",
         "no task named {word}",
     ),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from selfmodel_client.checks import complaints
+from selfmodel_client.checks import complaints, tools
 from selfmodel_client.checks.commands import (
     Call,
     Command,
@@ -25,6 +25,7 @@ _LONGEST_EXAMPLE = 100
 _BRACKETS = r"""^(?:'[^']*'|"[^"]*"|\\.|[^'"\\(])*+(?<![$=<>])\("""
 _QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*+\""""
 _TROUBLE = r"(?i)\b(?:error|fatal|usage|not found|no such|cannot)\b"
+_CHOOSES = r"\b(?:p?npm|bun|turbo|cargo) (?:.* )?(?:--filter|-F|--workspace|-w|--package|-p)\b"
 _HAS_VERBS = "git gh go cargo docker kubectl npm pnpm yarn bun uv poetry pip ruff golangci-lint mise brew aws gcloud"
 _TAKES_TEXT = ("sed", "awk", "perl", "echo", "printf", "python", "node", "ruby", "psql", "sqlite3")
 _TEXT_OPTIONS = r"-[a-z]?m|--(?:message|body|title|notes|description|data|data-raw|prompt)|-d|<<<"
@@ -60,7 +61,8 @@ def misuses(commands: Sequence[Command], root: str = "") -> list[Misuse]:
 
 def refusal_in(command: Command) -> Refusal | None:
     line, output = command.line, command.output
-    if not output or (command.status == 0 and "|" not in line and ";" not in line and "\n" not in line):
+    is_sound = command.status == 0 and "|" not in line and ";" not in line and "\n" not in line
+    if not output or (is_sound and not says_nothing_ran(output[:_EDGE])):
         return None
     if len(output) > 2 * _EDGE:
         output = f"{output[:_EDGE].rpartition(chr(10))[0] or output[:_EDGE]}\n{output[-_EDGE:]}"
@@ -71,6 +73,10 @@ def refusal_in(command: Command) -> Refusal | None:
             if refusal := _blamed(complaint, word, _all_calls(line), output):
                 return refusal
     return None
+
+
+def says_nothing_ran(output: str) -> bool:
+    return any(each in output for each in tools.NOTHING_RAN)
 
 
 _CLUES = [(clue, complaint) for complaint in COMPLAINTS for clue in complaint.clues]
@@ -85,7 +91,10 @@ def _all_calls(line: str) -> list[Call]:
 
 def _blamed(complaint: Complaint, word: str, calls: list[Call], output: str) -> Refusal | None:
     """Return the call that the complaint is about. A complaint that fits none may be from a log, or from a script."""
-    if complaint.programs:
+    if complaint is complaints.NO_PACKAGE:
+        choosers = {" ".join(call.typed): call for call in calls if compiled(_CHOOSES).search(" ".join(call.typed))}
+        suspects = [Refusal(complaint, call, "") for call in choosers.values() if len(choosers) == 1]
+    elif complaint.programs:
         suspects = [
             Refusal(complaint, call, "") for call in calls if {call.program, _name(call)} & {*complaint.programs}
         ]
@@ -98,7 +107,7 @@ def _blamed(complaint: Complaint, word: str, calls: list[Call], output: str) -> 
         suspects = [Refusal(complaint, call, unquoted(each)) for call, each in words[:1]]
     else:
         suspects = [Refusal(complaint, call, "") for call in calls if call.program not in ("cd", "export")]
-    if complaint.kind in (complaints.OPTION, complaints.VALUE, complaints.TASK):
+    if complaint.kind in (complaints.OPTION, complaints.VALUE, complaints.TASK, complaints.TARGET):
         suspects = [each for each in suspects if not _only_passes_it_on(each.call, output)]
     is_sure = len({_name(each.call) for each in suspects}) == 1 or (word and complaint.kind == complaints.QUOTING)
     return suspects[0] if suspects and is_sure else None
@@ -110,8 +119,10 @@ def _spellings(word: str, call: Call, complaint: Complaint) -> list[str]:
         return [unquoted(each) for each in call.typed if unquoted(each) in (word, f"={word}")]
     if complaint.kind == complaints.TASK:
         return [word] if word == call.task or (not call.runner and word in call.words[1:3]) else []
+    if complaint.kind == complaints.TARGET:
+        return [word] if domain_of(call) and any(unquoted(each).endswith(word) for each in call.words[1:]) else []
     if complaint.kind == complaints.VALUE:
-        return [word] if any(word in compiled(r"\w+").findall(each) for each in call.words[1:]) else []
+        return [word] if any(word in (each, *compiled(r"\w+").findall(each)) for each in call.words[1:]) else []
     options, bare = [each.partition("=")[0] for each in call.words[1:] if each[0] == "-"], word.lstrip("-")
     among_letters = len(bare) == 1 and any(bare in each for each in options if each[1:2] != "-")
     return [each for each in options if each.lstrip("-") == bare] or [f"-{bare}"] * among_letters
@@ -162,7 +173,7 @@ def _is_like(refusal: Refusal, call: Call) -> bool:
         return is_same or (
             call.program == failed.program and after[0] != before[0] and call.words[1:2] == failed.words[1:2]
         )
-    if call.program != failed.program:
+    if call.program != failed.program or complaint.kind == complaints.TARGET:  # Another target is other work.
         return False
     if complaint.kind == complaints.TASK:
         if failed.runner and domain_of(failed):

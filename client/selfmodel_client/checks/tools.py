@@ -35,10 +35,9 @@ _GO_LINE = r"^(?:vet: )?\S+\.go:\d+:\d+: (?!too many errors|.* \([a-z\d_]+\)$)(?
 _RUST_BODY = r"(?:\n(?!error|warning).+){1,60}?"
 
 PYTEST = Format(
-    (" passed", " failed", " error", "FAIL", "ERROR", "no tests ran", "conftest"),
+    (" passed", " failed", " error", "FAIL", "ERROR", "conftest"),
     r"^(?:=+ )?(?:\d+ \w+, )*\d+ (?:failed|errors?)(?:, \d+ \w+)* in \d|^(?:FAILED|ERROR) \S+\.py\b|^\S+::\S+ FAILED"
-    r"|^=+ (?:FAILURES|ERRORS) =|^FAIL Required test coverage|^(?:=+ )?no tests ran in "
-    r"|^ImportError while loading conftest",
+    r"|^=+ (?:FAILURES|ERRORS) =|^FAIL Required test coverage|^ImportError while loading conftest",
     r"^(?:=+ )?\d+ (?:passed|skipped)(?:, \d+ \w+)* in \d",
     (r"^(?:FAILED|ERROR) (?P<test>\S+\.py(?:::\w+)*)", r"^(?P<test>\S+\.py(?:::\w+)+)\S* FAILED"),
 )
@@ -250,7 +249,7 @@ TOOLS = (
 NO_CHECK = {
     *("--help", "-h", "--version", "--init", "--watch", "--collect-only", "--co", "--list", "-list", "--listTests"),
     *("--show", "--showConfig", "--print-config", "--dry-run", "--exit-zero", "--no-run"),
-    *("make -n", "tsc -v", "eslint -v", "go -c", "vitest list"),
+    *("make -n", "tsc -v", "eslint -v", "go -c", "vitest list", "--dry", "just -n", "turbo --graph"),
 }
 
 # The first that is found in a task's name gives its domain. A name's words are separated by dashes or dots here.
@@ -290,6 +289,8 @@ TASK_FAILED = (
     r"|error Command failed with exit code| ?ERROR +run failed|Failed: +\S+#([\w:.-]+)$|.* Exited with code [1-9])"
 )
 TASK_FAILED_CLUES = ("ERR", "rror", "ELIFECYCLE", "Failed", "Exited")
+# Runners print these, and may end well, when they find nothing to run.
+NOTHING_RAN = ("No projects matched the filters in", "None of the selected packages has", "No tasks were executed")
 
 # These wrappers take a container's name first.
 CONTAINERS = ("docker exec", "docker compose exec", "docker compose run", "docker-compose exec", "docker-compose run")

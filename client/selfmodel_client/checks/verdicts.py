@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from selfmodel_client.checks import statuses, tools
+from selfmodel_client.checks import complaints, statuses, tools
 from selfmodel_client.checks.commands import Call, Command, calls_of, compiled, domain_of
-from selfmodel_client.checks.misuse import refusal_in
+from selfmodel_client.checks.misuse import refusal_in, says_nothing_ran
 from selfmodel_client.checks.output import (
     ALL_FORMATS,
     after_results,
@@ -110,7 +110,8 @@ class _Line:
         self.doubted: set[int] = set()  # The output may state their failure, or another call's pass.
         if command.status == 0:
             self.passed = {at: True for at in statuses.deciding(calls) if statuses.shows_status(calls, at)}
-        if not self.domains.keys() <= self.passed.keys():
+        is_idle = says_nothing_ran(command.output)
+        if is_idle or not self.domains.keys() <= self.passed.keys():
             self._read_output()
             self._leave_out_what_never_started()
             self._follow_chains()
@@ -118,6 +119,9 @@ class _Line:
             self._judge_by_output()
             if command.status and not statuses.was_stopped(command):
                 self._blame_for_status()
+        for at, call in enumerate(calls if is_idle else ()):
+            if self.passed.get(at) and (call.runner or "pnpm" in call.typed):
+                del self.passed[at]
 
     def _read_output(self) -> None:
         self.whole = self.output = plain(self.command.output)
@@ -136,15 +140,15 @@ class _Line:
 
     def _leave_out_what_never_started(self) -> None:
         silent = [at for at in self.domains if not self.stated[at] and at not in self.passed]
-        if not silent:
-            return
         if self.command.status and ends_with_shell_error(self.output) and self.output.strip().count("\n") < 2:
             self.not_run.update(at for at in silent if at in statuses.deciding(self.calls))
         if refusal := refusal_in(self.command):
             for at, call in enumerate(self.calls):
-                if call.typed == refusal.call.typed and not self.stated.get(at):
+                has_run = self.stated.get(at) and refusal.complaint.kind != complaints.TARGET
+                if call.typed == refusal.call.typed and not has_run:
                     self.not_run.add(at)
-                    self._stop_after(at)
+                    if at not in self.passed:
+                        self._stop_after(at)
 
     def _follow_chains(self) -> None:
         """In `a && b`, a passed if b ran."""

@@ -266,3 +266,34 @@ CLIPPY = ("lint", False, "needless_return")
 def test_a_result_in_a_shared_format_is_one_calls_only(line, status, output, expected):
     checks = judge(Command("1", line, status, output))
     assert [(*check[:2], *(each.rule or each.text for each in check.mistakes)) for check in checks] == expected
+
+
+NO_PROJECT = 'No projects matched the filters in "/shop"'
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "output"),
+    [
+        ("pnpm --filter nope test", 0, NO_PROJECT),
+        ("pnpm --filter nope exec vitest | tail", 0, NO_PROJECT),
+        ("pnpm -F web test:unit", 1, 'RUN_NO_SCRIPT  None of the selected packages has a "test:unit" script'),
+        ("pnpm turbo run test --filter=nope", 1, "  x No package found with name 'nope' in workspace"),
+        ("npm test -w nope", 1, "npm error No workspaces found:"),
+        ("cargo test -p nope", 101, "error: package ID specification `nope` did not match any packages"),
+        ("cargo test good a::bad", 1, "error: unexpected argument 'a::bad' found"),
+        ("uv run pytest t/no.py", 4, "ERROR: file or directory not found: t/no.py\n\n=== no tests ran in 0.07s ==="),
+        ("pytest t/a.py::test_no", 4, "ERROR: not found: /shop/t/a.py::test_no\n\nno tests ran in 0.03s"),
+        ("ruff check no.py", 1, "E902 No such file or directory (os error 2)\n--> no.py:1:1\n\nFound 1 error."),
+    ],
+)
+def test_a_check_with_nothing_to_run_is_a_misuse_and_no_check(line, status, output):
+    assert verdicts(line, status, output) == {}
+    assert len(misuses([Command("1", line, status, output)])) == 1
+
+
+def test_a_run_of_nothing_is_no_pass():
+    assert verdicts("pnpm turbo run build --dry=json | tail -5", 0, "}") == {}
+    assert verdicts("jest --watch=false") == {"tests": True}
+    assert verdicts("turbo run test", 0, " WARNING  No tasks were executed as part of this run.") == {"tests": None}
+    assert verdicts("pnpm -F a build && pnpm -F b test", 0, NO_PROJECT) == {"build": None, "tests": None}
+    assert verdicts("pnpm -F nope test && tsc", 0, NO_PROJECT) == {"types": True}
