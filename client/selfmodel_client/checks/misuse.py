@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from selfmodel_client.checks import complaints, tools
+from selfmodel_client.checks import complaints, statuses, tools
 from selfmodel_client.checks.commands import (
     Call,
     Command,
@@ -25,6 +25,12 @@ _LONGEST_EXAMPLE = 100
 _BRACKETS = r"""^(?:'[^']*'|"[^"]*"|\\.|[^'"\\(])*+(?<![$=<>])\("""
 _QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*+\""""
 _TROUBLE = r"(?i)\b(?:error|fatal|usage|not found|no such|cannot)\b"
+_COMMIT_RAN = (
+    r"^(?:\[.+ [\da-f]{7,}\] |nothing (?:added )?to commit|no changes added to commit|Author identity unknown"
+    r"|Aborting commit|husky - [\w-]+ (?:script|hook)|- hook id: |error: gpg failed to sign)"
+)
+# These words of a task's name say nothing of which part it checks.
+_PLAIN_TASK = {"run", "test", "tests", "lint", "build", "compile", "type", "types", "check", "typecheck", "tsc"}
 _CHOOSES = r"\b(?:p?npm|bun|turbo|cargo) (?:.* )?(?:--filter|-F|--workspace|-w|--package|-p)\b"
 _HAS_VERBS = "git gh go cargo docker kubectl npm pnpm yarn bun uv poetry pip ruff golangci-lint mise brew aws gcloud"
 _TAKES_TEXT = ("sed", "awk", "perl", "echo", "printf", "python", "node", "ruby", "psql", "sqlite3")
@@ -150,17 +156,24 @@ def _may_be_a_question(refusal: Refusal) -> bool:
 
 def _fixes(refusal: Refusal, command: Command) -> Iterator[Call]:
     """Yield the calls of a later command that do much the same, and that are known to have worked."""
-    if command.status != 0 or refusal_in(command):
-        return
-    calls = _all_calls(command.line)
+    if not says_nothing_ran(command.output):
+        yield from (call for call in _worked(command) if _is_like(refusal, call))
+
+
+def _worked(command: Command) -> list[Call]:
+    calls, refusal = calls_of(command.line), refusal_in(command)
     if any(call.then in ("||", "&") for call in calls):
-        return
-    hides_a_status = any(call.filters for call in calls) or any(
-        call.then == ";" for call in calls_of(command.line)[:-1]
-    )
-    if hides_a_status and compiled(_TROUBLE).search(command.output[:_EDGE]):
-        return
-    yield from (call for call in calls if _is_like(refusal, call))
+        return []
+    ended_well = command.status == 0 and not refusal
+    if ended_well and not compiled(_TROUBLE).search(command.output[:_EDGE]):
+        return _all_calls(command.line)
+    # Otherwise only the shell's rules can tell. In `a && b`, a worked if b ran.
+    places = statuses.deciding(calls) if ended_well else []
+    for at, call in enumerate(calls):
+        if _name(call) == "git commit" and compiled(_COMMIT_RAN).search(command.output):
+            places += statuses.chain_before(calls, at)
+            break
+    return [calls[at] for at in places if statuses.shows_status(calls, at)]
 
 
 def _is_like(refusal: Refusal, call: Call) -> bool:
@@ -177,15 +190,17 @@ def _is_like(refusal: Refusal, call: Call) -> bool:
         return False
     if complaint.kind == complaints.TASK:
         if failed.runner and domain_of(failed):
-            return domain_of(call) == domain_of(failed) and call.task != word
+            added = {*compiled(r"[^\W_]+").findall(call.task)} - {*compiled(r"[^\W_]+").findall(word)}
+            return domain_of(call) == domain_of(failed) and call.task != word and added <= _PLAIN_TASK
         changed = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
         return len(changed) == 1 and changed[0][0] == word and _likeness(*changed[0]) >= 0.7
     if _name(call) != _name(failed):
         return False
     if complaint.kind == complaints.QUOTING and word:
         return word in after and not any(each in call.typed for each in failed.typed if unquoted(each) == word)
-    if word and word in after:
-        return False
+    if word and word in after:  # It may have moved behind `--`, to reach the program that it was meant for.
+        is_moved = "--" in after[: after.index(word)] and "--" not in takewhile(word.__ne__, before)
+        return is_moved and {*after} == {*before, "--"}
     if complaint.kind == complaints.OPTION:
         operands = ([each for each in words if each[:1] != "-"] for words in (before, after))
         kept = [each in after for each in before if each[:1] == "-" and each.partition("=")[0] != word]

@@ -100,3 +100,29 @@ def test_a_long_command_keeps_the_word_that_matters():
     others = " ".join(f"lib/part{n}.ts" for n in range(30))
     [misuse] = found((f"git add {others} {PAGE}", 1, NO_MATCH), f"git add {others} '{PAGE}'")
     assert misuse.mistake[2:4] == (f"git add … {PAGE}", f"git add … '{PAGE}'")
+
+
+def test_a_missing_task_is_paired_only_with_one_that_does_its_work():
+    missing = ("pnpm test:unit", 254, 'ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL  Command "test:unit" not found')
+    idle = ("pnpm -F nope test", 0, 'No projects matched the filters in "/shop"')
+    assert found(missing, "pnpm test:e2e", idle, "pnpm test")[0].worked_at == 3
+
+
+def test_an_option_may_move_behind_two_dashes():
+    refused = ("cargo test a --nocapture", 1, "error: unexpected argument '--nocapture' found")
+    assert found(refused, "cargo test b -- --nocapture", "cargo test a -- --nocapture")[0].worked_at == 2
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "output", "worked_at"),
+    [
+        ("&& git commit -m 'Fix error' && git status | head", 0, "Fix error", 1),
+        ("&& git commit -m 'Fix error'; git status", 0, "[main 1a2b3c4] Fix error", 1),
+        ("&& git commit -m x", 1, "husky - pre-commit script failed (code 1)", 1),
+        ("&& git commit -m x", 128, "fatal: pathspec did not match any files", None),
+        ("; git commit -m x", 1, "fatal: pathspec did not match any files\nnothing to commit", None),
+    ],
+)
+def test_a_step_worked_if_the_step_that_needed_it_ran(rest, status, output, worked_at):
+    [misuse] = found((f"git add {PAGE}", 1, NO_MATCH), (f"git add '{PAGE}' {rest}", status, output))
+    assert misuse.worked_at == worked_at
