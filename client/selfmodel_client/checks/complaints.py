@@ -46,7 +46,8 @@ COMPLAINTS = (
         TARGET,
         ("not found", "no such file", "target named"),
         r"^ERROR: (?:file or directory not found: |not found: \S*/)(\S+)|^error: no \w+ target named `(\S+)`"
-        r"|^(\S+): error: Cannot read file: No such|^mypy: can't read file '(\S+)'|^E902 No such file.*\n *--> ([^:\s]+)",
+        r"|^(\S+): error: Cannot read file: No such|^mypy: can't read file '(\S+)'"
+        r"|^E902 No such file.*\n *--> ([^:\s]+)",
         "no such file or test",
     ),
     Complaint(VALUE, ("unexpected argument",), r"^error: unexpected argument '(\w\S*)' found", "an argument too many"),

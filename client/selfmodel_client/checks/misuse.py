@@ -162,7 +162,7 @@ def _fixes(refusal: Refusal, command: Command) -> Iterator[Call]:
 
 def _worked(command: Command) -> list[Call]:
     calls, refusal = calls_of(command.line), refusal_in(command)
-    if any(call.then in ("||", "&") for call in calls):
+    if not calls or any(call.then in ("||", "&") for call in calls):
         return []
     ended_well = command.status == 0 and not refusal
     if ended_well and not compiled(_TROUBLE).search(command.output[:_EDGE]):

@@ -47,7 +47,7 @@ class Check(NamedTuple):
 def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str = "") -> list[Check]:
     """Return a check for each domain whose command the line ran, or may have run.
 
-    If a tool failed and then passed, its failure comes first as a check of its own.
+    If a check failed and then passed, its failure comes first as a check of its own.
     `rules` has the command patterns of each domain, and replaces the table of well-known commands.
     """
     if rules is None and _keywords().isdisjoint(command.line.translate(_SEPARATORS).split()):
@@ -61,13 +61,18 @@ def judge(command: Command, rules: dict[str, list[str]] | None = None, root: str
         results = {at: line.passed.get(at) for at in places if at not in line.not_run}
         if failed := [at for at, passed in results.items() if passed is False]:
             checks.append(line.failure(domain, failed, root))
-        if results and all(results[max(results)] and _is_rerun(calls[at], calls[max(results)]) for at in failed):
+        if results and all(results[max(results)] and _is_rerun(calls[at : max(results) + 1]) for at in failed):
             checks.append(Check(domain, results[max(results)], [], ""))
     return checks
 
 
-def _is_rerun(first: Call, last: Call) -> bool:
-    return (first.program, first.tool, first.task) == (last.program, last.tool, last.task)
+def _is_rerun(calls: list[Call]) -> bool:
+    """Say whether the last call checks what the first did, so that its pass replaces the first's failure."""
+    first, last = (
+        (call.tool, call.task, [word for word in call.words if word[0] != "-" or "=" in word])
+        for call in (calls[0], calls[-1])
+    )
+    return first == last and not any(call.program in ("cd", "pushd", "popd") for call in calls)
 
 
 @cache
@@ -147,7 +152,7 @@ class _Line:
                 has_run = self.stated.get(at) and refusal.complaint.kind != complaints.TARGET
                 if call.typed == refusal.call.typed and not has_run:
                     self.not_run.add(at)
-                    if at not in self.passed:
+                    if silent and at not in self.passed:
                         self._stop_after(at)
 
     def _follow_chains(self) -> None:

@@ -102,6 +102,7 @@ def test_a_status_counts_only_if_it_is_that_commands_own(line, status, passed):
         ("ruff check . | tail && pytest | tail", 0, f"{UNUSED}\n{PASSED}", {"lint": False, "tests": True}),
         ("ruff check .; pytest", 0, f"{UNUSED}\n{PASSED}", {"lint": False, "tests": True}),
         ("pytest && git push", 1, f"{PASSED}\nerror: failed to push", {"tests": True}),
+        ("git pull && pytest", 1, f"usage: git add\n{FAILED}", {"tests": False}),
         ("pytest", 1, PASSED, {"tests": False}),
         ("tsc | grep error", 1, "", {"types": True}),
         ("./prepare && tsc | grep error", 1, "", {"types": None}),
@@ -226,7 +227,7 @@ def test_no_line_or_output_raises():
         lines = (" ".join(chance.choices(pieces, k=chance.randrange(9))) for _ in range(2))
         turn = [Command("1", line, chance.choice([0, 1, None]), chance.choice(outputs)) for line in lines]
         assert all(check.passed is False or not check.mistakes for check in judge(turn[0]))
-        assert [check.domain for check in judge(turn[1], {"all": ["*"]})] in ([], ["all"])
+        assert {check.domain for check in judge(turn[1], {"all": ["*"]})} <= {"all"}
         assert all(each.mistake.failed for each in misuses(turn))
 
 
@@ -257,6 +258,8 @@ CLIPPY = ("lint", False, "needless_return")
         ),
         ("ruff check a; ruff check --fix a", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
         ("ruff check; ruff check --fix | tail", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
+        ("ruff check a; ruff check b", 0, f"{UNUSED}\n{CLEAN}", [("lint", False, "F401")]),
+        ("ruff check; cd b; ruff check", 0, f"{UNUSED}\n{CLEAN}", [("lint", False, "F401")]),
         ("ruff check a; eslint .", 0, UNUSED, [("lint", False, "F401")]),
         ("ruff check a && ruff check -q | tail", 0, f"{CLEAN}\na.py:\n  1:8 F401 [*] no", [("lint", False, "F401")]),
         ("ruff check a && ruff check -q | tail", 0, f'{CLEAN}\n"code": "F401"', [("lint", None)]),
