@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,13 +33,18 @@ class Choice(NamedTuple):
         return is_same and bool(self.project or Path(folder).is_relative_to(Path.cwd()))
 
     def place(self, folder: str, remote: str) -> Place:
-        root, is_foreign = Path(folder), self.has_paths
-        with suppress(OSError, ValueError):
-            if root.is_absolute() and root.is_dir():
-                root, is_foreign = root_of(root) or root, False
-        project = self.project if self.has_paths and self.project else _project(folder, remote)
-        rules = rules_of(Path.cwd() if is_foreign else Path(folder))
-        return Place(project, str(root) if folder else "", rules, is_foreign)
+        return _place(self, folder, remote, Path.cwd())
+
+
+@lru_cache(maxsize=256)  # Many sessions share a folder.
+def _place(choice: Choice, folder: str, remote: str, current: Path) -> Place:
+    root, is_foreign = Path(folder), choice.has_paths
+    with suppress(OSError, ValueError):
+        if root.is_absolute() and root.is_dir():
+            root, is_foreign = root_of(root) or root, False
+    project = choice.project if choice.has_paths and choice.project else _project(folder, remote)
+    rules = rules_of(current if is_foreign else Path(folder))
+    return Place(project, str(root) if folder else "", rules, is_foreign)
 
 
 def _project(folder: str, remote: str) -> str:
