@@ -28,10 +28,15 @@ def openclaw_default_workspace() -> Path:
     return _path("OPENCLAW_WORKSPACE_DIR", openclaw_home() / "workspace")
 
 
+def root_of(folder: Path) -> Path | None:
+    """Return the top of the folder's checkout, if it is in one."""
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
 def up_to_repository_root(start: Path) -> list[Path]:
     """Return the folder and its parents up to the repository's root. Outside a repository, return the folder alone."""
     folders = [start, *start.parents]
-    return folders[: next((index for index, each in enumerate(folders) if os.path.lexists(each / ".git")), 0) + 1]
+    return folders[: folders.index(root_of(start) or start) + 1]
 
 
 def _path(variable: str, default: str | Path) -> Path:

@@ -10,6 +10,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from selfmodel_client.agent_folders import root_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -17,11 +19,6 @@ if TYPE_CHECKING:
 SETTINGS_FILE = ".selfmodel.toml"
 SHELL = "shell"  # Misused commands belong to this domain, whatever the file says of the others.
 _REMOTE = r'(?m)^\s*\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$'
-
-
-def root_of(folder: Path) -> Path | None:
-    """Return the top of the folder's checkout, if it is in one."""
-    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
 
 
 def project_of(folder: Path) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 from selfmodel_client.integrations import surveying
@@ -89,15 +90,15 @@ def _with_introduction(connection: Connection, block: Block, folder: Path) -> st
 
 def _current_block(connection: Connection, folder: Path) -> Block:
     """Fetch the block, after a survey if the inventory is out of date and none is under way."""
-
-    def fetch() -> Block:
-        return fetch_block(connection, SIZE_LIMIT, project=project_of(folder))
-
-    if last_survey.is_under_way(connection.settings):
+    settings, block = connection.settings, None
+    fetch = partial(fetch_block, connection, SIZE_LIMIT, project=project_of(folder))
+    if last_survey.is_under_way(settings):
         block = fetch().without_stale_line()
-    elif not (last := surveying.still_good(connection.settings, folder)) or (
-        not ((block := fetch()).problem or last["rejected"]) and (last["owed"] or block.is_stale)
-    ):
+    elif (last := last_survey.load(settings)) and not last_survey.is_outdated(settings, last, folder):
+        fetched = fetch()
+        if fetched.problem or last["rejected"] or not (last["owed"] or fetched.is_stale):
+            block = fetched
+    if block is None:
         surveying.survey(connection, folder, waiting=True)
         block = fetch()
     if block.problem:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from selfmodel_client.agent_folders import root_of
 from selfmodel_client.capabilities import NOT_FOUND
 from selfmodel_client.checks.commands import Command
 from selfmodel_client.integrations.installing import integration
@@ -14,7 +15,7 @@ from selfmodel_client.inventory import last_survey
 from selfmodel_client.inventory.gap_reports import automatic_gap_report, queue_gap
 from selfmodel_client.masking import mask
 from selfmodel_client.outcomes.turns import report_of, results_of
-from selfmodel_client.projects import project_of, root_of, rules_of
+from selfmodel_client.projects import project_of, rules_of
 from selfmodel_client.settings import Settings, digest
 from selfmodel_client.shell import missing_programs
 from selfmodel_client.storage import forget_old_states, locked, read_state, write_state

@@ -13,7 +13,6 @@ from selfmodel_client.storage import write_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from selfmodel_client.inventory.last_survey import LastSurvey
     from selfmodel_client.transport.connection import Connection
 
 EVENT = "SelfmodelSurvey"  # The hook sends this event to itself.
@@ -25,10 +24,10 @@ def start(connection: Connection, folder: Path) -> None:
     from selfmodel_client import sessions
 
     settings = connection.settings
-    sessions.remember_session(settings)
     if _has_gained_a_program(settings):  # The block would tell of a gap that the survey is about to close.
         survey(connection, folder, waiting=True)
         return
+    sessions.remember_session(settings)
     with suppress(OSError):  # The first prompt then surveys, or says why it cannot.
         write_state(last_survey.background_marker(settings), {})
         # -P keeps the project's own modules from being imported in place of the client's.
@@ -40,11 +39,6 @@ def start(connection: Connection, folder: Path) -> None:
         with child.stdin:
             child.stdin.write(json.dumps(event).encode())
         child.returncode = 0  # Nothing waits for the survey, and Popen would warn of that.
-
-
-def still_good(settings: Settings, folder: Path) -> LastSurvey | None:
-    last = last_survey.load(settings)
-    return last if last and not last_survey.is_outdated(settings, last, folder) else None
 
 
 def survey(connection: Connection, folder: Path, *, waiting: bool) -> None:

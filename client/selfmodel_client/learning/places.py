@@ -6,8 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from selfmodel_client.agent_folders import root_of
 from selfmodel_client.outcomes.turns import Rules
-from selfmodel_client.projects import name_of_remote, project_of, root_of, rules_of
+from selfmodel_client.projects import name_of_remote, project_of, rules_of
 from selfmodel_client.shared.text import fold
 
 _WORKTREE = re.compile(r"[/\\](?:\.claude[/\\]|\.)worktrees[/\\].*")

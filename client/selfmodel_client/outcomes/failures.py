@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from selfmodel_client.agent_folders import root_of
 from selfmodel_client.checks.output import PATTERN_LENGTH, mistakes_of_any_tool, pattern_of, telling_line
 from selfmodel_client.masking import mask_output
-from selfmodel_client.projects import root_of
 from selfmodel_client.shared.mistakes import Mistake
 from selfmodel_client.shared.text import one_line, shorten
 from selfmodel_client.shell import missing_programs
