@@ -54,7 +54,13 @@ def told_in_project() -> LessonQuerySet:
     with_no_project = Q(project_count=0) | Q(project_count__lt=F("count")) | Q(written=True)
     there = {"lesson": OuterRef("pk"), "project": Param("project"), "voided": False}
     seen_there = Exists(Sample.objects.filter(IN_A_PROJECT, **there)) | Exists(Mistake.objects.filter(**there))
-    return Lesson.objects.told().filter(with_no_project | Q(Exact(Param("project"), "")) | seen_there)
+    # A mistake's stored text follows the samples of all its projects. Repeated Mistakes words it for each project.
+    others = Mistake.objects.filter(lesson=OuterRef("pk"), voided=False, project__gt="")
+    elsewhere = Exists(others.filter(project__lt=Param("project"))) | Exists(
+        others.filter(project__gt=Param("project"))
+    )
+    in_its_words = Q(captured=False) | Q(mistake="") | SINGLED_OUT | ~Q(elsewhere)
+    return Lesson.objects.told().filter(Q(Exact(Param("project"), "")) | (with_no_project | seen_there) & in_its_words)
 
 
 def told_except_hidden() -> LessonQuerySet:

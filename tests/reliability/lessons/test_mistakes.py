@@ -254,3 +254,12 @@ def test_the_route_and_the_pages_count_sessions_calls_and_projects(api):
     assert (costliest.calls, costliest.state) == (50, "unnamed")
     assert (group.projects, group.recent_sessions, group.sample_count, group.calls) == (["Acme/Shop", "blog"], 4, 5, 8)
     assert samples_with(costliest.lesson.pk, Sample.objects.all()).get().session_id == "d"
+
+
+@pytest.mark.parametrize("other", ["blog", "wiki"])
+def test_a_rule_that_two_projects_break_carries_no_words_from_one_to_the_other(api, other):
+    repeat(api, {"rule": "R1", "text": "the Zanzibar ledger is open"}, project="shop", success=False)
+    assert "Zanzibar" in str(api.record(**turn("x", project="shop", success=False)))
+    receipt = api.record(**turn("y", {"rule": "R1", "text": "plain"}, project=other, success=False))
+    assert "Zanzibar" not in f"{receipt} {api.prompt(project=other, brief=False)}"
+    assert "Zanzibar" in api.prompt(project="shop", brief=False)
