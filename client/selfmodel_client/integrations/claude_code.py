@@ -68,6 +68,8 @@ def command_of(event: dict[str, Any]) -> Command | None:
         return None
     if event["hook_event_name"] == "PostToolUseFailure":
         result = result_of("" if event.get("is_interrupt") else str(event.get("error") or ""), True, {})
+    elif lookup(event, "tool_input", "run_in_background"):
+        result = None, "", False
     else:
         result = result_of("", False, event.get("tool_response") or {})
     return Command(event.get("tool_use_id") or "", lookup(event, "tool_input", "command") or "", *result)

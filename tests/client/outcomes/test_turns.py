@@ -78,6 +78,7 @@ def test_a_command_that_never_started_or_has_not_ended_is_no_outcome(machine):
     run(machine, "cd nowhere && pytest", 1, "bash: line 1: cd: nowhere: No such file or directory")
     run(machine, "make test > logs/out", 1, "bash: line 1: logs/out: No such file or directory")
     run(machine, "ruff check", 0, tool_response={"backgroundTaskId": "b1"})
+    run(machine, "", 0, tool_input={"command": "pytest", "run_in_background": True})
     run(machine, "cat > notes <<'END'\npytest\nEND", 0)
     assert recorded(machine) == []
 
