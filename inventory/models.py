@@ -24,7 +24,7 @@ class Agent(models.Model):
     name = models.TextField()
     key = models.CharField(max_length=32, unique=True)
     trace_url = models.TextField(default="", help_text="The address of a trace, with {traceId} and perhaps {spanId}")
-    auto_trials = models.BooleanField(default=False, help_text="A trial starts when a weak domain recovers")
+    auto_trials = models.BooleanField(default=True, help_text="A trial starts when a weak domain recovers")
     approved_only = models.BooleanField(default=False, help_text="It is told only lessons that a person has approved")
 
     class Meta:

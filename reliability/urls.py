@@ -73,6 +73,7 @@ urlpatterns = [
     path("domains/<int:pk>/trial/", trials.start, name="start-trial"),
     path("approvals/", lessons.approvals, name="approvals"),
     path("trials/", trials.trial_list, name="trials"),
+    path("trials/start/", trials.start_for_project, name="start_project_trial"),
     path("trials/<int:pk>/", trials.trial_page, name="trial"),
     path("trials/<int:pk>/stop/", trials.stop, name="stop-trial"),
     re_path(

@@ -17,7 +17,7 @@ from reliability.imports.importing import import_outcomes, start_import
 from reliability.imports.jobs import work_on_imports
 from reliability.imports.options import ImportOptions
 from reliability.models import Channel, Correction, Import
-from reliability.trials.lifecycle import start_trial, stop_trial
+from reliability.trials.lifecycle import start_project_trial, start_trial, stop_trial
 from selfmodel_site.accounts.keys import issue_key
 from selfmodel_site.models import Identity
 from selfmodel_site.server.chosen_agent import FOLLOWING_PAGES
@@ -44,7 +44,7 @@ def routes():
 
 
 def fill(text="text"):
-    """Every stored field starts with `text`. Returns the address of each route."""
+    """Every stored field starts with `text`. Returns the address of each route, and of a project's trial."""
     api, peer = Api(f"{text} agent"), Api(f"{text} peer")
     issue_key(agent=api.agent, name=text)
     host, name = f"{text} host", f"{text} domain"
@@ -56,15 +56,7 @@ def fill(text="text"):
     api.record_all({**fields, "success": True, "id": f"{text}{n}"} for n in range(30))
     api.survey(host, sessionId=text, skills=[{**item, "available": False}], binaries=[])
     api.record_all({**fields, "success": False, "failurePattern": f"{text} {n % 3}", "missing": text} for n in range(9))
-    mistake = dict.fromkeys(["text", "rule", "failed", "worked"], text) | {"calls": 2}
-    made = {
-        "domain": f"{text} lint",
-        "success": True,
-        "mistakes": [mistake],
-        "labels": {"project": text},
-        "model": text,
-    }
-    api.record_all(made | {"sessionId": f"{text} {n}"} for n in range(3))
+    project_trial = _project_trial(api, text)
     api.send("inventory/gaps", host=host, what=f"{text} what", why=text)
     peer.record(name, occurredAt=(timezone.now() - timedelta(days=20)).isoformat())
     peer.record_all({"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80))
@@ -126,7 +118,17 @@ def fill(text="text"):
     for route, arguments in routes().items():
         values = {"pk": subject_of.get(route, domain).pk, "extension": "csv", "action": "reword"}
         addresses[route] = reverse(route, kwargs={each: values[each] for each in arguments}) + queries.get(route, "")
-    return addresses
+    return addresses | {"project-trial": project_trial.get_absolute_url()}
+
+
+def _project_trial(api, text):
+    mistake = dict.fromkeys(["text", "rule", "failed", "worked"], text) | {"calls": 2}
+    made = {"domain": f"{text} lint", "success": True, "mistakes": [mistake], "labels": {"project": text}}
+    made |= {"model": text, "tokens": 900}
+    api.record_all(made | {"sessionId": f"{text} {n}"} for n in range(3))
+    trial = start_project_trial(agent=api.agent, project=text, signature=Signature(text, text))
+    api.record_all(made | {"sessionId": f"{text} {n}"} for n in range(3, 23))
+    return trial
 
 
 def _imports(api, text, domain):

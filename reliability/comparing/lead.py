@@ -180,7 +180,7 @@ def _margin(terms: Sequence[_Term]) -> float | None:
         sum(term.weight**2 * term.coin_variance for term in terms),  # A run is stored with its failures spread evenly.
         max(term.weight**2 / term.unit.samples for term in terms),  # Every unit agrees.
     )
-    return _t_value(degrees) * math.sqrt(variance + max(0.0, sum(map(_shared_luck, sides))))
+    return t_value(degrees) * math.sqrt(variance + max(0.0, sum(map(_shared_luck, sides))))
 
 
 def _shared_luck(side: Sequence[_Term]) -> float:
@@ -213,6 +213,6 @@ def _session_degrees(sides: Sequence[Sequence[_Term]]) -> float:
     return sum(inverse_counts) ** 2 / sum(each**3 / max(1 - each, _TINY) for each in inverse_counts)
 
 
-def _t_value(degrees: float) -> float:
+def t_value(degrees: float) -> float:
     """Return Student's t at 97.5%, by its series in 1 / degrees, which is within 1% from three degrees up."""
     return _Z + 2.3723 / degrees + 2.8225 / degrees**2 + 2.5558 / degrees**3 + 1.5895 / degrees**4

@@ -22,6 +22,7 @@ def losses_of_host(host: Host) -> Losses:
 
 def losses_of_agent(agent: Agent) -> Losses:
     own = {
+        "Trials": agent.trials.all(),
         "Runs": agent.runs.all(),
         "Imports": agent.imports.all(),
         "Telemetry results": agent.traced_results.all(),

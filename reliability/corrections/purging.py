@@ -1,13 +1,13 @@
 """Deleting rows and everything that refers to them, a few rows at a time.
 
 The code follows the models' relations, so a new table needs no change here. A row with a required foreign key to a
-deleted row is deleted too, and a nullable foreign key is set to null. The exception is a row that refers to an agent,
-which is always deleted: a key or a channel with no agent would belong to the whole team.
+deleted row is deleted too, and a nullable foreign key is set to null unless it cascades. A row that refers to an agent
+is always deleted: a key or a channel with no agent would belong to the whole team.
 """
 
 from typing import Any
 
-from django.db.models import ForeignKey, Model, QuerySet
+from django.db.models import CASCADE, ForeignKey, Model, QuerySet
 
 from inventory.models import Agent
 
@@ -18,7 +18,8 @@ def purge(rows: QuerySet[Any], room: int) -> int:
         return room
     for link in _links_to(rows.model):
         referring = link.model._base_manager.filter(**{f"{link.name}__in": ids})
-        room = _cut(link, referring, room) if link.null and rows.model is not Agent else purge(referring, room)
+        stays = link.null and link.remote_field.on_delete is not CASCADE and rows.model is not Agent
+        room = _cut(link, referring, room) if stays else purge(referring, room)
         if not room:
             return 0
     ids = ids[:room]

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from reliability.lessons.selection import gets_lessons, ranked, told_lessons, told_texts, withheld_groups
+from reliability.lessons.withholding import trials_in_force, withheld_mistakes, withholding_trials
 from reliability.models import Domain, Totals, project_key
 from reliability.schemas import DomainState
 from reliability.scoring.score import published
@@ -16,11 +17,14 @@ class StateReader:
 
     def __init__(self) -> None:
         self._withheld = cache(withheld_groups)
+        self._in_force = cache(trials_in_force)
+        self._withheld_mistakes = cache(withheld_mistakes)
         self._texts = cache(told_texts)
 
     def usual_statements(self, domain: Domain, project: str) -> list[Statement[Any]]:
         """Return the statements that `of` will run, unless a trial hides a lesson from the session."""
-        return [self._withheld(domain.pk), *self._both_kinds(domain, frozenset(), project)]
+        in_force = [self._in_force(domain.agent_id)] if domain.first_time_reports else []
+        return [self._withheld(domain.pk), *in_force, *self._both_kinds(domain, frozenset(), project)]
 
     def of(self, domain: Domain, totals: Totals | None = None, session_id: str = "", project: str = "") -> DomainState:
         """Return the domain's state as the session may see it in that project.
@@ -29,6 +33,10 @@ class StateReader:
         """
         withheld = self._withheld(domain.pk).result if session_id else []
         hidden = frozenset(group for trial_id, group in withheld if not gets_lessons(trial_id, session_id))
+        # A domain in which no sample says whether it was right first time has no mistakes.
+        in_force = self._in_force(domain.agent_id).result if domain.first_time_reports else []
+        if trials := withholding_trials(in_force, session_id, project):
+            hidden = hidden.union(self._withheld_mistakes(domain.agent_id, trials, project).values())
         failures, strategies = self._both_kinds(domain, hidden, project)
         return _state(domain, totals or domain.totals, failures.result, strategies.result)
 

@@ -15,16 +15,19 @@ from django.db.models import BigIntegerField, Count, Max, Min, QuerySet, Sum, Wi
 from django.db.models.functions import Cast, Least, RowNumber
 from django.urls import reverse
 
-from reliability.domains.samples import Samples
+from reliability.domains.samples import Samples, newest_first
 from reliability.lessons.confirming import Example, told_form, wording_of
 from reliability.lessons.repeated import commonest_told, examples_by_id, recent_mistakes
+from reliability.lessons.selection import IN_A_PROJECT
+from reliability.lessons.withholding import trials_in_force
 from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, Sample, project_key, project_label
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, safe_to_tell
 
 Order = Literal["costliest", "sessions", "calls", "latest"]
-# Why a group is told or not. It is "rare" if it is in too few recent sessions, or ten others are commoner.
-State = Literal["repeated", "kept", "weak", "retired", "waiting", "unnamed", "rare"]
+# Why a group is told or not. It is "rare" if it is in too few sessions, or ten others are commoner. It is "withheld" if
+# trials have found that telling mistakes hurts in each of its projects.
+State = Literal["repeated", "kept", "weak", "retired", "withheld", "waiting", "unnamed", "rare"]
 
 _ORDERS: dict[Order, tuple[Any, ...]] = {
     # One hard test can cost more calls than any habit, but there is nothing to learn from it.
@@ -122,17 +125,22 @@ def described(rows: Sequence[dict[str, Any]], mistakes: QuerySet[Mistake]) -> li
 
     @cache
     def repeated(agent_id: int, project: str) -> set[int]:
-        return {each.lesson_id for each in commonest_told(agent_id, (recent(agent_id, key) for key in {project, ""}))}
+        return {each.lesson_id for each in commonest_told(agent_id, {project, ""}, recent=recent)}
+
+    @cache
+    def hurt_projects(agent_id: int) -> set[str]:
+        return {each.project for each in trials_in_force(agent_id).result if each.has_hurt}
 
     def group(row: dict[str, Any], lesson: Lesson) -> MistakeGroup:
         agent_id, keys = lesson.domain.agent_id, projects[lesson.pk]
+        told_in = set(keys) - hurt_projects(agent_id)
         return MistakeGroup(
             lesson,
             *_texts(lesson, examples[lesson.pk]),
             projects=[names[key] for key in keys if key],
             recent_sessions=sum(len(recent(agent_id, key).get(lesson.pk, ())) for key in keys),
             calls=row["cost"],
-            state=_state(lesson, any(lesson.pk in repeated(agent_id, key) for key in keys)),
+            state=_state(lesson, [lesson.pk in repeated(agent_id, key) for key in told_in]),
             **{name: row[name] for name in ("sessions", "sample_count", "first_seen", "last_seen")},
         )
 
@@ -153,6 +161,12 @@ def project_names(mistakes: QuerySet[Mistake]) -> dict[str, str]:
     """Return the name of each project of these mistakes, by its key."""
     rows = mistakes.values_list("agent", "project").annotate(Max("id"))  # With the agent, one index answers.
     return _spellings({key: mistake_id for _, key, mistake_id in rows if key})
+
+
+def project_name(agent_id: int, key: str) -> str:
+    """Return the project's name as its latest sample spells it."""
+    latest = newest_first(Sample.objects.filter(IN_A_PROJECT, agent=agent_id, project=key, voided=False)).first()
+    return project_label(latest.labels) if latest else key
 
 
 def _spellings(mistake_ids: dict[str, int]) -> dict[str, str]:
@@ -181,10 +195,11 @@ def _texts(lesson: Lesson, examples: Collection[Example]) -> tuple[str, str, str
     return rule, text, failed, worked
 
 
-def _state(lesson: Lesson, is_repeated: bool) -> State:
-    if lesson.is_retired:
-        return "retired"
-    if is_repeated:
+def _state(lesson: Lesson, repeats: list[bool]) -> State:
+    """`repeats` says, for each of the group's projects that is told its mistakes, whether the group repeats there."""
+    if lesson.is_retired or not repeats:
+        return "retired" if lesson.is_retired else "withheld"
+    if any(repeats):
         return "repeated"
     if lesson.kept and lesson.is_allowed and lesson.domain.is_active:
         return "kept"

@@ -1,7 +1,7 @@
 """The mistakes that repeat in a project's latest sessions, found at a cost that does not grow with the history."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -122,21 +122,29 @@ def projects_with_mistakes(agent_id: int) -> list[str]:
     return projects[1:]
 
 
-def repeated_mistakes(agent_id: int, project: str, hidden: Collection[int] = ()) -> list[Repeated]:
-    """Return the mistakes to tell a call, commonest first. Each project that the call covers has its own sessions."""
-    projects = [project] if project else projects_with_mistakes(agent_id)
+def latest_projects(agent_id: int) -> list[str]:
+    """Return the keys of the ten projects with mistakes that were last at work."""
+    projects = projects_with_mistakes(agent_id)
     if len(projects) > MOST_PROJECTS:
         projects.sort(key=lambda each: list(_OF_A_PROJECT.latest(agent_id=agent_id, project=each)), reverse=True)
-    return commonest_told(
-        agent_id, (recent_mistakes(agent_id, each) for each in [*projects[:MOST_PROJECTS], ""]), hidden
-    )
+    return projects[:MOST_PROJECTS]
 
 
-def commonest_told(agent_id: int, of_projects: Iterable[Recent], hidden: Collection[int] = ()) -> list[Repeated]:
+def repeated_mistakes(agent_id: int, project: str, hidden: Collection[int] = ()) -> list[Repeated]:
+    """Return the mistakes to tell a call, commonest first. Each project that the call covers has its own sessions."""
+    return commonest_told(agent_id, [*([project] if project else latest_projects(agent_id)), ""], hidden)
+
+
+def commonest_told(
+    agent_id: int,
+    projects: Collection[str],
+    hidden: Collection[int] = (),
+    recent: Callable[[int, str], Recent] = recent_mistakes,
+) -> list[Repeated]:
     """Return the ten commonest mistakes that repeat in any of the projects, and that an agent may read."""
     repeating: Recent = defaultdict(list)
-    for recent in of_projects:
-        for lesson_id, mistake_ids in recent.items():
+    for project in projects:
+        for lesson_id, mistake_ids in recent(agent_id, project).items():
             if len(mistake_ids) >= ENOUGH_SESSIONS:
                 repeating[lesson_id] += mistake_ids
     told = [

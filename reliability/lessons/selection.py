@@ -160,7 +160,7 @@ class SingledOut:
     domain_names: dict[int, str] = field(default_factory=dict)  # The names of the domains in `always`.
 
     def leave_out(self, lesson_ids: Collection[int], groups: Collection[int]) -> None:
-        """Take out lessons, and hide their groups, because another part of the block tells them."""
+        """Take out lessons, and hide their groups, because they are withheld or are told elsewhere."""
         self.hidden.update(groups)
         for lessons in (*self.always.values(), *self.pinned.values()):
             lessons[:] = [lesson for lesson in lessons if lesson.id not in lesson_ids]

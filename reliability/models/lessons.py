@@ -98,6 +98,7 @@ class Lesson(models.Model):
             ),
             models.Index(fields=["domain", "success", "shape"], name="lesson_by_shape"),
             models.Index(fields=["domain"], condition=SINGLED_OUT, name="lesson_singled_out"),
+            models.Index(fields=["domain"], condition=Q(unconfirmed=False) & ~Q(mistake=""), name="mistake_to_tell"),
             models.Index(fields=["trial"], condition=Q(trial__isnull=False), name="lesson_by_trial"),
             models.Index(fields=["merging_into"], condition=_EMPTYING, name="lesson_by_successor"),
             models.Index(fields=["domain", "merging_into"], condition=_EMPTYING, name="lesson_emptying"),

@@ -45,4 +45,9 @@ class Mistake(models.Model):
                 name="mistake_by_project",
                 condition=Q(voided=False),
             ),
+            models.Index(
+                fields=["agent", "project", "occurred_at", "lesson", "session"],
+                name="mistake_by_time",
+                condition=Q(voided=False),
+            ),
         ]

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from inventory.models import Agent
 from reliability.models.outcomes import Domain
 
 
@@ -16,7 +17,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
 
 
 class Trial(models.Model):
-    """A test in which half of an agent's sessions always get some of one domain's lessons."""
+    """A test in which half of the sessions get some lessons of one domain, or else a project's repeated mistakes."""
 
     class State(models.TextChoices):
         RUNNING = "running", "Running"
@@ -25,7 +26,10 @@ class Trial(models.Model):
         UNCLEAR = "unclear", "No clear difference"
         STOPPED = "stopped", "Stopped"
 
-    domain = models.ForeignKey(Domain, models.PROTECT, related_name="trials")
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="trials")
+    domain = models.ForeignKey(Domain, models.CASCADE, null=True, related_name="trials")
+    project = models.TextField(default="", help_text="If it has no domain. Blank is the work that names no project")
+    in_force = models.BooleanField(default=False, help_text="It withholds a project's mistakes: it runs, or they hurt")
     texts = models.JSONField(help_text="The lessons as they were worded at the start")
     withholds = models.BooleanField(help_text="The other half never gets them, even while the domain is weak")
     started_at = models.DateTimeField()
@@ -40,6 +44,7 @@ class Trial(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["domain"], condition=Q(ended_at=None), name="one_running_trial"),
+            models.UniqueConstraint(fields=["agent", "project"], condition=Q(in_force=True), name="one_trial_in_force"),
             models.CheckConstraint(
                 condition=Q(state="running", ended_at=None) | ~Q(state="running") & ~Q(ended_at=None),
                 name="trial_runs_until_it_ends",
@@ -53,6 +58,11 @@ class Trial(models.Model):
     def is_running(self) -> bool:
         return self.ended_at is None
 
+    @property
+    def of_a_project(self) -> bool:
+        return self.domain_id is None
+
     def end(self, state: State, ending: str = "") -> None:
+        self.in_force &= state == self.State.HURTS
         self.state, self.ending, self.ended_at = state, ending, timezone.now()
         self.save()

@@ -2,28 +2,38 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, Sum
 from django.utils import timezone
 
 from inventory.agents.leases import attempt
 from reliability.domains.changes import SELFMODEL, Signature, changing, settled
 from reliability.models import SILENT_AFTER, Domain, Lesson, Trial
-from reliability.trials.choosing import recoveries, untested_lessons
-from reliability.trials.lifecycle import conclude, end_as_stopped, start_trial, stop_trial
+from reliability.scoring.score import WEAK_BELOW
+from reliability.trials.choosing import LIVE, has_live_sessions, recoveries, untested_lessons
+from reliability.trials.lifecycle import changing_trial, conclude, end_as_stopped, start_trial, stop_trial
 from reliability.trials.progress import MOST_SAMPLES, Progress, progress_of
 from selfmodel_common.errors import SEE_THE_LOG, Refusal
 from selfmodel_common.shared.text import counted
+from selfmodel_common.transactions import consistent_read
 
 _TURN = 0.04  # Seconds of work between rests, so that a busy site still has time for its writes.
 _SAMPLES_A_SECOND = 1000  # A trial rests a second for this many samples, since a long trial costs more to read.
 _FEWEST_SESSIONS = 100  # With fewer sessions, "no clear difference" would mean nothing.
 
-# By domain id: when this process last looked, and the sample count then. Losing an entry costs only another look.
-_looks: dict[int, tuple[float, int]] = {}
+_Key = tuple[str, int]
+# When this process last looked at a trial or a domain, and the sample count then. Losing one costs only another look.
+_looks: dict[_Key, tuple[float, int]] = {}
+
+
+class _Look(NamedTuple):
+    key: _Key
+    samples: int
+    work: Callable[[], object]
 
 
 def watch_trials() -> None:
@@ -31,30 +41,46 @@ def watch_trials() -> None:
     told = _told_texts(trials)
     for trial in trials:
         _attempt(trial, partial(_stop_if_spoiled, trial, told[trial.pk]))
-    running = {trial.domain_id: trial for trial in trials if trial.is_running}
-    automatic = Domain.objects.active().filter(
+    looks = [*_trials_to_judge([trial for trial in trials if trial.is_running]), *_domains_to_try()]
+    changed = [look for look in looks if look.key not in _looks or _looks[look.key][1] != look.samples]
+    deadline = time.monotonic() + _TURN
+    for look in sorted(changed, key=lambda look: _looks.get(look.key, (0, 0))):
+        if time.monotonic() > deadline:
+            break
+        look.work()
+        _looks[look.key] = time.monotonic(), look.samples
+
+
+def _trials_to_judge(trials: list[Trial]) -> Iterator[_Look]:
+    """A project's samples may be in any domain, so its trial waits while a correction has any of the agent's."""
+    domains = Domain.objects.filter(agent__in={trial.agent_id for trial in trials if trial.of_a_project})
+    totals = domains.values_list("agent").annotate(Sum("sample_count"), Count("correction"))
+    of_agents = {agent_id: samples for agent_id, samples, busy in totals if not busy}
+    for trial in trials:
+        samples = trial.domain.sample_count if trial.domain else of_agents.get(trial.agent_id)
+        rest = Progress.model_validate(trial.progress).samples / _SAMPLES_A_SECOND
+        if samples is not None and _has_rested(key := ("trial", trial.pk), rest):
+            yield _Look(key, samples, partial(_attempt, trial, partial(judge, trial)))
+
+
+def _domains_to_try() -> Iterator[_Look]:
+    """Yield the domains that may just have recovered: they are healthy, and have failed lately."""
+    domains = Domain.objects.active().filter(
         ~Exists(Trial.objects.running().filter(domain=OuterRef("pk"))),
         agent__auto_trials=True,
         correction=None,
-        last_sample_at__gt=timezone.now() - SILENT_AFTER,
+        score__gte=WEAK_BELOW,
+        recent__contains="0",
+        last_sample_at__gt=timezone.now() - LIVE,
     )
-    counts = dict(automatic.values_list("id", "sample_count"))
-    counts |= {pk: trial.domain.sample_count for pk, trial in running.items() if _has_rested(trial)}
-    changed = [pk for pk, count in counts.items() if pk not in _looks or _looks[pk][1] != count]
-    deadline = time.monotonic() + _TURN
-    for pk in sorted(changed, key=lambda pk: _looks.get(pk, (0, 0))):
-        if time.monotonic() > deadline:
-            break
-        if pk in running:
-            _attempt(running[pk], partial(judge, running[pk]))
-        else:
-            attempt(f"Starting a trial in domain {pk}", partial(_unless_overtaken, partial(_start_in, pk)))
-        _looks[pk] = time.monotonic(), counts[pk]
+    for pk, samples in domains.values_list("id", "sample_count"):
+        start = partial(_unless_overtaken, partial(_start_in, pk))
+        yield _Look(("domain", pk), samples, partial(attempt, f"Starting a trial in domain {pk}", start))
 
 
 def _attempt(trial: Trial, work: Callable[[], object]) -> None:
     def give_up() -> None:
-        with changing(trial.domain, trial, even_if_busy=True):
+        with changing_trial(trial, even_if_busy=True):
             if trial.is_running:
                 end_as_stopped(trial, Signature(SELFMODEL, f"Selfmodel failed to judge it. {SEE_THE_LOG}"))
 
@@ -73,20 +99,22 @@ def _start_in(domain_id: int) -> None:
 def start_after_recovery(domain: Domain) -> Trial | None:
     """Start a trial of lessons other than mistakes. Those would have to be withheld, which only a person decides."""
     with settled(domain):
-        if domain.is_weak or not (recoveries(domain) and untested_lessons(domain, with_mistakes=False)):
+        has_recovered = not domain.is_weak and recoveries(domain)
+        if not (has_recovered and has_live_sessions(domain) and untested_lessons(domain, with_mistakes=False)):
             return None
     with changing(domain):  # Choose the lessons again under the lock, so that no lesson is tried twice.
         signature = Signature(SELFMODEL, "The domain recovered, and these lessons left its prompt.")
-        return start_trial(domain=domain, lessons=untested_lessons(domain, with_mistakes=False), signature=signature)
+        lessons = untested_lessons(domain, with_mistakes=False)
+        return start_trial(domain=domain, lessons=lessons, signature=signature, automatic=True)
 
 
 def judge(trial: Trial) -> None:
-    with settled(trial.domain):
+    with settled(trial.domain) if trial.domain else consistent_read():
         progress = progress_of(trial)
     conclusion = (
         "unclear" if progress.conclusion == "running" and progress.samples == MOST_SAMPLES else progress.conclusion
     )
-    with changing(trial.domain, trial):
+    with changing_trial(trial):
         if not trial.is_running or _why_spoiled(trial, _told_texts([trial])[trial.pk]):
             return
         trial.progress = progress.model_dump(mode="json")
@@ -99,9 +127,8 @@ def judge(trial: Trial) -> None:
             conclude(trial, progress, Trial.State(conclusion))
 
 
-def _has_rested(trial: Trial) -> bool:
-    rest = Progress.model_validate(trial.progress).samples / _SAMPLES_A_SECOND
-    return time.monotonic() - _looks.get(trial.domain_id, (0, 0))[0] >= rest
+def _has_rested(key: _Key, seconds: float) -> bool:
+    return key not in _looks or time.monotonic() - _looks[key][0] >= seconds
 
 
 def _told_texts(trials: list[Trial]) -> dict[int, list[str]]:
@@ -116,9 +143,9 @@ def _told_texts(trials: list[Trial]) -> dict[int, list[str]]:
 def _why_spoiled(trial: Trial, told: list[str]) -> str:
     """Return why the trial can no longer answer its original question, or an empty string if it still can."""
     last_session_at = Progress.model_validate(trial.progress).last_session_at
-    if not trial.domain.is_active:
+    if trial.domain and not trial.domain.is_active:
         return "Its domain was archived, or lost all its samples."
-    if sorted(told) != sorted(trial.texts):
+    if trial.domain and sorted(told) != sorted(trial.texts):
         return "One of its lessons was changed, or left the prompt."
     if timezone.now() - (last_session_at or trial.started_at) > SILENT_AFTER:
         return f"It had no session for {SILENT_AFTER.days} days."

@@ -1,19 +1,27 @@
-"""Starting and ending trials, and recording both in the domain's log."""
+"""Starting and ending trials. A trial of one domain's lessons records both in the domain's log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from django.utils import timezone
 
+from inventory.agents.locking import writing
+from inventory.models import Agent
 from reliability.domains.changes import SELFMODEL, Signature, changing, log, named
-from reliability.models import Domain, Lesson, Trial
+from reliability.lessons.mistakes import project_name
+from reliability.lessons.repeated import lines_for, repeated_mistakes
+from reliability.models import Domain, Lesson, Trial, project_key
 from reliability.trials.choosing import MOST_LESSONS
-from reliability.trials.progress import Progress, progress_of, summary_of
-from selfmodel_common.errors import Conflict, InvalidRequest
+from reliability.trials.progress import Progress, progress_of
+from reliability.trials.summaries import summary_of
+from selfmodel_common.errors import Conflict, InvalidRequest, NotFound
 
 
-def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = False, signature: Signature) -> Trial:
+def start_trial(*, domain: Domain, lessons: Sequence[Lesson], signature: Signature, automatic: bool = False) -> Trial:
+    """Start a trial of lessons. An `automatic` trial withholds nothing, and gives way to a person's trial."""
     with changing(domain):
-        if domain.trials.running().exists():
+        running = domain.trials.running().first()
+        if running and (automatic or running.withholds):
             raise Conflict("This domain has a trial running. Two at once could not be told apart.")
         if not domain.is_active:
             raise InvalidRequest("This domain is in no prompt, since it is archived or has no samples.")
@@ -21,44 +29,90 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], withholds: bool = 
         texts = list(chosen.order_by("success", "-count", "id").values_list("text", flat=True))
         if not 0 < len(texts) <= MOST_LESSONS or len(texts) < len(set(lessons)):
             raise InvalidRequest(f"Choose 1 to {MOST_LESSONS} lessons. None may be retired, or wait for approval.")
-        # A repeated mistake is told whatever the score, so both halves would have it unless the trial withheld it.
-        withholds |= chosen.exclude(mistake="").exists()
+        if running:
+            stop_trial(trial=running, signature=Signature(signature.by, f"{signature.by} started another."))
         trial = domain.trials.create(
-            texts=texts, withholds=withholds, started_at=timezone.now(), started_by=signature.by
+            agent_id=domain.agent_id,
+            texts=texts,
+            withholds=not automatic,
+            started_at=timezone.now(),
+            started_by=signature.by,
         )
         chosen.update(trial=trial)
         log(domain, f"Started a trial of {named(texts)}", signature, trial=trial)
     return trial
 
 
+def start_project_trial(*, agent: Agent, project: str, signature: Signature) -> Trial:
+    """Start a trial of a project's repeated mistakes, or return the one that is running. "" is work with no project."""
+    key = project_key(project)
+    name, texts = project_name(agent.pk, key), lines_for(repeated_mistakes(agent.pk, key))
+    with writing(agent.pk):
+        earlier = next((each for each in agent.trials.filter(in_force=True) if project_key(each.project) == key), None)
+        if earlier and earlier.is_running:
+            return earlier
+        if not texts:
+            raise InvalidRequest("No repeated mistake is told there yet, so both halves would get the same prompt.")
+        if earlier:
+            tell_again(trial=earlier, signature=signature)
+        started = {"started_at": timezone.now(), "started_by": signature.by}
+        return agent.trials.create(project=name, texts=texts, withholds=True, in_force=True, **started)
+
+
+@contextmanager
+def changing_trial(trial: Trial, *, even_if_busy: bool = False) -> Iterator[None]:
+    """Hold the agent's lock and reload the trial, as `changing` does."""
+    if trial.domain:
+        with changing(trial.domain, trial, even_if_busy=even_if_busy):
+            yield
+        return
+    with writing(trial.agent_id):
+        try:
+            trial.refresh_from_db()
+        except Trial.DoesNotExist:
+            raise NotFound("Someone has just deleted this.") from None
+        yield
+
+
 def stop_trial(*, trial: Trial, signature: Signature, even_if_busy: bool = False) -> None:
     """Stop the trial without a conclusion, and leave its lessons as they were before the trial."""
-    with changing(trial.domain, trial, even_if_busy=even_if_busy):
+    with changing_trial(trial, even_if_busy=even_if_busy):
         if trial.is_running:
             trial.progress = progress_of(trial).model_dump(mode="json")
             end_as_stopped(trial, signature)
 
 
+def tell_again(*, trial: Trial, signature: Signature) -> None:
+    """Tell a project its mistakes again, after this trial found that they hurt."""
+    with changing_trial(trial):
+        if trial.in_force and not trial.is_running:
+            trial.in_force, trial.ending = False, f"{signature.by} has since had them told again."
+            trial.save()
+
+
 def end_as_stopped(trial: Trial, signature: Signature) -> None:
-    """Mark the trial as stopped, and log that. Call this inside `changing`."""
+    """Mark the trial as stopped, and log that. Call this inside `changing_trial`."""
     trial.end(Trial.State.STOPPED, signature.why or f"{signature.by} stopped it.")
-    log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
+    if trial.domain:
+        log(trial.domain, f"Stopped the trial of {named(trial.texts)}", signature, trial=trial)
 
 
 def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
-    """End the trial, keeping lessons that help and retiring lessons that hurt. Call this inside `changing`."""
+    """End the trial, keeping lessons that help and retiring lessons that hurt. Call this inside `changing_trial`."""
     trial.end(state)
-    lessons, which = trial.domain.lessons.filter(trial=trial), named(trial.texts)
+    if not (domain := trial.domain):
+        return  # Other projects may share a project's mistakes, so the trial stays in force instead of retiring them.
+    lessons, which = domain.lessons.filter(trial=trial), named(trial.texts)
     if state == Trial.State.HELPS:
         lessons.update(kept=True)
         action = f"Kept {which}, after a trial"
     elif state == Trial.State.HURTS:
         # Dismiss the lessons too: a harmful lesson must stay retired even if its failure happens again.
         retired = {"retired_at": trial.ended_at, "dismissed": True, "kept": False, "pinned": False}
-        for success, shape in lessons.values_list("success", "shape"):  # The rest of its group is as harmful.
-            trial.domain.lessons.grouped().filter(success=success, shape=shape).update(**retired)
+        for lesson in lessons:  # The rest of its group is as harmful.
+            domain.lessons.grouped().filter(success=lesson.success, shape=lesson.shape).update(**retired)
         lessons.update(**retired)
         action = f"Retired {which}, after a trial"
     else:
         action = f"Ended the trial of {which}"
-    log(trial.domain, action, Signature(SELFMODEL, summary_of(trial, progress)), trial=trial)
+    log(domain, action, Signature(SELFMODEL, summary_of(trial, progress)), trial=trial)

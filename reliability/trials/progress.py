@@ -1,48 +1,72 @@
-"""How the two halves of a trial are doing, in numbers and in words."""
+"""Counting how the two halves of a trial are doing."""
 
-from datetime import datetime, timedelta
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache, partial
+from statistics import fmean, variance
+from typing import Any
 
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
 from reliability.domains.samples import oldest_first
-from reliability.lessons.selection import gets_lessons
-from reliability.models import Trial
-from reliability.scoring.score import is_weak, percent_text
-from reliability.trials.statistics import Conclusion, Result, weigh
-from selfmodel_common.shared.text import counted
+from reliability.lessons.selection import IN_A_PROJECT, gets_lessons
+from reliability.models import Mistake, Sample, Trial, project_key
+from reliability.scoring.score import is_weak
+from reliability.trials.statistics import Conclusion, Result, Split, weigh
 
 MOST_SAMPLES = 20_000
-_QUIET_AFTER = timedelta(days=3)
-_FEW_OUTCOMES = 30
-_LONG_SESSIONS = 100  # More outcomes a session than this suggests that a session id is being reused.
+_MOST_LISTED = 30
+
+
+class Tokens(BaseModel):
+    """The tokens of a session, over those sessions in which every sample has a figure."""
+
+    sessions: int = 0
+    mean: float = 0
+    variance: float = 0
+
+    @classmethod
+    def of(cls, rows: Sequence[Any]) -> "Tokens":
+        by_session = defaultdict(list)
+        for row in rows:
+            by_session[row.session_id].append(row.tokens)
+        totals = [float(sum(each)) for each in by_session.values() if None not in each]
+        return cls(sessions=len(totals), mean=fmean(totals or [0]), variance=variance(totals) if totals[1:] else 0)
 
 
 class Half(BaseModel):
     sessions: int = 0
     samples: int = 0
     successes: int = 0
+    first_time: int | None = None  # Release 2 did not count this.
+    tokens: Tokens = Tokens()
 
     @classmethod
-    def of(cls, results: list[Result]) -> "Half":
-        sessions, successes = len({each.session for each in results}), sum(each.success for each in results)
-        return cls(sessions=sessions, samples=len(results), successes=successes)
-
-    @property
-    def rate(self) -> float | None:
-        return self.successes / self.samples if self.samples else None
+    def of(cls, rows: Sequence[Any]) -> "Half":
+        return cls(
+            sessions=len({row.session_id for row in rows}),
+            samples=len(rows),
+            successes=sum(row.success for row in rows),
+            first_time=sum(map(_is_right_first_time, rows)),
+            tokens=Tokens.of(rows),
+        )
 
 
 class Progress(BaseModel):
     told: Half = Half()
     untold: Half = Half()
+    by_first_time: bool = False  # The trial is judged by right first time, and not by success.
     outside: int = 0  # Samples with no session.
     while_weak: int = 0  # Samples, in either half, after which the domain was weak.
     last_session_at: datetime | None = None
     conclusion: Conclusion = "running"
     for_helps: float = 1
     for_hurts: float = 1
+    # Only a project's trial has these. Each starts with the id of a domain, or of a mistake's lesson.
+    domains: list[tuple[int, Half, Half]] = []
+    mistakes: list[tuple[int, Split]] = []
 
     @property
     def sessions(self) -> int:
@@ -52,68 +76,80 @@ class Progress(BaseModel):
     def samples(self) -> int:
         return self.told.samples + self.untold.samples + self.outside
 
+    def wins(self, half: Half) -> int:
+        return (half.first_time or 0) if self.by_first_time else half.successes
+
+    def rate(self, half: Half) -> float | None:
+        return self.wins(half) / half.samples if half.samples else None
+
 
 def progress_of(trial: Trial) -> Progress:
     """Return the trial's progress now, or its stored progress if the trial has ended."""
     if not trial.is_running:
         return Progress.model_validate(trial.progress)
-    # A time that an import made up does not show that the work was done during the trial.
-    samples = trial.domain.samples.filter(occurred_at__gte=trial.started_at, voided=False, undated=False)
-    fields = "id", "session_id", "success", "occurred_at", "score_after"
-    rows = sorted(oldest_first(samples).values_list(*fields, named=True)[:MOST_SAMPLES])
+    fields = "id", "session_id", "domain_id", "success", "first_time", "tokens", "occurred_at", "score_after"
+    rows = sorted(oldest_first(_samples_of(trial)).values_list(*fields, named=True)[:MOST_SAMPLES])
     inside = [row for row in rows if row.session_id]
     is_told = cache(partial(gets_lessons, trial.pk))
-    results = [Result(row.session_id, is_told(row.session_id), row.success) for row in inside]
+    # An agent retries until its checks pass, so success alone cannot show what a mistake costs.
+    by_first_time = trial.of_a_project or trial.lessons.exclude(mistake="").exists()
+    results = (
+        Result(
+            row.session_id,
+            is_told(row.session_id),
+            _is_right_first_time(row) if by_first_time else row.success,
+            row.domain_id if trial.of_a_project else None,
+        )
+        for row in inside
+    )
+    told, untold = _halves(inside, is_told)
     return Progress(
-        told=Half.of([each for each in results if each.told]),
-        untold=Half.of([each for each in results if not each.told]),
-        outside=len(rows) - len(results),
+        told=told,
+        untold=untold,
+        by_first_time=by_first_time,
+        outside=len(rows) - len(inside),
         while_weak=sum(is_weak(row.score_after or 0) for row in inside),
         last_session_at=max((row.occurred_at for row in inside), default=None),
+        domains=_by_domain(inside, is_told) if trial.of_a_project else [],
+        mistakes=_by_mistake(trial, inside, is_told) if trial.of_a_project and inside else [],
         **weigh(results)._asdict(),
     )
 
 
-def summary_of(trial: Trial, progress: Progress) -> str:
-    several = len(trial.texts) > 1
-    these, them = ("These lessons", "them") if several else ("This lesson", "it")
-    conclusion = {
-        Trial.State.RUNNING: "It is too early to tell.",
-        Trial.State.HELPS: f"{these} {'help' if several else 'helps'}.",
-        Trial.State.HURTS: f"{these} {'hurt' if several else 'hurts'}.",
-        Trial.State.UNCLEAR: f"{these} made no clear difference.",
-        Trial.State.STOPPED: "It was stopped before it could tell.",
-    }[Trial.State(trial.state)]
-    if trial.state == Trial.State.UNCLEAR and _told_both_halves(trial, progress):
-        conclusion = f"It cannot tell: the domain was mostly weak, so the other half could be told {them} too."
-    if not (progress.told.samples and progress.untold.samples):
-        return conclusion
-    told, untold = percent_text(progress.told.rate), percent_text(progress.untold.rate)
-    sessions = counted(progress.sessions, "session")
-    return (
-        f"{conclusion} Over {sessions}, {told} succeeded in the half that always had {them}, and {untold} in the other."
+def _samples_of(trial: Trial) -> QuerySet[Sample]:
+    if trial.of_a_project:
+        scope = Q(agent=trial.agent_id, project=project_key(trial.project)) & (IN_A_PROJECT if trial.project else Q())
+    else:
+        scope = Q(domain=trial.domain_id)
+    # A time that an import made up does not show that the work was done during the trial.
+    return Sample.objects.filter(scope, occurred_at__gte=trial.started_at, voided=False, undated=False)
+
+
+def _is_right_first_time(row: Any) -> bool:
+    return bool(row.success) and row.first_time is not False
+
+
+def _halves(rows: Sequence[Any], is_told: Callable[[str], bool]) -> tuple[Half, Half]:
+    told, untold = (Half.of([row for row in rows if is_told(row.session_id) == half]) for half in (True, False))
+    return told, untold
+
+
+def _by_domain(rows: Sequence[Any], is_told: Callable[[str], bool]) -> list[tuple[int, Half, Half]]:
+    by_domain = defaultdict(list)
+    for row in rows:
+        by_domain[row.domain_id].append(row)
+    busiest = sorted(by_domain.items(), key=lambda each: -len(each[1]))[:_MOST_LISTED]
+    return [(domain_id, *_halves(own, is_told)) for domain_id, own in busiest]
+
+
+def _by_mistake(trial: Trial, rows: Sequence[Any], is_told: Callable[[str], bool]) -> list[tuple[int, Split]]:
+    """Return the commonest mistakes of these samples, told or not, with the sessions of each half that made them."""
+    sessions = {row.id: row.session_id for row in rows}
+    period = trial.started_at, max(row.occurred_at for row in rows)
+    mistakes = Mistake.objects.filter(
+        agent=trial.agent_id, project=project_key(trial.project), occurred_at__range=period, voided=False
     )
-
-
-def warning_about(trial: Trial, progress: Progress) -> str:
-    """Return why a running trial is getting nowhere, or an empty string."""
-    if not trial.is_running:
-        return ""
-    advice = "Send one sessionId both when the agent reads its prompt block and with its outcomes."
-    if progress.outside > 0.9 * progress.samples:
-        outside, almost = counted(progress.outside, "outcome"), "almost " * bool(progress.sessions)
-        return f"It is getting {almost}no sessions: {outside} came with no sessionId. {advice}"
-    if progress.last_session_at is None:
-        return f"It has had no sessions yet. {advice}"
-    if (quiet := timezone.now() - progress.last_session_at) > _QUIET_AFTER:
-        return f"It is getting no sessions: the last was {quiet.days} days ago."
-    if progress.samples - progress.outside > _LONG_SESSIONS * progress.sessions:
-        return f"It is getting almost no sessions: only {progress.sessions:,}. Give each sitting its own sessionId."
-    if _told_both_halves(trial, progress):
-        return "The domain has mostly been weak, when both halves can be told. A trial that withholds would show more."
-    return ""
-
-
-def _told_both_halves(trial: Trial, progress: Progress) -> bool:
-    """Return whether the domain was mostly weak, so that both halves could be told the lessons."""
-    return not trial.withholds and 2 * progress.while_weak > progress.samples - progress.outside >= _FEW_OUTCOMES
+    made = {(lesson, sessions[pk]) for lesson, pk in mistakes.values_list("lesson", "sample") if pk in sessions}
+    counts = Counter((lesson, is_told(session)) for lesson, session in made)
+    splits = {lesson: (counts[lesson, True], counts[lesson, False]) for lesson, _ in sorted(counts)}
+    return sorted(splits.items(), key=lambda each: -sum(each[1]))[:_MOST_LISTED]

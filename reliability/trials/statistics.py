@@ -5,8 +5,10 @@ change nothing, the bets are fair, however the work drifts or clusters. By Ville
 `PROOF` times its start in at most one trial out of `PROOF`.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -19,12 +21,14 @@ _STAKES, _LARGEST_BET = (0.3, 0.5, 0.75, 1.5, 3, 6), 0.75
 _NEWCOMERS, _LONGEST_SESSION = 3, 20
 
 Conclusion = Literal["running", "helps", "hurts", "unclear"]
+Split = tuple[int, int]  # Sessions in the half that is told, and in the other.
 
 
 class Result(NamedTuple):
     session: str
     told: bool
     success: bool
+    domain: object = None  # This is None in a trial of one domain.
 
 
 class Weighing(NamedTuple):
@@ -37,18 +41,16 @@ class Weighing(NamedTuple):
 class _Session:
     told: bool
     samples: int = 0
-    successes: int = 0
+    by_domain: dict[object, list[bool]] = field(default_factory=lambda: defaultdict(list))
     begun_before: int = 0  # How many sessions had begun when this session's latest result came.
 
 
 def weigh(results: Iterable[Result]) -> Weighing:
     """Return the conclusion and its evidence. Pass results in order of arrival, so later ones never change a bet."""
     helps, hurts = [1.0] * len(_STAKES), [1.0] * len(_STAKES)
-    total = 0.75  # Start with one imagined session, so that the first bet has a mean to compare with.
+    earlier: dict[object, tuple[float, int]] = {None: (0.75, 1)}  # One imagined session gives the first bet a mean.
     for count, session in enumerate(_settled(results), 1):
-        rate = session.successes / session.samples
-        surprise = (rate - total / count) * (1 if session.told else -1)
-        total += rate
+        surprise = _lead(session, earlier) * (1 if session.told else -1)
         for n, stake in enumerate(_STAKES):
             bet = max(-_LARGEST_BET, min(stake * surprise, _LARGEST_BET))
             helps[n] *= 1 + bet
@@ -60,18 +62,49 @@ def weigh(results: Iterable[Result]) -> Weighing:
     return Weighing("running", fmean(helps), fmean(hurts))
 
 
+def _lead(session: _Session, earlier: dict[object, tuple[float, int]]) -> float:
+    """Return how far the session's rate beats the mean of earlier sessions, and add it to their sums and counts.
+
+    Each domain is compared with itself. Otherwise an agent that was told to skip a hard check would seem to do better.
+    """
+    lead = 0.0
+    for domain, results in session.by_domain.items():
+        rate, (total, count) = sum(results) / len(results), earlier.get(domain, (0, 0))
+        lead += (rate - total / count) * len(results) if count else 0
+        earlier[domain] = total + rate, count + 1
+    return lead / session.samples
+
+
 def _settled(results: Iterable[Result]) -> Iterator[_Session]:
     """Yield each session once, when it seems to be over. A bet that tracked later results could be read at a peak."""
     begun: set[str] = set()
     going: dict[str, _Session] = {}
-    for name, told, success in results:
+    for name, told, success, domain in results:
         if name not in begun:
             begun.add(name)
             going[name] = _Session(told)
         if session := going.get(name):
             session.samples += 1
-            session.successes += success
+            session.by_domain[domain].append(success)
             session.begun_before = len(begun)
         for other, each in list(going.items()) if session else ():
             if each.samples == _LONGEST_SESSION or len(begun) - each.begun_before == _NEWCOMERS:
                 yield going.pop(other)
+
+
+def stands_out(some: Split, of: Split, *, among: int) -> bool:
+    """Return whether the sessions that did something fall too unevenly between the halves to be chance.
+
+    Of `among` things that the halves do alike, any stands out in at most one trial of 20, however often it is asked.
+    """
+    rest = of[0] - some[0], of[1] - some[1]
+    # The first bet suits a rare thing, and the second a thing that one half nearly always does.
+    wealth = _foretold(some) * (1 + _foretold(rest)) / 2
+    return wealth / max(_foretold(of), 1) >= among * PROOF / 2
+
+
+def _foretold(split: Split) -> float:
+    """Return the wealth from betting on each session's half by the halves of those before it."""
+    told, untold = split
+    ways = math.lgamma(told + untold + 2) - math.lgamma(told + 1) - math.lgamma(untold + 1)
+    return math.exp(min((told + untold) * math.log(2) - ways, 300))

@@ -25,8 +25,9 @@ class NewLessonForm(Form):
     kept = forms.BooleanField(label="Keep it in the prompt while the domain is healthy, too", required=False)
 
 
-class TrialForm(Form):
-    withholds = forms.BooleanField(label="Never tell the other half, even while the domain is weak", required=False)
+class ProjectTrialForm(Form):
+    agent = LineField()
+    project = LineField(required=False, max_length=2000)
 
 
 class LessonFilter(FilterForm):

@@ -26,6 +26,7 @@ from reliability.lessons.mistakes import MistakeGroup, counted_mistakes, describ
 from reliability.lessons.repeated import lines_for, repeated_mistakes
 from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, project_key
 from reliability.views.mistake_trends import trends_of
+from reliability.views.trials import project_trials
 from selfmodel_common.conditions import matching
 from selfmodel_common.forms import FilterForm, Form, IdField, LineField, TextField
 from selfmodel_common.fragments import Context, Fragment, render_page
@@ -118,6 +119,7 @@ def mistake_list(request: HttpRequest) -> HttpResponse:
         "page": page,
         "rows": _rows(described(page.items, mistakes), mistakes, form.project_name, form.start),
         "recurring": _recurring(totals),
+        "project_trials": project_trials(form.chosen("agent"), form.project_name) if totals else [],
         "any_mistakes": bool(totals) or Mistake.objects.exists(),
         **_several_agents(),
     }
@@ -178,6 +180,7 @@ def _why(group: MistakeGroup) -> str:
             "kept": "A reviewer keeps it.",
             "weak": "A reviewer took it up, so it is a lesson while its domain is weak.",
             "retired": "A reviewer retired it.",
+            "withheld": "A trial found that telling mistakes hurts in its project.",
             "waiting": "It waits for a reviewer’s approval.",
             "unnamed": "A failed test or the like is told only if kept.",
         }["kept" if group.told and group.lesson.kept else group.state]

@@ -46,8 +46,6 @@ def new_key(request: HttpRequest) -> HttpResponse:
     agent, read_only = ensure_agent(name=form.cleaned_data["agent"]), form.cleaned_data["read_only"]
     name, submission = form.cleaned_data["name"], submission_of(request, "key")
     issued = issue_key_once(agent=agent, name=name, read_only=read_only, submission=submission)
-    if form.cleaned_data["auto_trials"] and not issued.is_repeat:
-        configure_agent(agent=agent, trials="auto")
     context = {"agent": agent, "issued": issued, "key": issued.token, "read_only": read_only}
     # Do not redirect: the key would have to be stored until the next request, and keys are never stored.
     return render(request, "settings/key.html", context | {"arrivals": arrivals(agent, issued.record.pk)})

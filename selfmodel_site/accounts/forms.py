@@ -22,7 +22,6 @@ class KeyForm(Form):
         label="Key name", required=False, max_length=100, hint="ci", help_text="Samples show it as their reporter."
     )
     read_only = forms.BooleanField(label="Read-only", required=False)
-    auto_trials = forms.BooleanField(required=False, widget=forms.HiddenInput)  # The first-run page offers this choice.
 
 
 class AgentForm(Form):

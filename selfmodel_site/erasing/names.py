@@ -31,7 +31,7 @@ from reliability.models import (
     project_label,
     session_of,
 )
-from reliability.trials.lifecycle import stop_trial
+from reliability.trials.lifecycle import stop_trial, tell_again
 from selfmodel_common.names import key_of
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_site.erasing.places import Changes
@@ -95,7 +95,7 @@ class Follower:
         self._unwanted, self._by = unwanted, by
         self._reworded: set[tuple[int, bool, str]] = set()
         self._lesson_domains: dict[int | None, int] = {}
-        self._trials: dict[int, Trial | None] = {}
+        self._trials: dict[int, list[Trial]] = {}
 
     def follow(self, row: Any, changes: Changes) -> None:
         match row:
@@ -105,6 +105,9 @@ class Follower:
                 self._rename(row.agent_id, row.name, changes["name"])
             case Lesson() if not row.captured:
                 self._reword(row.domain_id, row.success, row.text, changes["text"])
+            case Trial() if "project" in changes:
+                for end in (stop_trial, tell_again):
+                    end(trial=row, signature=Signature(self._by, "Erasing a text changed its project's name."))
             case Sample():
                 self._follow_sample(row, changes)
             case Mistake():
@@ -123,7 +126,7 @@ class Follower:
             if sample.captured:
                 self._regroup(sample, lambda erase: captured_key(sample.success, erase(sample.lesson_text)))
         if "session_id" in changes:
-            self._stop_trial_of(sample)
+            self._stop_trials_of(sample)
             sample.mistakes.update(session=session_of(changes["session_id"], sample.pk))
         if "label_lines" in changes and sample.project:
             # The sample stays in some project, even if the label's name is what was erased.
@@ -153,12 +156,15 @@ class Follower:
             self._lesson_domains[row.lesson_id] = owner.domain_id
         return self._lesson_domains[row.lesson_id]
 
-    def _stop_trial_of(self, sample: Sample) -> None:
-        """Stop the sample's trial. A session's id decides whether it is told the lessons, and that id is changing."""
-        if sample.domain_id not in self._trials:
-            self._trials[sample.domain_id] = Trial.objects.running().filter(domain=sample.domain_id).first()
-        if (trial := self._trials[sample.domain_id]) and trial.is_running and sample.occurred_at >= trial.started_at:
-            stop_trial(trial=trial, signature=Signature(self._by, _MOVED_SESSIONS), even_if_busy=True)
+    def _stop_trials_of(self, sample: Sample) -> None:
+        """Stop the sample's trials. A session's id decides whether it is told the lessons, and that id is changing."""
+        if sample.agent_id not in self._trials:
+            self._trials[sample.agent_id] = list(Trial.objects.running().filter(agent=sample.agent_id))
+        for trial in self._trials[sample.agent_id]:
+            of_its_project = trial.of_a_project and project_key(trial.project) == sample.project
+            is_counted = of_its_project or trial.domain_id == sample.domain_id
+            if is_counted and trial.is_running and sample.occurred_at >= trial.started_at:
+                stop_trial(trial=trial, signature=Signature(self._by, _MOVED_SESSIONS), even_if_busy=True)
 
 
 def _rekey(aliases: QuerySet[Any], old: str, new: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from inventory.agents.registry import ensure_agent
 from reliability.domains.changes import Signature
 from reliability.lessons.selection import gets_lessons
-from reliability.models import Trial
+from reliability.models import Domain, Trial
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
 from reliability.scoring.score import is_weak, next_score
@@ -39,11 +39,12 @@ def run_trials(now: datetime, reporter: str) -> None:
     for story in _STORIES:
         [entry, *_] = record(outcomes=_steady(story, story.untold_rate, began - _ENDED, began))
         domain = entry.domain
-        trial = start_trial(domain=domain, lessons=list(domain.lessons.all()), signature=Signature(reporter, ""))
+        lessons = list(domain.lessons.all())
+        trial = start_trial(domain=domain, lessons=lessons, signature=Signature(reporter, ""), automatic=True)
         domain.trials.update(started_at=began)
         domain.log.update(at=began)
         trial.refresh_from_db()
-        record(outcomes=_sessions(story, trial, ended))
+        record(outcomes=_sessions(story, trial, domain, ended))
         judge(trial)
         domain.trials.update(ended_at=ended)
         domain.log.filter(at__gt=began).update(at=ended)
@@ -55,15 +56,15 @@ def _steady(story: Story, rate: float, start: datetime, end: datetime, count: in
     return [_outcome(story, int((n + 1) * rate) > int(n * rate), at) for n, at in enumerate(times, 1)]
 
 
-def _sessions(story: Story, trial: Trial, end: datetime) -> list[Outcome]:
+def _sessions(story: Story, trial: Trial, domain: Domain, end: datetime) -> list[Outcome]:
     # Both halves get the same seed, so that luck does not decide the trial.
     luck = {half: random.Random(story.domain) for half in (True, False)}
-    score, outcomes = trial.domain.score, []
+    score, outcomes = domain.score, []
     for number in range(story.sessions):
         session_id = f"session-{number}"
         half = gets_lessons(trial.pk, session_id)
         success = luck[half].random() < (story.told_rate if half or is_weak(score) else story.untold_rate)
-        score = next_score(score, trial.domain.sample_count + number, success)
+        score = next_score(score, domain.sample_count + number, success)
         at = trial.started_at + (end - trial.started_at) * (number + 1) / story.sessions
         outcomes.append(_outcome(story, success, at, session_id))
     return outcomes

@@ -8,6 +8,7 @@ pytestmark = pytest.mark.slow
 
 NOT_PAGES = {"export-agent", "export-domain", "capabilities-file", "review-file", "chart", "plotly"}
 NOT_OPENED = {"setup", "logout", "archive-host", "test-channel", "channel-digest", "snooze-alert", "stop-trial"}
+NOT_OPENED |= {"start_project_trial"}
 NOT_OPENED |= {"sign-on", "sign-on-callback"}  # test_sign_on.py checks these.
 FILL = "import json; from tests import full_site as site; print(json.dumps(site.fill(site.MARKUP)))"
 

@@ -21,10 +21,9 @@ def test_a_reviewer_writes_a_lesson_tries_it_and_sees_it_kept(page, server):
     page.get_by_role("button", name="Save").click()
     page.get_by_label(f"Tick {LESSON}").check()
     page.get_by_role("button", name="Try together").click()
-    page.get_by_label("Never tell the other half").check()
     page.get_by_role("button", name="Start the trial").click()
-    expect(page.locator("#warning")).to_contain_text("no sessions yet")
-    expect(page.locator("#without")).to_contain_text("never told it")
+    expect(page.locator("#answer")).to_contain_text("no sessions yet")
+    expect(page.locator("#without")).to_contain_text("Not told")
 
     for session in map(str, range(50)):
         success = LESSON in send("context", {"sessionId": session})["text"]

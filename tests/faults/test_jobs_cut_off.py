@@ -10,7 +10,6 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.utils import timezone
 
-from inventory.agents.registry import configure_agent
 from reliability.channels.messages import Message, enqueue
 from reliability.corrections.merging import start_merging
 from reliability.domains import stretches
@@ -90,8 +89,7 @@ class Work:
 
     def watch_trials(api):
         """One to start, and one to conclude."""
-        configure_agent(agent=api.agent, trials="auto")
-        api.record_all([*outcomes("00" + "1" * 20), *outcomes("0", "deploy")])
+        api.record_all([*outcomes("00", sessionId="a"), *outcomes("1" * 20, sessionId="b"), *outcomes("0", "deploy")])
         deploy = api.domain("deploy")
         trial = start_trial(domain=deploy, lessons=deploy.lessons.all(), signature=Signature("a", ""))
         for session in map(str, range(60)):

@@ -7,7 +7,7 @@ from tests import full_site as site
 
 PAGES_WITHOUT_STORED_TEXT = {"login", "logout", "setup", "password", "new-person", "archive-host", "plotly"}
 PAGES_WITHOUT_STORED_TEXT |= {"test-channel", "channel-digest", "new-team-key", "snooze-alert", "stop-trial"}
-PAGES_WITHOUT_STORED_TEXT |= {"erase-text"}
+PAGES_WITHOUT_STORED_TEXT |= {"erase-text", "start_project_trial"}
 PAGES_WITHOUT_STORED_TEXT |= {"sign-on", "sign-on-callback"}
 
 

@@ -110,14 +110,14 @@ def test_a_rejected_lesson_stays_out_of_the_queue_and_the_prompt_when_it_is_repo
     assert not api.domain().lessons.get().is_regression
 
 
-def test_the_first_run_page_offers_trials_and_an_older_settings_form_undoes_nothing(admin):
-    assert 'name="auto_trials"' in admin.get("/").text
+def test_a_new_agent_has_automatic_trials_and_an_older_settings_form_undoes_nothing(admin):
     admin.post("/settings/keys/new/", {"agent": "plain"})
-    admin.post("/settings/keys/new/", {"agent": "keen", "auto_trials": "on"})
-    assert dict(Agent.objects.values_list("name", "auto_trials")) == {"plain": False, "keen": True}
-    older_form = {"initial-trials": "manual", "trials": "manual", "initial-lessons": "all", "lessons": "approved"}
-    admin.post(f"/settings/agents/{Agent.objects.last().pk}/", older_form)
-    assert configuration_of(Agent.objects.last()) == {"trials": "auto", "lessons": "approved"}
+    agent = Agent.objects.get()
+    assert configuration_of(agent) == {"trials": "auto", "lessons": "all"}
+    configure_agent(agent=agent, trials="manual")
+    older_form = {"initial-trials": "auto", "trials": "auto", "initial-lessons": "all", "lessons": "approved"}
+    admin.post(f"/settings/agents/{agent.pk}/", older_form)
+    assert configuration_of(Agent.objects.get()) == {"trials": "manual", "lessons": "approved"}
 
 
 @pytest.mark.slow
@@ -127,7 +127,7 @@ def test_the_command_changes_only_the_setting_that_it_names(server):
     def configure(*arguments):
         return server.manage("configure_agent", "Atlas", *arguments).stdout.strip()
 
-    assert configure() == "atlas: --trials manual --lessons all"
-    assert configure("--lessons", "approved") == "atlas: --trials manual --lessons approved"
-    assert configure("--trials", "auto") == "atlas: --trials auto --lessons approved"
+    assert configure() == "atlas: --trials auto --lessons all"
+    assert configure("--lessons", "approved") == "atlas: --trials auto --lessons approved"
+    assert configure("--trials", "manual") == "atlas: --trials manual --lessons approved"
     assert "No agent is named" in server.manage("configure_agent", "atals", check=False).stderr

@@ -11,7 +11,6 @@ LESSON = "migrated without a dry run"
 @pytest.mark.slow
 def test_an_agent_goes_from_weak_to_a_proven_lesson_with_no_person_involved(server, tmp_path):
     key, dice = server.key(), random.Random(1)
-    server.manage("configure_agent", "atlas", "--trials", "auto")
 
     def trials():
         return server.call("/v1/self-model/trials", key=key).json()["items"]

@@ -12,7 +12,7 @@ from reliability.models import Trial
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import ImportedOutcome
 from reliability.trials import jobs, progress
-from reliability.trials.choosing import untested_lessons
+from reliability.trials.choosing import recoveries, untested_lessons
 from reliability.trials.jobs import watch_trials
 from reliability.trials.lifecycle import start_trial, stop_trial
 from tests.api_cast import SIGNATURE, outcome
@@ -20,6 +20,7 @@ from tests.cast import Api, at
 from tests.stepping import merge_domains, reword_lesson
 
 LESSON = "no dry run"
+NO_TOKENS = {"tokensPerSession": None, "sessionsWithTokens": 0}
 
 
 def look():
@@ -27,13 +28,15 @@ def look():
     watch_trials()
 
 
-def recover(api, lesson=LESSON):
-    api.record_all([outcome(failurePattern=lesson)] * 6 + [outcome(success=True)] * 30)
+def recover(api, lesson=LESSON, **fields):
+    fell, rose = outcome(failurePattern=lesson, **fields), outcome(success=True, **fields)
+    api.record_all([{"sessionId": "fell"} | fell] * 6 + [{"sessionId": "rose"} | rose] * 30)
 
 
-def begin(api, **options):
+def begin(api, automatic=True):
     recover(api)
-    return start_trial(domain=api.domain(), lessons=list(api.domain().lessons.all()), signature=SIGNATURE, **options)
+    lessons = list(api.domain().lessons.all())
+    return start_trial(domain=api.domain(), lessons=lessons, signature=SIGNATURE, automatic=automatic)
 
 
 def halves(trial):
@@ -73,7 +76,7 @@ def test_that_half_gets_it_among_any_number_of_commoner_lessons(api, brief):
 
 
 def test_a_withheld_lesson_is_in_no_reply_to_the_other_half(api):
-    told, untold = halves(begin(api, withholds=True))
+    told, untold = halves(begin(api, automatic=False))
     api.record_all([outcome()] * 9)
     api.survey()
     for session, expected in [(told, True), (untold, False), ("", True)]:
@@ -85,9 +88,7 @@ def test_a_withheld_lesson_is_in_no_reply_to_the_other_half(api):
 
 def test_the_rest_of_a_group_is_withheld_and_retired_with_its_lesson_in_that_domain_alone(api):
     api.record_all(outcome(name, failurePattern=f"timeout in job {n}") for n in range(9) for name in ("database", "db"))
-    trial = start_trial(
-        domain=api.domain(), lessons=untested_lessons(api.domain()), withholds=True, signature=SIGNATURE
-    )
+    trial = start_trial(domain=api.domain(), lessons=untested_lessons(api.domain()), signature=SIGNATURE)
     assert api.prompt(sessionId=halves(trial)[1], brief=False).count("timeout") == 9
     assert api.prompt(sessionId=halves(trial)[1], brief=True).count("timeout") == 1
     work(api, trial, 60, lambda told: not told)
@@ -118,8 +119,8 @@ def test_only_work_that_a_session_is_known_to_have_done_during_the_trial_counts(
         "domain": "database",
         "lessons": [LESSON],
         "state": "running",
-        "with": {"sessions": 1, "samples": 2, "successes": 1},
-        "without": {"sessions": 1, "samples": 1, "successes": 0},
+        "with": {"sessions": 1, "samples": 2, "successes": 1, "firstTime": 1, **NO_TOKENS},
+        "without": {"sessions": 1, "samples": 1, "successes": 0, "firstTime": 0, **NO_TOKENS},
     }
     assert Api("scout").read("self-model/trials")["items"] == []
 
@@ -162,7 +163,7 @@ def test_a_kept_lesson_can_be_tried_and_is_kept_again_if_the_trial_is_stopped(ap
 
 def test_it_says_when_it_is_getting_no_sessions_and_stops_after_a_month(api, viewer):
     trial = begin(api)
-    assert "no sessions yet" in item(api)["warning"]
+    assert "no sessions yet" in viewer.get(trial.get_absolute_url()).text
     api.record_all([outcome(success=True)] * 5)
     assert "5 outcomes came with no sessionId" in viewer.get(trial.get_absolute_url()).text
     api.record_all([outcome(success=True, sessionId="always")] * 101)
@@ -195,7 +196,8 @@ def test_a_trial_whose_question_has_changed_is_stopped_with_no_verdict(api, chan
     assert api.domain().log.filter(action__startswith="Stopped the trial").count() == 1
 
 
-def test_none_starts_by_itself_until_an_admin_allows_it_and_then_only_after_a_recovery(api):
+def test_one_starts_by_itself_only_after_a_recovery_and_not_if_an_admin_forbids_it(api):
+    configure_agent(agent=api.agent, trials="manual")
     recover(api)
     api.record_all([outcome("fine", True, strategy="y")])
     api.record_all(outcome("weak again", 0 < n < 9, failurePattern="x") for n in range(20))
@@ -206,8 +208,30 @@ def test_none_starts_by_itself_until_an_admin_allows_it_and_then_only_after_a_re
     assert list(Trial.objects.values_list("domain__name", "texts", "withholds")) == [("database", [LESSON], False)]
 
 
+@pytest.mark.parametrize("fields", [{"sessionId": ""}, {"sessionId": "always"}, {"occurredAt": at(0)}])
+def test_none_starts_by_itself_until_it_would_get_sessions(api, fields):
+    recover(api, **fields)
+    api.record(success=True)
+    look()
+    assert not Trial.objects.exists()
+    api.record_all(outcome(success=True, sessionId=name) for name in "ab")
+    look()
+    assert Trial.objects.get().texts == [LESSON]
+
+
+@pytest.mark.parametrize("after_an_automatic_one", [False, True])
+def test_the_halves_of_a_trial_that_a_person_starts_differ_though_the_domain_is_weak(
+    api, reviewer, after_an_automatic_one
+):
+    automatic = begin(api) if after_an_automatic_one else None
+    api.record_all([outcome(failurePattern=LESSON)] * 19 + [outcome(success=True)])
+    reviewer.post(f"{api.domain().get_absolute_url()}trial/", {"lesson": api.domain().lessons.get().pk})
+    trial = Trial.objects.running().get()
+    assert (api.domain().is_weak, trial != automatic) == (True, True)
+    assert [LESSON in api.prompt(sessionId=each) for each in halves(trial)] == [True, False]
+
+
 def test_it_never_tries_a_lesson_twice_nor_another_of_its_shape(api):
-    configure_agent(agent=api.agent, trials="auto")
     for lesson in ("timeout in job 1", "timeout in job 1", "timeout in job 2", "disk full"):
         recover(api, lesson)
         look()
@@ -226,6 +250,24 @@ def test_a_domain_that_keeps_crossing_the_line_suggests_one_and_a_second_click_f
     first, second = (reviewer.post(f"{page}trial/")["Location"] for _ in range(2))
     assert first == second == Trial.objects.get().get_absolute_url()
     assert "keeps crossing" not in reviewer.get(page).text
+
+
+@pytest.mark.parametrize("answer", ["helps", "hurts", "kept by hand"])
+def test_no_trial_is_suggested_once_the_question_has_been_answered(api, viewer, answer):
+    api.record_all(([outcome(failurePattern=LESSON)] * 4 + [outcome(success=True)] * 10) * 4)
+    lesson, page = api.domain().lessons.get(), api.domain().get_absolute_url()
+    api.record(success=True, strategy="an untried lesson")
+    assert "A trial would tell" in viewer.get(page).text
+    if answer == "kept by hand":
+        set_kept(lesson=lesson, kept=True, signature=SIGNATURE)
+    else:
+        trial = start_trial(domain=api.domain(), lessons=[lesson], signature=SIGNATURE)
+        api.record_all(
+            outcome(success=gets_lessons(trial.pk, f"{n}") == (answer == "helps"), sessionId=f"{n}") for n in range(30)
+        )
+        jobs.judge(trial)
+        assert (trial.state, recoveries(api.domain()) >= 3) == (answer, True)
+    assert "A trial would tell" not in viewer.get(page).text
 
 
 def test_no_trial_is_offered_that_could_not_start(api, reviewer):

@@ -18,18 +18,18 @@ LEAST_ROLE = {
     NOBODY: "login plotly setup sign-on sign-on-callback",
     VIEWER: """overview domain chart lessons export-agent export-domain prompt audit review review-file hosts host
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
-        compare alerts connect approvals trials trial correction mistakes mistake""",
+        compare alerts connect approvals trials trial project-trial correction mistakes mistake""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial
-        tidy-domains""",
+        start_project_trial tidy-domains""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person agent
         channels new-channel test-channel channel-digest remove-channel
         rename-agent erase-text admin-log delete-domain delete-domains delete-host delete-agent""",
 }
 PAGES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 STATUS_OF_A_GET = {"setup": 403, "logout": 405, "archive-host": 405, "test-channel": 405, "channel-digest": 405}
-STATUS_OF_A_GET["snooze-alert"] = STATUS_OF_A_GET["stop-trial"] = 405
+STATUS_OF_A_GET["snooze-alert"] = STATUS_OF_A_GET["stop-trial"] = STATUS_OF_A_GET["start_project_trial"] = 405
 STATUS_OF_A_GET["sign-on"] = STATUS_OF_A_GET["sign-on-callback"] = 404  # It is off here. sign_on/ turns it on.
 PLAUSIBLE_FORM = {"why": "x", "newest": 10**9, "result": "failure", "name": "x", "text": "x", "owner": "x"}
 
@@ -77,7 +77,7 @@ def test_the_tables_hold_every_route():
     paths = ninja_api.get_openapi_schema(path_prefix="/")["paths"]
     operations = {f"{method.upper()} {path[1:]}" for path, methods in paths.items() for method in methods}
     assert operations == {"GET health", *READS, *WRITES}
-    assert site.routes().keys() == PAGES.keys()
+    assert site.routes().keys() | {"project-trial"} == PAGES.keys()
 
 
 @pytest.mark.parametrize("role", [VIEWER, REVIEWER, ADMIN])
@@ -100,12 +100,13 @@ def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, 
     addresses = site.fill()
     del addresses["logout"]
     forms = defaultdict(PLAUSIBLE_FORM.copy, audit=PLAUSIBLE_FORM | filled(reviewer, "/audit/"))
+    forms["start_project_trial"] = {"agent": "text agent", "project": ""}
     before = stored()
     statuses = {route: viewer.post(address, forms[route]).status_code for route, address in addresses.items()}
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
     changing = "approve-lessons start-trial domain gap void-samples rename-domain audit archive-host curate"
-    for route in f"{changing} undo-import evaluation-rule import-detail".split():
+    for route in f"{changing} undo-import evaluation-rule import-detail start_project_trial".split():
         reviewer.post(addresses[route], forms[route])
         assert before != (before := stored()), route
 

@@ -9,7 +9,6 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.test import Client
 
-from inventory.models import Agent
 from reliability.models import Channel, Domain, Import, Lesson, Sample
 from selfmodel_site.accounts.people import issue_setup_token
 from selfmodel_site.models import ApiKey, Submission
@@ -145,14 +144,6 @@ def test_a_reload_does_not_bring_a_revoked_key_back(admin):
     admin.post(f"/settings/keys/{ApiKey.objects.get().pk}/revoke/")
     assert "It has been revoked" in admin.post(KEY_PAGES[0], form).text
     assert ApiKey.objects.get().revoked_at
-
-
-def test_a_reload_of_the_first_keys_page_does_not_allow_trials_again(admin):
-    form = filled(admin, KEY_PAGES[0], agent="atlas", auto_trials="on")
-    admin.post(KEY_PAGES[0], form)
-    assert Agent.objects.filter(auto_trials=True).update(auto_trials=False) == 1
-    admin.post(KEY_PAGES[0], form)
-    assert not Agent.objects.get().auto_trials
 
 
 def test_each_fresh_page_makes_a_key_of_its_own(admin):
