@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import count
 from statistics import fmean, median, stdev
+from typing import NamedTuple
 
 import django
 
@@ -76,16 +77,49 @@ def conclusion_of(seed: str, work: Work, gain: float = 0) -> tuple[str, int]:
     return weigh(results()).conclusion, len(begun)
 
 
+class Telling(NamedTuple):
+    """What being told its repeated mistakes does to an agent that works in four domains."""
+
+    title: str
+    fewer: float = 0  # The share of its mistakes that it no longer makes. Below 0, it makes more.
+    lints: float = 0.7  # The chance that a turn runs the hardest check, which is 0.7 if it is not told.
+
+
+def project_conclusion(seed: str, telling: Telling) -> tuple[str, int]:
+    """As `conclusion_of`. A session has one to four turns, and a difficulty of its own."""
+    from reliability.lessons.selection import gets_lessons
+    from reliability.trials.statistics import Result, weigh
+
+    dice, begun = random.Random(seed), []
+
+    def results() -> Iterator[Result]:
+        for number in count():
+            begun.append(session := f"{seed}/{number}")
+            told = gets_lessons(1, session)
+            difficulty = dice.uniform(0.2, 1.8) * (1 - telling.fewer * told)
+            work = [("lint", telling.lints if told else 0.7, 0.4), ("tests", 0.6, 0.25), ("types", 0.3, 0.2)]
+            for domain, is_run, goes_wrong in [*work, ("shell", 1, 0.05)] * dice.randint(1, 4):
+                if dice.random() < is_run:
+                    yield Result(session, told, dice.random() > goes_wrong * difficulty, domain)
+
+    return weigh(results()).conclusion, len(begun)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=30, help="of the whole loop")
     parser.add_argument("--trials", type=int, default=2000, help="for each row of conclusions")
     parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--only", choices=["lessons", "projects", "loops"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         start_django(folder)
-        _conclusions(options.trials, options.seed)
-        _loops(options.runs, options.seed)
+        if options.only in (None, "lessons"):
+            _conclusions(options.trials, options.seed)
+        if options.only in (None, "projects"):
+            _project_conclusions(options.trials, options.seed)
+        if options.only in (None, "loops"):
+            _loops(options.runs, options.seed)
 
 
 def start_django(folder: str) -> None:
@@ -104,9 +138,27 @@ def _conclusions(trials: int, seed: int) -> None:
     useless = [(work, 0.0) for work in (steady, drifting, clustered, overlapping)]
     for work, gain in [*useless, (steady, 0.15), (steady, 0.05), (steady, -0.15)]:
         found = [conclusion_of(f"{seed}/{work.__name__}/{gain}/{n}", work, gain) for n in range(trials)]
-        conclusions = Counter(conclusion for conclusion, _ in found)
-        shares = [100 * conclusions[each] / trials for each in ("helps", "hurts", "unclear")]
-        row(work.__name__, f"{100 * gain:+.0f} points", *shares, median(sessions for _, sessions in found))
+        row(work.__name__, f"{100 * gain:+.0f} points", *_figures(found))
+
+
+def _project_conclusions(trials: int, seed: int) -> None:
+    table("A project's trial", "What telling does", "Helps, %", "Hurts, %", "Unclear, %", "Median sessions")
+    for telling in (
+        Telling("No effect"),
+        Telling("No effect, but it mostly skips the hardest check", lints=0.1),
+        Telling("50% fewer mistakes", 0.5),
+        Telling("50% more mistakes", -0.5),
+    ):
+        row(
+            telling.title,
+            *_figures([project_conclusion(f"{seed}/{telling.title}/{n}", telling) for n in range(trials)]),
+        )
+
+
+def _figures(found: list[tuple[str, int]]) -> list[float]:
+    conclusions = Counter(conclusion for conclusion, _ in found)
+    shares = [100 * conclusions[each] / len(found) for each in ("helps", "hurts", "unclear")]
+    return [*shares, median(sessions for _, sessions in found)]
 
 
 def _loops(runs: int, seed: int) -> None:

@@ -70,6 +70,11 @@ urlpatterns = [
     path("domains/<int:pk>/lessons/new/", lesson_edits.write, name="write-lesson"),
     path("domains/<int:pk>/lessons/split/", lesson_edits.regroup, {"grouped": False}, name="split-lessons"),
     path("domains/<int:pk>/lessons/regroup/", lesson_edits.regroup, {"grouped": True}, name="regroup-lessons"),
+    re_path(
+        r"^domains/(?P<pk>[0-9]{1,18})/lessons/group/(?P<action>reword|retire)/$",
+        lesson_edits.curate_group,
+        name="curate-group",
+    ),
     path("domains/<int:pk>/trial/", trials.start, name="start-trial"),
     path("approvals/", lessons.approvals, name="approvals"),
     path("trials/", trials.trial_list, name="trials"),

@@ -111,6 +111,7 @@ def fill(text="text"):
         "evaluation-rule": f"?{urlencode({'name': text})}",
         "tidy-domains": f"?agent={peer.agent.pk}",
         "delete-domains": f"?agent={peer.agent.pk}&which=single",
+        "curate-group": f"?group={lessons[1].shape}&kind=failure",
         "split-lessons": f"?lesson={lessons[0].pk}",
         "merge-lessons": f"?lesson={lessons[0].pk}&lesson={lessons[1].pk}",
     }

@@ -46,8 +46,9 @@ def _move_small_parts(source: Domain, target: Domain, signature: Signature) -> N
 
 
 def _move_trials(source: Domain, target: Domain, by: str) -> None:
-    for trial in Trial.objects.running().filter(domain__in=[source, target]):
-        trial.end(Trial.State.STOPPED, "Its domain was merged with another.")
+    """A running trial goes on over both domains' samples. A domain has only one, so the target's comes first."""
+    for trial in source.trials.running() if target.trials.running().exists() else ():
+        trial.end(Trial.State.STOPPED, "Its domain was merged into another that had a trial running.")
         log(target, f"Stopped the trial of {named(trial.texts)}", Signature(by, trial.ending), trial=trial)
     source.trials.update(domain=target)
 
@@ -75,10 +76,10 @@ def _move_samples(source: Domain, target: Domain, size: int) -> int:
     return len(counted)
 
 
-def _precedence(lesson: Lesson, key: str) -> tuple[bool, bool, bool]:
-    """Rank a lesson whose text a person has settled or reworded higher, so that the merged lesson keeps that text."""
+def _precedence(lesson: Lesson, key: str) -> tuple[bool, ...]:
+    """Rank a lesson higher if its text is on trial or a person's, so that the merged lesson keeps that text."""
     is_reworded = not lesson.captured and wording_key(lesson.success, lesson.text) != key
-    return not lesson.captured, is_reworded, lesson.captured and lesson.kept
+    return lesson.is_on_trial, not lesson.captured, is_reworded, lesson.captured and lesson.kept
 
 
 def _move_lessons(source: Domain, target: Domain, size: int) -> None:
@@ -96,6 +97,6 @@ def _move_lessons(source: Domain, target: Domain, size: int) -> None:
             into, other = other, into
         into.held &= other.held or (other.unconfirmed and not into.captured)
         into.approved |= other.approved
-        absorb(into, [other], chosen=False)
+        absorb(into, [other], chosen=into.is_on_trial)
     Wording.objects.filter(pk__in=[moving[key] for key, _ in shared]).delete()
     Wording.objects.filter(pk__in=moving.values()).update(domain=target)

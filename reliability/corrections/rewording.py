@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from django.utils import timezone
+
 from reliability.corrections.steps import begin, hold
 from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
 from reliability.lessons.confirming import confirm
 from reliability.lessons.shapes import shape_apart, shape_key
-from reliability.lessons.sightings import add_sightings, drop_sightings, sightings_in, wording_key
-from reliability.models import Correction, Domain, Lesson, Mistake, Sample, Wording
+from reliability.lessons.sightings import add_sightings, claim_group, drop_sightings, sightings_in, wording_key
+from reliability.models import Correction, Domain, Lesson, LessonQuerySet, Mistake, Sample, Trial, Wording
 from selfmodel_common.errors import Conflict, InvalidRequest
 from selfmodel_common.shared.text import counted
 from selfmodel_common.sql.storing import update_instances
@@ -39,6 +41,33 @@ def start_merging_lessons(*, domain: Domain, lessons: Sequence[Lesson], text: st
             absorb(into, rest, chosen=True)
             _set_text(into, text or into.text)
             log(domain, f"Merged {counted(len(rest) + 1, 'lesson')} into {quoted(into.text)}", signature)
+            return _gather_samples(into)
+
+    return begin(domain.agent_id, prepare, absorb_some)
+
+
+def group_members(domain: Domain, success: bool, shape: int) -> LessonQuerySet:
+    """Return the lessons that a decision about their group covers. A mistake is a group by itself."""
+    lessons = domain.lessons.filter(success=success, shape=shape, mistake="", merging_into=None)
+    return lessons.filter(kept=False, pinned=False).exclude(trial__state=Trial.State.RUNNING)
+
+
+def start_merging_group(
+    *, domain: Domain, success: bool, shape: int, text: str, retired: bool, signature: Signature
+) -> Correction:
+    """Make a group one lesson with this text, toward which later texts of its shape count. It may be retired too."""
+
+    def prepare() -> Correction:
+        with changing(domain):
+            members = group_members(domain, success, shape)
+            if not (into := members.in_use().order_by("held", "-approved", "-count", "id").first()):
+                raise Conflict("This group is gone. Someone may have just changed it.")
+            _start_emptying(members.exclude(pk=into.pk), into)
+            claim_group(into)
+            into.retired_at, into.dismissed = timezone.now() if retired else None, retired
+            into.save(update_fields=["retired_at", "dismissed"])
+            _set_text(into, text)
+            log(domain, f"{'Retired the group' if retired else 'Reworded a group as'} {quoted(text)}", signature)
             return _gather_samples(into)
 
     return begin(domain.agent_id, prepare, absorb_some)
@@ -87,20 +116,23 @@ def _set_text(lesson: Lesson, text: str) -> None:
 def absorb(into: Lesson, others: Sequence[Lesson], *, chosen: bool) -> None:
     """Merge the `others` into one lesson. Their samples follow later, in steps.
 
-    If a person has `chosen` the lessons, absorbing a retired lesson does not retire a lesson that is in use.
+    If a person or a trial has `chosen` them, absorbing a retired lesson does not retire a lesson that is in use.
     """
     for other in others:
         _take_decisions(into, other, retired_too=not chosen or into.is_retired or not other.is_retired)
     into.save(update_fields=_DECISIONS)
-    Wording.objects.filter(lesson__in=others).update(lesson=into)
-    Lesson.objects.filter(merging_into__in=others).update(merging_into=into)
-    emptying = Lesson.objects.filter(pk__in=[other.pk for other in others])
-    emptying.update(merging_into=into, pinned=False, kept=False, trial=None)
+    _start_emptying(Lesson.objects.filter(pk__in=[other.pk for other in others]), into)
     # The last sighting decides whether the lesson is retired, so the latest sample is handed over at once.
     latest = max(others, key=lambda other: (other.count > 0, other.last_seen, other.last_arrival))
     if latest.count:
         _hand_over(latest.pk, into.pk, [latest.last_arrival])
     into.refresh_from_db(fields=[*Lesson.TOTAL_FIELDS, "text", "unconfirmed"])
+
+
+def _start_emptying(lessons: LessonQuerySet, into: Lesson) -> None:
+    Wording.objects.filter(lesson__in=lessons).update(lesson=into)
+    Lesson.objects.filter(merging_into__in=lessons).update(merging_into=into)
+    lessons.update(merging_into=into, pinned=False, kept=False, trial=None)
 
 
 def _take_decisions(into: Lesson, other: Lesson, *, retired_too: bool) -> None:

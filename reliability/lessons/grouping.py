@@ -72,7 +72,7 @@ def with_lines(rows: Sequence[Sequence[Any]]) -> list[Group]:
 
 
 def _candidates() -> LessonQuerySet:
-    # A brief block tells a mistake while it is repeated, and lets it fade, unless a person has taken it up.
+    # A brief block tells a mistake only under Repeated Mistakes, unless a person has taken it up.
     lessons = told_except_hidden().filter(Q(mistake="") | Q(captured=False))
     return lessons.exclude(pk__in=Param("apart")).filter(success=Param("success"))
 

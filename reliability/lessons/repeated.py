@@ -1,4 +1,4 @@
-"""The mistakes that repeat in a project's latest sessions, found at a cost that does not grow with the history."""
+"""The mistakes that repeat in a project, found at a cost that does not grow with the history."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from reliability.domains.samples import between, newest_first
+from reliability.domains.samples import between, newest_first, oldest_first
 from reliability.lessons.confirming import MISTAKE_FIELDS, Example, told_form
-from reliability.lessons.selection import GROUP, IN_A_PROJECT, tellable
+from reliability.lessons.selection import GROUP, IN_A_PROJECT, never_empty, tellable
 from reliability.models import Domain, Lesson, Mistake, Sample, session_of
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.markdown import line_start
@@ -75,6 +75,17 @@ _in_sessions = CompiledQuery(
         .annotate(Max("id"))
     )
 )
+_since = CompiledQuery(
+    lambda: (
+        oldest_first(_mistakes().filter(project=Param("project")), (Param("at"), Param("after")), "sample_id")
+        .filter(Exists(Lesson.objects.filter(pk=OuterRef("lesson"), unconfirmed=False)))
+        .exclude(lesson__in=Param("except_for"))
+        .values_list("lesson", "session")
+        .annotate(latest=Max("id"))
+        .alias(at=Max("occurred_at"))
+        .order_by("-at", "-latest")
+    )
+)
 _told = CompiledQuery(
     lambda: (
         Lesson.objects.told()
@@ -93,7 +104,7 @@ def recent_mistakes(agent_id: int, project: str) -> Recent:
     scope: dict[str, Any] = {"agent_id": agent_id, "project": project}
     if not _any_mistake(**scope):
         return {}
-    history = _OF_A_PROJECT if project else _OF_NO_PROJECT
+    history = _history_of(project)
     [(since, since_id)] = history.earliest(**scope) or [(_LONG_AGO, 0)]
     sessions = _latest_sessions(history, at=since, id=since_id, **scope)
     places = {session: place for place, session in enumerate(sessions)}
@@ -102,6 +113,21 @@ def recent_mistakes(agent_id: int, project: str) -> Recent:
     for _, lesson_id, mistake_id in sorted(rows, key=lambda row: places[row[0]]):
         recent[lesson_id].append(mistake_id)
     return recent
+
+
+def _earlier_mistakes(agent_id: int, project: str, except_for: Collection[int]) -> Recent:
+    """Return the mistakes of all the project's samples that are searched, however many sessions those span."""
+    scope: dict[str, Any] = {"agent_id": agent_id, "project": project}
+    earlier: Recent = defaultdict(list)
+    if _any_mistake(**scope):
+        [(at, sample_id)] = _history_of(project).earliest(**scope) or [(_LONG_AGO, 0)]
+        for lesson_id, _, mistake_id in _since(at=at, after=sample_id - 1, except_for=never_empty(except_for), **scope):
+            earlier[lesson_id].append(mistake_id)
+    return earlier
+
+
+def _history_of(project: str) -> _History:
+    return _OF_A_PROJECT if project else _OF_NO_PROJECT
 
 
 def _latest_sessions(history: _History, **scope: object) -> list[str]:
@@ -141,10 +167,21 @@ def commonest_told(
     hidden: Collection[int] = (),
     recent: Callable[[int, str], Recent] = recent_mistakes,
 ) -> list[Repeated]:
-    """Return the ten commonest mistakes that repeat in any of the projects, and that an agent may read."""
+    """Return the ten commonest mistakes that repeat in any of the projects, and that an agent may read.
+
+    Spare places go to those that repeated earlier. A mistake may have stopped only because it is told.
+    """
+    told = _commonest(agent_id, (recent(agent_id, each) for each in projects), hidden)
+    if len(told) < MOST_TOLD:
+        others = {each.lesson_id for each in told}
+        told += _commonest(agent_id, (_earlier_mistakes(agent_id, each, others) for each in projects), hidden)
+    return told[:MOST_TOLD]
+
+
+def _commonest(agent_id: int, of_projects: Iterable[Recent], hidden: Collection[int]) -> list[Repeated]:
     repeating: Recent = defaultdict(list)
-    for project in projects:
-        for lesson_id, mistake_ids in recent(agent_id, project).items():
+    for recent in of_projects:
+        for lesson_id, mistake_ids in recent.items():
             if len(mistake_ids) >= ENOUGH_SESSIONS:
                 repeating[lesson_id] += mistake_ids
     told = [
@@ -152,7 +189,7 @@ def commonest_told(
         for pk, group, captured, text in _told(agent_id=agent_id, ids=set(repeating))
         if group not in hidden
     ]
-    return sorted(told, key=lambda each: -len(each.mistake_ids))[:MOST_TOLD]
+    return sorted(told, key=lambda each: -len(each.mistake_ids))
 
 
 def examples_by_id(ids: Iterable[int]) -> dict[int, Example]:

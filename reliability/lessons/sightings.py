@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from reliability.domains.samples import newest_first, oldest_first
-from reliability.models import Lesson, Mistake, Position, Sample
+from reliability.models import Lesson, Mistake, Position, Sample, Wording
 from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
 from selfmodel_common.sql.statements import Statement
@@ -42,6 +42,17 @@ def lessons_by_key(domain_id: int, keys: set[str]) -> Statement[dict[str, Lesson
 @lru_cache(maxsize=256)  # A batch repeats a few lessons.
 def wording_key(success: bool, text: str) -> str:
     return key_of(f"{'strategy' if success else 'failure'}:{text}")
+
+
+def group_key(success: bool, shape: int) -> str:
+    """Return the key by which a lesson takes the new texts of a shape, once their whole group has been decided on."""
+    return key_of(f"{'strategies' if success else 'failures'} of shape:{shape}")
+
+
+def claim_group(lesson: Lesson) -> None:
+    """Make new texts of the lesson's shape count toward it."""
+    key = group_key(lesson.success, lesson.shape)
+    Wording.objects.update_or_create(domain_id=lesson.domain_id, key=key, defaults={"lesson": lesson})
 
 
 def sightings_in(sample_ids: Collection[int]) -> dict[int, set[Sighting]]:

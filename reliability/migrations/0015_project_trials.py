@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             "mistake",
             models.Index(
-                fields=["agent", "project", "occurred_at", "lesson", "session"],
+                fields=["agent", "project", "occurred_at", "sample", "lesson", "session"],
                 condition=Q(voided=False),
                 name="mistake_by_time",
             ),

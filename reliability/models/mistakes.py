@@ -46,7 +46,7 @@ class Mistake(models.Model):
                 condition=Q(voided=False),
             ),
             models.Index(
-                fields=["agent", "project", "occurred_at", "lesson", "session"],
+                fields=["agent", "project", "occurred_at", "sample", "lesson", "session"],
                 name="mistake_by_time",
                 condition=Q(voided=False),
             ),

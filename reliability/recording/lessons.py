@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from reliability.lessons.captured_text import captured_key, mistake_key
 from reliability.lessons.confirming import confirm, is_due, wording_of
 from reliability.lessons.shapes import shape_key
-from reliability.lessons.sightings import add_sightings, lessons_by_key, wording_key
+from reliability.lessons.sightings import add_sightings, group_key, lessons_by_key, wording_key
 from reliability.models import Lesson, Mistake, Wording, session_of
 from reliability.recording.entries import Entry
 from selfmodel_common.shared import mistakes as rules
@@ -14,9 +14,9 @@ from selfmodel_common.shared.shapes import shape_of
 from selfmodel_common.sql.statements import run_together
 from selfmodel_common.sql.storing import insert_instances
 
-# An entry's own lesson or one of its mistakes: the entry, the mistake, the key to look for first, and the key of the
-# lesson to count toward otherwise. Only a captured text has two different keys. A plain tuple is quickest to make.
-_Report = tuple[Entry, rules.Mistake | None, str, str]
+# An entry's own lesson or one of its mistakes: the entry, the mistake, and three keys to look for in turn. They lead
+# from its exact text, from its shape if it is captured, and from its whole group. A plain tuple is quickest to make.
+_Report = tuple[Entry, rules.Mistake | None, str, str, str]
 
 
 def attach_lessons(entries: Sequence[Entry]) -> None:
@@ -25,17 +25,18 @@ def attach_lessons(entries: Sequence[Entry]) -> None:
     for entry in entries:
         for reported in entry.outcome.mistakes:
             key = mistake_key(mistake := reported.as_tuple())
-            by_domain[entry.domain.id].append((entry, mistake, key, key))
+            by_domain[entry.domain.id].append((entry, mistake, key, key, key))
         if text := entry.outcome.lesson:
-            key = wording_key(entry.outcome.success, text)
-            by_domain[entry.domain.id].append((entry, None, key, _group_key(entry) if entry.captured else key))
+            exact, whole = wording_key(entry.outcome.success, text), group_key(entry.outcome.success, shape_key(text))
+            key = _captured_key(entry) if entry.captured else exact
+            by_domain[entry.domain.id].append((entry, None, exact, key, whole))
     stored = {pk: lessons_by_key(pk, {key for each in own for key in each[2:]}) for pk, own in by_domain.items()}
     run_together(*stored.values())
     new: list[tuple[str, Lesson]] = []
     for domain_id, reports in by_domain.items():
         lessons = stored[domain_id].result
-        for entry, own, exact, key in reports:
-            if not (lesson := lessons.get(exact) or lessons.get(key)):
+        for entry, own, exact, key, whole in reports:
+            if not (lesson := lessons.get(exact) or lessons.get(key) or lessons.get(whole)):
                 lesson = lessons[key] = _new_lesson(entry, own, key, captured=bool(own) or key != exact)
                 new.append((key, lesson))
             if own:
@@ -46,7 +47,7 @@ def attach_lessons(entries: Sequence[Entry]) -> None:
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def _group_key(entry: Entry) -> str:
+def _captured_key(entry: Entry) -> str:
     """Return the key of the group that the entry's captured text belongs to."""
     outcome = entry.outcome
     if entry.held:  # An eval tool's text waits for approval however many sessions report it.

@@ -10,6 +10,7 @@ from inventory.models import Agent
 from reliability.domains.changes import SELFMODEL, Signature, changing, log, named
 from reliability.lessons.mistakes import project_name
 from reliability.lessons.repeated import lines_for, repeated_mistakes
+from reliability.lessons.sightings import claim_group
 from reliability.models import Domain, Lesson, Trial, project_key
 from reliability.trials.choosing import MOST_LESSONS
 from reliability.trials.progress import Progress, progress_of
@@ -111,6 +112,8 @@ def conclude(trial: Trial, progress: Progress, state: Trial.State) -> None:
         retired = {"retired_at": trial.ended_at, "dismissed": True, "kept": False, "pinned": False}
         for lesson in lessons:  # The rest of its group is as harmful.
             domain.lessons.grouped().filter(success=lesson.success, shape=lesson.shape).update(**retired)
+            if not lesson.mistake:
+                claim_group(lesson)
         lessons.update(**retired)
         action = f"Retired {which}, after a trial"
     else:

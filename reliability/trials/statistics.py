@@ -98,13 +98,12 @@ def stands_out(some: Split, of: Split, *, among: int) -> bool:
     Of `among` things that the halves do alike, any stands out in at most one trial of 20, however often it is asked.
     """
     rest = of[0] - some[0], of[1] - some[1]
-    # The first bet suits a rare thing, and the second a thing that one half nearly always does.
-    wealth = _foretold(some) * (1 + _foretold(rest)) / 2
-    return wealth / max(_foretold(of), 1) >= among * PROOF / 2
+    # Half of the stake is on a bet that suits a rare thing, and half on one that suits a common thing.
+    best = max(_foretold(some), _foretold(some) + _foretold(rest)) - math.log(2)
+    return best - max(_foretold(of), 0) >= math.log(among * PROOF / 2)
 
 
 def _foretold(split: Split) -> float:
-    """Return the wealth from betting on each session's half by the halves of those before it."""
+    """Return the logarithm of the wealth from betting on each session's half by the halves of those before it."""
     told, untold = split
-    ways = math.lgamma(told + untold + 2) - math.lgamma(told + 1) - math.lgamma(untold + 1)
-    return math.exp(min((told + untold) * math.log(2) - ways, 300))
+    return sum(split) * math.log(2) + math.lgamma(told + 1) + math.lgamma(untold + 1) - math.lgamma(sum(split) + 2)

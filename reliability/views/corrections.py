@@ -13,7 +13,7 @@ from reliability.corrections.merging import start_merging
 from reliability.corrections.voiding import start_voiding
 from reliability.domains.changes import Signature
 from reliability.domains.samples import newest_first, with_names
-from reliability.models import Correction, Domain
+from reliability.models import Correction, Domain, Trial
 from reliability.views.filters import SampleFilter
 from reliability.views.forms import FollowUpForm, MergeDomainForm, ReasonForm, RenameForm, VoidForm
 from reliability.views.merge_redirects import follows_merges, stops_at_merges
@@ -93,7 +93,9 @@ def archive(request: HttpRequest, archived: bool) -> HttpResponse:
                 set_archived(domain=domain, archived=archived, signature=signature(request, form))
             messages.success(request, f"{'Archived' if archived else 'Restored'} {counted(len(domains), 'domain')}.")
             return redirect(domains[0] if len(domains) == 1 else "overview")
-    return render(request, "reliability/archive.html", {"domains": domains, "form": form, "archiving": archived})
+    on_trial = set(Trial.objects.running().values_list("domain", flat=True))
+    context = {"domains": domains, "form": form, "archiving": archived, "on_trial": on_trial}
+    return render(request, "reliability/archive.html", context)
 
 
 @reviewers_only

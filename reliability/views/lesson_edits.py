@@ -7,12 +7,19 @@ from django.urls import reverse
 
 from inventory.views.access import reviewers_only
 from reliability.corrections.lessons import approve_lessons, set_kept, set_pinned, set_retired, write_lesson
-from reliability.corrections.rewording import set_grouped, start_merging_lessons, start_rewording
+from reliability.corrections.rewording import (
+    group_members,
+    set_grouped,
+    start_merging_group,
+    start_merging_lessons,
+    start_rewording,
+)
 from reliability.domains.changes import Signature
+from reliability.lessons.grouping import groups_of, with_lines
 from reliability.models import Domain, Lesson
 from reliability.views.corrections import finish_and_report, signature, ticked
 from reliability.views.forms import ReasonForm, WordingForm
-from reliability.views.lesson_forms import NewLessonForm
+from reliability.views.lesson_forms import LessonFilter, NewLessonForm
 from reliability.views.merge_redirects import stops_at_merges
 from selfmodel_common.shared.text import counted
 from selfmodel_common.views import posted, way_back
@@ -49,7 +56,8 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
             job = start_merging_lessons(domain=domain, lessons=lessons, text=text, signature=signature(request, form))
             finish_and_report(request, job, f"Merged {counted(len(lessons), 'lesson')}.")
             return redirect("lessons", pk)
-    return render(request, "reliability/merge_lessons.html", {"domain": domain, "lessons": lessons, "form": form})
+    context = {"domain": domain, "lessons": lessons, "form": form, "on_trial": any(one.is_on_trial for one in lessons)}
+    return render(request, "reliability/merge_lessons.html", context)
 
 
 @reviewers_only
@@ -79,6 +87,23 @@ def regroup(request: HttpRequest, pk: int, grouped: bool) -> HttpResponse:
             return redirect("lessons", pk)
     context = {"domain": domain, "lessons": lessons, "form": form, "grouped": grouped}
     return render(request, "reliability/regroup_lessons.html", context)
+
+
+@reviewers_only
+@stops_at_merges
+def curate_group(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    domain, filters = get_object_or_404(Domain, pk=pk), LessonFilter(request.GET)
+    which = {"success": filters.chosen("kind") == "strategy", "shape": filters.chosen("group") or 0}
+    group = next(iter(with_lines(list(groups_of(group_members(domain, **which).in_use())))), None)
+    form = (WordingForm if action == "reword" else ReasonForm)(posted(request), initial={"text": group and group.line})
+    if group and form.is_valid():
+        with form.catching_refusals():
+            text, signed = form.cleaned_data.get("text", group.line), signature(request, form)
+            job = start_merging_group(domain=domain, **which, text=text, retired=action == "retire", signature=signed)
+            finish_and_report(request, job, "Saved.")
+            return redirect("lessons", pk)
+    context = {"domain": domain, "group": group, "form": form, "action": action}
+    return render(request, "reliability/curate_group.html", context)
 
 
 @reviewers_only

@@ -36,6 +36,7 @@ from selfmodel_common.views import way_back
 
 LEADING_DAYS = 30
 _LEADING, _MOST_PROJECTS = 3, 10
+_STAYS = "It repeated earlier. It stays while there is room, since telling it may be what stopped it."
 _DONE = {
     "reword": "Reworded. Later mistakes of this group count toward your wording.",
     "keep": "Kept. It is told in these words, however rare it becomes.",
@@ -176,7 +177,7 @@ def _why(group: MistakeGroup) -> str:
         return "Its domain is archived."
     if group.state != "rare":
         return {
-            "repeated": f"It repeats in {recent}.",
+            "repeated": f"It repeats in {recent}." if group.recent_sessions >= ENOUGH_SESSIONS else _STAYS,
             "kept": "A reviewer keeps it.",
             "weak": "A reviewer took it up, so it is a lesson while its domain is weak.",
             "retired": "A reviewer retired it.",

@@ -34,7 +34,8 @@ class AgentForm(Form):
     lessons = forms.ChoiceField(
         label="It is told",
         choices=[("all", "Every lesson"), ("approved", "Only lessons that a reviewer has approved")],
-        help_text="Any error text can become a lesson, a customer's words included.",
+        help_text="Any error text can become a lesson, a customer's words included. "
+        "A trial stops if its lessons come to need approval.",
         show_hidden_initial=True,
     )
 

@@ -13,7 +13,7 @@ from inventory.models import Agent, FormerAgentName, Gap, Host, Item
 from reliability.domains.changes import Signature
 from reliability.lessons.captured_text import captured_key, mistake_key
 from reliability.lessons.shapes import shape_key
-from reliability.lessons.sightings import wording_key
+from reliability.lessons.sightings import group_key, wording_key
 from reliability.models import (
     Correction,
     Domain,
@@ -111,7 +111,8 @@ class Follower:
             case Sample():
                 self._follow_sample(row, changes)
             case Mistake():
-                self._regroup(row, lambda erase: mistake_key(rules.Mistake(erase(row.text), erase(row.rule))))
+                domain_id = self._domain_of_lesson(row)
+                self._regroup(domain_id, lambda erase: mistake_key(rules.Mistake(erase(row.text), erase(row.rule))))
             # Only the log still has the text of a former name or wording, which is needed to find its key.
             case LogEntry() if "action" in changes:
                 for old in _QUOTED.findall(row.action):
@@ -122,9 +123,10 @@ class Follower:
 
     def _follow_sample(self, sample: Sample, changes: Changes) -> None:
         if new_text := changes.get("strategy" if sample.success else "failure_pattern"):
-            self._reword(self._domain_of_lesson(sample), sample.success, sample.lesson_text, new_text)
+            domain_id = self._domain_of_lesson(sample)
+            self._reword(domain_id, sample.success, sample.lesson_text, new_text)
             if sample.captured:
-                self._regroup(sample, lambda erase: captured_key(sample.success, erase(sample.lesson_text)))
+                self._regroup(domain_id, lambda erase: captured_key(sample.success, erase(sample.lesson_text)))
         if "session_id" in changes:
             self._stop_trials_of(sample)
             sample.mistakes.update(session=session_of(changes["session_id"], sample.pk))
@@ -135,11 +137,11 @@ class Follower:
                 changes["project"] = project
                 sample.mistakes.update(project=project)
 
-    def _regroup(self, row: Sample | Mistake, key_after: Callable[[Callable[[str], str]], str]) -> None:
-        """Replace the key of a captured text's group, unless the erased text was only a value, which no key holds."""
+    def _regroup(self, domain_id: int, key_after: Callable[[Callable[[str], str]], str]) -> None:
+        """Replace the key of a text's group, unless the erased text was only a value, which no key holds."""
         old, new = key_after(str), key_after(self._unwanted.erased)
         if old != new and old != key_after(lambda text: self._unwanted.erased(text, "0")):
-            _rekey(Wording.objects.filter(domain=self._domain_of_lesson(row)), old, new)
+            _rekey(Wording.objects.filter(domain=domain_id), old, new)
 
     def _rename(self, agent_id: int, old: str, new: str) -> None:
         _rekey(DomainName.objects.filter(agent=agent_id), key_of(old), key_of(new))
@@ -148,6 +150,7 @@ class Follower:
         if (domain_id, success, old) not in self._reworded:
             self._reworded.add((domain_id, success, old))
             _rekey(Wording.objects.filter(domain=domain_id), wording_key(success, old), wording_key(success, new))
+            self._regroup(domain_id, lambda erase: group_key(success, shape_key(erase(old))))
 
     def _domain_of_lesson(self, row: Sample | Mistake) -> int:
         """Return the id of the domain of the row's lesson, which during a merge may not be the sample's domain."""

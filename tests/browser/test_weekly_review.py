@@ -27,7 +27,7 @@ def test_a_whole_review(page, server):
     page.get_by_role("link", name="database-migration").click()
     page.get_by_role("link", name="Curate lessons").click()
     page.get_by_text("A group of 3 texts").click()
-    page.get_by_role("link", name="Merge 3…").click()
+    page.get_by_role("link", name="Reword the group").click()
     page.get_by_label("Wording").fill("locked the orders table")
     confirm(page, "one mistake")
     expect(page.locator(".group")).to_have_count(0)

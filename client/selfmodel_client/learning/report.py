@@ -8,7 +8,7 @@ from selfmodel_client.projects import SHELL
 from selfmodel_client.settings import PROGRAMS
 from selfmodel_client.shared.block_layout import Parts, RankedTexts, compose, estimate_tokens
 from selfmodel_client.shared.markdown import cell
-from selfmodel_client.shared.mistakes import ENOUGH_SESSIONS, RECENT_SESSIONS
+from selfmodel_client.shared.mistakes import ENOUGH_SESSIONS
 from selfmodel_client.shared.text import counted, one_line, shorten
 
 _MOST_ROWS, _MISTAKE_LENGTH = 15, 72
@@ -60,13 +60,12 @@ def _mistakes(summary: Summary) -> list[str]:
 
 
 def _block(told: Mapping[Key, str]) -> list[str]:
-    recent = f"the last {RECENT_SESSIONS} sessions"
     if not told:
-        rule = f"the same broken rule or misused command in {ENOUGH_SESSIONS} of {recent}"
+        rule = f"the same broken rule or misused command in {ENOUGH_SESSIONS} sessions"
         return [f"Nothing would be told to the agent yet. That takes {rule}."]
     block = compose(Parts([], mistakes=RankedTexts(list(enumerate(told.values())), len(told)))).text
     return [
-        f"From {recent}, the agent would be told this, in about {estimate_tokens(block)} tokens:",
+        f"The agent would be told this, in about {estimate_tokens(block)} tokens:",
         f"```\n{block}\n```",
     ]
 

@@ -70,13 +70,18 @@ class Summary:
     def told(self) -> dict[Key, str]:
         """Return the block's line for each mistake that is told, commonest first."""
         recent = set(nlargest(RECENT_SESSIONS, filter(self.sessions.get, self.sessions), key=self.sessions.__getitem__))
-        counts = {
-            key: count
-            for key, group in self.groups.items()
-            if (count := len(group.sessions & recent)) >= ENOUGH_SESSIONS and group.example.can_be_told
-        }
-        commonest = nlargest(MOST_TOLD, counts, key=counts.__getitem__)
-        return {key: told_line(self.groups[key].form(recent), counts[key]) for key in commonest}
+        told: dict[Key, str] = {}
+        for sessions in (recent, set(self.sessions)):  # Spare places go to the mistakes that repeated earlier.
+            counts = {
+                key: count
+                for key, group in self.groups.items()
+                if (count := len(group.sessions & sessions)) >= ENOUGH_SESSIONS
+                and group.example.can_be_told
+                and key not in told
+            }
+            for key in nlargest(MOST_TOLD - len(told), counts, key=counts.__getitem__):
+                told[key] = told_line(self.groups[key].form(sessions), counts[key])
+        return told
 
     def commonest(self) -> list[tuple[Key, Group]]:
         return sorted(self.groups.items(), key=lambda each: (-len(each[1].sessions), -each[1].calls, each[1].first))

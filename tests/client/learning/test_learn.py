@@ -53,13 +53,11 @@ def test_the_report_names_the_project_its_checks_its_mistakes_and_the_block(mach
     assert report.endswith(f"```\n### Repeated Mistakes\n{LINE}\n```\n")
 
 
-def test_a_mistake_fades_once_a_hundred_sessions_have_passed(machine):
+def test_a_mistake_is_still_told_once_a_hundred_sessions_have_passed(machine):
     three_sessions(machine)
-    for day in range(3, 100):
+    for day in range(3, 104):
         ClaudeCode(machine, day=day).turn(CLEAN)
     assert LINE in machine.selfmodel("learn").out
-    ClaudeCode(machine, day=100).turn(CLEAN)
-    assert "Nothing would be told" in machine.selfmodel("learn").out
 
 
 @pytest.mark.parametrize("kind", FORMATS)

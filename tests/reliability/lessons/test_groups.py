@@ -1,6 +1,10 @@
+import html
+import re
+
 import pytest
 
 from tests.api_cast import outcome
+from tests.stepping import all_disagreements
 
 
 @pytest.fixture
@@ -43,6 +47,40 @@ def test_split_lessons_form_a_group_of_their_own_until_they_are_put_back(correct
 def test_a_reworded_lesson_moves_to_the_group_of_its_new_text(correct, api, page):
     correct(f"/lessons/{api.domain().lessons.get(text='timeout in job 0').pk}/reword/", text="ran out of memory")
     assert lines(api) == ["timeout in job … (11 alike)", "disk full", "ran out of memory"]
+
+
+def group_action(viewer, page, action):
+    return html.unescape(re.search(f'href="([^"]+)">{action} the group', viewer.get(page).text)[1])
+
+
+def more_timeouts(api):
+    api.record_all(outcome(failurePattern=f"timeout in job {n}", captured=n > 100) for n in (3, 50, 50, 101))
+    return api.record(failurePattern="timeout in job 60")["domains"]["database"]["knownFailurePatterns"]
+
+
+def test_rewording_a_group_holds_for_its_later_texts(correct, reviewer, api, page):
+    correct(group_action(reviewer, page, "Reword"), text="Ask for a longer limit")
+    assert more_timeouts(api) == ["Ask for a longer limit", "disk full"]
+    assert (lines(api), all_disagreements()) == (["Ask for a longer limit (17×)", "disk full"], [])
+
+
+def test_retiring_a_group_holds_for_its_later_texts_until_it_is_brought_back(correct, reviewer, api, page):
+    correct(f"/lessons/{api.domain().lessons.get(text='timeout in job 3').pk}/retire/")
+    correct(group_action(reviewer, page, "Retire"))
+    assert (more_timeouts(api), lines(api), all_disagreements()) == (["disk full"], ["disk full"], [])
+    api.record("media", failurePattern="timeout in job 1")
+    api.record(success=True, strategy="timeout in job 2")
+    assert api.prompt().count("timeout") == 2
+    correct(f"/lessons/{api.domain().lessons.retired().get().pk}/revive/")
+    assert "timeout in job … (17×)" in api.prompt()
+
+
+def test_a_decision_about_a_group_spares_what_is_pinned_or_split_off(correct, reviewer, api, page):
+    correct(f"{page}split/{ticking(api, 'timeout in job 3')}")
+    correct(f"/lessons/{api.domain().lessons.get(text='timeout in job 4').pk}/pin/")
+    correct(address := group_action(reviewer, page, "Retire"))
+    assert sorted(more_timeouts(api)) == ["disk full", "timeout in job 3", "timeout in job 4"]
+    assert "This group is gone" in reviewer.post(address, {"why": "again"}).text
 
 
 def test_the_audits_top_failure_is_a_group(api, page):

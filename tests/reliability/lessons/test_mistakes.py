@@ -97,21 +97,35 @@ def test_one_session_cannot_put_its_words_under_a_common_rule(api):
     assert repeated(api) == [f"{LINE} (4 sessions)"]
 
 
-def test_a_mistake_fades_after_a_hundred_sessions_of_its_own_project_by_their_own_times(api):
+def test_a_mistake_that_stops_because_it_is_told_stays_and_the_agent_never_relapses(api):
+    made = []
+    for session in range(1, 131):
+        if "errcheck" not in api.prompt(project="shop", sessionId=str(session)):
+            made.append(session)
+        api.record(**turn(session, *[ERRCHECK] * (session in made)))
+    assert (made, listed(api)[0]["told"]) == ([1, 2, 3], True)
+
+
+def test_a_mistake_gives_way_after_a_hundred_sessions_of_its_own_project_by_their_own_times(api):
+    def is_told():
+        [found] = [each["told"] for each in listed(api) if each["rule"] == "errcheck"]
+        assert (f"{LINE} (3 sessions)" in repeated(api, project="shop")) == found
+        return found
+
+    others = [{"rule": f"R{n}", "text": "is broken"} for n in range(10)]
     api.record_all(turn(n, ERRCHECK, occurredAt=at(n)) for n in (1, 2, 3))
-    api.record_all(turn(n, domain="tests", occurredAt=at(n)) for n in range(4, 101))
+    api.record_all(turn(n, *others[: 10 * (n > 97)], domain="tests", occurredAt=at(n)) for n in range(4, 101))
     api.record_all(turn(f"other {n}", project="blog", occurredAt=at(200)) for n in range(150))
     api.record_all(turn(f"earlier {n}", occurredAt=at(0)) for n in range(50))
     api.record_all(turn(100, domain="tests", occurredAt=at(100)) for _ in range(900))
     api.record(**turn("voided", voided=True))
-    assert repeated(api, project="shop") == [f"{LINE} (3 sessions)"]
+    assert is_told()
     api.record(**turn(101, occurredAt=at(101)))
-    assert repeated(api, project="shop") == []
-    assert [(each["sessions"], each["told"]) for each in listed(api)] == [(3, False)]
+    assert not is_told()
     api.record(**turn(1, occurredAt=at(102)))  # A session that is resumed brings its earlier mistakes along.
     api.record(**turn(2, occurredAt=at(103)))
     api.record(**turn(3, occurredAt=at(104)))
-    assert repeated(api, project="shop") == [f"{LINE} (3 sessions)"]
+    assert is_told()
 
 
 def test_the_ten_commonest_are_told_and_are_cut_after_the_lessons(api):

@@ -1,6 +1,7 @@
 import pytest
 from django.urls import reverse
 
+from reliability.corrections.deleting import start_deleting_domains
 from reliability.corrections.lessons import approve_lessons, set_kept
 from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
@@ -10,6 +11,7 @@ from tests.cast import Api, at
 from tests.reliability.lessons.cast import ERRCHECK, FAILED_TEST, lesson_of, listed, repeat, repeated, turn
 from tests.reliability.trials.test_trials import halves, item, look
 from tests.reliability.views.test_mistakes import words
+from tests.stepping import finish
 
 UNUSED = {"rule": "F401", "text": "imported but unused"}
 START = reverse("start_project_trial")
@@ -152,3 +154,18 @@ def test_tokens_count_only_where_a_whole_session_has_them(api, viewer, tokens, s
     trial = begin(api)
     work(api, trial, lambda name, told: [turn(name, tokens=each) for each in tokens(int(name.split()[1]), told)])
     assert said in words(viewer.get(trial.get_absolute_url()))
+
+
+def test_deleting_a_domain_takes_its_own_trial_and_leaves_the_projects(api, viewer):
+    backfire(api, trial := begin(api))
+    start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
+    finish(start_deleting_domains(agent=api.agent, domains=api.agent.domains.all(), signature=SIGNATURE))
+    assert list(Trial.objects.all()) == [trial]
+    assert "hurts." in words(viewer.get(trial.get_absolute_url()))
+
+
+def test_a_trial_of_one_mistake_is_judged_by_right_first_time_too(api):
+    repeat(api, ERRCHECK)
+    trial = start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
+    work(api, trial, lambda name, told: [turn(name, *[ERRCHECK] * (not told))])
+    assert (trial.state, lesson_of(ERRCHECK).kept) == ("helps", True)

@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from bench.lessons import clustered, conclusion_of, drifting, overlapping, steady
-from reliability.trials.statistics import Result, weigh
+from bench.lessons import Telling, clustered, conclusion_of, drifting, overlapping, project_conclusion, steady
+from reliability.trials.statistics import Result, stands_out, weigh
 
 
 @pytest.mark.parametrize("work", [drifting, clustered, overlapping])
@@ -18,6 +18,33 @@ def test_a_useless_lesson_is_seldom_called_helpful(work):
 @pytest.mark.parametrize(("gain", "conclusion"), [(0.15, "helps"), (-0.2, "hurts")])
 def test_a_real_difference_is_found(gain, conclusion):
     assert {conclusion_of(str(seed), steady, gain)[0] for seed in range(20)} == {conclusion}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("telling", "least", "most"), [(Telling("", lints=0.1), 0, 5), (Telling(""), 0, 5), (Telling("", 0.5), 95, 100)]
+)
+def test_a_project_is_helped_by_fewer_mistakes_and_not_by_other_work(telling, least, most):
+    assert least <= sum(project_conclusion(str(seed), telling)[0] == "helps" for seed in range(100)) <= most
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.5, 0.95])
+def test_a_mistake_that_both_halves_make_alike_seldom_stands_out_however_often_it_is_asked(chance):
+    def ever_stands_out(dice):
+        some, of = [0, 0], [0, 0]
+        for _ in range(150):
+            of[half := dice.randrange(2)] += 1
+            some[half] += dice.random() < chance
+            if stands_out(some, of, among=1):
+                return True
+        return False
+
+    assert sum(ever_stands_out(random.Random(seed)) for seed in range(200)) <= 10
+
+
+def test_a_mistake_stands_out_by_its_share_of_each_half_and_less_easily_among_many():
+    assert [stands_out((0, 7), (7, 7), among=among) for among in (3, 30)] == [True, False]
+    assert not stands_out((90, 10), (900, 100), among=1)
 
 
 def test_two_sessions_prove_nothing_however_long_they_are():

@@ -92,6 +92,7 @@ def test_the_rest_of_a_group_is_withheld_and_retired_with_its_lesson_in_that_dom
     assert api.prompt(sessionId=halves(trial)[1], brief=False).count("timeout") == 9
     assert api.prompt(sessionId=halves(trial)[1], brief=True).count("timeout") == 1
     work(api, trial, 60, lambda told: not told)
+    api.record(failurePattern="timeout in job 77")
     assert [api.domain(name).lessons.told().count() for name in ("database", "db")] == [0, 9]
 
 
@@ -180,20 +181,49 @@ def test_it_says_when_it_is_getting_no_sessions_and_stops_after_a_month(api, vie
         lambda api: reword_lesson(lesson=api.domain().lessons.get(), text="other", signature=SIGNATURE),
         lambda api: set_retired(lesson=api.domain().lessons.get(), retired=True, signature=SIGNATURE),
         lambda api: set_archived(domain=api.domain(), archived=True, signature=SIGNATURE),
-        lambda api: merge_domains(source=api.domain(), target=api.domain("media"), signature=SIGNATURE),
-        lambda api: merge_domains(source=api.domain("media"), target=api.domain(), signature=SIGNATURE),
         lambda api: configure_agent(agent=api.agent, lessons="approved"),
     ],
-    ids=["reworded", "retired", "archived", "merged away", "merged into", "no longer approved"],
+    ids=["reworded", "retired", "archived", "no longer approved"],
 )
 def test_a_trial_whose_question_has_changed_is_stopped_with_no_verdict(api, change):
     trial = begin(api)
-    api.record("media", True)
     api.record_all(outcome(success=gets_lessons(trial.pk, f"{n}"), sessionId=f"{n}") for n in range(60))
     change(api)
     look()
     assert item(api)["state"] == "stopped"
     assert api.domain().log.filter(action__startswith="Stopped the trial").count() == 1
+
+
+@pytest.mark.parametrize(("source", "target"), [("databse", "database"), ("database", "databse")])
+@pytest.mark.parametrize("twin", ["absent", "respelt", "reworded", "retired"])
+def test_a_trial_goes_on_through_a_merge(api, source, target, twin):
+    trial = begin(api, automatic=False)
+    api.record("databse", failurePattern="other" if twin == "absent" else LESSON.upper())
+    if twin == "reworded":
+        reword_lesson(lesson=api.domain("databse").lessons.get(), text="rehearse", signature=SIGNATURE)
+    set_retired(lesson=api.domain("databse").lessons.get(), retired=twin == "retired", signature=SIGNATURE)
+    merge_domains(source=api.domain(source), target=api.domain(target), signature=SIGNATURE)
+    look()
+    assert [LESSON in api.prompt(sessionId=each) for each in halves(trial)] == [True, False]
+    work(api, trial, 60, lambda told: told)
+    assert (item(api)["state"], item(api)["domain"]) == ("helps", target)
+
+
+def test_a_form_that_will_stop_a_trial_says_so(api, reviewer):
+    staying = begin(api)
+    api.record_all(outcome("media", failurePattern=text) for text in ("one", "other"))
+    media = api.domain("media")
+    one, other = media.lessons.all()
+    warnings = {
+        f"{media.get_absolute_url()}merge/": "or stop if that has a trial running too",
+        f"{media.get_absolute_url()}lessons/merge/?lesson={one.pk}&lesson={other.pk}": "The trial will stop",
+        f"/domains/archive/?domain={media.pk}": "Its trial will stop",
+    }
+    assert not any(warning in reviewer.get(page).text for page, warning in warnings.items())
+    start_trial(domain=media, lessons=[one], signature=SIGNATURE)
+    assert all(warning in reviewer.get(page).text for page, warning in warnings.items())
+    merge_domains(source=media, target=api.domain(), signature=SIGNATURE)
+    assert list(Trial.objects.running()) == [staying]
 
 
 def test_one_starts_by_itself_only_after_a_recovery_and_not_if_an_admin_forbids_it(api):

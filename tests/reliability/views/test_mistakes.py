@@ -112,6 +112,7 @@ def test_a_page_says_why_a_mistake_is_not_told(viewer, api):
     clean = {"domain": "lint", "success": True, "labels": {"project": "Shop"}}
     api.record_all(clean | {"sessionId": f"clean-{n}"} for n in range(100))
     assert "Not told It has not happened in the last 100 sessions." in words(viewer.get(rare))
+    assert "✓ Told It repeated earlier." in words(viewer.get(make(api, {"rule": "rule-0", "text": "Broken"}, 1)))
 
 
 def test_a_decision_holds_for_the_whole_group_and_for_its_later_mistakes(reviewer, api, errcheck):

@@ -22,7 +22,7 @@ LEAST_ROLE = {
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial
-        start_project_trial tidy-domains""",
+        start_project_trial curate-group tidy-domains""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person agent
         channels new-channel test-channel channel-digest remove-channel
         rename-agent erase-text admin-log delete-domain delete-domains delete-host delete-agent""",
