@@ -48,7 +48,7 @@ def split(agent_id: int, splits: int) -> tuple[int, Counter[str]]:
         progress = progress_of(trial)
         halves, mistakes = (progress.told.sessions, progress.untold.sessions), progress.mistakes
         said[progress.conclusion] += 1
-        said["a mistake"] += any(stands_out(some, halves, among=len(mistakes)) for _, some in mistakes)
+        said["a mistake"] += any(stands_out(some, halves) for _, some in mistakes)
     return progress.sessions, said
 
 

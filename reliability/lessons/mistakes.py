@@ -19,7 +19,7 @@ from reliability.domains.samples import Samples, newest_first
 from reliability.lessons.confirming import Example, told_form, wording_of
 from reliability.lessons.repeated import commonest_told, examples_by_id, recent_mistakes
 from reliability.lessons.selection import IN_A_PROJECT
-from reliability.lessons.withholding import trials_in_force
+from reliability.lessons.withholding import hurt_projects
 from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, Sample, project_key, project_label
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, safe_to_tell
@@ -121,19 +121,15 @@ def described(rows: Sequence[dict[str, Any]], mistakes: QuerySet[Mistake]) -> li
     lessons = Lesson.objects.select_related("domain__agent").in_bulk([row["lesson"] for row in rows])
     mistakes = mistakes.filter(lesson__in=list(lessons))
     (projects, names), examples = _projects(mistakes), _examples(mistakes)
-    recent = cache(recent_mistakes)
+    recent, hurt = cache(recent_mistakes), cache(hurt_projects)
 
     @cache
     def repeated(agent_id: int, project: str) -> set[int]:
         return {each.lesson_id for each in commonest_told(agent_id, {project, ""}, recent=recent)}
 
-    @cache
-    def hurt_projects(agent_id: int) -> set[str]:
-        return {each.project for each in trials_in_force(agent_id).result if each.has_hurt}
-
     def group(row: dict[str, Any], lesson: Lesson) -> MistakeGroup:
         agent_id, keys = lesson.domain.agent_id, projects[lesson.pk]
-        told_in = set(keys) - hurt_projects(agent_id)
+        told_in = set(keys) - hurt(agent_id)
         return MistakeGroup(
             lesson,
             *_texts(lesson, examples[lesson.pk]),

@@ -9,7 +9,7 @@ from reliability.domains.lookup import find_domain
 from reliability.lessons.grouping import Group, commonest_groups
 from reliability.lessons.repeated import lines_for, repeated_mistakes
 from reliability.lessons.selection import Kind, SingledOut, ranked, ranks, singled_out, tellable, told_lessons
-from reliability.lessons.withholding import trials_in_force, withheld_mistakes, withholding_trials
+from reliability.lessons.withholding import withheld_from
 from reliability.models import Domain, project_key
 from reliability.scoring.score import percent
 from selfmodel_common.shared.block_layout import MAX_LISTED, Block, KeptDomain, Parts, RankedTexts, WeakDomain, compose
@@ -35,9 +35,8 @@ def gather_parts(
 ) -> Parts:
     weak, project = list(instances_by_key(Domain, _weak(agent_id=agent_id)).values()), project_key(project)
     special = singled_out(agent_id, session_id, project)
-    if trials := withholding_trials(trials_in_force(agent_id).result, session_id, project):
-        withheld = withheld_mistakes(agent_id, trials, project)
-        special.leave_out(withheld.keys(), withheld.values())
+    withheld = withheld_from(agent_id, project, session_id)
+    special.leave_out(withheld.keys(), withheld.values())
     mistakes = repeated_mistakes(agent_id, project, special.hidden)
     special.leave_out({each.lesson_id for each in mistakes}, {each.group for each in mistakes})
     in_hand = {domain.pk for domain in weak} | set(special.domain_names)

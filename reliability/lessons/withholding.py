@@ -62,3 +62,13 @@ def withheld_mistakes(agent_id: int, trials: frozenset[InForce], project: str) -
         projects = {each.project for each in trials} | {"" for each in trials if not each.has_hurt}
         rows = _seen_in(agent_id=agent_id, projects=projects)
     return {row[0]: row[1] for row in rows}
+
+
+def hurt_projects(agent_id: int) -> set[str]:
+    return {each.project for each in trials_in_force(agent_id).result if each.has_hurt}
+
+
+def withheld_from(agent_id: int, project: str, session_id: str = "") -> dict[int, int]:
+    """Return `withheld_mistakes` for one call."""
+    trials = withholding_trials(trials_in_force(agent_id).result, session_id, project)
+    return withheld_mistakes(agent_id, trials, project)

@@ -41,24 +41,22 @@ def mistake_changes(trial: Trial, progress: Progress) -> list[MistakeChange]:
     domains = Domain.objects.filter(agent=trial.agent_id)
     mistakes = counted_mistakes(domains).filter(project=project_key(trial.project), lesson__in=list(splits))
     changes = [
-        MistakeChange(
-            group, group.first_seen >= trial.started_at, _difference(splits[group.lesson.pk], progress, len(splits))
-        )
+        MistakeChange(group, group.first_seen >= trial.started_at, _difference(splits[group.lesson.pk], progress))
         for group in described(list(group_totals(mistakes)), mistakes)
     ]
     return sorted(changes, key=lambda each: (not each.sessions.is_clear, -abs(each.sessions.size)))
 
 
 def domain_changes(progress: Progress) -> list[DomainChange]:
-    domains, among = Domain.objects.in_bulk([pk for pk, _, _ in progress.domains]), len(progress.domains)
+    domains = Domain.objects.in_bulk([pk for pk, _, _ in progress.domains])
     return [
-        DomainChange(domains[pk], told, untold, _difference((told.sessions, untold.sessions), progress, among))
+        DomainChange(domains[pk], told, untold, _difference((told.sessions, untold.sessions), progress))
         for pk, told, untold in progress.domains
         if pk in domains
     ]
 
 
-def _difference(some: Split, progress: Progress, among: int) -> Difference:
+def _difference(some: Split, progress: Progress) -> Difference:
     of = progress.told.sessions, progress.untold.sessions
     told, untold = (part / (whole or 1) for part, whole in zip(some, of, strict=True))
-    return Difference(*some, told, untold, stands_out(some, of, among=among))
+    return Difference(*some, told, untold, stands_out(some, of))

@@ -11,7 +11,8 @@ from reliability.domains.changes import SELFMODEL, Signature, changing, log, nam
 from reliability.lessons.mistakes import project_name
 from reliability.lessons.repeated import lines_for, repeated_mistakes
 from reliability.lessons.sightings import claim_group
-from reliability.models import Domain, Lesson, Trial, project_key
+from reliability.lessons.withholding import hurt_projects, withheld_from
+from reliability.models import Domain, Lesson, LessonQuerySet, Mistake, Trial, project_key
 from reliability.trials.choosing import MOST_LESSONS
 from reliability.trials.progress import Progress, progress_of
 from reliability.trials.summaries import summary_of
@@ -30,6 +31,8 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], signature: Signatu
         texts = list(chosen.order_by("success", "-count", "id").values_list("text", flat=True))
         if not 0 < len(texts) <= MOST_LESSONS or len(texts) < len(set(lessons)):
             raise InvalidRequest(f"Choose 1 to {MOST_LESSONS} lessons. None may be retired, or wait for approval.")
+        if _are_all_withheld(domain.agent_id, chosen):
+            raise InvalidRequest("Its project is told no mistakes, so both halves would get the same prompt.")
         if running:
             stop_trial(trial=running, signature=Signature(signature.by, f"{signature.by} started another."))
         trial = domain.trials.create(
@@ -44,18 +47,23 @@ def start_trial(*, domain: Domain, lessons: Sequence[Lesson], signature: Signatu
     return trial
 
 
+def _are_all_withheld(agent_id: int, lessons: LessonQuerySet) -> bool:
+    hurt, mistakes = hurt_projects(agent_id), Mistake.objects.filter(lesson__in=lessons, voided=False)
+    return bool(hurt) and not (lessons.filter(mistake="").exists() or mistakes.exclude(project__in=hurt).exists())
+
+
 def start_project_trial(*, agent: Agent, project: str, signature: Signature) -> Trial:
     """Start a trial of a project's repeated mistakes, or return the one that is running. "" is work with no project."""
     key = project_key(project)
-    name, texts = project_name(agent.pk, key), lines_for(repeated_mistakes(agent.pk, key))
     with writing(agent.pk):
         earlier = next((each for each in agent.trials.filter(in_force=True) if project_key(each.project) == key), None)
         if earlier and earlier.is_running:
             return earlier
-        if not texts:
-            raise InvalidRequest("No repeated mistake is told there yet, so both halves would get the same prompt.")
         if earlier:
             tell_again(trial=earlier, signature=signature)
+        if not (texts := lines_for(repeated_mistakes(agent.pk, key, set(withheld_from(agent.pk, key).values())))):
+            raise InvalidRequest("No repeated mistake is told there, so both halves would get the same prompt.")
+        name = project_name(agent.pk, key)
         started = {"started_at": timezone.now(), "started_by": signature.by}
         return agent.trials.create(project=name, texts=texts, withholds=True, in_force=True, **started)
 

@@ -92,15 +92,15 @@ def _settled(results: Iterable[Result]) -> Iterator[_Session]:
                 yield going.pop(other)
 
 
-def stands_out(some: Split, of: Split, *, among: int) -> bool:
+def stands_out(some: Split, of: Split) -> bool:
     """Return whether the sessions that did something fall too unevenly between the halves to be chance.
 
-    Of `among` things that the halves do alike, any stands out in at most one trial of 20, however often it is asked.
+    A thing that the halves do alike stands out in at most one trial of 20, however often it is asked.
     """
     rest = of[0] - some[0], of[1] - some[1]
     # Half of the stake is on a bet that suits a rare thing, and half on one that suits a common thing.
     best = max(_foretold(some), _foretold(some) + _foretold(rest)) - math.log(2)
-    return best - max(_foretold(of), 0) >= math.log(among * PROOF / 2)
+    return best - max(_foretold(of), 0) >= math.log(PROOF / 2)
 
 
 def _foretold(split: Split) -> float:

@@ -24,6 +24,7 @@ from reliability.domains.changes import Signature
 from reliability.domains.samples import newest_first
 from reliability.lessons.mistakes import MistakeGroup, counted_mistakes, described, group_totals, project_names
 from reliability.lessons.repeated import lines_for, repeated_mistakes
+from reliability.lessons.withholding import withheld_from
 from reliability.models import Domain, DomainQuerySet, Lesson, Mistake, project_key
 from reliability.views.mistake_trends import trends_of
 from reliability.views.trials import project_trials
@@ -243,7 +244,8 @@ def _breakdown(row: dict[str, Any], everywhere: QuerySet[Mistake], project: str)
 
 def _told_line(group: MistakeGroup, project: str) -> str:
     """Return the group's line among the project's repeated mistakes, which is worded from that project's sessions."""
-    told = repeated_mistakes(group.domain.agent_id, project)
+    agent_id = group.domain.agent_id
+    told = repeated_mistakes(agent_id, project, set(withheld_from(agent_id, project).values()))
     return "".join(lines_for([each for each in told if each.lesson_id == group.lesson.pk]))
 
 

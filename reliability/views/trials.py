@@ -63,7 +63,7 @@ def project_trials(agent: Agent | None, project: str) -> list[Context]:
     for each in [agent] if agent else Agent.objects.filter(Exists(Mistake.objects.filter(agent=OuterRef("pk")))):
         trials = each.trials.filter(domain=None).defer("progress").order_by("id")
         latest = {project_key(trial.project): trial for trial in trials}
-        for key in [project_key(project)] if project else [*latest_projects(each.pk), ""]:
+        for key in [project_key(project)] if project else ["", *latest_projects(each.pk)]:
             trial = latest.get(key)
             if (trial and trial.in_force) or commonest_told(each.pk, [key]):
                 offers.append({"agent": each, "project": project_name(each.pk, key), "trial": trial})

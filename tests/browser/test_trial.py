@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.live import wait_until
+from tests.reliability.lessons.cast import ERRCHECK, turn
 
 pytestmark = pytest.mark.slow
 
@@ -38,3 +39,29 @@ def test_a_reviewer_writes_a_lesson_tries_it_and_sees_it_kept(page, server):
     page.locator(".lesson", has_text="locked a table").get_by_role("button", name="Try").click()
     page.get_by_role("button", name="Stop the trial").click()
     expect(page.locator("#answer")).to_contain_text("stopped before it could tell")
+
+
+def test_one_click_tries_a_projects_mistakes_and_another_undoes_what_follows_hurts(page, server):
+    key = server.key()
+
+    def send(path, body):
+        return server.call(f"/v1/{path}", body, key=key).json()
+
+    def block(session=""):
+        return send("context", {"sessionId": session, "project": "shop"})["text"]
+
+    send("self-model/outcomes", {"outcomes": [turn(session, ERRCHECK) for session in "abc"]})
+    page.goto("/mistakes/")
+    page.get_by_role("button", name="Start a trial").click()
+    expect(page.locator("#answer")).to_contain_text("no sessions yet")
+
+    for session in map(str, range(30)):
+        send("self-model/outcome", turn(session, *[{"rule": "F401", "text": "is unused"}] * bool(block(session))))
+    wait_until(lambda: send("self-model/trials", None)["items"][0]["state"] != "running")
+    page.reload()
+    expect(page.locator("#answer")).to_contain_text("hurts")
+    expect(page.locator("#changes tr", has_text="F401")).to_contain_text("Commoner")
+    assert block() == ""
+    page.get_by_role("button", name="Tell them again").click()
+    expect(page.locator("#answer")).to_contain_text("admin has since had them told again")
+    assert "errcheck" in block()

@@ -6,6 +6,7 @@ from reliability.corrections.lessons import approve_lessons, set_kept
 from reliability.lessons.selection import gets_lessons
 from reliability.models import Trial
 from reliability.trials.lifecycle import start_project_trial, start_trial
+from selfmodel_common.errors import InvalidRequest
 from tests.api_cast import SIGNATURE
 from tests.cast import Api, at
 from tests.reliability.lessons.cast import ERRCHECK, FAILED_TEST, lesson_of, listed, repeat, repeated, turn
@@ -116,7 +117,7 @@ def test_a_line_that_causes_a_new_mistake_hurts_and_that_project_alone_is_told_n
     backfire(api, trial := begin(api))
     page = words(reviewer.get(trial.get_absolute_url()))
     assert "F401 imported but unused lint · new since the trial began 100%" in page
-    assert (trial.state, page.count("↑ Commoner"), page.count("Could be chance")) == ("hurts", 1, 1)
+    assert (trial.state, page.count("↑ Commoner"), page.count("Not clear")) == ("hurts", 1, 1)
     reviewer.post(reverse("stop-trial", args=[trial.pk]))  # From a page that still showed it running.
     assert [api.prompt(sessionId=each, project="shop") for each in [*halves(trial), ""]] == [""] * 3
     assert "F401" not in str(api.record(**turn(None)))
@@ -125,6 +126,15 @@ def test_a_line_that_causes_a_new_mistake_hurts_and_that_project_alone_is_told_n
     reviewer.post(reverse("stop-trial", args=[trial.pk]), {"again": ""})
     assert [len(repeated(api, sessionId=each, project="shop")) for each in halves(trial)] == [2, 2]
     assert item(api)["state"] == "hurts"
+
+
+def test_what_has_hurt_is_not_shown_as_told_and_cannot_be_tried_where_no_session_would_get_it(api, viewer):
+    backfire(api, begin(api))
+    assert "Not among its repeated mistakes" in viewer.get(listed(api)[0]["url"]).text
+    with pytest.raises(InvalidRequest, match="same prompt"):
+        start_project_trial(agent=api.agent, project="", signature=SIGNATURE)
+    with pytest.raises(InvalidRequest, match="same prompt"):
+        start_trial(domain=api.domain("lint"), lessons=[lesson_of(UNUSED)], signature=SIGNATURE)
 
 
 def test_a_project_that_was_hurt_can_be_tried_again(api):
@@ -157,8 +167,9 @@ def test_tokens_count_only_where_a_whole_session_has_them(api, viewer, tokens, s
 
 
 def test_deleting_a_domain_takes_its_own_trial_and_leaves_the_projects(api, viewer):
-    backfire(api, trial := begin(api))
+    trial = begin(api)
     start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
+    backfire(api, trial)
     finish(start_deleting_domains(agent=api.agent, domains=api.agent.domains.all(), signature=SIGNATURE))
     assert list(Trial.objects.all()) == [trial]
     assert "hurts." in words(viewer.get(trial.get_absolute_url()))

@@ -35,16 +35,16 @@ def test_a_mistake_that_both_halves_make_alike_seldom_stands_out_however_often_i
         for _ in range(150):
             of[half := dice.randrange(2)] += 1
             some[half] += dice.random() < chance
-            if stands_out(some, of, among=1):
+            if stands_out(some, of):
                 return True
         return False
 
     assert sum(ever_stands_out(random.Random(seed)) for seed in range(200)) <= 10
 
 
-def test_a_mistake_stands_out_by_its_share_of_each_half_and_less_easily_among_many():
-    assert [stands_out((0, 7), (7, 7), among=among) for among in (3, 30)] == [True, False]
-    assert not stands_out((90, 10), (900, 100), among=1)
+def test_a_mistake_stands_out_by_its_share_of_each_half():
+    assert [stands_out(some, (7, 7)) for some in ((0, 7), (7, 0), (1, 5))] == [True, True, False]
+    assert not stands_out((90, 10), (900, 100))
 
 
 def test_two_sessions_prove_nothing_however_long_they_are():
