@@ -107,7 +107,7 @@ def project_conclusion(seed: str, telling: Telling) -> tuple[str, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=30, help="of the whole loop")
+    parser.add_argument("--runs", type=int, default=12, help="of the whole loop")
     parser.add_argument("--trials", type=int, default=2000, help="for each row of conclusions")
     parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--only", choices=["lessons", "projects", "loops"])
