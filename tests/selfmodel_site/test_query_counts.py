@@ -11,8 +11,9 @@ def grow(api, start, stop):
         fields = {"success": False, "host": f"host-{n}", "failurePattern": f"failure {n}", "missing": f"lack-{n}"}
         fields |= {"run": f"run-{n}", "task": f"task-{n}"}
         api.record_all({"domain": domain, **fields} for domain in ("database", f"domain-{n}"))
-        mistakes = [{"rule": f"rule-{n}", "text": "is broken"}]
-        api.record_all([{"domain": f"domain-{n}", "success": False, "mistakes": mistakes}] * 9)
+        mistakes = [{"rule": f"rule-{n}", "text": "is broken"}] * (n < 9)  # A block with ten asks less.
+        failure = {"domain": f"domain-{n}", "success": False, "mistakes": mistakes}
+        api.record_all(failure | {"sessionId": f"{n} {each % 3}"} for each in range(9))
     catch_up()
 
 
