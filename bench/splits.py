@@ -57,8 +57,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--splits", type=int, default=2000)
     options = parser.parse_args()
-    if options.splits < 1:
-        parser.error("--splits must be 1 or more")
+    if options.splits < 1 or not options.folder.exists():
+        parser.error("give a folder that exists, and 1 or more splits")
     with tempfile.TemporaryDirectory() as scratch:
         start_django(scratch)
         sessions, said = split(record(options.folder.absolute()), options.splits)

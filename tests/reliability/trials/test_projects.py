@@ -1,6 +1,7 @@
 import pytest
 from django.urls import reverse
 
+from bench.splits import split
 from reliability.corrections.deleting import start_deleting_domains
 from reliability.corrections.lessons import approve_lessons, set_kept
 from reliability.lessons.selection import gets_lessons
@@ -180,3 +181,8 @@ def test_a_trial_of_one_mistake_is_judged_by_right_first_time_too(api):
     trial = start_trial(domain=api.domain("lint"), lessons=[lesson_of(ERRCHECK)], signature=SIGNATURE)
     work(api, trial, lambda name, told: [turn(name, *[ERRCHECK] * (not told))])
     assert (trial.state, lesson_of(ERRCHECK).kept) == ("helps", True)
+
+
+def test_the_benchmark_of_random_splits_counts_the_one_split_that_made_a_difference(api):
+    api.record_all(turn(n, *[ERRCHECK] * (not gets_lessons(2, str(n))), project="splits") for n in range(1, 41))
+    assert split(api.agent.pk, 2) == (40, {"running": 1, "helps": 1, "a mistake": 1})

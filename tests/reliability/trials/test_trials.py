@@ -320,3 +320,12 @@ def test_a_lesson_that_awaits_approval_cannot_be_tried(api, reviewer):
     response = reviewer.post(f"{api.domain().get_absolute_url()}trial/", {"lesson": api.domain().lessons.get().pk})
     assert "wait for approval" in response.text
     assert not Trial.objects.exists()
+
+
+def test_a_trial_that_release_2_ended_reads_as_it_did(api, viewer):
+    told, untold = ({"sessions": 50, "samples": 50, "successes": count} for count in (45, 30))
+    trial = begin(api)
+    trial.progress = {"told": told, "untold": untold, "conclusion": "helps"}
+    trial.end(Trial.State.HELPS)
+    assert item(api)["with"] == told | NO_TOKENS | {"firstTime": None}
+    assert "<b>90%</b> succeeded" in viewer.get(trial.get_absolute_url()).text

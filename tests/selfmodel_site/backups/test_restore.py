@@ -128,5 +128,5 @@ def test_a_backup_from_each_release_still_restores(released, site, tmp_path):
     site.manage("restore", tmp_path / "old.gz")
 
     assert "Replayed 4 samples in 1 domain." in site.manage("verify").stdout
-    kept = "[Agent.objects.get().auto_trials, [each.agent.name for each in Trial.objects.all()]]"
+    kept = "[Domain.objects.get().agent.auto_trials, [each.agent.name for each in Domain.objects.get().trials.all()]]"
     assert site.evaluate(kept) == {"release-1": "[False, []]", "release-2": "[False, ['atlas']]"}[released.stem]
