@@ -38,10 +38,25 @@ NO_PACKAGE = Complaint(
     r"|npm (?:error|ERR!) No workspaces found|error: package ID specification \S+ did not match)",
     "no package has that name",
 )
+NOT_EXECUTABLE = Complaint(
+    PROGRAM,
+    ("permission denied",),
+    rf"{_SHELL}(?:permission denied: (\S+)|(\S+): Permission denied)$",
+    "permission denied: the file is not executable",
+)
+NEEDS_OPTION = Complaint(
+    OPTION,
+    ("required", "missing option"),
+    r"(?:error: the following arguments are required: (?:-\w/)?|^Error: Missing option '(?:-\w' / ')?"
+    r"""|^Error: required flag\(s\) "|^error: required option '(?:-\w, )?)(-{1,2}\w[\w-]*|(?<=")[\w-]+)""",
+    "the option {word} is required",
+)
 COMPLAINTS = (
     NO_MATCHES,
     BRACKETS,
     NO_PACKAGE,
+    NOT_EXECUTABLE,
+    NEEDS_OPTION,
     Complaint(
         TARGET,
         ("not found", "no such file", "target named"),

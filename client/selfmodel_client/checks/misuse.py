@@ -1,7 +1,8 @@
 """Finding the commands that an agent wrote wrongly, and the like command that then worked."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
+from posixpath import normpath
 from typing import NamedTuple
 
 from selfmodel_client.checks import complaints, statuses, tools
@@ -33,6 +34,7 @@ _COMMIT_RAN = (
 _PLAIN_TASK = {"run", "test", "tests", "lint", "build", "compile", "type", "types", "check", "typecheck", "tsc"}
 _CHOOSES = r"\b(?:p?npm|bun|turbo|cargo) (?:.* )?(?:--filter|-F|--workspace|-w|--package|-p)\b"
 _HAS_VERBS = "git gh go cargo docker kubectl npm pnpm yarn bun uv poetry pip ruff golangci-lint mise brew aws gcloud"
+_INTERPRETER = r"(?:ba|z)?sh|python[\d.]*|node|ruby|perl"
 _TAKES_TEXT = ("sed", "awk", "perl", "echo", "printf", "python", "node", "ruby", "psql", "sqlite3")
 _TEXT_OPTIONS = r"-[a-z]?m|--(?:message|body|title|notes|description|data|data-raw|prompt)|-d|<<<"
 # A wrong argument to a program that is being written may be a test of it.
@@ -106,13 +108,13 @@ def _blamed(complaint: Complaint, word: str, calls: list[Call], output: str) -> 
         ]
     elif complaint.kind == complaints.PROGRAM:
         suspects = [Refusal(complaint, call, word) for call in calls if word in (call.typed[0], call.program)]
-    elif word:
+    elif word and complaint is not complaints.NEEDS_OPTION:
         suspects = [Refusal(complaint, call, each) for call in calls for each in _spellings(word, call, complaint)[:1]]
     elif complaint is complaints.BRACKETS:
         words = [(call, each) for call in calls for each in call.typed[1:] if compiled(_BRACKETS).match(each)]
         suspects = [Refusal(complaint, call, unquoted(each)) for call, each in words[:1]]
     else:
-        suspects = [Refusal(complaint, call, "") for call in calls if call.program not in ("cd", "export")]
+        suspects = [Refusal(complaint, call, word) for call in calls if call.program not in ("cd", "export")]
     if complaint.kind in (complaints.OPTION, complaints.VALUE, complaints.TASK, complaints.TARGET):
         suspects = [each for each in suspects if not _only_passes_it_on(each.call, output)]
     is_sure = len({_name(each.call) for each in suspects}) == 1 or (word and complaint.kind == complaints.QUOTING)
@@ -156,8 +158,11 @@ def _may_be_a_question(refusal: Refusal) -> bool:
 
 def _fixes(refusal: Refusal, command: Command) -> Iterator[Call]:
     """Yield the calls of a later command that do much the same, and that are known to have worked."""
-    if not says_nothing_ran(command.output):
-        yield from (call for call in _worked(command) if _is_like(refusal, call))
+    calls = [] if says_nothing_ran(command.output) else _worked(command)
+    yield from (call for call in calls if _is_like(refusal, call))
+    for first, call in pairwise(calls) if refusal.complaint is complaints.NOT_EXECUTABLE else ():
+        if first.program == "chmod" and call.typed[0] == refusal.word:
+            yield call._replace(typed=[*without_redirections(first.typed), "&&", *call.typed])
 
 
 def _worked(command: Command) -> list[Call]:
@@ -181,6 +186,12 @@ def _is_like(refusal: Refusal, call: Call) -> bool:
     before, after = ([*map(unquoted, without_redirections(each.typed))] for each in (failed, call))
     if without_redirections(failed.typed) == without_redirections(call.typed) or {"--help", "-h"} & {*after}:
         return False
+    if complaint is complaints.NOT_EXECUTABLE:
+        is_interpreted = compiled(_INTERPRETER).fullmatch(call.typed[0])
+        return bool(is_interpreted) and [*map(normpath, after[1:])] == [*map(normpath, before)]
+    if complaint is complaints.NEEDS_OPTION:
+        options = {each.partition("=")[0].lstrip("-") for each in after if each[:1] == "-"}
+        return word.lstrip("-") in options and {*before} <= {*after}
     if complaint.kind == complaints.PROGRAM:  # As python3 for python, or `uv run pytest` for pytest.
         is_same = call.words == failed.words or (after[0].rstrip("0123456789.") == word and after[1:] == before[1:])
         return is_same or (

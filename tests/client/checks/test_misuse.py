@@ -31,6 +31,8 @@ def found(*commands):
         ("cat -A a", "cat: illegal option -- A", "cat -v a", "cat: unknown option -A"),
         ("jest --grep a", 'Unrecognized option "grep".', "jest -t a", "jest: unknown option --grep"),
         ("npm run types", 'npm error Missing script: "types"', "npm run type-check", "npm: no task named types"),
+        ("./up.sh a", "bash: line 1: ./up.sh: Permission denied", "bash up.sh a", "./up.sh: permission denied"),
+        ("./up.sh", "zsh: permission denied: ./up.sh", "chmod +x up.sh && ./up.sh", "./up.sh: permission denied"),
         ("git stauts", "git: 'stauts' is not a git command.", "git status", "git: unknown command stauts"),
         ("git push", "fatal: The current branch a has no upstream branch.", "git push -u origin a", "git push: no up"),
         ("sed -i 's/a/b/' c", 'sed: 1: "c": command c expects \\', "sed -i '' 's/a/b/' c", "sed: the script"),
@@ -41,6 +43,21 @@ def test_a_misuse_is_paired_with_the_like_command_that_worked(failed, output, wo
     assert misuse.mistake.text.startswith(text)
     assert misuse.mistake[2:4] == (failed.replace("s/a/b/", "…"), worked.replace("s/a/b/", "…"))
     assert misuse[1:] == (1, 3)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "ship: error: the following arguments are required: -e/--env",
+        "Error: Missing option '--env'.",
+        'Error: required flag(s) "env" not set',
+        "error: required option '-e, --env <name>' not specified",
+    ],
+)
+def test_a_missing_option_is_paired_with_the_command_that_gives_it(output):
+    [misuse] = found(("cd web && ship a", 2, output), "ship --env=b a")
+    assert misuse.mistake.text.replace("--", "") == "ship: the option env is required"
+    assert misuse.mistake[2:4] == ("ship a", "ship --env=b a")
 
 
 def test_one_habit_is_one_group_whatever_its_paths_and_other_habits_are_others():
@@ -66,6 +83,9 @@ def test_one_habit_is_one_group_whatever_its_paths_and_other_habits_are_others()
         ("./deploy.sh", 2, "./deploy.sh: line 3: syntax error near unexpected token `('"),
         ("git push", 128, "fatal: unable to access 'https://example.com/': Could not resolve host"),
         ("rm -r build", None, ""),
+        ("echo a > /etc/hosts", 1, "bash: line 1: /etc/hosts: Permission denied"),
+        ("./bin/shop", 2, "shop: error: the following arguments are required: --env"),
+        ("build && ship", 2, "Error: Missing option '--env'."),
     ],
 )
 def test_a_question_a_log_a_test_a_network_fault_or_a_refusal_is_no_misuse(command):
@@ -88,6 +108,17 @@ def test_a_question_a_log_a_test_a_network_fault_or_a_refusal_is_no_misuse(comma
 def test_a_fix_is_never_guessed(later):
     [misuse] = found(NO_STAT, *later)
     assert (misuse.mistake.worked, misuse.worked_at) == ("", None)
+
+
+@pytest.mark.parametrize(
+    ("refused", "later"),
+    [
+        (("./up.sh", 126, "zsh: permission denied: ./up.sh"), ["cat ./up.sh", "chmod +x ./up.sh", "bash down.sh"]),
+        (("ship a", 2, "Error: Missing option '--env'."), ["ship b --env c", "ship a --dry-run", "sail a --env c"]),
+    ],
+)
+def test_looking_at_a_script_or_doing_other_work_is_no_fix(refused, later):
+    assert [each for each in found(refused, *later) if each.mistake.worked] == []
 
 
 def test_messages_documents_and_secrets_stay_behind():
