@@ -4,7 +4,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist lo
 # In a network namespace that has only loopback, so that no outside program can reach anything but the tests' servers.
 OFFLINE := env -u DATABASE_URL unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run demo test test-all test-agents test-tools lint bench
+.PHONY: run demo test test-all test-agents test-tools lint bench bench-model
 
 run: .venv/.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -33,6 +33,9 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed .venv-mlflow/.installed
 	$(BIN)/python -m bench --mlflow .venv-mlflow/bin/mlflow $(ARGS)
+
+bench-model: .venv/.installed-dev
+	PYTHON=$(PYTHON) $(BIN)/python -m bench.model $(ARGS)
 
 .venv/.installed: requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.12")'

@@ -76,7 +76,7 @@ class ReportedMistake(Message):
     text: Text
     rule: OptionalPhrase = Field("", description="The tool's own name for the rule, such as errcheck")
     failed: OptionalText = Field("", description="The command or call that failed")
-    worked: OptionalText = Field("", description="The like command or call that then worked")
+    worked: OptionalText = Field("", description="The like one that then worked, or code that keeps the rule")
     calls: int | None = Field(None, strict=True, ge=0, le=1_000_000, description="The tool calls that it cost")
 
     def as_tuple(self) -> Mistake:

@@ -41,9 +41,8 @@ class Block:
 
     def without_stale_line(self) -> Block:
         if self.parts and self.text and (line := self.parts["staleLine"]):
-            return Block(
-                {"text": self.text.removesuffix(line).rstrip(), "parts": self.parts | {"staleLine": ""}}, self.problem
-            )
+            text = "\n\n".join(each for each in self.text.split("\n\n") if each != line)
+            return Block({"text": text, "parts": self.parts | {"staleLine": ""}}, self.problem)
         return self
 
     def explanation(self) -> str:

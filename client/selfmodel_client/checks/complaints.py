@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from selfmodel_client.shared import remedies
+
 
 class Complaint(NamedTuple):
     kind: str
@@ -29,7 +31,7 @@ BRACKETS = Complaint(
     ("unexpected", "parse error", "unknown file attr", "unknown sort", "number expected", "missing end of"),
     rf"""{_SHELL}(?:(?:syntax error near unexpected token|parse error near) `[()]'|Syntax error: "\(" unexpected"""
     r"|unknown file attribute|unknown sort specifier|number expected|missing end of string)",
-    "unquoted brackets give no matches found, or a syntax error",
+    remedies.UNQUOTED_BRACKETS,
 )
 NO_PACKAGE = Complaint(
     TARGET,
@@ -42,7 +44,7 @@ NOT_EXECUTABLE = Complaint(
     PROGRAM,
     ("permission denied",),
     rf"{_SHELL}(?:permission denied: (\S+)|(\S+): Permission denied)$",
-    "permission denied: the file is not executable",
+    remedies.NOT_EXECUTABLE,
 )
 NEEDS_OPTION = Complaint(
     OPTION,
@@ -50,6 +52,13 @@ NEEDS_OPTION = Complaint(
     r"(?:error: the following arguments are required: (?:-\w/)?|^Error: Missing option '(?:-\w' / ')?"
     r"""|^Error: required flag\(s\) "|^error: required option '(?:-\w, )?)(-{1,2}\w[\w-]*|(?<=")[\w-]+)""",
     "the option {word} is required",
+)
+UNKNOWN_OPTION = Complaint(
+    OPTION,
+    ("option", "flag", "argument"),
+    r"(?i)\b(?:(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad)(?: shorthand| compiler| cli)?"
+    rf" (?:option|flag|arguments?)|flag provided but not defined)(?::| --)? {_OPTION}",
+    "unknown option {word}",
 )
 COMPLAINTS = (
     NO_MATCHES,
@@ -85,13 +94,7 @@ COMPLAINTS = (
         r"^\S*python[\d.]*: No module named (\w+)$|^error: Failed to spawn: `(\S+)`",
         "not installed in that environment",
     ),
-    Complaint(
-        OPTION,
-        ("option", "flag", "argument"),
-        r"(?i)\b(?:(?:unknown|unrecognized|invalid|illegal|unexpected|no such|bad)(?: shorthand| compiler| cli)?"
-        rf" (?:option|flag|arguments?)|flag provided but not defined)(?::| --)? {_OPTION}",
-        "unknown option {word}",
-    ),
+    UNKNOWN_OPTION,
     Complaint(
         TASK,
         ("script", "no rule", "recipe", "no task", "not find task", "not found", "does not exist"),

@@ -1,5 +1,6 @@
 """Finding the commands that an agent wrote wrongly, and the like command that then worked."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from posixpath import normpath
@@ -22,9 +23,10 @@ from selfmodel_client.shared.mistakes import Mistake
 SOON = 5  # The command that worked is among this many that follow.
 
 _EDGE = 300  # A program that refuses its arguments says so first, and a line that stops there says so last.
-_LONGEST_EXAMPLE = 100
+_LONGEST_EXAMPLE, _LONGEST_OPTIONS = 100, 50
 _BRACKETS = r"""^(?:'[^']*'|"[^"]*"|\\.|[^'"\\(])*+(?<![$=<>])\("""
 _QUOTED = r"""'[^']*'|"(?:\\[\s\S]|[^"\\])*+\""""
+_OPTIONAL = r"\[(-[^][]+)\]"
 _TROUBLE = r"(?i)\b(?:error|fatal|usage|not found|no such|cannot)\b"
 _COMMIT_RAN = (
     r"^(?:\[.+ [\da-f]{7,}\] |nothing (?:added )?to commit|no changes added to commit|Author identity unknown"
@@ -63,7 +65,7 @@ def misuses(commands: Sequence[Command], root: str = "") -> list[Misuse]:
             later = enumerate(commands[at + 1 : at + 1 + SOON], at + 1)
             worked_at, fix = next(((n, call) for n, each in later for call in _fixes(refusal, each)), (None, None))
             if fix or not _may_be_a_question(refusal):
-                found.append(Misuse(_mistake(refusal, fix, root), at, worked_at))
+                found.append(Misuse(_mistake(refusal, fix, command.output, root), at, worked_at))
     return found
 
 
@@ -153,7 +155,7 @@ def _may_be_a_question(refusal: Refusal) -> bool:
     if complaint is complaints.NO_MATCHES:
         is_for_the_program = word[0] == "-" or "?" in word or "[" in word or "(" in word or call.program == "find"
         return not is_for_the_program
-    return complaint.kind == complaints.PROGRAM
+    return complaint.kind == complaints.PROGRAM and complaint is not complaints.NOT_EXECUTABLE
 
 
 def _fixes(refusal: Refusal, command: Command) -> Iterator[Call]:
@@ -235,14 +237,24 @@ def _name(call: Call) -> str:
     return " ".join([call.program, *takewhile(str.isalpha, words[:most])])
 
 
-def _mistake(refusal: Refusal, fix: Call | None, root: str) -> Mistake:
+def _mistake(refusal: Refusal, fix: Call | None, output: str, root: str) -> Mistake:
     complaint, call, word = refusal
     if complaint is complaints.NO_MATCHES and ("(" in word or "[" in word):
         complaint = complaints.BRACKETS  # It is one habit, whichever shell complains.
     name = {complaints.PROGRAM: word, complaints.TASK: call.program}.get(complaint.kind) or _name(call)
     failed, worked = (_example(each, word, root) if each else "" for each in (call, fix))
-    text = sendable(f"{name}: {complaint.text.format(word=word)}", root)
+    hint = _listed_options(call, output) if complaint is complaints.UNKNOWN_OPTION else ""
+    text = sendable(f"{name}: {complaint.text.format(word=word)}{hint}", root)
     return Mistake(text, failed=failed, worked=worked * (worked[:_LONGEST_EXAMPLE] != failed[:_LONGEST_EXAMPLE]))
+
+
+def _listed_options(call: Call, output: str) -> str:
+    """Return a sentence with the options in the program's own line of usage, if that is whole and short."""
+    usage = re.search(rf"(?im)^usage: {re.escape(_name(call))} (.+)\n(?![ \t])", f"{plain(output[: 2 * _EDGE])}\n")
+    if not usage or "-" in compiled(_OPTIONAL).sub("", usage[1]):
+        return ""
+    listed = ", ".join(f"`{each}`" for each in compiled(_OPTIONAL).findall(usage[1]) if each != "-h")
+    return f". Its options are {listed}" if 0 < len(listed) <= _LONGEST_OPTIONS else ""
 
 
 def _example(call: Call, word: str, root: str) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 
 from selfmodel_client.checks import tools
 from selfmodel_client.checks.commands import compiled
+from selfmodel_client.checks.rule_examples import ruff_example
 from selfmodel_client.checks.tools import Format
 from selfmodel_client.masking import mask_output
 from selfmodel_client.shared.mistakes import MOST_PER_OUTCOME, Mistake
@@ -93,7 +94,9 @@ def mistakes_in(output: str, formats: Collection[Format], root: str = "", *secre
         found.setdefault(rule or text, (text, rule))
     # A rule can be told, so rules are the last to be left out.
     kept = sorted(found.values(), key=lambda each: not each[1])[:MOST_PER_OUTCOME]
-    return list(dict.fromkeys(Mistake(sendable(text, root, *secrets), rule) for text, rule in kept))
+    examples = {rule: shorten(ruff_example(rule), PATTERN_LENGTH) for _, rule in kept if tools.RUFF in formats}
+    named = (Mistake(sendable(text, root, *secrets), rule, worked=examples.get(rule, "")) for text, rule in kept)
+    return list(dict.fromkeys(named))
 
 
 def mistakes_of_any_tool(output: str, root: str, *secrets: str) -> list[Mistake]:

@@ -13,6 +13,8 @@ WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
 MISTAKES_HEADING = "### Repeated Mistakes"
 GAPS_HEADING = "### Known Capability Gaps"
+RATHER_THAN = "`, not `"  # This stands between the right form of a command and the wrong one.
+_CLOSING = "Where one of these applies to the task, write the form that works, even if the task spells out the other."
 BRIEF_LIMIT = 10_000
 _SILENT_LIMIT = 4000
 _RANKS = 2 * MAX_LISTED  # The ranks of favoured lessons start at -50, and the ranks of other lessons at 0.
@@ -134,9 +136,10 @@ def _render(parts: Parts, level: int) -> str:
     host = _host_lines(parts, level - all_lessons - 1) if level > all_lessons else []
     sections = (
         weak and [WEAK_HEADING, *weak],
-        mistakes and [MISTAKES_HEADING, *mistakes],
         kept and [KEPT_HEADING, *kept],
         host,
+        mistakes and [MISTAKES_HEADING, *mistakes],  # A model heeds most what stands nearest to its task.
+        [_CLOSING] if any(RATHER_THAN in line for line in mistakes) else [],
     )
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 

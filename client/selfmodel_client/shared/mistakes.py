@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from . import secret_shapes
+from .block_layout import RATHER_THAN
 from .common_parts import common_parts
 from .markdown import line_start
+from .remedies import PATH_WITH_BRACKETS, remedy
 from .shapes import exact_shape_of, line_for, shape_of
 from .text import counted, fold, one_line, shorten
 
@@ -21,7 +23,6 @@ _TEXT_LENGTH, _COMMAND_LENGTH = 110, 100
 _FEWEST_LETTERS = 8  # "… is unused" still says something, and "… is …" does not.
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 _CARD = re.compile(r"(?<!\d)\d(?:[ .-]?\d){12,18}(?!\d)")
-_PATH_WITH_BRACKETS = re.compile(r"(?<!\S)\S*/[\[(]\S*")  # As in app/[id]/page.tsx, which a shape would keep in part.
 _FAILED_TEST = re.compile(r"(?:\S+(?:\.py|\.[cm]?[jt]sx?|::\w+)\b.*|Test\w+) failed")  # Its path is part of its name.
 
 
@@ -31,7 +32,7 @@ class Mistake(NamedTuple):
     text: str
     rule: str = ""
     failed: str = ""
-    worked: str = ""
+    worked: str = ""  # With a rule and no `failed`, this is an example that keeps the rule.
     calls: int = 0  # The tool calls that it cost.
 
     @property
@@ -47,13 +48,20 @@ class Mistake(NamedTuple):
         return (
             fold(self.text)
             if _FAILED_TEST.fullmatch(self.text)
-            else shape_of(_PATH_WITH_BRACKETS.sub("/path", self.text))
+            else shape_of(PATH_WITH_BRACKETS.sub("/path", self.text))
         )
 
     @property
     def name(self) -> str:
         """The rule and its message. A tool that only counts a rule gives its name as the message."""
         return ": ".join(dict.fromkeys(filter(None, [self.rule, self.text])))
+
+    @property
+    def advice(self) -> str:
+        """What follows the name. The right form comes first, since a model tends to copy the first that it reads."""
+        if right := self.failed and (self.worked or remedy(self.text, self.failed)):
+            return f". Write `{right}{RATHER_THAN}{self.failed}`"
+        return f" Failed: `{self.failed}`" if self.failed else f" Passes: `{self.worked}`" if self.worked else ""
 
 
 def safe_to_tell(text: str) -> str:
@@ -81,7 +89,7 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
 
     All that is left has come from three sessions. A field with too little in common is empty.
     """
-    texts = [(session, safe_to_tell(_PATH_WITH_BRACKETS.sub("…", each.text))) for session, each in seen]
+    texts = [(session, safe_to_tell(PATH_WITH_BRACKETS.sub("…", each.text))) for session, each in seen]
     if not (text := common_text(texts)):
         [words] = common_parts([(session, (text,)) for session, text in texts], ENOUGH_SESSIONS) or [""]
         text = words if sum(map(str.isalpha, words)) >= _FEWEST_LETTERS else ""
@@ -89,16 +97,17 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
     failed, worked = common_parts([each for each in commands if all(each[1])], ENOUGH_SESSIONS) or [""] * 2
     if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
         [failed] = common_parts([(session, pair[:1]) for session, pair in commands], ENOUGH_SESSIONS) or [""]
-        worked = ""
+        alone = [(session, pair[1:]) for session, pair in commands if seen[0][1].rule and pair[1] and not pair[0]]
+        [worked] = (not failed and common_parts(alone, ENOUGH_SESSIONS)) or [""]
     return Mistake(text, seen[0][1].rule, failed, worked)
 
 
 def told_line(mistake: Mistake, sessions: int) -> str:
     """Return the block's line for a mistake that is in its told form, or that a person has worded."""
     name = mistake._replace(text=shorten(one_line(mistake.text), _TEXT_LENGTH)).name or "A misused command"
-    commands = (("Failed", mistake.failed), ("Worked", mistake.worked))
-    examples = [f"{label}: `{shorten(one_line(line), _COMMAND_LENGTH)}`" for label, line in commands if line]
-    return line_start(safe_to_tell(" ".join([f"{name} ({counted(sessions, 'session')})", *examples])))
+    failed, worked = (shorten(one_line(line), _COMMAND_LENGTH) for line in (mistake.failed, mistake.worked))
+    advice = mistake._replace(failed=failed, worked=worked).advice
+    return line_start(safe_to_tell(f"{name.removeprefix('…: ')} ({counted(sessions, 'session')}){advice}"))
 
 
 def _session_count(said: Iterable[tuple[object, object]]) -> int:

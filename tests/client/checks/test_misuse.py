@@ -31,8 +31,8 @@ def found(*commands):
         ("cat -A a", "cat: illegal option -- A", "cat -v a", "cat: unknown option -A"),
         ("jest --grep a", 'Unrecognized option "grep".', "jest -t a", "jest: unknown option --grep"),
         ("npm run types", 'npm error Missing script: "types"', "npm run type-check", "npm: no task named types"),
-        ("./up.sh a", "bash: line 1: ./up.sh: Permission denied", "bash up.sh a", "./up.sh: permission denied"),
-        ("./up.sh", "zsh: permission denied: ./up.sh", "chmod +x up.sh && ./up.sh", "./up.sh: permission denied"),
+        ("./up.sh a", "bash: line 1: ./up.sh: Permission denied", "bash up.sh a", "./up.sh: the script is not"),
+        ("./up.sh", "zsh: permission denied: ./up.sh", "chmod +x up.sh && ./up.sh", "./up.sh: the script is not"),
         ("git stauts", "git: 'stauts' is not a git command.", "git status", "git: unknown command stauts"),
         ("git push", "fatal: The current branch a has no upstream branch.", "git push -u origin a", "git push: no up"),
         ("sed -i 's/a/b/' c", 'sed: 1: "c": command c expects \\', "sed -i '' 's/a/b/' c", "sed: the script"),
@@ -58,6 +58,24 @@ def test_a_missing_option_is_paired_with_the_command_that_gives_it(output):
     [misuse] = found(("cd web && ship a", 2, output), "ship --env=b a")
     assert misuse.mistake.text.replace("--", "") == "ship: the option env is required"
     assert misuse.mistake[2:4] == ("ship a", "ship --env=b a")
+
+
+@pytest.mark.parametrize(
+    ("usage", "hint"),
+    [
+        ("usage: ship [-h] [--last N] [-q] NAME\n", ". Its options are `--last N`, `-q`"),
+        ("usage: ship [-belnstuv] [file ...]\n", ". Its options are `-belnstuv`"),
+        ("usage: ship [-h] [--last N]\n            [--first N]\n", ""),
+        ("usage: ship [--last N] --env ENV\n", ""),
+        ("usage: ship [--color[=WHEN]] [-q]\n", ""),
+        ("Usage: ship [OPTIONS] NAME\n", ""),
+        ("usage: other [--last N]\n", ""),
+        (f"usage: ship {'[--a-long-option] ' * 4}\n", ""),
+    ],
+)
+def test_an_unknown_option_comes_with_the_programs_own_if_it_lists_them_all(usage, hint):
+    [misuse] = found(("ship a -l 3", 2, f"{usage}ship: error: unrecognized arguments: -l 3"))
+    assert misuse.mistake.text == f"ship: unknown option -l{hint}"
 
 
 def test_one_habit_is_one_group_whatever_its_paths_and_other_habits_are_others():

@@ -86,7 +86,7 @@ def test_a_sample_with_no_session_is_its_own_and_a_retry_is_not(api):
 def test_a_misuse_is_told_with_its_commands_and_without_what_differs(api):
     api.record_all(turn(name, misuse(name), domain="shell") for name in ("cart", "till", "shelf"))
     [line] = repeated(api)
-    assert "Failed: `git add app/[id]/….tsx` Worked: `git add 'app/[id]/….tsx'`" in line
+    assert line.endswith("Write `git add 'app/[id]/….tsx'`, not `git add app/[id]/….tsx`")
     assert not any(name in line for name in ("cart", "till", "shelf"))
 
 
@@ -178,7 +178,7 @@ def test_a_kept_mistake_is_told_with_its_commands_though_it_is_rare(api):
     api.record(**turn("a", misuse("cart")))
     set_kept(lesson=Lesson.objects.get(), kept=True, signature=SIGNATURE)
     api.record(**turn("b", misuse("till")))
-    assert api.prompt(project="shop").endswith("Worked: `git add 'app/[id]/cart.tsx'`")
+    assert api.prompt(project="shop").endswith("Write `git add 'app/[id]/cart.tsx'`, not `git add app/[id]/cart.tsx`")
     assert api.prompt(project="blog") == ""
 
 

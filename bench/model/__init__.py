@@ -1,0 +1,1 @@
+"""Whether the prompt block makes a real model better: `make bench-model`."""
