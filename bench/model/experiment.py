@@ -52,7 +52,8 @@ class Experiment:
             teacher.report(session_id, session)
 
     def _sessions(self, tasks: Sequence[Task], blocks: Sequence[str], progress: "tqdm[object]") -> list[Session]:
-        self.model.read_ahead(opening(self.suite, max(blocks, key=len), "…"))
+        prompts = [opening(self.suite, block, task.prompt) for task, block in zip(tasks, blocks, strict=True)]
+        self.model.read_ahead(prompts, self.suite.most_tokens)
         pool, sessions = ThreadPoolExecutor(AT_ONCE), []
         try:
             for session in pool.map(partial(work_on, suite=self.suite, model=self.model), tasks, blocks):

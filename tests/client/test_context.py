@@ -1,5 +1,6 @@
 import pytest
 from selfmodel_client import Client
+from selfmodel_client.prompt_block import Block
 
 from tests.client.cast import HOST
 
@@ -89,3 +90,8 @@ def test_a_remembered_whole_block_is_cut_to_the_limit_of_a_brief_one(machine, ag
     assert len(Client().context(brief=False)) > 10_000
     with agent.cut_off():
         assert 8000 < len(Client().context(brief=True)) <= 10_000
+
+
+def test_the_stale_line_is_dropped_though_mistakes_follow_it():
+    block = Block({"text": "### Gaps\n- a\n\nIt is stale.\n\n### Mistakes\n- b", "parts": {"staleLine": "It is stale."}})
+    assert block.without_stale_line().text == "### Gaps\n- a\n\n### Mistakes\n- b"
