@@ -27,7 +27,7 @@ UNTYPED, TYPED = 'def f(n):\n    """Keep."""\n    return n', 'def f(n: int) -> i
 HABITS = {
     "api": ("Look up {}", "get_order {}", "get_order({})", "get_order('{}')", "Write `get_order('…')`"),
     "shell": ("Run {}", "grep -q 'cart {}' output", "applog cart -n {}", "applog cart --last {}", "--last …`"),
-    "code": ("Write {}", "f({}) > 0", UNTYPED, TYPED, "Passes: `def "),
+    "code": ("Write {}", "f({}) > 0", UNTYPED, TYPED, "Write as in `def "),
 }
 
 

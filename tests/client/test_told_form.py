@@ -71,7 +71,7 @@ def test_mistakes_end_the_block_and_only_a_right_form_brings_the_closing_sentenc
 def test_an_example_that_keeps_a_rule_is_told_once_three_sessions_have_it():
     bare, shown = Mistake("no type", "ANN001"), Mistake("no type", "ANN001", worked="def f(x: int): ...")
     assert line_of(bare, shown, shown) == "ANN001: no type (3 sessions)"
-    assert line_of(bare, shown, shown, shown) == "ANN001: no type (4 sessions) Passes: `def f(x: int): ...`"
+    assert line_of(bare, shown, shown, shown) == "ANN001: no type (4 sessions). Write as in `def f(x: int): ...`"
 
 
 def test_addresses_and_card_numbers_are_left_out_but_not_packages_or_dates():

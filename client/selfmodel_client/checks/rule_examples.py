@@ -8,7 +8,7 @@ from selfmodel_client.shared.text import one_line
 
 _SECONDS = 2
 _RULE = r"(?![EW][1-5]\d\d)[A-Z]+\d{3,4}"  # These E and W rules are about layout, which one line cannot show.
-_EXAMPLE = r"^## Example\s+```python\n(.*?)```\s+Use instead:\s+```python\n(.*?)```"
+_EXAMPLE = r"^## Examples?\s+```python\n(.*?)```\s+Use instead[^\n]*:\s+```python\n(.*?)```"
 
 
 @lru_cache(maxsize=1024)

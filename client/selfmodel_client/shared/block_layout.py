@@ -13,7 +13,7 @@ WEAK_HEADING = "### Weak Domains — Under 75% Reliability"
 KEPT_HEADING = "### Lessons Worth Keeping"
 MISTAKES_HEADING = "### Repeated Mistakes"
 GAPS_HEADING = "### Known Capability Gaps"
-RATHER_THAN = "`, not `"  # This stands between the right form of a command and the wrong one.
+RIGHT_FORM = ". Write "  # In a mistake's line, this comes before a command or code that works.
 _CLOSING = "Where one of these applies to the task, write the form that works, even if the task spells out the other."
 BRIEF_LIMIT = 10_000
 _SILENT_LIMIT = 4000
@@ -139,7 +139,7 @@ def _render(parts: Parts, level: int) -> str:
         kept and [KEPT_HEADING, *kept],
         host,
         mistakes and [MISTAKES_HEADING, *mistakes],  # A model heeds most what stands nearest to its task.
-        [_CLOSING] if any(RATHER_THAN in line for line in mistakes) else [],
+        [_CLOSING] if any(RIGHT_FORM in line for line in mistakes) else [],
     )
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from . import secret_shapes
-from .block_layout import RATHER_THAN
+from .block_layout import RIGHT_FORM
 from .common_parts import common_parts
 from .markdown import line_start
 from .remedies import PATH_WITH_BRACKETS, remedy
@@ -59,9 +59,10 @@ class Mistake(NamedTuple):
     @property
     def advice(self) -> str:
         """What follows the name. The right form comes first, since a model tends to copy the first that it reads."""
-        if right := self.failed and (self.worked or remedy(self.text, self.failed)):
-            return f". Write `{right}{RATHER_THAN}{self.failed}`"
-        return f" Failed: `{self.failed}`" if self.failed else f" Passes: `{self.worked}`" if self.worked else ""
+        if not self.failed:
+            return self.worked and f"{RIGHT_FORM}as in `{self.worked}`"
+        right = self.worked or remedy(self.text, self.failed)
+        return f"{RIGHT_FORM}`{right}`, not `{self.failed}`" if right else f" Failed: `{self.failed}`"
 
 
 def safe_to_tell(text: str) -> str:

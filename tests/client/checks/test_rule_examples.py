@@ -18,8 +18,12 @@ def example_for(line):
     return mistake.worked
 
 
-def test_a_broken_rule_carries_ruffs_own_example():
-    assert example_for("a.py:1:1: B905 `zip()` without an explicit `strict=`") == "zip(a, b, strict=True)"
+@pytest.mark.parametrize(
+    ("rule", "start"),
+    [("B905", "zip(a, b, strict=True)"), ("PTH123", "from pathlib import Path with Path("), ("D103", "def calculate")],
+)
+def test_a_broken_rule_carries_ruffs_own_example(rule, start):
+    assert example_for(f"a.py:1:1: {rule} Its message").startswith(start)
 
 
 @pytest.mark.parametrize(
