@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import psycopg
 
-from bench.load import Target, seconds_for
+from bench.load import Target, Unavailable, seconds_for
 from tests.live import Server, free_port
 
 _LEAN_MLFLOW = {
@@ -80,7 +80,7 @@ class Process:
                 self.command, env=self.env, cwd=self.folder, stdout=output, stderr=output, start_new_session=True
             )
         while self.running.poll() is None:
-            with suppress(OSError):
+            with suppress(OSError, Unavailable):  # llama.cpp answers 503 while it loads its model.
                 Target(self.port, {}).fetch(self.health)
                 return
             time.sleep(0.02)
