@@ -93,5 +93,7 @@ def test_a_remembered_whole_block_is_cut_to_the_limit_of_a_brief_one(machine, ag
 
 
 def test_the_stale_line_is_dropped_though_mistakes_follow_it():
-    block = Block({"text": "### Gaps\n- a\n\nIt is stale.\n\n### Mistakes\n- b", "parts": {"staleLine": "It is stale."}})
+    block = Block(
+        {"text": "### Gaps\n- a\n\nIt is stale.\n\n### Mistakes\n- b", "parts": {"staleLine": "It is stale."}}
+    )
     assert block.without_stale_line().text == "### Gaps\n- a\n\n### Mistakes\n- b"

@@ -52,6 +52,22 @@ def test_the_shells_rules_give_a_right_form_that_no_session_found(complaint, fai
     assert line.endswith(f". Write `{right}`, not `{failed}`" if right else f" Failed: `{failed}`")
 
 
+def test_commands_that_differ_only_past_the_cut_are_not_told_as_opposites():
+    start = "deploy " + "--flag " * 20
+    assert "Write" not in line_of(*[Mistake("refused", "", start, f"{start}--force")] * 3)
+
+
+@pytest.mark.parametrize("odd", range(4))
+def test_an_option_in_another_place_does_not_garble_the_right_form(odd):
+    worked = [
+        f"git add dist/{name}.js -f" if n == odd else f"git add -f dist/{name}.js" for n, name in enumerate("abcd")
+    ]
+    mistakes = [
+        Mistake("ignored", "", f"git add dist/{name}.js", each) for name, each in zip("abcd", worked, strict=True)
+    ]
+    assert line_of(*mistakes).endswith("Write `git add -f dist/….js`, not `git add dist/….js`")
+
+
 def test_a_command_that_worked_is_preferred_to_the_shells_rules():
     mistakes = [Mistake(f"./{n}.sh: {NOT_EXECUTABLE}", "", f"./{n}.sh", f"zsh ./{n}.sh") for n in ("up", "down", "go")]
     assert line_of(*mistakes) == "the script is not executable (3 sessions). Write `zsh ./….sh`, not `./….sh`"

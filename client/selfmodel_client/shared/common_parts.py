@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 _PIECE = re.compile(r"\w+|\W")
 _MOST_PIECES = 200
@@ -18,11 +19,17 @@ def common_parts(said: Sequence[tuple[object, Sequence[str]]], sessions: int) ->
     examples = list(dict(reversed(said)).values())[::-1]
     if len(examples) < sessions:
         return []
-    pieces = [set(_compared(_pieces(" ".join(texts)))) for texts in examples]
+    pieces = [_features(" ".join(texts)) for texts in examples]
     uses = Counter(piece for each in pieces for piece in each)
     typical = max(pieces, key=lambda each: sum(uses[piece] for piece in each) / (len(each) or 1))
     nearest = sorted(range(len(pieces)), key=lambda number: len(pieces[number] ^ typical))[:sessions]
     return [_in_common(*texts) for texts in zip(*(examples[number] for number in nearest), strict=True)]
+
+
+def _features(text: str) -> set[object]:
+    """Neighbouring pieces count too, since examples that have the same words in another order share little."""
+    pieces = _compared(_pieces(text))
+    return {*pieces, *pairwise(pieces)}
 
 
 def _pieces(text: str) -> list[str]:
