@@ -68,6 +68,11 @@ def test_an_option_in_another_place_does_not_garble_the_right_form(odd):
     assert line_of(*mistakes).endswith("Write `git add -f dist/….js`, not `git add dist/….js`")
 
 
+def test_a_right_form_that_differs_only_by_blanks_is_left_out():
+    mistakes = [Mistake("refused", "", "ship it", f"ship {how} it") for how in ("now", "later", "fast")]
+    assert line_of(*mistakes) == "refused (3 sessions) Failed: `ship it`"
+
+
 def test_a_command_that_worked_is_preferred_to_the_shells_rules():
     mistakes = [Mistake(f"./{n}.sh: {NOT_EXECUTABLE}", "", f"./{n}.sh", f"zsh ./{n}.sh") for n in ("up", "down", "go")]
     assert line_of(*mistakes) == "the script is not executable (3 sessions). Write `zsh ./….sh`, not `./….sh`"

@@ -19,7 +19,7 @@ def common_parts(said: Sequence[tuple[object, Sequence[str]]], sessions: int) ->
     examples = list(dict(reversed(said)).values())[::-1]
     if len(examples) < sessions:
         return []
-    pieces = [_features(" ".join(texts)) for texts in examples]
+    pieces = [{(field, each) for field, text in enumerate(texts) for each in _features(text)} for texts in examples]
     uses = Counter(piece for each in pieces for piece in each)
     typical = max(pieces, key=lambda each: sum(uses[piece] for piece in each) / (len(each) or 1))
     nearest = sorted(range(len(pieces)), key=lambda number: len(pieces[number] ^ typical))[:sessions]
@@ -28,7 +28,7 @@ def common_parts(said: Sequence[tuple[object, Sequence[str]]], sessions: int) ->
 
 def _features(text: str) -> set[object]:
     """Neighbouring pieces count too, since examples that have the same words in another order share little."""
-    pieces = _compared(_pieces(text))
+    pieces = [piece for piece in _compared(_pieces(text)) if piece != " "]
     return {*pieces, *pairwise(pieces)}
 
 

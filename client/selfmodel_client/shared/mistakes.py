@@ -100,7 +100,8 @@ def told_form(seen: Sequence[tuple[object, Mistake]]) -> Mistake:
         text = words if sum(map(str.isalpha, words)) >= _FEWEST_LETTERS else ""
     commands = [(session, (safe_to_tell(each.failed), safe_to_tell(each.worked))) for session, each in seen]
     failed, worked = common_parts([each for each in commands if all(each[1])], ENOUGH_SESSIONS) or [""] * 2
-    if failed == worked:  # What made the difference has been left out, or no command is known to have worked.
+    # What made the difference may have been left out, or no command is known to have worked.
+    if failed.replace("…", "").split() == worked.replace("…", "").split():
         [failed] = common_parts([(session, pair[:1]) for session, pair in commands], ENOUGH_SESSIONS) or [""]
         alone = [(session, pair[1:]) for session, pair in commands if seen[0][1].rule and pair[1] and not pair[0]]
         [worked] = (not failed and common_parts(alone, ENOUGH_SESSIONS)) or [""]
