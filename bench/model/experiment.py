@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
+from typing import NoReturn
 
 from tqdm import tqdm
 
@@ -44,14 +45,14 @@ class Experiment:
                 time.sleep(_JUDGING_SECONDS)
         return teacher.trial()["summary"]
 
-    def _taught(self, teacher: Teacher, tasks: Sequence[Task], name: str, progress: "tqdm[object]") -> None:
+    def _taught(self, teacher: Teacher, tasks: Sequence[Task], name: str, progress: "tqdm[NoReturn]") -> None:
         """Work on the tasks together, each in a session of its own, and then report them in order."""
         session_ids = [f"{name}-{number}" for number in range(len(tasks))]
         sessions = self._sessions(tasks, list(map(teacher.block, session_ids)), progress)
         for session_id, session in zip(session_ids, sessions, strict=True):
             teacher.report(session_id, session)
 
-    def _sessions(self, tasks: Sequence[Task], blocks: Sequence[str], progress: "tqdm[object]") -> list[Session]:
+    def _sessions(self, tasks: Sequence[Task], blocks: Sequence[str], progress: "tqdm[NoReturn]") -> list[Session]:
         prompts = [opening(self.suite, block, task.prompt) for task, block in zip(tasks, blocks, strict=True)]
         self.model.read_ahead(prompts, self.suite.most_tokens)
         pool, sessions = ThreadPoolExecutor(AT_ONCE), []
@@ -63,5 +64,5 @@ class Experiment:
             pool.shutdown(wait=False, cancel_futures=True)  # An error or Ctrl-C must not wait for every task.
         return sessions
 
-    def _progress(self, title: str, total: int | None) -> "tqdm[object]":
+    def _progress(self, title: str, total: int | None) -> "tqdm[NoReturn]":
         return tqdm(desc=f"{self.suite.name}: {title}", total=total, unit=" tasks", leave=False)
