@@ -47,7 +47,7 @@ told_form = lru_cache(maxsize=512)(rules.told_form)  # The same examples come up
 
 def wording_of(mistake: rules.Mistake) -> str:
     """Return a mistake as the text of a lesson, which is all that a reviewer approves or rewords."""
-    return shorten((mistake.name + mistake.advice).lstrip(". "), _LONGEST)
+    return shorten(mistake.name + mistake.advice if mistake.name else mistake.advice.lstrip(". "), _LONGEST)
 
 
 def examples_of(lesson: Lesson) -> tuple[Example, ...]:

@@ -174,6 +174,11 @@ def test_an_unnamed_mistake_is_counted_and_told_only_while_it_is_kept(api):
     assert not any("test_total" in reply for reply in all_that_is_read(api))
 
 
+def test_a_mistakes_wording_keeps_the_dot_that_starts_its_path(api):
+    api.record_all(turn(name, {"text": "./up.sh: refused", "failed": "./up.sh"}) for name in "abc")
+    assert Lesson.objects.get().text == "./up.sh: refused Failed: `./up.sh`"
+
+
 def test_a_kept_mistake_is_told_with_its_commands_though_it_is_rare(api):
     api.record(**turn("a", misuse("cart")))
     set_kept(lesson=Lesson.objects.get(), kept=True, signature=SIGNATURE)
