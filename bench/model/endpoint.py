@@ -72,6 +72,6 @@ def small_model(folder: Path) -> Iterator[str]:
     """Serve the model that `install` left in the folder, and yield its address."""
     port = free_port()
     options = f"--model model.gguf --port {port} --parallel {AT_ONCE} --ctx-size {AT_ONCE * 3072} --reasoning off"
-    options += " --cache-ram 0 --slot-save-path ."  # Otherwise it keeps 8 GB of old prompts.
+    options += " --cache-ram 0 --slot-save-path ."  # No 8 GB of old prompts, and a folder for `read_ahead`.
     with Process([str(folder / "build/bin/llama-server"), *options.split()], dict(os.environ), folder, port, "/health"):
         yield f"http://127.0.0.1:{port}/v1"

@@ -61,10 +61,8 @@ class Mistake(NamedTuple):
         """What follows the name. The right form comes first, since a model tends to copy the first that it reads."""
         if not self.failed:
             return self.worked and f"{RIGHT_FORM}as in `{self.worked}`"
-        if (right := self.worked or remedy(self.text, self.failed)) in (
-            "",
-            self.failed,
-        ):  # Cutting can make them alike.
+        right = self.worked or remedy(self.text, self.failed)
+        if right in ("", self.failed):  # Cutting can make them alike.
             return f" Failed: `{self.failed}`"
         return f"{RIGHT_FORM}`{right}`, not `{self.failed}`"
 
