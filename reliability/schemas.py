@@ -90,12 +90,23 @@ Mistakes = Annotated[
 ]
 
 
+def _needs_an_id(amend: bool, info: ValidationInfo) -> bool:
+    if amend and info.data.get("id") == "":
+        raise ValueError("needs the id of the outcome to amend")
+    return amend
+
+
+Amend = Annotated[StrictBool, AfterValidator(_needs_an_id)]
+Amount = Annotated[float, Field(strict=True, ge=0, le=10**12, allow_inf_nan=False)]
+
+
 class Outcome(Message):
     domain: ShortName
     success: StrictBool
     failure_pattern: OptionalText = Field("", description="What went wrong. A failure adds it to the lessons")
     strategy: OptionalText = Field("", description="What worked. A success adds it to the lessons")
     id: OptionalId = Field("", description="Your own id for this outcome, which makes a retry safe")
+    amend: Amend = Field(False, description="Replace the result, lesson, note and voiding of the sample with this id")
     occurred_at: Moment = None
     host: OptionalName = ""
     model: OptionalName = ""
@@ -110,7 +121,9 @@ class Outcome(Message):
     mistakes: Mistakes = Field(default_factory=list, description="What failed on the way, on a success or a failure")
     captured: StrictBool | None = Field(None, description="Its lesson came from a program's output. Nobody wrote it")
     first_time: StrictBool | None = Field(None, description="False if something with no name failed on the way")
+    seconds: Amount | None = Field(None, description="How long the work took")
     tokens: int | None = Field(None, strict=True, ge=0, lt=2**53, description="The tokens that the work used")
+    cost: Amount | None = Field(None, description="What the work cost, in US dollars")
 
     @property
     def lesson(self) -> str:
@@ -172,6 +185,16 @@ class SampleMistake(Reply):
     calls: int
 
 
+class VerdictItem(Reply):
+    success: bool
+    voided: bool
+    failure_pattern: str | None
+    strategy: str | None
+    note: str | None
+    at: datetime
+    reported_by: str
+
+
 class SampleItem(Reply):
     sample_id: int
     id: str
@@ -195,8 +218,11 @@ class SampleItem(Reply):
     held: bool = Field(description="Its lesson came from an eval tool, and waits for approval")
     captured: bool
     first_time: bool | None
+    seconds: float | None
     tokens: int | None
+    cost: float | None
     mistakes: list[SampleMistake]
+    history: list[VerdictItem] = Field(description="If it was amended: every verdict, from the first to the present")
     labels: dict[str, str]
 
 

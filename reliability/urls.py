@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from reliability.views import (
     alerts,
+    amending,
     audit,
     channels,
     comparing,
@@ -59,6 +60,7 @@ urlpatterns = [
     path("corrections/<int:pk>/", corrections.correction_page, name="correction"),
     path("domains/<int:pk>/", domain.domain_page, name="domain"),
     path("domains/<int:pk>/chart/", domain.chart_data, name="chart"),
+    path("samples/<int:pk>/amend/", amending.amend_sample, name="amend-sample"),
     path("domains/<int:pk>/void/", corrections.void_samples, {"voided": True}, name="void-samples"),
     path("domains/<int:pk>/unvoid/", corrections.void_samples, {"voided": False}, name="restore-samples"),
     path("domains/<int:pk>/rename/", corrections.rename, name="rename-domain"),

@@ -135,12 +135,13 @@ async function showSamples(query, then) {
 function queryWith(changes) {
   const query = new URLSearchParams(location.search);
   ["before", "after", "point"].forEach((name) => query.delete(name));
-  Object.entries(changes).forEach(([name, value]) => query.set(name, value));
+  Object.entries(changes).forEach(([name, value]) => (value ? query.set(name, value) : query.delete(name)));
   return query;
 }
 
 function followPointer(element, trend, byDate) {
-  const zoom = (first, last) => showSamples(queryWith({ start: trend.starts[first], end: (trend.ends ?? trend.starts)[last] }));
+  const zoom = (first, last) =>
+    showSamples(queryWith({ start: trend.starts[first], end: (trend.ends ?? trend.starts)[last], since: "", until: "" }));
   element.removeAllListeners("plotly_click");
   element.removeAllListeners("plotly_relayout");
   element.on("plotly_click", ({ points: [{ customdata: i }] }) => {

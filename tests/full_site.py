@@ -54,12 +54,14 @@ def fill(text="text"):
     for each in (host, f"{text} other"):
         api.survey(each, sessionId=text, skills=[item], tools=[item], nodes=[item], binaries=[item])
     api.record_all({**fields, "success": True, "id": f"{text}{n}"} for n in range(30))
+    api.record(**fields, success=True, id=f"{text}28", amend=True, failurePattern=text)
     api.survey(host, sessionId=text, skills=[{**item, "available": False}], binaries=[])
     api.record_all({**fields, "success": False, "failurePattern": f"{text} {n % 3}", "missing": text} for n in range(9))
     project_trial = _project_trial(api, text)
     api.send("inventory/gaps", host=host, what=f"{text} what", why=text)
     peer.record(name, occurredAt=(timezone.now() - timedelta(days=20)).isoformat())
-    peer.record_all({"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80))
+    rivals = [{"domain": f"{text} {n % 2}", "success": n != 50, "model": f"{text} {n // 40}"} for n in range(80)]
+    peer.record_all(each | {"cost": 0.02, "seconds": 3} for each in rivals)
 
     domain, signature = api.domain(name), Signature(text, text)
     last_success = domain.samples.filter(pk=domain.samples.filter(success=True).latest("id").pk)
@@ -92,6 +94,7 @@ def fill(text="text"):
         preview: "import-detail",
         done: "undo-import",
         api.agent.runs.latest("id"): "run",
+        domain.samples.exclude(amended_at=None).get(): "amend-sample",
         lessons[0]: "curate",
         api.domain(f"{text} lint").lessons.get(): "mistake",
         trial: "trial stop-trial",

@@ -23,7 +23,7 @@ def print_results(title: str, arms: dict[str, list[Session]]) -> None:
             name,
             with_interval("{:.2f}", fmean, mistakes),
             with_interval("{:.2f}", _ratio, mistakes, plain) if number and any(plain) else "",
-            f"{first_time.percent}% ({first_time.interval})",
+            f"{first_time.percent}% ({int(100 * first_time.low)}–{int(100 * first_time.high)}%)",
             f"{Evidence(len(sessions), sum(each.finished for each in sessions)).percent}%",
             with_interval("{:.1f}", fmean, [len(each.calls) for each in sessions]),
             with_interval("{:,.0f}", fmean, [each.tokens for each in sessions]),

@@ -10,7 +10,7 @@ from selfmodel_client.inventory.gap_commands import log_gap
 from selfmodel_client.inventory.queries import Verdict, check
 from selfmodel_client.inventory.survey import run_survey, summarise
 from selfmodel_client.outcomes.failures import checked_mistake
-from selfmodel_client.outcomes.recording import grouping, record_outcome
+from selfmodel_client.outcomes.recording import grouping, record_outcome, usage
 from selfmodel_client.outcomes.tracking import Tracking, Work
 from selfmodel_client.prompt_block import fetch_block
 from selfmodel_client.settings import Settings
@@ -61,11 +61,16 @@ class Client:
         voided: bool = False,
         mistakes: Iterable[Mapping[str, str]] = (),
         captured: bool = False,
+        amend: bool = False,
+        seconds: float | None = None,
+        tokens: int | None = None,
+        cost: float | None = None,
     ) -> Delivery:
         """Record one outcome. While the server is unreachable it is queued, and sent by a later call.
 
         Each of the `mistakes` has the arguments of `Work.mistake`. `captured` says that the failure pattern came from
-        a program's output, and was not written as a lesson.
+        a program's output, and was not written as a lesson. With `amend`, this verdict replaces that of the outcome
+        with the same `id`. `cost` is in US dollars.
         """
         return record_outcome(
             self._connection,
@@ -77,9 +82,11 @@ class Client:
             model=model,
             missing=missing,
             id=id,
+            amend=amend,
             voided=voided,
             mistakes=[checked_mistake(**each) for each in mistakes],
             captured=captured,
+            used=usage(seconds, tokens, cost),
             belongs_to=grouping(task, run, labels, url),
         ).delivery
 
@@ -93,13 +100,15 @@ class Client:
         run: str | None = None,
         labels: Mapping[str, str] | None = None,
         url: str | None = None,
+        id: str | None = None,
     ) -> AbstractContextManager[Work]:
         """Record a `with` block as a success, or as a failure with its exception, which still propagates.
 
         The block gets a `Work`, whose `fail` records a failure with no exception and whose `void` keeps the outcome out
         of the score. A subprocess whose program is missing logs a gap. Ctrl-C and cancellation are not recorded.
+        The block is timed. Give it an `id` to be able to amend it later.
         """
-        return Tracking(self._connection, domain, strategy, model, grouping(task, run, labels, url))
+        return Tracking(self._connection, domain, id, strategy, model, grouping(task, run, labels, url))
 
     def context(
         self, *, max_chars: int | None = None, brief: bool = True, focus: str | None = None, project: str | None = None

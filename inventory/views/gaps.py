@@ -35,6 +35,7 @@ def gap_list(request: HttpRequest) -> HttpResponse:
     page = paginate(request, ranked_keys(gaps), 30)
     totals = gaps.aggregate(gaps=Count("id"), hosts=Count("host", distinct=True))
     context = {"form": form, "page": page, "groups": grouped(gaps, page), "totals": totals}
+    context["any_gaps"] = bool(totals["gaps"] or form.chosen("q")) or Gap.objects.exists()
     return render_page(request, "inventory/gaps.html", context, {"results": Fragment()})
 
 

@@ -31,7 +31,7 @@ def follow_incident(
 ) -> None:
     """Open, update or close the domain's alert. Call this inside `writing`.
 
-    `lost_failures` says that failures have been voided or deleted since the last call.
+    `lost_failures` says that failures have been voided, amended or deleted since the last call.
     """
     now = timezone.now()
     alert = domain.alerts.open().select_for_update().first()
@@ -48,7 +48,7 @@ def follow_incident(
             alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history
         )
     elif alert and is_unfounded:
-        alert.close("Its failures were voided or removed.")
+        alert.close("Its failures were voided, amended or removed.")
     elif alert and not domain.is_weak:
         has_faded = alert.kind == "finding" and alert.key != RATE and all(each.ongoing for each in findings)
         lately = [each.success for each in history[-_LATELY:]]

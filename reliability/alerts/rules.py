@@ -54,6 +54,7 @@ def causes_of(
     horizon = max(filter(None, [cleared_at, now - _EVIDENCE_FOR]))
     fresh = [each for each in timed if each.occurred_at > horizon]
     has_news = any(not each.success and is_news(each.occurred_at, now) for each in fresh[-WINDOW:])
+    has_news |= any(is_news(each.overturned_at, now) for each in fresh)
     known, ongoing = {cause.key: cause for cause in raised}, [finding for finding in findings if finding.ongoing]
     found: dict[str, Cause] = {}
     for finding in ongoing:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from inventory.agents.callers import ApiRequest
 from inventory.agents.locking import NO_AGENT
+from reliability.audit.handover import Handover, State, handover_of
 from reliability.audit.rows import row_for
 from reliability.audit.sections import SECTIONS, Scope, by_section, movements, period_of
 from reliability.scoring.score import published
@@ -48,6 +49,8 @@ class AuditItem(Reply):
     pattern_is_earlier: bool
     finding: str
     finding_url: str
+    is_over: bool = Field(description="The finding has ended")
+    repeats: str = Field(description="How many tasks passed every time, if tasks are tried several times")
 
 
 class AuditSection(Reply):
@@ -57,10 +60,26 @@ class AuditSection(Reply):
     items: list[AuditItem]
 
 
+class HandoverItem(Reply):
+    agent: str
+    domain: str
+    url: str
+    state: State
+    samples: int
+    successes: int
+    summary: str
+
+
+class AuditHandover(Reply):
+    total: int
+    items: list[HandoverItem]
+
+
 class Audit(Reply):
     start: datetime
     end: datetime
     sections: list[AuditSection]
+    handover: AuditHandover
 
 
 @router.get("/audit", response=replies(Audit), url_name="audit")
@@ -72,11 +91,20 @@ def read_the_audit(request: ApiRequest, query: Query[AuditQuery]) -> Audit:
         raise InvalidRequest("The period must start before it ends, and not in the future.", field="since")
     agent_ids = set(request.auth.agents.values_list("id", flat=True))
     found = [each for each in movements(period, scope) if each.domain.agent_id in agent_ids]
-    sections = []
+    sections, shown = [], slice(query.offset, query.offset + query.limit)
     for name, members in by_section(found, period).items():
-        items = [_item(row_for(each, period)) for each in members[query.offset : query.offset + query.limit]]
+        items = [_item(row_for(each, period)) for each in members[shown]]
         sections.append(AuditSection(name=name, title=SECTIONS[name], total=len(members), items=items))
-    return Audit(start=period.start, end=period.end, sections=sections)
+    handover = _handover(handover_of(found, period, scope, shown=shown))
+    return Audit(start=period.start, end=period.end, sections=sections, handover=handover)
+
+
+def _handover(handover: Handover) -> AuditHandover:
+    items = [
+        HandoverItem(**dict(row), url=reverse("domain", args=[row.domain_id]), summary=row.sentence)
+        for row in handover.rows
+    ]
+    return AuditHandover(total=handover.total, items=items)
 
 
 def _item(row: dict[str, object]) -> AuditItem:

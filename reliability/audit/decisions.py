@@ -14,15 +14,12 @@ Decision = dict[str, Any]
 
 
 def decisions_for(period: Period) -> QuerySet[LogEntry]:
-    """Return the log entries since the period's start that no review has recorded.
-
-    Entries after the period's end count too, because a meeting often decides after the period is over.
-    """
+    """Return the log entries since the period's start that no review has recorded."""
     return LogEntry.objects.filter(at__gte=period.start, review=None).order_by("at", "id")
 
 
-def open_decisions(period: Period, scope: Scope, reader: str) -> list[Decision]:
-    entries = decisions_for(period)
+def open_decisions(period: Period, scope: Scope, reader: str, *, of_the_past: bool) -> list[Decision]:
+    entries = decisions_for(period).filter(at__lt=period.end) if of_the_past else decisions_for(period)
     if scope.agent_id:
         entries = entries.filter(domain__agent=scope.agent_id)
     if scope.owner:  # Include the reader's own entries, since giving a domain away takes it out of the scope.

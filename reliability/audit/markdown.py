@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from reliability.audit.costliest import mistake_sentence
 from reliability.audit.decisions import in_local_time
+from reliability.audit.handover import Handover
 from reliability.models import Review
 from reliability.scoring.score import percent_text
 from selfmodel_common.shared.markdown import literal
@@ -33,6 +34,11 @@ def _lines(review: Review) -> Iterator[str]:
         yield from _table(section["rows"]) if section["rows"] else ["None."]
         if (unseen := section.get("total", 0) - len(section["rows"])) > 0:
             yield f"\n{unseen:,} more not shown in the meeting."
+    if review.handover:
+        yield "\n## What can be handed over\n"
+        rows = Handover.model_validate(review.handover).rows
+        lines = [f"- {literal(f'{row.domain} ({row.agent}): {row.standing}. {row.sentence}')}" for row in rows]
+        yield from lines or ["None."]
     yield "\n## Decisions\n"
     for each in in_local_time(review.decisions):
         text = f"{each['domain']} ({each['agent']}), {each['by']}: {each['action']}. {each['why']}"
@@ -46,6 +52,7 @@ def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
     yield "|---" * 9 + "|"
     for row in rows:
         verdict = row["verdict"]["title"] if row["verdict"] else ""
+        finding = f"Now over: {row['finding']}" if row.get("is_over") else row["finding"]
         cells = [
             row["domain"],
             row["agent"],
@@ -54,4 +61,4 @@ def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
             row["evidence"],
             verdict,
         ]
-        yield f"| {' | '.join(map(literal, [*cells, row['pattern'], row['finding'], row['owner']]))} |"
+        yield f"| {' | '.join(map(literal, [*cells, row['pattern'], finding, row['owner']]))} |"

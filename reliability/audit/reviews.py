@@ -31,6 +31,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
         "summary": summary,
         "sections": sheet.sections,
         "mistakes": sheet.mistakes,
+        "handover": sheet.handover.model_dump(mode="json"),
         "decisions": decisions,
         "scores": sheet.scores,
     }
@@ -38,7 +39,7 @@ def record_review(*, sheet: Sheet, summary: str, by: str, followed_up: Collectio
     with writing():
         while True:  # `follows` is unique, so two requests that race find the same review here.
             review, is_new = Review.objects.get_or_create(follows=previous_id, defaults=record)
-            if is_new:
+            if is_new and not sheet.of_the_past:  # A look back must not take decisions from this week's review.
                 _claim([each["id"] for each in decisions], review)
             if is_new or _is_same_meeting(review, sheet):
                 return review, is_new

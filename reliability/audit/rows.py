@@ -7,10 +7,13 @@ from django.utils import timezone
 from reliability.audit.sections import Movement, Period, matters
 from reliability.diagnosis.history import samples_behind
 from reliability.lessons.grouping import top_failure
+from reliability.scoring.evidence import Evidence, recovery_in
+from reliability.scoring.score import is_too_new
 from selfmodel_common.shared.text import shorten
 
 Row = dict[str, Any]
 
+_LATELY = 20
 _VERDICTS = {
     "confirmed": "It fails more often than bad luck explains",
     "drop": "It has failed more often of late",
@@ -22,7 +25,7 @@ _VERDICTS = {
 def row_for(movement: Movement, period: Period) -> Row:
     domain, assessment = movement.domain, movement.assessment
     evidence, verdict = assessment.evidence, assessment.verdict
-    finding = max(assessment.findings, key=lambda each: matters(each, period), default=None)
+    finding = max(assessment.findings, key=lambda each: matters(each, period), default=None)  # Ongoing ones are first.
     in_period = top_failure(domain.pk, *period)
     pattern, pattern_count = in_period or top_failure(domain.pk, end=period.end) or ("", 0)
     telling = finding.summary if finding and matters(finding, period) else ""
@@ -35,13 +38,16 @@ def row_for(movement: Movement, period: Period) -> Row:
         "now": movement.now,
         "weak": movement.weak,
         "silent": movement.is_silent(period),
-        "sentence": _sentence(movement, period, telling, pattern),
-        "evidence": f"{evidence.successes} of {evidence.samples}, true rate likely {evidence.interval}",
+        "too_new": is_too_new(movement.now, evidence.samples),
+        "sentence": _sentence(movement, period, telling, pattern if in_period or movement.weak else ""),
+        "evidence": f"{evidence.successes} of {evidence.samples}",
+        "repeats": str(assessment.repeats or ""),
         "verdict": verdict._asdict() if verdict else None,
         "pattern": pattern,
         "pattern_count": pattern_count,
         "pattern_is_earlier": not in_period,
         "finding": finding.summary if finding else "",
+        "is_over": bool(telling and finding and not finding.ongoing and finding.kind != "rise"),
         "finding_url": samples_behind(domain, finding, assessment.until) if finding else "",
     }
 
@@ -53,6 +59,11 @@ def _sentence(movement: Movement, period: Period, finding: str, pattern: str) ->
     if finding:
         return finding
     if movement.verdict is None:
-        return "It is weak." if movement.weak else "It is healthy again."
+        return "It is weak." if movement.weak else _recovery(movement.results)
     failure = f"; the top failure is “{shorten(pattern, 70)}”" if pattern else ""
     return f"{_VERDICTS[movement.verdict.kind]}{failure}."
+
+
+def _recovery(results: list[bool]) -> str:
+    lately = recovery_in(results) or Evidence(len(results[-_LATELY:]), sum(results[-_LATELY:]))
+    return f"It is no longer weak: {lately.successes} of the last {lately.samples} succeeded."

@@ -104,10 +104,15 @@ class Movement:
             return "recovered"
         if self.is_silent(period):
             return "silent"
-        assessment = self.assessments.approximate(self.domain, weak=False)
-        if assessment and any(matters(finding, period) for finding in assessment.findings):
+        if any(matters(finding, period) for finding in self.known_findings):
             return "finding"
         return "hidden" if hides_a_poor_rate(self.results) else None
+
+    @property
+    def known_findings(self) -> list[Finding]:
+        """Return a healthy domain's findings, if it has been searched."""
+        assessment = self.assessments.approximate(self.domain, weak=False)
+        return assessment.findings if assessment else []
 
     def is_silent(self, period: Period) -> bool:
         return self.last_sample_at < min(period.start, period.end - SHORTEST_SILENCE)
@@ -164,6 +169,7 @@ def by_section(found: Sequence[Movement], period: Period) -> dict[str, list[Move
     sections: dict[str | None, list[Movement]] = defaultdict(list)
     for movement in found:
         sections[movement.section(period)].append(movement)
+    sections["finding"].sort(key=lambda movement: not any(finding.ongoing for finding in movement.known_findings))
     return {name: sections[name] for name in SECTIONS}
 
 

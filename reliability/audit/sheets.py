@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from reliability.audit.costliest import costliest_mistakes
 from reliability.audit.decisions import Decision, open_decisions
+from reliability.audit.handover import Handover, handover_of
 from reliability.audit.rows import Row, row_for
 from reliability.audit.sections import (
     SECTIONS,
@@ -23,6 +24,7 @@ from reliability.audit.sections import (
 )
 from reliability.models import Review
 
+HANDOVER = "handover"
 _MOST_PEERS = 12
 
 
@@ -34,6 +36,7 @@ class Sheet(BaseModel):
     previous_id: int  # The id of the latest review when the sheet was drawn, or 0.
     sections: list[dict[str, Any]]
     mistakes: list[dict[str, Any]]
+    handover: Handover
     decisions: list[Decision]
     scores: dict[int, float]  # Each domain's score as the team knows it after seeing this sheet.
     domain_count: int
@@ -65,7 +68,7 @@ def draw_sheet(
     with_silent: bool,
     of_the_past: bool,
 ) -> Sheet:
-    """Build the sheet for a period and scope. `lengths` says how many rows each section shows."""
+    """Build the sheet for a period and scope. `lengths` says how many rows each section, and `HANDOVER`, shows."""
     drawn_at = timezone.now()
     previous_id = Review.objects.aggregate(latest=Max("id", default=0))["latest"]
     everyones = movements(period, scope)
@@ -89,7 +92,8 @@ def draw_sheet(
         previous_id=previous_id,
         sections=sections,
         mistakes=costliest_mistakes(period, scope),
-        decisions=open_decisions(period, scope, reader),
+        handover=handover_of(live, period, scope, shown=slice(lengths.get(HANDOVER))),
+        decisions=open_decisions(period, scope, reader, of_the_past=of_the_past),
         scores={pk: score for pk, score in scores.items() if score is not None},
         domain_count=len(found),
         set_aside=len(found) - len(live),

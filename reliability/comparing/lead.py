@@ -6,7 +6,7 @@ on each side, the regression is the paired t-test.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
@@ -29,6 +29,9 @@ class Attempt(NamedTuple):
     task: str
     session: str
     success: bool
+    cost: float | None = None
+    tokens: float | None = None
+    seconds: float | None = None
 
 
 # A session's id, the number of a stretch of time that stands in for a session, or None for a task with no session.
@@ -67,7 +70,7 @@ def work_of(attempts: Sequence[Attempt]) -> Work:
     passed: Counter[str] = Counter()
     passed_count = 0
     work: Work = defaultdict(lambda: defaultdict(Unit))
-    for domain, task, session, success in attempts:
+    for domain, task, session, success, *_ in attempts:
         if task or session:
             work[domain][task or (session,)].add(session or None, success)
             continue
@@ -142,11 +145,16 @@ def _mean_rate(units: Sequence[Unit]) -> float:
     return sum(unit.rate for unit in units) / len(units)
 
 
+def shared_tasks(sides: Sequence[Mapping[Hashable, Unit]]) -> list[str]:
+    """Return the tasks that all these rivals did in one domain, or none if they are too few to stand for it."""
+    shared = [key for key in sides[0] if isinstance(key, str) and all(key in units for units in sides)]
+    return shared if len(shared) >= _FEWEST_SHARED * min(map(len, sides)) else []
+
+
 def _matches(ours: Work, theirs: Work) -> Iterator[_Match]:
     for domain, units in ours.items():
         if others := theirs.get(domain):
-            shared = [key for key in units if isinstance(key, str) and key in others]
-            if len(shared) >= _FEWEST_SHARED * min(len(units), len(others)):
+            if shared := shared_tasks([units, others]):
                 yield from (_Match.of("task", [units[task]], [others[task]]) for task in shared)
             else:
                 yield _Match.of("domain", list(units.values()), list(others.values()))

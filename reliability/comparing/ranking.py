@@ -23,6 +23,10 @@ class Ranking:
         return [name for name, lead in self.leads.items() if not (lead and lead.is_clear)]
 
     @property
+    def closest(self) -> str:
+        return next(iter(self.doubts or self.leads), "")
+
+    @property
     def best(self) -> str | None:
         """Return the leader if it clearly beats every rival. That demand corrects for choosing among many rivals."""
         return self.leader if self.leads and not self.doubts else None
@@ -69,13 +73,14 @@ def interval_of(lead: Lead) -> tuple[float, float] | None:
     return max(-1.0, lead.size - lead.margin), min(1.0, lead.size + lead.margin)
 
 
-def reasons_for(ranking: Ranking) -> list[str]:
+def reasons_for(ranking: Ranking, on_cost: str = "") -> list[str]:
+    """Explain the ranking. `on_cost` is a clause for the sentence about the leader and its closest rival."""
     leader, leads = ranking.leader, ranking.leads
     if not leads:
         too_few = "There are too few samples to compare."
         return [too_few if ranking.set_aside else f"Only {leader} has samples, so there is nothing to compare."]
-    other = next(iter(ranking.doubts or leads))
-    sentences = [_against(leader, other, leads[other])]
+    sentence = _against(leader, ranking.closest, leads[ranking.closest])
+    sentences = [f"{sentence.removesuffix('.')}; {on_cost}." if on_cost else sentence]
     if ranking.set_aside:
         sentences.append(f"That leaves out {counted(len(ranking.set_aside), 'other')} with too few samples.")
     return sentences

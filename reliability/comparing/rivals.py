@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from inventory.models import Agent
 from reliability.comparing.lead import Attempt
+from reliability.domains.late_failures import settling_times
 from reliability.domains.samples import Samples, newest_first
 from reliability.models import Domain, Sample, decode_labels
+from reliability.scoring.usage import MEASURES, Measure
 from selfmodel_common.errors import InvalidRequest, NotFound
 from selfmodel_common.names import key_of
 from selfmodel_common.shared.text import fold
@@ -40,6 +43,10 @@ class Rival:
     filters: dict[str, str]  # The filters that select this rival's samples on a domain's page.
     attempts: list[Attempt] = field(default_factory=list)
     domains: dict[str, Domain] = field(default_factory=dict)  # The keys are the values of `Attempt.domain`.
+    unsettled: int = 0  # Its successes that may yet be amended.
+
+    def measured(self, measure: Measure) -> int:
+        return sum(getattr(each, measure) is not None for each in self.attempts)
 
     def count(self, domain: str | None = None) -> Count:
         results = [each.success for each in self.attempts if domain in (None, each.domain)]
@@ -65,18 +72,21 @@ def read_rivals(agents: QuerySet[Agent], by: str, domain: str) -> Reading:
     samples = Sample.objects.all() if domain else Sample.objects.exclude(domain__in=Domain.objects.archived())
     folded = cache(fold)
     rivals: dict[str, Rival] = {}
-    is_cut = False
+    is_cut, now = False, timezone.now()
+    waits = settling_times({each.agent_id for each in by_id.values()}, now)
+    settled_until = {pk: now - wait for pk, wait in waits.items() if wait}
     for each in ids:
         rows, since = _latest(samples.filter(**{scope: each}), column, MOST_SAMPLES // len(ids))
         is_cut |= since is not None
-        for _, value, domain_id, task, session, success in reversed(rows):
+        for at, value, domain_id, task, session, success, *used in reversed(rows):
             if domain_id in by_id and (name := name_in(value)):
                 if folded(name) not in rivals:
                     rivals[folded(name)] = Rival(name, _filters(by, name, since))
                 rival = rivals[folded(name)]
                 where = folded(domain or by_id[domain_id].name)
                 rival.domains[where] = by_id[domain_id]
-                rival.attempts.append(Attempt(where, folded(task), session, success))
+                rival.attempts.append(Attempt(where, folded(task), session, success, *used))
+                rival.unsettled += success and domain_id in settled_until and at > settled_until[domain_id]
     return Reading(sorted(rivals.values(), key=lambda rival: len(rival.attempts))[::-1], is_cut)
 
 
@@ -102,7 +112,7 @@ def _reader_for(by: str) -> tuple[str, Callable[[str | None], str | None]]:
 
 def _latest(samples: Samples, column: str, limit: int) -> tuple[Sequence[Any], datetime | None]:
     """Return the latest rows, newest first, and the oldest row's time if older rows were left unread."""
-    columns = "occurred_at", column, "domain", "task", "session_id", "success"
+    columns = "occurred_at", column, "domain", "task", "session_id", "success", *MEASURES
     rows = list(newest_first(samples.filter(voided=False)).values_list(*columns)[: limit + 1])
     if len(rows) <= limit:
         return rows, None

@@ -8,10 +8,10 @@ from inventory.models import AdminAction, Agent, Gap, Host
 from reliability.alerts.notifications import close_and_tell
 from reliability.corrections.purging import purge
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import recount
 from reliability.domains.changes import Signature, quoted
 from reliability.domains.samples import newest_first
 from reliability.models import Alert, Correction, Domain, DomainName, DomainQuerySet, Import, Run, Sample
+from reliability.recording.totals import set_voided
 from selfmodel_common.errors import NotFound
 from selfmodel_common.names import key_of, new_id
 from selfmodel_common.shared.text import clean, counted
@@ -138,9 +138,8 @@ def _delete_samples(domain: Domain, count: int) -> int:
     if not (rows := list(newest_first(domain.samples.all()).values_list("id", "run", "host", "missing")[:count])):
         return 0
     ids, runs, hosts, needs = map(set, zip(*rows, strict=True))
-    samples = Sample.objects.filter(pk__in=ids)
-    recount(domain, samples, voided=True)
-    samples.delete()
+    set_voided(domain, ids, voided=True)
+    Sample.objects.filter(pk__in=ids).delete()
     Run.objects.filter(~Exists(Sample.objects.filter(run=OuterRef("pk"))), pk__in=runs - {None}).delete()
     unreported = Gap.objects.filter(host__in=hosts - {None}, key__in=set(map(capability_key, needs - {""})), count=0)
     while not purge(unreported, count):

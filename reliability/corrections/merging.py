@@ -4,11 +4,11 @@ from django.utils import timezone
 
 from reliability.corrections.rewording import absorb, empty_some_lessons
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import by_id, move_totals, rows_of
 from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
 from reliability.lessons.sightings import wording_key
-from reliability.models import Correction, Domain, Lesson, LogEntry, Trial, Wording
+from reliability.models import Correction, Domain, Lesson, LogEntry, Sample, Trial, Wording
+from reliability.recording.totals import counted_rows, move_totals, rows_of
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.text import counted
 
@@ -69,10 +69,10 @@ def merge_some(job: Correction, size: int) -> bool:
 def _move_samples(source: Domain, target: Domain, size: int) -> int:
     """Move the newest samples first, because they decide the score. Return how many of them are not voided."""
     rows = rows_of(newest_first(source.samples.all())[:size])
-    by_id(rows).update(domain=target, score_after=None)
-    if counted := [each for each in rows if not each.voided]:
-        move_totals(source, counted, -1)
-        move_totals(target, counted, 1)
+    Sample.objects.filter(pk__in=[each.id for each in rows]).update(domain=target, score_after=None)
+    if counted := counted_rows(rows):
+        move_totals(source, left=counted)
+        move_totals(target, joined=counted)
     return len(counted)
 
 

@@ -1,10 +1,10 @@
 """Taking samples out of the score, counts, lessons and gaps, and putting them back."""
 
 from reliability.corrections.steps import begin, hold
-from reliability.corrections.totals import recount
 from reliability.domains.changes import Signature, changing, log
 from reliability.domains.samples import Samples, newest_first, oldest_first
-from reliability.models import Correction, Domain, LogEntry, Sample, pack_ids
+from reliability.models import Correction, Domain, LogEntry, pack_ids
+from reliability.recording.totals import set_voided
 from selfmodel_common.shared.text import counted
 
 
@@ -32,8 +32,8 @@ def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: 
 
 def void_some(job: Correction, size: int) -> bool:
     voided, ids = job.kind == Correction.Kind.VOID, job.sample_ids[job.progress : job.progress + size]
-    samples, entry_id = Sample.objects.filter(pk__in=ids), job.subject_id if voided else None
-    job.changed += recount(job.domains.get(), samples, voided=voided, voided_in=entry_id)
+    entry_id = job.subject_id if voided else None
+    job.changed += set_voided(job.domains.get(), ids, voided=voided, voided_in=entry_id, reviewed=True)
     job.progress += len(ids)
     if job.progress < job.total:
         return False

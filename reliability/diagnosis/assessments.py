@@ -16,7 +16,7 @@ from inventory.agents.locking import writing
 from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.history import HISTORY, evidence_of, findings_for, recent_history
 from reliability.models import Domain, DomainQuerySet, StoredAssessment
-from reliability.scoring.evidence import WINDOW, Evidence, Verdict, verdict_on
+from reliability.scoring.evidence import WINDOW, Evidence, Repeats, Verdict, verdict_on
 
 _MOST_RATED, _MOST_NAMED = 8, 50
 _MOST_MADE_AFRESH = 20
@@ -28,6 +28,7 @@ class Assessment:
     verdict: Verdict | None
     findings: list[Finding]
     until: datetime | None  # When the latest assessed sample occurred.
+    repeats: Repeats | None = None
 
     @classmethod
     def of(cls, history: Sequence[Observation], *, weak: bool) -> "Assessment":
@@ -35,7 +36,8 @@ class Assessment:
         results, origins = [each.success for each in latest], [each.origin for each in latest]
         dated, explained = not any(each.undated for each in latest), any(each.ongoing for each in findings)
         verdict = verdict_on(results, weak=weak, origins=origins, dated=dated, explained=explained)
-        return cls(evidence_of(latest), verdict, findings, latest[-1].occurred_at if latest else None)
+        repeats = Repeats.of([each.success for each in history], [each.origin for each in history])
+        return cls(evidence_of(latest), verdict, findings, latest[-1].occurred_at if latest else None, repeats)
 
     @property
     def trouble(self) -> Finding | None:
@@ -54,11 +56,9 @@ class Breakdown:
         for observation in history:
             groups[getattr(observation, by)].append(observation)
 
-        def rank(name: str) -> tuple[int, str]:
-            return Evidence(len(groups[name]), sum(each.success for each in groups[name])).percent, name
-
-        names = sorted(groups, key=rank) if any(groups) else []
-        worst = [(name, evidence_of(groups[name])) for name in names[:_MOST_RATED]]
+        counts = {name: Evidence(len(own), sum(each.success for each in own)) for name, own in groups.items()}
+        names = sorted(groups, key=lambda name: (counts[name].percent, name)) if any(groups) else []
+        worst = [(name, counts[name]) for name in names[:_MOST_RATED]]
         return cls(worst, len(names) - len(worst), list(filter(None, names[:_MOST_NAMED])))
 
 

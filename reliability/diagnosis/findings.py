@@ -34,6 +34,11 @@ class Observation(NamedTuple):
     lacks: frozenset[str] = frozenset()
     missing: str = ""  # The capability that a failure itself blames.
     in_run: bool = False
+    overturned_at: datetime | None = None  # When an amendment made this success a failure.
+
+    @property
+    def known_at(self) -> datetime:
+        return self.overturned_at or self.occurred_at
 
 
 @dataclass(frozen=True)

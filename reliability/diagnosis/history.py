@@ -36,6 +36,7 @@ _COLUMNS = [
     "label_lines",
     "missing",
     "run",
+    "overturned_at",
 ]
 _NO_CHANGES: frozenset[CapabilityChange] = frozenset()
 _NOT_SURVEYED = Holdings()
@@ -75,6 +76,7 @@ def recent_history(domain: Domain, until: datetime | None = None) -> list[Observ
             *holdings.get(row.snapshot, _NOT_SURVEYED),
             row.missing and spelled("missing", qualified(row.missing)),
             row.run is not None,
+            row.overturned_at,
         )
         for row in rows
     ]

@@ -14,6 +14,7 @@ from reliability.diagnosis.findings import Finding, Observation
 from reliability.diagnosis.sample_sets import Window, around, bits, lowest, union
 from reliability.diagnosis.significance import excess, split, threshold
 from reliability.diagnosis.summaries import FindingWriter
+from reliability.scoring.settling import settling_time
 
 ALPHA = 0.01  # The significance level of a single test.
 # Each family of candidates shares one significance level. Drops get a high level, since they overlap so much that
@@ -22,6 +23,8 @@ _LEVELS = {"capability": 0.002, "host": 0.003, "model": 0.003, "label": 0.003}
 _LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-11}  # A spell looks just like one bad session.
 MOST_FINDINGS = 5
 _STRONG = 4.5  # Chance seldom reaches this z, even if the domain is diagnosed after every sample.
+_PERIODS = ("drop", "rise")
+_MAY_BE_AMENDED = "That leaves out the latest samples, which may yet be amended."
 
 
 def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Finding]:
@@ -29,12 +32,34 @@ def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Findi
 
     `observations` must be oldest first. Summaries give their dates in `zone`.
     """
+    findings = _of_any_dating(observations, zone)
+    wait = settling_time((each.occurred_at, each.overturned_at) for each in observations if each.overturned_at)
+    if not wait or not any(finding.kind in _PERIODS and not finding.ongoing for finding in findings):
+        return findings
+    # The latest successes may yet be amended. So only the older samples can show a rise, or the end of a drop.
+    cutoff = max(each.known_at for each in observations) - wait
+    settled = [each for each in observations if each.occurred_at <= cutoff]
+    periods = [_up_to(settled, finding) for finding in _of_any_dating(settled, zone) if finding.kind in _PERIODS]
+    replaced = {"rise", *(finding.kind for finding in periods)}
+    others = [finding for finding in findings if finding.ongoing or finding.kind not in replaced]
+    if any(finding.kind == "drop" for finding in others):
+        periods = [finding for finding in periods if finding.kind != "drop"]
+    return sorted(others + periods, key=lambda finding: not finding.ongoing)
+
+
+def _up_to(settled: Sequence[Observation], finding: Finding) -> Finding:
+    if finding.until:
+        return finding
+    return replace(finding, until=settled[-1].occurred_at, summary=f"{finding.summary} {_MAY_BE_AMENDED}")
+
+
+def _of_any_dating(observations: Sequence[Observation], zone: tzinfo) -> list[Finding]:
     dated = [each for each in observations if not each.undated]
     findings = _findings(dated, zone, periods=True)
     if len(dated) == len(observations):
         return findings
     # Made-up times cannot show a change. If the real times show a change, hosts and models must be judged given it.
-    if any(finding.kind in ("drop", "rise") for finding in findings):
+    if any(finding.kind in _PERIODS for finding in findings):
         return [replace(finding, dated_only=True) for finding in findings]
     return _findings(observations, zone, periods=False)
 
@@ -53,7 +78,7 @@ def _findings(observations: Sequence[Observation], zone: tzinfo, *, periods: boo
         replace(
             finding,
             strong=is_widespread(window, cause) if cause in named else search.certainty(cause, causes) >= _STRONG,
-            last_failure_at=window.last(cause.mask & window.failed),
+            last_failure_at=max((each.known_at for each in window.within(cause.mask & window.failed)), default=None),
         )
         for cause in causes
         if (finding := writer.finding(cause, [] if cause in named else alike.get(cause.mask, [])))

@@ -84,8 +84,8 @@ def _cell(value: object) -> str:
     if isinstance(value, str):
         return disarm(value)
     if isinstance(value, list):
-        mistakes = [{name: part for name, part in each.items() if part} for each in value]
-        return json.dumps(mistakes, ensure_ascii=False) if mistakes else ""
+        items = [{name: part for name, part in each.items() if part or name == "success"} for each in value]
+        return json.dumps(items, ensure_ascii=False) if items else ""
     return "" if value is None else str(value).lower()
 
 

@@ -11,8 +11,8 @@ from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, 
 
 from inventory.capabilities import capability_key
 from inventory.surveys.holdings import snapshots_having, snapshots_lacking
-from reliability.models import Mistake, Position, Run, Sample
-from reliability.schemas import SampleItem, SampleMistake
+from reliability.models import Mistake, Position, Revision, Run, Sample, changes_in
+from reliability.schemas import SampleItem, SampleMistake, VerdictItem
 from reliability.scoring.score import published
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import InvalidRequest
@@ -115,12 +115,24 @@ def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -
 
 def with_names(samples: Samples) -> Samples:
     # Prefetch, because a join tempts the planner away from the index that gives the order.
-    return samples.prefetch_related("agent", "domain", "host", "lesson", "run", "mistakes")
+    return samples.prefetch_related("agent", "domain", "host", "lesson", "run", "mistakes", "history")
 
 
 def _as_mistake(mistake: Mistake) -> SampleMistake:
     texts = {name: getattr(mistake, name) or None for name in ("rule", "failed", "worked")}
     return SampleMistake(text=mistake.text, calls=mistake.calls, **texts)
+
+
+def history_of(sample: Sample) -> list[Revision]:
+    """Return the verdicts of an amended sample, oldest first. Any other sample has none, and costs no query."""
+    return changes_in(sample.history.all()) if sample.amended_at else []
+
+
+def _as_verdict(revision: Revision) -> VerdictItem:
+    texts = {name: getattr(revision, name) or None for name in ("failure_pattern", "strategy", "note")}
+    return VerdictItem(
+        success=revision.success, voided=revision.voided, at=revision.at, reported_by=revision.reporter, **texts
+    )
 
 
 def as_item(sample: Sample) -> SampleItem:
@@ -148,7 +160,10 @@ def as_item(sample: Sample) -> SampleItem:
         held=sample.lesson.held if sample.lesson else sample.held and bool(mistakes),
         captured=sample.captured,
         first_time=sample.first_time,
+        seconds=sample.seconds,
         tokens=sample.tokens,
+        cost=sample.cost,
         mistakes=mistakes,
+        history=list(map(_as_verdict, history_of(sample))),
         labels=sample.labels,
     )

@@ -8,7 +8,7 @@ from selfmodel_common.shared.text import one_line
 
 FIELDS = [field.alias or name for name, field in ImportedOutcome.model_fields.items() if name != "undated"]
 LABEL = "label."
-SINCE_RELEASE_2 = {"mistakes", "captured", "firstTime", "tokens"}
+SINCE_RELEASE_2 = {"mistakes", "captured", "firstTime", "seconds", "tokens", "cost", "amend"}
 _SINCE_RELEASE_1 = SINCE_RELEASE_2 | {"task", "run", "url", "labels", "held"}
 
 # What other people call each field, the likeliest first.
@@ -23,6 +23,9 @@ USUAL_NAMES = {
         "strategy": "whatworked",
         "model": "modelname",
         "host": "hostname",
+        "seconds": "durationseconds elapsedseconds",
+        "tokens": "totaltokens",
+        "cost": "costusd totalcostusd totalcost",
         "note": "notes comment comments",
     }.items()
 }

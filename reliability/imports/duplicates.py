@@ -11,8 +11,9 @@ from django.db.models import Q
 
 from reliability.imports.preview import Warnings
 from reliability.imports.spool import Row
-from reliability.models import SENT_FROM, SENT_TO, Import, Sample
-from reliability.recording.matching import KnownSample, id_conflict
+from reliability.models import Import, Sample
+from reliability.recording.amending import which_are_new
+from reliability.recording.matching import KNOWN_COLUMNS, VERDICT, KnownSample, id_conflict
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import fitted, key_of
@@ -28,11 +29,12 @@ _OTHER_TIME = (
     "skipped as a duplicate, although it has another time now. To correct that, undo or void the earlier import."
 )
 _OTHER_RUN = "skipped as a duplicate, so it stays out of this run. To move it, undo the earlier import."
+_REPLACED = "skipped, since a later verdict has replaced this amendment. To make it again, give the row a new time."
 
 _stored = CompiledQuery(
     lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
-        *("external_id", SENT_TO, "success", SENT_FROM, "model", "failure_pattern", "strategy"),
-        *("occurred_at", "undated", "voided", "run__name", "reporter", "imported_in", "received_at"),
+        *("external_id", "success", "failure_pattern", "strategy", "occurred_at", "undated", "voided", "run__name"),
+        *("reporter", "imported_in", "received_at", *KNOWN_COLUMNS),
     )
 )
 
@@ -41,6 +43,7 @@ class _Earlier(NamedTuple):
     """A stored sample, or an earlier row of the file, that a row may duplicate."""
 
     known: KnownSample
+    success: bool
     lesson: str
     at: datetime | None  # None if the outcome had no time of its own.
     run: str
@@ -59,26 +62,39 @@ class Duplicates:
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
         self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
+        self.amendments = 0
         scratch.execute("CREATE TABLE earlier (id PRIMARY KEY, facts) WITHOUT ROWID")
 
     def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[Row]:
         """Give each row's outcome the id under which it is to be recorded, and return the rows that are new."""
         rows = self._with_ids_of_release_2(rows)
         stored = self._load({each for row in rows for each in self._possible_ids(row)})
-        new = []
+        new, amending = [], []
         for row in rows:
             this = _as_earlier(row.outcome, domain_ids[row.outcome.domain])
             row.outcome.id, earlier = self._find(row, this, stored)
             if earlier:
                 self._compare(row, this, earlier)
+                if row.outcome.amend:
+                    amending.append((row, earlier))
             else:
                 new.append(row)
                 if row.has_own_id:
                     self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
+        self._count_amendments(amending)
         return new
 
+    def _count_amendments(self, pairs: Sequence[tuple[Row, _Earlier]]) -> None:
+        stored = [(row, earlier) for row, earlier in pairs if earlier.known.id]
+        self.amendments += len(pairs) - len(stored)
+        are_new = which_are_new([(earlier.known.id, row.outcome) for row, earlier in stored]) if stored else []
+        for (row, earlier), is_new in zip(stored, are_new, strict=True):
+            self.amendments += is_new
+            if not is_new and row.outcome.success != earlier.success:
+                self._warnings.add_row(row.place, _REPLACED)
+
     def _with_ids_of_release_2(self, rows: Sequence[Row]) -> list[Row]:
-        """Give back its former id to each row that was imported when its mistakes and tokens were still ignored."""
+        """Give back its former id to each row that was imported when its mistakes and costs were still ignored."""
         forms = [self._forms_of(row.release_2_id, row.outcome) if row.release_2_id else [] for row in rows]
         stored = self._load({each for own in forms for each in own})
         old = {
@@ -106,15 +122,19 @@ class Duplicates:
                 continue
             if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome.id, outcome)):
                 return in_run, None
-            if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
+            if earlier.withdrawn and not (outcome.voided or outcome.amend) and this.at and this.at != earlier.at:
                 return _id_at_time(outcome.id, outcome), None
             return taken, earlier
         return outcome.id, None
 
     def _compare(self, row: Row, this: _Earlier, earlier: _Earlier) -> None:
-        if earlier.known.contradicts(this.known):
-            advice = f" {OWN_NUMBERS}" if row.has_own_id and not self._tool_ids else " Undo the earlier import first."
-            raise InvalidRequest(f"{row.place}, column id: {id_conflict(row.outcome.id).message}{advice}")
+        if objection := earlier.known.objection_to(this.known):
+            advice = OWN_NUMBERS if row.has_own_id and not self._tool_ids else "Undo the earlier import first."
+            if row.has_own_id and objection == VERDICT:
+                advice += " If the file has later verdicts, add --amend."
+            raise InvalidRequest(f"{row.place}, column id: {id_conflict(row.outcome.id, objection)} {advice}")
+        if row.outcome.amend or earlier.known.provisional:
+            return
         has_moved = earlier.from_file and this.at and this.at != earlier.at
         if this.run and fold(this.run) != fold(earlier.run):
             self._warnings.add_row(row.place, _OTHER_RUN)
@@ -123,7 +143,7 @@ class Duplicates:
             self.in_another_run = self.in_another_run or (
                 f"{row.place} is already stored {where}, so this run would be incomplete. {advice} the earlier import."
             )
-        elif row.has_own_id and (has_moved or not _is_same_lesson(this, earlier)):
+        elif row.has_own_id and (has_moved or not (earlier.known.success is None or _is_same_lesson(this, earlier))):
             self._warnings.add_row(row.place, _OTHER_DETAILS)
         elif has_moved:
             self._warnings.add_row(row.place, _OTHER_TIME)
@@ -135,19 +155,21 @@ class Duplicates:
     def _load(self, ids: set[str]) -> dict[str, _Earlier]:
         found = {}
         for row in _stored(agent_id=self._agent_id, ids=ids) if self._agent_id and ids else ():
-            external_id, domain_id, success, host_key, model, failure, strategy, *rest = row
-            at, undated, voided, run, reporter, import_id, received_at = rest
+            external_id, success, failure, strategy, at, undated, voided, run, *rest = row
+            reporter, import_id, received_at, *columns = rest
+            known = KnownSample(*columns)
             from_release_1 = not import_id and reporter.partition(" by ")[0] == "import"
             from_file = bool(import_id) or from_release_1
             found[external_id] = _Earlier(
-                KnownSample(0, domain_id, success, host_key, model),
+                known,
+                success=success,
                 lesson=strategy if success else failure,
                 at=None if undated else at,
                 run=run or "",
                 from_file=from_file,
                 import_id=import_id,
                 from_release_1=from_release_1,
-                withdrawn=voided and from_file and self._is_withdrawn(domain_id, import_id or received_at),
+                withdrawn=voided and from_file and self._is_withdrawn(known.domain_id, import_id or received_at),
             )
         return found
 
@@ -184,7 +206,8 @@ def _id_at_time(plain: str, outcome: ImportedOutcome) -> str:
 
 def _as_earlier(outcome: ImportedOutcome, domain_id: int) -> _Earlier:
     return _Earlier(
-        KnownSample(0, domain_id, outcome.success, key_of(outcome.host) if outcome.host else None, outcome.model),
+        KnownSample.of(outcome, domain_id),
+        success=outcome.success,
         lesson=outcome.lesson,
         at=None if outcome.undated else outcome.occurred_at,
         run=outcome.run,

@@ -20,7 +20,7 @@ from inventory.agents.registry import ensure_agent, find_agent
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
-from reliability.imports.undo import erase_samples
+from reliability.imports.undo import erase_samples, withdraw_amendments
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
 from selfmodel_common.conditions import matching
@@ -93,7 +93,7 @@ def _fail(lease: Lease[Import], refusal: Refusal) -> None:
     problem = {"problem": refusal.message, "problem_field": refusal.field}
     job = lease.job
     if job.confirmed or not job.has_file:
-        lease.save(state=State.UNDOING, progress=0, total=job.samples.count(), **problem)
+        lease.save(state=State.UNDOING, progress=0, total=job.recorded, **problem)
     else:
         _offer_preview(lease, **problem)
 
@@ -181,8 +181,11 @@ def _undo(lease: Lease[Import]) -> None:
 
     def step(size: int) -> int:
         # The newest samples go first, because they need the least rescoring.
-        ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])
-        erase_samples(ids)
+        if ids := list(job.samples.order_by("-id").values_list("id", flat=True)[:size]):
+            erase_samples(ids)
+        elif revisions := list(job.revisions.order_by("-id")[:size]):
+            withdraw_amendments(revisions)
+            ids = [revision.pk for revision in revisions]
         lease.write(progress=job.progress + len(ids))
         return len(ids)
 

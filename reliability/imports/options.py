@@ -1,9 +1,11 @@
 """The options that say how to read a file. The page, the command and the API all share them."""
 
 import codecs
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import quote
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, ValidationError
@@ -11,11 +13,12 @@ from pydantic.alias_generators import to_snake
 
 from reliability.imports.column_names import FIELDS, field_named
 from reliability.schemas import checked_labels, masked_labels
-from selfmodel_common.api import OptionalName, QueryParameters, explain
+from selfmodel_common.api import OptionalName, OptionalSentence, QueryParameters, explain, web_address
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.secret_shapes import mask_url, masked
 from selfmodel_common.shared.text import one_line
 
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _NO_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 # The command-line advice for each question that a file can raise.
 _ADVICE = {
@@ -61,6 +64,12 @@ def _known_encoding(name: str) -> str:
     raise ValueError("must be a name such as utf-8, gbk, shift_jis or cp1251")
 
 
+def _valid_link(address: str) -> str:
+    if address and len(_PLACEHOLDER.findall(web_address(address))) != 1:
+        raise ValueError("must name one column in braces, as in https://traces.example.com/{traceId}")
+    return mask_url(address)
+
+
 _Pairs = Annotated[list[Annotated[str, StringConstraints(max_length=400)]], Field(max_length=40)]
 
 
@@ -74,6 +83,8 @@ class ImportOptions(QueryParameters):
     time_zone: Annotated[OptionalName, AfterValidator(_known_zone)] = ""
     encoding: Annotated[OptionalName, AfterValidator(_known_encoding)] = ""
     sheet: OptionalName = ""
+    link: Annotated[OptionalSentence, AfterValidator(_valid_link)] = Field("", description="An address with {COLUMN}")
+    amend: bool = Field(False, description="Each row amends the outcome that has its id")
 
     @classmethod
     def of_flags(cls, flags: Mapping[str, Any]) -> "ImportOptions":
@@ -88,7 +99,11 @@ class ImportOptions(QueryParameters):
     @property
     def columns(self) -> dict[str, str]:
         """Return the chosen column of each field. An empty name leaves the field unfilled."""
-        return {field_named(name): source for name, source in _split(self.column).items()}
+        linked = {"url": found[1]} if (found := _PLACEHOLDER.search(self.link)) else {}
+        return {field_named(name): source for name, source in _split(self.column).items()} | linked
+
+    def link_for(self, cell: object) -> str:
+        return _PLACEHOLDER.sub(quote(str(cell).strip(), safe=""), self.link)
 
     @property
     def zone(self) -> ZoneInfo | None:

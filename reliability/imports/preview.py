@@ -5,6 +5,7 @@ from datetime import datetime
 from reliability.imports.column_names import field_named
 from reliability.lessons.confirming import wording_of
 from reliability.schemas import ImportedOutcome
+from reliability.scoring.usage import usage_text
 from selfmodel_common.api import Reply
 from selfmodel_common.shared.text import counted, shorten
 
@@ -41,7 +42,10 @@ class PreviewRow(Reply):
     lesson: str
     mistakes: str = ""
     first_time: bool | None = None
+    seconds: float | None = None
     tokens: int | None = None
+    cost: float | None = None
+    url: str = ""
 
     @classmethod
     def of(cls, outcome: ImportedOutcome) -> "PreviewRow":
@@ -55,7 +59,10 @@ class PreviewRow(Reply):
             lesson=shorten(outcome.lesson, 160),
             mistakes="; ".join(named + [f"and {more} more"] * bool(more)),
             first_time=outcome.first_time,
+            seconds=outcome.seconds,
             tokens=outcome.tokens,
+            cost=outcome.cost,
+            url=outcome.url,
         )
 
     @property
@@ -63,10 +70,14 @@ class PreviewRow(Reply):
         stumble = "Not right first time" if self.first_time is False else ""
         return f"Mistakes: {self.mistakes}" if self.mistakes else stumble
 
+    @property
+    def used(self) -> str:
+        return usage_text(self)
+
     def __str__(self) -> str:
         at = self.occurred_at.strftime("%F %T UTC") if self.occurred_at else "no date"
-        tokens = "" if self.tokens is None else counted(self.tokens, "token")
-        return " | ".join(filter(None, [at, self.domain, self.result, self.task, self.lesson, self.on_the_way, tokens]))
+        parts = [at, self.domain, self.result, self.task, self.lesson, self.on_the_way, self.used, self.url]
+        return " | ".join(filter(None, parts))
 
 
 class Preview(Reply):
@@ -87,6 +98,7 @@ class Preview(Reply):
     failures: int = 0
     voided: int = 0
     new: int = 0
+    amendments: int = 0  # Rows that amend a stored sample, or an earlier row.
     new_domains: int = 0
     held: int = 0  # New rows whose failure text waits for approval.
     captured: int = 0  # New rows whose lesson waits for three sessions, or for approval.
@@ -103,8 +115,12 @@ class Preview(Reply):
             self.captured += 1
 
     @property
+    def taken(self) -> int:
+        return self.new + self.amendments
+
+    @property
     def duplicates(self) -> int:
-        return self.rows - self.new
+        return self.rows - self.taken
 
     @property
     def totals(self) -> str:
@@ -152,13 +168,15 @@ class Preview(Reply):
         }
         lines = [f"{name}: {value}" for name, value in facts.items() if value]
         lines += ["First rows:", *(f"  {row}" for row in self.first_rows)] if self.first_rows else []
-        lines.append(f"{self.totals}. {self.new:,} new, {counted(self.duplicates, 'duplicate')}.")
+        amending = f"{counted(self.amendments, 'amendment')}, " * bool(self.amendments)
+        lines.append(f"{self.totals}. {self.new:,} new, {amending}{counted(self.duplicates, 'duplicate')}.")
         lines += self._on_lessons() + [f"Warning: {warning}" for warning in self.warnings]
         return "\n".join([*lines, "This was a dry run. Nothing was stored."])
 
     def result(self, recorded: int) -> str:
         skipped = counted(self.rows - recorded, "duplicate")
-        sentences = [f"Recorded {counted(recorded, 'outcome')}; {skipped} skipped."]
+        amending = f", of which {self.amendments:,} amended an earlier one" * bool(self.amendments)
+        sentences = [f"Recorded {counted(recorded, 'outcome')}{amending}; {skipped} skipped."]
         if self.ignored:
             sentences.append(f"Ignored columns: {', '.join(self.ignored)}.")
         if self.time_zone:

@@ -101,6 +101,7 @@ class Reading:
         if preview.run and preview.new and duplicates.in_another_run:
             raise InvalidRequest(duplicates.in_another_run)
         effects.finish()
+        preview.amendments = duplicates.amendments
         if not preview.rows:
             self._warnings.add("The file has no rows.")
         preview.new_domains, preview.warnings = effects.new_domains, self._warnings.sentences()

@@ -57,7 +57,7 @@ class RowReader:
         self.source, self.columns, self.options, self.zone, self.warnings = source, columns, options, zone, warnings
         self.day_first = options.day_first
         self.used_zone = False
-        self._given = {"domain": options.domain, "run": options.run or source.run}
+        self._given = {"domain": options.domain, "run": options.run or source.run, "amend": options.amend}
         self._given_labels = options.labels
         self._former_fields = {
             name
@@ -138,6 +138,8 @@ class RowReader:
 
     def _may_be_left_out(self, field: str) -> bool:
         """Return whether a bad value is only a warning. No release took a `--column` for the newest fields."""
+        if field == "amend":  # Without it, the row would count twice.
+            return False
         return is_later_field(field) and not (field in SINCE_RELEASE_2 and field in self.options.columns)
 
     def _warn_left_out(self, place: str, field: str, why: str) -> None:
@@ -159,6 +161,8 @@ class RowReader:
         if field == "labels" and isinstance(value, str):
             with suppress(ValueError, RecursionError):
                 return json.loads(value, parse_int=str, parse_float=str)
+        if field == "url" and self.options.link:
+            return self.options.link_for(value)
         if field in READERS:
             return READERS[field](value)
         if field not in {"success", "voided"}:

@@ -1,17 +1,29 @@
-"""Deleting the samples of an import that is undone."""
+"""Taking back the samples and amendments of an import that is undone."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from inventory.models import Gap, Host
-from reliability.corrections.totals import recount
-from reliability.models import Domain, DomainName, Lesson, LessonQuerySet, Mistake, Run, Sample, Wording
+from reliability.models import Domain, DomainName, Lesson, LessonQuerySet, Mistake, Revision, Run, Sample, Wording
+from reliability.recording.revising import Histories
+from reliability.recording.totals import set_voided
 
 M = TypeVar("M", bound=Model)
+
+
+def withdraw_amendments(revisions: Sequence[Revision]) -> None:
+    """Give samples the verdicts that they would have without these revisions. Call it inside `writing`."""
+    histories = Histories({revision.sample_id for revision in revisions})
+    lessons = [(sample.lesson_id, sample.held) for sample in histories.samples.values() if sample.lesson_id]
+    for revision in revisions:
+        histories.remove(revision)
+    histories.save(timezone.now())
+    _tidy_lessons({pk for pk, _ in lessons}, {pk for pk, held in lessons if not held})
 
 
 def erase_samples(ids: Collection[int]) -> None:
@@ -22,20 +34,14 @@ def erase_samples(ids: Collection[int]) -> None:
     for sample_id, domain_id in samples.values_list("id", "domain"):
         in_domain[domain_id].append(sample_id)
     for domain in Domain.objects.filter(pk__in=in_domain):
-        # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
-        recount(domain, Sample.objects.filter(pk__in=in_domain[domain.pk]), voided=True)
+        set_voided(domain, in_domain[domain.pk], voided=True)
     mistakes = Mistake.objects.filter(sample__in=ids)
     lesson_ids |= set(mistakes.values_list("lesson", flat=True))
     owner = Coalesce("lesson__merging_into", "lesson")
     vouched_for = {*samples.filter(held=False).values_list(owner, flat=True)}
     vouched_for |= {*mistakes.filter(sample__held=False).values_list(owner, flat=True)}
     samples.delete()
-    _hold_again(Lesson.objects.filter(pk__in=vouched_for, approved=False))
-    reported = Lesson.objects.filter(pk__in=lesson_ids, written=False, kept=False, absorbed=None)
-    reported = reported.exclude(Exists(Mistake.objects.filter(lesson=OuterRef("pk"))))
-    lessons = list(_unused(reported, "lesson").values_list("id", flat=True))
-    Wording.objects.filter(lesson__in=lessons).delete()
-    Lesson.objects.filter(pk__in=lessons).delete()
+    _tidy_lessons(lesson_ids, vouched_for)
     _unused(Run.objects.filter(pk__in=run_ids), "run").delete()
     # Skip a host that is being deleted: it has no current snapshot, but may still have older snapshots.
     unsurveyed = Host.objects.filter(pk__in=host_ids, snapshot=None, former_key=None)
@@ -47,6 +53,16 @@ def erase_samples(ids: Collection[int]) -> None:
     domains = list(_unused(bare, "domain"))
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
+
+
+def _tidy_lessons(reported: Collection[int], vouched_for: Collection[int]) -> None:
+    """Deal with the lessons that have lost samples. `vouched_for` have lost some that came from no eval tool."""
+    _hold_again(Lesson.objects.filter(pk__in=vouched_for, approved=False))
+    lessons = Lesson.objects.filter(pk__in=reported, written=False, kept=False, absorbed=None)
+    lessons = lessons.exclude(Exists(Mistake.objects.filter(lesson=OuterRef("pk"))))
+    unused = list(_unused(lessons, "lesson").values_list("id", flat=True))
+    Wording.objects.filter(lesson__in=unused).delete()
+    Lesson.objects.filter(pk__in=unused).delete()
 
 
 def _hold_again(lessons: LessonQuerySet) -> None:

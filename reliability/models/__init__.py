@@ -1,6 +1,7 @@
 """The models of outcomes and of everything that is derived from them."""
 
 from reliability.models.alerts import Alert, AlertQuerySet
+from reliability.models.amendments import Revision, by_rank, changes_in
 from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery
 from reliability.models.corrections import Correction, pack_ids
@@ -51,6 +52,7 @@ __all__ = [
     "OtlpExport",
     "Position",
     "Review",
+    "Revision",
     "Run",
     "Sample",
     "SpanFacts",
@@ -61,6 +63,8 @@ __all__ = [
     "Trial",
     "TrialQuerySet",
     "Wording",
+    "by_rank",
+    "changes_in",
     "decode_labels",
     "encode_labels",
     "encode_results",

@@ -15,7 +15,7 @@ from inventory.models import Agent, Host, Snapshot
 from reliability.models.corrections import Correction
 from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
-from reliability.scoring.score import START, WEAK_BELOW
+from reliability.scoring.score import START, WEAK_BELOW, is_too_new
 from selfmodel_common.conditions import holds
 from selfmodel_common.shared.text import fold
 
@@ -163,6 +163,11 @@ class Domain(models.Model):
         return holds(_WEAK, self)
 
     @property
+    def is_too_new(self) -> bool:
+        """Return whether the score is healthy only because it starts so."""
+        return self.is_active and is_too_new(self.score, self.sample_count)
+
+    @property
     def is_silent(self) -> bool:
         return self.last_sample_at is None or self.last_sample_at < timezone.now() - SILENT_AFTER
 
@@ -201,7 +206,7 @@ class Run(models.Model):
 
 
 class Sample(models.Model):
-    """A stored outcome. Apart from erasing and deleting, only `voided`, the score and the grouping ever change."""
+    """A stored outcome, with the verdict that stands. If that was amended, `history` has every verdict."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
     domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
@@ -233,7 +238,13 @@ class Sample(models.Model):
     project = models.TextField(db_default="", default="", help_text="Its label `project`, as `project_key` gives it")
     captured = models.BooleanField(db_default=False, default=False, help_text="Its lesson came from a program's output")
     first_time = models.BooleanField(null=True, help_text="False if it has mistakes, or else as it was reported")
+    seconds = models.FloatField(null=True)
     tokens = models.PositiveBigIntegerField(null=True)
+    cost = models.FloatField(null=True, help_text="In US dollars")
+    amended_at = models.DateTimeField(null=True)
+    overturned_at = models.DateTimeField(null=True, help_text="When an amendment made this success a failure")
+    provisional = models.BooleanField(null=True, help_text="An amendment made it, and its first report has not come")
+    reviewed = models.BooleanField(null=True, help_text="A reviewer has voided or restored it, which no report undoes")
 
     class Meta:
         constraints = [
@@ -262,6 +273,11 @@ class Sample(models.Model):
             ),
             models.Index(
                 fields=["lesson", "session_id"], name="captured_by_session", condition=Q(captured=True, voided=False)
+            ),
+            models.Index(
+                fields=["agent", "overturned_at"],
+                name="sample_by_overturning",
+                condition=Q(overturned_at__isnull=False),
             ),
             # Without this index, deleting one snapshot reads every sample.
             models.Index(fields=["snapshot"], name="sample_by_snapshot", condition=Q(snapshot__isnull=False)),

@@ -34,6 +34,7 @@ class Review(models.Model):
     summary = models.TextField()
     sections = models.JSONField()
     mistakes = models.JSONField(default=list, help_text="The costliest of the period")
+    handover = models.JSONField(null=True, help_text="What could be handed over. Releases 1 and 2 kept none")
     decisions = models.JSONField()
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, db_index=False, related_name="+")
     owner = models.TextField(default="", help_text="With the agent, the filters that it was held under")

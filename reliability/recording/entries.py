@@ -18,7 +18,10 @@ from selfmodel_common.names import new_id
 from selfmodel_common.shared.mistakes import Mistake
 from selfmodel_common.sql.storing import insert_columns
 
-_AS_SENT = ("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url", "tokens")
+_AS_SENT = (
+    *("success", "model", "session_id", "missing", "failure_pattern", "strategy", "note", "task", "url"),
+    *("seconds", "tokens", "cost"),
+)
 
 
 class Origin(NamedTuple):
@@ -42,6 +45,7 @@ class Entry:
     voided: bool
     origin: Origin
     duplicate: bool = False
+    revises: bool = False  # It is an amendment, or the first report of a sample that an amendment has made.
     sample_id: int = 0
     host: Host | None = None
     lesson: Lesson | None = None
@@ -88,9 +92,17 @@ class Entry:
 
 def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
     """Insert a sample for each entry, and set the entry's `sample_id`."""
+    # Leave out the columns that no entry has, so that a write does not pay for what it lacks.
+    columns = {name: values for name, values in columns_for(entries, now).items() if values.count(None) < len(values)}
+    for entry, sample_id in zip(entries, insert_columns(Sample, columns), strict=True):
+        entry.sample_id = sample_id
+
+
+def columns_for(entries: Sequence[Entry], now: datetime) -> dict[str, Sequence[object]]:
+    """Return the values of the entries' samples, by column."""
     outcomes = [entry.outcome for entry in entries]
     agent_ids, reporters, import_ids = zip(*[entry.origin for entry in entries], strict=True)
-    columns: dict[str, Sequence[object]] = {
+    return {
         "agent_id": agent_ids,
         "reporter": reporters,
         "imported_in_id": import_ids,
@@ -110,10 +122,9 @@ def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
         "external_id": [outcome.id or new_id() for outcome in outcomes],
         "run_id": _run_ids(entries),
         "label_lines": [encode_labels(outcome.labels) for outcome in outcomes],
+        "provisional": [outcome.amend or None for outcome in outcomes],
         **{name: list(map(attrgetter(name), outcomes)) for name in _AS_SENT},
     }
-    for entry, sample_id in zip(entries, insert_columns(Sample, columns), strict=True):
-        entry.sample_id = sample_id
 
 
 def _run_ids(entries: Sequence[Entry]) -> list[int | None]:

@@ -23,10 +23,10 @@ def gap_report_of(
 
 
 def void_gap_reports(domain: Domain, samples: Samples, *, voided: bool) -> None:
-    """Withdraw the samples' gap reports, or make the reports again. Call it inside `writing`."""
+    """Withdraw the gap reports of the samples that count, or make the reports again. Call it inside `writing`."""
     batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
     for sample in samples.exclude(missing="").select_related("host"):
-        if host := sample.host:
+        if not sample.voided and (host := sample.host):
             report = gap_report_of(sample, domain, host, sample.occurred_at, is_withheld=sample.held or sample.captured)
             batches[host, capability_key(sample.missing), sample.received_at, sample.reporter].append(report)
     for (host, key, received_at, reporter), reports in batches.items():

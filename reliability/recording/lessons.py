@@ -110,7 +110,7 @@ def count_sightings(entries: Sequence[Entry]) -> list[Lesson]:
     for lesson_id, alike in by_lesson.items():
         lesson = lessons[lesson_id]
         add_sightings(lesson, [entry.sighting for entry in alike])
-        _vouch(lesson, alike)
+        vouch(lesson, alike)
         if lesson.captured and (_name(lesson, alike) or is_due(lesson, len(alike))):
             due.append(lesson)
     confirm(due)
@@ -125,7 +125,7 @@ def _name(lesson: Lesson, entries: Sequence[Entry]) -> bool:
     return is_named
 
 
-def _vouch(lesson: Lesson, entries: Sequence[Entry]) -> None:
+def vouch(lesson: Lesson, entries: Sequence[Entry]) -> None:
     """Let a lesson that waits be told, if the agent itself has now written it."""
     if lesson.held:
         lesson.held = all(entry.held or (entry.captured and not lesson.captured) for entry in entries)

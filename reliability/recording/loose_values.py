@@ -1,4 +1,4 @@
-"""Reading mistakes and counts from a file's cell or a span's attribute, where they may be written in several ways."""
+"""Reading mistakes and amounts from a file's cell or a span's attribute, where they may be written in several ways."""
 
 import json
 import re
@@ -15,6 +15,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _NOT_WORDS = re.compile(r"yes|y|n|true|[\d.]+e[+-]?\d+")
 _STARTS_AS_JSON = re.compile(r"""(?:\[\s*)?\{\s*["']|\[\s*["']""")  # “[E501] line too long” is a plain text.
 _WHOLE = re.compile(r"([0-9]{1,16})(?:\.0)?")  # pandas writes 1200.0 in a column that has blanks.
+_DECIMAL = re.compile(r"(?:[0-9]+|[0-9]*[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 
 
 class OtherKind(ValueError):
@@ -31,6 +32,27 @@ def whole_number(value: object) -> int | None:
     if not (found := _WHOLE.fullmatch(str(value).strip())):
         raise OtherKind("must be a whole number, 0 or more")
     return int(found[1])
+
+
+def dollars(value: object) -> float | None:
+    return _amount(value, r"US\$|\$|USD", "US dollars")
+
+
+def seconds(value: object) -> float | None:
+    return _amount(value, r"s(?:ec(?:ond)?s?)?", "seconds")
+
+
+def _amount(value: object, unit: str, noun: str) -> float | None:
+    if is_nothing(value):
+        return None
+    text = re.sub(rf"^(?:{unit}) ?| ?(?:{unit})$", "", one_line(str(value)), flags=re.IGNORECASE)
+    if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
+        raise ValueError("has a comma that may mark thousands or decimals")
+    if re.fullmatch(r"[0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+", text):
+        text = text.replace(",", "")
+    if not _DECIMAL.fullmatch(text):
+        raise OtherKind(f"must be a number of {noun}, 0 or more")
+    return float(text.replace(",", "."))
 
 
 def mistakes_in(value: object) -> list[dict[str, Any]]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Case, When
+
 from inventory.hosts import hosts_by_key, see_host
 from inventory.models import Host
 from reliability.domains.lookup import domains_by_key, room_for_domains, too_many_domains
@@ -18,19 +20,44 @@ from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.statements import Statement, run_together
 from selfmodel_common.sql.storing import insert_instances
 
+VERDICT = "result or voiding"
 _CLOCK_ERROR = timedelta(minutes=1)
 
 
 class KnownSample(NamedTuple):
     id: int
     domain_id: int
-    success: bool
+    success: bool | None  # This is None once the sample has been amended.
+    voided: bool | None  # This is also None once a reviewer has decided it.
     host_key: str | None
     model: str
+    provisional: bool | None
 
-    def contradicts(self, other: "KnownSample") -> bool:
-        """Return whether the two samples differ too much to be one outcome sent twice."""
-        return self._replace(id=0, model=fold(self.model)) != other._replace(id=0, model=fold(other.model))
+    @classmethod
+    def of(cls, outcome: Outcome, domain_id: int) -> "KnownSample":
+        host_key = key_of(outcome.host) if outcome.host else None
+        return cls(0, domain_id, outcome.success, outcome.voided, host_key, outcome.model, outcome.amend)
+
+    def objection_to(self, sent: "KnownSample") -> str:
+        """Return what differs, if the two differ too much to be one outcome that was sent twice or amended."""
+        if self.domain_id != sent.domain_id:
+            return "domain"
+        if self.provisional or sent.provisional:  # An amendment may come from anywhere.
+            return ""
+        if self.host_key != sent.host_key or fold(self.model) != fold(sent.model):
+            return "host or model"
+        return "" if self.success in (None, sent.success) and self.voided in (None, sent.voided) else VERDICT
+
+
+KNOWN_COLUMNS = (
+    "id",
+    SENT_TO,
+    Case(When(amended_at=None, then="success")),
+    Case(When(amended_at=None, reviewed=None, then="voided")),
+    SENT_FROM,
+    "model",
+    "provisional",
+)
 
 
 def samples_by_external_id(agent_id: int, ids: set[str]) -> Statement[dict[str, KnownSample]]:
@@ -41,7 +68,7 @@ def samples_by_external_id(agent_id: int, ids: set[str]) -> Statement[dict[str, 
 
 _known_samples = CompiledQuery(
     lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
-        "external_id", "id", SENT_TO, "success", SENT_FROM, "model"
+        "external_id", *KNOWN_COLUMNS
     )
 )
 
@@ -70,11 +97,11 @@ def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
     for origin, outcome in reports:
         domain = domains[origin.agent_id][outcome.domain]
         at = outcome.occurred_at if outcome.occurred_at and outcome.occurred_at <= now else _now_in(domain, now)
-        entries.append(Entry(outcome, domain, at, outcome.voided, origin))
+        entries.append(Entry(outcome, domain, at, outcome.voided, origin, revises=outcome.amend))
     for agent_id, positions in by_agent.items():
         own = {position: entries[position] for position in positions}
         _mark_duplicates(own, stored[agent_id].samples.result)
-        _attach_hosts(agent_id, own.values(), stored[agent_id].hosts.result)
+        attach_hosts(agent_id, [entry for entry in own.values() if not entry.duplicate], stored[agent_id].hosts.result)
     return entries
 
 
@@ -120,25 +147,25 @@ def _mark_duplicates(entries: Mapping[int, Entry], known: dict[str, KnownSample]
         outcome = entry.outcome
         if outcome.id not in doubtful:
             continue
-        host_key = key_of(outcome.host) if outcome.host else None
-        sent = KnownSample(0, entry.domain.pk, outcome.success, host_key, outcome.model)
+        sent = KnownSample.of(outcome, entry.domain.pk)
         earlier = known.setdefault(outcome.id, sent)
         if earlier is sent:
             continue
-        if earlier.contradicts(sent):
-            raise id_conflict(outcome.id, position)
+        if objection := earlier.objection_to(sent):
+            advice = " To change it, send amend: true." if objection == VERDICT else ""
+            raise Conflict(id_conflict(outcome.id, objection) + advice, field="id", position=position)
         entry.duplicate, entry.sample_id = True, earlier.id
+        entry.revises |= bool(earlier.provisional)
 
 
-def id_conflict(external_id: str, position: int | None = None) -> Conflict:
-    message = f"The id “{external_id}” was already used with another domain, result, host or model."
-    return Conflict(message, field="id", position=position)
+def id_conflict(external_id: str, objection: str) -> str:
+    return f"The id “{external_id}” was already used with another {objection}."
 
 
-def _attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host]) -> None:
+def attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host]) -> None:
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if entry.outcome.host and not entry.duplicate:
+        if entry.outcome.host:
             by_key[key_of(entry.outcome.host)].append(entry)
     for key, on_host in by_key.items():
         times = [entry.at for entry in on_host]

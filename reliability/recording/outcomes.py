@@ -13,6 +13,7 @@ from inventory.gaps.reporting import append_reports
 from inventory.models import Host
 from inventory.schemas import ReportedGap
 from reliability.models import Domain, Lesson, Totals, encode_results
+from reliability.recording.amending import amend_samples
 from reliability.recording.entries import Entry, Origin, Report, insert_samples
 from reliability.recording.gap_reports import gap_report_of
 from reliability.recording.lessons import attach_lessons, count_sightings, insert_mistakes
@@ -61,6 +62,10 @@ def store_reports(reports: Sequence[Report]) -> list[Entry]:
         stored_as = {(entry.origin.agent_id, entry.outcome.id): entry.sample_id for entry in fresh}
         for entry in repeats:
             entry.sample_id = stored_as[entry.origin.agent_id, entry.outcome.id]
+    if amendments := {position: entry for position, entry in enumerate(entries) if entry.revises}:
+        amend_samples(amendments, now)
+        for entry in entries:
+            entry.totals_after = None  # These totals are out of date now.
     return entries
 
 

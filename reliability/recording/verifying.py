@@ -7,13 +7,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from statistics import fmean
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 
 from reliability.domains.stretches import Stretch
-from reliability.models import Domain, Lesson, Mistake, Sample, StoredStretch, session_of
+from reliability.models import Domain, Lesson, Mistake, Revision, Sample, StoredStretch, session_of
 from reliability.scoring.evidence import WINDOW
 from reliability.scoring.score import START, next_score
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS
@@ -73,6 +74,7 @@ def disagreements(domain: Domain) -> Iterator[str]:
         yield from _compare("", stored, replay, "stumble_count", "first_time_reports")
         yield from _check_lessons(domain, _sightings(stored))
         yield from _check_mistakes(domain)
+        yield from _check_histories(domain)
         yield from _check_confirmed(domain)
         yield from _check_stretches(domain)
 
@@ -126,6 +128,15 @@ def _check_mistakes(domain: Domain) -> Iterator[str]:
                 yield _report(f"mistake {row['id']}: {name}", row[name], row[f"sample__{name}"])
         if row["sample__first_time"] is not False:
             yield _report(f"sample {row['sample']}: first_time", row["sample__first_time"], False)
+
+
+def _check_histories(domain: Domain) -> Iterator[str]:
+    """Check that each sample with a history has the verdict that stands in it."""
+    ranked = Revision.objects.filter(sample__domain=domain).order_by("sample", F("rank").desc(nulls_last=True), "-id")
+    for _, history in groupby(ranked.select_related("sample").iterator(), attrgetter("sample_id")):
+        sample = (standing := next(history)).sample
+        names = ["success", "failure_pattern", "strategy", "note", *([] if sample.reviewed else ["voided"])]
+        yield from _compare(f"sample {sample.pk}: ", sample, standing, *names)
 
 
 def _check_confirmed(domain: Domain) -> Iterator[str]:

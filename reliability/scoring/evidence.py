@@ -1,9 +1,10 @@
 """The success rate of the latest samples, and the verdict that it gives on the quick and noisy score."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from reliability.scoring.clustering import Origin, effect_on_rate
@@ -12,6 +13,7 @@ from reliability.scoring.score import WEAK_LINE
 WINDOW = 100
 _Z = 1.959964
 _LATELY = 20
+_RECOVERED_AT = 0.8  # Above the weak line, since the best of many stretches is chosen. It takes 20 of 20, or 29 of 30.
 _FEWEST_TO_CONFIRM, _LEAST_WORTH = 5, 3
 _TOO_FEW = "Too few samples to tell"
 
@@ -49,13 +51,30 @@ class Evidence:
     def high(self) -> float:
         return self._bound(+1) if self.successes < self.samples else 1.0
 
-    @property
-    def interval(self) -> str:
-        return f"{math.floor(self.low * 100)}–{math.floor(self.high * 100)}%"
-
     def _bound(self, side: int) -> float:
         n, k = self.samples / self.design_effect, self.successes / self.design_effect
         return (k + _Z**2 / 2 + side * _Z * math.sqrt(k * (n - k) / n + _Z**2 / 4)) / (n + _Z**2)
+
+
+class Repeats(NamedTuple):
+    """The tasks that were tried several times, and those of them that passed every time."""
+
+    tasks: int
+    always: int
+
+    @classmethod
+    def of(cls, results: Sequence[bool], origins: Sequence[Origin]) -> "Repeats | None":
+        """Return None if tasks are only tried again after a failure, when none of them could pass every time."""
+        tries = defaultdict(list)
+        for success, origin in zip(results, origins, strict=True):
+            tries[origin.task].append(success)
+        repeated = [each for task, each in tries.items() if task and len(each) > 1]
+        tried_after_passing = sum(any(each[:-1]) or not any(each) for each in repeated)
+        is_by_design = any(any(each[:-1]) for each in repeated) and 2 * tried_after_passing >= len(repeated)
+        return cls(len(repeated), sum(map(all, repeated))) if is_by_design else None
+
+    def __str__(self) -> str:
+        return f"{self.always:,} of {self.tasks:,} repeated task{'s' * (self.tasks != 1)} passed every time"
 
 
 class Verdict(NamedTuple):
@@ -66,7 +85,15 @@ class Verdict(NamedTuple):
 
 def hides_a_poor_rate(results: Sequence[bool]) -> bool:
     """Return whether the results are too poor for the healthy score that they ended with."""
-    return len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results)
+    return len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results) and not recovery_in(results)
+
+
+def recovery_in(results: Sequence[bool]) -> Evidence | None:
+    """Return the latest stretch of results, if it is too long and too good to be a weak domain's lucky streak."""
+    wins = list(accumulate(reversed(results)))
+    stretches = (Evidence(count, wins[count - 1]) for count in range(_LATELY, len(results) + 1))
+    best = max(stretches, key=lambda each: each.low, default=None)
+    return best if best and best.low >= _RECOVERED_AT else None
 
 
 def verdict_on(

@@ -41,3 +41,8 @@ def percent_text(score: float | None) -> str:
 
 def is_weak(score: float) -> bool:
     return score < WEAK_BELOW
+
+
+def is_too_new(score: float, sample_count: int) -> bool:
+    """Return whether it is too early to call a domain healthy. A weak domain is in the prompt however new it is."""
+    return sample_count < WARM_UP and not is_weak(score)

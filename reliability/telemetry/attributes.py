@@ -7,7 +7,7 @@ from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
-from reliability.recording.loose_values import mistakes_in, whole_number
+from reliability.recording.loose_values import dollars, mistakes_in, seconds, whole_number
 from reliability.schemas import masked_labels
 from selfmodel_common.names import fitted
 from selfmodel_common.shared.mistakes import MOST_PER_OUTCOME
@@ -30,9 +30,11 @@ _CONTEXT = {
     "url": (),
 }
 _TEXTS = {"failure_pattern": 2000, "strategy": 2000, "note": 10_000}
+_AMOUNTS = {"seconds": seconds, "tokens": whole_number, "cost": dollars}
 _MISTAKE_TEXTS = {"text": 2000, "rule": 255, "failed": 2000, "worked": 2000}
 _WANTED = (
     *(OURS, "gen_ai.evaluation.", "gen_ai.operation.name", "openinference.span.kind", "metadata", "service."),
+    *("gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.total", "llm.cost.total", "operation.cost"),
     *("event.name", "error.type", "exception.type", "exception.message"),
     *(name for names in _CONTEXT.values() for name in names),
 )
@@ -123,9 +125,12 @@ def report_of(attributes: Attributes, fit: Callable[[str, int], str] = masked) -
     if _MISTAKES in attributes:
         mistakes = _read(attributes, "mistakes", mistakes_in)[:MOST_PER_OUTCOME]
         facts["mistakes"] = [_fitted_mistake(each, fit) for each in mistakes]
-    if f"{OURS}tokens" in attributes:
-        facts["tokens"] = _read(attributes, "tokens", whole_number)
-    return facts
+    return facts | stated_usage(attributes)
+
+
+def stated_usage(attributes: Attributes) -> Facts:
+    stated = {field: _read(attributes, field, read) for field, read in _AMOUNTS.items() if OURS + field in attributes}
+    return {field: amount for field, amount in stated.items() if amount is not None}
 
 
 def _read(attributes: Attributes, field: str, reader: Callable[[object], Any]) -> Any:

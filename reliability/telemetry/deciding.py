@@ -14,6 +14,7 @@ from reliability.recording.outcomes import record_each
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import Facts, merged
 from reliability.telemetry.extracting import problem_in
+from reliability.telemetry.usage import CALLS, IS_ROOT, used_under
 from selfmodel_common.errors import Refusal
 
 Kind = TracedResult.Kind
@@ -136,7 +137,9 @@ def _deadline(result: TracedResult) -> datetime:
 def _resolved(result: TracedResult, trace: dict[str, SpanFacts]) -> Facts:
     span = trace.get(result.span_id)
     defaults = {"task": result.trace_id, "model": _model_under(result.span_id, trace)}
-    return merged(defaults, result.facts.get("resource", {}), span.facts if span else {}, result.facts["own"])
+    used = used_under(span, trace) if span else {}
+    of_span = {name: value for name, value in span.facts.items() if name not in (CALLS, IS_ROOT)} if span else {}
+    return merged(defaults | used, result.facts.get("resource", {}), of_span, result.facts["own"])
 
 
 def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
@@ -152,13 +155,13 @@ def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
 
 
 def _outcome(result: TracedResult, success: bool) -> Outcome:
-    facts, defaults = result.facts["resolved"], {"domain": result.name}
+    facts, defaults = result.facts["resolved"], {"domain": result.name, "id": result.external_id}
     # This text stands in if no attribute gives a lesson. Nobody wrote it as one, so it is captured.
     field, text = "failure_pattern", result.facts.get("error", "")
     if result.kind == Kind.EVALUATION:
         field, text = "strategy" if success else "failure_pattern", result.facts["explanation"]
         defaults["note"] = f"Evaluation: {result.name}" + ("" if result.score is None else f", score {result.score:g}")
-    settled = {"id": result.external_id, "success": success, "occurred_at": result.occurred_at}
+    settled = {"success": success, "occurred_at": result.occurred_at}
     outcome = Outcome.model_validate(defaults | {field: text} | facts | settled)
     if "error" in result.facts or result.kind == Kind.EVALUATION:  # Release 2 kept a span's error as a lesson.
         outcome.captured = bool(outcome.captured) or (field not in facts and outcome.would_tell(field))

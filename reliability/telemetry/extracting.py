@@ -22,10 +22,12 @@ from reliability.telemetry.attributes import (
     is_agents_run,
     merged,
     report_of,
+    stated_usage,
     text_of,
     truth_of,
     without_secrets,
 )
+from reliability.telemetry.usage import CALLS, IS_ROOT, added_up, duration_of, usage_of
 from reliability.telemetry.wire import Group, Signal, Unreadable
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import masked
@@ -79,7 +81,7 @@ class Extract:
                 self.records += 1
                 self._take(record, resource, signal)
         self._kept = {key for key, span in self._spans.items() if key in awaited or span.may_be_evaluated}
-        self._model_calls: set[tuple[str, str, str]] = set()
+        self._model_calls: dict[tuple[str, str, str], Facts] = {}
         for key, span in self._spans.items():
             try:
                 self._read_span(key, span)
@@ -124,21 +126,35 @@ class Extract:
             results.append(self._own_result(key, span))
         elif span.has_crashed:
             results.append(self._crash(key, span))
+        used = _checked(duration_of(message) | usage_of(attributes) | stated_usage(attributes))
         self.results += results
-        self._keep(key, context, is_model_call=False)
+        facts = self._keep(key, context | used, is_model_call=False)
+        if not message.parent_span_id:
+            facts[IS_ROOT] = True
+        if usage_of(attributes) and not is_agents_run(attributes):
+            self._add_call(key, facts)
 
     def _note_model_call(self, key: SpanKey, span: _Span) -> None:
         if span.attributes and (model := fitted(context_of(span.attributes).get("model", ""), 255)):
             call = (key[0], self._nearest_kept(key), model)
-            if call not in self._model_calls:
-                self._model_calls.add(call)
-                self._keep(key, merged(span.resource, {"model": model}), is_model_call=True)
+            if call not in self._model_calls:  # One row stands for all the calls of a model under one span.
+                self._model_calls[call] = self._keep(key, merged(span.resource, {"model": model}), is_model_call=True)
+            self._add_call(key, self._model_calls[call])
 
-    def _keep(self, key: SpanKey, facts: Facts, *, is_model_call: bool) -> None:
+    def _add_call(self, key: SpanKey, facts: Facts) -> None:
+        span = self._spans[key]
+        used, parent = usage_of(span.attributes), self._spans.get((key[0], span.message.parent_span_id.hex()))
+        # Two libraries may each make a span for one call. A call that failed used nothing.
+        is_nested = parent and usage_of(parent.attributes) and not is_agents_run(parent.attributes)
+        if not is_nested and (used or span.message.status.code != Status.STATUS_CODE_ERROR):
+            facts[CALLS] = added_up([facts[CALLS], used]) if CALLS in facts else used
+
+    def _keep(self, key: SpanKey, facts: Facts, *, is_model_call: bool) -> Facts:
         parent, facts = self._nearest_kept(key), without_secrets(facts)
         self.facts.append(
             SpanFacts(trace_id=key[0], span_id=key[1], parent_id=parent, is_model_call=is_model_call, facts=facts)
         )
+        return facts
 
     def _nearest_kept(self, key: SpanKey) -> str:
         """Return the id of the span's nearest ancestor that is kept or has yet to arrive, or an empty string."""
@@ -182,7 +198,8 @@ class Extract:
         # The suffix below is part of the sample's id, so changing it would count a resent span again.
         result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, _report_on(span))
         result.label = "pass" if success else "fail"
-        result.external_id = fitted(text_of(span.attributes.get(f"{OURS}id")), 255) or result.external_id
+        if own_id := fitted(text_of(span.attributes.get(f"{OURS}id")), 255):
+            result.facts["own"] |= {"id": own_id, "amend": True}  # Of the spans with one id, the latest stands.
         return result
 
     def _crash(self, key: SpanKey, span: _Span) -> TracedResult:

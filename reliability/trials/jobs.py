@@ -26,13 +26,14 @@ _SAMPLES_A_SECOND = 1000  # A trial rests a second for this many samples, since 
 _FEWEST_SESSIONS = 100  # With fewer sessions, "no clear difference" would mean nothing.
 
 _Key = tuple[str, int]
-# When this process last looked at a trial or a domain, and the sample count then. Losing one costs only another look.
-_looks: dict[_Key, tuple[float, int]] = {}
+_Counts = tuple[int, int]  # Samples and successes. An amendment changes only the second.
+# When this process last looked at a trial or a domain, and the counts then. Losing one costs only another look.
+_looks: dict[_Key, tuple[float, _Counts]] = {}
 
 
 class _Look(NamedTuple):
     key: _Key
-    samples: int
+    counts: _Counts
     work: Callable[[], object]
 
 
@@ -42,25 +43,25 @@ def watch_trials() -> None:
     for trial in trials:
         _attempt(trial, partial(_stop_if_spoiled, trial, told[trial.pk]))
     looks = [*_trials_to_judge([trial for trial in trials if trial.is_running]), *_domains_to_try()]
-    changed = [look for look in looks if look.key not in _looks or _looks[look.key][1] != look.samples]
+    changed = [look for look in looks if look.key not in _looks or _looks[look.key][1] != look.counts]
     deadline = time.monotonic() + _TURN
-    for look in sorted(changed, key=lambda look: _looks.get(look.key, (0, 0))):
+    for look in sorted(changed, key=lambda look: _looks.get(look.key, (0, (0, 0)))):
         if time.monotonic() > deadline:
             break
         look.work()
-        _looks[look.key] = time.monotonic(), look.samples
+        _looks[look.key] = time.monotonic(), look.counts
 
 
 def _trials_to_judge(trials: list[Trial]) -> Iterator[_Look]:
     """A project's samples may be in any domain, so its trial waits while a correction has any of the agent's."""
     domains = Domain.objects.filter(agent__in={trial.agent_id for trial in trials if trial.of_a_project})
-    totals = domains.values_list("agent").annotate(Sum("sample_count"), Count("correction"))
-    of_agents = {agent_id: samples for agent_id, samples, busy in totals if not busy}
+    totals = domains.values_list("agent").annotate(Sum("sample_count"), Sum("success_count"), Count("correction"))
+    of_agents = {agent_id: (samples, successes) for agent_id, samples, successes, busy in totals if not busy}
     for trial in trials:
-        samples = trial.domain.sample_count if trial.domain else of_agents.get(trial.agent_id)
+        counts = trial.domain.totals[1:] if trial.domain else of_agents.get(trial.agent_id)
         rest = Progress.model_validate(trial.progress).samples / _SAMPLES_A_SECOND
-        if samples is not None and _has_rested(key := ("trial", trial.pk), rest):
-            yield _Look(key, samples, partial(_attempt, trial, partial(judge, trial)))
+        if counts and _has_rested(key := ("trial", trial.pk), rest):
+            yield _Look(key, counts, partial(_attempt, trial, partial(judge, trial)))
 
 
 def _domains_to_try() -> Iterator[_Look]:
@@ -73,9 +74,9 @@ def _domains_to_try() -> Iterator[_Look]:
         recent__contains="0",
         last_sample_at__gt=timezone.now() - LIVE,
     )
-    for pk, samples in domains.values_list("id", "sample_count"):
+    for pk, samples, successes in domains.values_list("id", "sample_count", "success_count"):
         start = partial(_unless_overtaken, partial(_start_in, pk))
-        yield _Look(("domain", pk), samples, partial(attempt, f"Starting a trial in domain {pk}", start))
+        yield _Look(("domain", pk), (samples, successes), partial(attempt, f"Starting a trial in domain {pk}", start))
 
 
 def _attempt(trial: Trial, work: Callable[[], object]) -> None:
@@ -111,9 +112,8 @@ def start_after_recovery(domain: Domain) -> Trial | None:
 def judge(trial: Trial) -> None:
     with settled(trial.domain) if trial.domain else consistent_read():
         progress = progress_of(trial)
-    conclusion = (
-        "unclear" if progress.conclusion == "running" and progress.samples == MOST_SAMPLES else progress.conclusion
-    )
+    is_full = progress.samples == MOST_SAMPLES and not progress.unsettled
+    conclusion = "unclear" if progress.conclusion == "running" and is_full else progress.conclusion
     with changing_trial(trial):
         if not trial.is_running or _why_spoiled(trial, _told_texts([trial])[trial.pk]):
             return

@@ -8,8 +8,10 @@ from statistics import fmean, variance
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from pydantic import BaseModel
 
+from reliability.domains.late_failures import settling_times
 from reliability.domains.samples import oldest_first
 from reliability.lessons.selection import IN_A_PROJECT, gets_lessons
 from reliability.models import Mistake, Sample, Trial, project_key
@@ -59,6 +61,7 @@ class Progress(BaseModel):
     untold: Half = Half()
     by_first_time: bool = False  # The trial is judged by right first time, and not by success.
     outside: int = 0  # Samples with no session.
+    unsettled: int = 0  # Samples that are counted in the halves, but are too new to bear on the conclusion.
     while_weak: int = 0  # Samples, in either half, after which the domain was weak.
     last_session_at: datetime | None = None
     conclusion: Conclusion = "running"
@@ -90,6 +93,7 @@ def progress_of(trial: Trial) -> Progress:
     fields = "id", "session_id", "domain_id", "success", "first_time", "tokens", "occurred_at", "score_after"
     rows = sorted(oldest_first(_samples_of(trial)).values_list(*fields, named=True)[:MOST_SAMPLES])
     inside = [row for row in rows if row.session_id]
+    settled = _settled(trial, inside)
     is_told = cache(partial(gets_lessons, trial.pk))
     # An agent retries until its checks pass, so success alone cannot show what a mistake costs.
     by_first_time = trial.of_a_project or trial.lessons.exclude(mistake="").exists()
@@ -100,7 +104,7 @@ def progress_of(trial: Trial) -> Progress:
             _is_right_first_time(row) if by_first_time else row.success,
             row.domain_id if trial.of_a_project else None,
         )
-        for row in inside
+        for row in settled
     )
     told, untold = _halves(inside, is_told)
     return Progress(
@@ -108,12 +112,21 @@ def progress_of(trial: Trial) -> Progress:
         untold=untold,
         by_first_time=by_first_time,
         outside=len(rows) - len(inside),
+        unsettled=len(inside) - len(settled),
         while_weak=sum(is_weak(row.score_after or 0) for row in inside),
         last_session_at=max((row.occurred_at for row in inside), default=None),
         domains=_by_domain(inside, is_told) if trial.of_a_project else [],
         mistakes=_by_mistake(trial, inside, is_told) if trial.of_a_project and inside else [],
         **weigh(results)._asdict(),
     )
+
+
+def _settled(trial: Trial, rows: Sequence[Any]) -> Sequence[Any]:
+    """Leave out the samples that may yet be amended. A lesson could win on tickets that are then reopened."""
+    now = timezone.now()
+    waits = settling_times([trial.agent_id], now)
+    wait = max((waits[pk] for pk in waits.keys() & {row.domain_id for row in rows}), default=None)
+    return [row for row in rows if row.occurred_at <= now - wait] if wait else rows
 
 
 def _samples_of(trial: Trial) -> QuerySet[Sample]:

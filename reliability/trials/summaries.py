@@ -38,7 +38,10 @@ def summary_of(trial: Trial, progress: Progress) -> str:
     told, untold = (percent_text(progress.rate(half)) for half in (progress.told, progress.untold))
     did = "were right first time" if progress.by_first_time else "succeeded"
     sessions = counted(progress.sessions, "session")
-    return f"{answer} Over {sessions}, {told} {did} in the half that was told, and {untold} in the other."
+    summary = f"{answer} Over {sessions}, {told} {did} in the half that was told, and {untold} in the other."
+    if progress.unsettled:
+        summary += f" The latest {counted(progress.unsettled, 'outcome')} may yet be amended, and cannot decide it."
+    return summary
 
 
 def tokens_summary(progress: Progress) -> str:

@@ -7,10 +7,11 @@ from django.views.decorators.http import require_safe
 
 from inventory.views.access import reviewers_may_post
 from reliability.audit.decisions import in_local_time
+from reliability.audit.handover import Handover
 from reliability.audit.markdown import as_markdown
 from reliability.audit.reviews import record_review
 from reliability.audit.sections import SECTIONS, period_of
-from reliability.audit.sheets import Sheet, draw_sheet
+from reliability.audit.sheets import HANDOVER, Sheet, draw_sheet
 from reliability.models import Review
 from reliability.views.audit_forms import AuditFilter, ReviewForm
 from reliability.views.domain import people
@@ -20,7 +21,7 @@ from selfmodel_common.pagination import paginate
 from selfmodel_common.shared.text import counted
 from selfmodel_common.views import as_download
 
-_ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4}
+_ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4, HANDOVER: 6}
 _MORE_ROWS = 20
 _MOST_ROWS = 75  # Each row has two fields, and Django accepts a form of at most 1,000 fields.
 _SUMMARY = "audit_summary"  # The session key that holds the summary from a save until the review is finished.
@@ -32,7 +33,11 @@ def audit_page(request: HttpRequest) -> HttpResponse:
     form = _sent_form(request, filters) if request.method == "POST" else None
     if form and not form.errors and (response := _save(request, form)):
         return response
-    past = Review.objects.select_related("agent").defer("sections", "mistakes", "decisions", "scores").order_by("-id")
+    past = (
+        Review.objects.select_related("agent")
+        .defer("sections", "mistakes", "handover", "decisions", "scores")
+        .order_by("-id")
+    )
     fragments = {"reviews": Fragment(lambda: {"reviews": paginate(request, past, 5, "reviews")}, ["reviews"])}
     return render_page(request, "reliability/audit.html", {}, fragments, lambda: _context(request, filters, form))
 
@@ -42,7 +47,7 @@ def _draw(request: HttpRequest, filters: AuditFilter) -> Sheet:
         period_of(filters.chosen("since"), filters.chosen("until"), filters.scope),
         filters.scope,
         reader=request.user.get_username(),
-        lengths={name: _length(request, name) for name in SECTIONS},
+        lengths={name: _length(request, name) for name in _ROWS_AT_FIRST},
         with_silent=filters.chosen("silent"),
         of_the_past=filters.is_of_the_past,
     )
@@ -96,11 +101,8 @@ def _context(request: HttpRequest, filters: AuditFilter, form: ReviewForm | None
     form = form or ReviewForm(None, _draw(request, filters), initial={"summary": request.session.get(_SUMMARY)})
     sheet, sections = form.sheet, []
     for section in sheet.sections:
-        shown, query = len(section["rows"]), request.GET.copy()
-        more = min(section["total"], shown + _MORE_ROWS, _MOST_ROWS) - shown
-        query[section["name"]] = str(shown + more)
         forms = [form.rows[row["domain_id"]] for row in section["rows"]]
-        sections.append(section | {"forms": forms, "more": max(more, 0), "more_url": f"?{query.urlencode()}"})
+        sections.append(section | {"forms": forms} | _paging(request, section["name"], len(forms), section["total"]))
     return {
         "filters": filters,
         "form": form,
@@ -108,15 +110,24 @@ def _context(request: HttpRequest, filters: AuditFilter, form: ReviewForm | None
         "period": sheet.period,
         "follows_a_review": sheet.scope.reviews().filter(period_end=sheet.period.start).exists(),
         "sections": sections,
+        "handover_paging": _paging(request, HANDOVER, len(sheet.handover.rows), sheet.handover.total),
         "decisions": in_local_time(reversed(sheet.decisions)),
         "people": sorted({*people(), *filters.owners}),
     }
 
 
+def _paging(request: HttpRequest, name: str, shown: int, total: int) -> Context:
+    more, query = max(min(total, shown + _MORE_ROWS, _MOST_ROWS) - shown, 0), request.GET.copy()
+    query[name] = str(shown + more)
+    return {"name": name, "shown": shown, "total": total, "more": more, "more_url": f"?{query.urlencode()}"}
+
+
 @require_safe
 def review_page(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review, pk=pk)
-    return render(request, "reliability/review.html", {"review": review, "decisions": in_local_time(review.decisions)})
+    handover = review.handover and Handover.model_validate(review.handover)
+    context = {"review": review, "handover": handover, "decisions": in_local_time(review.decisions)}
+    return render(request, "reliability/review.html", context)
 
 
 @require_safe

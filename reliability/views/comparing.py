@@ -11,17 +11,21 @@ from inventory.models import Agent
 from inventory.views.forms import AgentField
 from reliability.comparing.ranking import interval_of, points
 from reliability.comparing.rivals import LABEL, label_names
-from reliability.comparing.standings import Standing, Standings, compare
+from reliability.comparing.standings import MOST_RIVALS, Standing, Standings, compare
 from reliability.models import Domain
+from reliability.scoring.usage import MEASURES, Measure, amount_text
+from reliability.views.cost_plot import plot_of
 from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context
 from selfmodel_common.pagination import paginate
+from selfmodel_common.shared.text import one_line
 
 _SIDE_BY_SIDE = 5  # How many rivals the table of domains shows.
+_HEADINGS = {"cost": "Cost", "tokens": "Tokens", "seconds": "Time"}
 
 
 class CompareFilter(FilterForm):
-    by = LineField(label="Compare", widget=forms.Select)
+    by = LineField(label="What", widget=forms.Select)
     agent = AgentField()
     domain = LineField(suggestions="domain-names", hint="All domains")
 
@@ -55,9 +59,15 @@ def compare_page(request: HttpRequest) -> HttpResponse:
     agents = Agent.objects.all() if form.kind == "agent" else Agent.objects.filter(pk=form.subject.pk)
     names = Domain.objects.active().filter(agent__in=agents).values_list("name", flat=True)
     context: Context = {"form": form, "domain_names": sorted(set(names[:2000]))}
+    between = context["between"] = list(filter(None, map(one_line, request.GET.getlist("between")[:MOST_RIVALS])))
+    if len(between) == 1:
+        between = context["between"] = []
+        context["needs_another"] = True
     if not form.errors:
         with form.catching_refusals():
-            context |= _results(request, compare(agents=agents, by=form.kind, domain=form.chosen("domain")))
+            context |= _results(
+                request, compare(agents=agents, by=form.kind, domain=form.chosen("domain"), between=between)
+            )
     return render(request, "reliability/compare.html", context)
 
 
@@ -65,14 +75,30 @@ def _results(request: HttpRequest, standings: Standings) -> Context:
     intervals = [interval_of(row.behind) if row.behind else None for row in standings.rows]
     scale = max((abs(end) for each in intervals for end in each or ()), default=1)
     shown = [row.rival for row in standings.rows[:_SIDE_BY_SIDE]]
+    measures = [measure for measure in MEASURES if any(row.rival.measured(measure) for row in standings.rows)]
     domains = paginate(request, standings.domains(), 15)
     return {
         "standings": standings,
-        "rows": [(row, row.rival.count(), _difference(row, scale)) for row in standings.rows],
+        "measures": [_HEADINGS[measure] for measure in measures],
+        "rows": [
+            (row, row.rival.count(), _difference(row, scale), [_figure(row, measure) for measure in measures])
+            for row in standings.rows
+        ],
+        "plot": plot_of(standings.rows),
         "shown": shown,
         "domains": domains,
         "by_domain": [(name, [rival.count(key) for rival in shown]) for key, name in domains],
     }
+
+
+def _figure(row: Standing, measure: Measure) -> tuple[str, str]:
+    """Return the amount per success, and a remark on what it rests on or on why there is none."""
+    measured, samples = row.rival.measured(measure), len(row.rival.attempts)
+    if (amount := row.per_success(measure)) is not None:
+        return amount_text(measure, amount), f"from {measured:,} of {samples:,}" if measured < samples else ""
+    if not measured:
+        return "", "Not reported"
+    return "", "No success" if measure in row.spending else "Too few" if row.is_set_aside else "No like work"
 
 
 def _difference(row: Standing, scale: float) -> Difference | None:

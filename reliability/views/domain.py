@@ -11,11 +11,11 @@ from pydantic_core import to_json
 
 from inventory.views.access import reviewers_may_post
 from reliability.diagnosis.assessments import current_diagnosis
-from reliability.diagnosis.candidates import FEWEST_SAMPLES
 from reliability.diagnosis.history import difference_behind, samples_behind
 from reliability.lessons.grouping import leading_lessons
 from reliability.lessons.prompt_block import for_prompt
 from reliability.models import Domain, Sample
+from reliability.scoring.score import WARM_UP
 from reliability.views.chart import trend_of
 from reliability.views.forms import FollowUpForm, OutcomeForm
 from reliability.views.merge_redirects import follows_merges
@@ -31,13 +31,7 @@ from selfmodel_common.transactions import consistent_read
 from selfmodel_common.views import posted
 
 _peers = CompiledQuery(
-    lambda: (
-        Domain.objects.active()
-        .filter(names__key=Param("key"))
-        .exclude(pk=Param("pk"))
-        .order_by("agent")
-        .values_list("id", "agent__name", "score")
-    )
+    lambda: Domain.objects.active().filter(names__key=Param("key")).exclude(pk=Param("pk")).values_list("id")
 )
 
 
@@ -76,17 +70,18 @@ def _domain(pk: int) -> Domain:
 
 def _summary(domain: Domain) -> Context:
     assessment, breakdowns = current_diagnosis(domain)
-    findings = sorted(assessment.findings, key=lambda finding: not finding.ongoing)
+    findings = [(each, samples_behind(domain, each), difference_behind(each)) for each in assessment.findings]
     return {
         "alert": domain.alerts.open().first(),
         "evidence": assessment.evidence,
         "verdict": assessment.verdict if domain.is_active else None,
         "trouble": assessment.trouble,
-        "findings": [(each, samples_behind(domain, each), difference_behind(each)) for each in findings],
+        "findings": findings,
+        "other_findings": findings[bool(assessment.trouble) :],
+        "repeats": assessment.repeats,
+        "warm_up": WARM_UP,
         "breakdowns": breakdowns,
-        # A finding compares some samples with the rest, so both sides need enough samples.
-        "was_searched": breakdowns.sample_count >= 2 * FEWEST_SAMPLES,
-        "peers": _peers(key=key_of(domain.name), pk=domain.pk),
+        "peer_count": len(_peers(key=key_of(domain.name), pk=domain.pk)),
         "follow_up": FollowUpForm(initial={"owner": domain.owner}, auto_id="follow_%s"),
         "people": people(),
         **lessons_context(domain),
@@ -108,7 +103,6 @@ def lessons_context(domain: Domain) -> Context:
     return {
         "failures": [(group, lesson) for group, lesson in leading if not group.success],
         "strategies": [(group, lesson) for group, lesson in leading if group.success],
-        "commonest_mistake": next((lesson for _, lesson in leading if lesson.mistake), None),
         "tokens": token_cost(*for_prompt([domain])),
         **trial_notice(domain),
     }

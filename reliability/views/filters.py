@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.db.models import Exists, OuterRef, QuerySet
+from django.http import QueryDict
 
 from inventory.models import Host
 from inventory.views.forms import AgentField
@@ -68,6 +69,13 @@ class SampleFilter(FilterForm):
     has = LineField(max_length=400, widget=forms.HiddenInput)
     lacks = LineField(max_length=400, widget=forms.HiddenInput)
     missing = LineField(max_length=400, widget=forms.HiddenInput)
+
+    def __init__(self, query: QueryDict) -> None:
+        if query.get("since") or query.get("until"):  # Dates that were typed replace a zoom, or the period of a link.
+            query = query.copy()
+            for name in ("start", "end", "first", "last"):
+                query.pop(name, None)
+        super().__init__(query)
 
     @property
     def query(self) -> str:

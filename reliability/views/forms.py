@@ -26,10 +26,19 @@ from selfmodel_common.times import reader_zone_name
 _DETAILS = ("host", "model", "occurred_at", "task", "run", "labels", "url", "note", "voided")
 
 
-class OutcomeForm(OnceForm):
+class VerdictForm(Form):
     result = forms.ChoiceField(choices=[("success", "Success"), ("failure", "Failure")], widget=forms.RadioSelect)
-    failure_pattern = LineField(label="What went wrong", required=False, max_length=2000, suggestions="known-failures")
-    strategy = LineField(label="What worked", required=False, max_length=2000, suggestions="known-strategies")
+    failure_pattern = TextField(label="What went wrong", required=False, max_length=2000, suggestions="known-failures")
+    strategy = TextField(label="What worked", required=False, max_length=2000, suggestions="known-strategies")
+
+    @property
+    def verdict(self) -> tuple[bool, str]:
+        """Return the result, and the name of the field that has its lesson."""
+        success = self.cleaned_data["result"] == "success"
+        return success, "strategy" if success else "failure_pattern"
+
+
+class OutcomeForm(VerdictForm, OnceForm):
     host = LineField(required=False, suggestions="host-names")
     model = LineField(required=False, suggestions="model-names")
     task = LineField(required=False, help_text="The job or test case. Its retries share the name.")
@@ -51,9 +60,8 @@ class OutcomeForm(OnceForm):
         return any(field.value() for field in self.details)
 
     def record(self, *, agent_id: int, domain: str, reporter: str) -> Entry:
-        given = self.cleaned_data
-        success = given["result"] == "success"
-        shown = {name: given[name] for name in ("strategy" if success else "failure_pattern", *_DETAILS)}
+        given, (success, lesson_field) = self.cleaned_data, self.verdict
+        shown = {name: given[name] for name in (lesson_field, *_DETAILS)}
         shown["labels"] = dict(pair.split("=", 1) for pair in given["labels"])
         outcome = Outcome(domain=domain, success=success, id=self.submission_id(), **shown)
         return record_outcomes(agent_id=agent_id, outcomes=[outcome], reporter=reporter)[0]
@@ -66,6 +74,10 @@ class AnyDomainOutcomeForm(OutcomeForm):
 
 class ReasonForm(Form):
     why = TextField(max_length=2000, help_text="It goes into the domain's log, with your name.")
+
+
+class AmendForm(VerdictForm, ReasonForm):
+    pass
 
 
 class VoidForm(ReasonForm):

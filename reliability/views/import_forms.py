@@ -29,7 +29,9 @@ _FIELD_LABELS = {
     "voided": "Voided",
     "mistakes": "Mistakes on the way",
     "firstTime": "Right first time",
+    "seconds": "Seconds",
     "tokens": "Tokens",
+    "cost": "Cost in dollars",
     "captured": "Lesson is captured",
 }
 _ALWAYS_SHOWN = {"success", "domain", "occurredAt", "task", "failurePattern", "id"}
@@ -54,6 +56,8 @@ class PreviewForm(Form):
     date_order = DateOrderField()
     sheet = LineField(required=False)
     label = PairsField(label="Labels for all rows", hint="prompt=v12")
+    link = LineField(label="Link to each row’s trace", required=False, max_length=1000, hint="https://…/{traceId}")
+    amend = forms.BooleanField(label="Amend the outcomes that have these ids", required=False)
 
     def __init__(self, data: Any, *, job: Import, preview: Preview) -> None:
         self._given, self._preview = ImportOptions.model_validate(job.options), preview

@@ -1,6 +1,7 @@
 """Uploading a file, its preview and progress, and undoing it."""
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -73,7 +74,8 @@ def _confirm_or_preview(request: HttpRequest, job: Import, options: ImportOption
 
 
 def _where_it_went(job: Import) -> dict[str, object]:
-    domains = Domain.objects.filter(pk__in=job.samples.values("domain")).order_by("score", "id")
+    touched = Q(pk__in=job.samples.values("domain")) | Q(pk__in=job.revisions.values("sample__domain"))
+    domains = Domain.objects.filter(touched).order_by("score", "id")
     runs = Run.objects.filter(pk__in=job.samples.values("run")).order_by("-at", "-id")
     return {"domains": domains[:_LINKS_SHOWN], "domain_count": domains.count(), "runs": runs[:_LINKS_SHOWN]}
 

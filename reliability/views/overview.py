@@ -16,7 +16,6 @@ from inventory.views.forms import AgentField
 from reliability.audit.sections import score_before
 from reliability.diagnosis.assessments import stored_assessment
 from reliability.models import SILENT_AFTER, Alert, Correction, Domain, DomainQuerySet
-from reliability.views.heat_map import heat_map
 from reliability.views.mistakes import leading_mistakes
 from selfmodel_common.conditions import matching
 from selfmodel_common.forms import FilterForm, LineField
@@ -135,8 +134,7 @@ def overview(request: HttpRequest) -> HttpResponse:
             **_inventory(hosts),
         }
 
-    fragments = {"results": Fragment(listing), "heat-map": Fragment(lambda: heat_map(request, current), ["map"])}
-    return render_page(request, "reliability/overview.html", context, fragments, rest)
+    return render_page(request, "reliability/overview.html", context, {"results": Fragment(listing)}, rest)
 
 
 def _troubles(domains: DomainQuerySet, current: DomainQuerySet) -> Context:

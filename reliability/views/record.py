@@ -14,6 +14,7 @@ from reliability.models import Domain
 from reliability.recording.entries import Entry
 from reliability.scoring.score import percent
 from reliability.views.forms import AnyDomainOutcomeForm
+from selfmodel_common.shared.text import counted
 from selfmodel_common.views import posted
 
 
@@ -36,14 +37,19 @@ def record_page(request: HttpRequest) -> HttpResponse:
     return render(request, "reliability/record.html", context)
 
 
+def standing_of(domain: Domain) -> str:
+    if domain.is_too_new or not domain.sample_count:
+        return f"has {counted(domain.sample_count, 'counted sample')}, so it is too early to say how it does"
+    return f"is now at {percent(domain.score)}%{', which is weak' if domain.is_weak else ''}"
+
+
 def recorded_message(entry: Entry) -> str:
     domain = entry.domain
     return format_html(
-        'Recorded. <a href="{}">{}</a> is now at {}%{}.{}',
+        'Recorded. <a href="{}">{}</a> {}.{}',
         domain.get_absolute_url(),
         domain.name,
-        percent(domain.score),
-        ", which is weak" if domain.is_weak else "",
+        standing_of(domain),
         " Its time is in the future, so it counts as of now."
         if (entry.outcome.occurred_at or entry.at) > entry.at
         else "",

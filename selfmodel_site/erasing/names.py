@@ -22,6 +22,7 @@ from reliability.models import (
     Lesson,
     LogEntry,
     Mistake,
+    Revision,
     Run,
     Sample,
     Trial,
@@ -110,6 +111,9 @@ class Follower:
                     end(trial=row, signature=Signature(self._by, "Erasing a text changed its project's name."))
             case Sample():
                 self._follow_sample(row, changes)
+            case Revision():
+                changes["erased"] = True
+                self._follow_lesson(row, row.sample, changes)
             case Mistake():
                 domain_id = self._domain_of_lesson(row)
                 self._regroup(domain_id, lambda erase: mistake_key(rules.Mistake(erase(row.text), erase(row.rule))))
@@ -121,12 +125,15 @@ class Follower:
                         for success in (True, False):
                             self._reword(row.domain_id, success, old, new)
 
-    def _follow_sample(self, sample: Sample, changes: Changes) -> None:
-        if new_text := changes.get("strategy" if sample.success else "failure_pattern"):
+    def _follow_lesson(self, verdict: Sample | Revision, sample: Sample, changes: Changes) -> None:
+        if new_text := changes.get("strategy" if verdict.success else "failure_pattern"):
             domain_id = self._domain_of_lesson(sample)
-            self._reword(domain_id, sample.success, sample.lesson_text, new_text)
-            if sample.captured:
-                self._regroup(domain_id, lambda erase: captured_key(sample.success, erase(sample.lesson_text)))
+            self._reword(domain_id, verdict.success, verdict.lesson_text, new_text)
+            if verdict.captured:
+                self._regroup(domain_id, lambda erase: captured_key(verdict.success, erase(verdict.lesson_text)))
+
+    def _follow_sample(self, sample: Sample, changes: Changes) -> None:
+        self._follow_lesson(sample, sample, changes)
         if "session_id" in changes:
             self._stop_trials_of(sample)
             sample.mistakes.update(session=session_of(changes["session_id"], sample.pk))
@@ -154,9 +161,10 @@ class Follower:
 
     def _domain_of_lesson(self, row: Sample | Mistake) -> int:
         """Return the id of the domain of the row's lesson, which during a merge may not be the sample's domain."""
-        if row.lesson_id not in self._lesson_domains:
-            owner = row.lesson if isinstance(row, Mistake) else row.lesson or row
-            self._lesson_domains[row.lesson_id] = owner.domain_id
+        if isinstance(row, Sample) and row.lesson_id is None:
+            return row.domain_id
+        if row.lesson_id not in self._lesson_domains and row.lesson:
+            self._lesson_domains[row.lesson_id] = row.lesson.domain_id
         return self._lesson_domains[row.lesson_id]
 
     def _stop_trials_of(self, sample: Sample) -> None:

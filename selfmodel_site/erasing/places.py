@@ -56,6 +56,7 @@ _NOUNS = {
     "Delivery": "queued messages",
     "Item": "surveyed capabilities",
     "OtlpExport": "telemetry exports",
+    "Revision": "verdicts of amended samples",
     "SpanFacts": "telemetry spans",
     "StoredAssessment": "diagnoses",
     "Submission": "answers to forms",
@@ -146,7 +147,7 @@ def path_to_agent(model: type[Model]) -> str | None:
     if model is Agent:
         return "pk"
     links = {field.name: field.related_model for field in model._meta.concrete_fields if field.is_relation}
-    for name in ("agent", "domain", "host", "gap", "snapshot"):
+    for name in ("agent", "domain", "host", "gap", "snapshot", "sample"):
         if isinstance(owner := links.get(name), type):
             return f"{name}__{path_to_agent(owner)}"
     return None

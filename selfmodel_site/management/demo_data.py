@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 
@@ -20,6 +21,7 @@ REPORTER = "demo"
 DAYS = 30
 HOSTS = ("build-01", "build-02", "laptop", "gpu-01")
 MODELS = ("large-2", "small-1")
+RATES = {"large-2": (0.012, 4.0), "small-1": (0.002, 1.5)}  # Dollars and seconds for a thousand tokens.
 FAILING_HOST, LOST_DAYS_AGO = "build-02", 6
 # The numbers of the tasks that fail, for each run.
 BROKEN_EVAL_TASKS = ((9, 31, 44), (9, 31, 52), (2, 9, 14, 19, 25, 31, 37, 41, 46, 52, 55))
@@ -129,8 +131,14 @@ def _outcome(work: Work, now: datetime, days_ago: float, dice: random.Random, *,
         missing="ffmpeg" if crippled and not success else "",
         occurred_at=now - timedelta(days_ago),
         host=host,
-        model=dice.choice(MODELS),
+        model=(model := dice.choice(MODELS)),
+        **_usage(model, random.Random(days_ago)),
     )
+
+
+def _usage(model: str, dice: random.Random) -> dict[str, Any]:
+    tokens, (dollars, seconds) = dice.randint(4_000, 20_000), RATES[model]
+    return {"tokens": tokens, "cost": round(tokens * dollars / 1000, 4), "seconds": round(tokens * seconds / 1000, 1)}
 
 
 def _survey(host: str, days_ago: int) -> SurveyReport:

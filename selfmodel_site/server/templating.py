@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 # A section is named after its first tab, and links to that tab.
 SECTIONS = (
-    (Tab("Overview", "overview", ("/domains/", "/lessons/", "/corrections/")), Tab("Alerts", "alerts")),
+    (Tab("Overview", "overview", ("/domains/", "/samples/", "/lessons/", "/corrections/")), Tab("Alerts", "alerts")),
     (Tab("Mistakes", "mistakes"),),
     (Tab("Audit", "audit"),),
     (Tab("Compare", "compare"), Tab("Runs", "runs")),

@@ -57,17 +57,3 @@ def test_nothing_typed_is_lost_and_the_record_is_what_was_on_the_screen(page, fa
     expect(page.locator("#new .subject")).to_have_text(["unseen atlas"])
 
 
-def test_the_heat_map_turns_its_pages_and_leads_to_a_domain_on_a_phone(page, fail):
-    fail("atlas", *(f"task-{n}" for n in range(80)))
-    fail("scout", "task-79", "a-path/to/one/test" * 5)
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto("/")
-    page.locator("#heat-map").get_by_role("link", name="Next").click()
-    expect(page.locator("#heat-map")).to_contain_text("13–24 of 81")
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    page.get_by_title("task-22 of atlas").click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text("task-22")
-
-    page.goto("/?map=7")
-    long_name = page.get_by_role("columnheader", name="a-path")
-    assert long_name.locator("span").bounding_box()["width"] <= long_name.bounding_box()["width"]

@@ -6,7 +6,7 @@ from reliability.views import domain as domain_views
 from tests.full_site import fill
 
 FRAGMENTS = {
-    "overview": ["results", "heat-map"],
+    "overview": ["results"],
     "hosts": ["results"],
     "gaps": ["results"],
     "prompt": ["results"],

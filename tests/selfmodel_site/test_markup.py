@@ -43,7 +43,7 @@ def test_no_exported_cell_is_a_formula(admin, addresses):
 
 @pytest.mark.parametrize(
     ("route", "headings"),
-    [("capabilities-file", 6), ("review-file", 9)],
+    [("capabilities-file", 6), ("review-file", 10)],
 )
 def test_stored_text_opens_no_heading_in_a_download(admin, addresses, route, headings):
     lines = admin.get(addresses[route]).text.splitlines()

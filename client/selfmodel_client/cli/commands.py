@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selfmodel_client.integrations import agents_file
-from selfmodel_client.outcomes.recording import grouping, record_outcome
+from selfmodel_client.outcomes.recording import grouping, record_outcome, usage
 from selfmodel_client.projects import project_of
 from selfmodel_client.prompt_block import domain_names, fetch_block
 from selfmodel_client.shared.text import clean, counted, one_line
@@ -31,6 +31,8 @@ _IMPORT_FLAGS = [
     "pass_mark",
     "encoding",
     "sheet",
+    "link",
+    "amend",
     "time_zone",
     "day_first",
     "dry_run",
@@ -116,10 +118,13 @@ def record(connection: Connection, options: Namespace) -> int:
         model=options.model,
         missing=options.missing,
         id=options.id,
+        amend=options.amend,
         voided=options.voided,
+        used=usage(options.seconds, options.tokens, options.cost),
         belongs_to=_grouping(options),
     )
-    return _acknowledge(receipt, f"Recorded a {'success' if success else 'failure'} in {options.domain}")
+    verdict = f"a {'success' if success else 'failure'} in {options.domain}"
+    return _acknowledge(receipt, f"Recorded {verdict}" + f" as the verdict on {options.id}" * options.amend)
 
 
 def run(connection: Connection, options: Namespace) -> int:

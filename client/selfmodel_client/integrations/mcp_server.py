@@ -105,6 +105,11 @@ def record_outcome(
     voided: StrictBool = False,
     mistakes: list[Mistake] | None = None,
     captured: StrictBool = False,
+    id: str | None = None,
+    amend: StrictBool = False,
+    seconds: float | None = None,
+    tokens: int | None = None,
+    cost: float | None = None,
 ) -> str:
     """Record how a piece of work went. `domain` is the kind of work: reuse a name from list_domains if one fits.
 
@@ -113,6 +118,8 @@ def record_outcome(
     job share a `task`. `url` is its trace or log. `voided` keeps a failure that was not your doing out of your score.
     `mistakes` are failures on the way, even to a success: a checker's message with its `rule`, or a complaint with the
     command that `failed` and the one that `worked`. Set `captured` if `failure_pattern` is copied from some output.
+    Give your own `id`, such as a ticket's, if the verdict may change: the same `id` with `amend` replaces it. Give
+    `seconds`, `tokens` and `cost` (US dollars) only if they were measured.
     """
     with _call(request) as (connection, lines):
         receipt = recording.record_outcome(
@@ -124,7 +131,10 @@ def record_outcome(
             note=note,
             model=model,
             missing=missing,
+            id=id,
+            amend=amend,
             voided=voided,
+            used=recording.usage(seconds, tokens, cost),
             mistakes=[failures.checked_mistake(**each.model_dump()) for each in mistakes or ()],
             captured=captured,
             belongs_to=recording.grouping(task, run, labels, url),

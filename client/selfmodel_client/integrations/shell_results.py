@@ -103,7 +103,7 @@ def _noted(settings: Settings, event: dict[str, Any]) -> Session:
         if not (turn and _turn_of(event) and turn != _turn_of(event)):
             session.call(key := f"{settings.session} {id}", "", line)
             session.result(key, "", status, output, cut=cut)
-            session.reply("", model or str(event.get("model") or ""), 0)
+            session.reply("", "", model or str(event.get("model") or ""), 0)
     return session
 
 

@@ -19,6 +19,7 @@ from selfmodel_client.transport.connection import Connection
 from selfmodel_client.transport.delivery import Receipt, Report, deliver
 
 NOTE_LENGTH = 10_000
+MOST_USED = 10**12
 MAX_LABELS, LABEL_NAME_LENGTH = 10, 50
 
 
@@ -65,6 +66,16 @@ def _checked_url(url: str) -> str:
     return address
 
 
+def usage(seconds: float | None = None, tokens: int | None = None, cost: float | None = None) -> dict[str, float]:
+    """Return the amounts that are known. Raise ValueError for any that the server would refuse."""
+    given = {"seconds": seconds, "tokens": tokens, "cost": cost}
+    known = {name: amount for name, amount in given.items() if amount is not None}
+    for name, amount in known.items():
+        if isinstance(amount, bool | str) or not 0 <= float(amount) <= MOST_USED or (name == "tokens" and amount % 1):
+            raise ValueError(f"The {name} must be a {'whole ' * (name == 'tokens')}number, 0 or more.")
+    return {name: int(amount) if name == "tokens" else float(amount) for name, amount in known.items()}
+
+
 def sendable(mistakes: Iterable[Mistake], *secrets: str) -> list[Report]:
     """Return the mistakes as the server takes them: masked, shortened, and no more than its limit."""
     sent: list[Report] = []
@@ -87,12 +98,16 @@ def record_outcome(
     model: str | None = None,
     missing: str | None = None,
     id: str | None = None,
+    amend: bool = False,
     voided: bool = False,
     mistakes: Iterable[Mistake] = (),
     captured: bool = False,
+    used: Mapping[str, float] | None = None,
     belongs_to: Mapping[str, object] | None = None,
 ) -> Receipt:
-    """Mask, queue and send one outcome. `belongs_to` is the value that `grouping` returns."""
+    """Mask, queue and send one outcome. `used` and `belongs_to` are the values that `usage` and `grouping` return."""
+    if amend and not id:
+        raise ValueError("To amend an outcome, give its id.")
     if not isinstance(success, bool):
         raise TypeError(f"success must be True or False, not {success!r}.")
     settings = connection.settings
@@ -110,11 +125,13 @@ def record_outcome(
         "success": success,
         **settings.host_and_session,
         **{field: text for field, text in optional.items() if text},
+        **(used or {}),
         **(belongs_to or {}),
+        **({"amend": True} if amend else {}),
         **({"voided": True} if voided else {}),
         **({"captured": True} if captured and optional["failurePattern"] else {}),
         **({"mistakes": sent} if (sent := sendable(mistakes, settings.key)) else {}),
     }
-    if optional["missing"] and not voided:
+    if optional["missing"] and not (voided or amend):  # The work that is amended may have run on another host.
         gap_reports.add_open_gap(settings, optional["missing"], "an outcome named it as missing")
     return deliver(connection, "outcome", report)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,9 +26,11 @@ def run_and_record(
 ) -> int:
     """Return the exit status that a shell would give. The arguments may hold secrets, so they are not reported."""
     checked_domain(domain)
+    started = time.monotonic()
     status, stdout, stderr = _run(command)
+    used = {"seconds": round(time.monotonic() - started, 3)}
     if status == 0:
-        record_outcome(connection, domain, True, model=model, belongs_to=belongs_to)
+        record_outcome(connection, domain, True, model=model, used=used, belongs_to=belongs_to)
     elif status not in (-signal.SIGINT, SIGNALLED + signal.SIGINT):  # Ctrl-C says nothing about the work.
         failure = failures.of_command(Path(command[0]).name, status, stdout, stderr, connection.settings.key)
         missing = [f"binary:{name}" for name in missing_programs(shlex.join(command), status, stderr)]
@@ -41,6 +44,7 @@ def run_and_record(
             note=failure.note,
             model=model,
             missing=missing[-1] if missing else None,
+            used=used,
             belongs_to=belongs_to,
         )
     return SIGNALLED - status if status < 0 else status

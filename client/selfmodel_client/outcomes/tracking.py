@@ -1,11 +1,13 @@
 """Recording a block of work by how it ends."""
 
+import time
 from collections.abc import Mapping
 from types import TracebackType
 
 from selfmodel_client.outcomes import failures
-from selfmodel_client.outcomes.recording import checked_domain, record_outcome
+from selfmodel_client.outcomes.recording import checked_domain, record_outcome, usage
 from selfmodel_client.shared.mistakes import Mistake
+from selfmodel_client.text import checked_name
 from selfmodel_client.transport.connection import Connection
 
 
@@ -16,6 +18,8 @@ class Work:
         self._failure: failures.Failure | None = None
         self._why_void: str | None = None
         self._mistakes: list[Mistake] = []
+        self._used: dict[str, float] = {}
+        self._started = time.monotonic()
 
     def fail(self, failure_pattern: str = "", *, note: str = "", missing: str = "") -> None:
         """Count the work as a failure, though nothing is raised."""
@@ -30,6 +34,11 @@ class Work:
         """
         self._mistakes.append(failures.checked_mistake(text, rule, failed, worked))
 
+    def used(self, *, tokens: int | None = None, cost: float | None = None) -> None:
+        """Add to the tokens and US dollars that the work has used, as after each call of a model."""
+        for name, amount in usage(tokens=tokens, cost=cost).items():
+            self._used[name] = self._used.get(name, 0) + amount
+
     def void(self, why: str = "") -> None:
         """Keep the work out of the score however it ends, because what went wrong was not the agent's doing."""
         self._why_void = why
@@ -42,12 +51,14 @@ class Tracking:
         self,
         connection: Connection,
         domain: str,
+        id: str | None,
         strategy: str | None,
         model: str | None,
         belongs_to: Mapping[str, object],
     ) -> None:
         self._connection = connection
         self._domain = checked_domain(domain)
+        self._id = id and checked_name(id, "id")
         self._strategy = strategy
         self._model = model
         self._belongs_to = belongs_to
@@ -80,6 +91,8 @@ class Tracking:
             missing=said.missing or found.missing,
             strategy=self._strategy,
             model=self._model,
+            id=self._id,
             voided=voided,
+            used=work._used | {"seconds": round(time.monotonic() - work._started, 3)},
             belongs_to=self._belongs_to,
         )

@@ -1,13 +1,13 @@
 """Turning an agent's turns into outcomes. The hook and `selfmodel learn` both do it here, so their ids are the same."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from selfmodel_client.checks.misuse import misuses
 from selfmodel_client.checks.verdicts import Check, judge
 from selfmodel_client.masking import safe_line
-from selfmodel_client.outcomes.recording import sendable
+from selfmodel_client.outcomes.recording import MOST_USED, sendable
 from selfmodel_client.projects import SHELL
 from selfmodel_client.settings import digest
 from selfmodel_client.shared.mistakes import MOST_PER_OUTCOME, Mistake
@@ -31,7 +31,7 @@ class Result(NamedTuple):
     first_time: bool = False
     mistakes: Sequence[Mistake] = ()
     pattern: str = ""
-    tokens: int = 0
+    used: Mapping[str, float] = {}
 
 
 class _Trouble:
@@ -60,7 +60,7 @@ def results_of(session: Session, rules: Rules, root: str) -> Iterator[Result]:
     for turn in session.turns:
         verdicts = _verdicts(turn, rules, root, troubles)
         judged = sum(success is not None for success, _ in verdicts.values())
-        tokens = sum(turn.tokens.values()) // (judged or 1)  # Shared, so that the samples add up to what was used.
+        used = _share_of(turn, judged or 1)
         about = turn.key, session.id, turn.time, turn.model
         for domain, (success, pattern) in verdicts.items():
             if success is None:
@@ -68,7 +68,17 @@ def results_of(session: Session, rules: Rules, root: str) -> Iterator[Result]:
             else:
                 trouble = troubles.pop(domain, None)
                 mistakes = trouble.mistakes() if trouble else []
-                yield Result(*about, domain, success, trouble is None, mistakes, pattern, tokens)
+                yield Result(*about, domain, success, trouble is None, mistakes, pattern, used)
+
+
+def _share_of(turn: Turn, outcomes: int) -> dict[str, float]:
+    """Return each outcome's share of what the turn used, so that the samples add up to it. Zero means unknown."""
+    shares = {
+        "seconds": round((turn.seconds or 0) / outcomes, 3),
+        "tokens": sum(turn.tokens.values()) // outcomes,
+        "cost": round(sum(turn.costs.values()) / outcomes, 9),
+    }
+    return {name: share for name, share in shares.items() if 0 < share <= MOST_USED}
 
 
 def report_of(result: Result, project: str, host: str, *secrets: str) -> Report:
@@ -81,7 +91,7 @@ def report_of(result: Result, project: str, host: str, *secrets: str) -> Report:
         "failurePattern": result.pattern and safe_line(result.pattern, TEXT_LENGTH, *secrets),
         "captured": bool(result.pattern),
         "mistakes": sendable(result.mistakes, *secrets),
-        "tokens": max(result.tokens, 0),
+        **result.used,
     }
     verdict = {"domain": result.domain, "success": result.success, "firstTime": result.first_time}
     return {"id": TURN_ID + digest(result.turn, result.domain), **verdict} | {n: v for n, v in optional.items() if v}

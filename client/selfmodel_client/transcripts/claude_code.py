@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from msgspec.json import Decoder, decode
 
 from selfmodel_client.agent_folders import claude_home
@@ -69,6 +69,9 @@ class _Line(Struct, gc=False, rename="camel"):
     message: _Message | str | None = None
     content: Any = None
     tool_use_result: Raw = Raw(b"null")
+    total_cost: float = field(default=0, name="totalCostUSD")
+    has_unknown_model_cost: bool = False
+    start_time: Any = None
 
 
 _LINES = Decoder(_Line, strict=False)
@@ -118,6 +121,8 @@ class _Reader:
         self._background: dict[str, tuple[str, str]] = {}  # Each task's command, and the file of its output.
         self._polls: dict[str, str] = {}  # Each call that asked for output, and its task.
         self._has_stopped = False
+        self._costed_turns = 0
+        self._spent: dict[str, float] = {}  # The total so far, by the start of the count.
         for line in session.read(path, _LINES):
             session.id = line.session_id or session.id
             if not isinstance(message := line.message, _Message):
@@ -143,7 +148,7 @@ class _Reader:
             used = message.usage or _Usage()
             cached = used.cache_read_input_tokens + used.cache_creation_input_tokens
             tokens = used.input_tokens + used.output_tokens + cached
-            self.session.reply(message.id or line.uuid, message.model, tokens)
+            self.session.reply(message.id or line.uuid, line.timestamp, message.model, tokens)
         if (message.stop_reason == "end_turn" or line.is_api_error_message) and not line.is_sidechain:
             self.session.end(interrupted=line.is_api_error_message)
 
@@ -168,8 +173,18 @@ class _Reader:
             self.session.end()
         elif line.type == "cost-state":
             self._has_stopped = True
+            self._share_cost(line)
         elif isinstance(line.content, str):
             self._notice(line, line.content)
+
+    def _share_cost(self, line: _Line) -> None:
+        """Claude Code writes its running total only at its exit. The turns since the last exit share it by tokens."""
+        turns, self._costed_turns = self.session.turns[self._costed_turns :], len(self.session.turns)
+        cost = line.total_cost - self._spent.get(str(line.start_time), 0)
+        self._spent[str(line.start_time)] = line.total_cost
+        if cost > 0 and not line.has_unknown_model_cost and (tokens := sum(sum(t.tokens.values()) for t in turns)):
+            for turn in turns:
+                turn.costs[""] = cost * sum(turn.tokens.values()) / tokens
 
     def _result(self, line: _Line, block: _Block) -> None:
         text, details = _text_of(_decoded(block.content)), _decoded(line.tool_use_result)

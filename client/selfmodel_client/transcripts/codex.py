@@ -117,10 +117,10 @@ class _Reader:
             # The count is repeated whenever the rate limits change, and its running total tells the replies apart.
             reply = f"{self._path.name} {count.total_token_usage.total_tokens}"
             if not any(reply in turn.tokens for turn in session.turns[-2:]):
-                session.reply(reply, self._model, count.last_token_usage.total_tokens)
+                session.reply(reply, at, self._model, count.last_token_usage.total_tokens)
         elif kind in _CALLS:
             session.call(payload.call_id or at, at, _asked(payload.arguments) if payload.name in _SHELLS else None)
-            session.reply("", self._model, 0)
+            session.reply("", at, self._model, 0)
         elif kind == "item_completed" and payload.item:
             self._item(payload.item, at)
         elif kind == "function_call_output" and payload.call_id and payload.call_id not in self._completed:

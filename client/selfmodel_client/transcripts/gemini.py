@@ -129,4 +129,4 @@ def _add_reply(session: Session, message: _Line) -> None:
         answer = call.result[0].function_response if call.result and line else None
         if answer and answer.response and call.status != "cancelled":
             session.result(id, message.timestamp, *result_of(str(answer.response.output)))
-    session.reply(message.id, message.model or "", message.tokens.total if message.tokens else 0)
+    session.reply(message.id, message.timestamp, message.model or "", message.tokens.total if message.tokens else 0)

@@ -32,8 +32,13 @@ class _Part(Struct, gc=False):
     arguments: _Arguments | None = None
 
 
+class _Cost(Struct, gc=False):
+    total: float = 0
+
+
 class _Usage(Struct, gc=False, rename="camel"):
     total_tokens: int = 0
+    cost: _Cost | None = None
 
 
 class _Message(Struct, gc=False, rename="camel"):
@@ -115,7 +120,9 @@ class _Reader:
                 if part.type == "toolCall":
                     line = part.arguments.command if part.arguments and part.name == "exec" else None
                     self.session.call(part.id, event.timestamp, line if isinstance(line, str) else None)
-            self.session.reply(event.id, message.model, message.usage.total_tokens if message.usage else 0)
+            used = message.usage or _Usage()
+            cost = used.cost.total if used.cost else 0
+            self.session.reply(event.id, event.timestamp, message.model, used.total_tokens, cost)
         elif message.tool_name in ("exec", "process") and isinstance(details := message.details, dict):
             process = str(details.get("sessionId"))
             if message.tool_name == "exec" and details.get("status") == "running":

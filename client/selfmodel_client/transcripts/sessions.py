@@ -31,6 +31,8 @@ class Turn(Struct):
     model: str = ""
     calls: list[Call] = field(default_factory=list)
     tokens: dict[str, int] = field(default_factory=dict)  # By reply, since a reply can be written several times.
+    costs: dict[str, float] = field(default_factory=dict)  # In US dollars, by reply. Few programs say.
+    replied_at: str = ""
     ended: bool = False
     interrupted: bool = False
 
@@ -46,6 +48,15 @@ class Turn(Struct):
             return at if datetime.fromisoformat(at := self.calls[-1].at if self.calls else self.at).tzinfo else ""
         except ValueError:
             return ""
+
+    @property
+    def seconds(self) -> float | None:
+        """The time from the prompt to the last reply or tool call, if the transcript gives both."""
+        try:
+            until = datetime.fromisoformat(max(self.replied_at, self.time))
+            return max((until - datetime.fromisoformat(self.at)).total_seconds(), 0) or None
+        except (ValueError, TypeError):
+            return None
 
 
 class Session:
@@ -64,10 +75,14 @@ class Session:
         if self.turns and not self.turns[-1].ended:
             self.turns[-1].ended, self.turns[-1].interrupted = True, interrupted
 
-    def reply(self, id: str, model: str, tokens: int) -> None:
+    def reply(self, id: str, at: str, model: str, tokens: int, cost: float = 0) -> None:
         if self.turns:
             turn = self.turns[-1]
             turn.model, turn.tokens[id] = model or turn.model, tokens
+            if not turn.ended:
+                turn.replied_at = at
+            if cost > 0:  # A program writes 0 for a model whose price it does not know.
+                turn.costs[id] = cost
 
     def call(self, id: str, at: str, line: str | None = None) -> None:
         """Add a tool call, unless it is known. `line` is the command, if the tool is the shell."""
@@ -95,6 +110,7 @@ class Session:
             turn = self.turns[max(bisect_right(self.turns, theirs.at, key=attrgetter("at")) - 1, 0)]
             turn.calls = sorted(turn.calls + theirs.calls, key=attrgetter("at"))
             turn.tokens |= theirs.tokens
+            turn.costs |= theirs.costs
 
     def decode(self, lines: Iterable[bytes], decoder: msgspec.json.Decoder[Line]) -> Iterator[Line]:
         """Yield each line that can be read, and count the others."""

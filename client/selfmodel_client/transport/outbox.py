@@ -48,8 +48,11 @@ def queues_of_other_servers(settings: Settings) -> list[Path]:
 
 
 def undated(report: Mapping[str, object]) -> dict[str, object]:
-    """Leave out the time of a report that is sent at once, since the server's clock is more reliable."""
-    return {field: value for field, value in report.items() if field != "occurredAt"}
+    """Leave out the time of a report that is sent at once, since the server's clock is more reliable.
+
+    An amendment keeps its time, by which the server tells a retry from a change back to an earlier verdict.
+    """
+    return {field: value for field, value in report.items() if field != "occurredAt" or report.get("amend")}
 
 
 def send(connection: Connection, kind: str, report: Mapping[str, Any]) -> None:

@@ -48,9 +48,13 @@ class InspectLog(Source):
             if not task:
                 raise InvalidRequest(f"{place}: it has no id.")
             own_id = text_at(sample, "uuid") or f"{self.eval_id}-{task}-{text_at(sample, 'epoch')}"
+            used = inside(sample, "model_usage", self.eval["model"])  # Another model may be a scorer's.
             fields = tool_fields(domain=self.eval["task"], task=task, failure=error, model=self.eval["model"]) | {
                 "id": fitted(own_id + self.id_suffix, 255),
                 "occurredAt": text_at(sample, "completed_at") or text_at(self.eval, "created"),
+                "seconds": text_at(sample, "total_time"),
+                "tokens": text_at(used, "total_tokens"),
+                "cost": text_at(used, "total_cost"),
                 "labels": short_labels(commit | (metadata if isinstance(metadata, dict) else {})),
             }
             yield Record(place, sample, fields)

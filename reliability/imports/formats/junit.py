@@ -48,6 +48,7 @@ class JunitReport(Source):
                 "id": f"junit-{self.id}-{number}",
                 "success": "message" not in case,
                 "occurredAt": suite.get("timestamp"),
+                "seconds": case.get("time"),
                 "host": fitted(suite.get("hostname", ""), 255),
             }
             yield Record(f"Test {number + 1}" + (f" (line {line})" if line > 1 else ""), case, fields)

@@ -1,6 +1,7 @@
 """Reading the file that `promptfoo eval --output FILE.json` writes."""
 
 import json
+import re
 from typing import Any
 
 from reliability.imports.formats.json_rows import OpenJson, objects_at
@@ -9,6 +10,7 @@ from reliability.imports.formats.source import Record, Records, Source, inside, 
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import masked
 
+_NOT_ZERO = re.compile(r"[0.]*[1-9]")
 _PROVIDER_ERROR = "2"  # The `failureReason` of a test whose provider failed, so that no assertion was tried.
 
 
@@ -36,8 +38,20 @@ class PromptfooOutput(Source):
                 "voided": result.get("failureReason") == _PROVIDER_ERROR,
                 "occurredAt": self.at,
                 "labels": short_labels(inside(result, "testCase", "metadata")),
+                **_usage(result),
             }
             yield Record(place, result, fields)
+
+
+def _usage(result: dict[str, Any]) -> dict[str, object]:
+    """promptfoo writes 0 for what it does not know, such as a model's price. A cached reply used nothing this time."""
+    given = {
+        "seconds": text_at(result, "latencyMs") + "e-3",
+        "tokens": text_at(result, "response", "tokenUsage", "total"),
+        "cost": text_at(result, "cost"),
+    }
+    is_cached = inside(result, "response", "cached") is True
+    return {name: text for name, text in given.items() if not is_cached and _NOT_ZERO.match(text)}
 
 
 def _task(result: dict[str, Any]) -> str:

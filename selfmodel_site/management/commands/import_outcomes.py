@@ -31,6 +31,8 @@ class Command(BaseCommand):
         parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
         parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
         parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
+        parser.add_argument("--link", metavar="URL", help="each row's trace, with a column in braces: .../{traceId}")
+        parser.add_argument("--amend", action="store_true", default=None, help="rows amend the outcomes with their ids")
         parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: worked out)")
         parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
         parser.add_argument("--time-zone", help="of times without an offset (default: the site's)")

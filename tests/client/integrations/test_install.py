@@ -298,6 +298,10 @@ def test_a_command_that_is_allowed_with_any_options_has_none_that_runs_or_writes
         "--model",
         "--missing",
         "--id",
+        "--amend",
+        "--seconds",
+        "--tokens",
+        "--cost",
     }
     for name in HARMLESS_COMMANDS:
         with pytest.raises(SystemExit):

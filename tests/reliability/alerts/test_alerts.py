@@ -223,7 +223,7 @@ def test_voiding_the_failures_closes_the_alert_and_restoring_them_opens_another(
     batch(api, "1" * 10 + POOR)
     news()
     correct(f"{api.domain().get_absolute_url()}void/?result=failure", newest=10**9)
-    assert news()[0].text.startswith("Its failures were voided or removed")
+    assert news()[0].text.startswith("Its failures were voided, amended or removed")
     correct(f"{api.domain().get_absolute_url()}unvoid/?state=voided", newest=10**9)
     assert types(news()) == ["alert.opened"]
 

@@ -179,16 +179,17 @@ def test_whoever_finishes_second_is_told_even_with_the_same_summary(reviewer, ad
 
 
 @pytest.mark.parametrize("reviewed_since", [True, False])
-def test_a_review_of_past_dates_starts_no_period_and_repeats_no_decision(reviewer, api, weak, reviewed_since):
+def test_a_review_of_past_dates_starts_no_period_and_takes_none_of_this_weeks_decisions(reviewer, api, weak, reviewed_since):
     history(api, "build", 12, "0")
     latest = Screen(reviewer).type(weak[0], note="this week").finish() if reviewed_since else None
+    Screen(reviewer).type(weak[1], note="today").send(save="")
     since, until = (timezone.localdate() - timedelta(days) for days in (14, 10))
     page = Screen(reviewer, since=since, until=until).type(weak[0], note="looking back").send()
     assert "the current period stays as it is" in page.text
     assert decided(page.context["review"]) == [("atlas", "build", "Added a note", "looking back")]
     sheet = Screen(reviewer).sheet
     assert sheet.period.start == (latest.period_end if latest else sheet.period.end - timedelta(7))
-    assert sheet.decisions == []
+    assert [each[-1] for each in decided(Screen(reviewer).finish())] == ["today", "looking back"]
 
 
 def test_decisions_name_their_agent(reviewer, api, weak):

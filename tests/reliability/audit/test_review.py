@@ -60,7 +60,8 @@ def test_a_past_period_shows_the_scores_of_that_time(viewer, api):
         ("00000", True, "confirmed"),
         ("10" * 50, True, "confirmed"),
         ("1" * 93 + "0" * 7, True, "drop"),
-        ("10" * 40 + "1" * 20, False, "hidden"),
+        ("10" * 44 + "1" * 12, False, "hidden"),
+        ("1000" * 10 + "1" * 30, False, None),
         ("1" * 100, False, None),
     ],
 )

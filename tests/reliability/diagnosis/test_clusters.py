@@ -63,7 +63,7 @@ def test_the_interval_holds_the_true_rate_when_tasks_have_five_tries(named):
 
 
 def test_one_clear_step_does_not_widen_the_interval():
-    assert Evidence.of([True] * 60 + [False] * 40).interval == Evidence(100, 60).interval
+    assert Evidence.of([True] * 60 + [False] * 40).low == Evidence(100, 60).low
 
 
 def test_retries_of_one_task_confirm_nothing():

@@ -49,7 +49,7 @@ def test_a_new_agent_is_created(run_import):
 
 
 def test_ignored_columns_are_named_and_inert(run_import):
-    assert run_import("domain,cost,success,\x1b[31mreason\ndatabase,3,1,x").endswith("Ignored columns: cost, reason.")
+    assert run_import("domain,shift,success,\x1b[31mreason\ndatabase,3,1,x").endswith("Ignored columns: shift, reason.")
     assert run_import(json.dumps(outcome(cost={"usd": 3}))).endswith("Ignored columns: cost.")
 
 

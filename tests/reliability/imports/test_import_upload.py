@@ -5,7 +5,7 @@ from reliability.imports.jobs import work_on_imports
 from reliability.models import Import
 from tests.api_cast import samples
 
-DATED = "domain,success,occurredAt,cost\ndatabase,no,01/02/2026 12:00,3"
+DATED = "domain,success,occurredAt,shift\ndatabase,no,01/02/2026 12:00,3"
 
 
 def preview(person, text, **fields):
@@ -28,7 +28,7 @@ def test_an_upload_says_what_it_did_and_who_did_it(api, reviewer):
     options = {"date_order": "day", "time_zone": "Europe/Berlin"}
     assert "are in Europe/Berlin" in preview(reviewer, DATED, **options).text
     page = upload(reviewer, DATED, **options).text
-    assert "Recorded 1 outcome; 0 duplicates skipped. Ignored columns: cost." in page
+    assert "Recorded 1 outcome; 0 duplicates skipped. Ignored columns: shift." in page
     assert samples(api)[0].items() >= {"occurredAt": "2026-02-01T11:00:00Z", "reportedBy": "import by reviewer"}.items()
 
 

@@ -24,13 +24,13 @@ def warnings_of(run_import, content, *options):
 
 def test_a_dry_run_says_what_was_assumed_and_what_is_new(api, run_import):
     api.record(id="1")
-    content = "ID;Domain;Result;Date;Cost\n1;database;fail;14.03.2026 21:30;3\n2;media;pass;15.03.2026 08:00;4"
+    content = "ID;Domain;Result;Date;Shift\n1;database;fail;14.03.2026 21:30;3\n2;media;pass;15.03.2026 08:00;4"
     assert run_import(content, "--dry-run", "--time-zone=Europe/Berlin").splitlines() == [
         "Format: CSV",
         "Encoding: UTF-8",
         "Time zone: Europe/Berlin, for times without an offset",
         "Columns: occurredAt from “Date”, success from “Result”, id from “ID”, domain from “Domain”",
-        "Ignored columns: Cost",
+        "Ignored columns: Shift",
         "First rows:",
         "  2026-03-14 20:30:00 UTC | database | failure",
         "  2026-03-15 07:00:00 UTC | media | success",

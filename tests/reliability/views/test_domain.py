@@ -24,7 +24,7 @@ def test_it_shows_the_score_its_evidence_and_both_kinds_of_lesson(viewer, api):
     api.record(failurePattern="no dry run")
     api.record(success=True, strategy="rehearse")
     page = viewer.get(api.domain().get_absolute_url()).text
-    for expected in ("65%", "Weak", "1 of 2", "9–90%", "no dry run", "rehearse", "0.533", f"key {api.key[:9]}"):
+    for expected in ("65%", "Weak", "1 of 2", "no dry run", "rehearse", "0.533", f"key {api.key[:9]}"):
         assert expected in page
 
 
@@ -132,8 +132,9 @@ def test_a_domain_with_every_sample_voided_shows_no_score_and_offers_them_back(r
 
 
 def test_nothing_is_ruled_out_from_too_few_samples(viewer, api):
-    for size, is_said in ((1, False), (6, True)):
-        assert ("stands out from chance" in viewer.get(record_history(api, size)).text) == is_said
+    for size, headline in ((9, "Too early to say."), (1, "No trouble found. 10 of the last 10 succeeded.")):
+        api.record_all([{"domain": "database", "success": True}] * size)
+        assert f'id="evidence">{headline}' in viewer.get(api.domain().get_absolute_url()).text
 
 
 def test_choosing_the_latest_samples_takes_the_list_there_too(viewer, api):

@@ -193,10 +193,10 @@ def test_a_domain_shows_right_first_time_only_where_it_is_reported(viewer, api, 
     api.record_all({"domain": domain, "success": True} for domain in ("lint", "lint", "other"))
     lint = api.domain("lint").get_absolute_url()
     page = words(viewer.get(lint))
-    assert "25% right first time 2 of 8" in page
+    assert "2 of 8 right first time" in page
     assert words(viewer.get("/")).count("25% right first time") == 2  # It is on a tile and in the table.
     assert "Mistake errcheck Error return value is not checked 2 tool calls Tokens 12,345" in page
-    assert "% right first time" not in words(viewer.get(api.domain("other").get_absolute_url()))
+    assert "right first time." not in words(viewer.get(api.domain("other").get_absolute_url()))
     queries = ("result=first", "result=retried", "project=SITE", "q=errcheck")
     assert [matched(viewer, f"{lint}?{query}") for query in queries] == [2, 6, 1, 6]
 

@@ -49,7 +49,6 @@ def test_long_silent_domains_step_aside_unless_there_is_nothing_else(viewer, api
     history(Api("scout"), "live", 29, "1")
     page = viewer.get("/")
     assert (listed(viewer), page.context["weak_count"], page.context["set_aside"]) == (["live"], 0, 1)
-    assert [cell.name for cell in page.context["heat_page"]] == ["live"]
     assert listed(viewer, show="weak") == []
     assert listed(viewer, show="silent") == listed(viewer, q="ol") == listed(viewer, agent=api.agent.pk) == ["old"]
 
@@ -64,19 +63,6 @@ def test_the_change_is_over_the_chosen_period(viewer, api):
 
     assert (change(), change(days=1), change(days=30)) == ([("Down", "34")], [("Down", "13")], [])
     assert (listed(viewer), listed(viewer, sort="fall")) == (["born weak", "fell"], ["fell", "born weak"])
-
-
-def test_the_heat_map_leads_with_the_work_that_is_weak_for_the_most_agents(viewer, api):
-    scout = Api("scout")
-    api.record_all({"domain": f"fine {n}", "success": True} for n in range(12))
-    history(api, "deploy", 1, "0")
-    history(scout, "Deploy", 1, "0")
-    history(scout, "search", 1, "000")
-    context = viewer.get("/").context
-    assert [head.name for head in context["heat_heads"][:3]] == ["deploy", "search", "fine 0"]
-    rows = [(row.name, row.weak, [cell and cell.shade for cell in row.cells[:3]]) for row in context["heat_rows"]]
-    assert rows == [("scout", 2, ["poor", "dire", None]), ("atlas", 1, ["poor", None, "fair"])]
-    assert [head.name for head in viewer.get("/", {"map": 2}).context["heat_heads"]] == ["fine 10", "fine 11"]
 
 
 def test_alerts_lead_with_their_owner_and_a_snoozed_one_needs_nobody_today(reviewer, correct, api):

@@ -20,6 +20,7 @@ LEAST_ROLE = {
         difference capability capabilities-file gaps gap password logout runs run sources import-detail telemetry
         compare alerts connect approvals trials trial project-trial correction mistakes mistake""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
+        amend-sample
         follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial
         start_project_trial curate-group tidy-domains""",

@@ -57,6 +57,7 @@ def record_history(samples):
             id=f"run-{n}",
             mistakes=[{"text": "not checked", "rule": "errcheck", "calls": 2}] if n < 5 else [],
             tokens=n or None,
+            cost=n / 7 or None,
         )
         for n in range(samples)
     ]
@@ -73,6 +74,9 @@ def fill(samples=600):
     """Returns a key."""
     domain = record_history(samples)
     agent = domain.agent
+    amendment = Outcome(domain="database", success=False, id="run-2", amend=True, note=AWKWARD)
+    record_outcomes(agent_id=agent.pk, outcomes=[amendment], reporter="test")
+    domain.refresh_from_db()
     store_next_stretches(domain)
     for version in ("1", "2"):
         report = SurveyReport(host="build-01", binaries=[{"name": "git", "version": version}])

@@ -75,7 +75,7 @@ def test_a_file_is_imported_once_and_another_from_the_same_page_is_not_taken_for
 
 def test_a_repeated_message_keeps_its_link_and_its_text_stays_inert(reviewer, api):
     form = filled(reviewer, "/record/", agent=api.agent.pk, domain="<i>", result="success")
-    assert '/">&lt;i&gt;</a> is now at' in double_click(reviewer, "/record/", form).text
+    assert '/">&lt;i&gt;</a> has' in double_click(reviewer, "/record/", form).text
     address = f"{api.domain('<i>').get_absolute_url()}follow-up/"
     assert "Saved for &lt;i&gt;." in double_click(reviewer, address, filled(reviewer, address, note="x")).text
 

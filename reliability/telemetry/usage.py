@@ -1,0 +1,63 @@
+"""The time, tokens and cost of a span, as the instrumentation gives them or as its calls of models add up."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from reliability.models import SpanFacts
+from reliability.telemetry.attributes import Attributes, Facts
+
+# Two keys of a span's facts are no fields of an outcome: what its model calls used, and that it has no parent.
+CALLS, IS_ROOT = "calls", "is_root"
+
+_SHORTEST_WORK = 0.001  # A span that is shorter than this many seconds only carries a result.
+_MOST = 10**12
+# The first group of attributes that a span has is added up.
+_NAMES: dict[str, list[tuple[str, ...]]] = {
+    "tokens": [
+        ("gen_ai.aggregated_usage.input_tokens", "gen_ai.aggregated_usage.output_tokens"),
+        ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"),
+        ("gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens"),
+        ("llm.token_count.total",),
+    ],
+    "cost": [("gen_ai.usage.cost",), ("llm.cost.total",), ("operation.cost",)],
+}
+
+
+def duration_of(span: Any) -> Facts:
+    seconds = (span.end_time_unix_nano - span.start_time_unix_nano) / 10**9
+    return {"seconds": round(seconds, 3)} if span.start_time_unix_nano and seconds >= _SHORTEST_WORK else {}
+
+
+def usage_of(attributes: Attributes) -> Facts:
+    """Return the span's own tokens and cost. An instrumentation writes 0 for what it does not know."""
+    found = {}
+    for field, groups in _NAMES.items():
+        totals = (sum(_number(attributes.get(name)) for name in names) for names in groups)
+        if total := next((each for each in totals if 0 < each <= _MOST), None):
+            found[field] = round(total) if field == "tokens" else total
+    return found
+
+
+def _number(value: object) -> float:
+    return value if isinstance(value, int | float) else 0
+
+
+def added_up(usages: Iterable[Facts]) -> Facts:
+    """Return the totals of the amounts that all the usages have. A total that lacked one would be too low."""
+    each = list(usages)
+    return {field: sum(one[field] for one in each) for field in _NAMES if each and all(field in one for one in each)}
+
+
+def used_under(span: SpanFacts, trace: Mapping[str, SpanFacts]) -> Facts:
+    """Return what the model calls within the span used, or nothing if a call of the trace cannot be placed."""
+    within = []
+    for call in (each for each in trace.values() if CALLS in each.facts and each is not span):
+        seen, parent = {call.span_id}, call.parent_id
+        while parent != span.span_id and parent in trace and parent not in seen:
+            seen.add(parent)
+            parent = trace[parent].parent_id
+        if parent == span.span_id or span.facts.get(IS_ROOT):
+            within.append(call.facts[CALLS])
+        elif parent and parent != span.parent_id:  # The spans above it came in another export, and were not kept.
+            return {}
+    return added_up(within)
