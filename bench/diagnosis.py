@@ -11,7 +11,7 @@ from typing import Any
 
 from bench.histories import PLANTED_RATES, STEP, Run, simulate
 from bench.report import row, table
-from bench.work import CLUSTERED
+from bench.work import CLUSTERED, sessions
 from reliability.diagnosis.findings import Finding
 from reliability.diagnosis.search import diagnose
 from reliability.scoring.evidence import WINDOW, Evidence
@@ -76,6 +76,9 @@ def main() -> None:
         row(f"none, at {rate:.0%}", "", f"{shares(rate=rate)['else']:.1%}")
     for pair in (("capability", "model"), ("host", "model"), ("host", "drop")):
         row(f"{' and '.join(pair)}, both found", f"{shares(*pair)['all']:.1%}", "")
+    few = partial(shares, work=sessions, rate=0.8)
+    table("40 sessions at 80%", "A host at 32% comes first", "With no cause, something is reported")
+    row(f"{few('host', planted_rate=0.32)['first']:.1%}", f"{few()['else']:.1%}")
     nulls = list(product((400, 1000), (0.6, 0.9)))
     columns = (f"None: {size} at {rate:.0%}" for size, rate in nulls)
     table("Clustered samples", "Work", "Named", *columns, *PLANTED_RATES, "Interval")

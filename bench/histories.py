@@ -34,7 +34,13 @@ class Run(NamedTuple):
 
 
 def simulate(
-    seed: str, *causes: str, rate: float = 0.9, size: int = 400, work: Work = independent, named: bool = True
+    seed: str,
+    *causes: str,
+    rate: float = 0.9,
+    planted_rate: float | None = None,
+    size: int = 400,
+    work: Work = independent,
+    named: bool = True,
 ) -> Run:
     """A history at a steady `rate`, but for the planted causes. Where two apply, each takes its toll.
 
@@ -56,7 +62,7 @@ def simulate(
             "rise": index < onset,
             "capability": host == bad_host and index >= onset,
         }
-        return prod(PLANTED_RATES[cause] / rate for cause in causes if applies[cause])
+        return prod((planted_rate or PLANTED_RATES[cause]) / rate for cause in causes if applies[cause])
 
     def observe() -> Iterator[Observation]:
         index = 0

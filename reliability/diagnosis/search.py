@@ -19,7 +19,7 @@ from reliability.scoring.settling import settling_time
 ALPHA = 0.01  # The significance level of a single test.
 # Each family of candidates shares one significance level. Drops get a high level, since they overlap so much that
 # little of it is spent. Dips and rises get low levels, since clusters most often mimic them and they are least urgent.
-_LEVELS = {"capability": 0.002, "host": 0.003, "model": 0.003, "label": 0.003}
+_LEVELS = {"capability": 0.002, "host": 0.005, "model": 0.002, "label": 0.002}
 _LEVELS |= {"drop": 0.03, "dip": 5e-5, "rise": 2e-4, "spell": 1e-11}  # A spell looks just like one bad session.
 MOST_FINDINGS = 5
 _STRONG = 4.5  # Chance seldom reaches this z, even if the domain is diagnosed after every sample.

@@ -9,7 +9,7 @@ from reliability.imports.options import ImportOptions
 from selfmodel_common.shared.dates import find_day_first, read_date
 from selfmodel_common.shared.text import one_line
 
-_ALWAYS_GUESSED = ["occurredAt", "task"]
+_ALWAYS_GUESSED = ["occurredAt", "task", "seconds", "tokens", "cost"]
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp][Mm])?")
 
 

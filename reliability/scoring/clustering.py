@@ -47,17 +47,18 @@ class Part:
         return [Part(self.results[piece], self.origins[piece], self.weight) for piece in pieces]
 
 
-def design_effect(parts: Sequence[Part], *, shortest_change: float = 20) -> float:
+def design_effect(parts: Sequence[Part], *, shortest_change: float = 20, trusts_names: bool = False) -> float:
     """Return the design effect, which is never under 1.
 
     One stretch of at least `shortest_change` samples that clearly differs from the rest is a change, not clustering.
+    With `trusts_names`, neighbours count only if they clearly agree more than their tasks and sessions explain.
     """
-    effect = _largest_estimate(parts)
+    effect = _largest_estimate(parts, trusts_names)
     stretches = [(*_odd_stretch(part), place) for place, part in enumerate(parts) if part.variance and effect > 1]
     z, start, end, place = max(stretches, default=(0.0, 0, 0, 0))
     if not z or min(end - start, parts[place].size - end + start) < shortest_change:
         return effect
-    apart = _largest_estimate([*parts[:place], *parts[place].cut(start, end), *parts[place + 1 :]])
+    apart = _largest_estimate([*parts[:place], *parts[place].cut(start, end), *parts[place + 1 :]], trusts_names)
     return min(effect, apart) if z / sqrt(apart) >= _CLEAR_CHANGE else effect
 
 
@@ -73,9 +74,14 @@ def _odd_stretch(part: Part) -> tuple[float, int, int]:
     return (max(sums) - min(sums)) / sqrt(part.variance * size * (1 - size / part.size)), start, end
 
 
-def _largest_estimate(parts: Sequence[Part]) -> float:
+def _largest_estimate(parts: Sequence[Part], trusts_names: bool) -> float:
     """Return the largest of the estimates by neighbours, by task and by session, without looking for a change."""
-    return max(1.0, _among_neighbours(parts), *(_by_name(parts, field) for field in _ASSUMED_LIKENESS))
+    named = effect_of_names(parts)
+    return max(named, _among_neighbours(parts, explained=named if trusts_names else 1.0))
+
+
+def effect_of_names(parts: Sequence[Part]) -> float:
+    return max(1.0, *(_by_name(parts, field) for field in _ASSUMED_LIKENESS))
 
 
 def _by_name(parts: Sequence[Part], field: str) -> float:
@@ -115,20 +121,20 @@ class _Estimate(NamedTuple):
     error: float  # The standard error that the effect would have if the samples were independent.
 
 
-def _among_neighbours(parts: Sequence[Part]) -> float:
+def _among_neighbours(parts: Sequence[Part], *, explained: float) -> float:
     """Find the distance at which neighbours most clearly agree, and count their agreement to twice that distance."""
     varied = [part for part in parts if part.variance]
     longest = max((part.size for part in varied), default=0)
     if longest <= _TOO_FEW_NEIGHBOURS:
         return 1.0
     estimates = [_within_reach(varied, reach) for reach in _REACHES if reach <= longest // 4]
-    clearness = [(each.effect - 1) / each.error for each in estimates]
+    clearness = [(each.effect / explained - 1) / each.error for each in estimates]
     if max(clearness) < _NOTICED_AT:
         return 1.0
     belief = min(1.0, (max(clearness) - _NOTICED_AT) / (_BELIEVED_AT - _NOTICED_AT))
     clearest = clearness.index(max(clearness))
     effect, error = max(estimates[clearest : clearest + 2])
-    return 1 + belief * (effect * (1 + _CAUTION * error) - 1)
+    return explained + belief * (effect * (1 + _CAUTION * error) - explained)
 
 
 def _within_reach(parts: Sequence[Part], reach: int) -> _Estimate:

@@ -135,10 +135,12 @@ class Extract:
             self._add_call(key, facts)
 
     def _note_model_call(self, key: SpanKey, span: _Span) -> None:
-        if span.attributes and (model := fitted(context_of(span.attributes).get("model", ""), 255)):
+        model = fitted(context_of(span.attributes).get("model", ""), 255) if span.attributes else ""
+        if model or usage_of(span.attributes):
             call = (key[0], self._nearest_kept(key), model)
             if call not in self._model_calls:  # One row stands for all the calls of a model under one span.
-                self._model_calls[call] = self._keep(key, merged(span.resource, {"model": model}), is_model_call=True)
+                facts = merged(span.resource, {"model": model} if model else {})
+                self._model_calls[call] = self._keep(key, facts, is_model_call=bool(model))
             self._add_call(key, self._model_calls[call])
 
     def _add_call(self, key: SpanKey, facts: Facts) -> None:

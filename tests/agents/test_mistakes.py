@@ -43,9 +43,8 @@ def test_a_mistake_of_three_sessions_is_told_in_the_fourth_and_learn_counts_the_
     assert [*told, TOLD in text_of(program.prompt()[0])] == [False, False, False, True]
 
     live = site.call("self-model/samples")["items"]
-    assert [(each["success"], bool(each["model"] and each["tokens"])) for each in site.samples("lint")] == [
-        (True, True)
-    ] * 3
+    facts = ("success", "model", "tokens", "seconds")
+    assert [[name for name in facts if not each[name]] for each in site.samples("lint")] == [[]] * 3
     learned = json.loads(program.run("selfmodel", "learn", "--json", "--send"))
     assert (learned["sessions"], learned["unread"], learned["brokenLines"]) == (4, [], 0)
     assert learned["domains"]["lint"] == {"turns": 3, "judged": 3, "successes": 3, "firstTime": 0}

@@ -55,5 +55,3 @@ def test_nothing_typed_is_lost_and_the_record_is_what_was_on_the_screen(page, fa
         expect(page.locator("main")).to_contain_text(text)
     page.goto("/audit/")
     expect(page.locator("#new .subject")).to_have_text(["unseen atlas"])
-
-

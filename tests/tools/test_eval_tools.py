@@ -36,6 +36,7 @@ def test_inspect(run, site, log_format):
     assert sorted(each["task"] for each in samples) == ["2", "2", "crash", "crash", "de", "de", "fr", "fr"]
     assert {(each["model"], each["labels"]["level"]) for each in samples} == {("mockllm/model", "easy")}
     assert len({each["occurredAt"] for each in samples}) == 1
+    assert all(each["seconds"] and each["tokens"] and each["cost"] is None for each in samples if not each["voided"])
     assert {each["failurePattern"] for each in samples if each["voided"]} == {"RuntimeError('the sandbox died')"}
 
 
@@ -59,6 +60,7 @@ def test_promptfoo(run, site, tmp_path):
     assert totals(site) == (own["successes"], own["failures"], own["errors"]) == (4, 2, 2)
     samples = site.samples("greetings")
     assert len({each["task"] for each in samples}) == 4
+    assert {each["cost"] for each in samples} == {None}  # It writes 0 for a provider whose price it does not know.
     assert 'Expected output to contain "the secret answer"' in {each["failurePattern"] for each in samples}
     assert "greetings" in prompt(site)
     assert "secret answer" not in prompt(site)
@@ -74,6 +76,7 @@ def test_pytest_and_the_gate(run, site, tmp_path):
 
     own = build("main", broken="1")
     assert totals(site) == (own["passed"], own["failed"] + own["error"], 0) == (20, 2, 0)
+    assert all(each["seconds"] is not None for each in site.call("self-model/samples")["items"])
     build("flaky", broken="2")
     build("bad", broken="11")
 

@@ -38,6 +38,7 @@ def test_with_opentelemetry(run, site, framework, compression):
     assert {(each["host"], each["model"], each["labels"]["version"]) for each in samples} == {
         ("helpdesk", "scripted-1", "1.4")
     }
+    assert all(each["seconds"] and each["tokens"] for each in samples[:2])
     assert samples[1]["failurePattern"] == LESSON
     assert samples[2]["failurePattern"]
     is_written = framework != "pydantic-ai"  # Its recipe gives the lesson as an evaluator's explanation.

@@ -179,7 +179,9 @@ def test_whoever_finishes_second_is_told_even_with_the_same_summary(reviewer, ad
 
 
 @pytest.mark.parametrize("reviewed_since", [True, False])
-def test_a_review_of_past_dates_starts_no_period_and_takes_none_of_this_weeks_decisions(reviewer, api, weak, reviewed_since):
+def test_a_review_of_past_dates_starts_no_period_and_takes_none_of_this_weeks_decisions(
+    reviewer, api, weak, reviewed_since
+):
     history(api, "build", 12, "0")
     latest = Screen(reviewer).type(weak[0], note="this week").finish() if reviewed_since else None
     Screen(reviewer).type(weak[1], note="today").send(save="")

@@ -33,6 +33,13 @@ def test_a_cause_shows_through_clusters(cause):
     assert measure(cause, runs=30, seed=7, work=sessions, size=1000)["first"] >= 0.85
 
 
+@pytest.mark.slow
+def test_forty_sessions_are_enough_to_find_a_bad_host():
+    history = {"runs": 100, "seed": 7, "work": sessions, "rate": 0.8}
+    assert measure("host", planted_rate=0.32, **history)["first"] >= 0.9
+    assert measure(**history)["else"] <= 0.03
+
+
 def test_one_task_that_is_retried_in_vain_is_no_drop_but_as_many_tasks_are():
     steady = [(n % 11 != 5, f"task-{n % 20}") for n in range(300)]
     assert kinds([*steady, *[(False, "stuck")] * 30]) == []

@@ -36,6 +36,8 @@ def plant(text=SECRET):
     api.record_all({"domain": f"{text} old", "success": False, **fields} for _ in range(20))
     api.record("links", url="https://ci.example/?p=Zq7_w%C3%B6%22k%5Cx9+v%3Cr%2FJm4tuna", labels={text: text.upper()})
     api.record("dumps", note=json.dumps({"password": text}), id=text, run=text)
+    api.record("tickets", id="reopened", failurePattern=f"first {text}", note=text)
+    api.record("tickets", True, id="reopened", amend=True)
     mistakes = [{"text": text, "failed": text, "worked": f"{text} -v"}, {"text": "broken", "rule": text}]
     for session in "abc":
         api.record("shell", mistakes=mistakes, sessionId=f"{session} {text}", labels={"project": text})

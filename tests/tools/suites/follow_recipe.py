@@ -43,7 +43,9 @@ def openai_model():
             "finish_reason": "stop",
             "message": {"role": "assistant", "content": reply("".join(told))},
         }
-        return httpx2.Response(200, json={"id": "1", "model": "scripted-1", "created": 1, "choices": [choice]})
+        usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
+        body = {"id": "1", "model": "scripted-1", "created": 1, "choices": [choice], "usage": usage}
+        return httpx2.Response(200, json=body)
 
     transport = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
     client = AsyncOpenAI(api_key="none", base_url="http://127.0.0.1:9", http_client=transport, max_retries=0)
