@@ -8,8 +8,8 @@ from reliability.diagnosis.significance import excess, information, matched_exce
 from reliability.scoring.clustering import Part, design_effect, effect_of_names
 
 _CONFIRMED_AT = threshold(0.01, 1)
-# A few bad sessions in a row look like a period, and the worst of many periods is the one that is tested.
-_PERIOD_CAUTION = 2
+# A few bad sessions in a row look like a drop, and the worst of many periods is the one that is tested.
+_DROP_CAUTION = 2
 _WANDER = 0.008  # The drift to allow for, as a share of one sample's variance. It is three or four points of the rate.
 
 
@@ -22,7 +22,8 @@ def clustering(window: Window, cause: Candidate, groups: list[int]) -> float:
             if members := window.within(side):
                 parts.append(Part([each.success for each in members], [each.origin for each in members], weight))
     if cause.is_period:  # The period is itself the change, so no other stretch is excused as a change.
-        return max(design_effect(parts, shortest_change=inf), 1 + _PERIOD_CAUTION * (effect_of_names(parts) - 1))
+        least = 1 + _DROP_CAUTION * (effect_of_names(parts) - 1) if cause.form == "drop" else 1
+        return max(design_effect(parts, shortest_change=inf), least)
     return design_effect(parts, trusts_names=cause.form == "host")
 
 

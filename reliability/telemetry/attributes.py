@@ -34,7 +34,7 @@ _AMOUNTS = {"seconds": seconds, "tokens": whole_number, "cost": dollars}
 _MISTAKE_TEXTS = {"text": 2000, "rule": 255, "failed": 2000, "worked": 2000}
 _WANTED = (
     *(OURS, "gen_ai.evaluation.", "gen_ai.operation.name", "openinference.span.kind", "metadata", "service."),
-    *("gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.total", "llm.cost.total", "operation.cost"),
+    *("gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "llm.cost.total", "operation.cost"),
     *("event.name", "error.type", "exception.type", "exception.message"),
     *(name for names in _CONTEXT.values() for name in names),
 )

@@ -18,6 +18,7 @@ _NAMES: dict[str, list[tuple[str, ...]]] = {
         ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"),
         ("gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens"),
         ("llm.token_count.total",),
+        ("llm.token_count.prompt", "llm.token_count.completion"),
     ],
     "cost": [("gen_ai.usage.cost",), ("llm.cost.total",), ("operation.cost",)],
 }

@@ -41,7 +41,7 @@ def test_amending_a_verdict_and_deciding_between_two_models_on_cost(page, server
     page.get_by_label("Why").fill("the customer wrote back")
     page.get_by_role("button", name="Amend").click()
     expect(page.locator("#diagnosis")).to_contain_text("59 of the last 60 succeeded")
-    expect(page.locator(".halves")).to_contain_text("the ticket was reopened")
+    expect(page.locator("#lessons")).to_contain_text("the ticket was reopened")
 
     page.get_by_role("link", name="Compare", exact=True).click()
     for model in ("large", "small"):

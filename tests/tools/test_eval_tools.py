@@ -36,7 +36,8 @@ def test_inspect(run, site, log_format):
     assert sorted(each["task"] for each in samples) == ["2", "2", "crash", "crash", "de", "de", "fr", "fr"]
     assert {(each["model"], each["labels"]["level"]) for each in samples} == {("mockllm/model", "easy")}
     assert len({each["occurredAt"] for each in samples}) == 1
-    assert all(each["seconds"] and each["tokens"] and each["cost"] is None for each in samples if not each["voided"])
+    used = {(each["seconds"] > 0, each["tokens"], each["cost"]) for each in samples if not each["voided"]}
+    assert used == {(True, 12, None)}
     assert {each["failurePattern"] for each in samples if each["voided"]} == {"RuntimeError('the sandbox died')"}
 
 

@@ -5,7 +5,7 @@ import sys
 
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import f1, includes
 from inspect_ai.solver import solver
 
@@ -17,7 +17,9 @@ def echo():
     async def solve(state, generate):
         if state.sample_id == "crash":
             raise RuntimeError("the sandbox died")
-        state.output = ModelOutput.from_content("mockllm/model", state.input_text)
+        output = ModelOutput.from_content("mockllm/model", state.input_text)
+        output.usage = ModelUsage(input_tokens=10, output_tokens=2, total_tokens=12)
+        state.output = await get_model("mockllm/model", custom_outputs=[output], memoize=False).generate("Answer.")
         return state
 
     return solve
