@@ -26,6 +26,9 @@ def correct_beside_writes(scratch: Path, database: str, url: str) -> None:
         def measure(label: str, address: str, **fields: object) -> None:
             write_during(label, site, partial(_correct, site, address, **fields))
 
+        reopened = [outcome(MAIN, id=f"t{n}", amend=True) for n in range(1, 2 * SAMPLES, 2 * SAMPLES // 1000)]
+        amend = partial(site.agent.fetch, "/v1/self-model/outcomes", {"outcomes": reopened})
+        write_during(f"Amending 1,000 of {SAMPLES:,} samples in one batch", site, amend)
         measure(f"Voiding {DISTINCT_LESSONS:,} samples, each with its own lesson", f"{noisy}void/", newest=10**9)
         measure("Deleting that domain", f"{noisy}delete/", name="noisy")
         measure(f"Voiding {SAMPLES:,} samples", f"{other}void/", newest=10**9)
@@ -42,7 +45,7 @@ def _fill(site: Selfmodel, file: Path) -> None:
         site.agent.fetch("/v1/inventory/snapshots", {"host": _HOST, "binaries": binaries})
 
     def of_either(number: int) -> dict[str, object]:
-        return outcome(MAIN) if number % 2 else outcome("other", host=_HOST)
+        return outcome(MAIN, id=f"t{number}") if number % 2 else outcome("other", host=_HOST)
 
     def distinct(number: int) -> dict[str, object]:
         return outcome("noisy", success=False, failurePattern=f"timeout in job {number}")

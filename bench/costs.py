@@ -23,9 +23,8 @@ def share_called_cheaper(scenario: Scenario, *, runs: int, samples: int = 200, d
 
     def differ() -> bool:
         factor = cache(lambda name: random.lognormvariate(0, 0.5) if name else 1)
-        attempts = {}
+        attempts: dict[str, list[Attempt]] = {"0": [], "1": []}
         for rival, price in (("0", dearer), ("1", 1)):
-            attempts[rival] = []
             for domain, task, session, success in islice(scenario(random, rival, 0.7), samples):
                 cost = price * factor(task) * factor(session) * random.lognormvariate(0, 0.5) * (2 - success)
                 attempts[rival].append(Attempt(domain, task, session, success, cost=cost))

@@ -66,6 +66,9 @@ def _erase(site: Selfmodel, database: str) -> None:
 def _jobs(site: Selfmodel, size: int) -> dict[str, Callable[[], object]]:
     # Each correction is in the middle of the main domain's history. Ids ending in 1 belong to it.
     middle, sample_ids = (datetime.now(UTC) - YEAR / 2).isoformat(), itertools.count(size // 2 + 1, 10)
+    site.agent.fetch(_OUTCOME, outcome(MAIN, id="late", occurredAt=middle))
+    amendment = {"domain": MAIN, "id": "late", "amend": True}
+    verdicts = ({"success": number % 2 == 0, "note": str(number)} for number in itertools.count())
     return {
         "Overview": partial(site.person.fetch, "/"),
         "Domain": partial(site.person.fetch, "/domains/1/"),
@@ -73,6 +76,7 @@ def _jobs(site: Selfmodel, size: int) -> dict[str, Callable[[], object]]:
         "Context": partial(site.agent.fetch, "/v1/context.md?host=host-1&brief=false"),
         "A write": lambda: site.agent.fetch(_OUTCOME, outcome(MAIN)),
         "A late write": lambda: site.agent.fetch(_OUTCOME, outcome(MAIN, occurredAt=middle)),
+        "An amendment": lambda: site.agent.fetch(_OUTCOME, amendment | next(verdicts)),
         "A void": lambda: site.person.fetch(f"/domains/1/void/?sample={next(sample_ids)}", f"why=bench&newest={size}"),
     }
 

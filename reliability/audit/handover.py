@@ -60,9 +60,8 @@ class HandoverRow(BaseModel):
 
     @property
     def sentence(self) -> str:
-        counts = f"{self.successes:,} of {self.samples:,} succeeded" if self.samples else ""
-        counts = ", and ".join(filter(None, [counts, self.repeats]))
-        return f"{counts}. {self.remark}".strip() if counts else self.remark
+        counts = f"{self.successes:,} of the last {self.samples:,} succeeded" if self.samples else ""
+        return " ".join([*(f"{each}." for each in (counts, self.repeats) if each), self.remark]).strip()
 
 
 class Handover(BaseModel):
@@ -88,8 +87,8 @@ def handover_of(found: Sequence[Movement], period: Period, scope: Scope, *, show
     """Judge the domains at the period's end. `shown` picks the rows."""
     review = scope.reviews().filter(period_end=period.start).values_list("handover", flat=True).last()
     before = Handover.model_validate(review).trusted if review else {}
-    waits = settling_times({each.domain.agent_id for each in found}, period.end)
-    judged = [(*_judge(each, period, waits, before), each) for each in found]
+    earlier_waits, waits = (settling_times({each.domain.agent_id for each in found}, at) for at in period)
+    judged = [(*_judge(each, period, earlier_waits, waits, before), each) for each in found]
     listed = [(state, evidence, each) for state, evidence, each in judged if state]
     listed.sort(key=lambda row: (_ORDER.index(row[0]), -row[1].low, row[2].domain.pk))
     return Handover(
@@ -100,7 +99,11 @@ def handover_of(found: Sequence[Movement], period: Period, scope: Scope, *, show
 
 
 def _judge(
-    movement: Movement, period: Period, waits: Mapping[int, timedelta], before: Mapping[int, bool]
+    movement: Movement,
+    period: Period,
+    earlier_waits: Mapping[int, timedelta],
+    waits: Mapping[int, timedelta],
+    before: Mapping[int, bool],
 ) -> tuple[State | None, Evidence]:
     pk, now = movement.domain.pk, _Proof(movement.evidence, holds=False)
     looks_good = not movement.weak and _is_high(now.evidence)
@@ -113,9 +116,8 @@ def _judge(
     else:
         may_have_been = movement.then is not None and movement.evidence.samples >= _FEWEST
         may_have_been = may_have_been and (pk in waits or not is_weak(movement.then or 0))
-        was_trusted = (
-            may_have_been and _proof(pk, period.start - waits.get(pk, timedelta()), known_at=period.start).holds
-        )
+        settled = period.start - earlier_waits.get(pk, timedelta())
+        was_trusted = may_have_been and _proof(pk, settled, known_at=period.start).holds
     if now.holds:
         return "held" if was_trusted else "new", now.evidence
     return "left" if was_trusted else "unproven" if looks_good and _is_high(now.evidence) else None, now.evidence
@@ -149,10 +151,10 @@ def _row(state: State, evidence: Evidence, movement: Movement, wait: timedelta |
     remarks = []
     if wait:
         remarks.append(f"Failures here come to light late, so a success must have stood for {in_words(wait)}.")
-    if state == "left":
-        remarks.append("It is weak now." if movement.weak else "Its samples no longer show 90%.")
-    elif state == "unproven" and evidence.is_clustered:
-        remarks.append("They come from too few separate tasks or sessions.")
+    if state in ("left", "unproven") and not movement.weak and evidence.is_clustered:
+        remarks.append("They count for less, since they come in runs or from few tasks or sessions.")
+    elif state == "left":
+        remarks.append("It is weak now." if movement.weak else "That is not enough to show 90%.")
     elif trouble := movement.assessment.trouble:
         remarks.append(trouble.summary)
     return HandoverRow(

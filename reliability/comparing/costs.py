@@ -20,6 +20,7 @@ class _Part(NamedTuple):
     attempt: Attempt
     weight: float
     amount: float
+    is_measured: bool
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Spending:
 
     @property
     def per_success(self) -> float | None:
-        return self.amount / self.successes if self.successes else None
+        return round(self.amount / self.successes, 12) if self.successes else None
 
     @property
     def rate(self) -> float:
@@ -51,9 +52,16 @@ def spending_of(attempts: Mapping[str, Sequence[Attempt]], measure: Measure) -> 
     measured = {name: [each for each in own if getattr(each, measure) is not None] for name, own in attempts.items()}
     work = {name: work_of(own) for name, own in measured.items() if own}
     names, domains = _sharing({name: set(own) for name, own in work.items()})
-    tasks = {domain: set(shared_tasks([work[name][domain] for name in names])) for domain in domains}
+    whole, tasks = [work_of(attempts[name]) for name in names], {}
+    for domain in domains:
+        shared = shared_tasks([own[domain] for own in whole])
+        tasks[domain] = {task for task in shared if all(task in work[name][domain] for name in names)}
+        if shared and not tasks[domain]:  # Their figures are for different tasks.
+            del tasks[domain]
+    if not tasks:
+        return {}
     cells = {name: _cells(attempts[name], tasks) for name in names}
-    fewest = {cell: min(len(own[cell]) for own in cells.values()) for cell in cells[names[0]]} if names else {}
+    fewest = {cell: min(len(own[cell]) for own in cells.values()) for cell in cells[names[0]]}
     return {name: Spending(list(_parts(own, fewest, measure))) for name, own in cells.items()}
 
 
@@ -81,11 +89,13 @@ def _parts(
 ) -> Iterator[_Part]:
     for (domain, task), attempts in cells.items():
         amounts = [getattr(each, measure) for each in attempts]
-        usual = fmean([each for each in amounts if each is not None])
+        usual = fmean(known := [each for each in amounts if each is not None])
         # A task's retries are part of its price. A domain's size is not, so all rivals get the same mix of domains.
         weight = 1 if task else fewest[domain, task] / len(attempts)
         for attempt, amount in zip(attempts, amounts, strict=True):
-            yield _Part(attempt, weight, usual if amount is None else amount)
+            # A figure stands for the absent ones too, and so does its error. This leaves the total as it is.
+            error = 0 if amount is None else (amount - usual) * len(amounts) / len(known)
+            yield _Part(attempt, weight, usual + error, amount is not None)
 
 
 def differs(ours: Spending, theirs: Spending) -> bool:
@@ -93,7 +103,7 @@ def differs(ours: Spending, theirs: Spending) -> bool:
     if ours.per_success is None or theirs.per_success is None or ours.per_success == theirs.per_success:
         return False
     if not (ours.per_success and theirs.per_success):  # One of them is free, which has no ratio.
-        return min(len(ours.parts), len(theirs.parts)) >= _FEWEST_UNITS
+        return all(sum(part.is_measured for part in side.parts) >= _FEWEST_UNITS for side in (ours, theirs))
     return abs(math.log(ours.per_success / theirs.per_success)) > max(
         _margin(ours, theirs, by) for by in ("task", "session")
     )
@@ -105,10 +115,10 @@ def _margin(ours: Spending, theirs: Spending, by: str) -> float:
     sizes = []
     for sign, side in ((1, ours), (-1, theirs)):
         units: dict[Hashable, float] = defaultdict(float)
-        for place, (attempt, weight, amount) in enumerate(side.parts):
+        for place, (attempt, weight, amount, is_measured) in enumerate(side.parts):
             unit = getattr(attempt, by) or (sign, place)
             pulls[unit] += sign * weight * (amount / side.amount - attempt.success / side.successes)
-            units[unit] += weight
+            units[unit] += weight * is_measured
         sizes.append(sum(units.values()) ** 2 / sum(size**2 for size in units.values()))
     if (fewest := min(sizes)) < _FEWEST_UNITS - 1e-9:
         return math.inf

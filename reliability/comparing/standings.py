@@ -128,6 +128,7 @@ def _on_cost(leader: Standing, other: Standing) -> str:
 
 def _cheapest(rows: Sequence[Standing]) -> str | None:
     """Return the rival that clearly costs less than each of the others, which must all have a figure."""
+    rows = [row for row in rows if "cost" not in row.spending or row.spending["cost"].successes]
     if len(rows) < 2 or any(row.per_success("cost") is None for row in rows):
         return None
     first, *others = sorted(rows, key=lambda row: row.per_success("cost") or 0)

@@ -10,7 +10,7 @@ from selfmodel_common.errors import InvalidRequest, NotFound
 
 
 def amend_by_hand(*, sample: Sample, success: bool, lesson: str, signature: Signature) -> None:
-    """Give the sample this result and lesson. Its note and its voiding stay."""
+    """Give the sample this result and lesson. Its note, its voiding and what a failure lacked stay."""
     with changing(domain := sample.domain):
         histories, now = Histories([sample.pk]), timezone.now()
         if not (stored := histories.samples.get(sample.pk)):
@@ -27,6 +27,7 @@ def amend_by_hand(*, sample: Sample, success: bool, lesson: str, signature: Sign
             success=success,
             voided=by_rank(history)[-1].voided,
             note=stored.note,
+            missing="" if success else stored.missing,
             captured=stored.captured and not is_their_own,
             held=stored.held and not is_their_own,
             **{"strategy" if success else "failure_pattern": lesson},

@@ -33,7 +33,8 @@ def diagnose(observations: Sequence[Observation], *, zone: tzinfo) -> list[Findi
     `observations` must be oldest first. Summaries give their dates in `zone`.
     """
     findings = _of_any_dating(observations, zone)
-    wait = settling_time((each.occurred_at, each.overturned_at) for each in observations if each.overturned_at)
+    late = [(each.occurred_at, each.overturned_at) for each in observations if each.overturned_at]
+    wait = late and settling_time(late, among=sum(each.occurred_at >= late[0][0] for each in observations))
     if not wait or not any(finding.kind in _PERIODS and not finding.ongoing for finding in findings):
         return findings
     # The latest successes may yet be amended. So only the older samples can show a rise, or the end of a drop.

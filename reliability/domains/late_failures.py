@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from reliability.models import Sample
-from reliability.scoring.settling import REMEMBERED, settling_time
+from reliability.scoring.settling import RARE, REMEMBERED, settling_time
 
 _MOST_READ = 5000  # For each agent.
 
@@ -22,4 +22,11 @@ def settling_times(agent_ids: Collection[int], until: datetime) -> dict[int, tim
         ):
             if overturned and not voided:
                 by_domain[domain_id].append((occurred, overturned))
-    return {domain_id: settling_time(pairs) for domain_id, pairs in by_domain.items()}
+    return {domain_id: _settling_time(domain_id, pairs, until) for domain_id, pairs in by_domain.items()}
+
+
+def _settling_time(domain_id: int, pairs: list[tuple[datetime, datetime]], until: datetime) -> timedelta:
+    if not settling_time(pairs, among=0):
+        return timedelta()
+    since = Sample.objects.filter(domain=domain_id, voided=False, occurred_at__range=(min(pairs)[0], until))
+    return settling_time(pairs, among=since.values("id")[: RARE * len(pairs) + 1].count())

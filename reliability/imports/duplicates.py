@@ -120,9 +120,11 @@ class Duplicates:
             earlier = stored.get(taken) or self._earlier_in_file(row, taken)
             if not earlier or (taken == row.release_1_id and not earlier.from_release_1):
                 continue
+            if outcome.amend:
+                return taken, earlier
             if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome.id, outcome)):
                 return in_run, None
-            if earlier.withdrawn and not (outcome.voided or outcome.amend) and this.at and this.at != earlier.at:
+            if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
                 return _id_at_time(outcome.id, outcome), None
             return taken, earlier
         return outcome.id, None

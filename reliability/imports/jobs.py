@@ -20,7 +20,7 @@ from inventory.agents.registry import ensure_agent, find_agent
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
-from reliability.imports.undo import erase_samples, withdraw_amendments
+from reliability.imports.undo import withdraw
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
 from selfmodel_common.conditions import matching
@@ -181,11 +181,9 @@ def _undo(lease: Lease[Import]) -> None:
 
     def step(size: int) -> int:
         # The newest samples go first, because they need the least rescoring.
-        if ids := list(job.samples.order_by("-id").values_list("id", flat=True)[:size]):
-            erase_samples(ids)
-        elif revisions := list(job.revisions.order_by("-id")[:size]):
-            withdraw_amendments(revisions)
-            ids = [revision.pk for revision in revisions]
+        ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])
+        ids = ids or list(job.revisions.order_by("-id").values_list("sample", flat=True)[:size])
+        withdraw(job, ids)
         lease.write(progress=job.progress + len(ids))
         return len(ids)
 

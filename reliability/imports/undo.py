@@ -1,7 +1,7 @@
 """Taking back the samples and amendments of an import that is undone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
@@ -9,21 +9,46 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inventory.models import Gap, Host
-from reliability.models import Domain, DomainName, Lesson, LessonQuerySet, Mistake, Revision, Run, Sample, Wording
+from reliability.models import (
+    Domain,
+    DomainName,
+    Import,
+    Lesson,
+    LessonQuerySet,
+    Mistake,
+    Revision,
+    Run,
+    Sample,
+    Wording,
+)
 from reliability.recording.revising import Histories
 from reliability.recording.totals import set_voided
 
 M = TypeVar("M", bound=Model)
 
 
-def withdraw_amendments(revisions: Sequence[Revision]) -> None:
-    """Give samples the verdicts that they would have without these revisions. Call it inside `writing`."""
-    histories = Histories({revision.sample_id for revision in revisions})
-    lessons = [(sample.lesson_id, sample.held) for sample in histories.samples.values() if sample.lesson_id]
-    for revision in revisions:
-        histories.remove(revision)
+def withdraw(job: Import, sample_ids: Collection[int]) -> None:
+    """Take back what the import said of these samples. Call it inside `writing`.
+
+    A sample stays if a verdict from elsewhere is left. Its first report can then be imported afresh.
+    """
+    histories = Histories(set(Revision.objects.filter(sample__in=sample_ids).values_list("sample", flat=True)))
+    kept = []
+    for sample in histories.samples.values():
+        history, made_it = histories.of(sample), sample.imported_in_id == job.pk
+        own = [each for each in history if each.imported_in_id == job.pk or (made_it and not each.rank)]
+        if len(own) < len(history):
+            kept.append(sample)
+            for revision in own:
+                histories.remove(revision)
+    lessons = [(sample.lesson_id, sample.held) for sample in kept if sample.lesson_id]
     histories.save(timezone.now())
+    Sample.objects.filter(pk__in=[sample.pk for sample in kept if sample.imported_in_id == job.pk]).update(
+        imported_in=None
+    )
     _tidy_lessons({pk for pk, _ in lessons}, {pk for pk, held in lessons if not held})
+    if rest := {*sample_ids} - {sample.pk for sample in kept}:
+        erase_samples(rest)
 
 
 def erase_samples(ids: Collection[int]) -> None:

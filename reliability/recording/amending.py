@@ -1,17 +1,19 @@
 """Amending verdicts. A sample follows from the set of its reports, so their order and their retries do not matter."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.utils import timezone
 
 from reliability.models import Domain, Revision, Sample, by_rank
 from reliability.recording.entries import Entry, Origin
+from reliability.recording.matching import TO_CHANGE_IT, VERDICT, id_conflict
 from reliability.recording.revising import Histories
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Conflict
 
 MOST_AMENDMENTS = 100
+_LOWEST_RANK = datetime(1900, 1, 1, tzinfo=UTC)  # For a file's made-up time, which must not outrank a real one.
 
 
 def amend_samples(entries: Mapping[int, Entry], now: datetime) -> None:
@@ -20,16 +22,24 @@ def amend_samples(entries: Mapping[int, Entry], now: datetime) -> None:
     for position, entry in entries.items():
         sample = histories.samples[entry.sample_id]
         if not entry.duplicate:  # Its id was unknown, so it has just made the sample.
-            histories.begin(sample, _revision_of(entry, at=entry.at, rank=entry.at))
+            histories.begin(sample, _revision_of(entry, at=entry.at, rank=_LOWEST_RANK if entry.undated else entry.at))
         elif entry.outcome.amend:
             entry.duplicate = not _amend(histories, sample, entry, now)
             if len(histories.of(sample)) > 1 + MOST_AMENDMENTS and not entry.duplicate:
                 message = f"The outcome “{entry.outcome.id}” has had its limit of {MOST_AMENDMENTS} amendments."
                 raise Conflict(message, field="id", position=position)
+        elif sample.provisional and not _may_be_first(entry, histories.of(sample)):
+            if (entry.outcome.success, entry.voided) != by_rank(histories.of(sample))[-1].says[:2]:
+                raise Conflict(id_conflict(entry.outcome.id, VERDICT) + TO_CHANGE_IT, field="id", position=position)
         elif sample.provisional:
             histories.take_facts(sample, entry)
             histories.add(sample, _revision_of(entry, at=sample.occurred_at, rank=None))
     histories.save(now, domains=[entry.domain for entry in entries.values()])
+
+
+def _may_be_first(entry: Entry, history: Sequence[Revision]) -> bool:
+    """Return whether a report that does not amend may have been made before the amendments that overtook it."""
+    return not entry.outcome.occurred_at or entry.undated or entry.at <= max(each.at for each in history)
 
 
 def which_are_new(amendments: Sequence[tuple[int, Outcome]]) -> list[bool]:
@@ -45,7 +55,7 @@ def _revision_of(entry: Entry, *, at: datetime, rank: datetime | None) -> Revisi
         at=at,
         rank=rank,
         reporter=entry.origin.reporter,
-        imported_in_id=entry.origin.import_id if rank else None,
+        imported_in_id=entry.origin.import_id,
         success=entry.outcome.success,
         voided=entry.voided,
         captured=entry.captured,

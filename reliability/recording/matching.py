@@ -21,6 +21,7 @@ from selfmodel_common.sql.statements import Statement, run_together
 from selfmodel_common.sql.storing import insert_instances
 
 VERDICT = "result or voiding"
+TO_CHANGE_IT = " To change it, send amend: true."
 _CLOCK_ERROR = timedelta(minutes=1)
 
 
@@ -152,7 +153,7 @@ def _mark_duplicates(entries: Mapping[int, Entry], known: dict[str, KnownSample]
         if earlier is sent:
             continue
         if objection := earlier.objection_to(sent):
-            advice = " To change it, send amend: true." if objection == VERDICT else ""
+            advice = TO_CHANGE_IT if objection == VERDICT else ""
             raise Conflict(id_conflict(outcome.id, objection) + advice, field="id", position=position)
         entry.duplicate, entry.sample_id = True, earlier.id
         entry.revises |= bool(earlier.provisional)

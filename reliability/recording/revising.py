@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
+from typing import Any
 
 from reliability.models import Domain, Mistake, Revision, Sample, by_rank, changes_in
 from reliability.recording.entries import Entry, Origin, columns_for
@@ -13,7 +15,7 @@ from reliability.recording.totals import recounting
 from reliability.schemas import ImportedOutcome, ReportedMistake
 from selfmodel_common.sql.storing import insert_instances, update_instances
 
-_STANDING = (*Revision.VERDICT, "amended_at", "overturned_at")
+_STANDING = (*Revision.VERDICT, "amended_at", "overturned_at", "provisional")
 # These describe the work, and no amendment changes them.
 _FACTS = (
     *("occurred_at", "undated", "reporter", "host_id", "snapshot_id", "model", "session_id", "task", "run_id", "url"),
@@ -61,8 +63,10 @@ class Histories:
         self._changed.add(revision.sample_id)
 
     def take_facts(self, sample: Sample, entry: Entry) -> None:
-        """Describe a sample that an amendment made by this entry, which is an earlier report of the same work."""
-        self._facts[sample.pk] = entry
+        """Describe a sample that an amendment made by this earlier report of it. What the report lacks is kept."""
+        known = dict(self._facts[sample.pk].outcome) if sample.pk in self._facts else _facts_of(sample)
+        given = {name: value for name, value in entry.outcome if value not in (None, "", [], {})}
+        self._facts[sample.pk] = replace(entry, outcome=ImportedOutcome.model_construct(**known | given))
         sample.provisional = entry.outcome.amend or None
         if entry.outcome.occurred_at and not entry.undated:
             sample.occurred_at = entry.at
@@ -103,10 +107,7 @@ class Histories:
         if report := self._facts.get(sample.pk):
             outcome = ImportedOutcome.model_construct(**dict(report.outcome) | verdict)
         else:
-            mistakes = [
-                ReportedMistake.model_construct(text=each.text, rule=each.rule) for each in sample.mistakes.all()
-            ]
-            outcome = ImportedOutcome.model_construct(domain=domain.name, mistakes=mistakes, **verdict)
+            outcome = ImportedOutcome.model_construct(domain=domain.name, mistakes=_mistakes_of(sample), **verdict)
         origin = report.origin if report else Origin(sample.agent_id, sample.reporter)
         return Entry(outcome, domain, sample.occurred_at, sample.voided, origin, sample_id=sample.pk)
 
@@ -115,9 +116,27 @@ class Histories:
         columns, samples = columns_for(entries, now), [self.samples[entry.sample_id] for entry in entries]
         for place, sample in enumerate(samples):
             vars(sample).update({name: columns[name][place] for name in _FACTS})
-        update_instances(samples, [*_FACTS, "provisional", "imported_in_id"])
+        update_instances(samples, [*_FACTS, "imported_in_id"])
         Mistake.objects.filter(sample__in=samples).delete()
         insert_mistakes(entries)
+
+
+def _mistakes_of(sample: Sample) -> list[ReportedMistake]:
+    return [
+        ReportedMistake.model_construct(**{name: getattr(each, name) for name in ReportedMistake.model_fields})
+        for each in sample.mistakes.all()
+    ]
+
+
+def _facts_of(sample: Sample) -> dict[str, Any]:
+    """Return the fields that describe the sample's work, as an outcome has them."""
+    plain = ("model", "session_id", "task", "url", "first_time", "seconds", "tokens", "cost")
+    return {name: getattr(sample, name) for name in plain} | {
+        "host": sample.host.name if sample.host else "",
+        "run": sample.run.name if sample.run else "",
+        "labels": dict(sample.label_pairs),
+        "mistakes": _mistakes_of(sample),
+    }
 
 
 def _standing(sample: Sample, revisions: Sequence[Revision]) -> dict[str, object]:
@@ -128,6 +147,7 @@ def _standing(sample: Sample, revisions: Sequence[Revision]) -> dict[str, object
     return {name: getattr(last, name) for name in Revision.VERDICT} | {
         "voided": sample.voided if sample.reviewed else last.voided,
         "missing": last.missing or ("" if last.success and not first.success else first.missing),
+        "provisional": all(each.rank for each in revisions) or None,
         "amended_at": last.at if last is not first else None,
         "overturned_at": failures[-1].at if 0 < len(failures) < len(changes) else None,
     }

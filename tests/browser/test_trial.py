@@ -36,7 +36,9 @@ def test_a_reviewer_writes_a_lesson_tries_it_and_sees_it_kept(page, server):
 
     page.get_by_role("link", name="All the lessons").click()
     expect(page.locator(".lesson", has_text=LESSON)).to_contain_text("Kept")
-    page.locator(".lesson", has_text="locked a table").get_by_role("button", name="Try").click()
+    lesson = page.locator(".lesson", has_text="locked a table")
+    lesson.get_by_text("Actions").click()
+    lesson.get_by_role("button", name="Try").click()
     page.get_by_role("button", name="Stop the trial").click()
     expect(page.locator("#answer")).to_contain_text("stopped before it could tell")
 

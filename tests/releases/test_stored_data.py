@@ -74,6 +74,12 @@ def test_what_a_release_stored_opens_whole_and_gives_the_same_answers(released_s
     again = {"id": "run-0", "domain": "media", "success": True, "host": "build-01"}
     assert upgraded.call("/v1/self-model/outcome", again, key=released_site.api_key).json()["duplicate"]
 
+    [voided] = upgraded.call("/v1/self-model/samples?voided=true", key=released_site.api_key).json()["items"]
+    retry = {name: voided[name] for name in ("id", "domain", "success", "host", "model")}
+    for report in (retry, retry | {"amend": True, "note": "later"}, again | {"amend": True, "success": False}):
+        assert upgraded.call("/v1/self-model/outcome", report, key=released_site.api_key).status == 200
+    assert "Replayed 79 samples in 1 domain." in upgraded.manage("verify").stdout
+
 
 def test_an_upgrade_that_is_killed_at_its_last_step_changes_nothing(released_site, tmp_path):
     killed = """

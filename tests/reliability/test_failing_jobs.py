@@ -243,7 +243,7 @@ def test_an_undo_that_fails_says_what_is_left_and_can_be_asked_for_again(api, mo
     undo_import(job=job, by="reviewer")
 
     with monkeypatch.context() as patch:
-        patch.setattr("reliability.imports.jobs.erase_samples", fault)
+        patch.setattr("reliability.imports.undo.erase_samples", fault)
         work_on_imports()
 
     status, page = api.read(f"imports/{job.pk}"), reviewer.get(job.get_absolute_url()).text

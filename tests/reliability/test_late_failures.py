@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from reliability.models import Alert
@@ -52,6 +53,14 @@ def test_a_domain_is_not_ready_on_successes_that_are_too_new(api):
     work(api, every=50, domain="sound", late=2)
     ready = {each["domain"]: each["state"] for each in api.read("audit")["handover"]["items"]}
     assert ready == {"sound": "held"}
+
+
+@pytest.mark.parametrize(("every", "state"), [(5, "left"), (100, "held")])
+def test_many_reopened_tickets_end_a_hand_over_and_a_few_corrections_do_not(api, every, state):
+    api.record_all(outcome(success=True, id=f"t{n}", occurredAt=ago(20 - n / 20)) for n in range(400))
+    api.record_all(outcome(id=f"t{n}", amend=True) for n in range(0, 400, every))
+    catch_up()
+    assert [each["state"] for each in api.read("audit")["handover"]["items"]] == [state]
 
 
 def test_a_trial_waits_for_its_outcomes_to_settle(api):

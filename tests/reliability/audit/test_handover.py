@@ -31,7 +31,7 @@ def test_a_domain_is_ready_only_when_its_interval_is_above_nine_in_ten(api, view
         "few": "unproven",
         "borderline": "unproven",
     }
-    assert "61 of 61 succeeded" in viewer.get("/audit/").text
+    assert "61 of the last 61 succeeded" in viewer.get("/audit/").text
     markdown = viewer.get(f"{finish_review().get_absolute_url()}review.md").text
     assert all(each in markdown for each in ("Newly ready", "No longer ready"))
     assert (handover(api)["arrived"], "fell" in handover(api)) == ("held", False)

@@ -39,6 +39,26 @@ def test_an_absent_figure_is_never_zero(api):
     )
 
 
+def test_one_figure_does_not_make_a_rival_cheapest(api):
+    api.record_all(outcome(success=True, model="a", cost=None if n else 0.01) for n in range(100))
+    api.record_all(outcome(success=True, model="b", cost=2 if n % 2 else 0.01) for n in range(100))
+    reply = api.read("compare", by="model")
+    assert (reply["cheapest"], "could be chance" in reply["summary"]) == (None, True)
+
+
+def test_figures_for_different_tasks_are_not_like_work(api):
+    api.record_all(outcome(success=True, model="a", task=f"t{n}", cost=1 if n < 5 else None) for n in range(50))
+    api.record_all(outcome(success=True, model="b", task=f"t{n}", cost=None if n < 5 else 9) for n in range(50))
+    assert per_success(api) == {"a": None, "b": None}
+
+
+def test_neither_a_useless_rival_nor_a_tiny_price_hides_the_cheapest(api, viewer):
+    for model, results, cost in (("useless", "0" * 20, 1), ("tiny", GOOD, 1e-320), ("dear", GOOD, 1e9)):
+        record(api, results, model=model, cost=cost)
+    assert api.read("compare", by="model")["cheapest"] == "tiny"
+    assert "Cheapest" in viewer.get("/compare/", {"by": "model"}).text
+
+
 def test_a_rival_that_got_the_dear_work_does_not_look_dear(api):
     for model, long, short in (("a", 40, 10), ("b", 10, 40)):
         api.record_all([outcome("long", True, model=model, cost=10)] * long)

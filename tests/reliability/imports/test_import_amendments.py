@@ -38,12 +38,57 @@ def test_an_amendment_needs_an_id(api, run_import):
         run_import("domain,success\ndatabase,no", "--amend")
 
 
-def test_undoing_the_import_gives_back_the_earlier_verdicts(api, solved, run_import, correct):
+@pytest.fixture
+def undo(correct):
+    def undo(place=0):
+        correct(f"{Import.objects.order_by('id')[place].get_absolute_url()}undo/")
+        work_on_imports()
+        assert all_disagreements() == []
+
+    return undo
+
+
+def test_a_real_time_outranks_a_files_made_up_one_and_the_run_makes_no_second_sample(api, run_import):
+    run_import("id,domain,success,model,run\nt0,database,yes,large,first", "--amend")
+    api.record(id="t0", amend=True, occurredAt=at(0))
+    assert (results(api), samples(api)[0]["model"]) == ([("t0", False)], "large")
+    run_import("id,domain,success,note\nt0,database,yes,again", "--amend", "--run=second")
+    assert (results(api), samples(api)[0]["run"]) == ([("t0", True)], "first")
+
+
+def test_undoing_and_repeating_an_import_keeps_what_others_amended(api, run_import, undo):
+    dated = "id,domain,success,occurredAt\nt0,database,yes,2026-05-01 09:00\nt1,database,yes,2026-05-01 10:00"
+    run_import(dated, "--time-zone=Asia/Tokyo")
+    api.record(id="t0", amend=True)
+    undo()
+    assert results(api) == [("t0", False)]
+    run_import(dated, "--time-zone=UTC")
+    assert (results(api), samples(api)[0]["occurredAt"]) == ([("t0", False), ("t1", True)], "2026-05-01T09:00:00Z")
+
+
+def test_a_late_first_report_can_be_undone_and_corrected(api, run_import, undo):
+    api.record(id="t0", amend=True)
+    run_import("id,domain,success,model\nt0,database,yes,wrong")
+    undo()
+    run_import("id,domain,success,model\nt0,database,yes,right")
+    assert (results(api), samples(api)[0]["model"]) == ([("t0", False)], "right")
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_sample_goes_with_the_last_import_that_reported_it(api, run_import, undo, order):
+    for row in ("no,2026-05-02", "yes,2026-05-01"):
+        run_import(f"id,domain,success,occurredAt\nt0,database,{row}", "--amend")
+    undo(order[0])
+    assert results(api) == [("t0", order[0] == 0)]
+    undo(order[1])
+    assert results(api) == []
+
+
+def test_undoing_the_import_gives_back_the_earlier_verdicts(api, solved, run_import, undo):
     before = samples(api), state(api)
     run_import(REOPENED, "--amend")
-    correct(f"{Import.objects.get().get_absolute_url()}undo/")
-    work_on_imports()
-    assert ((samples(api), state(api)), Lesson.objects.count(), all_disagreements()) == (before, 0, [])
+    undo()
+    assert ((samples(api), state(api)), Lesson.objects.count()) == (before, 0)
 
 
 def test_an_export_carries_the_verdicts_that_stand(api, solved, run_import, viewer):

@@ -76,7 +76,7 @@ def test_the_same_reports_end_alike_in_any_order_and_however_often(db):
         outcome(
             id="t", success=True, strategy="rehearse", occurredAt=at(1), host="a", cost=1, mistakes=[{"text": "m"}]
         ),
-        outcome(id="t", amend=True, failurePattern=REOPENED, occurredAt=at(10), host="b"),
+        outcome(id="t", amend=True, failurePattern=REOPENED, occurredAt=at(10), host="b", cost=2),
         outcome(id="t", amend=True, success=True, occurredAt=at(20)),
         outcome(id="t", amend=True, failurePattern="wrong refund", occurredAt=at(30)),
     ]
@@ -112,6 +112,23 @@ def test_an_unknown_id_is_recorded_and_its_first_report_is_then_a_duplicate(api)
     assert api.record(id="t0", success=True, model="large", occurredAt=at(0))["duplicate"]
     [item] = samples(api)
     assert (item["success"], item["model"], item["occurredAt"]) == (False, "large", "2026-05-01T00:00:00Z")
+
+
+def test_a_late_first_report_erases_nothing_and_a_later_plain_one_is_refused(api):
+    facts = {"host": "a", "model": "large", "task": "t", "run": "r", "labels": {"project": "p"}, "cost": 0, "tokens": 5}
+    amend(api, occurredAt=at(10), mistakes=[{"text": "m", "calls": 2}], **facts)
+    assert refusal(api.post("self-model/outcome", outcome(id="t0", success=True, occurredAt=at(11))))[0] == 409
+    api.record(id="t0", success=True, occurredAt=at(0), tokens=7)
+    [item] = samples(api)
+    assert item.items() >= (facts | {"tokens": 7, "occurredAt": "2026-05-01T00:00:00Z"}).items()
+    assert [each["calls"] for each in item["mistakes"]] == [2]
+
+
+def test_a_reviewer_who_rewords_a_failure_keeps_its_gap(api, correct):
+    solve(api, 1, host="build-01")
+    sample_id = amend(api, missing="yq")["sampleId"]
+    correct(f"/samples/{sample_id}/amend/", result="failure", failure_pattern="no yq")
+    assert (samples(api)[0]["failurePattern"], samples(api)[0]["missing"], Gap.objects.count()) == ("no yq", "yq", 1)
 
 
 def test_voiding_is_amended_and_a_plain_repeat_that_changes_it_is_refused(api):

@@ -164,9 +164,7 @@ def test_a_refused_decision_changes_nothing_and_keeps_what_was_typed(reviewer, v
 
 def test_the_overview_leads_with_recent_mistakes_or_else_with_older_ones(viewer, api):
     make(api, GLOB, 3, days_ago=200)
-    assert re.search(
-        "Costliest mistakes of all time .* no matches found .* Alerts and findings", words(viewer.get("/"))
-    )
+    assert re.search("Costliest mistakes of all time .* no matches found .* Domains Search", words(viewer.get("/")))
     make(api, ERRCHECK, 1)
     assert [row["rule"] for row in viewer.get("/").context["mistakes"]] == ["errcheck"]
 
@@ -194,7 +192,7 @@ def test_a_domain_shows_right_first_time_only_where_it_is_reported(viewer, api, 
     lint = api.domain("lint").get_absolute_url()
     page = words(viewer.get(lint))
     assert "2 of 8 right first time" in page
-    assert words(viewer.get("/")).count("25% right first time") == 2  # It is on a tile and in the table.
+    assert words(viewer.get("/")).count("25% right first time") == 1
     assert "Mistake errcheck Error return value is not checked 2 tool calls Tokens 12,345" in page
     assert "right first time." not in words(viewer.get(api.domain("other").get_absolute_url()))
     queries = ("result=first", "result=retried", "project=SITE", "q=errcheck")
