@@ -28,7 +28,8 @@ def share_called_cheaper(scenario: Scenario, *, runs: int, samples: int = 200, d
             for domain, task, session, success in islice(scenario(random, rival, 0.7), samples):
                 cost = price * factor(task) * factor(session) * random.lognormvariate(0, 0.5) * (2 - success)
                 attempts[rival].append(Attempt(domain, task, session, success, cost=cost))
-        return differs(*spending_of(attempts, "cost").values())
+        spent = spending_of(attempts, "cost").values()
+        return len(spent) == 2 and differs(*spent)
 
     return sum(differ() for _ in range(runs)) / runs
 

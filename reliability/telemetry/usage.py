@@ -22,6 +22,7 @@ _NAMES: dict[str, list[tuple[str, ...]]] = {
     ],
     "cost": [("gen_ai.usage.cost",), ("llm.cost.total",), ("operation.cost",)],
 }
+_ANY_NAME = {name for groups in _NAMES.values() for names in groups for name in names}
 
 
 def duration_of(span: Any) -> Facts:
@@ -31,7 +32,9 @@ def duration_of(span: Any) -> Facts:
 
 def usage_of(attributes: Attributes) -> Facts:
     """Return the span's own tokens and cost. An instrumentation writes 0 for what it does not know."""
-    found = {}
+    found: Facts = {}
+    if _ANY_NAME.isdisjoint(attributes):  # Most spans have none, and they should not pay for the search.
+        return found
     for field, groups in _NAMES.items():
         totals = (sum(_number(attributes.get(name)) for name in names) for names in groups)
         if total := next((each for each in totals if 0 < each <= _MOST), None):

@@ -193,7 +193,7 @@ def test_a_domain_shows_right_first_time_only_where_it_is_reported(viewer, api, 
     page = words(viewer.get(lint))
     assert "2 of 8 right first time" in page
     assert words(viewer.get("/")).count("25% right first time") == 1
-    assert "Mistake errcheck Error return value is not checked 2 tool calls Tokens 12,345" in page
+    assert "Mistake errcheck Error return value is not checked 2 tool calls Used 12,345 tokens" in page
     assert "right first time." not in words(viewer.get(api.domain("other").get_absolute_url()))
     queries = ("result=first", "result=retried", "project=SITE", "q=errcheck")
     assert [matched(viewer, f"{lint}?{query}") for query in queries] == [2, 6, 1, 6]
