@@ -16,6 +16,8 @@ _NOT_WORDS = re.compile(r"yes|y|n|true|[\d.]+e[+-]?\d+")
 _STARTS_AS_JSON = re.compile(r"""(?:\[\s*)?\{\s*["']|\[\s*["']""")  # “[E501] line too long” is a plain text.
 _WHOLE = re.compile(r"([0-9]{1,16})(?:\.0)?")  # pandas writes 1200.0 in a column that has blanks.
 _DECIMAL = re.compile(r"(?:[0-9]+|[0-9]*[.,][0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_IN_DOUBT = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")  # The mark may stand before thousands or decimals.
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?P<mark>[ '.,])[0-9]{3}(?:(?P=mark)[0-9]{3})*(?:(?!(?P=mark))[.,][0-9]+)?")
 
 
 class OtherKind(ValueError):
@@ -29,7 +31,7 @@ def is_nothing(value: object) -> bool:
 def whole_number(value: object) -> int | None:
     if is_nothing(value):
         return None
-    if not (found := _WHOLE.fullmatch(str(value).strip())):
+    if not (found := _WHOLE.fullmatch(_ungrouped(one_line(str(value))))):
         raise OtherKind("must be a whole number, 0 or more")
     return int(found[1])
 
@@ -46,13 +48,17 @@ def _amount(value: object, unit: str, noun: str) -> float | None:
     if is_nothing(value):
         return None
     text = re.sub(rf"^(?:{unit}) ?| ?(?:{unit})$", "", one_line(str(value)), flags=re.IGNORECASE)
-    if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
+    if "," in text and _IN_DOUBT.fullmatch(text):
         raise ValueError("has a comma that may mark thousands or decimals")
-    if re.fullmatch(r"[0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+", text):
-        text = text.replace(",", "")
-    if not _DECIMAL.fullmatch(text):
+    if not _DECIMAL.fullmatch(text := _ungrouped(text)):
         raise OtherKind(f"must be a number of {noun}, 0 or more")
     return float(text.replace(",", "."))
+
+
+def _ungrouped(number: str) -> str:
+    """Remove the marks between thousands, as in 1 800 or 1.250,75."""
+    found = _GROUPED.fullmatch(number)
+    return number.replace(found["mark"], "") if found and not _IN_DOUBT.fullmatch(number) else number
 
 
 def mistakes_in(value: object) -> list[dict[str, Any]]:

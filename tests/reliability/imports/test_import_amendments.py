@@ -114,7 +114,16 @@ def test_amounts_are_read_as_people_write_them_and_a_blank_is_no_zero(api, run_i
     assert used == [(1.5, 1200, 0.25), (None, None, None)]
 
 
-@pytest.mark.parametrize("cost", ["€3", "-1", "high", "1,200"])
+@pytest.mark.parametrize(
+    ("cost", "tokens"),
+    [("1,250.75", "1,200,000"), ("1.250,75", "1.200.000"), ("1\xa0250,75", "1 200 000"), ("1'250.75", "1'200'000")],
+)
+def test_marks_between_thousands_are_read(api, run_import, cost, tokens):
+    run_import(f"domain;success;cost;tokens\ndatabase;1;{cost};{tokens}")
+    assert [(each["cost"], each["tokens"]) for each in samples(api)] == [(1250.75, 1_200_000)]
+
+
+@pytest.mark.parametrize("cost", ["€3", "-1", "high", "1,200", "1,200,5", "1.200.5"])
 def test_a_cost_that_is_not_plainly_dollars_is_not_stored(api, run_import, cost):
     said = run_import(f"domain;success;cost\ndatabase;1;{cost}") + run_import.notices
     assert (samples(api)[0]["cost"], "cost" in said) == (None, True)
