@@ -179,7 +179,6 @@ _EXPLANATIONS = {
     "extra_forbidden": "is not a known field",
     "bool_type": "must be true or false",
     "float_type": "must be a number",
-    "greater_than_equal": "must be {ge:g} or more",
     "string_type": "must be text",
     "string_too_short": "must not be blank",
     "string_too_long": "must be at most {max_length:,} characters",

@@ -38,3 +38,4 @@ def test_sections_are_paged(api):
 def test_a_period_that_ends_before_it_starts_is_refused(api):
     assert refusal(api.get("audit", since="2026-05-02", until="2026-05-01")) == (400, "InvalidRequest", "since")
     assert refusal(api.get("audit", until="9999-12-31")) == (400, "InvalidRequest", "until")
+    assert refusal(api.get("audit", until="0161-09-26")) == (400, "InvalidRequest", "until")
