@@ -2,6 +2,7 @@
 
 import re
 
+from inventory.models import Host
 from tests.api_cast import SIGNATURE, outcome
 from tests.cast import Api, at, catch_up
 from tests.reliability.audit.test_review import history
@@ -51,5 +52,6 @@ def test_a_preview_or_an_empty_list_says_what_is_so(reviewer, api):
 def test_snapshots_of_one_day_differ_from_their_first_letters(viewer, api):
     for binaries in (["git"], ["jq"]):
         api.survey(binaries=binaries)
-    options = re.findall(r'<option value="\d+"[^>]*>(.{12})', viewer.get("/hosts/1/difference/").text)
+    page = viewer.get(f"/hosts/{Host.objects.get().pk}/difference/").text
+    options = re.findall(r'<option value="\d+"[^>]*>(.{12})', page)
     assert len(set(options)) == 2
