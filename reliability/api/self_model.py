@@ -13,7 +13,7 @@ from reliability.comparing.standings import host_merits
 from reliability.diagnosis.assessments import Assessment
 from reliability.diagnosis.history import recent_history
 from reliability.domains.lookup import find_domain, get_domain
-from reliability.domains.samples import as_item, narrowed, page_of, with_names
+from reliability.domains.samples import as_items, narrowed, page_of, with_names
 from reliability.lessons.domain_states import state_of, states_of
 from reliability.lessons.mistakes import mistake_groups
 from reliability.lessons.prompt_block import gather_parts, prompt_block
@@ -85,7 +85,7 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
     if query.voided is not None:
         chosen = chosen.filter(voided=query.voided)
     page = page_of(with_names(chosen), size=query.limit, before=query.cursor)
-    return schemas.SamplePage(items=[as_item(sample) for sample in page.samples], next=page.older)
+    return schemas.SamplePage(items=as_items(page.samples), next=page.older)
 
 
 @router.get("/self-model/diagnosis", response=replies(schemas.Diagnosis))

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
-from reliability.domains.samples import Samples, as_item, oldest_first, with_names
+from reliability.domains.samples import Samples, as_items, oldest_first, with_names
 from reliability.models import Sample, decode_labels
 from reliability.schemas import SampleItem
 from selfmodel_common.shared.text import fold
@@ -73,7 +73,7 @@ def _stream(ids: Sequence[int], write: Callable[[list[SampleItem]], str]) -> Ite
     for start in range(0, len(ids), _CHUNK):
         wanted = list(ids[start : start + _CHUNK])
         with consistent_read():
-            items = [as_item(sample) for sample in oldest_first(with_names(Sample.objects.filter(pk__in=wanted)))]
+            items = as_items(oldest_first(with_names(Sample.objects.filter(pk__in=wanted))))
         if len(items) < len(wanted):
             yield f"{_INCOMPLETE}\n"
             raise IncompleteExport(_INCOMPLETE)

@@ -1,12 +1,13 @@
 """Ordering, filtering, paging and listing samples, for the pages, the exports and the API."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import TypeVar
 
-from django.db.models import Field, Func, Model, QuerySet
+from django.db.models import Field, Func, Model, QuerySet, prefetch_related_objects
 from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual
 
 from inventory.capabilities import capability_key
@@ -115,7 +116,14 @@ def page_of(samples: Samples, *, size: int, before: str = "", after: str = "") -
 
 def with_names(samples: Samples) -> Samples:
     # Prefetch, because a join tempts the planner away from the index that gives the order.
-    return samples.prefetch_related("agent", "domain", "host", "lesson", "run", "mistakes", "history")
+    return samples.prefetch_related("agent", "domain", "host", "lesson", "run", "mistakes")
+
+
+def with_histories(samples: Iterable[Sample]) -> list[Sample]:
+    # A prefetch costs time for every sample that it is given, and few are amended.
+    loaded = list(samples)
+    prefetch_related_objects([sample for sample in loaded if sample.amended_at], "history")
+    return loaded
 
 
 def _as_mistake(mistake: Mistake) -> SampleMistake:
@@ -135,7 +143,11 @@ def _as_verdict(revision: Revision) -> VerdictItem:
     )
 
 
-def as_item(sample: Sample) -> SampleItem:
+def as_items(samples: Iterable[Sample]) -> list[SampleItem]:
+    return list(map(_as_item, with_histories(samples)))
+
+
+def _as_item(sample: Sample) -> SampleItem:
     mistakes = [_as_mistake(each) for each in sorted(sample.mistakes.all(), key=attrgetter("pk"))]
     return SampleItem(
         id=sample.external_id,

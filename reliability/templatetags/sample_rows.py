@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django import template
 from django.urls import reverse
 
-from reliability.domains.samples import history_of
+from reliability.domains.samples import history_of, with_histories
 from reliability.models import Sample
 from reliability.scoring.usage import usage_text
 from reliability.templatetags.scores import decimals
@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 @register.filter
 def as_table(samples: Iterable[Sample]) -> Table:
-    rows = list(_rows(samples))
+    rows = list(_rows(with_histories(samples)))
     values = {name: {row[name] for row in rows} for name in _OPTIONAL_COLUMNS}
     common = {name: rows[0][name] for name, found in values.items() if len(found) == 1 and len(rows) > 1}
     varied = {name for name, found in values.items() if any(found) and name not in common}

@@ -79,7 +79,6 @@ class Selection:
         prefetch_related_objects([sample for sample in page.samples if sample.host_id], "host")
         prefetch_related_objects([sample for sample in page.samples if sample.run_id], "run")
         prefetch_related_objects([sample for sample in page.samples if sample.first_time is False], "mistakes")
-        prefetch_related_objects([sample for sample in page.samples if sample.amended_at], "history")
         return page
 
 
