@@ -36,8 +36,8 @@ async def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceip
     report = Report(Origin(agent_id, request.auth.name), body)
     # Outcomes that arrive together share one commit, so nothing slow may join it. A backdated or amended outcome may
     # have a long history to rescore, and an agent that is already committing by itself holds its own lock.
-    is_backdated = body.amend or (body.occurred_at and body.occurred_at < timezone.now() - _BACKDATED)
-    may_share = not is_backdated and not _own_commit.is_working_on(agent_id)
+    may_rescore = body.amend or (body.occurred_at and body.occurred_at < timezone.now() - _BACKDATED)
+    may_share = not may_rescore and not _own_commit.is_working_on(agent_id)
     if may_share and (receipt := await _shared_commit.submit(report)):
         return receipt
     return await _own_commit.submit(report, queue=agent_id)

@@ -9,6 +9,7 @@ from inventory.checks import is_ruled_out, log_lacks, rank_approaches
 from inventory.hosts import get_host
 from inventory.surveys.in_force import host_state
 from reliability import schemas
+from reliability.api.planning_schemas import BlockParts, Check, CheckReply, ContextBody, ContextReply, ContextRequest
 from reliability.comparing.standings import host_merits
 from reliability.diagnosis.assessments import Assessment
 from reliability.diagnosis.history import recent_history
@@ -126,24 +127,24 @@ def list_mistakes(request: ApiRequest, query: Query[MistakeQuery]) -> schemas.Mi
     return schemas.MistakeList(items=items)
 
 
-@router.post("/context", response=replies(schemas.ContextReply), url_name="context", exclude_none=True)
-def read_the_prompt_block(request: ApiRequest, body: schemas.ContextBody | None = None) -> schemas.ContextReply:
-    body = body or schemas.ContextBody()
+@router.post("/context", response=replies(ContextReply), url_name="context", exclude_none=True)
+def read_the_prompt_block(request: ApiRequest, body: ContextBody | None = None) -> ContextReply:
+    body = body or ContextBody()
     parts = gather_parts(
         agent_id=request.auth.agent_id, **body.model_dump(exclude={"max_chars", "parts"}, by_alias=False)
     )
     text, truncated = compose(parts, body.max_chars)
-    as_data = schemas.BlockParts.model_validate(parts, from_attributes=True) if body.parts else None
-    return schemas.ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated, parts=as_data)
+    as_data = BlockParts.model_validate(parts, from_attributes=True) if body.parts else None
+    return ContextReply(text=text, total_tokens=estimate_tokens(text), truncated=truncated, parts=as_data)
 
 
 @router.get("/context.md", response=replies(None), openapi_extra=PLAIN_TEXT_REPLY)
-def read_the_prompt_block_as_text(request: ApiRequest, query: Query[schemas.ContextRequest]) -> HttpResponse:
+def read_the_prompt_block_as_text(request: ApiRequest, query: Query[ContextRequest]) -> HttpResponse:
     return plain_text(prompt_block(agent_id=request.auth.agent_id, **dict(query)).text)
 
 
-@router.post("/check", response=replies(schemas.CheckReply), url_name="check", tags=["Inventory"])
-def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.CheckReply:
+@router.post("/check", response=replies(CheckReply), url_name="check", tags=["Inventory"])
+def can_i_do_this_here(request: ApiRequest, body: Check) -> CheckReply:
     """Check what the host can do. When the answer is a certain no, what the best approach lacks is logged as a gap."""
     approaches = [body.needs] if body.needs else body.approaches
     if not approaches or (body.needs and body.approaches):
@@ -155,7 +156,7 @@ def can_i_do_this_here(request: ApiRequest, body: schemas.Check) -> schemas.Chec
     is_no = is_ruled_out(ranked[0])
     if is_no and body.log_gap and not caller.read_only:
         log_lacks(host=state.host, lacks=ranked[0].missing, reporter=caller.name, session_id=body.session_id)
-    return schemas.CheckReply(
+    return CheckReply(
         can=ranked[0].ready,
         certain=ranked[0].ready or is_no,
         stale=bool(state.stale_reasons),

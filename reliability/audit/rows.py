@@ -7,13 +7,12 @@ from django.utils import timezone
 from reliability.audit.sections import Movement, Period, matters
 from reliability.diagnosis.history import samples_behind
 from reliability.lessons.grouping import top_failure
-from reliability.scoring.evidence import Evidence, recovery_in
+from reliability.scoring.evidence import LATELY, Evidence, recovery_in
 from reliability.scoring.score import is_too_new
 from selfmodel_common.shared.text import shorten
 
 Row = dict[str, Any]
 
-_LATELY = 20
 _VERDICTS = {
     "confirmed": "It fails more often than bad luck explains",
     "drop": "It has failed more often of late",
@@ -65,5 +64,5 @@ def _sentence(movement: Movement, period: Period, finding: str, pattern: str) ->
 
 
 def _recovery(results: list[bool]) -> str:
-    lately = recovery_in(results) or Evidence(len(results[-_LATELY:]), sum(results[-_LATELY:]))
+    lately = recovery_in(results) or Evidence(len(results[-LATELY:]), sum(results[-LATELY:]))
     return f"It is no longer weak: {lately.successes} of the last {lately.samples} succeeded."

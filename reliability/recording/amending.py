@@ -72,10 +72,8 @@ def _amend(histories: Histories, sample: Sample, entry: Entry, now: datetime) ->
     if given and is_dated:
         at = rank = given
     elif given:  # It follows the other reports, but is not known to have come after a reviewer's decision.
-        at, rank = (
-            now,
-            max([sample.occurred_at, *(each.rank for each in history if each.rank and not each.by_reviewer)]),
-        )
+        reported = [each.rank for each in history if each.rank and not each.by_reviewer]
+        at, rank = now, max([sample.occurred_at, *reported])
     else:
         at, rank = now, rank_for_now(history, now)
     revision = _revision_of(entry, at=at, rank=rank)

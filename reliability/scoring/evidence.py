@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 
 from reliability.scoring.clustering import Origin, effect_on_rate
 from reliability.scoring.score import WEAK_LINE
+from selfmodel_common.shared.text import counted
 
 WINDOW = 100
 _Z = 1.959964
-_LATELY = 20
+LATELY = 20
 _RECOVERED_AT = 0.8  # Above the weak line, since the best of many stretches is chosen. It takes 20 of 20, or 29 of 30.
 _FEWEST_TO_CONFIRM, _LEAST_WORTH = 5, 3
 _TOO_FEW = "Too few samples to tell"
@@ -74,7 +75,7 @@ class Repeats(NamedTuple):
         return cls(len(repeated), sum(map(all, repeated))) if is_by_design else None
 
     def __str__(self) -> str:
-        return f"{self.always:,} of {self.tasks:,} repeated task{'s' * (self.tasks != 1)} passed every time"
+        return f"{self.always:,} of {counted(self.tasks, 'repeated task')} passed every time"
 
 
 class Verdict(NamedTuple):
@@ -85,13 +86,13 @@ class Verdict(NamedTuple):
 
 def hides_a_poor_rate(results: Sequence[bool]) -> bool:
     """Return whether the results are too poor for the healthy score that they ended with."""
-    return len(results) >= _LATELY and sum(results) < WEAK_LINE * len(results) and not recovery_in(results)
+    return len(results) >= LATELY and sum(results) < WEAK_LINE * len(results) and not recovery_in(results)
 
 
 def recovery_in(results: Sequence[bool]) -> Evidence | None:
     """Return the latest stretch of results, if it is too long and too good to be a weak domain's lucky streak."""
     wins = list(accumulate(reversed(results)))
-    stretches = (Evidence(count, wins[count - 1]) for count in range(_LATELY, len(results) + 1))
+    stretches = (Evidence(count, wins[count - 1]) for count in range(LATELY, len(results) + 1))
     best = max(stretches, key=lambda each: each.low, default=None)
     return best if best and best.low >= _RECOVERED_AT else None
 
@@ -117,10 +118,10 @@ def _verdict_on_weak(results: Sequence[bool], origins: Sequence[Origin], dated: 
         return Verdict("unclear", _TOO_FEW, f"{whole.successes} of {whole.samples} succeeded so far.")
     if whole.high < WEAK_LINE and whole.worth >= _LEAST_WORTH:
         return Verdict("confirmed", "Confirmed", f"{rate}, which bad luck does not explain.")
-    before, lately = Evidence.of(results[:-_LATELY]), Evidence.of(results[-_LATELY:], origins[-_LATELY:])
+    before, lately = Evidence.of(results[:-LATELY]), Evidence.of(results[-LATELY:], origins[-LATELY:])
     lately = replace(lately, design_effect=max(lately.design_effect, before.design_effect))
     was_healthy = whole.low >= WEAK_LINE and not lately.is_clustered
-    is_lower = before.samples >= _LATELY and (was_healthy or lately.high < before.successes / before.samples)
+    is_lower = before.samples >= LATELY and (was_healthy or lately.high < before.successes / before.samples)
     if is_lower and not _is_one_new_task(results, origins):
         if not dated:
             return Verdict("unclear", "Cannot tell", f"{rate}, and some have no time of their own to show a drop.")
@@ -132,8 +133,6 @@ def _verdict_on_weak(results: Sequence[bool], origins: Sequence[Origin], dated: 
 
 def _is_one_new_task(results: Sequence[bool], origins: Sequence[Origin]) -> bool:
     """Return whether most of the latest failures are tries of one task that had not come up before."""
-    failed = Counter(
-        origin.task for success, origin in [*zip(results, origins, strict=False)][-_LATELY:] if not success
-    )
-    earlier = {"", *(origin.task for origin in origins[:-_LATELY])}
+    failed = Counter(origin.task for success, origin in [*zip(results, origins, strict=False)][-LATELY:] if not success)
+    earlier = {"", *(origin.task for origin in origins[:-LATELY])}
     return any(task not in earlier and 2 * count > failed.total() for task, count in failed.items())

@@ -6,6 +6,8 @@ If tickets are reopened after three days, the last three days always look better
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from selfmodel_common.shared.text import counted
+
 REMEMBERED = timedelta(days=30)  # Neither an amendment that is older than this counts, nor one that took longer.
 _FEWEST = 3
 RARE = 50  # Late failures that are rarer than one in this many samples are corrections, and no pattern.
@@ -24,5 +26,4 @@ def settling_time(overturned: Sequence[tuple[datetime, datetime]], *, among: int
 
 
 def in_words(time: timedelta) -> str:
-    count, unit = (round(time / timedelta(days=1)), "day") if time.days else (round(time / _SHORTEST), "hour")
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return counted(round(time / timedelta(days=1)), "day") if time.days else counted(round(time / _SHORTEST), "hour")

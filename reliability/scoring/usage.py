@@ -3,15 +3,18 @@
 from decimal import Decimal
 from typing import Literal
 
+from selfmodel_common.shared.text import counted
+
 Measure = Literal["cost", "tokens", "seconds"]
 MEASURES: tuple[Measure, ...] = ("cost", "tokens", "seconds")
+NOUNS: dict[Measure, str] = {"cost": "cost", "tokens": "tokens", "seconds": "time"}
 
 
 def amount_text(measure: Measure, amount: float) -> str:
     if measure == "cost":
         return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${_two_digits(amount)}"
     if measure == "tokens":
-        return f"{amount:,.0f} token{'s' * (round(amount) != 1)}"
+        return counted(round(amount), "token")
     if amount >= 120:
         return f"{amount / 60:,.1f} min"
     return f"{amount:.1f} s" if amount >= 1 else f"{_two_digits(amount)} s"

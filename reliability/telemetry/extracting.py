@@ -126,12 +126,13 @@ class Extract:
             results.append(self._own_result(key, span))
         elif span.has_crashed:
             results.append(self._crash(key, span))
-        used = _checked(duration_of(message) | usage_of(attributes) | stated_usage(attributes))
+        own, stated = usage_of(attributes), stated_usage(attributes)
+        used = duration_of(message) | own | (stated and _checked(stated))  # Only what is stated can be out of range.
         self.results += results
         facts = self._keep(key, context | used, is_model_call=False)
         if not message.parent_span_id:
             facts[IS_ROOT] = True
-        if usage_of(attributes) and not is_agents_run(attributes):
+        if own and not is_agents_run(attributes):
             self._add_call(key, facts)
 
     def _note_model_call(self, key: SpanKey, span: _Span) -> None:

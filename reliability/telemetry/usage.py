@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from reliability.models import SpanFacts
+from reliability.schemas import MOST_USED
 from reliability.telemetry.attributes import Attributes, Facts
 
 # Two keys of a span's facts are no fields of an outcome: what its model calls used, and that it has no parent.
 CALLS, IS_ROOT = "calls", "is_root"
 
 _SHORTEST_WORK = 0.001  # A span that is shorter than this many seconds only carries a result.
-_MOST = 10**12
 # The first group of attributes that a span has is added up.
 _NAMES: dict[str, list[tuple[str, ...]]] = {
     "tokens": [
@@ -37,7 +37,7 @@ def usage_of(attributes: Attributes) -> Facts:
         return found
     for field, groups in _NAMES.items():
         totals = (sum(_number(attributes.get(name)) for name in names) for names in groups)
-        if total := next((each for each in totals if 0 < each <= _MOST), None):
+        if total := next((each for each in totals if 0 < each <= MOST_USED), None):
             found[field] = round(total) if field == "tokens" else total
     return found
 

@@ -13,7 +13,7 @@ from reliability.comparing.ranking import interval_of, points
 from reliability.comparing.rivals import LABEL, label_names
 from reliability.comparing.standings import MOST_RIVALS, Standing, Standings, compare
 from reliability.models import Domain
-from reliability.scoring.usage import MEASURES, Measure, amount_text
+from reliability.scoring.usage import MEASURES, NOUNS, Measure, amount_text
 from reliability.views.cost_plot import plot_of
 from selfmodel_common.forms import FilterForm, LineField
 from selfmodel_common.fragments import Context
@@ -21,7 +21,6 @@ from selfmodel_common.pagination import paginate
 from selfmodel_common.shared.text import one_line
 
 _SIDE_BY_SIDE = 5  # How many rivals the table of domains shows.
-_HEADINGS = {"cost": "Cost", "tokens": "Tokens", "seconds": "Time"}
 
 
 class CompareFilter(FilterForm):
@@ -79,7 +78,7 @@ def _results(request: HttpRequest, standings: Standings) -> Context:
     domains = paginate(request, standings.domains(), 15)
     return {
         "standings": standings,
-        "measures": [_HEADINGS[measure] for measure in measures],
+        "measures": [NOUNS[measure].capitalize() for measure in measures],
         "rows": [
             (row, row.rival.count(), _difference(row, scale), [_figure(row, measure) for measure in measures])
             for row in standings.rows

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reliability.comparing.standings import Standing
-from reliability.scoring.usage import MEASURES, Measure, amount_text
+from reliability.scoring.usage import MEASURES, NOUNS, Measure, amount_text
 
-_TITLES = {"cost": "cost", "tokens": "tokens", "seconds": "time"}
 _MOST_POINTS = 10  # The labels of more would not fit.
 _LABEL_HEIGHT = 8
 
@@ -48,7 +47,7 @@ def _plot(measure: Measure, rivals: list[tuple[str, float, float]]) -> Plot:
         label_y = max([y, *(each.label_y + _LABEL_HEIGHT for each in points if abs(each.x - x) < 50)])
         points.append(Point(name, amount_text(measure, amount), math.floor(100 * rate + 1e-9), x, y, label_y))
     x_ticks = [(25.0 * n, amount_text(measure, n * step)) for n in (0, 2, 4)]
-    return Plot(_TITLES[measure], points, x_ticks, [(25.0 * n, 100 - n * (100 - lowest) // 4) for n in range(5)])
+    return Plot(NOUNS[measure], points, x_ticks, [(25.0 * n, 100 - n * (100 - lowest) // 4) for n in range(5)])
 
 
 def _round_up(amount: float) -> float:

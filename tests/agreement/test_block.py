@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selfmodel_client.prompt_block import Block
 
+from reliability.api.planning_schemas import BlockParts
 from reliability.lessons.selection import ranks as ranks_for
-from reliability.schemas import BlockParts
 from selfmodel_common.shared.block_layout import KeptDomain, Parts, RankedTexts, WeakDomain, compose
 
 words = st.text("ab #-é🙂", min_size=1, max_size=30)
