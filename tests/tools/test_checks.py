@@ -196,6 +196,13 @@ def test_a_task_is_judged_by_the_tool_inside_it_or_by_its_runner(shell, runner, 
     assert misuses([absent])[0].mistake.text == f"{runner.split()[0]}: no task named typecheck"
 
 
+@pytest.mark.parametrize(("runner", "files"), [("jest", JEST), ("vitest run", VITEST)])
+def test_a_test_file_that_does_not_exist_is_a_misuse_and_no_failure(shell, runner, files):
+    absent = shell(files)(f"{runner} src/absent.test.js")
+    assert judge(absent) == [], absent.output
+    assert [each.mistake.text.endswith("no such file or test") for each in misuses([absent])] == [True]
+
+
 @pytest.mark.parametrize(
     ("line", "files", "expected"),
     [

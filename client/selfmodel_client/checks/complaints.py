@@ -68,10 +68,11 @@ COMPLAINTS = (
     NEEDS_OPTION,
     Complaint(
         TARGET,
-        ("not found", "no such file", "target named"),
+        ("not found", "no such file", "target named", "no tests found", "no test files found"),
         r"^ERROR: (?:file or directory not found: |not found: \S*/)(\S+)|^error: no \w+ target named `(\S+)`"
         r"|^(\S+): error: Cannot read file: No such|^mypy: can't read file '(\S+)'"
-        r"|^E902 No such file.*\n *--> ([^:\s]+)",
+        r"|^E902 No such file.*\n *--> ([^:\s]+)"
+        r"|^Pattern: ([^|\s]+)\S* - 0 matches|^No test files found.*\s+filter: +([^,\s]+)",
         "no such file or test",
     ),
     Complaint(VALUE, ("unexpected argument",), r"^error: unexpected argument '(\w\S*)' found", "an argument too many"),

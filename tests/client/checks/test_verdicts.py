@@ -286,6 +286,8 @@ NO_PROJECT = 'No projects matched the filters in "/shop"'
         ("cargo test good a::bad", 1, "error: unexpected argument 'a::bad' found"),
         ("uv run pytest t/no.py", 4, "ERROR: file or directory not found: t/no.py\n\n=== no tests ran in 0.07s ==="),
         ("pytest t/a.py::test_no", 4, "ERROR: not found: /shop/t/a.py::test_no\n\nno tests ran in 0.03s"),
+        ("npm test -- a b", 1, "No tests found, exiting with code 1\nIn /shop\nPattern: a|b - 0 matches"),
+        ("vitest run no.test.js", 1, "No test files found, exiting with code 1\n\nfilter: no.test.js"),
         ("ruff check no.py", 1, "E902 No such file or directory (os error 2)\n--> no.py:1:1\n\nFound 1 error."),
     ],
 )
