@@ -26,6 +26,7 @@ _ADVICE = {
     "pass_mark": " Add --pass-mark NUMBER.",
     "encoding": " Or name its encoding, as in --encoding gbk.",
     "sheet": " Add --sheet NAME.",
+    "rows": " Add --rows PATH.",
     "success": " Add --column success=NAME.",
     "domain": " Add --domain NAME, or --column domain=NAME.",
 }
@@ -83,6 +84,7 @@ class ImportOptions(QueryParameters):
     time_zone: Annotated[OptionalName, AfterValidator(_known_zone)] = ""
     encoding: Annotated[OptionalName, AfterValidator(_known_encoding)] = ""
     sheet: OptionalName = ""
+    rows: OptionalName = Field("", description="The dotted path of the list of rows in a JSON file")
     link: Annotated[OptionalSentence, AfterValidator(_valid_link)] = Field("", description="An address with {COLUMN}")
     amend: bool = Field(False, description="Each row amends the outcome that has its id")
 

@@ -24,6 +24,14 @@ class Record(NamedTuple):
     doubt: str = ""
 
 
+class Fault(NamedTuple):
+    """A sign that a run's results are not all there. The run carries it, and the gate does not pass."""
+
+    text: str  # One whole sentence, on one line, with secrets masked.
+    failed: bool = False  # True if something is known to have failed, and False if the file only does not add up.
+    suite: str = ""  # How the missing tests' domains or tasks would begin. A row for the crash itself has it as task.
+
+
 Records = Generator[Record, None, None]
 
 
@@ -35,6 +43,7 @@ class Source(ABC):
     run = ""  # An eval tool's name for its run. Other files have none.
     results: Sequence[str] = ()  # The paths that may hold a result, if the tool does not always use one path.
     remarks: Sequence[str] = ()
+    faults: Sequence[Fault] = ()  # Complete once the records have been read to their end.
 
     @property
     def is_from_tool(self) -> bool:
