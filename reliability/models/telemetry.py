@@ -28,12 +28,14 @@ class SpanFacts(models.Model):
     trace_id = models.CharField(max_length=32)
     span_id = models.CharField(max_length=16)
     parent_id = models.CharField(max_length=16)
+    response_key = models.CharField(max_length=32, db_default="", default="", help_text="A digest of its response's id")
     is_model_call = models.BooleanField()
     facts = models.JSONField()
     received_at = models.DateTimeField(db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "trace_id", "span_id"], name="facts_once_per_span")]
+        indexes = [models.Index(fields=["response_key", "agent"], name="span_by_response")]
 
 
 class TracedResult(models.Model):
@@ -54,12 +56,14 @@ class TracedResult(models.Model):
         NO_DOMAIN = "no_domain", "No domain: set selfmodel.domain, or domain in metadata"
         ONLY_CRASHES = "no_verdicts", "Its domain gets no other results, and crashes alone would read 0%"
         JUDGED = "judged", "The same run has counted already"
+        STOPPED = "stopped", "Paused or cancelled, which is no failure"
         REFUSED = "refused", "Refused"
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="traced_results")
     external_id = models.TextField(help_text="The id of its sample")
     trace_id = models.CharField(max_length=32)
     span_id = models.CharField(max_length=16)
+    response_key = models.CharField(max_length=32, db_default="", default="", help_text="The response that it seeks")
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.TextField(help_text="An evaluation's")
     label = models.TextField()
