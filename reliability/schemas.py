@@ -214,6 +214,7 @@ class SampleItem(Reply):
     url: str | None
     held: bool = Field(description="Its lesson came from an eval tool, and waits for approval")
     captured: bool
+    undated: bool = Field(description="Its time is an import's or a run's, and not its own")
     first_time: bool | None
     seconds: float | None
     tokens: int | None

@@ -48,6 +48,7 @@ urlpatterns = [
     path("compare/", comparing.compare_page, name="compare"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
+    path("runs/<int:pk>/accept/", runs.accept, name="accept-run"),
     re_path(f"^agents/{_EXPORT}", exports.export, {"of_agent": True}, name="export-agent"),
     re_path(f"^domains/{_EXPORT}", follows_merges(exports.export), {"of_agent": False}, name="export-domain"),
     path("domains/archive/", corrections.archive, {"archived": True}, name="archive-domains"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, time
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import naturaltime
@@ -36,7 +36,11 @@ def _element(moment: datetime, text: str) -> str:
 
 @register.filter
 def when(moment: datetime | None) -> str:
-    return _element(moment, spelled(moment)) if moment else "never"
+    if not moment:
+        return "never"
+    # A date alone is stored as the site's midnight, which is another day for a reader further west.
+    at_site = moment.astimezone(timezone.get_default_timezone())
+    return _element(moment, f"{at_site.day} {at_site:%b %Y}" if at_site.time() == time() else spelled(moment))
 
 
 @register.filter

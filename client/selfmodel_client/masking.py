@@ -24,10 +24,15 @@ _LONG_WORD = re.compile(r"[A-Za-z0-9+_-]{32,}={0,2}")
 def mask(text: str, *known: str) -> str:
     """Hide the `known` secrets, those in the environment, and any text that is labelled or shaped like a secret."""
     text = clean(text)
-    for secret in sorted({*map(clean, known), *_secrets_in_environment()}, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, MASK)
+    for secret in secrets_to_hide(*known):
+        text = text.replace(secret, MASK)
     return secret_shapes.mask(text)
+
+
+def secrets_to_hide(*known: str) -> list[str]:
+    """Return the `known` secrets and the environment's, the longest first."""
+    secrets = {*map(clean, known), *_secrets_in_environment()}
+    return sorted((each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 
 def mask_eagerly(text: str, *known: str) -> str:

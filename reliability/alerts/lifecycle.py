@@ -43,10 +43,13 @@ def follow_incident(
     causes += _regressions(domain, history, raised, cleared_at)
     if causes and causes[0].kind == "weak" and causes[0] not in raised:
         causes[0] = _with_top_failure(causes[0], domain)
+    causes += _worse_runs(domain)
     if causes:
         _open_or_update(
             alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history
         )
+    elif alert and alert.kind == "run":
+        alert.close("Its runs were mended, accepted or removed.")
     elif alert and is_unfounded:
         alert.close("Its failures were voided, amended or removed.")
     elif alert and not domain.is_weak:
@@ -112,6 +115,12 @@ def _regressions(
         if first and (key in known or (is_news(first, timezone.now()) and not (cleared_at and first <= cleared_at))):
             summary = f"A retired failure has returned, {counted(returns.count(), 'time')}: {quoted(lesson.text)}"
             yield Cause("regression", key, summary, first)
+
+
+def _worse_runs(domain: Domain) -> list[Cause]:
+    """Return one cause for the runs that have failed the gate since the last good one, in the latest one's words."""
+    runs = list(domain.worse_runs.order_by("at", "id"))
+    return [Cause("run", f"run:{runs[-1].level}", runs[-1].trouble, runs[0].at)] if runs else []
 
 
 def snooze(*, alert: Alert, days: int, by: str) -> None:

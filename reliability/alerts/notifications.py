@@ -112,7 +112,7 @@ def _owner(alert: Alert) -> str:
 
 class AlertItem(Reply):
     id: int
-    kind: str = Field(description="weak, finding or regression")
+    kind: str = Field(description="weak, finding, regression or run")
     agent: str
     domain: str
     summary: str

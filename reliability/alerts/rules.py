@@ -25,7 +25,7 @@ _RECOVERED_AT = 7.0
 
 
 class Cause(NamedTuple):
-    kind: Literal["weak", "finding", "regression"]
+    kind: Literal["weak", "finding", "regression", "run"]
     key: str
     summary: str
     began_at: datetime

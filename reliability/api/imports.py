@@ -71,7 +71,7 @@ def _status_of(job: Import) -> ImportStatus:
     if job.is_busy:
         text = ""
     elif preview and ok:
-        text = preview.result(job.recorded) if job.confirmed else preview.as_text()
+        text = preview.result(job) if job.confirmed else preview.as_text()
     else:
         text = with_advice(job.problem, job.problem_field) if job.problem else f"{job.undone_by} undid the import."
     return ImportStatus(

@@ -1,13 +1,15 @@
 """The routes that list runs and ask the gate whether a run may be released."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from ninja import Query, Router
 from pydantic import Field
 
 from inventory.agents.callers import ApiRequest
-from reliability.comparing.gate import Answer, gate
-from reliability.comparing.runs import Change, rates_of
+from reliability.comparing.gate import gate
+from reliability.comparing.judging import Answer
+from reliability.comparing.runs import Task, rates_of
 from reliability.models import Run
 from selfmodel_common.api import Name, OptionalName, QueryParameters, Reply, replies
 
@@ -33,7 +35,7 @@ class RunList(Reply):
 
 class GateQuery(QueryParameters):
     run: Name
-    against: OptionalName = Field("", description="With no minRate either, the run before it")
+    against: OptionalName = Field("", description="With no minRate either, the good runs before it")
     min_rate: float | None = Field(None, ge=0, le=1)
     domain: OptionalName = ""
 
@@ -50,6 +52,8 @@ class GateReply(Reply):
     successes: int
     broken: list[TaskItem]
     fixed: list[TaskItem]
+    missing: list[TaskItem]
+    faults: list[str]
     p_value: float | None
 
 
@@ -65,17 +69,19 @@ def list_runs(request: ApiRequest, query: Query[RunQuery]) -> RunList:
 
 @router.get("/runs/gate", response=replies(GateReply))
 def may_this_run_be_released(request: ApiRequest, query: Query[GateQuery]) -> GateReply:
-    answer, lines, rate, comparison = gate(agent_id=request.auth.agent_id, **dict(query))
+    answer, lines, rate, comparison, missing, faults = gate(agent_id=request.auth.agent_id, **dict(query))
     return GateReply(
         answer=answer,
         text="\n".join([f"{answer.capitalize()}.", *lines]),
         samples=rate.samples,
         successes=rate.successes,
-        broken=_items(comparison.broken if comparison else []),
-        fixed=_items(comparison.fixed if comparison else []),
+        broken=_items(change.task for change in comparison.broken) if comparison else [],
+        fixed=_items(change.task for change in comparison.fixed) if comparison else [],
+        missing=_items(missing),
+        faults=list(faults),
         p_value=comparison.chance if comparison and comparison.shared else None,
     )
 
 
-def _items(changes: list[Change]) -> list[TaskItem]:
-    return [TaskItem(domain=task.domain.name, task=task.name) for task, _ in changes]
+def _items(tasks: Iterable[Task]) -> list[TaskItem]:
+    return [TaskItem(domain=task.domain.name, task=task.name) for task in tasks]

@@ -1,55 +1,21 @@
-"""A run's success rate, and whether it is worse than another run, task by task."""
+"""A run's results, in all and task by task."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q
 
-from reliability.models import Domain, Run, Sample
+from reliability.models import Domain, Run, Sample, task_key
 from selfmodel_common.errors import NotFound
 from selfmodel_common.names import key_of
-from selfmodel_common.shared.text import fold
-
-# The chance that a run of an unchanged system fails the gate. At 5%, real benchmark runs failed it by luck.
-LEVEL = 0.01
-# With fewer shared tasks than this, chance could explain even all of them breaking.
-FEWEST_TO_TELL = math.ceil(-math.log2(LEVEL))
-
-_STEPS = 20  # A change in a task's rate is weighed in twentieths.
-_MOST_COUNTED_EXACTLY = 300
 
 _COUNTS = {
     "counted": Count("id", filter=Q(voided=False)),
     "passed": Count("id", filter=Q(voided=False, success=True)),
-    "left_out": Count("id", filter=Q(voided=True)),
+    "left_out": Count("id", filter=Q(voided=True, replaced=None)),
 }
-
-
-def chance_of_so_much_worse(changes: Sequence[float]) -> float:
-    """Return the one-sided p-value, given the change in each task's success rate.
-
-    If nothing differs between the runs, each change was as likely to go the other way. So the task is the unit, however
-    many tries it has. With one try each, this is McNemar's exact test.
-    """
-    weights = [math.copysign(max(1, round(abs(each) * _STEPS)), each) for each in changes if each]
-    if not weights:
-        return 1.0
-    if len(weights) > _MOST_COUNTED_EXACTLY:
-        z = (sum(weights) + min(map(abs, weights))) / math.hypot(*weights)
-        return math.erfc(-z / math.sqrt(2)) / 2
-    chances = {0.0: 1.0}
-    for weight in weights:
-        after: dict[float, float] = defaultdict(float)
-        for total, chance in chances.items():
-            after[total + weight] += chance / 2
-            after[total - weight] += chance / 2
-        chances = after
-    observed = sum(weights)
-    return min(1.0, sum(chance for total, chance in chances.items() if total <= observed))
 
 
 class Rate(NamedTuple):
@@ -91,13 +57,7 @@ class Task(NamedTuple):
         return f"{self.domain.name}: {self.name}" if self.name else self.domain.name
 
 
-class Change(NamedTuple):
-    task: Task
-    before: Rate
-
-    @property
-    def size(self) -> float:
-        return self.task.rate.share - self.before.share
+Tasks = dict[tuple[int, str], Task]
 
 
 def get_run(agent_id: int, name: str) -> Run:
@@ -111,25 +71,16 @@ def rates_of(runs: Iterable[Run]) -> dict[int, Rate]:
     return defaultdict(Rate, {run_id: Rate(*counts) for run_id, *counts in rows})
 
 
-def earlier_runs(run: Run) -> QuerySet[Run]:
-    """Return the agent's runs before this run, the latest first."""
-    return Run.objects.filter(Q(at__lt=run.at) | Q(at=run.at, pk__lt=run.pk), agent=run.agent_id).order_by("-at", "-id")
-
-
-def run_before(run: Run, domain: Domain | None = None) -> Run | None:
-    """Return the latest earlier run that shares a domain with this run."""
-    domains = {domain.pk} if domain else set(run.samples.values_list("domain", flat=True).distinct())
-    return earlier_runs(run).filter(Exists(Sample.objects.filter(run=OuterRef("pk"), domain__in=domains))).first()
-
-
-def tasks_of(run: Run, domain: Domain | None = None) -> dict[tuple[int, str], Task]:
+def tasks_of(run: Run, domain: Domain | None = None) -> Tasks:
     samples = run.samples.filter(domain=domain) if domain else run.samples.all()
     rows = list(samples.values_list("domain", "task").annotate(**_COUNTS))
+    rows = [row for row in rows if any(row[2:])]  # A task may have only replaced samples.
     domains = Domain.objects.in_bulk({row[0] for row in rows})
-    tasks: dict[tuple[int, str], Task] = {}
+    tasks: Tasks = {}
     for domain_id, name, *counts in sorted(rows):
-        task = tasks.get((domain_id, fold(name))) or Task(domains[domain_id], name, Rate())
-        tasks[domain_id, fold(name)] = task._replace(rate=task.rate.plus(Rate(*counts)))
+        key, rate = (domain_id, task_key(name)), Rate(*counts)
+        known = tasks.get(key)
+        tasks[key] = known._replace(rate=known.rate.plus(rate)) if known else Task(domains[domain_id], name, rate)
     return tasks
 
 
@@ -143,27 +94,3 @@ def domains_of(tasks: Iterable[Task]) -> list[tuple[Domain, Rate]]:
     for task in tasks:
         rates[task.domain] = rates[task.domain].plus(task.rate)
     return sorted(rates.items(), key=lambda each: each[1].share)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    shared: int
-    broken: list[Change]
-    fixed: list[Change]
-    absent: int  # Tasks that counted in the other run, and do not in this one.
-
-    @classmethod
-    def of(cls, tasks: dict[tuple[int, str], Task], others: dict[tuple[int, str], Task]) -> "Comparison":
-        before = {key: task.rate for key, task in others.items() if task.rate.samples}
-        changes = [Change(task, before[key]) for key, task in tasks.items() if task.rate.samples and key in before]
-        changes.sort(key=lambda change: (-abs(change.size), str(change.task)))
-        broken, fixed = [each for each in changes if each.size < 0], [each for each in changes if each.size > 0]
-        return cls(len(changes), broken, fixed, len(before) - len(changes))
-
-    @cached_property
-    def chance(self) -> float:
-        return chance_of_so_much_worse([change.size for change in (*self.broken, *self.fixed)])
-
-    @property
-    def is_worse(self) -> bool:
-        return self.chance <= LEVEL

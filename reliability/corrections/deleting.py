@@ -80,7 +80,11 @@ def _domains_of(agent_id: int) -> DomainQuerySet:
 
 
 def _withdraw_domains(job: Correction, ending: str) -> None:
-    DomainName.objects.filter(domain__correction=job).delete()
+    names = DomainName.objects.filter(domain__correction=job)
+    for importing in Import.objects.filter(agent=job.agent_id, state__in=Import.BUSY, confirmed=True):
+        importing.deleted_names += names.values_list("key", flat=True)  # Its other rows must not bring them back.
+        importing.save(update_fields=["deleted_names"])
+    names.delete()
     job.domains.update(archived_at=timezone.now())
     close_and_tell(Alert.objects.filter(domain__in=job.domains.all()), ending)
 

@@ -33,7 +33,7 @@ def start_voiding(*, domain: Domain, samples: Samples, voided: bool, signature: 
 def void_some(job: Correction, size: int) -> bool:
     voided, ids = job.kind == Correction.Kind.VOID, job.sample_ids[job.progress : job.progress + size]
     entry_id = job.subject_id if voided else None
-    job.changed += set_voided(job.domains.get(), ids, voided=voided, voided_in=entry_id, reviewed=True)
+    job.changed += set_voided(job.domains.get(), ids, voided=voided, voided_in=entry_id, reviewed=True, replaced=None)
     job.progress += len(ids)
     if job.progress < job.total:
         return False

@@ -169,6 +169,7 @@ def _as_item(sample: Sample) -> SampleItem:
         task=sample.task or None,
         run=sample.run.name if sample.run else None,
         url=sample.link or None,
+        undated=sample.undated,
         held=sample.lesson.held if sample.lesson else sample.held and bool(mistakes),
         captured=sample.captured,
         first_time=sample.first_time,

@@ -23,6 +23,7 @@ AMBIGUOUS_FIELDS: dict[str, Callable[[object], object]] = {
     "tokens": whole_number,
     "cost": dollars,
     "amend": yes_or_no,
+    "undated": yes_or_no,
     "firstTime": yes_or_no,
 }
 READERS = AMBIGUOUS_FIELDS | {"captured": yes_or_no, "held": yes_or_no}

@@ -6,9 +6,10 @@ from functools import lru_cache
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.shared.text import one_line
 
-FIELDS = [field.alias or name for name, field in ImportedOutcome.model_fields.items() if name != "undated"]
+TIME_OF_DAY = "timeOfDay"  # No field of an outcome: it completes a date.
+FIELDS = [*(field.alias or name for name, field in ImportedOutcome.model_fields.items()), TIME_OF_DAY]
 LABEL = "label."
-SINCE_RELEASE_2 = {"mistakes", "captured", "firstTime", "seconds", "tokens", "cost", "amend"}
+SINCE_RELEASE_2 = {"mistakes", "captured", "firstTime", "seconds", "tokens", "cost", "amend", "undated"}
 _SINCE_RELEASE_1 = SINCE_RELEASE_2 | {"task", "run", "url", "labels", "held"}
 
 # What other people call each field, the likeliest first.

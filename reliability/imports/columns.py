@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from reliability.imports.cells import AMBIGUOUS_FIELDS
-from reliability.imports.column_names import bare, field_named, is_later_field
+from reliability.imports.column_names import TIME_OF_DAY, bare, field_named, is_later_field
 from reliability.imports.formats.source import TWICE, Cells, Record, Source
 from reliability.imports.guessing import Guesses, guess, with_time_of_day
 from reliability.imports.options import ImportOptions
@@ -19,7 +19,6 @@ from selfmodel_common.shared.text import one_line
 _MAX_IGNORED = 30
 _MAX_OFFERED = 200
 _DEEPEST_OFFERED = 4
-_TIME_OF_DAY = "timeOfDay"
 
 
 class _Feed(NamedTuple):
@@ -36,14 +35,15 @@ class Columns:
 
     def __init__(self, source: Source, head: Iterable[Record], options: ImportOptions) -> None:
         self._by_name = not source.is_from_tool  # An eval tool may use our field names with other meanings.
-        examples = dict.fromkeys(source.results, "")
+        examples: dict[str, dict[str, None]] = {path: {} for path in source.results}  # Each column's values, in order.
         self.of_other_kind: dict[str, str] = {}  # By field: why the column of that name is ignored.
         for record in head:
             if self._by_name:
                 self._note_other_kinds(record, options)
             for path, value in islice(_leaves(record.cells), _MAX_OFFERED):
-                if not examples.get(path) and (path in examples or len(examples) < _MAX_OFFERED):
-                    examples[path] = "" if value is None else str(value)[:100].strip()
+                if path in examples or len(examples) < _MAX_OFFERED:
+                    text = "" if value is None else str(value)[:100].strip()
+                    examples.setdefault(path, {}).update({text: None} if text else {})
         # Mask the names, because in a file without a header they are really the cells of a row.
         self.offered = list(dict.fromkeys(filter(None, (masked(one_line(name), 2000) for name in examples))))
         guesses = Guesses({}, [], "", "") if source.is_from_tool else guess(examples, options)
@@ -54,7 +54,7 @@ class Columns:
         self._chosen = self.guessed | dict.fromkeys(self.of_other_kind, "") | options.columns
         self._chosen |= {field: "" for field in ("domain", "run") if getattr(options, field)}
         if guesses.time_of_day:
-            self._chosen[_TIME_OF_DAY] = guesses.time_of_day
+            self._chosen.setdefault(TIME_OF_DAY, guesses.time_of_day)
         self.used: dict[str, str] = {}
         self.ignored: dict[str, None] = {}
         self._feeds = lru_cache(maxsize=64)(self._find_feeds)
@@ -77,6 +77,10 @@ class Columns:
         """Return the fields whose chosen column has been in no record so far."""
         return [field for field, source in self._chosen.items() if source and field not in self.used]
 
+    def name_of(self, field: str) -> str:
+        """Return what the file calls the field's column, for a message."""
+        return self._chosen.get(field) or field
+
     def has_own_name(self, field: str) -> bool:
         return field not in self._chosen
 
@@ -96,8 +100,8 @@ class Columns:
             if value is not None or not path:
                 values[field] = value
                 self.used.setdefault(field, one_line(self._chosen.get(field) or column))
-        if _TIME_OF_DAY in values:
-            values["occurredAt"] = with_time_of_day(values.get("occurredAt"), values.pop(_TIME_OF_DAY))
+        if TIME_OF_DAY in values:
+            values["occurredAt"] = with_time_of_day(values.get("occurredAt"), values.pop(TIME_OF_DAY))
         return values
 
     def _find_feeds(self, columns: tuple[str, ...]) -> list[_Feed]:

@@ -16,7 +16,7 @@ from reliability.recording.amending import which_are_new
 from reliability.recording.matching import KNOWN_COLUMNS, VERDICT, KnownSample, id_conflict
 from reliability.schemas import ImportedOutcome
 from selfmodel_common.errors import InvalidRequest
-from selfmodel_common.names import fitted, key_of
+from selfmodel_common.names import digest, fitted, key_of
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import fold
 from selfmodel_common.sql.compiled import CompiledQuery, Param
@@ -34,7 +34,7 @@ _REPLACED = "skipped, since a later verdict has replaced this amendment. To make
 _stored = CompiledQuery(
     lambda: Sample.objects.filter(agent=Param("agent_id"), external_id__in=Param("ids")).values_list(
         *("external_id", "success", "failure_pattern", "strategy", "occurred_at", "undated", "voided", "run__name"),
-        *("reporter", "imported_in", "received_at", *KNOWN_COLUMNS),
+        *("task", "replaced", "reporter", "imported_in", "received_at", *KNOWN_COLUMNS),
     )
 )
 
@@ -47,6 +47,7 @@ class _Earlier(NamedTuple):
     lesson: str
     at: datetime | None  # None if the outcome had no time of its own.
     run: str
+    task: str
     from_file: bool
     import_id: int | None = None
     from_release_1: bool = False
@@ -55,34 +56,37 @@ class _Earlier(NamedTuple):
 
 class Duplicates:
     def __init__(
-        self, agent_id: int | None, scratch: sqlite3.Connection, warnings: Warnings, *, tool_ids: bool
+        self, agent_id: int | None, scratch: sqlite3.Connection, warnings: Warnings, *, tool_ids: bool, one_run: bool
     ) -> None:
         """`tool_ids` says that the ids are an eval tool's, which never repeat. A table's may recur in each run."""
         self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
+        self._one_run = one_run
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
         self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
         self.amendments = 0
         scratch.execute("CREATE TABLE earlier (id PRIMARY KEY, facts) WITHOUT ROWID")
 
-    def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[Row]:
-        """Give each row's outcome the id under which it is to be recorded, and return the rows that are new."""
+    def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[int | None]:
+        """Give each row's outcome the id under which it is to be recorded.
+
+        Return what each row repeats: a stored sample's id, 0 for an earlier row of the file, or None if it is new.
+        """
         rows = self._with_ids_of_release_2(rows)
         stored = self._load({each for row in rows for each in self._possible_ids(row)})
-        new, amending = [], []
+        repeated, amending = [], []
         for row in rows:
             this = _as_earlier(row.outcome, domain_ids[row.outcome.domain])
             row.outcome.id, earlier = self._find(row, this, stored)
+            repeated.append(earlier.known.id if earlier else None)
             if earlier:
                 self._compare(row, this, earlier)
                 if row.outcome.amend:
                     amending.append((row, earlier))
-            else:
-                new.append(row)
-                if row.has_own_id:
-                    self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
+            elif row.has_own_id:
+                self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
         self._count_amendments(amending)
-        return new
+        return repeated
 
     def _count_amendments(self, pairs: Sequence[tuple[Row, _Earlier]]) -> None:
         stored = [(row, earlier) for row, earlier in pairs if earlier.known.id]
@@ -105,7 +109,25 @@ class Duplicates:
         return [row if old.isdisjoint(own) else _as_in_release_2(row) for row, own in zip(rows, forms, strict=True)]
 
     def _possible_ids(self, row: Row) -> list[str]:
-        return self._forms_of(row.outcome.id, row.outcome) + ([row.release_1_id] if row.release_1_id else [])
+        return list(
+            filter(None, [self._id_as_rerun(row), *self._forms_of(row.outcome.id, row.outcome), row.release_1_id])
+        )
+
+    def _id_as_rerun(self, row: Row) -> str:
+        """Return the id to use if the plain id belongs to another result of the same run, or "" if that is a fault."""
+        outcome = row.outcome
+        if not (row.has_own_id and outcome.run and (outcome.task or self._one_run)) or outcome.amend:
+            return ""
+        result = (
+            outcome.run,
+            outcome.domain,
+            outcome.task,
+            outcome.model,
+            outcome.host,
+            outcome.success,
+            outcome.voided,
+        )
+        return fitted(f"{outcome.id}@{digest(repr(result))[:8]}", 255)
 
     def _forms_of(self, plain: str, outcome: ImportedOutcome) -> list[str]:
         return list(filter(None, [self._id_in_run(plain, outcome), _id_at_time(plain, outcome), plain]))
@@ -124,6 +146,9 @@ class Duplicates:
                 return taken, earlier
             if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome.id, outcome)):
                 return in_run, None
+            is_other_result = earlier.task != this.task or earlier.known.objection_to(this.known)
+            if is_other_result and earlier.known.id and fold(earlier.run) == fold(this.run) and self._id_as_rerun(row):
+                return self._id_as_rerun(row), None
             if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
                 return _id_at_time(outcome.id, outcome), None
             return taken, earlier
@@ -158,7 +183,7 @@ class Duplicates:
         found = {}
         for row in _stored(agent_id=self._agent_id, ids=ids) if self._agent_id and ids else ():
             external_id, success, failure, strategy, at, undated, voided, run, *rest = row
-            reporter, import_id, received_at, *columns = rest
+            task, replaced, reporter, import_id, received_at, *columns = rest
             known = KnownSample(*columns)
             from_release_1 = not import_id and reporter.partition(" by ")[0] == "import"
             from_file = bool(import_id) or from_release_1
@@ -168,10 +193,12 @@ class Duplicates:
                 lesson=strategy if success else failure,
                 at=None if undated else at,
                 run=run or "",
+                task=task,
                 from_file=from_file,
                 import_id=import_id,
                 from_release_1=from_release_1,
-                withdrawn=voided and from_file and self._is_withdrawn(known.domain_id, import_id or received_at),
+                withdrawn=bool(voided and from_file and not replaced)
+                and self._is_withdrawn(known.domain_id, import_id or received_at),
             )
         return found
 
@@ -213,5 +240,6 @@ def _as_earlier(outcome: ImportedOutcome, domain_id: int) -> _Earlier:
         lesson=outcome.lesson,
         at=None if outcome.undated else outcome.occurred_at,
         run=outcome.run,
+        task=outcome.task,
         from_file=True,
     )

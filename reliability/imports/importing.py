@@ -60,9 +60,9 @@ def import_outcomes(
     preview = Preview.model_validate(job.preview)
     on_checked(preview)
     _wait_for_the_end(lease, progress)
-    if not preview.rows:
+    if preview.is_empty:
         job.delete()
-    return preview.result(job.recorded)
+    return preview.result(job)
 
 
 def _wait_for_turn(job: Import) -> Lease[Import]:

@@ -17,14 +17,18 @@ from inventory.agents.leases import Lease, attempt, leased
 from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
+from reliability.corrections.purging import purge
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
+from reliability.imports.replacing import settle_runs
 from reliability.imports.undo import withdraw
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
+from reliability.recording.runs import runs_named
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, Refusal, is_full_disk
+from selfmodel_common.names import key_of
 from selfmodel_common.shared.text import counted
 
 State = Import.State
@@ -135,8 +139,11 @@ def read(lease: Lease[Import], file: IO[bytes], progress: Progress = silently) -
         _offer_preview(lease)
         return
     with writing(job.lock_id):
-        agent = agent or (ensure_agent(name=job.agent_name) if preview.rows else None)
-        lease.save(state=State.STORING, agent=agent, total=preview.rows, progress=0)
+        agent = agent or (None if preview.is_empty else ensure_agent(name=job.agent_name))
+        now, run_id = timezone.now(), None
+        if agent and preview.run and (preview.new or preview.faults or preview.known_runs):
+            run_id = runs_named(agent.pk, {preview.run: preview.run_at or now})[preview.run]
+        lease.save(state=State.STORING, agent=agent, total=preview.rows, progress=0, stored_at=now, run_id=run_id)
 
 
 def _store(lease: Lease[Import], progress: Progress) -> None:
@@ -152,21 +159,27 @@ def _store(lease: Lease[Import], progress: Progress) -> None:
             _refresh_statistics()
             analyzed = job.recorded
     next(ticks, None)
+    settle_runs(lease)
     drop_pieces(lease)
     lease.release(state=State.DONE, has_file=False)
 
 
 def _store_some(lease: Lease[Import], rows: Sequence[CheckedRow], size: int) -> tuple[int, int]:
     job = lease.job
-    places, outcomes = zip(*rows[:size], strict=True)
+    rows, deleted = (
+        rows[:size],
+        set(Import.objects.values_list("deleted_names", flat=True).filter(pk=job.pk).first() or ()),
+    )
+    wanted = [row for row in rows if key_of(row[1].domain) not in deleted] if deleted else rows
+    places, outcomes = [place for place, _ in wanted], [outcome for _, outcome in wanted]
     try:
         entries = record_outcomes(agent_id=job.lock_id, outcomes=outcomes, reporter=job.reporter, import_id=job.pk)
     except Refusal as refusal:  # Another write has changed the agent's data since the rows were checked.
         place = f"{places[refusal.position or 0]}, column {refusal.field}"
         raise InvalidRequest(f"{place}: {refusal.message}") from refusal
     recorded = sum(not entry.duplicate for entry in entries)
-    lease.write(progress=job.progress + len(entries), recorded=job.recorded + recorded)
-    return len(entries), recorded
+    lease.write(progress=job.progress + len(rows), recorded=job.recorded + recorded)
+    return len(rows), recorded
 
 
 def _refresh_statistics() -> None:
@@ -189,6 +202,10 @@ def _undo(lease: Lease[Import]) -> None:
 
     while erased := pacer.turn(step):
         job.progress += erased
+    while not pacer.turn(partial(purge, job.repeats.all())):
+        lease.keep()
+    if job.stored_at or job.recorded:
+        settle_runs(lease)
     drop_pieces(lease)
     lease.release(state=State.FAILED if job.problem else State.UNDONE, has_file=False)
 

@@ -18,6 +18,8 @@ from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.secret_shapes import mask_url, masked
 from selfmodel_common.shared.text import one_line
 
+MEANINGS = {"success": "Success", "failure": "Failure", "voided": "Voided", "skip": "Leave the row out"}
+
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _NO_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
 # The command-line advice for each question that a file can raise.
@@ -27,6 +29,8 @@ _ADVICE = {
     "encoding": " Or name its encoding, as in --encoding gbk.",
     "sheet": " Add --sheet NAME.",
     "rows": " Add --rows PATH.",
+    "add": " To import it even so, add --add.",
+    "value": " Add --value TEXT=MEANING for each, where MEANING is success, failure, voided or skip.",
     "success": " Add --column success=NAME.",
     "domain": " Add --domain NAME, or --column domain=NAME.",
 }
@@ -50,6 +54,21 @@ def _known_fields(pairs: list[str]) -> list[str]:
 
 def _valid_labels(pairs: list[str]) -> list[str]:
     return [f"{name}={value}" for name, value in masked_labels(checked_labels(_split(pairs))).items()]
+
+
+def _meanings(pairs: list[str]) -> dict[str, str]:
+    return {value_key(text): meaning.strip().lower() for text, _, meaning in (each.rpartition("=") for each in pairs)}
+
+
+def value_key(cell: object) -> str:
+    """Return the form in which a result is shown and looked up."""
+    return "" if cell is None else masked(one_line(str(cell)), 60).lower()
+
+
+def _known_meanings(pairs: list[str]) -> list[str]:
+    if not all("=" in pair for pair in pairs) or not set(_meanings(pairs).values()) <= set(MEANINGS):
+        raise ValueError("must be a text, then “=”, then success, failure, voided or skip")
+    return [f"{text}={meaning}" for text, meaning in _meanings(pairs).items()]
 
 
 def _known_zone(name: str) -> str:
@@ -80,6 +99,7 @@ class ImportOptions(QueryParameters):
     column: Annotated[_Pairs, AfterValidator(_known_fields)] = Field([], description="FIELD=SOURCE")
     label: Annotated[_Pairs, AfterValidator(_valid_labels)] = Field([], description="NAME=VALUE, for every row")
     pass_mark: FiniteFloat | None = Field(None, description="The least number that is a success")
+    value: Annotated[_Pairs, AfterValidator(_known_meanings)] = Field([], description="TEXT=MEANING, for a result")
     day_first: bool | None = None
     time_zone: Annotated[OptionalName, AfterValidator(_known_zone)] = ""
     encoding: Annotated[OptionalName, AfterValidator(_known_encoding)] = ""
@@ -87,6 +107,7 @@ class ImportOptions(QueryParameters):
     rows: OptionalName = Field("", description="The dotted path of the list of rows in a JSON file")
     link: Annotated[OptionalSentence, AfterValidator(_valid_link)] = Field("", description="An address with {COLUMN}")
     amend: bool = Field(False, description="Each row amends the outcome that has its id")
+    add: bool = Field(False, description="Replace nothing, and count rows that may be repeats or have no date")
 
     @classmethod
     def of_flags(cls, flags: Mapping[str, Any]) -> "ImportOptions":
@@ -103,6 +124,10 @@ class ImportOptions(QueryParameters):
         """Return the chosen column of each field. An empty name leaves the field unfilled."""
         linked = {"url": found[1]} if (found := _PLACEHOLDER.search(self.link)) else {}
         return {field_named(name): source for name, source in _split(self.column).items()} | linked
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return _meanings(self.value)
 
     def link_for(self, cell: object) -> str:
         return _PLACEHOLDER.sub(quote(str(cell).strip(), safe=""), self.link)

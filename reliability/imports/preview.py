@@ -3,7 +3,9 @@
 from datetime import datetime
 
 from reliability.imports.column_names import field_named
+from reliability.imports.formats.source import Fault
 from reliability.lessons.confirming import wording_of
+from reliability.models import Import
 from reliability.schemas import ImportedOutcome
 from reliability.scoring.usage import usage_text
 from selfmodel_common.api import Reply
@@ -87,6 +89,7 @@ class Preview(Reply):
     encoding: str = ""
     time_zone: str = ""  # Empty if no time in the file needed a zone.
     run: str = ""
+    run_at: datetime | None = None  # The one time that all the rows of that run get.
     is_from_tool: bool = False
     columns: dict[str, str] = {}
     guessed: list[str] = []  # The fields whose column was guessed from another name.
@@ -99,6 +102,11 @@ class Preview(Reply):
     voided: int = 0
     new: int = 0
     amendments: int = 0  # Rows that amend a stored sample, or an earlier row.
+    replaced: int = 0  # Earlier results of the same runs that stop counting.
+    restored: int = 0  # Replaced results that the file repeats, so that they count again.
+    known_runs: list[int] = []  # The ids of its runs that are there already.
+    odd_values: dict[str, int] = {}  # How many rows have each result that is not understood.
+    faults: list[Fault] = []
     new_domains: int = 0
     held: int = 0  # New rows whose failure text waits for approval.
     captured: int = 0  # New rows whose lesson waits for three sessions, or for approval.
@@ -117,6 +125,19 @@ class Preview(Reply):
     @property
     def taken(self) -> int:
         return self.new + self.amendments
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.rows or self.faults)
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.taken or self.replaced or self.restored or self.faults)
+
+    @property
+    def on_replacing(self) -> str:
+        earlier = counted(self.replaced, "earlier result")
+        return f"It replaces {earlier} of the same tasks in the same run." if self.replaced else ""
 
     @property
     def duplicates(self) -> int:
@@ -149,9 +170,12 @@ class Preview(Reply):
             lines.append("Its failure text reaches no prompt until a reviewer approves it.")
         return [*lines, self.on_captured] if self.captured else lines
 
+    def _cautions(self) -> list[str]:
+        return [*(f"Fault: {fault.text}" for fault in self.faults), *(f"Warning: {each}" for each in self.warnings)]
+
     def notices(self) -> list[str]:
         """Return the lines that a command prints beside its result."""
-        lines = [f"Warning: {warning}" for warning in self.warnings]
+        lines = self._cautions()
         lines += [f"Took {field} from “{self.columns[field]}”." for field in self.guessed]
         if self.run and self.new:
             lines.append(f"Run “{self.run}” has {self.totals}.")
@@ -170,13 +194,17 @@ class Preview(Reply):
         lines += ["First rows:", *(f"  {row}" for row in self.first_rows)] if self.first_rows else []
         amending = f"{counted(self.amendments, 'amendment')}, " * bool(self.amendments)
         lines.append(f"{self.totals}. {self.new:,} new, {amending}{counted(self.duplicates, 'duplicate')}.")
-        lines += self._on_lessons() + [f"Warning: {warning}" for warning in self.warnings]
+        lines += [*filter(None, [self.on_replacing]), *self._on_lessons(), *self._cautions()]
         return "\n".join([*lines, "This was a dry run. Nothing was stored."])
 
-    def result(self, recorded: int) -> str:
-        skipped = counted(self.rows - recorded, "duplicate")
+    def result(self, job: Import) -> str:
+        skipped = counted(self.rows - job.recorded, "row" if job.deleted_names else "duplicate")
         amending = f", of which {self.amendments:,} amended an earlier one" * bool(self.amendments)
-        sentences = [f"Recorded {counted(recorded, 'outcome')}{amending}; {skipped} skipped."]
+        sentences = [f"Recorded {counted(job.recorded, 'outcome')}{amending}; {skipped} skipped."]
+        if job.deleted_names:
+            sentences.append("A domain was deleted meanwhile, so any rows for it are gone.")
+        if self.replaced:
+            sentences.append(self.on_replacing)
         if self.ignored:
             sentences.append(f"Ignored columns: {', '.join(self.ignored)}.")
         if self.time_zone:

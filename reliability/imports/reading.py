@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import IO, Any
@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from reliability.imports.columns import Columns
 from reliability.imports.duplicates import Duplicates
+from reliability.imports.formats.bundles import naming
 from reliability.imports.formats.recognising import source_of
-from reliability.imports.formats.source import Record, Source
+from reliability.imports.formats.source import Fault, Record, Source
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview, PreviewRow, Warnings
 from reliability.imports.rows import ReadRow, RowReader
@@ -22,13 +23,14 @@ from reliability.imports.spool import Row, Spool
 from reliability.schemas import MAX_BATCH
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.dates import find_day_first
-from selfmodel_common.shared.text import one_line, shorten
+from selfmodel_common.shared.text import counted, one_line, shorten
 
 # Wraps the rows of one stage, given its name and, when known, their number.
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 _HEAD = 200  # How many records are read to match the columns.
 _ROWS_SHOWN = 5
+_MOST_FAULTS = 200
 _AHEAD = "its time is in the future, so it counts as of now. Check the time zone."
 _GUESSED_ENCODING = "The file is not UTF-8, and was read as Windows-1252. If its letters look wrong, name its encoding."
 
@@ -80,31 +82,50 @@ class Reading:
             pass
         return self.preview
 
-    def batches(self) -> Iterator[list[Row]]:
+    def batches(self, source: Source | None = None) -> Iterator[list[Row]]:
         """Yield all the rows in batches, in recording order. The preview is complete after the last batch."""
-        preview, source = self.preview, source_of(self.file, self.options)
+        preview, source = self.preview, source or self._source()
         preview.format, preview.encoding, preview.run = source.format, source.encoding, self.options.run or source.run
         preview.is_from_tool = source.is_from_tool
         self._note_assumptions(source)
         with closing(Spool(one_run=bool(preview.run), pulse=self.pulse)) as spool:
-            preview.rows = spool.fill(self._rows(source))
-            duplicates = Duplicates(self.agent_id, spool.scratch, self._warnings, tool_ids=source.is_from_tool)
-            effects = Effects(self.agent_id, self._warnings)
-            rows = spool.in_order(timezone.now())
+            preview.rows = spool.fill(self._rows_of_parts(source))
+            preview.faults, now = list(source.faults)[:_MOST_FAULTS], timezone.now()
+            if preview.run:
+                preview.run_at = spool.time_as_one_run(now)
+                for shown in preview.first_rows:
+                    shown.occurred_at = shown.occurred_at and preview.run_at
+            duplicates = Duplicates(
+                self.agent_id, spool.scratch, self._warnings, tool_ids=source.is_from_tool, one_run=bool(preview.run)
+            )
+            effects, rows = Effects(self.agent_id, self.options, preview, self.zone), spool.in_order(now)
             while batch := list(islice(rows, MAX_BATCH)):
-                new = duplicates.settle_ids(batch, effects.domain_ids(batch))
-                effects.add(new)
-                for row in new:
-                    preview.count_new(row.outcome)
+                repeated = duplicates.settle_ids(batch, effects.domain_ids(batch))
+                effects.add(batch, repeated)
+                for row, sample_id in zip(batch, repeated, strict=True):
+                    if sample_id is None:
+                        preview.count_new(row.outcome)
                 self.pulse()
                 yield batch
-        if preview.run and preview.new and duplicates.in_another_run:
-            raise InvalidRequest(duplicates.in_another_run)
-        effects.finish()
+            if preview.run and preview.new and duplicates.in_another_run:
+                raise InvalidRequest(duplicates.in_another_run)
+            effects.finish(spool)
         preview.amendments = duplicates.amendments
-        if not preview.rows:
+        if preview.is_empty and preview.known_runs:  # The run's earlier results must not pass for this file's.
+            preview.faults = [Fault("Its latest file has no results.")]
+        elif preview.is_empty:
             self._warnings.add("The file has no rows.")
-        preview.new_domains, preview.warnings = effects.new_domains, self._warnings.sentences()
+        preview.warnings = self._warnings.sentences()
+
+    def _source(self) -> Source:
+        """A file that release 2 took as plain rows is read in that way again, so that they are known as duplicates."""
+        source = source_of(self.file, self.options)
+        if source.plain and self.agent_id:
+            trial = Reading(self.file, self.options, self.agent_id, pulse=self.pulse)
+            with suppress(InvalidRequest):
+                if list(map(len, trial.batches(source.plain))) and not trial.preview.new:
+                    return source.plain
+        return source
 
     def _note_assumptions(self, source: Source) -> None:
         if source.encoding and not self.options.encoding:
@@ -116,6 +137,11 @@ class Reading:
         for remark in source.remarks:
             self._warnings.add(remark)
 
+    def _rows_of_parts(self, source: Source) -> Iterator[ReadRow]:
+        for part in source.parts or [source]:
+            with naming(part.name):
+                yield from self._rows(part)
+
     def _rows(self, source: Source) -> Iterator[ReadRow]:
         columns = self._matched_columns(source)
         reader = RowReader(source, columns, self.options, self.zone, self._warnings)
@@ -126,8 +152,16 @@ class Reading:
         soon = timezone.now() + timedelta(minutes=1)
         with closing(source.records()) as records:
             for record in self._stage(records, "Checking"):
-                yield self._counted(reader.read(record), soon)
+                if row := reader.read(record):
+                    yield self._counted(row, soon)
         self._show(columns)
+        if reader.odd_values:
+            self.preview.odd_values = dict(reader.odd_values.most_common())
+            odd = [
+                f"{f'“{text}”' if text else 'a blank'} ({counted(n, 'row')})" for text, n in reader.odd_values.items()
+            ]
+            where = f"{reader.first_odd_place}, column {columns.name_of('success')}"
+            raise InvalidRequest(f"{where}: what does each of these mean? {_listed(odd)}.", field="value")
         self.preview.time_zone = str(self.zone) if reader.used_zone else ""
         if self.preview.first_rows:
             self._refuse_unfound(columns, columns.unfound)

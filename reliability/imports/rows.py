@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from reliability.imports.cells import ANSWERS, READERS
 from reliability.imports.column_names import LABEL, SINCE_RELEASE_2, is_later_field
 from reliability.imports.columns import Columns
 from reliability.imports.formats.source import Record, Source
-from reliability.imports.options import ImportOptions
+from reliability.imports.options import ImportOptions, value_key
 from reliability.imports.preview import Warnings
 from reliability.lessons.captured_text import looks_captured
 from reliability.recording.loose_values import explain_outcome
@@ -26,6 +27,7 @@ from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import fold, one_line
 
 _UNREAD_DATE = "its date cannot be read, so it counts as of now."
+_MOST_ODD_VALUES = 20
 _NOT_CONTENT = {"voided", "held", "captured", "undated"}
 _NOT_IN_RELEASE_2 = set(map(to_snake, SINCE_RELEASE_2)) - _NOT_CONTENT
 
@@ -46,10 +48,6 @@ class ReadRow(NamedTuple):
     in_release_1: Content | None
 
 
-class _NeedsPassMark(ValueError):
-    pass
-
-
 class RowReader:
     def __init__(
         self, source: Source, columns: Columns, options: ImportOptions, zone: tzinfo, warnings: Warnings
@@ -57,6 +55,9 @@ class RowReader:
         self.source, self.columns, self.options, self.zone, self.warnings = source, columns, options, zone, warnings
         self.day_first = options.day_first
         self.used_zone = False
+        self.odd_values: Counter[str] = Counter()
+        self.first_odd_place = ""
+        self._meanings = options.meanings
         self._given = {"domain": options.domain, "run": options.run or source.run, "amend": options.amend}
         self._given_labels = options.labels
         self._former_fields = {
@@ -67,10 +68,14 @@ class RowReader:
         # Nobody wrote these as lessons: they may be an error's message, or a customer's comment.
         self._captured_fields = [name for name in ("failure_pattern", "strategy") if columns.is_mapped(to_camel(name))]
 
-    def read(self, record: Record) -> ReadRow:
+    def read(self, record: Record) -> ReadRow | None:
+        """Return the row, or None if its result is to be left out or is not understood."""
         if record.doubt:
             self.warnings.add_row(record.place, record.doubt)
-        values = self._values(record)
+        cells = self.columns.values(record)
+        if not (verdict := self._verdict(record.place, cells.pop("success", None))):
+            return None
+        values = self._values(record, cells) | verdict
         local = values["occurredAt"] if "occurredAt" in values and values["occurredAt"].tzinfo is None else None
         if local:
             values["occurredAt"] = local.replace(tzinfo=self.zone)
@@ -105,10 +110,42 @@ class RowReader:
             return bool(outcome.captured)
         return looks_captured(text=outcome.lesson, success=outcome.success, external_id=outcome.id, note=outcome.note)
 
-    def _values(self, record: Record) -> dict[str, Any]:
+    def _verdict(self, place: str, cell: object) -> dict[str, Any] | None:
+        meaning = self._meanings.get(value_key(cell)) if self._meanings else None
+        text = "" if cell is None else str(cell).strip().casefold()
+        if meaning == "skip":
+            self.warnings.add_row(place, "left out, as its result says.")
+            return None
+        is_unscored = self.source.is_from_tool and not text
+        if meaning == "voided" or (is_unscored and not meaning):
+            return {"success": False, "voided": True}
+        success = meaning == "success" if meaning else self._success(place, text)
+        if success is not None:
+            return {"success": success}
+        self.first_odd_place = self.first_odd_place or place
+        if len(self.odd_values) < _MOST_ODD_VALUES or value_key(cell) in self.odd_values:
+            self.odd_values[value_key(cell)] += 1
+        return None
+
+    def _success(self, place: str, text: str) -> bool | None:
+        if (number := _number(text)) is None:
+            return ANSWERS.get(text)
+        if self.options.pass_mark is not None:
+            return number >= self.options.pass_mark
+        if number not in (0, 1):
+            message = (
+                f"{self._at(place, 'success')}: “{value_key(text)}” is a number, and nothing says which numbers pass."
+            )
+            raise InvalidRequest(message, field="pass_mark")
+        return bool(number)
+
+    def _at(self, place: str, field: str) -> str:
+        return f"{place}, column {self.columns.name_of(field)}"
+
+    def _values(self, record: Record, cells: dict[str, object]) -> dict[str, Any]:
         values: dict[str, Any] = {}
         labels: dict[str, object] = {}
-        for field, value in self.columns.values(record).items():
+        for field, value in cells.items():
             if value is None or (isinstance(value, str) and not value.strip()):
                 continue
             try:
@@ -123,13 +160,11 @@ class RowReader:
                 if self._may_be_left_out(field) and field in READERS:
                     self._warn_left_out(record.place, field, str(error))
                     continue
-                option = {AmbiguousDate: "date_order", _NeedsPassMark: "pass_mark"}.get(type(error), "")
-                message = f"{record.place}, column {field}: “{masked(one_line(str(value)), 60)}” {error}."
+                option = "date_order" if isinstance(error, AmbiguousDate) else ""
+                message = f"{self._at(record.place, field)}: “{masked(one_line(str(value)), 60)}” {error}."
                 raise InvalidRequest(message, field=option) from error
         if labels or self._given_labels:
             values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
-        if self.source.is_from_tool and "success" not in values:  # The task crashed, or was not scored.
-            values |= {"success": False, "voided": True}
         return values | {field: value for field, value in self._given.items() if value}
 
     def _may_be_undated(self, field: str) -> bool:
@@ -165,19 +200,11 @@ class RowReader:
             return self.options.link_for(value)
         if field in READERS:
             return READERS[field](value)
-        if field not in {"success", "voided"}:
+        if field != "voided":
             return value
-        text = str(value).strip().casefold()
-        number = _number(text) if field == "success" else None
-        if number is not None and self.options.pass_mark is not None:
-            return number >= self.options.pass_mark
-        if number in (0, 1):
-            return bool(number)
-        if text in ANSWERS:
-            return ANSWERS[text]
-        if number is not None:
-            raise _NeedsPassMark("is a number, and nothing says which numbers pass")
-        raise ValueError("must be true or false (or yes/no, 1/0, pass/fail)")
+        if (answer := ANSWERS.get(str(value).strip().casefold())) is None:
+            raise ValueError("must be true or false")
+        return answer
 
     def _validated(self, place: str, values: dict[str, Any]) -> ImportedOutcome:
         """Return the outcome. An invalid field that may be left out is removed from `values`, with a warning."""
@@ -187,7 +214,7 @@ class RowReader:
             problem = error.errors()[0]
             field, why = str(problem["loc"][0]), explain_outcome(problem)
             if not self._may_be_left_out(field) and not self._may_be_undated(field):
-                raise InvalidRequest(f"{place}, column {field}: {why}.") from error
+                raise InvalidRequest(f"{self._at(place, field)}: {why}.") from error
         self._warn_left_out(place, field, why)
         del values[field]
         return self._validated(place, values)

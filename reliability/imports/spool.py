@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ _PLACES_IN_RUNS = """
 _IN_ORDER = """
     SELECT place, outcome, ids.id, ids_2.id, ids_1.id FROM (
         SELECT number FROM rows LEFT JOIN places USING (number)
-        ORDER BY CASE WHEN run = '' THEN at ELSE :undated END, coalesce(run_start, number), share, number LIMIT -1
+        ORDER BY CASE WHEN NOT :one_run THEN at END, coalesce(run_start, number), share, kind, number LIMIT -1
     ) CROSS JOIN outcomes USING (number)
     LEFT JOIN ids USING (number) LEFT JOIN ids_2 USING (number) LEFT JOIN ids_1 USING (number)"""
 
@@ -38,6 +38,8 @@ class Row(NamedTuple):
     place: str
     outcome: ImportedOutcome
     has_own_id: bool
+    own_time: datetime | None
+    files_time: datetime | None  # The latest time in the file, which a row gets if the file is taken as one run.
     # The ids that earlier releases would have given the row, if those differ.
     release_2_id: str
     release_1_id: str
@@ -46,7 +48,7 @@ class Row(NamedTuple):
 class Spool:
     """A temporary SQLite database that sorts a file's rows and makes up missing ids.
 
-    With `one_run`, every row is ordered as part of a run. Otherwise only rows that name a run and have no time are.
+    With `one_run`, every row is ordered as part of a run. Otherwise the rows that share a run and a time are.
     """
 
     def __init__(self, *, one_run: bool, pulse: Callable[[], None]) -> None:
@@ -63,7 +65,7 @@ class Spool:
             CREATE TABLE ids_1 (number INTEGER PRIMARY KEY, id);
             CREATE TABLE places (number INTEGER PRIMARY KEY, run_start, share)"""
         )
-        self._one_run = one_run
+        self.pulse, self._one_run = pulse, one_run
         self._files = [hashlib.blake2b(digest_size=16) for _ in _READINGS]
         self._lacks_ids = False
         self._latest: datetime | None = None
@@ -82,27 +84,36 @@ class Spool:
                 values += (at.timestamp() if at else _UNDATED, digest)
             if outcome.occurred_at:
                 self._latest = max(outcome.occurred_at, self._latest or outcome.occurred_at)
-            in_run = outcome.run and (self._one_run or not outcome.occurred_at)
+            # An export, which says whether each row is undated, has its runs in order already.
+            in_run = outcome.run and (self._one_run or "undated" not in outcome.model_fields_set)
             kind = f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}" if in_run else ""
-            values += (key_of(outcome.run) if in_run else "", kind)
+            values += (f"{key_of(outcome.run)}{self._one_run or values[1]}" if in_run else "", kind)
             self.scratch.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
             self.scratch.execute("INSERT INTO outcomes VALUES (?, ?, ?)", [number, place, pickle.dumps(outcome)])
         return number
+
+    def time_as_one_run(self, now: datetime) -> datetime:
+        return min(self._latest or now, now)
+
+    def having(self, digests: Collection[str]) -> set[str]:
+        """Return those of the digests that are some row's, as any release would read it."""
+        rows = self.scratch.execute("SELECT content, content_2, content_1 FROM rows") if digests else ()
+        return {digest for row in rows for digest in row if digest in digests}
 
     def in_order(self, now: datetime) -> Iterator[Row]:
         """Yield the rows oldest first, then in file order. A row with no usable time gets one and is marked undated."""
         self._make_up_ids()
         self.scratch.execute(_PLACES_IN_RUNS)
-        for place, pickled, new_id, id_2, id_1 in self.scratch.execute(_IN_ORDER, {"undated": _UNDATED}):
+        for place, pickled, new_id, id_2, id_1 in self.scratch.execute(_IN_ORDER, {"one_run": self._one_run}):
             outcome: ImportedOutcome = pickle.loads(pickled)
-            has_own_id = bool(outcome.id)
+            has_own_id, own_time = bool(outcome.id), outcome.occurred_at
             if self._one_run:
-                outcome.occurred_at, outcome.undated = min(self._latest or now, now), True
+                outcome.occurred_at, outcome.undated = self.time_as_one_run(now), True
             elif not outcome.occurred_at or outcome.occurred_at > now:
                 outcome.occurred_at, outcome.undated = now, True
             outcome.id = outcome.id or new_id
             former_ids = ["" if has_own_id or each == new_id else each or "" for each in (id_2, id_1)]
-            yield Row(place, outcome, has_own_id, *former_ids)
+            yield Row(place, outcome, has_own_id, own_time, self._latest, *former_ids)
 
     def _make_up_ids(self) -> None:
         files = {ending: file.hexdigest() for ending, file in zip(_READINGS, self._files, strict=True)}

@@ -1,7 +1,8 @@
 """Taking back the samples and amendments of an import that is undone."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
@@ -9,13 +10,17 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inventory.models import Gap, Host
+from reliability.alerts.notifications import close_and_tell
+from reliability.diagnosis.assessments import outdate_assessment
 from reliability.models import (
+    Alert,
     Domain,
     DomainName,
     Import,
     Lesson,
     LessonQuerySet,
     Mistake,
+    Repeat,
     Revision,
     Run,
     Sample,
@@ -30,8 +35,10 @@ M = TypeVar("M", bound=Model)
 def withdraw(job: Import, sample_ids: Collection[int]) -> None:
     """Take back what the import said of these samples. Call it inside `writing`.
 
-    A sample stays if a verdict from elsewhere is left. Its first report can then be imported afresh.
+    A sample stays if another import has repeated it, or if a verdict from elsewhere is left. In the second case, its
+    first report can be imported afresh.
     """
+    handed_over = _hand_over(job, sample_ids)
     histories = Histories(set(Revision.objects.filter(sample__in=sample_ids).values_list("sample", flat=True)))
     kept = []
     for sample in histories.samples.values():
@@ -47,19 +54,48 @@ def withdraw(job: Import, sample_ids: Collection[int]) -> None:
         imported_in=None
     )
     _tidy_lessons({pk for pk, _ in lessons}, {pk for pk, held in lessons if not held})
-    if rest := {*sample_ids} - {sample.pk for sample in kept}:
+    if rest := {*sample_ids} - {sample.pk for sample in kept} - handed_over:
         erase_samples(rest)
+
+
+def _hand_over(job: Import, sample_ids: Collection[int]) -> set[int]:
+    """Give what other imports have also reported to those imports, and return the ids of the samples given."""
+    given: set[int] = set()
+    for repeat, ids in repeats_of(sample_ids):
+        if repeat.of_id != job.pk:
+            own = job.samples.filter(pk__in=ids)
+            given.update(own.values_list("id", flat=True))
+            # An import from before this one cannot have repeated its amendments.
+            if repeat.amends and not (job.stored_at and repeat.of.stored_at and repeat.of.stored_at < job.stored_at):
+                job.revisions.filter(sample__in=ids).update(imported_in=repeat.of_id)
+            else:
+                job.revisions.filter(sample__in=own.filter(provisional=True)).update(imported_in=repeat.of_id)
+            own.update(imported_in=repeat.of_id)
+    return given
+
+
+def repeats_of(sample_ids: Collection[int], **only: object) -> Iterator[tuple[Repeat, list[int]]]:
+    """Yield each repeat of some of the samples, with the ids of those, oldest first."""
+    if ids := sorted(sample_ids):
+        for repeat in Repeat.objects.filter(first__lte=ids[-1], last__gte=ids[0], **only).order_by("id"):
+            if own := ids[bisect_left(ids, repeat.first) : bisect_right(ids, repeat.last)]:
+                yield repeat, own
+
+
+def by_domain(sample_ids: Collection[int]) -> dict[Domain, list[int]]:
+    ids = defaultdict(list)
+    for sample_id, domain_id in Sample.objects.filter(pk__in=sample_ids).values_list("id", "domain"):
+        ids[domain_id].append(sample_id)
+    return {domain: ids[domain.pk] for domain in Domain.objects.filter(pk__in=ids)}
 
 
 def erase_samples(ids: Collection[int]) -> None:
     """Delete samples as if they had never arrived, with the rows that only they created. Call it inside `writing`."""
     samples = Sample.objects.filter(pk__in=ids)
     lesson_ids, run_ids, host_ids = (set(samples.values_list(field, flat=True)) for field in ("lesson", "run", "host"))
-    in_domain = defaultdict(list)
-    for sample_id, domain_id in samples.values_list("id", "domain"):
-        in_domain[domain_id].append(sample_id)
-    for domain in Domain.objects.filter(pk__in=in_domain):
-        set_voided(domain, in_domain[domain.pk], voided=True)
+    in_domain = by_domain(ids)
+    for domain, own in in_domain.items():
+        set_voided(domain, own, voided=True)
     mistakes = Mistake.objects.filter(sample__in=ids)
     lesson_ids |= set(mistakes.values_list("lesson", flat=True))
     owner = Coalesce("lesson__merging_into", "lesson")
@@ -67,15 +103,18 @@ def erase_samples(ids: Collection[int]) -> None:
     vouched_for |= {*mistakes.filter(sample__held=False).values_list(owner, flat=True)}
     samples.delete()
     _tidy_lessons(lesson_ids, vouched_for)
-    _unused(Run.objects.filter(pk__in=run_ids), "run").delete()
+    runs = Run.objects.filter(pk__in=run_ids)
+    outdate_assessment(*Domain.objects.filter(worse_runs__in=runs))
+    _unused(runs.filter(faults=[]), "run").delete()
     # Skip a host that is being deleted: it has no current snapshot, but may still have older snapshots.
     unsurveyed = Host.objects.filter(pk__in=host_ids, snapshot=None, former_key=None)
     hosts = list(_unused(unsurveyed, "host").values_list("id", flat=True))
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
-    # Keep a domain that people have worked on, for its log, and a domain with an alert, whose end must be announced.
-    bare = Domain.objects.filter(pk__in=in_domain, log=None, lessons=None, alerts=None, correction=None)
-    domains = list(_unused(bare, "domain"))
+    # Keep a domain that people have worked on, for its log.
+    bare = Domain.objects.filter(pk__in=[each.pk for each in in_domain], log=None, lessons=None, correction=None)
+    if domains := list(_unused(bare, "domain")):
+        close_and_tell(Alert.objects.filter(domain__in=domains), "Its samples were removed.")
     DomainName.objects.filter(domain__in=domains).delete()
     Domain.objects.filter(pk__in=[domain.pk for domain in domains]).delete()
 

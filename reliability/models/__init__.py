@@ -5,7 +5,7 @@ from reliability.models.amendments import Revision, by_rank, changes_in
 from reliability.models.assessments import StoredAssessment, StoredStretch
 from reliability.models.channels import Channel, Delivery
 from reliability.models.corrections import Correction, pack_ids
-from reliability.models.imports import Import, ImportPiece
+from reliability.models.imports import Import, ImportPiece, Repeat
 from reliability.models.lessons import SINGLED_OUT, Lesson, LessonQuerySet, Wording
 from reliability.models.mistakes import Mistake, session_of
 from reliability.models.outcomes import (
@@ -24,6 +24,7 @@ from reliability.models.outcomes import (
     encode_results,
     project_key,
     project_label,
+    task_key,
 )
 from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
@@ -51,6 +52,7 @@ __all__ = [
     "Mistake",
     "OtlpExport",
     "Position",
+    "Repeat",
     "Review",
     "Revision",
     "Run",
@@ -72,4 +74,5 @@ __all__ = [
     "project_key",
     "project_label",
     "session_of",
+    "task_key",
 ]

@@ -41,6 +41,9 @@ class Import(Leased):
     recorded = models.PositiveBigIntegerField(default=0)
     undone_by = models.TextField(default="")
     readings = models.PositiveSmallIntegerField(default=0, help_text="How many have begun and not ended")
+    stored_at = models.DateTimeField(null=True, help_text="When it began to store, which orders a run's results")
+    run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="imports", help_text="If it is one run")
+    deleted_names = models.JSONField(default=list, help_text="The name keys of the domains deleted while it ran")
 
     def get_absolute_url(self) -> str:
         return reverse("import-detail", args=[self.pk])
@@ -50,12 +53,26 @@ class Import(Leased):
         return self.agent_id or NO_AGENT
 
     @property
+    def run_ids(self) -> list[int]:
+        """Return the runs that it may do more to than add samples: those that were there before, or its one run."""
+        return sorted({*(self.preview or {}).get("known_runs", ()), *filter(None, [self.run_id])})
+
+    @property
     def is_busy(self) -> bool:
         return self.state in self.BUSY
 
     @property
     def can_be_undone(self) -> bool:
         return self.confirmed and self.state in self.UNDOABLE
+
+
+class Repeat(models.Model):
+    """A range of sample ids that an import reported and does not own, so that no undoing takes away its rows."""
+
+    of = models.ForeignKey(Import, models.CASCADE, related_name="repeats")
+    first = models.BigIntegerField()
+    last = models.BigIntegerField(db_index=True)
+    amends = models.BooleanField(help_text="The rows repeated amendments")
 
 
 class ImportPiece(models.Model):

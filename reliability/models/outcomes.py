@@ -52,6 +52,11 @@ def project_key(name: str) -> str:
     return fold(name)[:255]
 
 
+def task_key(name: str) -> str:
+    """Return the form in which tasks are compared. Letter case counts in a test's id, as in `test_up[a]`."""
+    return name if "::" in name or "[" in name else fold(name)
+
+
 # A later sample ends an archiving through this condition alone, so recording need not clear `archived_at`.
 _ARCHIVED = ~Q(archived_at=None) & ~Q(last_sample_at__gt=F("archived_at"))
 _ACTIVE = Q(sample_count__gt=0) & ~_ARCHIVED
@@ -190,13 +195,26 @@ class DomainName(models.Model):
 class Run(models.Model):
     """One execution of an eval suite, or one build."""
 
+    class Standing(models.TextChoices):
+        GOOD = "good"  # Later runs are compared with it.
+        BAD = "bad"
+
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="runs")
     name = models.TextField()
     key = models.CharField(max_length=32)
     at = models.DateTimeField(help_text="The time of the first sample that arrived")
+    faults = models.JSONField(default=list, help_text="Those of its files' faults that no later file has mended")
+    standing = models.CharField(max_length=4, choices=Standing, default="", help_text="Empty until it is judged")
+    level = models.BigIntegerField(null=True, help_text="The id of the run that set the level that it is held to")
+    trouble = models.TextField(default="", help_text="Why it is worse, until it is mended or accepted")
+    alert_on = models.ForeignKey(Domain, models.SET_NULL, null=True, related_name="worse_runs")
+    accepted_by = models.TextField(default="")
+    accepted_at = models.DateTimeField(null=True)
+    accepted_as = models.JSONField(null=True, help_text="Its numbers of samples, failures and faults at that time")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_run_per_name")]
+        indexes = [models.Index(fields=["agent"], condition=Q(standing=""), name="run_to_judge")]
 
     def __str__(self) -> str:
         return self.name
@@ -204,9 +222,19 @@ class Run(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
+    @property
+    def position(self) -> Position:
+        return self.at, self.pk
+
 
 class Sample(models.Model):
     """A stored outcome, with the verdict that stands. If that was amended, `history` has every verdict."""
+
+    class Replaced(models.TextChoices):
+        """A later result in its run has replaced the sample, so it is voided. The value says what it was before."""
+
+        COUNTED = "counted"
+        VOIDED = "voided"
 
     agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="samples")
     domain = models.ForeignKey(Domain, models.PROTECT, db_index=False, related_name="samples")
@@ -245,6 +273,8 @@ class Sample(models.Model):
     overturned_at = models.DateTimeField(null=True, help_text="When an amendment made this success a failure")
     provisional = models.BooleanField(null=True, help_text="An amendment made it, and its first report has not come")
     reviewed = models.BooleanField(null=True, help_text="A reviewer has voided or restored it, which no report undoes")
+    traced_id = models.CharField(max_length=100, null=True)  # noqa: DJ001 (It names the span, if its own id does not.)
+    replaced = models.CharField(max_length=7, choices=Replaced, null=True)  # noqa: DJ001 (A null takes no space.)
 
     class Meta:
         constraints = [
@@ -288,6 +318,11 @@ class Sample(models.Model):
         return self.occurred_at, self.pk
 
     @property
+    def is_voided_itself(self) -> bool:
+        """Return whether it would be voided even if nothing had replaced it."""
+        return self.voided and self.replaced != self.Replaced.COUNTED
+
+    @property
     def lesson_text(self) -> str:
         return self.strategy if self.success else self.failure_pattern
 
@@ -307,6 +342,6 @@ class Sample(models.Model):
     @property
     def link(self) -> str:
         """Return the sample's own URL, or else a link to its trace, built from the agent's current template."""
-        if self.url or not (ids := _TRACED_ID.match(self.external_id)):
+        if self.url or not (ids := _TRACED_ID.match(self.traced_id or self.external_id)):
             return self.url
         return self.agent.trace_url.replace("{traceId}", ids[1]).replace("{spanId}", ids[2])

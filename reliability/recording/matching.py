@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, When
+from django.db.models import Case, Q, When
 
 from inventory.hosts import hosts_by_key, see_host
 from inventory.models import Host
@@ -50,11 +50,12 @@ class KnownSample(NamedTuple):
         return "" if self.success in (None, sent.success) and self.voided in (None, sent.voided) else VERDICT
 
 
+_AS_SENT = Q(amended_at=None, reviewed=None)
 KNOWN_COLUMNS = (
     "id",
     SENT_TO,
     Case(When(amended_at=None, then="success")),
-    Case(When(amended_at=None, reviewed=None, then="voided")),
+    Case(When(_AS_SENT & Q(replaced=Sample.Replaced.COUNTED), then=False), When(_AS_SENT, then="voided")),
     SENT_FROM,
     "model",
     "provisional",

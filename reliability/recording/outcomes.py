@@ -18,6 +18,7 @@ from reliability.recording.entries import Entry, Origin, Report, insert_samples
 from reliability.recording.gap_reports import gap_report_of
 from reliability.recording.lessons import attach_lessons, count_sightings, insert_mistakes
 from reliability.recording.matching import entries_for
+from reliability.recording.repeats import note_repeats
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import spread_runs
 from reliability.schemas import Outcome
@@ -66,6 +67,8 @@ def store_reports(reports: Sequence[Report]) -> list[Entry]:
         amend_samples(amendments, now)
         for entry in entries:
             entry.totals_after = None  # These totals are out of date now.
+    if duplicates := [entry for entry in entries if entry.duplicate]:
+        note_repeats(duplicates)
     return entries
 
 

@@ -15,7 +15,7 @@ from reliability.recording.totals import recounting
 from reliability.schemas import ImportedOutcome, ReportedMistake
 from selfmodel_common.sql.storing import insert_instances, update_instances
 
-_STANDING = (*Revision.VERDICT, "amended_at", "overturned_at", "provisional")
+_STANDING = (*Revision.VERDICT, "amended_at", "overturned_at", "provisional", "replaced")
 # These describe the work, and no amendment changes them.
 _FACTS = (
     *("occurred_at", "undated", "reporter", "host_id", "snapshot_id", "model", "session_id", "task", "run_id", "url"),
@@ -39,7 +39,7 @@ class Histories:
         """Return the sample's revisions. One that was never amended has only its first report, which is not stored."""
         if not self._revisions[sample.pk]:
             verdict = {name: getattr(sample, name) for name in Revision.VERDICT}
-            verdict["voided"] = sample.voided and not sample.reviewed
+            verdict["voided"] = sample.is_voided_itself and not sample.reviewed
             first = Revision(sample_id=sample.pk, at=sample.occurred_at, reporter=sample.reporter, **verdict)
             self._revisions[sample.pk].append(first)
         return self._revisions[sample.pk]
@@ -144,8 +144,10 @@ def _standing(sample: Sample, revisions: Sequence[Revision]) -> dict[str, object
     changes = changes_in(revisions)
     first, last = changes[0], changes[-1]
     failures = list(takewhile(lambda each: not each.success, reversed(changes)))
+    voided = sample.is_voided_itself if sample.reviewed else last.voided
     return {name: getattr(last, name) for name in Revision.VERDICT} | {
-        "voided": sample.voided if sample.reviewed else last.voided,
+        "voided": voided or bool(sample.replaced),
+        "replaced": sample.replaced and (Sample.Replaced.VOIDED if voided else Sample.Replaced.COUNTED),
         "missing": last.missing or ("" if last.success and not first.success else first.missing),
         "provisional": all(each.rank for each in revisions) or None,
         "amended_at": last.at if last is not first else None,

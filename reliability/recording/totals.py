@@ -12,6 +12,7 @@ from reliability.lessons.sightings import Sighting, add_sightings, drop_sighting
 from reliability.models import Domain, Lesson, Mistake, Position, Sample
 from reliability.recording.gap_reports import void_gap_reports
 from reliability.recording.rescoring import rescore
+from reliability.recording.runs import judge_again
 from selfmodel_common.sql.storing import update_instances
 
 
@@ -53,6 +54,8 @@ def recounting(domain: Domain, ids: Collection[int]) -> Iterator[None]:
     move_totals(domain, left=left, joined=counted_rows(rows))
     _move_sightings(leaving, sightings_in(ids))
     outdate_assessment(domain)
+    if run_ids := set(samples.values_list("run", flat=True)) - {None}:
+        judge_again(run_ids)
 
 
 def _move_sightings(before: Mapping[int, set[Sighting]], after: Mapping[int, set[Sighting]]) -> None:

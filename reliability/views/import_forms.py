@@ -1,20 +1,23 @@
 """The forms for uploading a file, and for changing how the file is read."""
 
-from typing import Any
+import io
+from typing import IO, Any
 
 from django import forms
 from django.conf import settings
 
 from reliability.imports.formats.recognising import FORMATS
-from reliability.imports.options import ImportOptions
+from reliability.imports.options import MEANINGS, ImportOptions
 from reliability.imports.preview import Preview
 from reliability.models import Import
 from selfmodel_common.forms import DateOrderField, Form, LineField, PairsField
+from selfmodel_common.shared.packing import Member, name_for, packed
 
 _FIELD_LABELS = {
     "success": "Result",
     "domain": "Domain",
     "occurredAt": "Time",
+    "timeOfDay": "Time of day",
     "task": "Task",
     "failurePattern": "What went wrong",
     "strategy": "What worked",
@@ -37,9 +40,26 @@ _FIELD_LABELS = {
 _ALWAYS_SHOWN = {"success", "domain", "occurredAt", "task", "failurePattern", "id"}
 
 
+class _SeveralFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _FilesField(forms.FileField):
+    """Cleans to a name and a file, which is a zip if several were chosen."""
+
+    widget = _SeveralFilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> tuple[str, IO[bytes]]:
+        uploads = [forms.FileField.clean(self, each) for each in data or [None]]
+        name = name_for([each.name for each in uploads])
+        if len(uploads) == 1:
+            return name, uploads[0].file
+        return name, io.BytesIO(packed(Member(each.name, each.read()) for each in uploads))
+
+
 class ImportForm(Form):
     agent = LineField(max_length=100, suggestions="agent-names", help_text="An admin can also name a new one.")
-    file = forms.FileField(help_text=f"{FORMATS}. Up to 50 MB.")
+    file = _FilesField(help_text=f"{FORMATS}. Several files are one run. Up to 50 MB.")
     date_order = DateOrderField()
     time_zone = LineField(required=False, initial=settings.TIME_ZONE, help_text="For times without an offset.")
 
@@ -55,9 +75,11 @@ class PreviewForm(Form):
     time_zone = LineField(required=False, hint=settings.TIME_ZONE, help_text="For times without an offset.")
     date_order = DateOrderField()
     sheet = LineField(required=False)
+    rows = LineField(label="Path to the list of rows", required=False, hint="data.results")
     label = PairsField(label="Labels for all rows", hint="prompt=v12")
     link = LineField(label="Link to each row’s trace", required=False, max_length=1000, hint="https://…/{traceId}")
     amend = forms.BooleanField(label="Amend the outcomes that have these ids", required=False)
+    add = forms.BooleanField(label="Add the rows as further results, and replace nothing", required=False)
 
     def __init__(self, data: Any, *, job: Import, preview: Preview) -> None:
         self._given, self._preview = ImportOptions.model_validate(job.options), preview
@@ -73,14 +95,28 @@ class PreviewForm(Form):
             self.fields[f"column_{field}"] = forms.ChoiceField(
                 label=label, choices=choices, required=False, initial=source
             )
+        self._odd_values = sorted({*self._given.meanings, *preview.odd_values})
+        for number, text in enumerate(self._odd_values):
+            self.fields[f"value_{number}"] = forms.ChoiceField(
+                label=f"“{text}”" if text else "A blank",
+                choices=[("", "Choose"), *MEANINGS.items()],
+                required=False,
+                initial=self._given.meanings.get(text),
+            )
         if self._question in self.fields:
             self.fields[self._question].widget.attrs |= {"autofocus": True, "aria-invalid": "true"}
 
     @property
     def settings(self) -> list[forms.BoundField]:
         is_workbook = self._preview.format.startswith("Workbook") or self._question == "sheet"
-        left_out = "encoding" if is_workbook else "sheet"
-        return [self[name] for name in self.base_fields if name != left_out]
+        left_out = {"encoding" if is_workbook else "sheet"}
+        if self._question != "rows" and not self._given.rows:
+            left_out.add("rows")
+        return [self[name] for name in self.base_fields if name not in left_out]
+
+    @property
+    def meanings(self) -> list[forms.BoundField]:
+        return [self[f"value_{number}"] for number in range(len(self._odd_values))]
 
     @property
     def main_columns(self) -> list[forms.BoundField]:
@@ -102,4 +138,8 @@ class PreviewForm(Form):
                     del columns[field]
         plain = {name: given[name] for name in self.base_fields if name != "date_order"}
         column = [f"{field}={source}" for field, source in columns.items()]
-        return ImportOptions(**plain, column=column, day_first=given["date_order"])
+        meanings = {text: given[f"value_{number}"] for number, text in enumerate(self._odd_values)}
+        value = [
+            f"{text}={meanings[text]}" for text in dict.fromkeys([*self._given.meanings, *meanings]) if meanings[text]
+        ]
+        return ImportOptions(**plain, column=column, value=value, day_first=given["date_order"])

@@ -1,6 +1,5 @@
 """Uploading a file, its preview and progress, and undoing it."""
 
-from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -26,9 +25,9 @@ def import_page(request: HttpRequest) -> HttpResponse:
     form = ImportForm(posted(request), request.FILES or None, initial={"agent": chosen})
     if form.is_valid():
         with form.catching_refusals():
-            agent, upload, options = form.cleaned_data["agent"], form.cleaned_data["file"], form.options()
+            agent, (name, file), options = form.cleaned_data["agent"], form.cleaned_data["file"], form.options()
             _check_may_name(request, agent)
-            given = {"agent": agent, "file": upload.file, "file_name": upload.name, "reporter": _reporter(request)}
+            given = {"agent": agent, "file": file, "file_name": name, "reporter": _reporter(request)}
             return redirect(start_import(**given, options=options))
     return render(request, "reliability/import.html", {"form": form, "agent_names": names.values()})
 
@@ -54,29 +53,28 @@ def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("sources")
         if form.is_valid():
             with form.catching_refusals():
-                _confirm_or_preview(request, job, form.options())
-                return redirect(job)
+                return redirect(_confirm_or_preview(request, job, form.options()))
     elif request.method == "POST":  # This is a second click on a preview that has already been confirmed.
         return redirect(job)
     elif job.state == Import.State.DONE:
-        context |= _where_it_went(job) | {"result": "" if job.problem else preview.result(job.recorded)}
+        context |= _where_it_went(job) | {"result": "" if job.problem else preview.result(job)}
     return render(request, "reliability/import_detail.html", context)
 
 
-def _confirm_or_preview(request: HttpRequest, job: Import, options: ImportOptions) -> None:
+def _confirm_or_preview(request: HttpRequest, job: Import, options: ImportOptions) -> str:
+    """Return the address to go on to."""
     # Confirm only if the options are those of the preview that the person saw.
     confirmed = "confirm" in request.POST and not job.problem and options == ImportOptions.model_validate(job.options)
     if confirmed:
         _check_may_name(request, job.agent_name)
-    elif "confirm" in request.POST:
-        messages.info(request, "You changed how the file is read. Check the new preview first.")
     read_again(job=job, options=options, confirmed=confirmed, reporter=_reporter(request))
+    return f"{job.get_absolute_url()}{'?changed=1' if 'confirm' in request.POST and not confirmed else ''}"
 
 
 def _where_it_went(job: Import) -> dict[str, object]:
     touched = Q(pk__in=job.samples.values("domain")) | Q(pk__in=job.revisions.values("sample__domain"))
     domains = Domain.objects.filter(touched).order_by("score", "id")
-    runs = Run.objects.filter(pk__in=job.samples.values("run")).order_by("-at", "-id")
+    runs = Run.objects.filter(Q(pk__in=job.samples.values("run")) | Q(pk__in=job.run_ids)).order_by("-at", "-id")
     return {"domains": domains[:_LINKS_SHOWN], "domain_count": domains.count(), "runs": runs[:_LINKS_SHOWN]}
 
 

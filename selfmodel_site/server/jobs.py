@@ -4,6 +4,7 @@ from functools import cache
 
 from reliability.alerts.jobs import watch_domains
 from reliability.alerts.notifications import announce_alerts
+from reliability.alerts.runs import judge_runs
 from reliability.channels.digest import queue_digests
 from reliability.channels.jobs import forget_orphans, start_deliveries
 from reliability.corrections.jobs import forget_corrections, work_on_corrections
@@ -17,7 +18,7 @@ from selfmodel_site.server.double_submits import forget_submissions
 # Each dict is a thread's jobs. There are several threads, so that a long import delays no evaluation or message.
 THREADS: list[dict[Job, float]] = [
     {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
-    {work_on_corrections: 0, forget_corrections: 600},
+    {work_on_corrections: 0, forget_corrections: 600, judge_runs: 1},
     {decide_overdue: 0, apply_new_rules: 0},
     {watch_domains: 0, announce_alerts: 0, watch_trials: 0},
     {start_deliveries: 0, forget_orphans: 600, forget_submissions: 600},

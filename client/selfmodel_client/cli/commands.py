@@ -27,6 +27,9 @@ _IMPORT_FLAGS = [
     "run",
     "domain",
     "column",
+    "value",
+    "add",
+    "rows",
     "label",
     "pass_mark",
     "encoding",
@@ -244,14 +247,17 @@ def _edit(options: Namespace, *, wanted: bool) -> bool:
 
 
 def import_(connection: Connection, options: Namespace) -> int:
-    file = Path(options.file)
-    with file.open("rb") as opened:
-        content = opened.read(MAX_FILE + 1)
+    from selfmodel_client.cli.uploads import upload_of
+    from selfmodel_client.shared.packing import name_for
+
+    paths = list(map(Path, options.files))
+    name = name_for([path.absolute().name for path in paths])
+    content = upload_of(paths, MAX_FILE)
     if len(content) > MAX_FILE:
-        connection.warn(f"{file} is over {MAX_FILE // 1024**2} MB. On the server, import_outcomes takes any size.")
+        connection.warn(f"{name} is over {MAX_FILE // 1024**2} MB. On the server, import_outcomes takes any size.")
         return FAILED
     connection.time_limit = _UPLOAD_SECONDS
-    status = connection.upload("imports", _given(options, _IMPORT_FLAGS) | {"name": file.name}, content, expect="ended")
+    status = connection.upload("imports", _given(options, _IMPORT_FLAGS) | {"name": name}, content, expect="ended")
     connection.time_limit = _ANSWER_SECONDS
     status = _wait_for_import(connection, status)
     for notice in status["notices"]:

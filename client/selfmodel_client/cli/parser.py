@@ -133,17 +133,22 @@ def _grouping_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _import_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="from Inspect or promptfoo, JUnit XML, CSV, JSON or .xlsx")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a test report, an eval's results, a table or a folder"
+    )
     parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
     parser.add_argument("--run", metavar="NAME", help="take the file as one run of this name")
     parser.add_argument("--domain", metavar="NAME", help="of every row")
     parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
     parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
     parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
+    parser.add_argument("--value", action="append", metavar="TEXT=MEANING", help="success, failure, voided or skip")
+    parser.add_argument("--add", action="store_true", default=None, help="count the rows as well, and replace nothing")
     parser.add_argument("--link", metavar="URL", help="each row's trace, with a column in braces: .../{traceId}")
     parser.add_argument("--amend", action="store_true", default=None, help="rows amend the outcomes with their ids")
     parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: UTF-8, UTF-16 or Windows-1252)")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    parser.add_argument("--rows", metavar="PATH", help="the dotted path of the list of rows in a JSON file")
     parser.add_argument("--time-zone", metavar="ZONE", help="of times without an offset (default: the server's)")
     order = parser.add_mutually_exclusive_group()
     order.add_argument("--day-first", action="store_true", default=None, help="01/02/2026 is 1 February")
@@ -152,7 +157,7 @@ def _import_options(parser: argparse.ArgumentParser) -> None:
 
 def _gate_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--run", required=True, metavar="NAME")
-    parser.add_argument("--against", metavar="NAME", help="fail if worse than this run (default: the one before)")
+    parser.add_argument("--against", metavar="NAME", help="fail if worse than this run (default: the good ones before)")
     parser.add_argument("--min-rate", type=float, metavar="R", help="fail under this rate, from 0 to 1")
     parser.add_argument("--domain", metavar="NAME", help="judge this domain alone")
 

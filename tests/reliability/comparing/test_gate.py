@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from reliability.comparing.runs import LEVEL, chance_of_so_much_worse
+from reliability.comparing.changes import LEVEL, chance_of_so_much_worse
 from tests.api_cast import outcome
 
 
@@ -92,7 +92,7 @@ def test_what_is_not_there_cannot_be_judged(api, query):
 @pytest.mark.parametrize(("broken", "fixed"), [(10, 0), (12, 5), (3, 9), (190, 150)])
 def test_with_one_try_each_it_is_mcnemars_exact_test(broken, fixed):
     exact = sum(math.comb(broken + fixed, n) for n in range(fixed + 1)) / 2 ** (broken + fixed)
-    assert chance_of_so_much_worse([-1] * broken + [1] * fixed + [0] * 50) == pytest.approx(exact, rel=0.01)
+    assert chance_of_so_much_worse([[-1]] * broken + [[1]] * fixed + [[0]] * 50) == pytest.approx(exact, rel=0.01)
 
 
 @pytest.mark.slow
@@ -102,7 +102,7 @@ def test_an_unchanged_system_seldom_fails(tries):
     for _ in range(400):
         rates = [dice.betavariate(2, 1) for _ in range(40)]
         old, new = ([sum(dice.random() < rate for _ in range(n)) / n for rate in rates] for n in tries)
-        failed += chance_of_so_much_worse([after - before for before, after in zip(old, new, strict=True)]) <= LEVEL
+        failed += chance_of_so_much_worse([after - before] for before, after in zip(old, new, strict=True)) <= LEVEL
     assert failed <= 8
 
 
