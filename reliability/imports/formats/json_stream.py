@@ -5,6 +5,7 @@ The standard decoder does the parsing. The streaming libraries refuse NaN, which
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
@@ -24,6 +25,7 @@ class LongList(NamedTuple):
     """Stands in an outline for a list that was skipped."""
 
     of_objects: bool
+    length: int
 
 
 class JsonStream:
@@ -84,7 +86,8 @@ class JsonStream:
     def outline(self, depth: int = 2) -> Any:
         """Return the next value with a `LongList` for each list in its top levels, since those lists may be long."""
         if self.peek() == "[":
-            return LongList({isinstance(self.value(), dict) for _ in self.items()} == {True})
+            kinds = Counter(isinstance(self.value(), dict) for _ in self.items())
+            return LongList(set(kinds) == {True}, kinds.total())
         if self.peek() != "{" or not depth:
             return self.value()
         outline: dict[str, Any] = {}
@@ -94,18 +97,33 @@ class JsonStream:
                 outline[name] = member
         return outline
 
-    def listed_at(self, *path: str) -> Iterator[tuple[int, Any]]:
-        """Yield each item of the list at the path, with its line number."""
-        if not path:
-            for _ in self.items():
-                self.peek()
-                yield self.line, self.value()
-            return
-        for name in self.members():
-            if name == path[0] and self.peek() in ("{", "["):
-                yield from self.listed_at(*path[1:])
-                return
-            self.outline()
+    def listed_at(self, path: str) -> Iterator[tuple[int, Any]]:
+        """Read the next value, and yield each item of the list at the dotted path, with its line number.
+
+        A list on the way is entered at the item that the path numbers, or else at every item. An object at the end
+        counts as a list of its objects, each with its name as `key`.
+        """
+        if self.peek() == "[":
+            index, _, rest = path.partition(".")
+            for number, _item in enumerate(self.items()):
+                if self.peek() and not path:
+                    yield self.line, self.value()
+                elif index == str(number):
+                    yield from self.listed_at(rest)
+                elif self.peek() == "{" and not index.isdigit():
+                    yield from self.listed_at(path)
+                else:
+                    self.outline()
+        elif self.peek() == "{":
+            for name in self.members():
+                if self.peek() == "{" and not path:
+                    yield self.line, {"key": name} | self.value()
+                elif path and f"{path}.".startswith(f"{name}."):
+                    yield from self.listed_at(path[len(name) + 1 :])
+                else:
+                    self.outline()
+        else:
+            self.value()
 
     def _parts(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)

@@ -1,56 +1,74 @@
 """Recognising a file's format by its content."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from functools import partial
 from typing import IO
 
-from reliability.imports.column_names import field_named
-from reliability.imports.formats.archives import check_size, opened_zip
-from reliability.imports.formats.inspect_logs import InspectLog, is_inspect_header
-from reliability.imports.formats.json_rows import JsonLines, JsonList, OpenJson
-from reliability.imports.formats.json_stream import JsonStream, LongList
+from reliability.imports.formats.archives import Allowance, opened_zip
+from reliability.imports.formats.bundles import Bundle, Within
+from reliability.imports.formats.harbor import HarborResult
+from reliability.imports.formats.inspect_logs import InspectLog, eval_file
+from reliability.imports.formats.json_rows import (
+    JsonLines,
+    JsonList,
+    OpenJson,
+    chosen_rows,
+    json_in,
+    objects_at,
+    rows_within,
+)
 from reliability.imports.formats.junit import JunitReport
-from reliability.imports.formats.promptfoo import PromptfooOutput, is_promptfoo_output
-from reliability.imports.formats.source import Source
+from reliability.imports.formats.promptfoo import PromptfooOutput
+from reliability.imports.formats.source import NoResults, Source
+from reliability.imports.formats.swe_bench import SweBenchReport
 from reliability.imports.formats.tables import Csv
+from reliability.imports.formats.tau_bench import Tau2Results, TauBenchResults
+from reliability.imports.formats.terminal_bench import TerminalBenchResults
+from reliability.imports.formats.tool_runs import JsonFile, ToolRun
 from reliability.imports.formats.workbooks import Workbook, check_workbook
 from reliability.imports.options import ImportOptions
 from selfmodel_common.decoding import as_text, encoding_of
 from selfmodel_common.errors import InvalidRequest
 
-FORMATS = "CSV, .xlsx, JSON, JSON Lines, JUnit XML, or the results of Inspect or promptfoo"
+FORMATS = "CSV, .xlsx, JSON, JSON Lines, JUnit XML, the results of an eval tool, or a zip of those"
 _UNSUPPORTED = {
     b"\x1f\x8b": "This file is gzipped. Unpack it first.",
     b"\xd0\xcf\x11\xe0": "This is an old Excel file, or one with a password. Save it as .xlsx or CSV.",
 }
 _COMMENTS = re.compile(r"(?:[\s\ufeff]|(?:#|//|```).*)*+")
-_HEADER, _SUMMARIES = "header.json", "summaries.json"
+_TOOLS: list[type[ToolRun]] = [
+    InspectLog,
+    PromptfooOutput,
+    TerminalBenchResults,
+    HarborResult,
+    SweBenchReport,
+    TauBenchResults,
+    Tau2Results,
+]
 
 
-def source_of(file: IO[bytes], options: ImportOptions) -> Source:
+def source_of(file: IO[bytes], options: ImportOptions, within: Within | None = None) -> Source:
+    within = within or Within(Allowance())
     file.seek(0)
     start = file.read(4)
-    if start == b"PK\x03\x04":
-        return _zipped(file, options)
+    if start in (b"PK\x03\x04", b"PK\x05\x06"):
+        return _zipped(file, options, within)
     for signature, advice in _UNSUPPORTED.items():
         if start.startswith(signature):
             raise InvalidRequest(advice)
     encoding = options.encoding or encoding_of(file)
-    source = _textual(file, encoding, options)
+    source = _textual(file, encoding, options, within)
     source.encoding = encoding
     return source
 
 
-def _textual(file: IO[bytes], encoding: str, options: ImportOptions) -> Source:
+def _textual(file: IO[bytes], encoding: str, options: ImportOptions, within: Within) -> Source:
     with as_text(file, encoding) as text:
         head = _COMMENTS.sub("", text.read(64 * 1024), count=1)
-    opened = partial(_json_in, file, encoding)
-    if head.startswith("{"):
-        return _starting_with_an_object(opened, options)
-    if re.match(r"\[\s*[{\[\]]", head):
-        return JsonList(opened)
+    opened = partial(json_in, file, encoding)
+    if re.match(r"\{|\[\s*[{\[\]]", head):
+        return _json(opened, options, within, is_list=head.startswith("["))
     if re.match(r"<(?:[?!]|testsuite)", head):
         return JunitReport(file, encoding, options.run)
     table = Csv(file, encoding, options)
@@ -61,50 +79,35 @@ def _textual(file: IO[bytes], encoding: str, options: ImportOptions) -> Source:
     return table
 
 
-def _starting_with_an_object(opened: OpenJson, options: ImportOptions) -> Source:
-    with opened() as stream:
-        stream.peek_past_comments()
-        outline = stream.outline()
-        is_alone = not stream.peek_past_comments()
-    if is_inspect_header(outline) or is_promptfoo_output(outline):
-        if not is_alone:
-            raise InvalidRequest("This file holds more than one run. Import each by itself.")
-        if is_promptfoo_output(outline):
-            return PromptfooOutput(outline, opened)
-        return InspectLog(outline, opened, "samples", chosen_domain=options.domain)
+def _json(opened: OpenJson, options: ImportOptions, within: Within, *, is_list: bool) -> Source:
+    if is_list:
+        with closing(objects_at(opened, "Item")) as items:
+            outline, is_alone = next((item for _, item in items), {}), True
+    else:
+        with opened() as stream:
+            stream.peek_past_comments()
+            outline, is_alone = stream.outline(), not stream.peek_past_comments()
+    file = JsonFile(opened, outline, options, within.name, within.beside)
+    tool = next((each for each in _TOOLS if is_list == each.in_a_list and each.reads(file)), None)
+    if tool and is_alone:
+        run = tool(file)
+        if options.rows in ("", run.path):
+            return run
+    if options.rows:
+        return chosen_rows(opened, outline, options.rows, is_list=is_list)
+    if tool and "trial_name" not in outline:  # Trials, one to a line, are rows like any others.
+        raise InvalidRequest("This file holds more than one run. Import each by itself.")
+    if is_list:
+        return JsonList(opened)
     if {"testIdx", "promptIdx"} <= outline.keys():
-        raise InvalidRequest("promptfoo's JSON Lines has no time or name for its run. Use --output FILE.json.")
-    lists = [name for name, member in outline.items() if member == LongList(of_objects=True)]
-    if is_alone and len(lists) == 1 and "success" not in map(field_named, outline):
-        return JsonList(opened, lists[0])
-    return JsonLines(opened)
+        raise NoResults("promptfoo's JSON Lines has no time or name for its run. Use --output FILE.json.")
+    return rows_within(opened, outline) if is_alone else JsonLines(opened)
 
 
-def _zipped(file: IO[bytes], options: ImportOptions) -> Source:
+def _zipped(file: IO[bytes], options: ImportOptions, within: Within) -> Source:
     with opened_zip(file) as archive:
-        names = set(archive.namelist())
-        if "xl/workbook.xml" in names:
-            check_workbook(archive)
+        if "xl/workbook.xml" in archive.namelist():
+            check_workbook(archive, within.allowance)
             return Workbook(file, options)
-        if "_journal/start.json" in names and _HEADER not in names:
-            raise InvalidRequest("This Inspect log is of an eval that has not ended.")
-        if {_HEADER, _SUMMARIES} <= names:
-            check_size(archive, [_HEADER, _SUMMARIES])
-            with _json_in_zip(file, _HEADER) as stream:
-                header = stream.outline()
-            if is_inspect_header(header):
-                summaries = partial(_json_in_zip, file, _SUMMARIES)
-                return InspectLog(header, summaries, chosen_domain=options.domain)
-    raise InvalidRequest("This zip is neither an .xlsx workbook nor an Inspect log. Unpack it, or save it as CSV.")
-
-
-@contextmanager
-def _json_in(file: IO[bytes], encoding: str) -> Iterator[JsonStream]:
-    with as_text(file, encoding) as text:
-        yield JsonStream(text)
-
-
-@contextmanager
-def _json_in_zip(file: IO[bytes], name: str) -> Iterator[JsonStream]:
-    with opened_zip(file) as archive, archive.open(name) as member, _json_in(member, "utf-8") as stream:
-        yield stream
+        log = eval_file(file, archive, options, within.allowance)
+    return log or Bundle(file, options, within, source_of)

@@ -6,6 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from reliability.schemas import MAX_LABEL_NAME, MAX_LABEL_VALUE, MAX_LABELS
+from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import fitted
 from selfmodel_common.shared.secret_shapes import mask, masked
 from selfmodel_common.shared.text import clean, fold, one_line, shorten
@@ -35,6 +36,10 @@ class Fault(NamedTuple):
 Records = Generator[Record, None, None]
 
 
+class NoResults(InvalidRequest):
+    """The file is whole, and of a kind that has no results to read."""
+
+
 class Source(ABC):
     """A file in a known format. Its records may be read any number of times, but by one reader at a time."""
 
@@ -44,6 +49,9 @@ class Source(ABC):
     results: Sequence[str] = ()  # The paths that may hold a result, if the tool does not always use one path.
     remarks: Sequence[str] = ()
     faults: Sequence[Fault] = ()  # Complete once the records have been read to their end.
+    parts: Sequence["Source"] = ()  # The files of a zip. Each has its own columns.
+    name = ""  # A part's path in its zip.
+    plain: "Source | None" = None  # The file as release 2 read it, if that gave its rows other ids.
 
     @property
     def is_from_tool(self) -> bool:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from django.db import DatabaseError
 
-from reliability.imports.formats.archives import ZipFile, check_size
+from reliability.imports.formats.archives import Allowance, ZipFile
 from reliability.imports.formats.source import Records, Source
 from reliability.imports.formats.tables import (
     LINES_ABOVE_HEADER,
@@ -32,9 +32,9 @@ _MAX_COLUMNS = 500
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-def check_workbook(archive: ZipFile) -> None:
+def check_workbook(archive: ZipFile, allowance: Allowance) -> None:
     """Refuse a workbook that is too big. openpyxl sets no limits, and holds all but a sheet's rows in memory."""
-    check_size(archive, archive.namelist())
+    allowance.take(archive.infolist())
     data = rest = 0
     for name in archive.namelist():
         holds_cells, in_row = name.startswith(("xl/worksheets/", "xl/sharedStrings")), 0

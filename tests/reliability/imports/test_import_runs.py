@@ -97,13 +97,12 @@ def test_what_the_agent_reports_itself_is_told_as_ever(api, run_import, first):
 
 
 def test_inspects_grades_count_as_inspect_counts_them(api, run_import):
-    log = inspect_log(*({"match": each} for each in ["C", "I", "N", "P", float("nan")]), {}, status="cancelled")
+    log = inspect_log(*({"match": each} for each in ["C", "I", "N", "P", float("nan")]), {})
     with pytest.raises(CommandError, match=r"Sample 4, .* --pass-mark"):
         run_import(log)
     run_import(log, "--pass-mark=0.5")
     results = [each for _, each in sorted(by_task(api, "success", "voided").items())]
     assert results == [(True, False), (False, False), (False, False), (True, False), (False, True), (False, True)]
-    assert "status is “cancelled”" in run_import.notices
 
 
 def test_each_of_several_scorers_can_have_its_own_domain(api, run_import):
@@ -206,7 +205,7 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         (zipped({"xl/workbook.xml": "<a/>"}), "workbook is damaged"),
         (workbook(a=[["domain", "success"], *[["a", 1]] * 1000]), "about a million cells"),
         (zipped({"_journal/start.json": "{}"}), "has not ended"),
-        (zipped({"results.csv": "domain,success"}), "neither an .xlsx workbook nor an Inspect log"),
+        (zipped({"results.csv": "domain,success"}), "No results were found"),
         (b"\x1f\x8b\x08", "gzipped"),
         (b"\xd0\xcf\x11\xe0\xa1", "old Excel file"),
     ],
