@@ -12,7 +12,7 @@ from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
 from typing import Any, NamedTuple, Self
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import BooleanField, DateTimeField, Model
+from django.db.models import BooleanField, DateTimeField, JSONField, Model
 from pydantic_core import to_json
 
 from selfmodel_common.sql.compiled import columns_of
@@ -122,6 +122,8 @@ def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Row
     for name, values in columns.items():
         if name in times:
             converted.append(map({time: as_text(time) for time in set(values)}.__getitem__, values))
+        elif name in _columns_of_kind(model, JSONField):
+            converted.append([None if value is None else to_json(value).decode() for value in values])
         elif name in truths and None not in values:
             converted.append(map(int, values))  # For a bool, sqlite3 would first search for an adapter.
         else:
