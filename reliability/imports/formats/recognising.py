@@ -18,8 +18,8 @@ from reliability.imports.formats.json_rows import (
     objects_at,
     rows_within,
 )
-from reliability.imports.formats.junit import JunitReport
 from reliability.imports.formats.promptfoo import PromptfooOutput
+from reliability.imports.formats.reports.report import XmlReport
 from reliability.imports.formats.source import NoResults, Source
 from reliability.imports.formats.swe_bench import SweBenchReport
 from reliability.imports.formats.tables import Csv
@@ -31,7 +31,7 @@ from reliability.imports.options import ImportOptions
 from selfmodel_common.decoding import as_text, encoding_of
 from selfmodel_common.errors import InvalidRequest
 
-FORMATS = "CSV, .xlsx, JSON, JSON Lines, JUnit XML, the results of an eval tool, or a zip of those"
+FORMATS = "CSV, .xlsx, JSON, JSON Lines, a test report in XML, the results of an eval tool, or a zip of those"
 _UNSUPPORTED = {
     b"\x1f\x8b": "This file is gzipped. Unpack it first.",
     b"\xd0\xcf\x11\xe0": "This is an old Excel file, or one with a password. Save it as .xlsx or CSV.",
@@ -69,8 +69,8 @@ def _textual(file: IO[bytes], encoding: str, options: ImportOptions, within: Wit
     opened = partial(json_in, file, encoding)
     if re.match(r"\{|\[\s*[{\[\]]", head):
         return _json(opened, options, within, is_list=head.startswith("["))
-    if re.match(r"<(?:[?!]|testsuite)", head):
-        return JunitReport(file, encoding, options.run)
+    if re.match(r"<(?:[?!]|testsuite|test-r|assembl|TestRun)", head):
+        return XmlReport(file, encoding, options.run)
     table = Csv(file, encoding, options)
     if not table.rank.is_ours and re.search(r'^\s*\{"', head, re.MULTILINE):
         return JsonLines(opened)  # The first line is not JSON, and this reader's error will say so.

@@ -1,6 +1,8 @@
 """Walking XML of any size, with no entities and no deep nesting."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, NamedTuple
 from xml.parsers import expat
 
@@ -9,6 +11,10 @@ from selfmodel_common.errors import InvalidRequest
 MAX_DEPTH = 100
 _MAX_TAG = 4 * 1024 * 1024
 _READ = 256 * 1024
+_SUSPECT = re.compile(
+    r"(?:\x1b|&#0*27;|&#x0*1[bB];)\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:(?P<decimal>[0-9]{1,8})|x(?P<hex>[0-9a-fA-F]{1,8}));"
+)
 
 
 class NotXml(InvalidRequest):
@@ -25,9 +31,42 @@ class End(NamedTuple):
     tag: str
 
 
-def xml_events(file: IO[str] | IO[bytes]) -> Iterator[Start | End | str]:
+class Comment(NamedTuple):
+    text: str
+
+
+Event = Start | End | Comment | str
+
+
+def xml_events(file: IO[str] | IO[bytes]) -> Iterator[Event]:
+    return _parsed(iter(partial(file.read, _READ), file.read(0)))
+
+
+def lenient_xml_events(file: IO[str]) -> Iterator[Event]:
+    """Read past the colour codes and control characters that XML forbids, and that test runners write."""
+    return _parsed(_SUSPECT.sub(_allowed, piece) for piece in _between_codes(file))
+
+
+def _between_codes(file: IO[str]) -> Iterator[str]:
+    held = ""
+    while piece := file.read(_READ):
+        text = held + piece
+        cut = max(text.rfind("&", -40), text.rfind("\x1b", -40))
+        text, held = (text[:cut], text[cut:]) if cut > 0 else (text, "")
+        yield text
+    yield held
+
+
+def _allowed(found: re.Match[str]) -> str:
+    code = int(found["hex"], 16) if found["hex"] else int(found["decimal"] or 0)
+    if code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0xFFFF < code <= 0x10FFFF:
+        return found[0]
+    return "\u200b"  # This is dropped from stored text. Until then it keeps "]]" and ">" apart.
+
+
+def _parsed(pieces: Iterator[str | bytes]) -> Iterator[Event]:
     parser, depth = expat.ParserCreate(), 0
-    events: list[Start | End | str] = []
+    events: list[Event] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth
@@ -45,9 +84,10 @@ def xml_events(file: IO[str] | IO[bytes]) -> Iterator[Start | End | str]:
 
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, events.append
+    parser.CommentHandler = lambda text: events.append(Comment(text))
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
     try:
-        piece = file.read(_READ).lstrip()  # XML forbids white space before its declaration.
+        piece = next(pieces, "").lstrip()  # XML forbids white space before its declaration.
         unreported = 0
         while piece:
             parser.Parse(piece)
@@ -58,7 +98,7 @@ def xml_events(file: IO[str] | IO[bytes]) -> Iterator[Start | End | str]:
                 )
             yield from events
             events.clear()
-            piece = file.read(_READ)
+            piece = next(pieces, "")
         parser.Parse(piece, True)
     except (LookupError, ValueError) as error:
         if isinstance(error, UnicodeError):

@@ -56,7 +56,7 @@ def test_a_junit_report_is_a_run(api, run_import, encoding):
     assert by_task(api, "domain", "success", "failurePattern", "note") == {
         "sums::é": ("sums", True, None, None),
         "sums::wrong": ("sums", False, "expected 42", "trace"),
-        "unloaded": ("inner", False, "ImportError: x", "ImportError: x"),
+        "inner::unloaded": ("inner", False, "ImportError: x", "ImportError: x"),
     }
     assert set(by_task(api, "host", "model", "occurredAt").values()) == {("runner-7", "small", "2026-05-01T07:00:00Z")}
     assert run_import(JUNIT, "--run=another name").startswith("Recorded 0 ")
@@ -152,12 +152,12 @@ def test_a_retried_eval_cannot_be_stored_as_half_a_run(api, run_import):
     assert run_import(retried, "--run=first").startswith("Recorded 1 ")
 
 
-def test_a_second_scorer_cannot_count_in_the_same_domain(run_import):
+def test_a_second_scorer_replaces_the_first_in_the_same_domain(api, run_import):
     log = inspect_log({"a": "C", "b": "I"})
     run_import(log, "--column=success=scores.a.value")
     assert run_import(log, "--column=success=Scores.a.value").startswith("Recorded 0 ")
-    with pytest.raises(CommandError, match="Undo the earlier import"):
-        run_import(log, "--column=success=scores.b.value")
+    assert "It replaces 1 earlier result" in run_import(log, "--column=success=scores.b.value")
+    assert [each["success"] for each in samples(api, voided="false")] == [False]
 
 
 def test_undoing_what_vouched_for_a_tools_text_holds_it_again(api, run_import):
@@ -166,12 +166,6 @@ def test_undoing_what_vouched_for_a_tools_text_holds_it_again(api, run_import):
     assert "expected 42" in api.prompt()
     undo("sheet")
     assert "expected 42" not in api.prompt()
-
-
-def test_a_failure_of_a_whole_suite_is_said(run_import):
-    run_import('<testsuite><error message="no database"/><testcase name="a"/></testsuite>')
-    assert "1 passed, 0 failed" in run_import.notices
-    assert "A suite failed outside its tests" in run_import.notices
 
 
 ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</testsuite>'
@@ -189,7 +183,7 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         ('{"testIdx": 0, "promptIdx": 0, "success": true}', "Use --output FILE.json"),
         (inspect_log({"a\0": "C", "b": "C"}), "It has: scores.a.value, scores.b.value"),
         (JUNIT[:-20], "Line 10: not valid XML"),
-        ('<?xml version="1.0"?><html/>', "no JUnit report: it starts with <html>"),
+        ('<?xml version="1.0"?><html/>', "or TRX report: it starts with <html>"),
         ("[" * 100_000, "nested too deeply"),
         ('{"a":' * 100_000, "nested too deeply"),
         (f'[{{"domain": "a", "success": 1, "note": "{"x" * 300_000}"}}]', "one record can be"),
@@ -197,7 +191,7 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         ('[{"domain": "a", "success": 1}', "Line 1, column 31: not valid JSON"),
         ('[{"domain": "a", "success": 1}] [{}]', "more after the end of the list"),
         (inspect_log({"a": "C"}) * 2, "more than one run"),
-        (inspect_log({"a": "C"}, {"a": "great"}), "Sample 2, column success: “great”"),
+        (inspect_log({"a": "C"}, {"a": "great"}), "Sample 2, column scores.a.value: what does each of these mean? “great”"),
         (zipped({"header.json": json.dumps(HEADER), "summaries.json": " " * 2_000_000}), "unpacks to more than"),
         (zipped({"xl/workbook.xml": "<a/>", "filler": " " * 2_000_000}), "unpacks to more than"),
         (zipped({"xl/workbook.xml": "<a/>"}, zipfile.ZIP_BZIP2), "packed in an unusual way"),

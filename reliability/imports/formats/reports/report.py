@@ -1,0 +1,119 @@
+"""Turning a test report of any kind into a run's outcomes and faults."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from reliability.imports.formats.reports import dotnet, junit
+from reliability.imports.formats.reports.cases import Case, Parts, Result, Suite, crash, fault
+from reliability.imports.formats.reports.retries import Retries
+from reliability.imports.formats.reports.totals import close_suite
+from reliability.imports.formats.source import Fault, Record, Records, Source, text_at, tool_fields
+from reliability.imports.formats.xml_stream import Event, NotXml, Start, lenient_xml_events, xml_events
+from selfmodel_common.decoding import as_text
+from selfmodel_common.errors import InvalidRequest
+from selfmodel_common.names import digest, fitted
+from selfmodel_common.shared.text import counted, shorten
+
+MAX_FAULTS = 100
+# pytest, Surefire and others spell out the character that starts a colour code, since XML forbids it.
+_SPELLED_COLOUR = re.compile(r"(?:#x1B|&(?:amp)?#27;|\\u001[bB]|\\x1[bB]|[\u241b\ufffd])\[[0-9;]*m")
+_GO_LOG = re.compile(r"^[ \t]+\w+\.go:\d+: (.+)", re.MULTILINE)
+
+
+class XmlReport(Source):
+    def __init__(self, file: IO[bytes], encoding: str, chosen_run: str) -> None:
+        self.file, self.encoding, self._is_lenient = file, encoding, False
+        try:
+            self._survey(chosen_run)
+        except NotXml:
+            # Valid XML is read as it stands, so that a report's id never changes.
+            self._is_lenient = True
+            self._survey(chosen_run)
+
+    def _survey(self, chosen_run: str) -> None:
+        """Read the whole report, since a later test or total can change what an earlier test means."""
+        self._read_root()
+        self._retries, self._todo = Retries(), set[int]()
+        whole, first, skipped = hashlib.blake2b(digest_size=12), dict[str, str](), 0
+        faults: dict[Fault, None] = {}
+        for part in self._parts():
+            if isinstance(part, Case):
+                whole.update(ascii(part.cells).encode())
+                first, skipped = first or part.cells["suite"], skipped + (part.result is Result.SKIPPED)
+                found = _fault_of(part) if self._retries.add(part) else None
+            elif isinstance(part, Suite):
+                self._retries.close(part)
+                self._todo.update(part.todo)
+                found = close_suite(part)
+            else:
+                found = part
+            # Past the limit, the only news is that something is known to have failed.
+            if found and (len(faults) < MAX_FAULTS or (found.failed and not any(each.failed for each in faults))):
+                faults[found] = None
+        self.faults = list(faults)
+        if not self._retries.cases:
+            whole.update(ascii(self.faults).encode())
+        # A report has no ids, so its content identifies it. Two builds may give equal reports if there is no timestamp
+        # either, and then the run's name tells them apart.
+        self.id = whole.hexdigest() + ("" if first.get("timestamp") else digest(chosen_run)[:8])
+        self.run = fitted(f"{first.get('name', 'tests')} {first.get('timestamp', '')[:16]} {self.id[:6]}", 255)
+        left_out = {"skipped test": skipped + len(self._todo), "repeated result": len(self._retries.replaced)}
+        self.remarks = [f"Left out: {counted(count, what)}." for what, count in left_out.items() if count]
+
+    def _read_root(self) -> None:
+        root = next(event.tag for event in self._events() if isinstance(event, Start))
+        if root not in junit.ROOTS and root not in dotnet.ROOTS:
+            raise InvalidRequest(
+                f"This XML is no JUnit, NUnit, xUnit.net or TRX report: it starts with <{shorten(root, 40)}>."
+            )
+        self._names = dotnet.ROOTS.get(root)
+        self._classes = dotnet.trx_classes(self._events()) if root == "TestRun" else {}
+        self.format = self._names.format if self._names else "JUnit XML"
+
+    def records(self) -> Records:
+        for number, case in enumerate(part for part in self._parts() if isinstance(part, Case)):
+            has_result = case.result in (Result.PASSED, Result.FAILED) and number not in self._todo
+            if not has_result or number in self._retries.replaced:
+                continue
+            cells, suite, place = case.cells, case.cells["suite"], self._retries.places.get(number)
+            message, detail = _texts(case)
+            fields = tool_fields(
+                domain=case.domain.strip() or "tests",
+                task=f"{case.task} ({place})" if place else case.task,
+                failure=message,
+                detail=detail,
+                model=text_at(cells, "properties", "model"),
+            ) | {
+                "id": f"junit-{self.id}-{number}",
+                "success": case.result is Result.PASSED,
+                "occurredAt": suite.get("timestamp"),
+                "seconds": cells.get("time"),
+                "host": fitted(suite.get("hostname", ""), 255),
+            }
+            yield Record(f"Test {number + 1}" + (f" (line {case.line})" if case.line > 1 else ""), cells, fields)
+
+    def _parts(self) -> Parts:
+        events = self._events()
+        return dotnet.dotnet_parts(events, self._names, self._classes) if self._names else junit.junit_parts(events)
+
+    def _events(self) -> Iterator[Event]:
+        with as_text(self.file, self.encoding) as text:
+            yield from lenient_xml_events(text) if self._is_lenient else xml_events(text)
+
+
+def _texts(case: Case) -> tuple[str, str]:
+    if case.result is not Result.FAILED:
+        return "", ""
+    message, detail = (_SPELLED_COLOUR.sub("", case.cells.get(name, "")) for name in ("message", "detail"))
+    if message == "Failed" and (logged := _GO_LOG.findall(detail)):  # Go's reporters give every failure that message.
+        message = logged[-1]
+    return message or detail, detail
+
+
+def _fault_of(case: Case) -> Fault | None:
+    if case.result is Result.UNKNOWN:
+        word = next(filter(None, map(case.cells.get, ("outcome", "result", "status"))), "")
+        return fault(case.task, "has no result that is known", word, failed=False)
+    return crash(case.task, _texts(case)[0]) if case.is_crash else None

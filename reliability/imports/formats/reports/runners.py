@@ -1,0 +1,130 @@
+"""What each test runner means by the JUnit XML that it writes."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from reliability.imports.formats.reports.cases import Repeats, Suite
+from reliability.imports.formats.source import Cells
+
+
+class Runner(Enum):
+    PYTEST = auto()
+    JEST = auto()
+    VITEST = auto()
+    MOCHA = auto()
+    NODE = auto()
+    BUN = auto()
+    PLAYWRIGHT = auto()
+    CATCH = auto()  # Catch2 and doctest.
+    OTHER = auto()
+
+
+_BY_NAME = {
+    "pytest": Runner.PYTEST,
+    "pytest tests": Runner.PYTEST,
+    "jest tests": Runner.JEST,
+    "vitest tests": Runner.VITEST,
+    "Mocha Tests": Runner.MOCHA,
+    "bun test": Runner.BUN,
+}
+# A team can change those names, but each runner also has its own order of a suite's attributes.
+_BY_ATTRIBUTES = {
+    "name errors failures skipped tests time timestamp hostname": Runner.PYTEST,
+    "name errors failures skipped timestamp time tests": Runner.JEST,
+    "name timestamp hostname tests failures errors skipped time": Runner.VITEST,
+    "name timestamp tests file time failures": Runner.MOCHA,
+    "name timestamp tests time failures": Runner.MOCHA,
+    "name time disabled errors tests failures skipped": Runner.NODE,
+    "name timestamp hostname tests failures skipped time errors": Runner.PLAYWRIGHT,
+}
+_MOCHA_HOOK = r'"(?:before|after) (?:all|each)" hook\b.*'
+# The names under which runners list a failure of a whole suite, as if it were a test.
+_NO_TEST = re.compile(
+    rf"{_MOCHA_HOOK}|Uncaught error outside test suite|An uncaught error was detected outside of a test"
+    r"|Test execution failure: could be caused by test hooks.*|\(unhandled error\)|\(unnamed\)"
+    r"|initializationError|executionError|classMethod|TestMain|\[(?:build|setup) failed\]"
+    r"|(?:setUp|tearDown)(?:Class|Module)(?: \((?P<suite>.+)\))?|\[(?:Synchronized)?(?:Before|After)Suite\].*"
+)
+_SCRIPT = re.compile(r".*\.[cm]?[jt]sx?")
+# JUnit 5 and Gradle leave the method out of these names, so several methods of a class share them.
+_NUMBERED = re.compile(r"\[\d+\]|repetition \d+ of")
+
+
+class Test(NamedTuple):
+    group: str
+    name: str
+
+
+def runner_of(attributes: dict[str, str], outer: Runner) -> Runner:
+    if outer is not Runner.OTHER:
+        return outer
+    if attributes.get("hostname") == "tbd" or "doctest_version" in attributes:
+        return Runner.CATCH
+    order = " ".join(attributes)
+    by_order = next((runner for start, runner in _BY_ATTRIBUTES.items() if order.startswith(start)), outer)
+    return _BY_NAME.get(attributes.get("name", ""), by_order)
+
+
+def counts_tests(runner: Runner, suite: Suite) -> bool:
+    # Mocha's total has the tests that a filter left out. pytest's has subtests, and Catch2's is of assertions.
+    return runner is not Runner.MOCHA and not (runner in (Runner.PYTEST, Runner.CATCH) and suite.listed["tests"])
+
+
+def repeats_of(runner: Runner, case: Cells) -> Repeats:
+    name = case.get("name", "")
+    if runner is Runner.PYTEST:
+        return Repeats.RETRIES  # pytest-rerunfailures writes a failed try just like a pass.
+    if runner is not Runner.OTHER or not name or name == case.get("classname") or _NUMBERED.match(name):
+        return Repeats.OTHER_TESTS
+    return Repeats.RETRIES_OR_ROUNDS if "go.version" in case["properties"] else Repeats.RETRIES_OF_FAILURES
+
+
+def named(runner: Runner, case: Cells, suite: Suite) -> Test:
+    """Return the test's group and name. Many runners fill `classname` with the test's own name, or with a constant."""
+    group, name, around = case.get("classname", ""), case.get("name", ""), case["suite"].get("name", "").strip()
+    if runner is Runner.PYTEST:
+        return Test(group or around, name)
+    if runner is Runner.NODE:
+        top, *inner = _path(suite) or [_file_name(case.get("file", "")) or "tests"]
+        return Test(top, " > ".join([*inner, name]))
+    if runner is Runner.PLAYWRIGHT and (project := case["suite"].get("hostname")):
+        return Test(group or around, name if name.startswith(f"[{project}]") else f"[{project}] {name}")
+    for whole, title in ((name, group), (group, name)):  # Mocha's title, after those of the suites around it.
+        path = whole.removesuffix(title).strip() if title and whole.endswith(f" {title}") else ""
+        if path and (path.endswith(around) or around.replace(".", " ").endswith(path) or re.match(_MOCHA_HOOK, title)):
+            return Test(path, title)
+    if group.strip() and group != name:
+        return Test(group, name)
+    if around in ("", "undefined", "(empty)"):  # The last two are Jest's and CTest's.
+        around = _file_name(case.get("file") or case["suite"].get("file", "")) or "tests"
+    return Test(around, name.strip().removeprefix(f"{around} "))
+
+
+def crashed_suite(runner: Runner, case: Cells, test: Test) -> str:
+    """Return the suite that this failure stands for, or "" if it is a test's own."""
+    group, name, message = case.get("classname", ""), case.get("name", ""), case.get("message", "")
+    if message == "collection failure" or group in ("Test suite failed to run", "unittest.loader._FailedTest"):
+        return str(name or group)
+    if runner is Runner.NODE:
+        return _file_name(name) if message == "test failed" and _SCRIPT.fullmatch(name) else ""
+    if found := _NO_TEST.fullmatch(test.name):
+        return found["suite"] or test.group
+    is_named_as_suite = name == group == case["suite"].get("name")
+    is_crash = (
+        (is_named_as_suite and (runner is Runner.VITEST or "java.version" in case["properties"]))
+        or (group and not name)
+        or group == "vitest unhandled errors"
+        or (group, name) == ("pytest", "internal")
+        or (name, message) == ("Failure", "Runtime error")  # These two are go-junit-report's.
+        or message == "Build error"
+    )
+    return test.group if is_crash else ""
+
+
+def _path(suite: Suite) -> list[str]:
+    return [*_path(suite.parent), suite.name] if suite.parent else []
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]  # The folder differs from one machine to the next.
