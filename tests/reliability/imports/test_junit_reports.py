@@ -4,7 +4,6 @@ import io
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from django.core.management import CommandError
 
 from reliability.imports.formats import xml_stream
 from reliability.imports.formats.recognising import source_of
@@ -262,13 +261,12 @@ JEST = suite(jest("shop adds"), timestamp=AT)
 
 def test_what_release_2_imported_keeps_its_ids(api, run_import):
     stored = [
-        "a,junit-d292bf1edd1c299dde1358d3-0,1",
-        "a,junit-d292bf1edd1c299dde1358d3-1,0",
-        "b,junit-d292bf1edd1c299dde1358d3-2,1",
+        "shop::a,junit-d292bf1edd1c299dde1358d3-0,1",
+        "shop::a,junit-d292bf1edd1c299dde1358d3-1,0",
+        "shop::b,junit-d292bf1edd1c299dde1358d3-2,1",
     ]
     run_import("task,id,success\n" + "\n".join(stored), "--domain=shop", "--run=old")
-    run_import("id,success\njunit-7834f5b50cbbba4fc1402464-0,1", "--domain=shop adds", "--run=older")
+    run_import("task,id,success\nshop adds::shop adds,junit-7834f5b50cbbba4fc1402464-0,1", "--domain=shop adds", "--run=older")
     assert run_import(RERUN, "--run=old").startswith("Recorded 0 ")
-    with pytest.raises(CommandError, match="with another domain"):
-        run_import(JEST, "--run=older")
+    assert run_import(JEST, "--run=older").startswith("Recorded 0 ")
     assert len(samples(api)) == 4

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from copy import copy
 from typing import IO
 
 from reliability.imports.formats.reports import dotnet, junit
@@ -24,13 +25,18 @@ _GO_LOG = re.compile(r"^[ \t]+\w+\.go:\d+: (.+)", re.MULTILINE)
 
 class XmlReport(Source):
     def __init__(self, file: IO[bytes], encoding: str, chosen_run: str) -> None:
-        self.file, self.encoding, self._is_lenient = file, encoding, False
+        self.file, self.encoding = file, encoding
+        self._is_lenient = self._is_renamed = self._has_former_names = False
         try:
             self._survey(chosen_run)
         except NotXml:
             # Valid XML is read as it stands, so that a report's id never changes.
             self._is_lenient = True
             self._survey(chosen_run)
+        if not (self._names or self._is_lenient) and (self._is_renamed or self._retries.places):
+            former = copy(self)
+            former._has_former_names = True
+            self.plain = former
 
     def _survey(self, chosen_run: str) -> None:
         """Read the whole report, since a later test or total can change what an earlier test means."""
@@ -42,6 +48,7 @@ class XmlReport(Source):
             if isinstance(part, Case):
                 whole.update(ascii(part.cells).encode())
                 first, skipped = first or part.cells["suite"], skipped + (part.result is Result.SKIPPED)
+                self._is_renamed |= (part.domain.strip(), part.task) != _in_release_2(part)
                 found = _fault_of(part) if self._retries.add(part) else None
             elif isinstance(part, Suite):
                 self._retries.close(part)
@@ -79,9 +86,12 @@ class XmlReport(Source):
                 continue
             cells, suite, place = case.cells, case.cells["suite"], self._retries.places.get(number)
             message, detail = _texts(case)
+            domain, task = case.domain.strip() or "tests", f"{case.task} ({place})" if place else case.task
+            if self._has_former_names:
+                domain, task = _in_release_2(case)
             fields = tool_fields(
-                domain=case.domain.strip() or "tests",
-                task=f"{case.task} ({place})" if place else case.task,
+                domain=domain,
+                task=task,
                 failure=message,
                 detail=detail,
                 model=text_at(cells, "properties", "model"),
@@ -101,6 +111,14 @@ class XmlReport(Source):
     def _events(self) -> Iterator[Event]:
         with as_text(self.file, self.encoding) as text:
             yield from lenient_xml_events(text) if self._is_lenient else xml_events(text)
+
+
+def _in_release_2(case: Case) -> tuple[str, str]:
+    """Return the domain and task that release 2 gave the test. Under others, a report of its would count again."""
+    group, name = case.cells.get("classname", ""), case.cells.get("name")
+    return group.strip() or case.cells["suite"].get("name", "").strip() or "tests", "::".join(
+        filter(None, [group, name])
+    )
 
 
 def _texts(case: Case) -> tuple[str, str]:
