@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from inventory.agents.registry import ensure_agent
 from inventory.capabilities import SECTIONS
 from reliability.alerts.jobs import assess
+from reliability.alerts.runs import judge_runs
 from reliability.audit.reviews import record_review
 from reliability.audit.sections import EVERYTHING, period_of
 from reliability.audit.sections import SECTIONS as SECTIONS_OF_THE_AUDIT
@@ -25,6 +26,7 @@ def at(minutes):
 
 def catch_up():
     """Assess the domains that have changed, and follow their alerts, as the background work would."""
+    judge_runs()
     for domain in waiting_domains():
         assess(domain)
 

@@ -11,12 +11,12 @@ from django.utils import timezone
 from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from reliability.alerts.jobs import assess
-from reliability.alerts.rules import is_news
+from reliability.alerts.rules import RATE, is_news
 from reliability.comparing.judging import Judgement
 from reliability.comparing.levels import Levels
 from reliability.comparing.runs import rates_of
 from reliability.diagnosis.assessments import outdate_assessment, waiting_domains
-from reliability.models import Domain, Import, Run, Sample
+from reliability.models import Alert, Domain, Import, Run, Sample
 from reliability.recording.runs import judge_again
 from selfmodel_common import background
 
@@ -96,4 +96,12 @@ def accept_run(*, run: Run, by: str) -> None:
         rate = rates_of([run])[run.pk]
         seen = [rate.samples, rate.failures, len(run.faults)]
         judge_again([run.pk], accepted_by=by, accepted_at=timezone.now(), accepted_as=seen)
+        in_trouble = Run.objects.filter(agent=run.agent_id, level=run.level).exclude(alert_on=None)
+        for alert in Alert.objects.open().filter(domain__in=in_trouble.values("alert_on")).select_related("domain"):
+            # The lower level is a drop in the domain too, and the reviewer has accepted that with it.
+            if all(kind == "run" or key == RATE for kind, key, *_ in alert.causes):
+                alert.cleared_at = alert.domain.last_sample_at
+                alert.close(f"{by} accepted the run “{run}”.")
+            outdate_assessment(alert.domain)
+        in_trouble.update(alert_on=None, trouble="")
     background.wake()

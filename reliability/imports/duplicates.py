@@ -146,13 +146,21 @@ class Duplicates:
                 return taken, earlier
             if earlier.run and fold(earlier.run) != fold(this.run) and (in_run := self._id_in_run(outcome.id, outcome)):
                 return in_run, None
-            is_other_result = earlier.task != this.task or earlier.known.objection_to(this.known)
-            if is_other_result and earlier.known.id and fold(earlier.run) == fold(this.run) and self._id_as_rerun(row):
-                return self._id_as_rerun(row), None
+            if self._is_rerun(this, earlier) and (as_rerun := self._id_as_rerun(row)):
+                return as_rerun, None
             if earlier.withdrawn and not outcome.voided and this.at and this.at != earlier.at:
                 return _id_at_time(outcome.id, outcome), None
             return taken, earlier
         return outcome.id, None
+
+    def _is_rerun(self, this: _Earlier, earlier: _Earlier) -> bool:
+        """Return whether a row with a stored id of its run is a new result, and not the old one read in another way."""
+        new, old = this.known, earlier.known
+        if not old.id or fold(earlier.run) != fold(this.run):
+            return False
+        if earlier.task != this.task:  # A table may number its rows afresh.
+            return bool(earlier.task and this.task) and not self._tool_ids
+        return (old.domain_id, fold(old.model)) == (new.domain_id, fold(new.model)) and bool(old.objection_to(new))
 
     def _compare(self, row: Row, this: _Earlier, earlier: _Earlier) -> None:
         if objection := earlier.known.objection_to(this.known):

@@ -68,7 +68,7 @@ class Report:
         if fault.suite and any(within(slot.domain) or within(slot.task) for slot in self.slots):
             return True
         tests = earlier.slots - earlier.crashes
-        return tests <= self.slots if tests else self.file_name == earlier.file_name
+        return tests <= self.slots if tests else not fault.suite and self.file_name == earlier.file_name
 
 
 class _Result(NamedTuple):

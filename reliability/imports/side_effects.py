@@ -10,6 +10,7 @@ from django.db.models.functions import Substr
 from django.utils import timezone
 
 from reliability.domains.lookup import domains_by_key, room_for_domains, too_many_domains
+from reliability.imports.column_names import TIME_OF_DAY
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview
 from reliability.imports.replacing import Report, RunHistory, Slot
@@ -94,31 +95,34 @@ class Effects:
         times = [self._times_of(row) for row, _ in rows]
         samples = Sample.objects.filter(
             domain__in={pk for _, pk in rows},
-            occurred_at__in=set().union(*times),
+            occurred_at__in={at for own in times for at, _ in own},
             voided=False,
             external_id__startswith="row-",
         )
         stored = defaultdict(list)
         digest = Substr("external_id", len("row-") + 1, _DIGEST)
-        for *facts, run_id, content in samples.values_list(
-            "domain", "occurred_at", "success", "task", "model", "run", digest
-        ).distinct():
-            stored[tuple(facts)].append((run_id, content))
+        columns = ("domain", "occurred_at", "success", "task", "model", "run", "undated", digest)
+        for *facts, run_id, undated, content in samples.values_list(*columns).distinct():
+            stored[*facts, undated].append((run_id, content))
         for (row, domain_id), own_times in zip(rows, times, strict=True):
             outcome = row.outcome
             replaces_in = (
                 self._run_ids[key_of(outcome.run)] if outcome.run and (outcome.task or self._preview.run) else 0
             )
-            for at in own_times:
-                for run_id, content in stored.get((domain_id, at, outcome.success, outcome.task, outcome.model), ()):
+            for at, undated in own_times:
+                for run_id, content in stored.get(
+                    (domain_id, at, outcome.success, outcome.task, outcome.model, undated), ()
+                ):
                     if run_id != replaces_in and len(self._lookalikes) < _MOST_REMEMBERED:
                         self._lookalikes.setdefault(content, row.place)
 
-    def _times_of(self, row: Row) -> set[datetime]:
-        """Return the times that the row may have been stored under: its own, its day's or its whole file's."""
+    def _times_of(self, row: Row) -> list[tuple[datetime, bool]]:
+        """Return the times that the row may have been stored under, each with whether that would be undated."""
         assert row.own_time
-        midnight = datetime.combine(row.own_time.astimezone(self._zone).date(), time(), self._zone)
-        return {row.own_time, midnight, row.files_time or midnight}
+        times = [(row.own_time, False), (row.files_time or row.own_time, True)]
+        if TIME_OF_DAY in self._preview.columns:  # An earlier import may have ignored that column.
+            times.append((datetime.combine(row.own_time.astimezone(self._zone).date(), time(), self._zone), False))
+        return times
 
     def finish(self, spool: Spool) -> None:
         """Complete the preview, or ask the person whether the rows are to be added even so."""

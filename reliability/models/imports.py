@@ -55,7 +55,7 @@ class Import(Leased):
     @property
     def run_ids(self) -> list[int]:
         """Return the runs that it may do more to than add samples: those that were there before, or its one run."""
-        return sorted({*(self.preview or {}).get("known_runs", ()), *filter(None, [self.run_id])})
+        return sorted({*(self.preview or {}).get("knownRuns", ()), *filter(None, [self.run_id])})
 
     @property
     def is_busy(self) -> bool:

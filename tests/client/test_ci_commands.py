@@ -1,5 +1,11 @@
+import io
+import json
+import zipfile
+from xml.sax.saxutils import quoteattr
+
 import pytest
 from selfmodel_client.cli import commands as ci_commands
+from selfmodel_client.cli.uploads import upload_of
 
 
 def results(machine, failing=0):
@@ -20,6 +26,50 @@ def test_a_build_imports_its_results_and_is_gated(agent, machine):
     assert (failed.status, failed.out.count("  suite: case ")) == (1, 10)
     asked = [["--run=main", "--against=branch"], ["--run=branch", "--min-rate=0.5"], ["--run=branch", "--min-rate=0.6"]]
     assert [machine.selfmodel("gate", *flags).status for flags in [*asked, ["--run=typo"]]] == [0, 0, 1, 3]
+
+
+def report(name, message="slow"):
+    case = f'<testcase classname="suite" name="{name}"><failure message={quoteattr(message)}/></testcase>'
+    return f"<testsuite>{case}</testsuite>"
+
+
+def test_files_and_folders_are_one_run(agent, machine):
+    for name in ("shards/1/junit.xml", "shards/2/junit.xml", "shards/.cache/junit.xml", "last.xml"):
+        (machine.work / name).parent.mkdir(parents=True, exist_ok=True)
+        (machine.work / name).write_text(report(name))
+    (machine.work / "shards/config.json").write_text('{"retries": 2}')
+    for recorded in (3, 0):
+        imported = machine.selfmodel("import", machine.work / "shards", machine.work / "last.xml", "--run=all")
+        assert imported.out.startswith(f"Recorded {recorded} outcomes")
+    assert "passed 0 of 3" in machine.selfmodel("gate", "--run=all", "--min-rate=0").out
+    (machine.work / "empty").mkdir()
+    assert "has no file that ends in" in machine.selfmodel("import", machine.work / "empty").err
+
+
+@pytest.mark.parametrize("secret", ["hunter", "904412", 'k<"9"&\'é\\x'])
+@pytest.mark.parametrize("packing", ["xml", "utf-16", "json", "zip"])
+def test_the_environments_secrets_stay_on_the_host(tmp_path, monkeypatch, secret, packing):
+    monkeypatch.setenv("MY_DB_PASSWORD", secret)
+    monkeypatch.setenv("SECRET_SCAN", "failure")
+
+    def file_with(text):
+        if packing == "json":
+            return json.dumps({"error": f"refused\n{text}"}).encode()
+        return report("t", f"as '\"{text}").encode("utf-16" if packing == "utf-16" else "utf-8")
+
+    path = tmp_path / "results"
+    path.write_bytes(file_with(secret))
+    if packing == "zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("a.xml", file_with(secret))
+    sent = upload_of([path], 10_000)
+    assert (zipfile.ZipFile(io.BytesIO(sent)).read("a.xml") if packing == "zip" else sent) == file_with("[masked]")
+
+
+def test_a_plain_word_for_a_password_leaves_names_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    (path := tmp_path / "a.xml").write_text(report("test_postgres"))
+    assert upload_of([path], 10_000) == path.read_bytes()
 
 
 def test_a_dry_run_or_a_question_stores_nothing(agent, machine):

@@ -49,7 +49,7 @@ def test_it_names_the_tasks_and_the_level(api):
     reply = gate(api, against="old")
     assert reply["pValue"] == pytest.approx(14 / 2**13)
     assert (len(reply["broken"]), reply["fixed"]) == (12, [{"domain": "suite", "task": "task-12"}])
-    for words in ("Fails.", "level is 0.01", "suite: task-0 (passed, now failed)", "1 task with no result"):
+    for words in ("Fails.", "level is 0.01", "suite: task-0 (passed, now failed)", "It lacks 1 task that “old” had"):
         assert words in reply["text"]
 
 

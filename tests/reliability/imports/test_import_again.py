@@ -33,7 +33,7 @@ def test_files_with_times_may_overlap(api, run_import):
 
 def test_an_equal_row_with_no_time_or_id_in_another_file_is_another_outcome(api, run_import):
     run_import("domain,success\ndatabase,0\nmedia,1")
-    run_import("domain,success\ndatabase,0\nmail,1")
+    run_import("domain,success\ndatabase,0\nmail,1", "--add")
     assert state(api)["sampleCount"] == 2
 
 

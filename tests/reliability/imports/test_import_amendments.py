@@ -22,10 +22,12 @@ def results(api):
 def test_later_verdicts_are_refused_until_they_are_called_amendments(api, solved, run_import):
     with pytest.raises(CommandError, match="add --amend"):
         run_import(REOPENED)
-    assert "1 new, 1 amendment, 1 duplicate." in run_import(REOPENED, "--amend", "--dry-run")
-    assert run_import(REOPENED, "--amend").startswith("Recorded 2 outcomes, of which 1 amended an earlier one; 1 dup")
+    assert "1 new, 1 amendment, 1 duplicate." in run_import(REOPENED, "--amend", "--add", "--dry-run")
+    assert run_import(REOPENED, "--amend", "--add").startswith(
+        "Recorded 2 outcomes, of which 1 amended an earlier one; 1 dup"
+    )
     assert results(api) == [("t0", False), ("t1", True), ("t2", True), ("t9", False)]
-    assert run_import(REOPENED, "--amend").startswith("Recorded 0 outcomes; 3 duplicates skipped.")
+    assert run_import(REOPENED, "--amend", "--add").startswith("Recorded 0 outcomes; 3 duplicates skipped.")
 
 
 def test_a_column_says_which_rows_amend(api, run_import):
@@ -86,7 +88,7 @@ def test_a_sample_goes_with_the_last_import_that_reported_it(api, run_import, un
 
 def test_undoing_the_import_gives_back_the_earlier_verdicts(api, solved, run_import, undo):
     before = samples(api), state(api)
-    run_import(REOPENED, "--amend")
+    run_import(REOPENED, "--amend", "--add")
     undo()
     assert ((samples(api), state(api)), Lesson.objects.count()) == (before, 0)
 

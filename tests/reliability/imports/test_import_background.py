@@ -157,7 +157,7 @@ class Page:
 
     def send(self, **changes):
         shown = {field.name: field.value() for field in self.response.context["form"] if field.value() is not None}
-        self.person.post(self.address, shown | changes)
+        self.address = self.person.post(self.address, shown | changes).get("Location", self.address)
         self.load()
 
 

@@ -11,8 +11,8 @@ JSON = '{"domain": "database", "success": true}\n'
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (f"{CSV}database,maybe,", "Line 3, column success: “maybe” must be true or false"),
-        (f"{CSV}database,,", "Line 3, column success: is required"),
+        (f"{CSV}database,maybe,", "Line 3, column success: what does each of these mean? “maybe” (1 row)"),
+        (f"{CSV}database,,", "Line 3, column success: what does each of these mean? a blank"),
         (f"{CSV} ,true,", "Line 3, column domain: is required"),
         (f"{CSV}{'x' * 101},true,", "Line 3, column domain: must be at most 100"),
         (f'Title\n\n{CSV}\na,true,"two\nlines"\nb,2,', "Line 8, column success"),
@@ -29,7 +29,7 @@ JSON = '{"domain": "database", "success": true}\n'
         (f"{JSON[5:]}{JSON}", "Line 1, column 1: not valid JSON"),
         (f"{JSON}[1]", "Line 2: each line must be one JSON object"),
         (f'{JSON}{{"domain": ["a"], "success": true}}', "Line 2, column domain: must be text"),
-        (f'{JSON}{{"domain": "a"}}', "Line 2, column success: is required"),
+        (f'{JSON}{{"domain": "a"}}', "Line 2, column success: what does each of these mean? a blank"),
         ('{"domain": "a", "success": 1, "domain": "b"}', "Line 1, column domain: it appears twice"),
         (" \n", "The file is empty"),
         (b"\x89PNG\x81\x8d\x00\xff", "not UTF-8, UTF-16 or Windows-1252"),
@@ -51,5 +51,5 @@ def test_a_conflict_in_a_later_batch_stores_none_of_the_earlier_ones(api, run_im
 
 
 def test_a_complaint_is_safe_to_print(run_import):
-    with pytest.raises(CommandError, match="“red alert” must be"):
+    with pytest.raises(CommandError, match=r"mean\? “red alert” "):
         run_import('domain,success\ndatabase,"\x1b[31mred\nalert"')

@@ -118,7 +118,7 @@ def test_a_header_of_unknown_names_is_not_mistaken_for_the_row_below(api, run_im
 
 def test_numbers_wait_for_a_pass_mark(api, run_import):
     content = "domain;score\na;1\na;0,7\na;0,69"
-    with pytest.raises(CommandError, match=r"Line 3, column success: “0,7” is a number.* --pass-mark"):
+    with pytest.raises(CommandError, match=r"Line 3, column score: “0,7” is a number.* --pass-mark"):
         run_import(content)
     run_import(content, "--pass-mark=0.7")
     assert fields(api, "success") == [(True,), (True,), (False,)]

@@ -104,7 +104,7 @@ def test_a_count_far_down_the_file_is_no_mistake_either(api, run_import):
     ],
 )
 def test_a_faulty_cell_is_named_and_stops_the_file_only_if_its_column_was_chosen(api, run_import, cell, fault):
-    with pytest.raises(CommandError, match=f"Line 3, column mistakes: .*{fault}"):
+    with pytest.raises(CommandError, match=f"Line 3, column slips: .*{fault}"):
         run_import(table("slips", "a typo", cell), "--column=mistakes=slips")
     run_import(table("mistakes", "a typo", cell))
     assert texts(api) == [["a typo"], []]
@@ -119,7 +119,7 @@ def test_a_secret_in_a_mistake_is_masked(api, run_import):
 @pytest.mark.parametrize("time", ["", at(0)])
 def test_rows_that_differ_only_in_their_mistakes_each_count_once(api, run_import, time):
     for cell in ["", "a typo", "a slip"] * 2:
-        run_import(f"domain,success,occurredAt,mistakes\nlint,true,{time},{cell}")
+        run_import(f"domain,success,occurredAt,mistakes\nlint,true,{time},{cell}", "--add")
     assert texts(api) == [[], ["a typo"], ["a slip"]]
 
 

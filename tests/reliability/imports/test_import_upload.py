@@ -38,7 +38,10 @@ def test_dates_that_read_both_ways_point_at_the_choice(api, reviewer):
 
 
 def test_a_bad_row_is_named_as_text(api, reviewer):
-    assert "Line 3, column success: “&lt;b&gt;”" in preview(reviewer, "domain,success\na,1\nb,<b>").text
+    assert (
+        "Line 3, column success: what does each of these mean? “&lt;b&gt;”"
+        in preview(reviewer, "domain,success\na,1\nb,<b>").text
+    )
     assert samples(api) == []
 
 

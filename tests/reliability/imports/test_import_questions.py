@@ -1,14 +1,16 @@
 from datetime import timedelta
 
 import pytest
+from django.core.management import CommandError
 from django.utils import timezone
 
 from inventory.models import Agent
 from reliability.corrections.domains import set_archived
 from reliability.diagnosis.assessments import current_diagnosis
 from reliability.models import Import, Sample
+from selfmodel_common.times import when
 from tests.api_cast import SIGNATURE, outcome, samples, state
-from tests.cast import at
+from tests.cast import Api, at
 from tests.stepping import set_voided
 
 UNDATED = "domain,success,failurePattern\n"
@@ -20,6 +22,15 @@ def warnings_of(run_import, content, *options):
     lines = run_import(content, "--dry-run", *options).splitlines()
     assert (Sample.objects.count(), Import.objects.count()) == before
     return " ".join(line for line in lines if line.startswith("Warning: "))
+
+
+def question_of(run_import, content, *options):
+    """From a real import, which must store nothing."""
+    before = Sample.objects.count()
+    with pytest.raises(CommandError) as asked:
+        run_import(content, *options)
+    assert Sample.objects.count() == before
+    return str(asked.value)
 
 
 def test_a_dry_run_says_what_was_assumed_and_what_is_new(api, run_import):
@@ -68,10 +79,65 @@ def test_a_row_that_lacks_a_cell_is_named(run_import):
         (f"domain,success,date\na,1,{at(0)}", f"domain,success,date\nA,1,{at(0)}"),
     ],
 )
-def test_rows_that_seem_to_repeat_an_earlier_file_are_warned_of(run_import, first, second):
+def test_rows_that_seem_to_repeat_an_earlier_file_are_asked_about(run_import, first, second):
     run_import(first)
     assert warnings_of(run_import, first) == ""
-    assert "repeat an earlier file" in warnings_of(run_import, second)
+    assert "repeat an earlier file" in question_of(run_import, second)
+    assert run_import(second, "--add").startswith("Recorded ")
+
+
+DATED = f"domain,success,date\na,1,{at(0)}\na,0,{at(1)}"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [([], ["--label=a=b"]), ([], ["--run=x"]), (["--run=x"], []), (["--run=x"], ["--run=y"]), (["--label=a=b"], [])],
+)
+def test_a_dated_file_that_is_read_in_another_way_is_asked_about(run_import, first, second):
+    run_import(DATED, *first)
+    assert "count twice" in question_of(run_import, DATED, *second)
+
+
+def test_so_is_one_whose_time_of_day_was_ignored_before(api, run_import):
+    content = "Date,Clock,domain,success\n2026-03-14,21:30,a,1"
+    run_import(content, "--column=timeOfDay=")
+    assert "count twice" in question_of(run_import, content)
+    run_import(content, "--add")
+    assert [each["occurredAt"] for each in samples(api)] == ["2026-03-14T00:00:00Z", "2026-03-14T21:30:00Z"]
+
+
+def test_a_sheet_of_dates_may_grow_within_a_day(run_import):
+    content = "domain,success,date,failurePattern\na,0,2026-03-14,slow"
+    run_import(content)
+    assert run_import(f"{content}\na,0,2026-03-14,wrong").startswith("Recorded 1 ")
+
+
+def test_odd_results_are_all_asked_about_at_once(api, run_import):
+    content = "Category;Result\n" + "".join(f"a;{each}\n" for each in ["ja", "Nein", "JA", "", "Skipped", "pass"])
+    asked = "Line 2, column Result: what does each of these mean? “ja” (2 rows), “nein” (1 row), a blank (1 row), “sk"
+    assert question_of(run_import, content).startswith(asked)
+    run_import(content, "--value=Ja=success", "--value=nein=Failure", "--value==voided", "--value=skipped=skip")
+    stored = [(each["success"], each["voided"]) for each in samples(api)]
+    assert stored == [(True, False), (False, False), (True, False), (False, True), (True, False)]
+    assert "Line 6: left out" in run_import.notices
+    assert "--value must be" in question_of(run_import, content, "--value=ja=yes")
+
+
+@pytest.mark.parametrize("grades", [("1", "0"), ("0.9", "0,2"), ("True", "False")])
+def test_a_status_beside_a_grade_is_in_doubt(run_import, grades):
+    content = "status;latency;correctness\n" + "".join(f"success;0.5;{each}\n" for each in grades)
+    assert "Which column has the result? It has: status, correctness." in question_of(run_import, content, "--domain=a")
+
+
+@pytest.mark.parametrize("content", ["status,latency\nsuccess,0.5\nfailed,0.7", "result,urgent\npass,yes\nfail,no"])
+def test_a_plain_result_is_not(run_import, content):
+    assert run_import(content, "--domain=a").startswith("Recorded 2 ")
+
+
+def test_a_date_alone_is_shown_as_typed(run_import):
+    run_import("domain,success,date\ndatabase,1,2026-03-14")
+    with timezone.override("America/New_York"):
+        assert ">14 Mar 2026<" in when(Sample.objects.get().occurred_at)
 
 
 def test_other_rows_are_not(run_import):
@@ -81,13 +147,13 @@ def test_other_rows_are_not(run_import):
     assert warnings_of(run_import, "domain,success,date\nb,1,2026-03-14\nb,1,2026-03-14") == ""
 
 
-def test_undated_rows_that_would_move_a_live_domain_are_warned_of(api, run_import):
+def test_undated_rows_that_would_move_a_live_domain_are_asked_about(api, run_import):
     api.record_all([outcome()] * 2)
     content = UNDATED + "database,1,\n" * 20
-    assert "“database” from 40% to 93%, no longer weak" in warnings_of(run_import, content)
+    assert "“database” from 40% to 93%, no longer weak" in question_of(run_import, content)
     set_archived(domain=api.domain(), archived=True, signature=SIGNATURE)
-    assert "comes back from the archive" in warnings_of(run_import, content)
-    run_import(content)
+    assert "comes back from the archive" in question_of(run_import, content)
+    run_import(content, "--add")
     assert int(state(api)["reliabilityScore"] * 100) == 93
 
 
@@ -123,7 +189,10 @@ def test_the_order_of_an_undated_file_shows_no_drop(api, run_import):
 
 def test_the_time_of_an_import_is_no_evidence_of_a_drop_but_real_times_still_are(api, viewer, run_import):
     api.record_all(outcome(success=True, occurredAt=at(n)) for n in range(100))
-    run_import(UNDATED + "database,0,\n" * 40)
+    run_import(UNDATED + "database,0,\n" * 40, "--add")
+    export = viewer.get(f"/agents/{api.agent.pk}/samples.csv").getvalue()
+    run_import(export, agent="elsewhere")
+    assert Api("elsewhere").read("self-model/diagnosis", domain="database")["findings"] == []
     assert api.read("self-model/diagnosis", domain="database")["findings"] == []
     api.record_all(outcome(occurredAt=at(100 + n)) for n in range(30))
     [(finding, address, _)] = viewer.get(api.domain().get_absolute_url()).context["findings"]
