@@ -35,6 +35,19 @@ def span(trace, attributes, number=1, parent=0, **more):
     return {**_ids(trace, number), "name": "work", "attributes": _attributes(attributes), **ends, **more}
 
 
+def linked_to(trace, number=1):
+    return {"links": [_ids(trace, number)]}
+
+
+def raised(kind, message=""):
+    event = {"name": "exception", "attributes": _attributes({"exception.type": kind, "exception.message": message})}
+    return {"status": {"code": 2}, "events": [event]}
+
+
+def as_event(record):
+    return {"name": record["eventName"], "attributes": record["attributes"]}
+
+
 def judged_span(trace, success, domain="refunds", **fields):
     ours = {"success": success, "domain": domain, **fields}
     return span(trace, {f"selfmodel.{name}": value for name, value in ours.items()})

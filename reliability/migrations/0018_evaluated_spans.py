@@ -8,13 +8,13 @@ class Migration(migrations.Migration):
         migrations.AddField("sample", "traced_id", models.CharField(max_length=100, null=True)),
         migrations.AddField(
             "spanfacts",
-            "response_key",
-            models.CharField(db_default="", default="", help_text="A digest of its response's id", max_length=32),
+            "alias",
+            models.CharField(db_default="", default="", help_text="A digest of its response or session", max_length=32),
         ),
         migrations.AddField(
             "tracedresult",
-            "response_key",
-            models.CharField(db_default="", default="", help_text="The response that it seeks", max_length=32),
+            "alias",
+            models.CharField(db_default="", default="", help_text="Of the span that it seeks", max_length=32),
         ),
         migrations.AlterField(
             "tracedresult",
@@ -36,5 +36,5 @@ class Migration(migrations.Migration):
                 max_length=11,
             ),
         ),
-        migrations.AddIndex("spanfacts", models.Index(fields=["response_key", "agent"], name="span_by_response")),
+        migrations.AddIndex("spanfacts", models.Index(fields=["alias", "agent"], name="span_by_alias")),
     ]

@@ -28,14 +28,14 @@ class SpanFacts(models.Model):
     trace_id = models.CharField(max_length=32)
     span_id = models.CharField(max_length=16)
     parent_id = models.CharField(max_length=16)
-    response_key = models.CharField(max_length=32, db_default="", default="", help_text="A digest of its response's id")
+    alias = models.CharField(max_length=32, db_default="", default="", help_text="A digest of its response or session")
     is_model_call = models.BooleanField()
     facts = models.JSONField()
     received_at = models.DateTimeField(db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "trace_id", "span_id"], name="facts_once_per_span")]
-        indexes = [models.Index(fields=["response_key", "agent"], name="span_by_response")]
+        indexes = [models.Index(fields=["alias", "agent"], name="span_by_alias")]
 
 
 class TracedResult(models.Model):
@@ -63,7 +63,7 @@ class TracedResult(models.Model):
     external_id = models.TextField(help_text="The id of its sample")
     trace_id = models.CharField(max_length=32)
     span_id = models.CharField(max_length=16)
-    response_key = models.CharField(max_length=32, db_default="", default="", help_text="The response that it seeks")
+    alias = models.CharField(max_length=32, db_default="", default="", help_text="Of the span that it seeks")
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.TextField(help_text="An evaluation's")
     label = models.TextField()

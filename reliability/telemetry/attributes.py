@@ -18,12 +18,17 @@ Attributes = Mapping[str, Any]
 Facts = dict[str, Any]  # The keys are the names of an outcome's fields.
 
 OURS, _LABEL, _MISTAKES = "selfmodel.", "selfmodel.label.", "selfmodel.mistakes"
-MODEL_NAMES = ("model_name", "gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+_ANSWERED = ("gen_ai.response.model", "llm.response.model_name", "ai.response.model")
+_ASKED = ("model_name", "gen_ai.request.model", "llm.model_name", "llm.request.model_name", "ai.model.id")
+# Vercel's AI SDK puts these before the keys of a call's metadata (up to version 6) or runtime context.
+_VERCEL = ("ai.telemetry.metadata.", "ai.settings.context.")
+_VERCEL_RUNS = {"ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject"}
+_FROM_METADATA = {"domain": "metadata.domain", "sessionId": "session.id", "session_id": "session.id"}
 # Each field is read from `selfmodel.FIELD`, or else from the attributes that are listed here.
 _CONTEXT = {
     "domain": (),
     "host": ("host.name",),
-    "model": MODEL_NAMES,
+    "model": (*_ANSWERED, *_ASKED),
     "session_id": ("gen_ai.conversation.id", "session.id"),
     "task": (),
     "run": (),
@@ -35,6 +40,9 @@ _MISTAKE_TEXTS = {"text": 2000, "rule": 255, "failed": 2000, "worked": 2000}
 _WANTED = (
     *(OURS, "gen_ai.evaluation.", "gen_ai.operation.name", "openinference.span.kind", "metadata", "service."),
     *("gen_ai.usage.", "gen_ai.aggregated_usage.", "llm.token_count.", "llm.cost.total", "operation.cost"),
+    *("evaluations.", "annotations.", "trace.evaluations.", "trace.annotations.", "session.evaluations."),
+    *("session.annotations.", "evaluator_name", "gen_ai.response.id", "ai.response.finishReason"),
+    *("ai.operationId", *(prefix + name for prefix in _VERCEL for name in (OURS, *_FROM_METADATA))),
     *("event.name", "error.type", "exception.type", "exception.message"),
     *(name for names in _CONTEXT.values() for name in names),
 )
@@ -55,7 +63,15 @@ def attributes_of(pairs: Iterable[KeyValue]) -> dict[str, Any]:
                 found[pair.key] = getattr(pair.value, kind)
             else:
                 found[pair.key] = _nested(pair.value) if pair.key == _MISTAKES else None
-    return found
+    return _with_vercels_metadata(found) if "ai.operationId" in found or "gen_ai.operation.name" in found else found
+
+
+def _with_vercels_metadata(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Give the metadata its usual names. The SDK repeats it on the run's inner spans, where it must not count again."""
+    theirs = [(key.split(".", 3)[3], value) for key, value in attributes.items() if key.startswith(_VERCEL)]
+    if not theirs or not is_agents_run(attributes):
+        return attributes
+    return {_FROM_METADATA.get(name, name): value for name, value in theirs} | attributes
 
 
 def _nested(value: AnyValue) -> object:
@@ -71,9 +87,22 @@ def text_of(value: object) -> str:
     return "" if value is None else one_line(str(value).lower() if isinstance(value, bool) else str(value)[:20_000])
 
 
+def operation_of(attributes: Attributes) -> set[str]:
+    """Return what each convention calls the span's work, in lower case but for Vercel's names."""
+    names = [text_of(attributes.get(name)).lower() for name in ("gen_ai.operation.name", "openinference.span.kind")]
+    return {*names, text_of(attributes.get("ai.operationId"))} - {""}
+
+
 def is_agents_run(attributes: Attributes) -> bool:
-    kind = text_of(attributes.get("openinference.span.kind"))
-    return attributes.get("gen_ai.operation.name") == "invoke_agent" or kind.upper() == "AGENT"
+    return not operation_of(attributes).isdisjoint({"invoke_agent", "invoke_workflow", "agent", *_VERCEL_RUNS})
+
+
+def only_ours(attributes: Attributes) -> Attributes:
+    return {name: value for name, value in attributes.items() if name.startswith(OURS)}
+
+
+def knows_who_answered(attributes: Attributes) -> bool:
+    return any(attributes.get(name) for name in (f"{OURS}model", *_ANSWERED))
 
 
 def context_of(attributes: Attributes) -> Facts:
@@ -84,7 +113,7 @@ def context_of(attributes: Attributes) -> Facts:
         if value := text_of(attributes.get(OURS + field)) or next(filter(None, theirs), ""):
             facts[field] = value
     if "domain" not in facts and (domain := _domain_in_metadata(attributes)):
-        facts["domain"] = domain
+        facts["domain"] = fitted(domain, 255)
     labels = {
         text_of(name.removeprefix(_LABEL)): text_of(value)
         for name, value in attributes.items()

@@ -3,24 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import ValidationError
 
 from reliability.domains.lookup import find_domain
-from reliability.models import EvaluationRule, SpanFacts, TracedResult
+from reliability.models import EvaluationRule, Sample, TracedResult
 from reliability.recording.entries import Origin, Report
 from reliability.recording.outcomes import record_each
 from reliability.schemas import Outcome
 from reliability.telemetry.attributes import Facts, merged
 from reliability.telemetry.extracting import problem_in
-from reliability.telemetry.usage import CALLS, IS_ROOT, used_under
+from reliability.telemetry.placing import CARRIER, place
+from reliability.telemetry.spans import IS_ROOT, JUDGES, ONLY_ASKED, SpanKey
+from reliability.telemetry.traces import INHERITED, USED, Trace, names_work, picked, version_of
 from selfmodel_common.errors import Refusal
 
 Kind = TracedResult.Kind
 Fate = TracedResult.Fate
 
 PATIENCE = timedelta(minutes=1)
+LONGEST_RUN = timedelta(hours=1)
+_LATEST_SAMPLES = 100
 # "true" and "yes" are left out, since they mean a failure in an evaluation such as "hallucination".
 _LABELS = dict.fromkeys(["pass", "passed", "correct", "success"], True)
 _LABELS |= dict.fromkeys(["fail", "failed", "incorrect", "failure"], False)
@@ -43,9 +49,12 @@ def _decide_batch(agent_id: int, results: Sequence[TracedResult]) -> bool:
     counted = [(result, outcome) for result in results if (outcome := judge.set_fate(result))]
     if counted:
         ends = record_each([Report(Origin(agent_id, result.reporter), outcome) for result, outcome in counted])
-        for (result, _), end in zip(counted, ends, strict=True):
+        for (result, outcome), end in zip(counted, ends, strict=True):
             if isinstance(end, Refusal):
                 result.fate, result.problem = Fate.REFUSED, end.message
+            elif outcome.amend:  # Its own id names no trace. Of the spans with that id, the first did the work.
+                is_first = Q(traced_id=None) | Q(occurred_at=result.occurred_at)
+                Sample.objects.filter(is_first, pk=end.sample_id).update(traced_id=result.external_id)
     _save(results)
     return bool(counted)
 
@@ -54,7 +63,7 @@ def _save(results: Iterable[TracedResult]) -> None:
     ended = defaultdict(list)
     for result in results:
         if result.fate == Fate.WAITING or result.fate in OPEN_FATES:
-            result.save(update_fields=["fate", "due_at", "facts"])
+            result.save(update_fields=["fate", "due_at", "alias", "facts"])
         else:
             ended[result.fate, result.problem].append(result.pk)
     for (fate, problem), ids in ended.items():
@@ -64,98 +73,120 @@ def _save(results: Iterable[TracedResult]) -> None:
 class _Judge:
     def __init__(self, agent_id: int, results: Sequence[TracedResult]) -> None:
         self.agent_id, self.now = agent_id, timezone.now()
-        rules = EvaluationRule.objects.filter(agent=agent_id, name__in={each.name for each in results} - {""})
-        self.rules = {rule.name: rule for rule in rules}
-        self.traces: dict[str, dict[str, SpanFacts]] = defaultdict(dict)
-        for span in SpanFacts.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results}):
-            self.traces[span.trace_id][span.span_id] = span
-        # For each span, this holds the kinds of result that have already counted.
-        self.counted: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self.crashed: set[tuple[str, str]] = set()
+        self.traces = place(agent_id, results)
+        self.rules = defaultdict(EvaluationRule, {r.name: r for r in EvaluationRule.objects.filter(agent=agent_id)})
+        self.crashed: set[SpanKey] = set()
+        self.judged: set[SpanKey] = set()  # These spans have a result that has counted.
+        self.failed: dict[SpanKey, set[str]] = defaultdict(set)  # For each run, the kinds of failure that have counted.
         others = TracedResult.objects.filter(agent=agent_id, trace_id__in={each.trace_id for each in results} - {""})
-        for trace_id, span_id, kind, fate in others.values_list("trace_id", "span_id", "kind", "fate"):
-            if fate == Fate.COUNTED:
-                self.counted[trace_id, span_id].add(kind)
-            if kind == Kind.CRASH:
-                self.crashed.add((trace_id, span_id))
+        columns = ("trace_id", "span_id", "kind", "fate", "name", "label", "score")
+        for other in others.values_list(*columns, named=True):
+            if other.kind == Kind.CRASH and other.label:
+                self.crashed.add((other.trace_id, other.span_id))
+            if other.fate == Fate.COUNTED:
+                self.judged.add((other.trace_id, other.span_id))
+                if other.kind != Kind.SPAN and self._success(other.name, other.label, other.score) is False:
+                    self.failed[other.trace_id, self.traces[other.trace_id].run_of(other.span_id)].add(other.kind)
 
     def set_fate(self, result: TracedResult) -> Outcome | None:
         """Set the result's fate, and return its outcome if the result counts."""
-        rule = self.rules.get(result.name) or EvaluationRule()
-        success = _LABELS.get(result.label.casefold())
-        if success is None and result.score is not None:
-            success = rule.passes(result.score)
-        result.fate = self._fate(result, rule, success)
-        result.due_at = _deadline(result) if result.fate == Fate.WAITING else None
+        success, trace = self._success(result.name, result.label, result.score), self.traces[result.trace_id]
+        deadline = _deadline(result, trace)
+        result.fate = self._fate(result, trace, success, may_wait=self.now < deadline)
+        result.due_at = deadline if result.fate == Fate.WAITING else None
         if result.fate != Fate.COUNTED:
             return None
+        facts = result.facts["resolved"]
+        if facts.get(ONLY_ASKED) and result.facts.get("error"):
+            # No model answered. Under its undated name, a model would get only the failures and look broken.
+            facts = facts | {"model": version_of(facts["model"], self._latest_models)}
         try:
-            return _outcome(result, bool(success))
+            return _outcome(result, {name: each for name, each in facts.items() if name != ONLY_ASKED}, bool(success))
         except ValidationError as error:
             result.fate, result.problem = Fate.REFUSED, problem_in(error).capitalize()
             return None
 
-    def _fate(self, result: TracedResult, rule: EvaluationRule, success: bool | None) -> Fate:
+    @cached_property
+    def _latest_models(self) -> list[str]:
+        now = [span.facts.get("model", "") for trace in self.traces.values() for span in trace.spans.values()]
+        latest = Sample.objects.filter(agent=self.agent_id).order_by("-occurred_at", "-id")[:_LATEST_SAMPLES]
+        return list(dict.fromkeys([*now, *latest.values_list("model", flat=True)]))
+
+    def _success(self, name: str, label: str, score: float | None) -> bool | None:
+        success = _LABELS.get(label.casefold())
+        return self.rules[name].passes(score) if success is None and score is not None else success
+
+    def _fate(self, result: TracedResult, trace: Trace, success: bool | None, *, may_wait: bool) -> Fate:
+        is_ignored = self.rules[result.name].ignored
+        if success is None and result.kind != Kind.EVALUATION:
+            return Fate.STOPPED
         if success is None and result.score is None:
-            return Fate.IGNORED if rule.ignored else Fate.BARE_LABEL if result.label else Fate.NO_RESULT
-        may_wait, trace = self.now < _deadline(result), self.traces[result.trace_id]
+            return Fate.IGNORED if is_ignored else Fate.BARE_LABEL if result.label else Fate.NO_RESULT
         if "resolved" not in result.facts:
-            if result.trace_id and result.span_id not in trace and may_wait:
+            if may_wait and not _has_its_spans(result, trace):
                 return Fate.WAITING
             # Keep the facts with the result, which may still await a pass mark when the span's facts are deleted.
             result.facts["resolved"] = _resolved(result, trace)
         domain = result.facts["resolved"].get("domain") or result.name
-        if rule.ignored or success is None or not domain:
-            return Fate.IGNORED if rule.ignored else Fate.NO_DOMAIN if not domain else Fate.NEEDS_MARK
         if result.kind == Kind.CRASH:
-            return self._fate_of_crash(result, domain, may_wait)
-        is_counted_as_crash = not success and Kind.CRASH in self.counted[result.trace_id, result.span_id]
-        return Fate.JUDGED if is_counted_as_crash else Fate.COUNTED
+            return self._fate_of_crash(result, trace, domain, may_wait)
+        if is_ignored or success is None or not domain:
+            return Fate.IGNORED if is_ignored else Fate.NO_DOMAIN if not domain else Fate.NEEDS_MARK
+        has_crashed = Kind.CRASH in self.failed[result.trace_id, trace.run_of(result.span_id)]
+        return Fate.JUDGED if has_crashed and not success and result.kind == Kind.EVALUATION else Fate.COUNTED
 
-    def _fate_of_crash(self, result: TracedResult, domain: str, may_wait: bool) -> Fate:
+    def _fate_of_crash(self, result: TracedResult, trace: Trace, domain: str, may_wait: bool) -> Fate:
         """Return a crash's fate. An error passes up through every enclosing span, so only the outermost counts."""
-        trace, span_id = self.traces[result.trace_id], result.span_id
-        line: list[SpanFacts] = []
-        while span_id in trace and trace[span_id] not in line:
-            line.append(trace[span_id])
-            span_id = trace[span_id].parent_id
-        has_result = any(self.counted[span.trace_id, span.span_id] for span in line)
-        if has_result or any(
-            (span.trace_id, span.span_id) in self.crashed and "domain" in span.facts for span in line[1:]
-        ):
+        line = trace.line(result.span_id)
+        keys = [(span.trace_id, span.span_id) for span in line]
+        if any(JUDGES in span.facts for span in line):
+            return Fate.NO_RESULT
+        has_counted = self.judged.intersection(keys) or self.failed[result.trace_id, result.span_id]
+        if has_counted or any(key in self.crashed and trace.domain_of_crash(key[1]) for key in keys[1:]):
             return Fate.JUDGED
+        if not domain:
+            return Fate.NO_DOMAIN
         gets_results = (known := find_domain(self.agent_id, domain)) and known.sample_count
-        if may_wait and (span_id or not gets_results):  # An enclosing span or a first result may still arrive.
+        is_whole = line and not line[-1].parent_id
+        if may_wait and not (is_whole and gets_results):  # An enclosing span or a first result may still arrive.
             return Fate.WAITING
         return Fate.COUNTED if gets_results else Fate.ONLY_CRASHES
 
 
-def _deadline(result: TracedResult) -> datetime:
-    return result.received_at + PATIENCE
+def _deadline(result: TracedResult, trace: Trace) -> datetime:
+    """A span is sent when it ends, so the span that names the domain may come long after those within it."""
+    is_under_way = "domain" not in result.facts["own"] and trace.is_under_way(result.span_id)
+    return result.received_at + (LONGEST_RUN if is_under_way else PATIENCE)
 
 
-def _resolved(result: TracedResult, trace: dict[str, SpanFacts]) -> Facts:
-    span = trace.get(result.span_id)
-    defaults = {"task": result.trace_id, "model": _model_under(result.span_id, trace)}
-    used = used_under(span, trace) if span else {}
-    of_span = {name: value for name, value in span.facts.items() if name not in (CALLS, IS_ROOT)} if span else {}
-    return merged(defaults | used, result.facts.get("resource", {}), of_span, result.facts["own"])
+def _has_its_spans(result: TracedResult, trace: Trace) -> bool:
+    if result.alias:  # A response that it has not found may yet come, and belong to other work.
+        return any(map(names_work, trace.line(result.span_id)[:1]))
+    if result.facts.get("scope") and result.trace_id:
+        return any(IS_ROOT in span.facts for span in trace.line(trace.root_of(result.span_id)))
+    return not result.trace_id or trace.is_known(result.span_id)
 
 
-def _model_under(span_id: str, trace: dict[str, SpanFacts]) -> str:
-    """Return the model that the span called, directly or else through other agents. Several models give no name."""
-    level, seen = {span_id}, {span_id}
-    while children := [each for each in trace.values() if each.parent_id in level and each.span_id not in seen]:
-        if models := {each.facts["model"] for each in children if "model" in each.facts}:
-            return str(models.pop()) if len(models) == 1 else ""
-        seen |= (level := {each.span_id for each in children})
-    # The spans between this span and its model calls may have come in another export, and were then not kept.
-    models = {each.facts["model"] for each in trace.values() if each.is_model_call and each.parent_id not in trace}
-    return str(models.pop()) if len(models) == 1 else ""
+def _resolved(result: TracedResult, trace: Trace) -> Facts:
+    scope, resource = result.facts.get("scope"), result.facts.get("resource", {})
+    found = trace.facts_of(result.span_id)
+    if scope == "trace" or not found:
+        whole = trace.facts_of(trace.root_of(result.span_id))
+        # A trace's root may say less than the span that the evaluation came by, but only the root has the totals.
+        found = merged(picked(found, INHERITED), whole if scope else {n: v for n, v in whole.items() if n not in USED})
+    if scope == "session":  # Its other traces may have used other models.
+        found = picked(found, INHERITED)
+    if result.kind == Kind.CRASH and result.span_id in trace.spans:
+        found["domain"] = trace.domain_of_crash(result.span_id)
+    if found.get("host", resource.get("host")) != resource.get("host"):  # The evaluator is a service of its own.
+        resource = picked(resource, ["domain", "run"])
+    return merged({"task": result.trace_id}, resource, result.facts.get(CARRIER, {}), found, result.facts["own"])
 
 
-def _outcome(result: TracedResult, success: bool) -> Outcome:
-    facts, defaults = result.facts["resolved"], {"domain": result.name, "id": result.external_id}
+def _outcome(result: TracedResult, facts: Facts, success: bool) -> Outcome:
+    defaults = {"domain": result.name, "id": result.external_id}
+    if CARRIER in result.facts and result.trace_id:  # The id links the sample to a trace, which must be the agent's.
+        defaults["id"] = f"otel-{result.trace_id}-{result.span_id}-{result.external_id.rpartition('-')[2]}"
     # This text stands in if no attribute gives a lesson. Nobody wrote it as one, so it is captured.
     field, text = "failure_pattern", result.facts.get("error", "")
     if result.kind == Kind.EVALUATION:

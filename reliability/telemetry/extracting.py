@@ -1,12 +1,10 @@
 """Picking the results out of an export, with the few facts that they need. Everything else is dropped here."""
 
-import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from pydantic import ValidationError
 
 from reliability.models import SpanFacts, TracedResult
@@ -19,74 +17,52 @@ from reliability.telemetry.attributes import (
     attributes_of,
     context_of,
     context_of_resource,
-    is_agents_run,
     merged,
+    only_ours,
     report_of,
     stated_usage,
     text_of,
     truth_of,
     without_secrets,
 )
-from reliability.telemetry.usage import CALLS, IS_ROOT, added_up, duration_of, usage_of
+from reliability.telemetry.endings import How, ending_of
+from reliability.telemetry.evaluations import EVENT, NAME, Evaluation, evaluation_in
+from reliability.telemetry.spans import Span, SpanKey, alias_of, key_of
 from reliability.telemetry.wire import Group, Signal, Unreadable
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import shorten
 
 Kind = TracedResult.Kind
-SpanKey = tuple[str, str]  # The ids of the trace and the span.
+Awaited = Callable[[Sequence[str]], Collection[SpanKey]]  # Gives the spans of these traces that earlier exports need.
 
-_EVALUATION = "gen_ai.evaluation.result"
+_NO_SPAN = "0" * 16
 _PROBLEMS_NAMED = 3
-_DEEPEST_ANCESTOR = 50
 _YEAR_2000 = 946_684_800 * 10**9
 
 
-class _Span(NamedTuple):
-    message: Any
-    attributes: Attributes
-    resource: Facts
-    number: int
-
-    @property
-    def has_result(self) -> bool:
-        return f"{OURS}success" in self.attributes
-
-    @property
-    def has_crashed(self) -> bool:
-        return self.message.status.code == Status.STATUS_CODE_ERROR and is_agents_run(self.attributes)
-
-    @property
-    def may_be_evaluated(self) -> bool:
-        is_marked_root = not self.message.parent_span_id and "domain" in context_of(self.attributes)
-        return (
-            is_agents_run(self.attributes) or is_marked_root or any(name.startswith(OURS) for name in self.attributes)
-        )
-
-
 class Extract:
-    """The results and span facts in one export. `awaited` holds the spans that earlier results are waiting for."""
+    """The results and span facts in one export."""
 
-    def __init__(self, groups: list[Group], signal: Signal, awaited: Collection[SpanKey], now: datetime) -> None:
+    def __init__(self, groups: list[Group], signal: Signal, awaited: Awaited, now: datetime) -> None:
         self.results: list[TracedResult] = []
         self.facts: list[SpanFacts] = []
         self.records = self.rejected = 0
         self._problems: list[str] = []
         self._noun, self._now = "Span" if signal == "traces" else "Log record", now
-        self._spans: dict[SpanKey, _Span] = {}
+        self._spans: dict[SpanKey, Span] = {}
         self._alike: Counter[str] = Counter()
         for group in groups:
             resource = context_of_resource(attributes_of(group.resource.attributes))
             for record in group.records:
                 self.records += 1
                 self._take(record, resource, signal)
-        self._kept = {key for key, span in self._spans.items() if key in awaited or span.may_be_evaluated}
-        self._model_calls: dict[tuple[str, str, str], Facts] = {}
-        for key, span in self._spans.items():
+        for span in self._needed(awaited):
             try:
-                self._read_span(key, span)
+                self.results += self._results_of(span) if span.may_give_result else []
+                self.facts.append(span.as_row())
             except ValueError as error:
-                self._reject(span.number, f"(id {key[1]}) is refused: {error}")
+                self._reject(span.number, f"(id {span.key[1]}) is refused: {error}")
 
     @property
     def problem(self) -> str:
@@ -101,114 +77,105 @@ class Extract:
     def _take(self, record: Any, resource: Facts, signal: Signal) -> None:
         if isinstance(record, Unreadable):
             self._reject(self.records, record.why)
-            return
-        attributes, key = attributes_of(record.attributes), _key_of(record)
-        if signal == "traces" and not all(key):
+        elif signal == "logs":
+            self._take_log(record, resource)
+        elif all(key_of(record)):
+            span = Span(record, resource, self.records)
+            self._spans[span.key] = span
+        else:
             self._reject(self.records, "has no valid trace id or span id")
-        elif signal == "traces":
-            self._spans[key] = _Span(record, attributes, resource, self.records)
-        elif _EVALUATION in (record.event_name, attributes.get("event.name")):
-            nanoseconds = record.time_unix_nano or record.observed_time_unix_nano
+
+    def _take_log(self, record: Any, resource: Facts) -> None:
+        attributes, (trace_id, span_id) = attributes_of(record.attributes), key_of(record)
+        names = {record.event_name, text_of(attributes.get("event.name"))} - {""}
+        if EVENT in names or (NAME in attributes and not names):  # A bridge from a logging library names no event.
+            found, at = evaluation_in(attributes), record.time_unix_nano or record.observed_time_unix_nano
+            key = (trace_id, span_id or _NO_SPAN) if trace_id else ("", "")
+            found = found._replace(scope="trace") if key[1] == _NO_SPAN else found
             try:
-                self.results.append(self._evaluation(key if all(key) else ("", ""), attributes, resource, nanoseconds))
+                self.results.append(self._evaluation(key, found, attributes, resource, at))
             except ValueError as error:
                 self._reject(self.records, f"is refused: {error}")
 
-    def _read_span(self, key: SpanKey, span: _Span) -> None:
-        message, attributes = span.message, span.attributes
-        events = [event for event in message.events if event.name == _EVALUATION]
-        if key not in self._kept and not events:
-            self._note_model_call(key, span)
-            return
-        context = _checked(merged(span.resource, context_of(attributes)))
-        results = [self._evaluation(key, attributes_of(each.attributes), {}, each.time_unix_nano) for each in events]
-        if span.has_result:
-            results.append(self._own_result(key, span))
-        elif span.has_crashed:
-            results.append(self._crash(key, span))
-        own, stated = usage_of(attributes), stated_usage(attributes)
-        used = duration_of(message) | own | (stated and _checked(stated))  # Only what is stated can be out of range.
-        self.results += results
-        facts = self._keep(key, context | used, is_model_call=False)
-        if not message.parent_span_id:
-            facts[IS_ROOT] = True
-        if own and not is_agents_run(attributes):
-            self._add_call(key, facts)
+    def _needed(self, awaited: Awaited) -> list[Span]:
+        """Return the spans that an evaluation may need, with those that enclose them."""
+        spans = self._spans
+        wanted = [key for key, span in spans.items() if span.is_worth_keeping]
+        wanted += [span.judges for span in spans.values() if span.judges]
+        if others := sorted({trace_id for trace_id, _ in spans.keys() - wanted}):
+            wanted += awaited(others)
+        needed = set()
+        for key in wanted:
+            while key in spans and key not in needed:
+                needed.add(key)
+                key = spans[key].parent
+        return [span for key, span in spans.items() if key in needed]
 
-    def _note_model_call(self, key: SpanKey, span: _Span) -> None:
-        model = fitted(context_of(span.attributes).get("model", ""), 255) if span.attributes else ""
-        if model or usage_of(span.attributes):
-            call = (key[0], self._nearest_kept(key), model)
-            if call not in self._model_calls:  # One row stands for all the calls of a model under one span.
-                facts = merged(span.resource, {"model": model} if model else {})
-                self._model_calls[call] = self._keep(key, facts, is_model_call=bool(model))
-            self._add_call(key, self._model_calls[call])
+    def _results_of(self, span: Span) -> list[TracedResult]:
+        _checked(merged(span.resource, span.context, stated_usage(span.ours)))
+        # What the caller wrote on the span still holds if the evaluation turns out to judge another span.
+        written = context_of(span.ours)
+        results = []
+        for event in span.events:
+            attributes = attributes_of(event.attributes)
+            results.append(self._evaluation(span.key, evaluation_in(attributes), attributes, {}, event.time_unix_nano))
+        for found in span.evaluations:
+            # A span's `selfmodel.failure_pattern` and the like are for its own result, if it has one.
+            attributes = {} if span.has_result else dict(span.ours)
+            if span.judges and "model" not in span.context:  # Or else the response is the judge's own.
+                attributes["gen_ai.response.id"] = span.attributes.get("gen_ai.response.id")
+            results.append(self._evaluation(span.key, found, attributes, {}, span.message.end_time_unix_nano))
+            if found.scope == "session" and (session := span.context.get("session_id")):
+                results[-1].alias, results[-1].facts["own"]["session_id"] = alias_of("session", session), session
+        for result in results:
+            result.facts["own"] = merged(without_secrets(written), result.facts["own"])
+        return results + self._own_result(span)
 
-    def _add_call(self, key: SpanKey, facts: Facts) -> None:
-        span = self._spans[key]
-        used, parent = usage_of(span.attributes), self._spans.get((key[0], span.message.parent_span_id.hex()))
-        # Two libraries may each make a span for one call. A call that failed used nothing.
-        is_nested = parent and usage_of(parent.attributes) and not is_agents_run(parent.attributes)
-        if not is_nested and (used or span.message.status.code != Status.STATUS_CODE_ERROR):
-            facts[CALLS] = added_up([facts[CALLS], used]) if CALLS in facts else used
-
-    def _keep(self, key: SpanKey, facts: Facts, *, is_model_call: bool) -> Facts:
-        parent, facts = self._nearest_kept(key), without_secrets(facts)
-        self.facts.append(
-            SpanFacts(trace_id=key[0], span_id=key[1], parent_id=parent, is_model_call=is_model_call, facts=facts)
-        )
-        return facts
-
-    def _nearest_kept(self, key: SpanKey) -> str:
-        """Return the id of the span's nearest ancestor that is kept or has yet to arrive, or an empty string."""
-        for _ in range(_DEEPEST_ANCESTOR):
-            key = key[0], self._spans[key].message.parent_span_id.hex()[:16]
-            if key in self._kept or key not in self._spans:
-                break
-        return key[1] if key[1].strip("0") else ""
-
-    def _evaluation(self, key: SpanKey, attributes: Attributes, resource: Facts, nanoseconds: int) -> TracedResult:
-        name, label, explanation = (
-            text_of(attributes.get(f"gen_ai.evaluation.{part}")) for part in ("name", "score.label", "explanation")
-        )
-        if not name:
-            raise ValueError("an evaluation needs gen_ai.evaluation.name")
-        score = _number(attributes.get("gen_ai.evaluation.score.value"))
-        if attributes.get("error.type"):
-            label, score = "", None
+    def _evaluation(
+        self, key: SpanKey, found: Evaluation, attributes: Attributes, resource: Facts, nanoseconds: int
+    ) -> TracedResult:
+        if not found.name:
+            raise ValueError(f"an evaluation needs {NAME}")
         own = merged(context_of(attributes), report_of(attributes))
         _checked(merged(resource, own))
-        content = ascii([name, label, score, explanation])
-        if not key[0]:  # With no span, only time and position tell identical evaluations apart.
+        alias = alias_of("response", attributes.get("gen_ai.response.id"))
+        content, has_span = ascii(list(found[:4])) + alias, key[1].strip("0")
+        if not has_span:  # With no span, only time and position tell identical evaluations apart.
             # The id uses unmasked facts, so that it stays the same when a release changes the masking.
             unmasked = merged(context_of(attributes), report_of(attributes, shorten))
             content += ascii([nanoseconds, resource, unmasked])
             self._alike[content] += 1
             content += str(self._alike[content])
+        if "model" in own and "model" not in context_of(only_ours(attributes)):  # It may be the judge's.
+            resource = {"model": own.pop("model")} | resource
         facts = {
             "own": without_secrets(own),
             "resource": without_secrets(resource),
-            "explanation": masked(explanation, 2000),
+            "explanation": masked(found.explanation, 2000),
+            "scope": found.scope,
         }
-        result = self._result(
-            Kind.EVALUATION, key, digest(content)[:16] if key[0] else digest(content), nanoseconds, facts
-        )
-        result.name, result.label, result.score = fitted(name, 100), masked(label, 100), score
+        result = self._result(Kind.EVALUATION, key, digest(content)[: 16 if has_span else None], nanoseconds, facts)
+        result.name, result.label, result.score = fitted(found.name, 100), masked(found.label, 100), found.score
+        result.alias = alias
         return result
 
-    def _own_result(self, key: SpanKey, span: _Span) -> TracedResult:
-        success = truth_of(span.attributes, "success")
-        # The suffix below is part of the sample's id, so changing it would count a resent span again.
-        result = self._result(Kind.SPAN, key, "verdict", span.message.end_time_unix_nano, _report_on(span))
-        result.label = "pass" if success else "fail"
-        if own_id := fitted(text_of(span.attributes.get(f"{OURS}id")), 255):
+    def _own_result(self, span: Span) -> list[TracedResult]:
+        """Return the result that the span states, or else its crash. Work that only stopped gets no label."""
+        how, error = ending_of(span.message, span.attributes)
+        if not span.has_result and not (span.is_run and how != How.ENDED):
+            return []
+        facts = {"own": without_secrets(_checked(report_of(span.ours))), "error": error}
+        # The suffix is part of the sample's id, so changing it would count a resent span again.
+        kind, suffix = (Kind.SPAN, "verdict") if span.has_result else (Kind.CRASH, "crash")
+        result = self._result(kind, span.key, suffix, span.message.end_time_unix_nano, facts)
+        if not span.has_result:
+            result.label = "fail" if how == How.FAILED else ""
+            return [result]
+        # A span may start as a failure, so that an exception leaves it one. A pause is no such exception.
+        result.label = "pass" if truth_of(span.ours, "success") else "" if how == How.PAUSED else "fail"
+        if own_id := fitted(text_of(span.ours.get(f"{OURS}id")), 255):
             result.facts["own"] |= {"id": own_id, "amend": True}  # Of the spans with one id, the latest stands.
-        return result
-
-    def _crash(self, key: SpanKey, span: _Span) -> TracedResult:
-        result = self._result(Kind.CRASH, key, "crash", span.message.end_time_unix_nano, _report_on(span))
-        result.label = "fail"
-        return result
+        return [result]
 
     def _result(self, kind: Kind, key: SpanKey, suffix: str, nanoseconds: int, facts: Facts) -> TracedResult:
         # If the sender's clock is far out, use the present time rather than lose the result.
@@ -223,11 +190,6 @@ class Extract:
         )
 
 
-def _key_of(record: Any) -> SpanKey:
-    trace, span = record.trace_id, record.span_id
-    return trace.hex() if len(trace) == 16 and any(trace) else "", span.hex() if len(span) == 8 and any(span) else ""
-
-
 def _checked(facts: Facts) -> Facts:
     try:
         Outcome.model_validate({"domain": "any", "success": True} | facts)
@@ -239,23 +201,3 @@ def _checked(facts: Facts) -> Facts:
 def problem_in(error: ValidationError) -> str:
     problem = error.errors()[0]
     return f"its {problem['loc'][0]} {explain_outcome(problem)}"
-
-
-def _number(value: Any) -> float | None:
-    try:
-        return float(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError):
-        return None
-
-
-def _report_on(span: _Span) -> Facts:
-    ended_in_error = span.message.status.code == Status.STATUS_CODE_ERROR
-    own = without_secrets(_checked(report_of(span.attributes)))
-    return {"own": own, "error": _error_of(span.message) if ended_in_error else ""}
-
-
-def _error_of(span: Any) -> str:
-    exception = next((attributes_of(each.attributes) for each in span.events if each.name == "exception"), {})
-    kind, message = text_of(exception.get("exception.type")), str(exception.get("exception.message") or "")
-    text = f"{kind.rpartition('.')[2]}: {message}".strip(": ") or span.status.message
-    return masked(text_of(text.partition("\n")[0]), 200)

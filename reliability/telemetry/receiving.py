@@ -14,6 +14,7 @@ from inventory.agents.pacing import Pacer
 from reliability.models import OtlpExport, SpanFacts, TracedResult
 from reliability.telemetry.extracting import Extract
 from reliability.telemetry.jobs import decide_due
+from reliability.telemetry.spans import SpanKey
 from reliability.telemetry.wire import Signal, groups_in, unpacked
 from selfmodel_common.errors import Refusal
 from selfmodel_common.names import digest
@@ -36,7 +37,7 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
     except Refusal as refusal:
         _note_refusal(agent_id, refusal.message)
         raise
-    extract = Extract(groups, signal, _awaited_spans(agent_id), now)
+    extract = Extract(groups, signal, partial(_awaited_spans, agent_id), now)
     export.digest, export.rejected, export.problem = _digest(body), extract.rejected, extract.problem
     setattr(export, "spans" if signal == "traces" else "logs", extract.records)
     for result in extract.results:
@@ -51,13 +52,14 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
     return Receipt(extract.rejected, extract.problem)
 
 
-def _awaited_spans(agent_id: int) -> set[tuple[str, str]]:
-    """Return the spans that waiting results need: each evaluation's span, and the spans that enclose each crash."""
+def _awaited_spans(agent_id: int, trace_ids: Sequence[str]) -> set[SpanKey]:
+    """Return the spans that waiting results need, and the parents of the spans that are kept from these traces."""
     waiting = TracedResult.objects.filter(agent=agent_id, due_at__isnull=False)
-    crashed = SpanFacts.objects.filter(
-        agent=agent_id, trace_id__in=waiting.filter(kind=TracedResult.Kind.CRASH).values("trace_id")
-    )
-    return {*waiting.values_list("trace_id", "span_id"), *crashed.values_list("trace_id", "parent_id")}
+    awaited = set(waiting.values_list("trace_id", "span_id"))
+    for start in range(0, len(trace_ids), _USUAL_EXPORT):
+        kept = SpanFacts.objects.filter(agent=agent_id, trace_id__in=trace_ids[start : start + _USUAL_EXPORT])
+        awaited.update(kept.values_list("trace_id", "parent_id"))
+    return awaited
 
 
 def _note_refusal(agent_id: int, message: str) -> None:
@@ -72,12 +74,13 @@ def _digest(body: bytes) -> str:
 
 
 def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
-    """Store up to `size` rows, make the waiting results of their traces due, and return the number of rows."""
+    """Store up to `size` rows, make the results that wait for them due, and return the number of rows."""
     some = rows[:size]
     for model in (SpanFacts, TracedResult, OtlpExport):
         copies: list[Any] = [copy(row) for row in some if isinstance(row, model)]  # Copy, as the turn may be retried.
         model.objects.bulk_create(copies, ignore_conflicts=True)
-    if traces := {row.trace_id for row in some if isinstance(row, SpanFacts)}:
-        now = timezone.now()
-        TracedResult.objects.filter(agent=agent_id, due_at__gt=now, trace_id__in=traces).update(due_at=now)
+    now, spans = timezone.now(), [row for row in some if isinstance(row, SpanFacts)]
+    for field in ("trace_id", "alias"):
+        if arrived := {getattr(row, field) for row in spans} - {""}:
+            TracedResult.objects.filter(agent=agent_id, due_at__gt=now, **{f"{field}__in": arrived}).update(due_at=now)
     return len(some)

@@ -1,14 +1,10 @@
 """The time, tokens and cost of a span, as the instrumentation gives them or as its calls of models add up."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from reliability.models import SpanFacts
 from reliability.schemas import MOST_USED
 from reliability.telemetry.attributes import Attributes, Facts
-
-# Two keys of a span's facts are no fields of an outcome: what its model calls used, and that it has no parent.
-CALLS, IS_ROOT = "calls", "is_root"
 
 _SHORTEST_WORK = 0.001  # A span that is shorter than this many seconds only carries a result.
 # The first group of attributes that a span has is added up.
@@ -50,18 +46,3 @@ def added_up(usages: Iterable[Facts]) -> Facts:
     """Return the totals of the amounts that all the usages have. A total that lacked one would be too low."""
     each = list(usages)
     return {field: sum(one[field] for one in each) for field in _NAMES if each and all(field in one for one in each)}
-
-
-def used_under(span: SpanFacts, trace: Mapping[str, SpanFacts]) -> Facts:
-    """Return what the model calls within the span used, or nothing if a call of the trace cannot be placed."""
-    within = []
-    for call in (each for each in trace.values() if CALLS in each.facts and each is not span):
-        seen, parent = {call.span_id}, call.parent_id
-        while parent != span.span_id and parent in trace and parent not in seen:
-            seen.add(parent)
-            parent = trace[parent].parent_id
-        if parent == span.span_id or span.facts.get(IS_ROOT):
-            within.append(call.facts[CALLS])
-        elif parent and parent != span.parent_id:  # The spans above it came in another export, and were not kept.
-            return {}
-    return added_up(within)

@@ -16,6 +16,7 @@ from django.middleware.security import SecurityMiddleware
 from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils.log import log_response
 
+from reliability.api.telemetry import in_callers_format, is_export
 from reliability.models import Correction
 from reliability.telemetry.wire import MAX_BODY
 from selfmodel_common.api import note_arrival
@@ -34,7 +35,9 @@ _LARGEST_ON_THE_LOOP = 64 * 1024  # Bytes. Validating a longer body on the loop 
 
 def api_shortcut(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     """The middleware that answers API calls, ahead of the middleware that only pages need."""
-    return lambda request: _answer(request) if is_api_call(request) else get_response(request)
+    return lambda request: (
+        in_callers_format(request, _answer(request)) if is_api_call(request) else get_response(request)
+    )
 
 
 def _answer(request: HttpRequest) -> HttpResponse:
@@ -100,10 +103,9 @@ def _route(path: str) -> ResolverMatch:
 
 
 def body_limit(request: HttpRequest) -> int:
-    name = request.path_info.rpartition("/")[2]
-    if name == "imports" or not is_api_call(request):
+    if request.path_info.endswith("/imports") or not is_api_call(request):
         return int(settings.MAX_UPLOAD_SIZE)
-    return MAX_BODY if name in ("traces", "logs", "metrics") else int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+    return MAX_BODY if is_export(request) else int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 
 
 def is_too_large(request: HttpRequest) -> bool:

@@ -61,8 +61,8 @@ def test_an_evaluation_waits_a_minute_for_its_span_and_then_goes_by_its_name(api
 
 def test_an_evaluation_of_a_plain_span_stops_waiting_when_that_comes(api):
     send(api, evaluation(1, "pass", number=5))
-    send(api, span(1, {"gen_ai.request.model": "small"}, number=5, parent=1))
-    assert [(each["domain"], each["model"]) for each in samples(api)] == [("settled", "small")]
+    send(api, span(1, {}, number=5), resource={"host.name": "web-1"})
+    assert [(each["domain"], each["host"]) for each in samples(api)] == [("settled", "web-1")]
 
 
 def test_evaluations_with_no_span_count_at_once_and_each(api):
