@@ -36,11 +36,11 @@ NOT_TEXT = {
     "Run": "key",
     "Sample": "former_host_key project traced_id",
     "SetupLink": "hash",
-    "SpanFacts": "trace_id span_id parent_id response_key",
+    "SpanFacts": "trace_id span_id parent_id alias",
     "StoredAssessment": "worker",
     "Submission": "fingerprint",
     "Survey": "partial",
-    "TracedResult": "trace_id span_id response_key",
+    "TracedResult": "trace_id span_id alias",
     "Wording": "key",
 }
 # These columns would stop working if they were changed, so the admin is told what to do instead.
