@@ -40,6 +40,10 @@ def test_inspect(run, site, log_format):
     assert used == {(True, 12, None)}
     assert {each["failurePattern"] for each in samples if each["voided"]} == {"RuntimeError('the sandbox died')"}
 
+    run("selfmodel", "import", own["invalidated"], "--column=success=scores.includes.value")
+    assert {each["task"] for each in site.samples("capitals") if each["voided"]} == {"crash", "fr"}
+    assert totals(site) == (passed - 2, failed, voided + 2)
+
 
 def test_promptfoo(run, site, tmp_path):
     run(
@@ -57,10 +61,14 @@ def test_promptfoo(run, site, tmp_path):
     own = json.loads((tmp_path / "out.json").read_text())["results"]["stats"]
 
     run("selfmodel", "import", "out.json")
+    run("selfmodel", "gate", "--run", site.call("runs")["items"][0]["name"], "--min-rate=0.5")  # It has no fault.
 
-    assert totals(site) == (own["successes"], own["failures"], own["errors"]) == (4, 2, 2)
+    assert (own["successes"], own["failures"] + own["errors"]) == (8, 12)
+    assert totals(site) == (8, 8, 4)
     samples = site.samples("greetings")
-    assert len({each["task"] for each in samples}) == 4
+    assert len({each["task"] for each in samples}) == 5
+    assert {each["task"] for each in samples if each["voided"]} == {"grader crashes"}
+    assert {each["model"] for each in samples} >= {"echo (Hello {{name}})", "echo (Hello, {{name}}!)"}
     assert {each["cost"] for each in samples} == {None}  # It writes 0 for a provider whose price it does not know.
     assert 'Expected output to contain "the secret answer"' in {each["failurePattern"] for each in samples}
     assert "greetings" in prompt(site)

@@ -32,6 +32,7 @@ _REPORTS_START = re.compile(
     rb'|"(?:evalId|eval_id|promptIdx|is_resolved|trial_name|n_total_trials|total_instances|resolved|num_trials|traj)"'
     rb'|"success"'
 )
+_VERDICT = re.compile(rb'"(?:success|passed|pass|correct|resolved)"\s*:\s*(?:true|false)')
 _ANTS_SUMMARY = "TESTS-TestSuites.xml"
 
 
@@ -84,11 +85,15 @@ class Bundle(Source):
         self.broken: list[Fault] = []
         self.passed_over: list[str] = []
         self.refusals: list[InvalidRequest] = []
+        self.unclear = ""  # A file that was passed over, although it seems to have a result.
         with refusing_damage():
             self.archive = ZipFile(file)  # It stays open, since the parts are read later.
             self._read_members()
         if any(part.is_from_tool for part in self.found):
             self.passed_over[:0] = [part.name for part in self.maybe]
+        elif self.unclear and (self.found or self.maybe):  # It may be the one failure among files of one outcome each.
+            question = f"{self.unclear}: which list has the results? If each file is one outcome, answer “.”."
+            raise InvalidRequest(question, field="rows")
         else:
             self.found += self.maybe
         if not self.found and within.depth == 0:
@@ -129,9 +134,10 @@ class Bundle(Source):
             self.within.allowance.take([member])
             with self.archive.open(member) as file:
                 head = file.read(64 * 1024)
+        source = None
         try:
             with naming(name):
-                return self._add(member, name, is_zip=head.startswith(b"PK"))
+                source = self._add(member, name, is_zip=head.startswith(b"PK"))
         except InvalidRequest as error:
             if member.comment == NAMED:
                 raise
@@ -141,7 +147,9 @@ class Bundle(Source):
             else:
                 self.passed_over.insert(0, name)
                 self.refusals += [error] if error.field or isinstance(error, NoResults) else []
-        return None
+        if self.passed_over[:1] == [name] and _VERDICT.search(head):
+            self.unclear = name
+        return source
 
     def _add(self, member: ZipInfo, name: str, *, is_zip: bool) -> Source:
         if len(self.found) + len(self.maybe) >= MAX_FILES:

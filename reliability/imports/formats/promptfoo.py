@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from reliability.imports.formats.json_rows import JsonList
@@ -10,11 +11,13 @@ from reliability.imports.formats.json_stream import LongList
 from reliability.imports.formats.source import inside, short_labels, text_at
 from reliability.imports.formats.tool_runs import JsonFile, Result, Tally, ToolRun, count_at, disagreement
 from selfmodel_common.names import digest, fitted
-from selfmodel_common.shared.secret_shapes import masked
+from selfmodel_common.shared.secret_shapes import mask, masked
 
 _NOT_ZERO = re.compile(r"[0.]*[1-9]")
 _ERROR = "2"  # The `failureReason` of a test whose provider or grader raised an error.
 _STOPPED = ("Evaluation exceeded max duration", "Aborted: ")
+# An error that a grader throws is stored as the agent's would be. Only its stack tells them apart.
+_IN_GRADER = re.compile(r"\n +at (?:async )?(?:callGradingProvider|runAssertion|matchesLlmRubric)")
 # How promptfoo's own providers say that a model's service did not answer.
 _OUTAGE = re.compile(
     r"(?:Error: )?(?:Rate limit|RateLimit|[\w ]{0,30}API key is not set"
@@ -81,8 +84,12 @@ def _used(row: dict[str, Any], amount: str) -> str:
 
 def _prompt(row: dict[str, Any]) -> str:
     """Return a name for the prompt. One that has no label of its own is labelled with its whole template."""
-    label = text_at(row, "prompt", "label") or text_at(row, "prompt", "display")
-    return fitted(masked(label, 20_000), 60)
+    return _short((text_at(row, "prompt", "label") or text_at(row, "prompt", "display"))[:20_000])
+
+
+@lru_cache(maxsize=64)
+def _short(label: str) -> str:
+    return fitted(mask(label), 60)
 
 
 def _task(row: dict[str, Any]) -> str:
@@ -115,4 +122,7 @@ def _is_graders_fault(check: object) -> bool:
 def _was_not_judged(row: dict[str, Any]) -> bool:
     """Return whether the error was none of the agent's: its model was down, or it answered and then grading failed."""
     has_answered = inside(row, "response", "output") is not None and not inside(row, "response", "error")
-    return (row.get("failureReason") == _ERROR and has_answered) or bool(_OUTAGE.match(text_at(row, "error")))
+    error = text_at(row, "error")
+    return bool(
+        _OUTAGE.match(error) or (row.get("failureReason") == _ERROR and (has_answered or _IN_GRADER.search(error)))
+    )

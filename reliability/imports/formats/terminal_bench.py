@@ -50,7 +50,7 @@ class TerminalBenchResults(ToolRun):
         if "is_resolved" not in row and not text_at(row, "trial_name"):
             raise ValueError("it has no is_resolved")
         tests = row["parser_results"] if isinstance(row.get("parser_results"), dict) else {}
-        failed = ", ".join(name for name, status in tests.items() if status != "passed")
+        failed = ", ".join(name for name, status in tests.items() if status == "failed")
         mode = text_at(row, "failure_mode")
         return Result(
             id=text_at(row, "id") or f"terminal-bench-{self.id}-{number}",

@@ -4,6 +4,7 @@ import hashlib
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -22,6 +23,7 @@ from reliability.imports.formats.source import (
     tool_fields,
 )
 from reliability.imports.options import ImportOptions
+from reliability.recording.loose_values import whole_number
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import fitted
 
@@ -143,7 +145,9 @@ def count_at(value: object, *path: str) -> int | None:
         return found.length
     if isinstance(found, list):
         return len(found)
-    return int(found) if isinstance(found, str) and found.isdecimal() and len(found) < 16 else None
+    with suppress(ValueError):
+        return whole_number(found) if isinstance(found, str) else None
+    return None
 
 
 def disagreement(what: str, stated: int | None, found: int) -> Iterator[str]:

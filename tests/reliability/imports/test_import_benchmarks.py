@@ -117,7 +117,7 @@ def test_a_whole_run_has_no_fault_and_counts_once_however_it_is_saved(run_import
     ("report", "fault"),
     [
         (TERMINAL | {"n_resolved": 2}, "count of resolved trials is 2, but it lists 1"),
-        (TERMINAL | {"n_unresolved": 9}, "count of unresolved trials is 9, but it lists 2"),
+        (TERMINAL | {"n_unresolved": 9.0}, "count of unresolved trials is 9, but it lists 2"),
         (terminal_run(terminal_trial("sort", True, tries=5)), "1 of the 5 results"),
         (harbor_job(planned=89), "3 of the 89 results"),
         (harbor_job(error="CancelledError"), "stopped before 2 of its results"),

@@ -45,6 +45,7 @@ def test_promptfoos_labels_and_prompts_are_rivals(api, run_import, rival, models
         (graded(DOWN, WRONG), False),
         (graded({"pass": True}), False),  # It is under the test's threshold.
         ({"failureReason": 2, "error": "TypeError in a grader", "response": {"output": "hi"}}, True),
+        ({"failureReason": 2, "error": "Error: away\n    at callGradingProvider.callContext (graders.js)"}, True),
         ({"failureReason": 2, "error": "API error: 429 Too Many Requests"}, True),
         ({"failureReason": 2, "error": "API error: 400 Bad Request"}, False),
         ({"failureReason": 2, "error": "Error running Python script: KeyError"}, False),

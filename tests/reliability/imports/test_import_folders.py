@@ -58,6 +58,14 @@ def test_each_table_has_its_own_columns(api, run_import):
     assert len({each["run"] for each in samples(api)} - {None}) == 1
 
 
+def test_a_file_of_one_outcome_is_not_passed_over_for_having_a_list(run_import):
+    content = folder({"a.json": {"passed": True, "errors": []}, "b.json": {"passed": False, "errors": [{"line": 1}]}})
+    with pytest.raises(CommandError, match=r"^b\.json: which list has the results"):
+        run_import(content, "--domain=a")
+    run_import(content, "--domain=a", "--rows=.")
+    assert "1 passed, 1 failed" in run_import.notices
+
+
 def test_one_table_in_a_zip_keeps_its_own_times(api, run_import):
     run_import(folder({"a.csv": "domain,success,date\na,1,2026-03-14\na,0,2026-03-15"}))
     assert [(each["occurredAt"][:10], each["run"]) for each in samples(api)] == [

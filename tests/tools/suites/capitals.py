@@ -5,6 +5,7 @@ import sys
 
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
+from inspect_ai.log import ProvenanceData, invalidate_samples, read_eval_log, write_eval_log
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import f1, includes
 from inspect_ai.solver import solver
@@ -30,6 +31,9 @@ samples = [
 ]
 task = Task(name="capitals", dataset=samples, solver=echo(), scorer=[includes(), f1()], epochs=2)
 [log] = eval(task, model="mockllm/model", log_dir="logs", log_format=sys.argv[1], fail_on_error=False, display="none")
+whole, copy = read_eval_log(log.location), f"invalidated.{sys.argv[1]}"
+french = [each.uuid for each in whole.samples if each.id == "fr"]
+write_eval_log(invalidate_samples(whole, french, ProvenanceData(author="jo")), copy)
 results = log.results
-figures = {"total": results.total_samples, "completed": results.completed_samples}
+figures = {"invalidated": copy, "total": results.total_samples, "completed": results.completed_samples}
 print(json.dumps({"log": log.location, "accuracy": results.scores[0].metrics["accuracy"].value, **figures}))

@@ -1,5 +1,5 @@
 description: greetings
-prompts: ["Hello {{name}}"]
+prompts: ["Hello {{name}}", "Hello, {{name}}!"]
 providers: [echo]
 tests:
   - description: plain
@@ -10,6 +10,9 @@ tests:
     assert: [{type: contains, value: Hello}]
   - vars: {name: Bob}
     assert: [{type: contains, value: the secret answer}, {type: contains, value: Bob}]
-  - description: provider down
+  - description: agent crashes
     vars: {name: Eve}
     provider: "exec:false"
+  - description: grader crashes
+    vars: {name: Cy}
+    assert: [{type: llm-rubric, value: is kind, provider: "exec:false"}]
