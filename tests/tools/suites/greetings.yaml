@@ -15,4 +15,4 @@ tests:
     provider: "exec:false"
   - description: grader crashes
     vars: {name: Cy}
-    assert: [{type: llm-rubric, value: is kind, provider: "exec:false"}]
+    assert: [{type: llm-rubric, value: is kind, provider: "file://absent_judge.cjs"}]
