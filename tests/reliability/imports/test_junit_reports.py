@@ -70,6 +70,7 @@ def faults(report):
         (suite(case("a", "<flakyFailure><stackTrace/></flakyFailure>"), tests=2, failures=1), [True]),
         (suite(case("a", FAIL + "<rerunFailure/>" * 2), tests=3, failures=3), [False]),
         (suite(GO, case("TestA", FAIL), case("TestB"), case("TestA")), [True, True]),
+        (suite(case("initializationError", FAIL), case("a"), case("initializationError"), failures=1), [True]),
     ],
 )
 def test_the_tries_of_one_test_are_one_result(report, expected):
@@ -169,6 +170,7 @@ def test_a_suite_that_does_not_add_up_is_named_once(broken, text, failed):
     ("report", "text"),
     [
         (root(suite(case("a"), tests=1), tests=3), "The report counts 3 tests, but lists 1."),
+        (root(suite(case("a"), tests=1), name="Mocha Tests", tests=9), "The report counts 9 tests, but lists 1."),
         (root(suite(case("a")), errors=1), "The report counts 1 failure, but lists 0."),
         (suite(name="pytest", tests=2), "“pytest” counts 2 tests, but lists 0."),
         (suite(case("a"), '<testcase time="0"/>', name="pytest"), "The report is of a run that was interrupted."),
@@ -266,7 +268,9 @@ def test_what_release_2_imported_keeps_its_ids(api, run_import):
         "shop::b,junit-d292bf1edd1c299dde1358d3-2,1",
     ]
     run_import("task,id,success\n" + "\n".join(stored), "--domain=shop", "--run=old")
-    run_import("task,id,success\nshop adds::shop adds,junit-7834f5b50cbbba4fc1402464-0,1", "--domain=shop adds", "--run=older")
+    run_import(
+        "task,id,success\nshop adds::shop adds,junit-7834f5b50cbbba4fc1402464-0,1", "--domain=shop adds", "--run=older"
+    )
     assert run_import(RERUN, "--run=old").startswith("Recorded 0 ")
     assert run_import(JEST, "--run=older").startswith("Recorded 0 ")
     assert len(samples(api)) == 4

@@ -84,7 +84,7 @@ class Case(NamedTuple):
     task: str
     result: Result
     repeats: Repeats = Repeats.OTHER_TESTS
-    is_crash: bool = False  # True if it is no test, and stands for the suite that its task names.
+    is_crash: bool = False  # True if it stands for the suite that its task names. If it passed, a retry mended that.
 
 
 Parts = Iterator[Case | Suite | Fault]

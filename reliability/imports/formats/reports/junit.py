@@ -132,6 +132,8 @@ def _ended_test(test: _Scope, outer: _Scope, number: int) -> Parts:
             domain = crashed
         if named.name.startswith("Test") and (panic := _GO_PANIC.search(cells.get("detail", ""))):
             yield fault(domain, "stopped before its end", panic[0], failed=True)
+    elif result is Result.PASSED and named.name in ("initializationError", "executionError"):
+        crashed = domain  # Gradle tried the class again.
     elif runner is Runner.PYTEST and result is Result.PASSED and "name" not in cells:
         result = Result.SKIPPED  # All that pytest writes of the test during which it was stopped.
         yield fault("", "is of a run that was interrupted", failed=False)

@@ -49,6 +49,8 @@ class XmlReport(Source):
                 whole.update(ascii(part.cells).encode())
                 first, skipped = first or part.cells["suite"], skipped + (part.result is Result.SKIPPED)
                 self._is_renamed |= (part.domain.strip(), part.task) != _in_release_2(part)
+                if part.is_crash and part.result is Result.PASSED:
+                    faults = {each: None for each in faults if each.suite != part.task}
                 found = _fault_of(part) if self._retries.add(part) else None
             elif isinstance(part, Suite):
                 self._retries.close(part)

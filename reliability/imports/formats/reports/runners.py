@@ -67,8 +67,10 @@ def runner_of(attributes: dict[str, str], outer: Runner) -> Runner:
 
 
 def counts_tests(runner: Runner, suite: Suite) -> bool:
-    # Mocha's total has the tests that a filter left out. pytest's has subtests, and Catch2's is of assertions.
-    return runner is not Runner.MOCHA and not (runner in (Runner.PYTEST, Runner.CATCH) and suite.listed["tests"])
+    if runner is Runner.MOCHA:
+        return not suite.parent  # A suite's total has tests that are pending, or that a filter left out.
+    # pytest's total has subtests, and Catch2's is of assertions.
+    return not (runner in (Runner.PYTEST, Runner.CATCH) and suite.listed["tests"])
 
 
 def repeats_of(runner: Runner, case: Cells) -> Repeats:

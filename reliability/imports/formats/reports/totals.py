@@ -16,6 +16,8 @@ def close_suite(suite: Suite) -> Fault | None:
     if suite.parent:
         accounted = suite.listed | suite.said | Counter(tests=1)  # Some runners count an empty suite as a test.
         accounted["failures"] = max(suite.listed["failures"], suite.said["failures"] + suite.said["errors"])
+        if not suite.counts_tests:  # Those that it does not list may be the parent's skipped tests.
+            accounted["skipped"] += accounted["tests"] - suite.listed["tests"]
         if found and found.failed:
             accounted |= Counter(failed=1, failures=1)
         suite.parent.listed.update(accounted)
