@@ -93,7 +93,7 @@ def fill(text="text"):
         ): "correction",
         preview: "import-detail",
         done: "undo-import",
-        api.agent.runs.latest("id"): "run",
+        api.agent.runs.latest("id"): "run accept-run",
         domain.samples.exclude(amended_at=None).get(): "amend-sample",
         lessons[0]: "curate",
         api.domain(f"{text} lint").lessons.get(): "mistake",

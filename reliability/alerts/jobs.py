@@ -62,10 +62,11 @@ def _due() -> DomainQuerySet:
     has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
     may_open = has_failed & ~Exists(alerts.filter(news=""))
     may_close = Exists(alerts) & ~Exists(Domain.objects.weak().filter(pk=OuterRef("pk")))
+    is_outdated = Q(assessment__sample_count=0)
     is_due = (
         Q(assessment=None)
         | Q(assessment__claimed_at__lte=now - _AT_LEISURE)
-        | Q(assessment__claimed_at__lte=now - _SOON) & (may_open | may_close)
+        | Q(assessment__claimed_at__lte=now - _SOON) & (may_open | may_close | is_outdated)
     )
     longest_waiting = F("assessment__claimed_at").asc(nulls_first=True)
     free = waiting_domains().exclude(assessment__leased_until__gt=now)

@@ -10,12 +10,11 @@ from django.utils import timezone
 
 from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
-from reliability.alerts.jobs import assess
 from reliability.alerts.rules import RATE, is_news
 from reliability.comparing.judging import Judgement
 from reliability.comparing.levels import Levels
 from reliability.comparing.runs import rates_of
-from reliability.diagnosis.assessments import outdate_assessment, waiting_domains
+from reliability.diagnosis.assessments import outdate_assessment
 from reliability.models import Alert, Domain, Import, Run, Sample
 from reliability.recording.runs import judge_again
 from selfmodel_common import background
@@ -38,18 +37,15 @@ def _judge(agent_id: int) -> None:
     ).exists()
     if is_importing or not Run.objects.filter(agent=agent_id, standing="").exclude(pk__in=arriving).exists():
         return
-    changed: set[int] = set()
     for judgement in Levels(agent_id).unjudged():
         if (run := judgement.run).pk in arriving:
             continue
         with writing(agent_id):
             if _state_of(agent_id) != state or rates_of([run])[run.pk] != judgement.rate:
                 break
-            changed |= _store(judgement)
+            _store(judgement)
         if time.monotonic() > deadline:
             break
-    for domain in waiting_domains().filter(pk__in=changed):
-        assess(domain)
 
 
 def _state_of(agent_id: int) -> object:
@@ -61,8 +57,8 @@ def _state_of(agent_id: int) -> object:
     )
 
 
-def _store(judgement: Judgement) -> set[int]:
-    """Store the standing, and return the ids of the domains whose alerts may change."""
+def _store(judgement: Judgement) -> None:
+    """Store the standing. A domain's next assessment opens or closes its alert."""
     run, level = judgement.run, judgement.last.level if judgement.last else judgement.run.pk
     own, runs = Run.objects.filter(pk=run.pk), Run.objects.filter(agent=run.agent_id)
     own.update(standing=run.standing, level=run.level)
@@ -77,7 +73,6 @@ def _store(judgement: Judgement) -> set[int]:
         changed.add(domain_id := told or _most_broken(judgement))
         own.update(alert_on=domain_id, trouble=f"The run “{run}” fails the gate. {judgement.on_change.why}")
     outdate_assessment(*Domain.objects.filter(pk__in=changed - {None}))
-    return changed - {None}
 
 
 def _is_nearly_whole(judgement: Judgement) -> bool:

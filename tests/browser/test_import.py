@@ -6,6 +6,29 @@ pytestmark = pytest.mark.slow
 SHEET = "Area;Result;Date;Remark\ncafé;fail;14.03.2026 21:30;no backup\ncafé;pass;15.03.2026 08:00;\n".encode("cp1252")
 
 
+def test_the_preview_asks_what_results_mean_and_keeps_its_notice(page, server):
+    server.key()
+    files = [
+        {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": f"Area;Result\n{name};ja\n{name};nein\n".encode()}
+        for name in ("may", "june")
+    ]
+    page.goto(f"{server.url}/import/")
+    page.get_by_label("File").set_input_files(files)
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("“ja”").select_option("Success", timeout=15_000)
+    page.get_by_label("“nein”").select_option("Failure")
+    page.get_by_role("button", name="Update the preview").click()
+    expect(page.locator(".tiles")).to_contain_text("2 passed", timeout=15_000)
+
+    page.get_by_label("“nein”").select_option("Leave the row out")
+    page.get_by_role("button", name="Import 4 outcomes").click()
+    button = page.get_by_role("button", name="Import 2 outcomes")
+    expect(button).to_be_visible(timeout=15_000)
+    expect(page.get_by_text("Nothing is imported yet")).to_be_visible()
+    button.click()
+    expect(page.locator("#status")).to_contain_text("Recorded 2 outcomes", timeout=15_000)
+
+
 def test_a_file_is_previewed_imported_undone_and_imported_afresh(page, server):
     key = server.key()
 

@@ -66,6 +66,14 @@ def test_the_environments_secrets_stay_on_the_host(tmp_path, monkeypatch, secret
     assert (zipfile.ZipFile(io.BytesIO(sent)).read("a.xml") if packing == "zip" else sent) == file_with("[masked]")
 
 
+def test_a_trials_transcripts_are_not_sent(tmp_path):
+    for name in ("trial/result.json", "trial/agent/trajectory.json", "agent/report.xml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    sent = zipfile.ZipFile(io.BytesIO(upload_of([tmp_path], 10_000)))
+    assert sent.namelist() == ["agent/report.xml", "trial/result.json"]
+
+
 def test_a_plain_word_for_a_password_leaves_names_alone(tmp_path, monkeypatch):
     monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
     (path := tmp_path / "a.xml").write_text(report("test_postgres"))

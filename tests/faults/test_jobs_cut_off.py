@@ -18,7 +18,7 @@ from reliability.imports.importing import start_import
 from reliability.imports.jobs import work_on_imports
 from reliability.imports.options import ImportOptions
 from reliability.lessons.selection import gets_lessons
-from reliability.models import Alert, Channel, Domain, Import, Lesson, TracedResult, Trial
+from reliability.models import Alert, Channel, Domain, Import, Lesson, Run, TracedResult, Trial
 from reliability.recording.verifying import disagreements
 from reliability.telemetry.rules import set_rule
 from reliability.trials import jobs
@@ -46,15 +46,20 @@ def a_channel(**fields):
     return Channel.objects.create(service="Webhook", url=f"http://127.0.0.1/{Channel.objects.count()}", **fields)
 
 
-def a_file(api, **options):
-    file = io.BytesIO(b"domain,success,failurePattern\n" + b"database,0,no dry run\ndeploy,1,\n" * 3)
-    start_import(agent=api.agent.name, file=file, file_name="a", reporter="a", options=ImportOptions(), **options)
+def a_file(api, text="domain,success,failurePattern\n" + "database,0,no dry run\ndeploy,1,\n" * 3, run="", **more):
+    file, options = io.BytesIO(text.encode()), ImportOptions(run=run)
+    start_import(agent=api.agent.name, file=file, file_name="a", reporter="a", options=options, **more)
 
 
 class Work:
     """For each job, what gives it something to do."""
 
     def work_on_imports(api):
+        """It adds to a run, replaces one of its results and repeats another."""
+        for results in ("11", "10"):
+            work_on_imports()
+            rows = "".join(f"{n},suite,t{n},{each}\n" for n, each in enumerate(results))
+            a_file(api, f"id,domain,task,success\n{rows}", run="build", confirmed=True)
         a_file(api, confirmed=True)
 
     def drop_old_previews(api):
@@ -81,6 +86,11 @@ class Work:
 
     def watch_domains(api):
         api.record_all(outcomes("1" * 60 + "0" * 30))
+
+    def judge_runs(api):
+        for result in "100":
+            name = f"build {Run.objects.count()}"
+            api.record_all([each for n in range(10) for each in outcomes(result, run=name, task=f"t{n}")])
 
     def announce_alerts(api):
         Work.watch_domains(api)
@@ -125,6 +135,7 @@ def state():
         Alert.objects.values_list("summary", "news", "told"),
         Trial.objects.values_list("domain__name", "state"),
         Import.objects.values_list("state", "recorded"),
+        Run.objects.values_list("name", "standing", "trouble"),
         TracedResult.objects.values_list("fate"),
     ]
     return {model.__name__: model.objects.count() for model in models}, [sorted(map(repr, rows)) for rows in facts]

@@ -44,6 +44,8 @@ def runs(agent, count):
         "name": ["alike"] * (count - 1) + ["it's last %s"],
         "key": [str(-n) for n in range(count)],
         "at": [START - timedelta(seconds=n // 2) for n in range(count)],
+        "faults": [[{"text": "it's"}] * (n % 2) for n in range(count)],
+        **dict.fromkeys(["standing", "trouble", "accepted_by"], [""] * count),
     }
 
 

@@ -215,5 +215,5 @@ def test_what_was_stored_unmasked_counts_once_when_it_is_sent_again(api, run_imp
 @stores_no_secret
 def test_rows_that_differ_only_in_a_secret_each_count(api, run_import):
     for password in (PW, PW[::-1]):
-        run_import(f"domain,success,failurePattern,occurredAt\nd,0,password={password},{at(0)}")
+        run_import(f"domain,success,failurePattern,occurredAt\nd,0,password={password},{at(0)}", "--add")
     assert [each["failurePattern"] for each in samples(api)] == ["password=[masked]"] * 2

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOST_UNPACKED = 100 * 1024**2  # As much as an import unpacks.
+_LOG_FOLDERS = {"agent", "agent-logs"}
 _ENDINGS = {".xml", ".trx", ".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".eval"}
 
 
@@ -42,8 +43,14 @@ def members_at(paths: Sequence[Path]) -> Iterator[Member]:
 def _files_in(folder: Path) -> Iterator[Path]:
     for file in folder.rglob("*"):
         is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-        if file.suffix.lower() in _ENDINGS and file.is_file() and not is_hidden:
+        if file.suffix.lower() in _ENDINGS and file.is_file() and not is_hidden and not _is_a_trials_log(file, folder):
             yield file
+
+
+def _is_a_trials_log(file: Path, folder: Path) -> bool:
+    """A benchmark keeps each trial's transcripts beside its result, and they can be far larger than the limit."""
+    logs = [each for each in file.parents if each.name in _LOG_FOLDERS and folder in each.parents]
+    return any((each.parent / name).exists() for each in logs for name in ("result.json", "results.json"))
 
 
 def packed(members: Iterable[Member]) -> bytes:

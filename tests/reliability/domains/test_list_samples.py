@@ -29,7 +29,7 @@ def test_an_item_is_the_outcome_with_its_score(api):
     assert item.pop("receivedAt")
     absent = {"task": None, "run": None, "url": None, "labels": {}}
     absent |= {"captured": False, "firstTime": None, "tokens": None, "mistakes": []}
-    absent |= {"seconds": None, "cost": None, "history": []}
+    absent |= {"seconds": None, "cost": None, "history": [], "undated": False}
     assert item == sent | {"sampleId": sample_id, "scoreAfter": 0.533, "voided": False, "held": False} | absent
 
 

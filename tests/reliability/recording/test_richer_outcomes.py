@@ -66,7 +66,8 @@ def test_an_export_imports_again_with_them(api, viewer, two, monkeypatch, extens
 
 def test_the_new_columns_of_an_export_come_last(api, viewer, two):
     header = next(csv.reader(io.StringIO(viewer.get(f"/agents/{api.agent.pk}/samples.csv").getvalue().decode())))
-    later = ["task", "run", "url", "held", "captured", "firstTime", "seconds", "tokens", "cost", "mistakes", "history"]
+    later = ["task", "run", "url", "held", "captured", "undated", "firstTime", "seconds", "tokens", "cost"]
+    later += ["mistakes", "history"]
     assert header[header.index("receivedAt") + 1 :] == [*later, "label.prompt", "label.é"]
 
 

@@ -21,7 +21,7 @@ LEAST_ROLE = {
         compare alerts connect approvals trials trial project-trial correction mistakes mistake""",
     REVIEWER: """record import archive-domains restore-domains void-samples restore-samples rename-domain merge-domain
         amend-sample
-        follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import
+        follow-up merge-lessons curate archive-host log-gap upload-gaps approve-lessons undo-import accept-run
         evaluation-rule snooze-alert write-lesson split-lessons regroup-lessons start-trial stop-trial
         start_project_trial curate-group tidy-domains""",
     ADMIN: """settings new-key new-team-key revoke-key new-person person agent
@@ -107,7 +107,7 @@ def test_a_viewer_changes_nothing_with_a_form_that_works_for_a_reviewer(viewer, 
     assert stored() == before
     assert {route for route, status in statuses.items() if status not in {403, 405}} == {"login", "password"}
     changing = "approve-lessons start-trial domain gap void-samples rename-domain audit archive-host curate"
-    for route in f"{changing} undo-import evaluation-rule import-detail start_project_trial".split():
+    for route in f"{changing} accept-run undo-import evaluation-rule import-detail start_project_trial".split():
         reviewer.post(addresses[route], forms[route])
         assert before != (before := stored()), route
 

@@ -20,7 +20,7 @@ from reliability.domains.stretches import store_next_stretches
 from reliability.imports.importing import start_import
 from reliability.imports.jobs import work_on_imports
 from reliability.imports.options import ImportOptions
-from reliability.models import Alert, Channel, Domain, Review
+from reliability.models import Alert, Channel, Domain, Import, Repeat, Review
 from reliability.recording.outcomes import record_outcomes
 from reliability.schemas import Outcome
 from reliability.telemetry.jobs import apply_new_rules
@@ -108,6 +108,7 @@ def _add_sources(agent):
     file = io.BytesIO(b"domain,success\ndatabase,1")
     start_import(agent=agent.name, file=file, file_name=AWKWARD, reporter="test", options=ImportOptions())
     work_on_imports()
+    Repeat.objects.create(of=Import.objects.get(), first=1, last=2, amends=False)
     _, export = otlp.export(otlp.judged_span(1, False, "database", run="nightly", voided=True, **{"label.a": AWKWARD}))
     body, caller = otlp.encoded(export, otlp.JSON), Caller(agent.pk, "test", False)
     receive(caller=caller, signal="traces", body=body, content_type=otlp.JSON)
