@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reliability.comparing.changes import Change, Comparison
-from reliability.comparing.judging import Answer, Judgement, Ruling, worst_of
+from reliability.comparing.judging import Answer, Judgement, Ruling, worst_first, worst_of
 from reliability.comparing.levels import Levels
 from reliability.comparing.runs import Rate, Task, get_run, tasks_of
 from reliability.domains.lookup import get_domain
@@ -67,7 +67,7 @@ def _answer(judgement: Judgement, min_rate: float | None, *, is_named: bool) -> 
             details += _listed("Failed", [f"{task}" for task in judgement.tasks.values() if task.rate.failures])
     if comparison:
         details += [*_listed("Broke", _changes(comparison.broken)), *_listed("Got better", _changes(comparison.fixed))]
-    lines = [headline, *(ruling.why for ruling in rulings), *details]
+    lines = [headline, *(ruling.why for ruling in worst_first(rulings)), *details]
     return Gate(worst_of(rulings), lines, rate, comparison, judgement.missing, [each["text"] for each in run.faults])
 
 

@@ -18,9 +18,12 @@ class Ruling(NamedTuple):
     why: str
 
 
+def worst_first(rulings: list[Ruling]) -> list[Ruling]:
+    return sorted(rulings, key=lambda ruling: ["fails", "cannot tell", "passes"].index(ruling.answer))
+
+
 def worst_of(rulings: list[Ruling]) -> Answer:
-    answers: list[Answer] = ["fails", "cannot tell", "passes"]
-    return min((ruling.answer for ruling in rulings), key=answers.index, default="passes")
+    return worst_first(rulings)[0].answer if rulings else "passes"
 
 
 def _tests_of(run: Run, tasks: Tasks) -> Tasks:

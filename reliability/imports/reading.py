@@ -20,6 +20,7 @@ from reliability.imports.preview import Preview, PreviewRow, Warnings
 from reliability.imports.rows import ReadRow, RowReader
 from reliability.imports.side_effects import Effects
 from reliability.imports.spool import Row, Spool
+from reliability.models import Import
 from reliability.schemas import MAX_BATCH
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.dates import find_day_first
@@ -120,7 +121,8 @@ class Reading:
     def _source(self) -> Source:
         """A file that release 2 took as plain rows is read in that way again, so that they are known as duplicates."""
         source = source_of(self.file, self.options)
-        if source.plain and self.agent_id:
+        older = Import.objects.filter(agent=self.agent_id or 0, state=Import.State.DONE, stored_at=None)
+        if source.plain and older.exists():
             trial = Reading(self.file, self.options, self.agent_id, pulse=self.pulse)
             with suppress(InvalidRequest):
                 if list(map(len, trial.batches(source.plain))) and not trial.preview.new:

@@ -131,8 +131,12 @@ class RunHistory:
 
 def settle_runs(lease: Lease[Import]) -> None:
     """Bring the runs that the import has added to, or been taken out of, into line. It is safe to do again."""
-    pacer = Pacer(lease.job.lock_id)
-    for run_id in lease.job.run_ids:
+    job, pacer = lease.job, Pacer(lease.job.lock_id)
+    preview = Preview.model_validate(job.preview or {})
+    for run_id in job.run_ids:
+        if job.state == Import.State.STORING and run_id not in preview.known_runs:  # It has only this file.
+            pacer.turn(partial(_store_faults, lease, run_id, preview.faults))
+            continue
         lease.keep()
         history = RunHistory(run_id)
         for ids, change in zip(history.changes(), (_replace, _bring_back), strict=True):

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from inventory.views.access import reviewers_only
 from reliability.alerts.runs import accept_run
 from reliability.comparing.gate import judge
-from reliability.comparing.judging import worst_of
+from reliability.comparing.judging import worst_first, worst_of
 from reliability.comparing.runs import domains_of, rates_of
 from reliability.models import Lesson, Run
 from reliability.views.corrections import ticked
@@ -48,7 +48,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "against": against,
         "others": list(dict.fromkeys([*others[:_OFFERED], *filter(None, [against])])),
         "answer": worst_of(rulings),
-        "rulings": rulings,
+        "rulings": worst_first(rulings),
         "is_first": not other and judgement.is_good and not judgement.is_accepted,
         "may_accept": not (against or judgement.is_good or judgement.counts_too_few),
         "missing": paginate(request, judgement.missing, 15, "missing"),

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from reliability.models import Import
 from tests.api_cast import samples
 from tests.reliability.imports.reports import faults, harbor_job, harbor_trial, swe_report, terminal_run, terminal_trial
 from tests.reliability.imports.test_import_runs import by_task
@@ -137,4 +138,5 @@ def test_a_run_that_does_not_add_up_has_a_fault(report, fault):
 )
 def test_a_file_that_was_once_imported_as_plain_rows_does_not_double(run_import, report, options):
     assert not run_import(json.dumps(report), "--domain=a", "--rows=.", *options).startswith("Recorded 0 ")
+    Import.objects.update(stored_at=None)  # As release 2 left it.
     assert run_import(json.dumps(report), "--domain=a", *options).startswith("Recorded 0 ")

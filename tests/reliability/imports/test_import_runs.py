@@ -191,7 +191,10 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         ('[{"domain": "a", "success": 1}', "Line 1, column 31: not valid JSON"),
         ('[{"domain": "a", "success": 1}] [{}]', "more after the end of the list"),
         (inspect_log({"a": "C"}) * 2, "more than one run"),
-        (inspect_log({"a": "C"}, {"a": "great"}), "Sample 2, column scores.a.value: what does each of these mean? “great”"),
+        (
+            inspect_log({"a": "C"}, {"a": "great"}),
+            "Sample 2, column scores.a.value: what does each of these mean? “great”",
+        ),
         (zipped({"header.json": json.dumps(HEADER), "summaries.json": " " * 2_000_000}), "unpacks to more than"),
         (zipped({"xl/workbook.xml": "<a/>", "filler": " " * 2_000_000}), "unpacks to more than"),
         (zipped({"xl/workbook.xml": "<a/>"}, zipfile.ZIP_BZIP2), "packed in an unusual way"),

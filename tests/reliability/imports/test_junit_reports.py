@@ -8,6 +8,7 @@ import pytest
 from reliability.imports.formats import xml_stream
 from reliability.imports.formats.recognising import source_of
 from reliability.imports.options import ImportOptions
+from reliability.models import Import
 from tests.api_cast import samples
 
 FAIL, ERROR, SKIP = '<failure message="no"/>', '<error message="no"/>', "<skipped/>"
@@ -271,6 +272,7 @@ def test_what_release_2_imported_keeps_its_ids(api, run_import):
     run_import(
         "task,id,success\nshop adds::shop adds,junit-7834f5b50cbbba4fc1402464-0,1", "--domain=shop adds", "--run=older"
     )
+    Import.objects.update(stored_at=None)  # As release 2 left them.
     assert run_import(RERUN, "--run=old").startswith("Recorded 0 ")
     assert run_import(JEST, "--run=older").startswith("Recorded 0 ")
     assert len(samples(api)) == 4
