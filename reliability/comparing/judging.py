@@ -105,7 +105,7 @@ class Judgement:
         first, *later = self.earlier
         others = f"the good runs from “{first}” to “{self.last}”" if later and self.is_worse else f"“{self.last}”"
         facts = f"Of {counted(shared, 'task')} shared with {others}, {broken:,} broke and {fixed:,} got better."
-        test = f"p = {self.with_all.chance:.2g}, where the level is {LEVEL:g}"
+        test = f"p = {self.with_all.chance:.2g}, where the significance level is {LEVEL:g}"
         if self.is_worse:
             return Ruling("fails", f"{facts} That is worse by more than chance ({test}).")
         if self.shown.absent > shared:

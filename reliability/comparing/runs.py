@@ -53,8 +53,13 @@ class Task(NamedTuple):
     name: str
     rate: Rate
 
+    @property
+    def short_name(self) -> str:
+        """Return the name without its domain, which a test's id begins with."""
+        return self.name.removeprefix(f"{self.domain.name}::")
+
     def __str__(self) -> str:
-        return f"{self.domain.name}: {self.name}" if self.name else self.domain.name
+        return f"{self.domain.name}: {self.short_name}" if self.name else self.domain.name
 
 
 Tasks = dict[tuple[int, str], Task]

@@ -109,7 +109,7 @@ def test_a_run_follows_from_the_imports_that_stand(api, run_import, seed):
 def test_a_crash_is_mended_by_the_suite_and_not_by_another_shard(api, viewer, run_import):
     run_import(junit("t.a::one", "t.b::two", "t.b2::three"), "--run=before")
     run_import(junit(crashed="t.b"), "--run=build")
-    assert "t.b::two" in gate(api, minRate=0)["text"]
+    assert "  t.b: two" in gate(api, minRate=0)["text"]
     run_import(junit("t.b2::three", "t.c::new"), "--run=build")
     reply = gate(api)
     assert (reply["answer"], len(reply["faults"])) == ("fails", 1)

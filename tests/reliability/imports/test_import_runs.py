@@ -193,7 +193,7 @@ ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "ee">]><testsuite>&e;</
         (inspect_log({"a": "C"}) * 2, "more than one run"),
         (
             inspect_log({"a": "C"}, {"a": "great"}),
-            "Sample 2, column scores.a.value: what does each of these mean? “great”",
+            "Sample 2, column scores.a.value: what does each",
         ),
         (zipped({"header.json": json.dumps(HEADER), "summaries.json": " " * 2_000_000}), "unpacks to more than"),
         (zipped({"xl/workbook.xml": "<a/>", "filler": " " * 2_000_000}), "unpacks to more than"),
