@@ -13,8 +13,9 @@ from reliability.api.planning_schemas import BlockParts, Check, CheckReply, Cont
 from reliability.comparing.standings import host_merits
 from reliability.diagnosis.assessments import Assessment
 from reliability.diagnosis.history import recent_history
+from reliability.domains.items import as_items
 from reliability.domains.lookup import find_domain, get_domain
-from reliability.domains.samples import as_items, narrowed, page_of, with_names
+from reliability.domains.samples import narrowed, page_of
 from reliability.lessons.domain_states import state_of, states_of
 from reliability.lessons.mistakes import mistake_groups
 from reliability.lessons.prompt_block import gather_parts, prompt_block
@@ -85,8 +86,8 @@ def list_samples(request: ApiRequest, query: Query[SampleQuery]) -> schemas.Samp
     chosen = narrowed(samples, task=query.task, run=query.run, label=query.label)
     if query.voided is not None:
         chosen = chosen.filter(voided=query.voided)
-    page = page_of(with_names(chosen), size=query.limit, before=query.cursor)
-    return schemas.SamplePage(items=as_items(page.samples), next=page.older)
+    page = page_of(chosen.only("occurred_at"), size=query.limit, before=query.cursor)
+    return schemas.SamplePage(items=as_items([sample.pk for sample in page.samples]), next=page.older)
 
 
 @router.get("/self-model/diagnosis", response=replies(schemas.Diagnosis))

@@ -6,10 +6,14 @@ import json
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain
 
-from reliability.domains.samples import Samples, as_items, oldest_first, with_names
-from reliability.models import Sample, decode_labels
+from pydantic_core import to_json, to_jsonable_python
+
+from reliability.domains.items import Columns, columns_of_samples, rows_of
+from reliability.domains.samples import Samples, oldest_first
+from reliability.models import decode_labels
 from reliability.schemas import SampleItem
 from selfmodel_common.shared.text import fold
 from selfmodel_common.transactions import consistent_read
@@ -25,8 +29,9 @@ class IncompleteExport(Exception):
 
 
 def as_json_lines(samples: Samples) -> Iterator[str]:
-    def write(items: list[SampleItem]) -> str:
-        return "".join(f"{item.model_dump_json(exclude_none=True)}\n" for item in items)
+    def write(columns: Columns) -> str:
+        present = ({name: value for name, value in row.items() if value is not None} for row in rows_of(columns))
+        return b"".join([to_json(row, by_alias=True, exclude_none=True) + b"\n" for row in present]).decode()
 
     with consistent_read():
         return _stream(_ids_of(samples), write)
@@ -39,7 +44,7 @@ def as_csv(samples: Samples) -> Iterator[str]:
     more = ["labels"] if names is None else [f"label.{name}" for name in names.values()]
     # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
     header = "\ufeff" + ",".join(fields) + ("," + _csv_text([more]) if more else "\r\n")
-    return chain([header], _stream(ids, lambda items: _csv_text(_cells(item, names) for item in items)))
+    return chain([header], _stream(ids, lambda columns: _csv_text(_cells(columns, names))))
 
 
 def _ids_of(samples: Samples) -> Sequence[int]:
@@ -58,38 +63,49 @@ def _label_names(samples: Samples) -> dict[str, str] | None:
     return dict(sorted(names.items()))
 
 
-def _cells(item: SampleItem, label_names: dict[str, str] | None) -> list[str]:
-    values = list(item.model_dump(mode="json", exclude={"labels"}).values())
+def _cells(columns: Columns, label_names: dict[str, str] | None) -> Iterator[Sequence[str]]:
+    labels = columns.pop("labels")
+    for name in ("mistakes", "history"):
+        columns[name] = [_as_json(items) if items else None for items in columns[name]]
+    values = list(columns.values())
     if label_names is None:
-        values.append(json.dumps(item.labels, ensure_ascii=False))
-    else:
-        labels = {fold(name): value for name, value in item.labels.items()}
-        values += map(labels.get, label_names)
-    return list(map(_cell, values))
+        values.append([json.dumps(own, ensure_ascii=False) for own in labels])
+    elif label_names:
+        folded = [{fold(name): value for name, value in own.items()} for own in labels]
+        values += [[own.get(name) for own in folded] for name in label_names]
+    # Most columns have few distinct values, so each of those is written once.
+    return zip(
+        *(map({each: _cell(each) for each in set(column)}.__getitem__, column) for column in values), strict=True
+    )
 
 
-def _stream(ids: Sequence[int], write: Callable[[list[SampleItem]], str]) -> Iterator[str]:
+def _stream(ids: Sequence[int], write: Callable[[Columns], str]) -> Iterator[str]:
     """Fetch each chunk with its own short read, so that a slow download holds nothing open in the database."""
     for start in range(0, len(ids), _CHUNK):
         wanted = list(ids[start : start + _CHUNK])
         with consistent_read():
-            items = as_items(oldest_first(with_names(Sample.objects.filter(pk__in=wanted))))
-        if len(items) < len(wanted):
+            columns = columns_of_samples(wanted)
+        if len(columns["id"]) < len(wanted):
             yield f"{_INCOMPLETE}\n"
             raise IncompleteExport(_INCOMPLETE)
-        yield write(items)
+        yield write(columns)
 
 
 def _cell(value: object) -> str:
     if isinstance(value, str):
         return disarm(value)
-    if isinstance(value, list):
-        items = [{name: part for name, part in each.items() if part or name == "success"} for each in value]
-        return json.dumps(items, ensure_ascii=False) if items else ""
+    if isinstance(value, datetime):
+        return str(to_jsonable_python(value))
     return "" if value is None else str(value).lower()
 
 
-def _csv_text(rows: Iterable[list[str]]) -> str:
+def _as_json(items: Sequence[object]) -> str:
+    plain = to_jsonable_python(items, by_alias=True)
+    kept = [{name: part for name, part in each.items() if part or name == "success"} for each in plain]
+    return json.dumps(kept, ensure_ascii=False)
+
+
+def _csv_text(rows: Iterable[Sequence[str]]) -> str:
     text = io.StringIO()
     # Quote every cell, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a text.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)

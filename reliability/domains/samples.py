@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from operator import attrgetter
 from typing import TypeVar
 
 from django.db.models import Field, Func, Model, QuerySet, prefetch_related_objects
@@ -12,9 +11,7 @@ from django.db.models.lookups import GreaterThan, GreaterThanOrEqual, LessThan, 
 
 from inventory.capabilities import capability_key
 from inventory.surveys.holdings import snapshots_having, snapshots_lacking
-from reliability.models import Mistake, Position, Revision, Run, Sample, changes_in
-from reliability.schemas import SampleItem, SampleMistake, VerdictItem
-from reliability.scoring.score import published
+from reliability.models import Position, Revision, Run, Sample, changes_in
 from selfmodel_common.conditions import matching
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import key_of
@@ -126,57 +123,6 @@ def with_histories(samples: Iterable[Sample]) -> list[Sample]:
     return loaded
 
 
-def _as_mistake(mistake: Mistake) -> SampleMistake:
-    texts = {name: getattr(mistake, name) or None for name in ("rule", "failed", "worked")}
-    return SampleMistake(text=mistake.text, calls=mistake.calls, **texts)
-
-
 def history_of(sample: Sample) -> list[Revision]:
     """Return the verdicts of an amended sample, oldest first. Any other sample has none, and costs no query."""
     return changes_in(sample.history.all()) if sample.amended_at else []
-
-
-def _as_verdict(revision: Revision) -> VerdictItem:
-    texts = {name: getattr(revision, name) or None for name in ("failure_pattern", "strategy", "note")}
-    return VerdictItem(
-        success=revision.success, voided=revision.voided, at=revision.at, reported_by=revision.reporter, **texts
-    )
-
-
-def as_items(samples: Iterable[Sample]) -> list[SampleItem]:
-    return list(map(_as_item, with_histories(samples)))
-
-
-def _as_item(sample: Sample) -> SampleItem:
-    mistakes = [_as_mistake(each) for each in sorted(sample.mistakes.all(), key=attrgetter("pk"))]
-    return SampleItem(
-        id=sample.external_id,
-        domain=sample.domain.name,
-        success=sample.success,
-        failure_pattern=sample.failure_pattern or None,
-        strategy=sample.strategy or None,
-        occurred_at=sample.occurred_at,
-        host=sample.host.name if sample.host else None,
-        model=sample.model or None,
-        session_id=sample.session_id or None,
-        note=sample.note or None,
-        missing=sample.missing or None,
-        voided=sample.voided,
-        sample_id=sample.pk,
-        score_after=None if sample.score_after is None else published(sample.score_after),
-        reported_by=sample.reporter,
-        received_at=sample.received_at,
-        task=sample.task or None,
-        run=sample.run.name if sample.run else None,
-        url=sample.link or None,
-        undated=sample.undated,
-        held=sample.lesson.held if sample.lesson else sample.held and bool(mistakes),
-        captured=sample.captured,
-        first_time=sample.first_time,
-        seconds=sample.seconds,
-        tokens=sample.tokens,
-        cost=sample.cost,
-        mistakes=mistakes,
-        history=list(map(_as_verdict, history_of(sample))),
-        labels=sample.labels,
-    )

@@ -25,6 +25,7 @@ from reliability.models.outcomes import (
     project_key,
     project_label,
     task_key,
+    trace_link,
 )
 from reliability.models.reviews import LogEntry, Review
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
@@ -75,4 +76,5 @@ __all__ = [
     "project_label",
     "session_of",
     "task_key",
+    "trace_link",
 ]

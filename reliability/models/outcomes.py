@@ -69,6 +69,11 @@ SENT_FROM = Coalesce("host__former_key", "host__key", "former_host_key")
 _TRACED_ID = re.compile(r"otel-([0-9a-f]{32})-([0-9a-f]{16})-")
 
 
+def trace_link(template: str, traced_id: str) -> str:
+    ids = _TRACED_ID.match(traced_id)
+    return template.replace("{traceId}", ids[1]).replace("{spanId}", ids[2]) if ids else ""
+
+
 class DomainQuerySet(models.QuerySet["Domain"]):
     def active(self) -> Self:
         return self.filter(_ACTIVE)
@@ -342,6 +347,5 @@ class Sample(models.Model):
     @property
     def link(self) -> str:
         """Return the sample's own URL, or else a link to its trace, built from the agent's current template."""
-        if self.url or not (ids := _TRACED_ID.match(self.traced_id or self.external_id)):
-            return self.url
-        return self.agent.trace_url.replace("{traceId}", ids[1]).replace("{spanId}", ids[2])
+        is_traced = _TRACED_ID.match(traced_id := self.traced_id or self.external_id)
+        return trace_link(self.agent.trace_url, traced_id) if is_traced and not self.url else self.url

@@ -1,5 +1,6 @@
 """Running SQL. On PostgreSQL a round trip costs more than a small statement, so statements can share a round trip."""
 
+import sqlite3
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
@@ -8,6 +9,9 @@ from django.db import DEFAULT_DB_ALIAS, connections
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
+
+# Django converts only the type "bool", and a migration declared some columns with this name for it.
+sqlite3.register_converter("boolean", b"1".__eq__)
 
 
 class Statement(Generic[T]):

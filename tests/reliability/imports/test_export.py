@@ -43,6 +43,14 @@ def test_an_export_runs_oldest_first_across_chunks(api, viewer, extension):
 
 
 @both_formats
+def test_every_flag_is_written_as_true_or_false(api, viewer, run_import, extension):
+    run_import("domain,success\ndatabase,1")
+    [row] = rows(export(viewer, api.agent, extension))
+    flags = [str(row[name]).lower() for name in ("success", "voided", "held", "captured", "undated")]
+    assert flags == ["true", "false", "false", "false", "true"]
+
+
+@both_formats
 def test_an_export_holds_only_the_filtered_samples(api, viewer, extension):
     api.record_all([outcome(id="a", host="x"), outcome(id="b"), outcome(success=True, id="c", host="x")])
     api.record("media", id="d", host="x")
