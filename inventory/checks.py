@@ -43,7 +43,7 @@ def is_ruled_out(approach: Approach) -> bool:
 
 def _obstacles(state: HostState, needs: Mapping[str, str]) -> dict[str, str]:
     """Return why each need is not known to be usable. `needs` and the result are both keyed by capability key."""
-    listed = {item.key: item for item in Item.objects.filter(snapshot=state.snapshot_id, key__in=needs)}
+    listed = {item.key: item for item in Item.objects.of([state.snapshot_id]).filter(key__in=needs)}
     gaps = {gap.key: gap for gap in state.gaps.first_hand().filter(key__in=needs)}
     coverage, obstacles = state.coverage, {}
     for key, need in needs.items():
@@ -65,8 +65,8 @@ def _available_elsewhere(host: Host, keys: Collection[str], merits: Merits) -> d
         return names
     others = Host.objects.current().filter(agent=host.agent_id).exclude(pk=host.pk)
     blocked = set(Gap.objects.standing().filter(host__in=others, key__in=keys).values_list("host", "key"))
-    items = Item.objects.filter(snapshot__in=others.values("snapshot"), key__in=keys, available=True)
-    rows = list(items.values_list("snapshot__host__name", "snapshot__host", "key", "snapshot__host__last_seen"))
+    items = Item.objects.of(others.values("snapshot")).filter(key__in=keys, available=True)
+    rows = list(items.values_list("host__name", "host", "key", "host__last_seen"))
     merit = merits() if len({row[1] for row in rows}) > 1 else {}
     alive_since = timezone.now() - SURVEY_LIFETIME
     rows.sort(key=lambda row: (row[3] < alive_since, -merit.get(row[1], 0), row[0]))

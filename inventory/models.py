@@ -1,8 +1,9 @@
 """Agents, hosts, surveys, gaps and the admin log."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from django.db import models
 from django.db.models import Exists, F, Max, OuterRef, Q
@@ -18,6 +19,7 @@ HOST_LIFETIME = timedelta(days=30)
 SHORT_LIFE = timedelta(hours=2)  # A CI runner's reports span less than this.
 AUTOMATIC_GAP_LIFETIME = timedelta(days=7)
 MAX_TASKS = 10
+STILL_LISTED = 2**63 - 1  # Above every snapshot's id.
 
 
 class Agent(models.Model):
@@ -115,10 +117,20 @@ class Snapshot(models.Model):
     change = models.JSONField(help_text="Capabilities added, removed and changed since the parent")
 
 
-class Item(models.Model):
-    """One capability in a snapshot."""
+class ItemQuerySet(models.QuerySet["Item"]):
+    def of(self, snapshot_ids: Iterable[object]) -> "models.QuerySet[Any]":
+        """Return each item once for each of these snapshots that lists it, with that snapshot's id as `listed_in`."""
+        each = F("host__snapshots__id")
+        items = self.filter(host__snapshots__id__in=snapshot_ids, snapshot__lte=each, last__gte=each)
+        return items.annotate(listed_in=each)
 
-    snapshot = models.ForeignKey(Snapshot, models.PROTECT, db_index=False, related_name="items")
+
+class Item(models.Model):
+    """One capability, as it is in all its host's snapshots from `snapshot` to `last`. So only a change takes space."""
+
+    host = models.ForeignKey(Host, models.PROTECT, db_index=False, related_name="items")
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="new_items")
+    last = models.BigIntegerField(default=STILL_LISTED, help_text="No snapshot with a higher id lists it")
     key = models.CharField(max_length=32)
     kind = models.CharField(max_length=6)
     name = models.TextField()
@@ -128,17 +140,20 @@ class Item(models.Model):
     description = models.TextField()
     produces = models.TextField()
     detail = models.TextField()
-    renewed = models.BooleanField(help_text="Newly available or replaced since the parent snapshot")
+    renewed = models.BooleanField(help_text="Newly available or replaced since the parent of `snapshot`")
     first_look = models.BooleanField(
         default=False, help_text="Renewed, but with no earlier look in its line of surveys to go by"
     )
 
+    objects = ItemQuerySet.as_manager()
+
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["snapshot", "key"], name="one_item_per_capability")]
+        constraints = [models.UniqueConstraint(fields=["host", "key", "last"], name="one_item_at_a_time")]
+        indexes = [models.Index(fields=["host", "last"], name="item_by_host")]
 
 
 def inventory_of(snapshot_id: int | None) -> dict[str, Capability]:
-    rows = Item.objects.filter(snapshot=snapshot_id).values_list("key", *Capability._fields) if snapshot_id else []
+    rows = Item.objects.of([snapshot_id]).values_list("key", *Capability._fields)
     return {key: Capability(*fields) for key, *fields in rows}
 
 
@@ -187,7 +202,7 @@ class GapQuerySet(models.QuerySet["Gap"]):
         """Return the open gaps that the survey does not disprove. The default is each host's latest survey."""
         snapshot = survey.snapshot_id if survey else OuterRef("host__snapshot")
         surveyed_at = survey.last_at if survey else F("host__surveyed_at")
-        listed = Exists(Item.objects.filter(snapshot=snapshot, key=OuterRef("key"), available=True))
+        listed = Exists(Item.objects.of([snapshot]).filter(key=OuterRef("key"), available=True))
         found_since = _AUTOMATIC & Q(why=NOT_FOUND, last_reported__lte=surveyed_at)
         return self.open().exclude((_ECHO | found_since) & listed)
 
@@ -197,10 +212,8 @@ class GapQuerySet(models.QuerySet["Gap"]):
         Such a gap stays open, since the capability may have been there, and broken, all along.
         """
         items = Item.objects.filter(key=OuterRef("key"), available=True)
-        seen = items.filter(snapshot__host=OuterRef("host"), snapshot__taken_at__gt=OuterRef("last_deliberate"))
-        return self.annotate(
-            installed_since=Exists(items.filter(snapshot=snapshot_id)) & Exists(seen.filter(renewed=True))
-        )
+        seen = items.filter(host=OuterRef("host"), snapshot__taken_at__gt=OuterRef("last_deliberate"))
+        return self.annotate(installed_since=Exists(items.of([snapshot_id])) & Exists(seen.filter(renewed=True)))
 
     def first_hand(self) -> Self:
         """Leave out the gaps that only repeat what a survey said."""
@@ -299,6 +312,15 @@ class GapReport(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "external_id"], name="one_gap_report_per_id")]
         indexes = [models.Index(fields=["gap", "occurred_at"], name="report_by_gap")]
+
+
+class DailyUse(models.Model):
+    """How much an agent stored on the last day that it stored anything."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, related_name="+")
+    day = models.DateField()
+    stored = models.PositiveBigIntegerField(default=0, help_text="In bytes, as an estimate")
+    told_at_quota = models.PositiveBigIntegerField(default=0, help_text="The quota that admins were told it has used")
 
 
 class AdminAction(models.Model):

@@ -142,7 +142,7 @@ def _update_from_remaining_reports(gap: Gap) -> None:
 
 
 def _last_renewal(gap: Gap) -> Item | None:
-    renewals = Item.objects.filter(snapshot__host=gap.host, key=gap.key, renewed=True).select_related("snapshot")
+    renewals = Item.objects.filter(host=gap.host, key=gap.key, renewed=True).select_related("snapshot")
     return renewals.order_by("snapshot__taken_at", "snapshot").last()
 
 
@@ -164,7 +164,7 @@ def _close_if_renewed_since(gap: Gap, at: datetime, renewal: Item) -> None:
 
 def close_renewed(snapshot: Snapshot) -> None:
     gaps = snapshot.host.gaps.open()
-    renewals = {item.key: item for item in snapshot.items.filter(renewed=True, key__in=gaps.values("key"))}
+    renewals = {item.key: item for item in snapshot.new_items.filter(renewed=True, key__in=gaps.values("key"))}
     closed = [gap.pk for gap in gaps.filter(key__in=renewals) if _closes(renewals[gap.key], gap)]
     _close(Gap.objects.filter(pk__in=closed), at=snapshot.taken_at, by=SURVEY)
 

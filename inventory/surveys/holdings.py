@@ -18,13 +18,13 @@ class Holdings(NamedTuple):
 
 
 def snapshots_having(need: str, snapshot_ids: Collection[int]) -> set[int]:
-    items = Item.objects.filter(snapshot__in=snapshot_ids, key=capability_key(need), available=True)
-    return set(items.values_list("snapshot", flat=True))
+    items = Item.objects.of(snapshot_ids).filter(key=capability_key(need), available=True)
+    return set(items.values_list("listed_in", flat=True))
 
 
 def snapshots_lacking(need: str, snapshot_ids: Collection[int]) -> set[int]:
-    items = Item.objects.filter(snapshot__in=snapshot_ids, key=capability_key(need))
-    listed = dict(items.values_list("snapshot", "available"))
+    items = Item.objects.of(snapshot_ids).filter(key=capability_key(need))
+    listed = dict(items.values_list("listed_in", "available"))
     return {
         snapshot_id
         for snapshot_id, coverage in _coverage_of(snapshot_ids).items()
@@ -34,8 +34,9 @@ def snapshots_lacking(need: str, snapshot_ids: Collection[int]) -> set[int]:
 
 def last_listings(need: str, host_ids: Collection[int]) -> dict[int, Survey]:
     """Return the last survey, from any session, that found the capability on each host. The keys are host ids."""
-    having = Item.objects.filter(snapshot__host__in=host_ids, key=capability_key(need), available=True)
-    surveys = Survey.objects.filter(snapshot__in=having.values("snapshot"))
+    items = Item.objects.of(Snapshot.objects.filter(host__in=host_ids))
+    having = items.filter(key=capability_key(need), available=True)
+    surveys = Survey.objects.filter(snapshot__in=having.values("listed_in"))
     latest = surveys.values("host").annotate(last=Max("id")).values("last")
     return {survey.host_id: survey for survey in Survey.objects.filter(pk__in=latest)}
 
@@ -47,13 +48,13 @@ def what_differs(weights: Mapping[int, int], least: int) -> dict[int, Holdings]:
     """
     if len(weights) < 2:
         return {}
-    items = Item.objects.filter(snapshot__in=list(weights))
+    items = Item.objects.of(list(weights))
     counts = items.filter(available=True).values_list("key").annotate(count=Count("id"))
     rows = items.exclude(key__in=[key for key, count in counts if count == len(weights)]).order_by("id")
     labels: dict[str, str] = {}
     weight_of: dict[str, int] = defaultdict(int)
     listed: dict[tuple[int, bool], set[str]] = defaultdict(set)
-    for key, kind, name, snapshot_id, available in rows.values_list("key", "kind", "name", "snapshot", "available"):
+    for key, kind, name, snapshot_id, available in rows.values_list("key", "kind", "name", "listed_in", "available"):
         label = labels.setdefault(key, f"{kind}:{name}")
         listed[snapshot_id, available].add(label)
         weight_of[label] += available * weights[snapshot_id]
@@ -84,8 +85,8 @@ def _coverage_of(snapshot_ids: Collection[int]) -> dict[int, Coverage]:
 def found_only_elsewhere(state: HostState) -> list[Capability]:
     """Return what the host looked for in vain but its agent's other live hosts have, the most common first."""
     others = Host.objects.live().filter(agent=state.host.agent_id).exclude(pk=state.host.pk)
-    own_keys = Item.objects.filter(snapshot=state.snapshot_id).values("key")
-    items = Item.objects.filter(snapshot__in=others.values("snapshot"), available=True).exclude(key__in=own_keys)
+    own_keys = Item.objects.of([state.snapshot_id]).values("key")
+    items = Item.objects.of(others.values("snapshot")).filter(available=True).exclude(key__in=own_keys)
     spellings = items.values_list("key", "kind", "name").annotate(hosts=Count("id"))
     found: dict[str, Capability] = {}
     for key, kind, name, _ in sorted(spellings, key=lambda row: (-row[3], row[1], row[2])):

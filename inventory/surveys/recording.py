@@ -9,7 +9,7 @@ from inventory.agents.locking import writing
 from inventory.capabilities import NOTHING, SECTIONS, Capability, Coverage, Inventory, compare
 from inventory.gaps.reporting import close_renewed
 from inventory.hosts import see_host
-from inventory.models import Host, Item, Snapshot, Survey, inventory_of
+from inventory.models import STILL_LISTED, Host, Item, Snapshot, Survey, inventory_of
 from inventory.schemas import SurveyReceipt, SurveyReport
 from inventory.surveys.in_force import last_survey
 from selfmodel_common.names import key_of
@@ -102,13 +102,22 @@ def _without_first_lists(covered: Coverage, before: Inventory) -> Coverage:
 
 
 def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covered: Coverage | None) -> None:
-    """Store the snapshot's items. `covered` is the previous survey's coverage if it is in the same line, else None."""
-    items = []
+    """Store the items that are renewed, or differ from those of the host's last snapshot, which may not be the parent.
+
+    `covered` is the previous survey's coverage if it is in the same line, else None.
+    """
+    host, items = snapshot.host, []
+    listed = host.items.filter(last=STILL_LISTED)
+    ending = {key: Capability(*fields) for key, *fields in listed.values_list("key", *Capability._fields)}
     for key, each in after.items():
         renewed = each.renews(before.get(key))
-        looked_before = covered is not None and (key in before or covered.covers(each.label))
-        first_look = renewed and not looked_before
-        items.append(Item(snapshot=snapshot, key=key, renewed=renewed, first_look=first_look, **each._asdict()))
+        if ending.get(key) == each and not renewed:
+            del ending[key]
+        else:
+            looked_before = covered is not None and (key in before or covered.covers(each.label))
+            news = {"renewed": renewed, "first_look": renewed and not looked_before}
+            items.append(Item(host=host, snapshot=snapshot, key=key, **news, **each._asdict()))
+    listed.filter(key__in=ending).update(last=snapshot.pk - 1)
     Item.objects.bulk_create(items, batch_size=1000)
 
 
@@ -124,7 +133,7 @@ def _put_in_force(survey: Survey) -> None:
 
 def _listed_only_elsewhere(survey: Survey) -> list[str]:
     hosts = Host.objects.current().filter(agent=survey.host.agent_id)
-    listed = Item.objects.filter(snapshot__in=hosts.values("snapshot"), kind="binary")
+    listed = Item.objects.of(hosts.values("snapshot")).filter(kind="binary")
     coverage = Coverage(looked_for=survey.looked_for)
     names = sorted(listed.values_list("name", flat=True).distinct())
     return [name for name in names if not coverage.covers(f"binary:{name}")][:MAX_SHARED_NAMES]

@@ -47,9 +47,9 @@ class Matrix:
     def rows(self, **filters: str) -> list["MatrixRow"]:
         """Return a row for each capability that some host lists, the most urgent first."""
         host_of = {host.snapshot_id: host.pk for host in self.hosts if host.snapshot_id}
-        items = Item.objects.filter(snapshot__in=host_of, **filters)
+        items = Item.objects.of(host_of).filter(**filters)
         rows: dict[str, MatrixRow] = {}
-        listed = items.values_list("key", "snapshot", "kind", "name", "available", "version", "detail")
+        listed = items.values_list("key", "listed_in", "kind", "name", "available", "version", "detail")
         for key, snapshot_id, kind, name, available, version, detail in listed:
             row = rows.get(key) or rows.setdefault(key, MatrixRow(self, kind, name, self._gaps[key]))
             host_id = host_of[snapshot_id]

@@ -125,11 +125,11 @@ States = dict[tuple[int | None, str], tuple[bool, bool]]  # (snapshot, capabilit
 def _states_around(snapshots: list[Snapshot]) -> States:
     keys = {key_of(label) for each in snapshots for labels in each.change.values() for label in labels}
     ids = {pk for each in snapshots for pk in (each.pk, each.parent_id)}
-    items = Item.objects.filter(snapshot__in=ids)
+    items = Item.objects.of(ids)
     if len(keys) <= _MOST_SOUGHT:
         items = items.filter(key__in=keys)
-    rows = items.values_list("snapshot", "key", "available", "renewed")
-    return {(snapshot_id, key): (available, renewed) for snapshot_id, key, available, renewed in rows}
+    rows = items.values_list("listed_in", "key", "available", "renewed", "snapshot")
+    return {(pk, key): (available, renewed and pk == first) for pk, key, available, renewed, first in rows}
 
 
 def _after(snapshot: Snapshot, inherited: dict[str, CapabilityChange], states: States) -> dict[str, CapabilityChange]:

@@ -80,4 +80,4 @@ def test_a_long_survey_is_stored_and_compared(api):
     api.survey(tools=[f"tool-{n}" for n in MANY])
     api.survey(tools=[f"other-{n}" for n in MANY])
 
-    assert api.agent.hosts.get().snapshot.items.filter(name__startswith="other").count() == 1000
+    assert api.agent.hosts.get().items.filter(name__startswith="other").count() == 1000

@@ -11,7 +11,7 @@ from django.contrib.auth.models import Group, Permission, User
 from inventory.agents.callers import Caller
 from inventory.agents.registry import ensure_agent
 from inventory.gaps.reporting import report_gap, resolve_gap
-from inventory.models import AdminAction
+from inventory.models import AdminAction, DailyUse
 from inventory.schemas import ReportedGap, SurveyReport
 from inventory.surveys.recording import record_survey
 from reliability.channels.messages import Message, enqueue
@@ -94,6 +94,7 @@ def fill(samples=600):
         decisions=[],
     )
     AdminAction.objects.create(at=START, by="admin", action="Erased a text", why=AWKWARD)
+    DailyUse.objects.create(agent=agent, day=START.date(), stored=2**40)
     agent.former_names.create(name="titan", key=key_of("titan"))
     _add_sources(agent)
     _add_channels()
