@@ -124,14 +124,9 @@ class Trace:
             return {}
         # Two libraries may each make a span for one call. Count the outer one, unless only the inner has the figures.
         calls = [each for each in self._within(span, stop_at=()) if CALLS in each.facts]
-        inner, outer = set(), set()
-        for call in calls:
-            for each in self.line(call.parent_id)[:1]:
-                if each.facts.get(CALLS):
-                    inner.add(call.span_id)
-                elif CALLS in each.facts:
-                    outer.add(each.span_id)
-        return added_up(each.facts[CALLS] for each in calls if each.span_id not in inner | outer)
+        used, parents = {each.span_id: each.facts[CALLS] for each in calls}, {each.parent_id for each in calls}
+        outer = (each.span_id for each in calls if not used.get(each.parent_id))
+        return added_up(used[span_id] for span_id in outer if used[span_id] or span_id not in parents)
 
     def _model_of(self, span: SpanFacts, within: Sequence[SpanFacts]) -> Facts:
         """Return the model that answered the span's own calls, or else its helpers' calls. Several give no name."""

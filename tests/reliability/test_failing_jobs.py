@@ -228,7 +228,7 @@ def test_a_message_that_cannot_be_sent_is_given_up_and_the_queue_moves_on(db, mo
 
 
 def test_a_span_that_cannot_be_decided_is_refused_and_the_rest_count(api, monkeypatch):
-    break_for(monkeypatch, deciding, "_outcome", lambda result, success: not success)
+    break_for(monkeypatch, deciding, "_outcome", lambda result, facts, success: not success)
 
     otlp.send(api, otlp.judged_span(1, True), otlp.judged_span(2, False), otlp.judged_span(3, True))
 

@@ -51,3 +51,10 @@ def test_our_own_attributes_win_and_other_work_is_left_out(api):
     spans = [otlp.span(1, WORK, 2, 1), otlp.span(1, WORK | {"selfmodel.tokens": 9, "selfmodel.seconds": 2.5}, 3, 1)]
     otlp.send(api, call(1, 4, 2, input_tokens=10), call(1, 5, 3, input_tokens=300), *spans, otlp.span(1, {}))
     assert used(api) == [(None, 10, None), (2.5, 9, None)]
+
+
+@pytest.mark.parametrize("outer", [{"input_tokens": 10}, {}])
+def test_a_call_that_two_libraries_trace_counts_once(api, outer):
+    around = otlp.span(1, {"llm.model_name": "small"} | {f"gen_ai.usage.{name}": n for name, n in outer.items()}, 2, 1)
+    otlp.send(api, call(1, 3, 2, input_tokens=10), around, otlp.span(1, WORK))
+    assert used(api) == [(None, 10, None)]

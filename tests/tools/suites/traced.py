@@ -13,10 +13,12 @@ for _ in range(512):  # One default batch.
 with tracer.start_as_current_span("refund") as span:
     exec(sys.argv[1])
 
-with tracer.start_as_current_span("invoke_agent", attributes=RUN) as run:
-    with tracer.start_as_current_span("chat", attributes={"gen_ai.response.model": "spare"}):
-        verdict = {"gen_ai.evaluation.name": "settled", "gen_ai.evaluation.score.label": "pass"}
-        logs.get_logger("judge").emit(event_name="gen_ai.evaluation.result", attributes=verdict)
+with (
+    tracer.start_as_current_span("invoke_agent", attributes=RUN) as run,
+    tracer.start_as_current_span("chat", attributes={"gen_ai.response.model": "spare"}),
+):
+    verdict = {"gen_ai.evaluation.name": "settled", "gen_ai.evaluation.score.label": "pass"}
+    logs.get_logger("judge").emit(event_name="gen_ai.evaluation.result", attributes=verdict)
 
 judge = {"openinference.span.kind": "EVALUATOR", "llm.model_name": "judge"}
 verdict = {"evaluations.0.evaluation.name": "tone", "evaluations.0.evaluation.label": "fail"}
