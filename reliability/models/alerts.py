@@ -39,6 +39,7 @@ class Alert(models.Model):
     news_at = models.DateTimeField()
     heard_until = models.DateTimeField(help_text="The time of the latest sample when its opening was last news")
     told = models.BooleanField(default=False, help_text="The channels have heard of it, so they hear of its end")
+    told_key = models.TextField(default="", help_text="Its key when the channels last heard of it")
 
     objects = AlertQuerySet.as_manager()
 

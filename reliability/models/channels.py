@@ -26,6 +26,7 @@ class Channel(Leased):
     failed_at = models.DateTimeField(null=True)
     error = models.TextField(help_text="Why the last try failed. Empty if it did not")
     given_up = models.PositiveIntegerField(default=0, help_text="How many messages never arrived")
+    is_stopped = models.BooleanField(default=False, help_text="The receiver wants no more, so only a test is sent")
 
     LEASE = timedelta(seconds=25)  # The lease outlasts any try at sending, so it needs no renewing.
 
@@ -56,3 +57,4 @@ class Delivery(models.Model):
     created_at = models.DateTimeField()
     due_at = models.DateTimeField()
     failures = models.PositiveIntegerField(default=0)
+    owed = models.TextField(default="", help_text="The addresses that still wait for an email. Empty if all do")
