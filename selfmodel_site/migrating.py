@@ -13,6 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import is_outage, silence_limit
+from selfmodel_site.storage.sqlite_file import make_shrinkable, sqlite_file
 
 _ADVISORY_LOCK = 0x5E1F
 
@@ -21,11 +22,14 @@ def migrate() -> None:
     """Apply all pending migrations in one transaction. A database that is up to date is only read."""
     try:
         with _lock_if_sqlite():
-            if not _is_behind():
-                return
-        with migrating_alone():
-            if _is_behind():  # Another process may have migrated while we waited for the lock.
-                migrate_to_latest()
+            is_behind = _is_behind()
+        if is_behind:
+            with migrating_alone():
+                if _is_behind():  # Another process may have migrated while we waited for the lock.
+                    migrate_to_latest()
+        if path := sqlite_file():
+            with _lock_if_sqlite():
+                make_shrinkable(path)
     except OperationalError as error:
         if not is_outage(error):
             raise

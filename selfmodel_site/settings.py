@@ -1,6 +1,7 @@
 """Django's settings, which are safe with no variable set. docs/production.md lists every environment variable."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -46,6 +47,11 @@ if BEHIND_PROXY:
 SITE_URL = PUBLIC_URL or env.str("SELFMODEL_SERVED_AT", "http://127.0.0.1:8000")
 ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
+DAILY_MB = env.float("SELFMODEL_DAILY_MB", 2000)  # For each agent. A million plain outcomes take about 400.
+RESERVE_MB = env.float("SELFMODEL_RESERVE_MB", min(256, shutil.disk_usage(DATA_DIR).total / 4 / 1024 / 1024))
+if not (0 <= DAILY_MB < 10**12 and 0 <= RESERVE_MB < 10**12):
+    raise ImproperlyConfigured("SELFMODEL_DAILY_MB and SELFMODEL_RESERVE_MB must be numbers of 0 or more.")
+
 WRITE_PATIENCE = 5  # Seconds that a write waits for its turn before it gets a 503.
 TRANSACTION_SILENCE = 10  # Seconds without a statement, after which PostgreSQL ends a frozen server's transaction.
 MIGRATION_SILENCE = 300  # The same limit for a migration or a restore, which may compute for longer.
@@ -66,6 +72,7 @@ else:
             "timeout": WRITE_PATIENCE,
             "init_command": (
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
+                "PRAGMA secure_delete=ON;"  # Erasing relies on it, and not every build has it on.
                 # A batch dirties about 1,000 pages. These sizes fit a batch in the cache, and ten in a checkpoint.
                 "PRAGMA cache_size=1500; PRAGMA wal_autocheckpoint=10000"
             ),
@@ -179,7 +186,9 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"keyless": {"()": "selfmodel_site.logs.KeylessFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "keyless"}},
+    # A flood that is refused must not fill the disk with lines about that.
+    "filters": {"floods": {"()": "selfmodel_site.logs.Repeats"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "keyless", "filters": ["floods"]}},
     "root": {"handlers": ["stderr"], "level": env.str("SELFMODEL_LOG_LEVEL", "WARNING").upper()},
     # At DEBUG, Authlib would log each sign-on's PKCE secret.
     "loggers": {"django": {"handlers": [], "level": "NOTSET"}, "authlib": {"level": "WARNING"}},

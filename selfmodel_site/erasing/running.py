@@ -25,11 +25,12 @@ from reliability.models import Import
 from selfmodel_common.errors import SEE_THE_LOG
 from selfmodel_common.shared.secret_shapes import mask
 from selfmodel_common.shared.text import clean, counted, one_line
-from selfmodel_site.erasing.free_space import StillInUse, clear_free_space
 from selfmodel_site.erasing.places import Changes, Place, left_behind, places
 from selfmodel_site.erasing.rewriting import Rewriter
 from selfmodel_site.erasing.spellings import ELLIPSIS, MARK, Unwanted
 from selfmodel_site.erasing.uploads import clear_uploads, suspect_uploads
+from selfmodel_site.storage.free_space import OldCopiesStay, clear_old_copies
+from selfmodel_site.storage.sqlite_file import sqlite_file
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +43,6 @@ _EXCERPTS, _AROUND = 2, 50
 _SIGN_INS = Place(AccessAttempt, dict.fromkeys(["username", "user_agent", "get_data", "post_data"], Unwanted.erased))
 _STILL_ARRIVING = "It is still being sent. Stop that, and erase it again."
 _FAILED = f"{SEE_THE_LOG} Erase it again."
-_STILL_IN_USE = "A long read, such as a backup, keeps old copies in SQLite's files. Erase it again later."
-_PAUSE = "At the end SQLite rewrites its file, to clear old copies. Agents’ writes wait for that."
 
 
 class Found(NamedTuple):
@@ -72,15 +71,8 @@ def preview_erasing(unwanted: Unwanted) -> Preview:
         remarks.append(f"Uploads that wait in preview and may hold the text will be dropped: {', '.join(uploads)}.")
     if Import.objects.filter(state__in=Import.BUSY).exists():
         remarks.append("An import is under way. The erasing waits for it, and covers what it stores.")
-    if _sqlite_file():
-        remarks.append(_PAUSE)
     found = [_found_in(place, unwanted) for place in [*places(), _SIGN_INS]]
     return Preview(sorted((each for each in found if each.rows), key=lambda each: -each.rows), remarks)
-
-
-def _sqlite_file() -> str:
-    has_file = connection.vendor == "sqlite" and not connection.is_in_memory_db()  # type: ignore[attr-defined]
-    return str(connection.settings_dict["NAME"]) if has_file else ""
 
 
 def _found_in(place: Place, unwanted: Unwanted) -> Found:
@@ -131,11 +123,11 @@ class _Erasing:
         try:
             self._left = left_behind(self._unwanted)
             is_gone = any(not self._pass() for _ in range(_MOST_PASSES))
-            if path := _sqlite_file():
-                sum(self._with_heartbeat(clear_free_space(path)))
+            if path := sqlite_file():
+                sum(self._with_heartbeat(clear_old_copies(path)))
             trouble = "" if is_gone else _STILL_ARRIVING
-        except StillInUse:
-            trouble = _STILL_IN_USE
+        except OldCopiesStay as why:
+            trouble = f"{why} Erase it again later."
         except Exception as error:  # Do not log the error's message, in which a database may quote rows.
             logger.error(
                 "Erasing failed: %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))

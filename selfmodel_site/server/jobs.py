@@ -14,14 +14,17 @@ from reliability.telemetry.jobs import apply_new_rules, decide_overdue, forget_o
 from reliability.trials.jobs import watch_trials
 from selfmodel_common.background import Job, start_thread
 from selfmodel_site.server.double_submits import forget_submissions
+from selfmodel_site.server.limits import watch_limits
+from selfmodel_site.storage.free_space import give_space_back
 
 # Each dict is a thread's jobs. There are several threads, so that a long import delays no evaluation or message.
 THREADS: list[dict[Job, float]] = [
     {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
+    {give_space_back: 5},
     {work_on_corrections: 0, forget_corrections: 600, judge_runs: 1},
     {decide_overdue: 0, apply_new_rules: 0},
     {watch_domains: 0, announce_alerts: 0, watch_trials: 0},
-    {start_deliveries: 0, forget_orphans: 600, forget_submissions: 600},
+    {watch_limits: 2, start_deliveries: 0, forget_orphans: 600, forget_submissions: 600},
 ]
 
 

@@ -10,6 +10,8 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.utils import timezone
 
+from inventory.agents.quota import quota
+from inventory.models import DailyUse
 from reliability.channels.messages import Message, enqueue
 from reliability.corrections.merging import start_merging
 from reliability.domains import stretches
@@ -30,7 +32,10 @@ from tests.cast import catch_up
 from tests.stepping import set_voided
 
 JOBS = {job.__name__: job for jobs in THREADS for job in jobs}
-KILLED_ELSEWHERE = {"start_deliveries"}  # It sends from other processes: see tests/reliability/channels/test_live.py.
+KILLED_ELSEWHERE = {
+    "start_deliveries",  # It sends from other processes: see tests/reliability/channels/test_live.py.
+    "give_space_back",  # It needs a file: see tests/faults/test_giving_space_back.py.
+}
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 
 
@@ -117,6 +122,10 @@ class Work:
         channel = a_channel()
         Channel.objects.all().delete()
         enqueue(channel=channel, message=Message("alert.opened", "A title", "", {}))
+
+    def watch_limits(api):
+        a_channel(), a_channel()
+        DailyUse.objects.create(agent=api.agent, day=timezone.localdate() + timedelta(days=30), stored=quota())
 
     def forget_submissions(api):
         Submission.objects.create(fingerprint="a")

@@ -1,0 +1,1 @@
+"""Upkeep of SQLite's file: giving free space back, and clearing the old copies of rows."""
