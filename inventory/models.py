@@ -323,9 +323,27 @@ class DailyUse(models.Model):
     told_at_quota = models.PositiveBigIntegerField(default=0, help_text="The quota that admins were told it has used")
 
 
+class ErasedValue(models.Model):
+    """What an erasing made of a whole name, id or text. `agents/erased.py` says how the old value is recognised."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, db_index=False, related_name="+")
+    fingerprint = models.CharField(max_length=32)
+    replacement = models.TextField()
+    leads_to = models.CharField(max_length=32, db_index=True, help_text="The fingerprint of the replacement")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "fingerprint"], name="one_replacement_per_value")]
+
+
 class AdminAction(models.Model):
     """An entry in the admin log: an erasing, deletion or rename. It outlives its subject, so it has no foreign keys."""
 
+    class Erasing(models.TextChoices):
+        BEGUN = "begun"
+        FAILED = "failed"
+        DONE = "done"
+
+    erasing = models.CharField(max_length=6, choices=Erasing, default="", help_text="Empty for any other action")
     at = models.DateTimeField(default=timezone.now)
     by = models.TextField()
     action = models.TextField()

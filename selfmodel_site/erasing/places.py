@@ -25,6 +25,7 @@ NOT_TEXT = {
     "Delivery": "message_id type",
     "Domain": "recent",
     "DomainName": "key",
+    "ErasedValue": "fingerprint leads_to",
     "FormerAgentName": "key",
     "Gap": "key",
     "Host": "key former_key",
@@ -54,6 +55,7 @@ _NOUNS = {
     "AdminAction": "entries of the admin log",
     "ApiKey": "names of keys",
     "Delivery": "queued messages",
+    "ErasedValue": "values that an earlier erasing left",
     "Item": "surveyed capabilities",
     "OtlpExport": "telemetry exports",
     "Revision": "verdicts of amended samples",
@@ -118,7 +120,7 @@ class Place:
 @cache
 def places() -> list[Place]:
     models = [model for app in APPS for model in apps.get_app_config(app).get_models()]
-    models.sort(key=lambda model: model.__name__ in {"StoredAssessment", "Alert", "Review", "Delivery"})
+    models.sort(key=lambda model: model.__name__ in {"StoredAssessment", "Alert", "Review", "Delivery", "ErasedValue"})
     found = [Place(model, {field.name: _eraser(field) for field in _text_fields(model)}) for model in models]
     return [place for place in found if place.erasers]
 

@@ -8,6 +8,7 @@ the bytes that are written here, so a write that is cut off does no harm.
 import os
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from struct import unpack_from
 from typing import BinaryIO
 
@@ -20,7 +21,7 @@ class Pages:
     """The file of a database with `auto_vacuum`, whose pointer maps say what each page is. It lasts for one turn."""
 
     def __init__(self, path: str, count: int) -> None:
-        self._file, self._count = _kept_open(path, os.stat(path).st_ino), count
+        self._file, self._count = _kept_open(path, Path(path).stat().st_ino), count
         size, reserved = unpack_from(">H2xB", self._read(16, 5))
         self._size = 65536 if size == 1 else size
         self._per_map = (self._size - reserved) // _ENTRY_SIZE

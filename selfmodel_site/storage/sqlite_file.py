@@ -1,9 +1,9 @@
 """Finding SQLite's file, telling whether another process has it open, and making it able to shrink."""
 
 import logging
-import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from django.db import connection
 
@@ -42,7 +42,7 @@ def make_shrinkable(path: str) -> bool:
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         if database.execute("PRAGMA auto_vacuum").fetchall() == [(_INCREMENTAL,)]:
             return True
-    if os.path.getsize(path) > _SMALL and is_open_elsewhere(path):
+    if Path(path).stat().st_size > _SMALL and is_open_elsewhere(path):
         return False
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         try:

@@ -5,11 +5,11 @@ was complete (sqlite.org/wal.html#walresetbug). So we checkpoint only while we h
 TRUNCATE, which goes on without that lock if it is taken.
 """
 
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 TURN = 0.1  # Seconds of work under the lock.
 _WAIT = 0.3  # Seconds to wait for the lock, and then for the readers of an older state.
@@ -56,7 +56,7 @@ class Turns:
             is_done = self.take(begin_afresh)
         except TimeoutError:
             return False
-        return is_done and os.path.getsize(f"{self._path}-wal") == _LOG_HEADERS + self.pragma("page_size")
+        return is_done and Path(f"{self._path}-wal").stat().st_size == _LOG_HEADERS + self.pragma("page_size")
 
     def _begin(self) -> bool:
         try:
@@ -79,8 +79,8 @@ def turns_at(path: str) -> Iterator[Turns]:
     ):
         checkpointer.execute("PRAGMA synchronous=FULL")
         writer.executescript(
-            "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=0; PRAGMA wal_autocheckpoint=0;"
-            "PRAGMA busy_timeout=0"
+            "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=0;"
+            "PRAGMA wal_autocheckpoint=0; PRAGMA busy_timeout=0"
         )
         yield Turns(path, writer, checkpointer)
 

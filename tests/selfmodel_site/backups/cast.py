@@ -9,6 +9,7 @@ from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 
 from inventory.agents.callers import Caller
+from inventory.agents.erased import Value, remember
 from inventory.agents.registry import ensure_agent
 from inventory.gaps.reporting import report_gap, resolve_gap
 from inventory.models import AdminAction, DailyUse
@@ -93,7 +94,8 @@ def fill(samples=600):
         sections=[{"score": 0.1 + 0.2, "note": AWKWARD, "owner": None}],
         decisions=[],
     )
-    AdminAction.objects.create(at=START, by="admin", action="Erased a text", why=AWKWARD)
+    AdminAction.objects.create(at=START, by="admin", action="Erased a text", why=AWKWARD, erasing="done")
+    remember(agent.pk, {Value("host", "old"): "[erased]"})
     DailyUse.objects.create(agent=agent, day=START.date(), stored=2**40)
     agent.former_names.create(name="titan", key=key_of("titan"))
     _add_sources(agent)

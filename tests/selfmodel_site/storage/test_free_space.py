@@ -1,12 +1,12 @@
 """On the raw bytes of a database file."""
 
-import os
 import random
 import sqlite3
 import subprocess
 import sys
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -122,12 +122,12 @@ def test_every_write_beside_the_clearing_is_kept(path, database, tmp_path):
 def test_it_waits_for_a_write_and_begins_no_checkpoint_beside_it(path, database, monkeypatch):
     monkeypatch.setattr(free_space, "_PATIENCE", 0.05)
     database.executescript("BEGIN IMMEDIATE; INSERT INTO t VALUES (1, 'late')")
-    written = os.path.getmtime(path)
+    written = Path(path).stat().st_mtime
     with pytest.raises(free_space.OldCopiesStay):
         clear(path)
     with turns.turns_at(path) as own:
         assert not own.empty_log()
-    assert os.path.getmtime(path) == written
+    assert Path(path).stat().st_mtime == written
     database.execute("COMMIT")
     clear(path)
     assert copies(path) == 0
@@ -156,7 +156,7 @@ def test_a_large_old_file_is_rewritten_only_when_nobody_else_has_it_open(path, m
 
 def test_deleted_rows_give_their_space_back(path, database):
     database.execute("DELETE FROM t WHERE id > 60 * 999983")
-    before, size = rows(path), os.path.getsize(path) + os.path.getsize(f"{path}-wal")
+    before, size = rows(path), Path(path).stat().st_size + Path(f"{path}-wal").stat().st_size
     free_space.shrink(path)
-    assert os.path.getsize(path) + os.path.getsize(f"{path}-wal") < size / 5
+    assert Path(path).stat().st_size + Path(f"{path}-wal").stat().st_size < size / 5
     assert rows(path) == before
