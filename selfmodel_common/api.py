@@ -67,7 +67,7 @@ class Error(Reply):
 
 
 def replies(success: type[Reply] | None) -> dict[object, type[Reply] | None]:
-    return {200: success, frozenset({400, 401, 403, 404, 409, 413, 503}): Error}
+    return {200: success, frozenset({400, 401, 403, 404, 409, 413, 429, 503}): Error}
 
 
 def plain_text(text: str) -> HttpResponse:

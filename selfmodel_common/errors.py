@@ -11,17 +11,20 @@ from selfmodel_common.shared.secret_shapes import mask
 
 SEE_THE_LOG = "The server's log has the cause."
 FULL_DISK = "The server's disk is full. Try again once it has room."
+RETRY_AFTER = 2  # Seconds, after a 503.
+_DISK_FULL = "53100"  # PostgreSQL's code.
 
 
 class Refusal(Exception):
     status: HTTPStatus
     code: str
 
-    def __init__(self, message: str, *, field: str = "", position: int | None = None) -> None:
+    def __init__(self, message: str, *, field: str = "", position: int | None = None, retry_after: int = 0) -> None:
         self.message = mask(message)  # The message may quote a secret that was sent.
         super().__init__(self.message)
         self.field = field
         self.position = position  # The index of the item at fault, in a batch.
+        self.retry_after = retry_after  # Seconds.
 
 
 class InvalidRequest(Refusal):
@@ -48,8 +51,19 @@ class TooLarge(Refusal):
     status, code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "TooLarge"
 
 
+class TooMany(Refusal):
+    status, code = HTTPStatus.TOO_MANY_REQUESTS, "TooMany"
+
+
+class Unavailable(Refusal):
+    status, code = HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retry_after=RETRY_AFTER)
+
+
 def is_full_disk(error: BaseException | None) -> bool:
-    """Whether an upload's temporary file or scratch database ran out of space. Django wraps neither error."""
+    """Whether a file or a database ran out of space. For an error that Django has wrapped, pass its cause."""
     if isinstance(error, OSError):
         return error.errno in {errno.ENOSPC, errno.EDQUOT}
-    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL or getattr(error, "sqlstate", "") == _DISK_FULL

@@ -16,15 +16,18 @@ from pydantic_core import to_json
 
 import inventory.api
 from inventory.agents.callers import Caller
+from inventory.agents.quota import require_quota
 from reliability.api import alerts, audit, comparing, imports, outcomes, runs, self_model, telemetry, trials
 from selfmodel_common.api import Error, Reply, explain
 from selfmodel_common.batching import Batcher
+from selfmodel_common.disk import require_free_disk
 from selfmodel_common.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import reads_consistently
 from selfmodel_site import __version__
 from selfmodel_site.accounts.keys import callers_of
+from selfmodel_site.health import require_writable
 from selfmodel_site.models import ApiKey
 
 _READING_POSTS = {"context", "check"}
@@ -52,8 +55,11 @@ class AsyncBearerKey(HttpBearer):
 
 def _authorized(caller: Caller, request: HttpRequest) -> Caller:
     route = request.resolver_match.url_name if request.resolver_match else None
-    if caller.read_only and not _only_reads(request.method, route):
-        raise Forbidden("This key is read-only.")
+    if not _only_reads(request.method, route):
+        if caller.read_only:
+            raise Forbidden("This key is read-only.")
+        require_quota(caller.agent_id)
+        require_free_disk()
     caller = caller.asking_about(request.GET.get("agent", ""))
     if route not in _ACROSS_AGENTS:
         caller.require_one_agent()
@@ -103,7 +109,7 @@ api = Api(
     renderer=Renderer(),
     docs_decorator=login_not_required,
 )
-api.add_decorator(reads_consistently)
+api.add_decorator(lambda view: view if view is health else reads_consistently(view))  # Health tries a write.
 api.add_router("", outcomes.async_router, auth=AsyncBearerKey())
 for routes in (outcomes, self_model, trials, alerts, audit, comparing, imports, runs, telemetry, inventory.api):
     api.add_router("", routes.router)
@@ -114,10 +120,12 @@ class Health(Reply):
     version: str
 
 
-@api.get("/health", auth=None, response={200: Health, 503: Error}, tags=["Server"])
-def health(request: HttpRequest) -> Health:
-    """Returns 503 while the database is unavailable."""
+@api.get("/health", auth=None, response={200: Health, 400: Error, 503: Error}, tags=["Server"])
+def health(request: HttpRequest, writes: bool = True) -> Health:
+    """Returns 503 while reports cannot be stored. With `writes=false`, it does so only while nothing can be read."""
     ApiKey.objects.exists()
+    if writes:
+        require_writable()
     return Health(ok=True, version=__version__)
 
 
@@ -128,7 +136,10 @@ def error_reply(status: int, code: str, message: str, issues: list[str] | None =
 @api.exception_handler(Refusal)
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     issues = [f"{refusal.field}: {refusal.message}"] if refusal.field else []
-    return error_reply(refusal.status, refusal.code, refusal.message, issues)
+    reply = error_reply(refusal.status, refusal.code, refusal.message, issues)
+    if refusal.retry_after:
+        reply["Retry-After"] = refusal.retry_after
+    return reply
 
 
 @api.exception_handler(AuthenticationError)

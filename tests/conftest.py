@@ -7,6 +7,7 @@ from django.db import connection
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from inventory.agents import quota
 from selfmodel_common.batching import Threads
 from selfmodel_site.accounts.people import Role, set_access
 from tests.asgi_client import run_on_the_tests_thread
@@ -43,6 +44,13 @@ def pytest_sessionfinish(session):
 def one_thread():
     with patch.object(Threads, "run", run_on_the_tests_thread):
         yield
+
+
+@pytest.fixture(autouse=True)
+def empty_tally():
+    """A later test's agent may get the same id."""
+    quota._unsaved.clear()
+    quota._saved.clear()
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ atexit.register(shutil.rmtree, os.environ["SELFMODEL_DATA_DIR"], ignore_errors=T
 from selfmodel_site.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+RESERVE_MB = 0
 TRANSACTION_SILENCE = 0  # No limit, since a whole test is one transaction.
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):  # noqa: F405
     DATABASES["default"]["TEST"] = {"NAME": ":memory:"}  # noqa: F405 (pytest-django knows only Django's own backend.)

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from inventory.agents.locking import writing
+from inventory.agents.quota import charge, size_of
 from inventory.capabilities import capability_key, qualified
 from inventory.hosts import ensure_host, see_host
 from inventory.models import Gap, GapClosing, GapReport, Host, Item, Snapshot
@@ -43,7 +44,10 @@ def report_gap(*, agent_id: int, report: ReportedGap, reporter: str, by_hand: bo
             host = ensure_host(agent_id=agent_id, name=report.host)
         else:
             host = see_host(agent_id=agent_id, name=report.host, at=min(report.occurred_at or now, now))
-        return append_reports(host=host, key=key, reports=[report], reporter=reporter, now=now), False
+        gap = append_reports(host=host, key=key, reports=[report], reporter=reporter, now=now)
+    copies = 2 if gap.count == 1 else 1  # A new gap repeats its report.
+    charge(agent_id, copies * size_of(report.id, report.what, report.why, report.capability))
+    return gap, False
 
 
 def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], reporter: str, now: datetime) -> Gap:

@@ -1,11 +1,13 @@
 """Recording a survey."""
 
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
 
 from django.utils import timezone
 
 from inventory.agents.locking import writing
+from inventory.agents.quota import charge, size_of
 from inventory.capabilities import NOTHING, SECTIONS, Capability, Coverage, Inventory, compare
 from inventory.gaps.reporting import close_renewed
 from inventory.hosts import see_host
@@ -32,6 +34,7 @@ def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = 
         after = {key: each for key, each in before.items() if each.kind not in sent.values()} | found
         listed = compare(before, after)
         difference = listed.within(_without_first_lists(covered, before), survey.coverage)
+        size = 0
         if base and not listed:
             survey.snapshot_id = base.snapshot_id
         else:
@@ -42,9 +45,14 @@ def record_survey(*, agent_id: int, report: SurveyReport, at: datetime | None = 
                 session_id=report.session_id,
                 change=difference.labels(),
             )
-            _store_items(survey.snapshot, before, after, covered if base and _in_one_line(base, survey) else None)
+            in_line = covered if base and _in_one_line(base, survey) else None
+            size = size_of(*chain(*survey.snapshot.change.values()), rows=2)
+            size += _store_items(survey.snapshot, before, after, in_line)
             close_renewed(survey.snapshot)
         _put_in_force(survey)
+    if survey.pk:
+        size += size_of(survey.session_id, survey.workspace, *(survey.looked_for or ()))
+    charge(agent_id, size)
     return SurveyReceipt(
         snapshot_id=survey.snapshot_id,
         unchanged_sections=[section for section, kind in SECTIONS.items() if kind not in listed.kinds()],
@@ -101,10 +109,10 @@ def _without_first_lists(covered: Coverage, before: Inventory) -> Coverage:
     return Coverage([section for section in covered.partial if SECTIONS[section] in kinds], covered.looked_for)
 
 
-def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covered: Coverage | None) -> None:
+def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covered: Coverage | None) -> int:
     """Store the items that are renewed, or differ from those of the host's last snapshot, which may not be the parent.
 
-    `covered` is the previous survey's coverage if it is in the same line, else None.
+    `covered` is the previous survey's coverage if it is in the same line, else None. Return the items' size.
     """
     host, items = snapshot.host, []
     listed = host.items.filter(last=STILL_LISTED)
@@ -119,6 +127,7 @@ def _store_items(snapshot: Snapshot, before: Inventory, after: Inventory, covere
             items.append(Item(host=host, snapshot=snapshot, key=key, **news, **each._asdict()))
     listed.filter(key__in=ending).update(last=snapshot.pk - 1)
     Item.objects.bulk_create(items, batch_size=1000)
+    return sum(size_of(*map(str, after[item.key])) for item in items)
 
 
 def _put_in_force(survey: Survey) -> None:

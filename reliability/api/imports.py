@@ -8,6 +8,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from inventory.agents.callers import ApiRequest
+from inventory.agents.quota import charge
 from inventory.models import Agent
 from reliability.imports.importing import start_import
 from reliability.imports.options import ImportOptions, with_advice
@@ -18,6 +19,7 @@ from selfmodel_common.errors import NotFound
 
 router = Router(tags=["Imports"], by_alias=True)
 State = Import.State
+_IMPORT_SIZE = 3000  # Bytes that an import keeps besides its file and its rows, which are mostly its preview.
 
 
 class Upload(ImportOptions):
@@ -46,6 +48,7 @@ def import_a_file(request: ApiRequest, query: Query[Upload]) -> ImportStatus:
     """Send the file as the body. The import runs in the background, so ask for its status until `ended` is true."""
     with TemporaryFile() as file:
         shutil.copyfileobj(request, file)
+        size = file.tell() + _IMPORT_SIZE
         job = start_import(
             agent=Agent.objects.get(pk=request.auth.agent_id).name,
             file=file,
@@ -55,6 +58,7 @@ def import_a_file(request: ApiRequest, query: Query[Upload]) -> ImportStatus:
             confirmed=not query.dry_run,
             dry_run=query.dry_run,
         )
+    charge(request.auth.agent_id, size)
     return _status_of(job)
 
 

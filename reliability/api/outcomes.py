@@ -9,14 +9,17 @@ from ninja import Router
 
 from inventory.agents.callers import ApiRequest
 from inventory.agents.locking import Busy, writing
+from inventory.agents.quota import charge
 from reliability.domains.lookup import weak_domain_names
 from reliability.lessons.domain_states import StateReader
 from reliability.recording.entries import Entry, Origin, Report
 from reliability.recording.outcomes import record_each, record_outcomes, store_reports
+from reliability.recording.sizes import size_of_outcomes
 from reliability.schemas import Batch, BatchReceipt, Outcome, OutcomeReceipt
 from selfmodel_common.api import replies
 from selfmodel_common.batching import Batcher, Threads
 from selfmodel_common.errors import Refusal
+from selfmodel_common.slow_work import with_slow_work_outside
 from selfmodel_common.sql.statements import run_together
 from selfmodel_common.transactions import is_outage
 
@@ -38,9 +41,11 @@ async def record_an_outcome(request: ApiRequest, body: Outcome) -> OutcomeReceip
     # have a long history to rescore, and an agent that is already committing by itself holds its own lock.
     may_rescore = body.amend or (body.occurred_at and body.occurred_at < timezone.now() - _BACKDATED)
     may_share = not may_rescore and not _own_commit.is_working_on(agent_id)
-    if may_share and (receipt := await _shared_commit.submit(report)):
-        return receipt
-    return await _own_commit.submit(report, queue=agent_id)
+    receipt = await _shared_commit.submit(report) if may_share else None
+    receipt = receipt or await _own_commit.submit(report, queue=agent_id)
+    if body.amend or not receipt.duplicate:
+        charge(agent_id, size_of_outcomes([body]))
+    return receipt
 
 
 @router.post("/self-model/outcomes", response=replies(BatchReceipt))
@@ -51,6 +56,7 @@ def record_a_batch(request: ApiRequest, body: Batch) -> BatchReceipt:
     except Refusal as refusal:
         refusal.field = f"outcomes.{refusal.position}.{refusal.field}"
         raise
+    charge(request.auth.agent_id, size_of_outcomes([e.outcome for e in entries if e.revises or not e.duplicate]))
     duplicates = sum(entry.duplicate for entry in entries)
     return BatchReceipt(recorded=len(entries) - duplicates, duplicates=duplicates)
 
@@ -61,9 +67,13 @@ def _commit_for_all_agents(reports: list[Report]) -> list[OutcomeReceipt | Refus
     An outcome gets None if its agent is locked. After a refusal or a fault every outcome gets None, so that one agent's
     error cannot fail the outcomes of the other agents.
     """
-    try:
+
+    def transaction() -> tuple[set[int], list[Entry]]:
         with writing(*{each.origin.agent_id for each in reports}, skip_locked=True) as ours:
-            entries = store_reports([each for each in reports if each.origin.agent_id in ours])
+            return ours, store_reports([each for each in reports if each.origin.agent_id in ours])
+
+    try:
+        ours, entries = with_slow_work_outside(transaction)
     except Exception as error:
         if not isinstance(error, Refusal | Busy):
             if is_outage(error):

@@ -15,7 +15,7 @@ router = Router(tags=["OpenTelemetry"])
 
 _ANY_OBJECT = {JSON: {"schema": {"type": "object"}}, PROTOBUF: {}}
 _OTLP = raw_body(JSON, PROTOBUF) | {
-    "responses": {status: {"content": _ANY_OBJECT} for status in (200, 400, 401, 403, 413, 503)}
+    "responses": {status: {"content": _ANY_OBJECT} for status in (200, 400, 401, 403, 413, 429, 503)}
 }
 
 

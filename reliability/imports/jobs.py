@@ -18,6 +18,7 @@ from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
 from reliability.corrections.purging import purge
+from reliability.imports.limits import batches_within_limits
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
@@ -27,6 +28,7 @@ from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
 from reliability.recording.runs import runs_named
 from selfmodel_common.conditions import matching
+from selfmodel_common.disk import require_free_disk
 from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, Refusal, is_full_disk
 from selfmodel_common.names import key_of
 from selfmodel_common.shared.text import counted
@@ -127,7 +129,7 @@ def read(lease: Lease[Import], file: IO[bytes], progress: Progress = silently) -
     )
     try:
         if job.confirmed:
-            keep_rows(lease, reading.batches())
+            keep_rows(lease, batches_within_limits(job, reading))
         else:
             reading.check()
     except Refusal:
@@ -151,6 +153,7 @@ def _store(lease: Lease[Import], progress: Progress) -> None:
     ticks: Iterator[int] = iter(progress(range(job.total - job.progress), "Recording", job.total - job.progress))
     analyzed = job.recorded
     for rows in kept_rows(job, job.progress):
+        require_free_disk()
         while rows:
             taken, recorded = pacer.turn(partial(_store_some, lease, rows))
             job.progress, job.recorded, rows = job.progress + taken, job.recorded + recorded, rows[taken:]

@@ -11,6 +11,7 @@ from django.utils import timezone
 from inventory.agents.callers import Caller
 from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
+from inventory.agents.quota import charge, size_of
 from reliability.models import OtlpExport, SpanFacts, TracedResult
 from reliability.telemetry.extracting import Extract
 from reliability.telemetry.jobs import decide_due
@@ -48,8 +49,18 @@ def receive(*, caller: Caller, signal: Signal, body: bytes, content_type: str, c
     pacer = Pacer(agent_id, first=_USUAL_EXPORT)
     while rows:
         rows = rows[pacer.turn(partial(_keep_some, agent_id, rows)) :]
+    charge(agent_id, _size_of(extract))
     decide_due(agent_id, pacer)
     return Receipt(extract.rejected, extract.problem)
+
+
+def _size_of(extract: Extract) -> int:
+    """A result counts twice, since it also becomes a sample."""
+    rows = [*extract.facts, *extract.results, *extract.results]
+    return size_of(
+        *(str(value) for row in rows for value in vars(row).values() if isinstance(value, str | dict)),
+        rows=len(rows) + 1,
+    )
 
 
 def _awaited_spans(agent_id: int, trace_ids: Sequence[str]) -> set[SpanKey]:
@@ -67,6 +78,7 @@ def _note_refusal(agent_id: int, message: str) -> None:
     latest = {"received_at": timezone.now(), "spans": 0, "logs": 0, "rejected": 0, "problem": message}
     with writing(agent_id):
         OtlpExport.objects.update_or_create(agent_id=agent_id, digest=digest(message), defaults=latest)
+    charge(agent_id, size_of(message))
 
 
 def _digest(body: bytes) -> str:

@@ -21,15 +21,23 @@ from reliability.models import Correction
 from reliability.telemetry.wire import MAX_BODY
 from selfmodel_common.api import note_arrival
 from selfmodel_common.batching import Threads
-from selfmodel_common.errors import FULL_DISK, SEE_THE_LOG, InvalidRequest, NotFound, TooLarge, is_full_disk
+from selfmodel_common.errors import (
+    FULL_DISK,
+    SEE_THE_LOG,
+    InvalidRequest,
+    NotFound,
+    TooLarge,
+    Unavailable,
+    is_full_disk,
+)
 from selfmodel_common.shared.text import one_line
 from selfmodel_common.transactions import is_outage
 from selfmodel_site.api import error_reply, refuse
+from selfmodel_site.health import note_full_database
 
 logger = logging.getLogger(__name__)
 
 MEGABYTE = 1024 * 1024
-RETRY_AFTER = "2"
 _LARGEST_ON_THE_LOOP = 64 * 1024  # Bytes. Validating a longer body on the loop could keep every other caller waiting.
 
 
@@ -124,17 +132,13 @@ def is_worth_another_try(error: BaseException | None) -> bool:
 
 
 def _failure_reply(request: HttpRequest, error: Exception) -> HttpResponse:
-    if is_full_disk(error):
+    if is_full_database := is_full_disk(error.__cause__):
+        note_full_database()
+    if is_full_database or is_full_disk(error):
         logger.warning("The disk is full: %s", one_line(str(error)))
-        return unavailable_reply(FULL_DISK)
+        return refuse(request, Unavailable(FULL_DISK))
     if is_worth_another_try(error):
         logger.warning("The database is unavailable: %s", one_line(str(error)))
-        return unavailable_reply("The database is down or busy. Try again.")
+        return refuse(request, Unavailable("The database is down or busy. Try again."))
     logger.error("%s failed", request.path, exc_info=error)
     return error_reply(HTTPStatus.INTERNAL_SERVER_ERROR, "ServerError", SEE_THE_LOG)
-
-
-def unavailable_reply(message: str) -> HttpResponse:
-    reply = error_reply(HTTPStatus.SERVICE_UNAVAILABLE, "Unavailable", message)
-    reply["Retry-After"] = RETRY_AFTER
-    return reply

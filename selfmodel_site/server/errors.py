@@ -8,9 +8,10 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from reliability.api.telemetry import in_callers_format
-from selfmodel_common.errors import SEE_THE_LOG, is_full_disk
+from selfmodel_common.errors import RETRY_AFTER, SEE_THE_LOG, Unavailable, is_full_disk
 from selfmodel_common.views import problem_page
-from selfmodel_site.server.api_calls import RETRY_AFTER, is_api_call, is_worth_another_try, unavailable_reply
+from selfmodel_site.api import refuse
+from selfmodel_site.server.api_calls import is_api_call, is_worth_another_try
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -49,7 +50,7 @@ def no_room(request: HttpRequest) -> HttpResponse:
 
 def _unavailable(request: HttpRequest, title: str, advice: str) -> HttpResponse:
     if is_api_call(request):
-        return in_callers_format(request, unavailable_reply(f"{title}. {advice}"))
+        return in_callers_format(request, refuse(request, Unavailable(f"{title}. {advice}")))
     response = problem_page(request, HTTPStatus.SERVICE_UNAVAILABLE, title, advice)
     response["Retry-After"] = RETRY_AFTER
     return response

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reliability.imports.spool import Spool
 from tests.faults.load import Writers, agrees_with_a_replay, is_unavailable, linux_only, single, stored_ids
-from tests.live import Server
+from tests.live import Server, wait_until
 from tests.reliability.imports.test_import_upload import preview
 
 pytestmark = pytest.mark.slow
@@ -30,6 +30,7 @@ def fill_and_free(server, *, fill, free):
         fill()
         writers.wait_for(16, status=503)
         assert server.call("/v1/self-model", key=unused_key).status == 200
+        wait_until(lambda: server.call("/v1/health").status == 503)
         free()
         writers.wait_for(10)
 
