@@ -52,6 +52,8 @@ class FaultyHandler(BaseHTTPRequestHandler):
         self.server.requests.append(json.loads(body) if body else None)
         if reply := self.server.reply(self.server.requests[-1]):
             self.send_response(reply[0])
+            for name, value in dict(*reply[2:]).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(reply[1].encode())
         else:
@@ -65,7 +67,7 @@ class FaultyHandler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def faulty(machine):
-    """Stands where the server should be. Set `reply` to give (status, body) for a request, or None to hang."""
+    """Stands where the server should be. Set `reply` to give (status, body[, headers]), or None to hang."""
     with ThreadingHTTPServer(("127.0.0.1", 0), FaultyHandler) as fake:
         fake.requests, fake.released = [], threading.Event()
         machine.setenv("SELFMODEL_URL", f"http://127.0.0.1:{fake.server_port}")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 TIME_LIMIT = 3.0
 PAUSE_AFTER_TIMEOUT = 10.0
+_HEALTH = "health?writes=false"
 
 
 class ServerError(Exception):
@@ -35,6 +36,14 @@ class Unreachable(ServerError):
 
 class Crashed(Unreachable):
     """The server failed on this request. Other requests may still work."""
+
+
+class TooMany(Unreachable):
+    """The server takes no more reports from this agent for `seconds`."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class Misconfigured(ServerError):
@@ -77,6 +86,7 @@ class Connection:
         self.settings = settings
         self.warn = warn
         self.server_time = ""  # This is the Date header of the last reply.
+        self._retry_after = ""  # And this is its Retry-After.
         self.time_limit = TIME_LIMIT
         self._paused_until = 0.0
 
@@ -95,7 +105,7 @@ class Connection:
 
     def server_version(self) -> str:
         """Return the server's version. This request needs no key."""
-        return str(self._parse(self._request("GET", "health"), "version")["version"])
+        return str(self._parse(self._request("GET", _HEALTH), "version")["version"])
 
     def end_pause(self) -> None:
         """Let the next request try the server, even if a request has just timed out."""
@@ -135,7 +145,7 @@ class Connection:
         if time.monotonic() < self._paused_until:
             raise self._timed_out()
         self.check_url()
-        url, headers = self.settings.url, {} if route == "health" else self._authorization()
+        url, headers = self.settings.url, {} if route == _HEALTH else self._authorization()
         try:
             status, content = self._exchange(method, route, body, headers | {"Content-Type": kind})
         except TimeoutError:
@@ -159,7 +169,8 @@ class Connection:
         from selfmodel_client.transport.request import send
 
         address = f"{self.settings.url}/v1/{route}"
-        status, content, self.server_time = send(method, address, body, headers, self.proxy(), self.time_limit)
+        reply = send(method, address, body, headers, self.proxy(), self.time_limit)
+        status, content, self.server_time, self._retry_after = reply
         return status, content
 
     def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
@@ -196,9 +207,11 @@ class Connection:
     def _failure(self, status: int, reply: dict[str, Any]) -> ServerError:
         url, message = self.settings.url, str(reply.get("message", f"HTTP {status}"))
         if status >= 500 or status in (408, 429):
-            return (Crashed if status == 500 else Unreachable)(
-                f"{self._destination()} is not available (HTTP {status})."
-            )
+            why = f" {message}" if reply.get("error") in ("TooMany", "Unavailable") else ""
+            text = f"{self._destination()} is not available (HTTP {status}).{why}"
+            if status == 429:
+                return TooMany(text, float(self._retry_after) if self._retry_after.isdecimal() else 0)
+            return (Crashed if status == 500 else Unreachable)(text)
         if status == 401:
             return BadKey(f"{url} does not accept this key: check SELFMODEL_KEY.")
         if status == 413 or reply.get("error") in ("InvalidRequest", "Conflict"):

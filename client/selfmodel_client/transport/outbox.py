@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from selfmodel_client.settings import Settings
 from selfmodel_client.storage import read_state, write_state
-from selfmodel_client.transport.connection import Conflict, Connection, Crashed, Refused, ServerError
+from selfmodel_client.transport.connection import Conflict, Connection, Crashed, Refused, ServerError, TooMany
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 BATCH_SIZE = 100
 BACKLOG_SECONDS = 2.0  # A command with other work to do spends this many seconds on the queue.
 CRASHES_TOLERATED = 10
+LONGEST_HOLD = 300  # Seconds. An admin may raise the quota long before the time that a 429 named.
 TURN_ID = "turn-"  # The id of an outcome that was read from a transcript starts so.
 _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gaps", "gapId")}
 
@@ -74,11 +76,21 @@ class Flush:
         self.sent = 0
         self.problem: ServerError | None = None
         self._crashes = 0
+        self._hold = connection.settings.server_dir / "hold.json"  # A file, since each hook is a new process.
 
     def run(self, budget: float = BACKLOG_SECONDS) -> Flush:
+        """After a 429 the queue is held for a while. A flush with no time limit was asked for, and tries anyway."""
         deadline = time.monotonic() + budget
+        if not (paths := queued(self.connection.settings)):
+            return self
+        hold = read_state(self._hold)
+        if budget < float("inf") and 0 < hold.get("until", 0) - time.time() <= LONGEST_HOLD:
+            self.problem = TooMany(hold["why"])
+            return self
         try:
-            for batch in _batches(queued(self.connection.settings)):
+            if hold:
+                self._hold.unlink(missing_ok=True)
+            for batch in _batches(paths):
                 if len(batch) == 1 or not self._send_together(batch):
                     for path in batch:
                         if time.monotonic() < deadline:
@@ -87,6 +99,10 @@ class Flush:
                     break
         except ServerError as problem:
             self.problem = problem
+            if isinstance(problem, TooMany) and problem.seconds:
+                with suppress(OSError):
+                    until = time.time() + min(problem.seconds, LONGEST_HOLD)
+                    write_state(self._hold, {"until": until, "why": str(problem)})
         except OSError as error:
             self.connection.warn(f"Cannot update the queue: {error}")
         return self

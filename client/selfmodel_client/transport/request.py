@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 def send(
     method: str, address: str, body: bytes | None, headers: dict[str, str], proxy: "Proxy | None", time_limit: float
-) -> tuple[int, bytes, str]:
-    """Return the reply's status, body and date. A reply that is not HTTP raises OSError."""
+) -> tuple[int, bytes, str, str]:
+    """Return the reply's status, body, Date and Retry-After. A reply that is not HTTP raises OSError."""
     url = urlsplit(address)
     kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
     host, port, target = url.hostname or "", url.port or kind.default_port, url._replace(scheme="", netloc="").geturl()
@@ -27,6 +27,11 @@ def send(
             # The server uses this header to correct for a wrong clock on this host.
             link.request(method, target, body, headers | {"Selfmodel-Sent-At": datetime.now(UTC).isoformat()})
             response = link.getresponse()
-            return response.status, response.read(), response.getheader("Date", "")
+            return (
+                response.status,
+                response.read(),
+                response.getheader("Date", ""),
+                response.getheader("Retry-After", ""),
+            )
     except http.client.HTTPException as error:
         raise (error if isinstance(error, OSError) else OSError(type(error).__name__)) from None
