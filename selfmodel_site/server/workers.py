@@ -1,5 +1,6 @@
 """The processes that `serve` runs. Uvicorn's own supervisor never forks, which doubles memory and start-up time."""
 
+import ctypes
 import gc
 import logging
 import multiprocessing
@@ -23,35 +24,68 @@ logger = logging.getLogger(__name__)
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 _GRACE = 10  # Seconds for the requests in progress when the server is told to stop.
+_FROZEN_AFTER = 15  # Seconds in which a worker's event loop has not turned.
+_TIME_TO_START = 45  # Further seconds for its first turn.
 # A write releases the GIL for each statement. Beside a busy thread, the write waits this long to get the GIL back.
 _SWITCH_INTERVAL = 0.001
 
 
+class _Worker:
+    """A process that serves one listener. Connections wait in the listener while the process is replaced."""
+
+    def __init__(self, listener: socket.socket, listeners: list[socket.socket]) -> None:
+        # The parent counts this down and the worker resets it. Unlike a time, it survives a pause of the whole machine.
+        self._seconds_left = multiprocessing.RawValue(ctypes.c_int)
+        self._arguments = [f"{__name__}.work", listener, listeners, self._seconds_left]
+        self._start()
+
+    def _start(self) -> None:
+        self._seconds_left.value = _FROZEN_AFTER + _TIME_TO_START
+        self.process = multiprocessing.Process(target=call_with_django, args=self._arguments)
+        self.process.start()
+
+    def watch(self) -> None:
+        """Call it about once a second."""
+        self._seconds_left.value -= 1
+        if not self.process.is_alive():
+            logger.error("A worker has ended. Another takes its place.")
+            self._start()
+        elif self._seconds_left.value == 0:
+            logger.error("A worker has not answered for %d seconds, and is killed.", _FROZEN_AFTER)
+            self.process.kill()  # The database rolls back its write, and other workers take over its jobs.
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, seconds_left: ctypes.c_int) -> None:
+        super().__init__(config)
+        self._seconds_left = seconds_left
+
+    async def on_tick(self, counter: int) -> bool:
+        should_exit = await super().on_tick(counter)
+        self._seconds_left.value = _FROZEN_AFTER + (_GRACE if should_exit else 0)
+        return should_exit
+
+
 def run_workers(listeners: list[socket.socket]) -> None:
-    """Run a worker for each listener until the process is told to stop, replacing any worker that dies."""
+    """Run a worker for each listener until the process is told to stop, replacing any that dies or freezes."""
     # Load the views before forking, and hide them from the garbage collector, so that the workers share that memory.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
     gc.set_threshold(20_000)  # A batch makes this many objects, and none is garbage until the batch ends.
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: sys.exit())
-    workers: dict[int, multiprocessing.Process] = {}
+    workers: list[_Worker] = []
     try:
+        workers.extend(_Worker(listener, listeners) for listener in listeners)
         while True:
-            for number, listener in enumerate(listeners):
-                if number not in workers or not workers[number].is_alive():
-                    worker = multiprocessing.Process(
-                        target=call_with_django, args=[f"{__name__}.work", listener, listeners]
-                    )
-                    worker.start()
-                    workers[number] = worker
-            wait([worker.sentinel for worker in workers.values()])
-            time.sleep(0.2)  # Pause, since all the workers may be stopping, or may all be failing to start.
-            logger.error("A worker has ended. Another takes its place.")
+            if wait([worker.process.sentinel for worker in workers], timeout=1):
+                time.sleep(0.2)  # Pause, since all the workers may be stopping, or may all be failing to start.
+            for worker in workers:
+                worker.watch()
     finally:
         for listener in listeners:
             listener.close()
-        _stop(list(workers.values()))
+        _stop([worker.process for worker in workers])
 
 
 def _stop(workers: list[multiprocessing.Process]) -> None:
@@ -65,7 +99,7 @@ def _stop(workers: list[multiprocessing.Process]) -> None:
         worker.kill()
 
 
-def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
+def work(listener: socket.socket, inherited: list[socket.socket], seconds_left: ctypes.c_int) -> None:
     for other in {*inherited} - {listener}:
         other.close()
     sys.setswitchinterval(_SWITCH_INTERVAL)
@@ -87,7 +121,7 @@ def work(listener: socket.socket, inherited: list[socket.socket]) -> None:
         timeout_keep_alive=PATIENCE,
         timeout_graceful_shutdown=_GRACE,
     )
-    uvicorn.Server(config).run([listener])
+    _Server(config, seconds_left).run([listener])
 
 
 def _stop_with_parent() -> None:
