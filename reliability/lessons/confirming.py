@@ -10,6 +10,7 @@ from reliability.models import Lesson, Mistake, Sample, session_of
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, common_text, safe_to_tell
 from selfmodel_common.shared.text import shorten
+from selfmodel_common.slow_work import computed
 from selfmodel_common.sql.compiled import CompiledQuery, Param
 from selfmodel_common.sql.storing import update_instances
 
@@ -74,9 +75,10 @@ def is_due(lesson: Lesson, added: int) -> bool:
 def confirm(lessons: Iterable[Lesson]) -> None:
     """Bring the text and `unconfirmed` of each captured lesson up to date with its samples, and save them."""
     captured = [lesson for lesson in lessons if lesson.captured]
-    for lesson in captured:
-        examples = examples_of(lesson)
-        common = _in_common(lesson, examples)
+    evidence = [(bool(lesson.mistake), _numbered(examples_of(lesson))) for lesson in captured]
+    in_common = computed(_in_common, evidence)
+    for lesson, (is_mistake, examples) in zip(captured, evidence, strict=True):
+        common = in_common[is_mistake, examples]
         # What a trial tries, or has kept, must stay as it was tried.
         is_fixed = not lesson.unconfirmed and (lesson.kept or lesson.is_on_trial)
         if examples and not is_fixed:
@@ -85,9 +87,16 @@ def confirm(lessons: Iterable[Lesson]) -> None:
     update_instances(captured, ["text", "unconfirmed", "mistake"])
 
 
-def _in_common(lesson: Lesson, examples: Sequence[Example]) -> str:
+def _numbered(examples: Sequence[Example]) -> tuple[Example, ...]:
+    """Number the sessions. One that is named after its sample's id gets another name when a write is run again."""
+    numbers: dict[str, str] = {}
+    return tuple((numbers.setdefault(session, str(len(numbers))), each) for session, each in examples)
+
+
+def _in_common(evidence: tuple[bool, tuple[Example, ...]]) -> str:
+    is_mistake, examples = evidence
     if len({session for session, _ in examples}) < ENOUGH_SESSIONS:
         return ""
-    if lesson.mistake:
+    if is_mistake:
         return wording_of(told_form(examples))
     return common_text((session, safe_to_tell(each.text)) for session, each in examples)

@@ -1,7 +1,8 @@
 """Counting the outcomes that are being recorded toward their lessons, and storing their mistakes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from reliability.lessons.captured_text import captured_key, mistake_key
 from reliability.lessons.confirming import confirm, is_due, wording_of
@@ -11,67 +12,105 @@ from reliability.models import Lesson, Mistake, Wording, session_of
 from reliability.recording.entries import Entry
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_common.shared.shapes import shape_of
+from selfmodel_common.slow_work import computed
 from selfmodel_common.sql.statements import run_together
 from selfmodel_common.sql.storing import insert_instances
 
-# An entry's own lesson or one of its mistakes: the entry, the mistake, and three keys to look for in turn. They lead
-# from its exact text, from its shape if it is captured, and from its whole group. A plain tuple is quickest to make.
-_Report = tuple[Entry, rules.Mistake | None, str, str, str]
+# A lesson's text with its result, whether it is captured, whether it is held, and the mistakes that it may repeat.
+# A plain tuple is quickest to make.
+_Said = tuple[str, bool, bool, bool, tuple[rules.Mistake, ...]]
+
+
+class _Keys(NamedTuple):
+    """The three keys to look for in turn, and what a new lesson gets if none is found."""
+
+    exact: str
+    of_shape: str  # This is `exact` again, unless the text is captured.
+    of_group: str
+    text: str
+    shape: int
 
 
 def attach_lessons(entries: Sequence[Entry]) -> None:
     """Give each entry the lessons of its own text and of its mistakes, creating any that are new."""
-    by_domain: dict[int, list[_Report]] = defaultdict(list)
-    for entry in entries:
-        for reported in entry.outcome.mistakes:
-            key = mistake_key(mistake := reported.as_tuple())
-            by_domain[entry.domain.id].append((entry, mistake, key, key, key))
-        if text := entry.outcome.lesson:
-            exact, whole = wording_key(entry.outcome.success, text), group_key(entry.outcome.success, shape_key(text))
-            key = _captured_key(entry) if entry.captured else exact
-            by_domain[entry.domain.id].append((entry, None, exact, key, whole))
-    stored = {pk: lessons_by_key(pk, {key for each in own for key in each[2:]}) for pk, own in by_domain.items()}
+    reports = list(_reports_in(entries))
+    keys_of = computed(_keys, [said for _, said in reports])
+    # A batch repeats a few lessons, so each is looked for once in each domain.
+    alike: dict[tuple[int, _Said | rules.Mistake], list[Entry]] = defaultdict(list)
+    for entry, said in reports:
+        alike[entry.domain.id, said].append(entry)
+    wanted: dict[int, set[str]] = defaultdict(set)
+    for domain_id, said in alike:
+        wanted[domain_id].update(keys_of[said][:3])
+    stored = {domain_id: lessons_by_key(domain_id, keys) for domain_id, keys in wanted.items()}
     run_together(*stored.values())
     new: list[tuple[str, Lesson]] = []
-    for domain_id, reports in by_domain.items():
-        lessons = stored[domain_id].result
-        for entry, own, exact, key, whole in reports:
-            if not (lesson := lessons.get(exact) or lessons.get(key) or lessons.get(whole)):
-                lesson = lessons[key] = _new_lesson(entry, own, key, captured=bool(own) or key != exact)
-                new.append((key, lesson))
-            if own:
-                entry.mistakes += ((own, lesson),)
-            else:
+    found: dict[tuple[int, rules.Mistake], Lesson] = {}
+    for (domain_id, said), own in alike.items():
+        lessons, keys = stored[domain_id].result, keys_of[said]
+        if not (lesson := lessons.get(keys.exact) or lessons.get(keys.of_shape) or lessons.get(keys.of_group)):
+            lesson = lessons[keys.of_shape] = _new_lesson(own[0], said, keys)
+            new.append((keys.of_shape, lesson))
+        if isinstance(said, rules.Mistake):
+            found[domain_id, said] = lesson
+        else:
+            for entry in own:
                 entry.lesson = lesson
+    for entry, said in reports if found else ():
+        if isinstance(said, rules.Mistake):
+            entry.mistakes += ((said, found[entry.domain.id, said]),)
     insert_instances([lesson for _, lesson in new])
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def _captured_key(entry: Entry) -> str:
-    """Return the key of the group that the entry's captured text belongs to."""
-    outcome = entry.outcome
-    if entry.held:  # An eval tool's text waits for approval however many sessions report it.
-        return wording_key(outcome.success, outcome.lesson)
+def compute_keys(entries: Sequence[Entry]) -> None:
+    """Do at once the slow part of several calls of `attach_lessons`, so that the write is run again only once."""
+    computed(_keys, [said for _, said in _reports_in(entries)])
+
+
+def _reports_in(entries: Sequence[Entry]) -> Iterator[tuple[Entry, _Said | rules.Mistake]]:
+    for entry in entries:
+        outcome = entry.outcome
+        mistakes = tuple([each.as_tuple() for each in outcome.mistakes]) if outcome.mistakes else ()
+        for mistake in mistakes:
+            yield entry, mistake
+        if text := outcome.lesson:
+            is_held = entry.captured and entry.held
+            yield entry, (text, outcome.success, entry.captured, is_held, mistakes if entry.captured else ())
+
+
+def _keys(said: _Said | rules.Mistake) -> _Keys:
+    if isinstance(said, rules.Mistake):
+        key = mistake_key(said)
+        # Two rules may differ only in a number, which a shape leaves out.
+        return _Keys(key, key, key, wording_of(said), int(key[:15], 16) if said.rule else shape_key(said.text))
+    text, success, is_captured, is_held, mistakes = said
+    exact, shape = wording_key(success, text), shape_key(text)
+    # An eval tool's text waits for approval however many sessions report it.
+    of_shape = _captured_key(success, text, mistakes) if is_captured and not is_held else exact
+    return _Keys(exact, of_shape, group_key(success, shape), text, shape)
+
+
+def _captured_key(success: bool, text: str, mistakes: Sequence[rules.Mistake]) -> str:
+    """Return the key of the group that a captured text belongs to."""
     # A failure that only repeats one of its mistakes is that mistake, so that one decision covers both.
-    for mistake in (each.as_tuple() for each in outcome.mistakes if not outcome.success):
-        if shape_of(outcome.lesson) in (shape_of(mistake.text), shape_of(_with_rule(mistake))):
+    for mistake in () if success else mistakes:
+        if shape_of(text) in (shape_of(mistake.text), shape_of(_with_rule(mistake))):
             return mistake_key(mistake)
-    return captured_key(outcome.success, outcome.lesson)
+    return captured_key(success, text)
 
 
 def _with_rule(mistake: rules.Mistake) -> str:
     return wording_of(rules.Mistake(mistake.text, mistake.rule))
 
 
-def _new_lesson(entry: Entry, mistake: rules.Mistake | None, key: str, *, captured: bool) -> Lesson:
-    lesson = Lesson(domain_id=entry.domain.id, held=entry.held, captured=captured, unconfirmed=captured, shape=0)
-    if mistake:
-        lesson.success, lesson.text, lesson.mistake = False, wording_of(mistake), _kind_of(mistake)
-        # Two rules may differ only in a number, which a shape leaves out.
-        lesson.shape = int(key[:15], 16) if mistake.rule else shape_key(mistake.text)
+def _new_lesson(entry: Entry, said: _Said | rules.Mistake, keys: _Keys) -> Lesson:
+    lesson = Lesson(domain_id=entry.domain.id, held=entry.held, text=keys.text, shape=keys.shape)
+    if isinstance(said, rules.Mistake):
+        lesson.success, lesson.captured, lesson.mistake = False, True, _kind_of(said)
     else:
-        lesson.success, lesson.text = entry.outcome.success, entry.outcome.lesson
-        lesson.shape = shape_key(lesson.text)
+        lesson.success, lesson.captured = entry.outcome.success, keys.of_shape != keys.exact
+    lesson.unconfirmed = lesson.captured
     return lesson
 
 

@@ -25,16 +25,24 @@ from reliability.schemas import Outcome
 from reliability.scoring.evidence import WINDOW
 from reliability.scoring.score import next_score
 from selfmodel_common.errors import Refusal
+from selfmodel_common.slow_work import with_slow_work_outside
 from selfmodel_common.sql.storing import Update, update_together
 
 
 def record_outcomes(
     *, agent_id: int, outcomes: Sequence[Outcome], reporter: str, import_id: int | None = None
 ) -> list[Entry]:
-    """Commit up to 1,000 outcomes with their scores, lessons and gaps, or none of them."""
+    """Commit the outcomes with their scores, lessons and gaps, or none of them."""
     origin = Origin(agent_id, reporter, import_id)
-    with writing(agent_id):
-        return store_reports([Report(origin, outcome) for outcome in outcomes])
+    return _commit(agent_id, [Report(origin, outcome) for outcome in outcomes])
+
+
+def _commit(agent_id: int, reports: Sequence[Report]) -> list[Entry]:
+    def transaction() -> list[Entry]:
+        with writing(agent_id):
+            return store_reports(reports)
+
+    return with_slow_work_outside(transaction)
 
 
 def record_each(reports: Sequence[Report]) -> list[Entry | Refusal]:
@@ -43,8 +51,7 @@ def record_each(reports: Sequence[Report]) -> list[Entry | Refusal]:
     results: dict[int, Entry | Refusal] = {}
     while left := [place for place in range(len(reports)) if place not in results]:
         try:
-            with writing(agent_id):
-                entries = store_reports([reports[place] for place in left])
+            entries = _commit(agent_id, [reports[place] for place in left])
         except Refusal as refusal:
             results[left[refusal.position or 0]] = refusal
         else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from reliability.models import Domain, Mistake, Revision, Sample, by_rank, changes_in
 from reliability.recording.entries import Entry, Origin, columns_for
-from reliability.recording.lessons import attach_lessons, insert_mistakes, vouch
+from reliability.recording.lessons import attach_lessons, compute_keys, insert_mistakes, vouch
 from reliability.recording.matching import attach_hosts
 from reliability.recording.totals import recounting
 from reliability.schemas import ImportedOutcome, ReportedMistake
@@ -85,12 +85,16 @@ class Histories:
                 vars(sample).update(standing)
                 by_domain[sample.domain_id].append(sample)
         loaded = Domain.objects.in_bulk(by_domain) | {domain.pk: domain for domain in domains}
+        entries = {
+            pk: [self._as_entry(sample, loaded[pk].merging_into or loaded[pk]) for sample in samples]
+            for pk, samples in by_domain.items()
+        }
+        compute_keys([entry for own in entries.values() for entry in own])
         for domain_id, samples in by_domain.items():
             with recounting(loaded[domain_id], [sample.pk for sample in samples]):
-                self._rewrite(loaded[domain_id], samples, now)
+                self._rewrite(samples, entries[domain_id], now)
 
-    def _rewrite(self, domain: Domain, samples: Sequence[Sample], now: datetime) -> None:
-        entries = [self._as_entry(sample, domain.merging_into or domain) for sample in samples]
+    def _rewrite(self, samples: Sequence[Sample], entries: Sequence[Entry], now: datetime) -> None:
         attach_lessons(entries)
         for sample, entry in zip(samples, entries, strict=True):
             sample.lesson = entry.lesson

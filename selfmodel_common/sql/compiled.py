@@ -8,13 +8,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Expression, Field, Model, QuerySet
 
-from selfmodel_common.sql.statements import Rows, Statement, marks
+from selfmodel_common.sql.statements import ArrayText, Rows, Statement, marks
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
+
+_MANY = 100
+_ARRAY = "%s::text[]"
 
 
 class Param(Expression):
@@ -47,17 +50,31 @@ class CompiledQuery:
         """Return the statement without running it, for `run_together`. `shape` turns the rows into the result."""
         sql, slots = self._compiled
         values: list[object] = []
-        widths = []
+        places, is_plain = [], True
         for slot in slots:
             value = given[slot.name] if isinstance(slot, Param) else slot
-            members = value if isinstance(value, set) else (value,)
-            if not members:
+            if not isinstance(value, set):
+                values.append(value)
+                places.append("%s")
+            elif not value:
                 return Statement("", [], shape)
-            values += members
-            widths.append(len(members))
-        if len(values) > len(slots):
-            sql = sql.replace("%%", "%%%%") % tuple(map(marks, widths))
+            elif len(value) >= _MANY and connection.vendor == "postgresql" and type(next(iter(value))) is str:
+                values.append(_array_of(value))
+                places.append(_ARRAY)
+                is_plain = False
+            else:
+                values += value
+                places.append(marks(len(value)))
+                is_plain &= len(value) == 1
+        if not is_plain:
+            sql = (sql.replace("%%", "%%%%") % tuple(places)).replace(f"IN ({_ARRAY})", f"= ANY({_ARRAY})")
         return Statement(sql, values, shape)
+
+
+def _array_of(texts: set[str]) -> ArrayText:
+    """Write PostgreSQL's array, since psycopg takes longer over a thousand texts than the query does."""
+    escaped = "\0".join(texts).replace("\\", "\\\\").replace('"', '\\"')  # No stored text contains a NUL.
+    return ArrayText('{"' + escaped.replace("\0", '","') + '"}')
 
 
 @cache

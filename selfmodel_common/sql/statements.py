@@ -14,6 +14,10 @@ Rows = Sequence[Sequence[Any]]
 sqlite3.register_converter("boolean", b"1".__eq__)
 
 
+class ArrayText(str):
+    """A PostgreSQL array that is already written out."""
+
+
 class Statement(Generic[T]):
     """SQL that runs once: in `run_together`, or else when its result is first read. Empty SQL gives no rows."""
 

@@ -1,7 +1,6 @@
 """Inserting and updating many rows at once.
 
-PostgreSQL gets the rows as one JSON value: psycopg takes longer to bind thousands of values than the database takes to
-store them.
+PostgreSQL gets the rows as JSON: psycopg takes longer to bind thousands of values than the database takes to store them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,7 +17,7 @@ from pydantic_core import to_json
 from selfmodel_common.sql.compiled import columns_of
 from selfmodel_common.sql.statements import Rows, Statement, as_text, marks, query, run_together
 
-_ROWS_AT_ONCE = 100  # The most rows in one INSERT on SQLite.
+_ROWS_AT_ONCE = 100  # The most rows in one INSERT on SQLite, and the fewest that PostgreSQL gets by column.
 
 
 def insert_instances(instances: Sequence[Model]) -> None:
@@ -36,16 +35,40 @@ def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) 
     if connection.vendor == "sqlite":
         return _insert_on_sqlite(model, columns)
     table, names = model._meta.db_table, ", ".join(columns)
+    if len(next(iter(columns.values()))) >= _ROWS_AT_ONCE:
+        return _insert_many_on_postgresql(model, columns)
     source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
     records = _as_json(columns, zip(*columns.values(), strict=True))
     return sorted(new_id for (new_id,) in query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records))
 
 
+def _insert_many_on_postgresql(model: type[Model], columns: Mapping[str, Sequence[object]]) -> list[int]:
+    """Send one JSON list for each column that varies. Which columns do is seldom the same, so nothing is prepared.
+
+    COPY is no quicker, and PostgreSQL would wait forever in the middle of one for a frozen server.
+    """
+    connection, alike = connections[DEFAULT_DB_ALIAS], _alike(columns)
+    sources, values = [], []
+    for name, own in columns.items():
+        field = model._meta.get_field(name)
+        kind = str(field.db_type(connection)).partition("(")[0]  # A cast to a length would cut a text, unasked.
+        sources.append(f"%s::{kind}" if name in alike else f"json_array_elements_text(%s)::{kind}")
+        own = _as_json_texts(own) if isinstance(field, JSONField) else own
+        values.append(own[0] if name in alike else to_json(own).decode())
+    insert = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) SELECT {', '.join(sources)} RETURNING id"
+    with connection.cursor() as cursor:
+        cursor.execute(insert, values)
+        return sorted([new_id for (new_id,) in cursor.fetchall()])
+
+
+def _alike(columns: Mapping[str, Sequence[object]]) -> list[str]:
+    """Return the columns whose rows all have one value, but never the first, so that one is left to make the rows."""
+    return [name for name, values in list(columns.items())[1:] if values.count(values[0]) == len(values)]
+
+
 def _insert_on_sqlite(model: type[Model], columns: Mapping[str, Sequence[object]]) -> range:
     """Insert many rows per statement, since each statement opens every index. A value common to all is bound once."""
-    first, *others = columns  # The first column is always bound row by row, since VALUES needs a column.
-    count = len(columns[first])
-    alike = [name for name in others if columns[name].count(columns[name][0]) == count]
+    count, alike = len(next(iter(columns.values()))), _alike(columns)
     varied = [name for name in columns if name not in alike]
     shared = list(chain(*_for_sqlite(model, {name: columns[name][:1] for name in alike})))
     rows = _for_sqlite(model, {name: columns[name] for name in varied})
@@ -115,6 +138,10 @@ def _as_json(names: Collection[str], rows: Iterable[Sequence[object]]) -> str:
     return to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
 
 
+def _as_json_texts(values: Iterable[object]) -> list[str | None]:
+    return [None if value is None else to_json(value).decode() for value in values]
+
+
 def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Rows:
     """Turn columns into rows of SQLite values. Converting whole columns saves checking the type of each value."""
     times, truths = _columns_of_kind(model, DateTimeField), _columns_of_kind(model, BooleanField)
@@ -123,7 +150,7 @@ def _for_sqlite(model: type[Model], columns: Mapping[str, Sequence[Any]]) -> Row
         if name in times:
             converted.append(map({time: as_text(time) for time in set(values)}.__getitem__, values))
         elif name in _columns_of_kind(model, JSONField):
-            converted.append([None if value is None else to_json(value).decode() for value in values])
+            converted.append(_as_json_texts(values))
         elif name in truths and None not in values:
             converted.append(map(int, values))  # For a bool, sqlite3 would first search for an adapter.
         else:

@@ -6,6 +6,8 @@ from datetime import datetime
 
 from psycopg import Connection
 
+from selfmodel_common.sql.statements import ArrayText
+
 _MOST_PARAMETERS = 20  # A statement with a long list of parameters seldom recurs with the same length.
 _PLAN_LIFETIME = 5  # Seconds. A plan made for a small table must be dropped as the table grows.
 
@@ -25,7 +27,7 @@ class Statements:
 
         A statement with an array is never prepared, since the best plan depends on the array's length.
         """
-        has_array = any(isinstance(value, list) for value in values)
+        has_array = any(isinstance(value, list | ArrayText) for value in values)
         if not self._is_direct or not 0 < len(values) <= _MOST_PARAMETERS or has_array:
             return sql
         if time.monotonic() > self._planned_at + _PLAN_LIFETIME:
