@@ -33,7 +33,6 @@ _REPORTS_START = re.compile(
     rb'|"success"'
 )
 _VERDICT = re.compile(rb'"(?:success|passed|pass|correct|resolved)"\s*:\s*(?:true|false)')
-_ANTS_SUMMARY = "TESTS-TestSuites.xml"
 
 
 class Within(NamedTuple):
@@ -112,18 +111,16 @@ class Bundle(Source):
     def _read_members(self) -> None:
         members = [each for each in self.archive.infolist() if not each.is_dir() and not _is_litter(each)]
         owned: set[PurePosixPath] = set()
+        copies = _copies(set(map(_path, members)))
         for member in sorted(members, key=lambda each: (len(_path(each).parts), each.filename)):
             path = _path(member)
             is_candidate = path.suffix.lower() in _ENDINGS and owned.isdisjoint(path.parent.parents)
-            if member.comment != NAMED and (not is_candidate or self._is_ants_summary(path)):
+            if member.comment != NAMED and (not is_candidate or path in copies):
                 self.passed_over.append(self._name(member))
                 continue
             source = self._read(member)
             if isinstance(source, ToolRun) and source.owns_subfolders and path.stem in ("result", "results"):
                 owned.add(path.parent)
-
-    def _is_ants_summary(self, path: PurePosixPath) -> bool:
-        return path.name == _ANTS_SUMMARY and any(_path(each).match("TEST-*.xml") for each in self.archive.infolist())
 
     def _name(self, member: ZipInfo) -> str:
         return fitted(masked(one_line(str(self.within.name / _path(member))), 2000), 200)
@@ -230,6 +227,17 @@ def _path(member: ZipInfo) -> PurePosixPath:
 
 def _is_litter(member: ZipInfo) -> bool:
     return _path(member).name.startswith(("._", ".DS_Store", "~$"))
+
+
+def _copies(paths: set[PurePosixPath]) -> set[PurePosixPath]:
+    """Return the files in which Ant and TestNG say again what the `TEST-*.xml` files say."""
+    reports = {path for path in paths if path.match("TEST-*.xml")}
+    copies = {path for path in paths if reports and path.name == "TESTS-TestSuites.xml"}
+    for folder in (path.parent for path in paths if path.name == "testng-results.xml"):
+        own = {path for path in reports if path.parent == folder}
+        own = own or {path for path in reports if path.parent == folder / "junitreports"}
+        copies |= {path for path in paths - own if own and path.parent.parent == folder and path.suffix == ".xml"}
+    return copies
 
 
 def _is_broken_report(path: PurePosixPath, head: bytes, error: InvalidRequest) -> bool:

@@ -41,7 +41,9 @@ class InspectLog(ToolRun):
         with closing(self._samples()) as samples:
             scored = islice(filter(None, (list(_results_in(each)) for _, each in samples)), _SCORED_SAMPLES_SEEN)
             self.results = list(dict.fromkeys(path for paths in scored for path in paths))
-        if not self.results:
+        with closing(self._samples()) as samples:
+            self.is_unscored = not self.results and any(samples)
+        if self.is_unscored:
             self.remarks = ["No sample has a score. Run `inspect score` on the log, and import it again."]
         # A retry keeps the task's id, and repeats the samples that had ended.
         self.series = text_at(self.eval, "task_id") or self.eval_id
@@ -88,7 +90,7 @@ class InspectLog(ToolRun):
     def check(self, tally: Tally) -> Iterator[str]:
         if (status := text_at(self.outline, "status")) != "success":
             yield f"The eval's status is “{masked(one_line(status), 40)}”, so samples may be missing."
-        if self.results and (planned := count_at(self.outline, "results", "total_samples")):
+        if not self.is_unscored and (planned := count_at(self.outline, "results", "total_samples")):
             skipped = count_at(self.outline, "results", "early_stopping", "early_stops") or 0
             yield from shortfall(planned - skipped, tally.rows)
 

@@ -70,7 +70,7 @@ def _textual(file: IO[bytes], encoding: str, options: ImportOptions, within: Wit
     if re.match(r"\{|\[\s*[{\[\]]", head):
         return _json(opened, options, within, is_list=head.startswith("["))
     if re.match(r"<(?:[?!]|testsuite|test-r|assembl|TestRun)", head):
-        return XmlReport(file, encoding, options.run)
+        return XmlReport(file, encoding, options.run, in_folder=bool(within.name))
     table = Csv(file, encoding, options)
     if not table.rank.is_ours and re.search(r'^\s*\{"', head, re.MULTILINE):
         return JsonLines(opened)  # The first line is not JSON, and this reader's error will say so.

@@ -101,3 +101,8 @@ def test_a_crash_is_a_fault(report, expected):
 def test_a_test_that_fails_although_its_rows_pass_is_a_failure():
     report = TRX.replace('outcome="Passed"><Inner', 'outcome="Timeout"><Inner')
     assert results(report) == {"Shop.Cart::Adds(1.5)": True, "Shop.Cart::Adds": False, "Shop.Cart::Sums": False}
+
+
+def test_a_failed_cleanup_that_is_listed_as_a_test_is_a_crash():
+    report = TRX.replace('"Shop.Cart.Sums"', '"[Test Class Cleanup Failure (Shop.Cart)]"')
+    assert faults(report) == [("“Shop.Cart” failed outside its tests: Expected 3.", True, "Shop.Cart")]

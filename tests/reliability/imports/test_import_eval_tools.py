@@ -101,3 +101,7 @@ def test_a_log_that_is_scored_later_ends_with_its_scores(api, run_import):
 )
 def test_a_file_is_checked_against_its_own_totals(content, expected):
     assert " ".join(faults(content)) == expected
+
+
+def test_an_inspect_log_that_was_saved_without_its_samples_is_not_whole():
+    assert faults(inspect_log(results={"total_samples": 3})) == ["The run has 0 of the 3 results that were planned."]

@@ -167,3 +167,20 @@ def test_zips_within_a_zip_share_its_limits(run_import, monkeypatch):
         run_import(folder({"a.zip": inner, "b.zip": inner}))
     with pytest.raises(CommandError, match="inside too many others"):
         run_import(folder({"a.zip": folder({"b.zip": folder({"c.zip": inner}, ["c.zip"])}, ["b.zip"])}, ["a.zip"]))
+
+
+def test_a_report_from_a_build_cache_counts_in_each_named_run(api, run_import):
+    cached = junit("cart").replace("<testsuite ", '<testsuite timestamp="2026-05-01T09:00:00Z" ')
+    for name, failing in (("one", ()), ("two", ("total",)), ("two", ("total",))):
+        run_import(folder({"a.xml": cached, "b.xml": junit("desk", *failing)}), f"--run={name}")
+    assert {each["name"]: each["samples"] for each in api.read("runs")["items"]} == {"one": 2, "two": 3}
+
+
+@pytest.mark.parametrize("surefires", [{}, {"TEST-TestSuite.xml": junit("cart", "total")}])
+def test_testngs_copies_of_a_report_count_once(run_import, surefires):
+    copies = {
+        "testng-results.xml": '<?xml version="1.0"?><testng-results/>',
+        "junitreports/TEST-cart.xml": junit("cart", "total").replace("<testsuite ", '<testsuite hostname="a" '),
+        "Suite/Test.xml": junit("cart", "total").replace("<testsuite ", '<testsuite hostname="b" '),
+    }
+    assert run_import(folder(copies | surefires)).startswith("Recorded 2 ")

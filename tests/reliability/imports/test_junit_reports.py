@@ -82,6 +82,11 @@ def test_the_tries_of_one_test_are_one_result(report, expected):
     ("report", "expected"),
     [
         (suite(case("a"), case("a", FAIL), tests=2), [True, False]),
+        (suite(case("a"), case("a", FAIL), case("a"), tests=3), [True, False, True]),
+        *(
+            (suite(case("a", FAIL), case("a"), **runner), [False, True])
+            for runner in ({"name": "rspec"}, {"assertions": 2}, {"xsi:noNamespaceSchemaLocation": "surefire.xsd"})
+        ),
         (suite(case("[1] 5", FAIL), case("[1] 5")), [False, True]),
         (suite(jest("a", FAIL), jest("a")), [False, True]),
         (root(suite(jest("a", FAIL)), suite(jest("a")), name="jest tests"), [False, True]),
@@ -126,6 +131,7 @@ def test_jests_todo_is_known_by_the_totals():
 
 
 PLAYWRIGHT = {"timestamp": "", "hostname": "webkit", "tests": 1, "failures": 0, "skipped": 0, "time": 1, "errors": 0}
+KARMA = dict.fromkeys(["package", "timestamp", "id", "hostname", "tests", "errors", "failures", "time"], "")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +151,7 @@ PLAYWRIGHT = {"timestamp": "", "hostname": "webkit", "tests": 1, "failures": 0, 
         (suite(GO, case("TestAdd/one", classname="x.test/shop")), "x.test/shop", "TestAdd/one"),
         (suite(case("adds", classname="adds", status="run"), name="(empty)"), "tests", "adds"),
         (suite(case("adds", classname="a.spec.ts"), name="a.spec.ts", **PLAYWRIGHT), "a.spec.ts", "[webkit] adds"),
+        (suite(case("Cart adds", classname="Edge_9_1_(Linux).Cart"), name="Edge 9.1 (Linux)", **KARMA), "Cart", "adds"),
     ],
 )
 def test_the_suite_is_the_domain(report, domain, name):
@@ -173,6 +180,7 @@ def test_a_suite_that_does_not_add_up_is_named_once(broken, text, failed):
         (root(suite(case("a"), tests=1), tests=3), "The report counts 3 tests, but lists 1."),
         (root(suite(case("a"), tests=1), name="Mocha Tests", tests=9), "The report counts 9 tests, but lists 1."),
         (root(suite(case("a")), errors=1), "The report counts 1 failure, but lists 0."),
+        (suite('<property name="SuiteSucceeded" value="false"/>', case("a")), "“shop” failed outside its tests."),
         (suite(name="pytest", tests=2), "“pytest” counts 2 tests, but lists 0."),
         (suite(case("a"), '<testcase time="0"/>', name="pytest"), "The report is of a run that was interrupted."),
         (
@@ -205,6 +213,8 @@ def test_other_signs_of_lost_tests(report, text):
         (suite(case("[build failed]", ERROR)), "shop"),
         (suite(case("initializationError", FAIL)), "shop"),
         (suite(case("", ERROR)), "shop"),
+        (suite(case("", FAIL, "")), "shop"),
+        (suite(case("BeforeSuite", FAIL)), "shop"),
         (suite(case("setUpClass (a.Cart)", ERROR, "")), "a.Cart"),
     ],
 )
@@ -255,6 +265,12 @@ def test_colour_codes_and_control_characters_are_read(monkeypatch, escape, piece
 def test_gos_failure_text_is_what_the_test_logged():
     failure = '<failure message="Failed">=== RUN TestA\n    a_test.go:9: got 2\n--- FAIL: TestA</failure>'
     assert rows(suite(case("TestA", failure)), "failurePattern") == [("got 2",)]
+
+
+@pytest.mark.parametrize("time", ["2026-05-01T09:00:00 CET", "0001-01-01T00:00:00", "1970-01-01T00:00:00Z", "soon"])
+def test_a_report_whose_time_is_of_no_use_counts_as_of_now(api, run_import, time):
+    run_import(suite(case("a"), timestamp=time))
+    assert [each["occurredAt"] > "2026-06" for each in samples(api)] == [True]
 
 
 AT = "2026-05-01T09:00:00"

@@ -50,6 +50,7 @@ _TEXTS = {
     "Text": "message",
 }
 _CLASS = re.compile(r"([^\s(]+)\.[^.]")
+_CLEANUP = re.compile(r"\[Test [\w ]+ Cleanup Failure \((.+)\)\].*")  # xUnit.net lists this as a test.
 _TIME_SPAN = re.compile(r"(\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 
 
@@ -157,7 +158,9 @@ def _ended_test(test: _Scope, outer: _Scope, classes: Mapping[str, str]) -> Part
     cells["time"] = _seconds(cells.get("duration") or cells.get("time", ""))
     name = cells.get("testName") or cells.get("name", "")
     group = cells.get("type") or classes.get(cells.get("testId", "")) or _class_of(cells, name, test.suite)
-    yield Case(test.line, cells, test.suite, group, f"{group}::{name.removeprefix(f'{group}.')}", result)
+    cleanup = _CLEANUP.fullmatch(name) if result is Result.FAILED else None
+    task = cleanup[1] if cleanup else f"{group}::{name.removeprefix(f'{group}.')}"
+    yield Case(test.line, cells, test.suite, group, task, result, is_crash=bool(cleanup))
 
 
 def _class_of(cells: Cells, name: str, suite: Suite) -> str:

@@ -155,7 +155,8 @@ def _ended_suite(scope: _Scope) -> Suite:
     suite, cells, said = scope.suite, scope.cells, scope.suite.said
     suite.counts_tests = runners.counts_tests(scope.runner, suite)
     suite.has_crashed, suite.message = "message" in cells, cells.get("message") or cells.get("detail", "")
-    suite.has_failed = bool(scope.tags["fail"] or scope.tags["cancelled"])
+    ginkgos_verdict = cells["properties"].get("SuiteSucceeded")
+    suite.has_failed = bool(scope.tags["fail"] or scope.tags["cancelled"]) or ginkgos_verdict == "false"
     # jest-junit writes a todo just like a pass, and leaves it out of the totals.
     if "tests" in said:
         todo = scope.passes - (said["tests"] - said["failures"] - said["skipped"])

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from copy import copy
+from functools import lru_cache
 from typing import IO
 
 from reliability.imports.formats.reports import dotnet, junit
@@ -15,7 +16,8 @@ from reliability.imports.formats.xml_stream import Event, NotXml, Start, lenient
 from selfmodel_common.decoding import as_text
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import digest, fitted
-from selfmodel_common.shared.text import counted, shorten
+from selfmodel_common.shared.dates import AmbiguousDate, read_date
+from selfmodel_common.shared.text import counted, one_line, shorten
 
 MAX_FAULTS = 100
 # pytest, Surefire and others spell out the character that starts a colour code, since XML forbids it.
@@ -24,21 +26,21 @@ _GO_LOG = re.compile(r"^[ \t]+\w+\.go:\d+: (.+)", re.MULTILINE)
 
 
 class XmlReport(Source):
-    def __init__(self, file: IO[bytes], encoding: str, chosen_run: str) -> None:
-        self.file, self.encoding = file, encoding
+    def __init__(self, file: IO[bytes], encoding: str, chosen_run: str, *, in_folder: bool) -> None:
+        self.file, self.encoding, self._chosen_run, self._in_folder = file, encoding, chosen_run, in_folder
         self._is_lenient = self._is_renamed = self._has_former_names = False
         try:
-            self._survey(chosen_run)
+            self._survey()
         except NotXml:
             # Valid XML is read as it stands, so that a report's id never changes.
             self._is_lenient = True
-            self._survey(chosen_run)
+            self._survey()
         if not (self._names or self._is_lenient) and (self._is_renamed or self._retries.places):
             former = copy(self)
             former._has_former_names = True
             self.plain = former
 
-    def _survey(self, chosen_run: str) -> None:
+    def _survey(self) -> None:
         """Read the whole report, since a later test or total can change what an earlier test means."""
         self._read_root()
         self._retries, self._todo = Retries(), set[int]()
@@ -65,8 +67,9 @@ class XmlReport(Source):
         if not self._retries.cases:
             whole.update(ascii(self.faults).encode())
         # A report has no ids, so its content identifies it. Two builds may give equal reports if there is no timestamp
-        # either, and then the run's name tells them apart.
-        self.id = whole.hexdigest() + ("" if first.get("timestamp") else digest(chosen_run)[:8])
+        # either, or if a build cache gives back some of a folder's reports. Then the run's name tells them apart.
+        is_of_one_build = first.get("timestamp") and not self._in_folder
+        self.id = whole.hexdigest() + ("" if is_of_one_build else digest(self._chosen_run)[:8])
         self.run = fitted(f"{first.get('name', 'tests')} {first.get('timestamp', '')[:16]} {self.id[:6]}", 255)
         left_out = {"skipped test": skipped + len(self._todo), "repeated result": len(self._retries.replaced)}
         self.remarks = [f"Left out: {counted(count, what)}." for what, count in left_out.items() if count]
@@ -100,7 +103,7 @@ class XmlReport(Source):
             ) | {
                 "id": f"junit-{self.id}-{number}",
                 "success": case.result is Result.PASSED,
-                "occurredAt": suite.get("timestamp"),
+                "occurredAt": _usable_time(suite.get("timestamp", "")),
                 "seconds": cells.get("time"),
                 "host": fitted(suite.get("hostname", ""), 255),
             }
@@ -113,6 +116,17 @@ class XmlReport(Source):
     def _events(self) -> Iterator[Event]:
         with as_text(self.file, self.encoding) as text:
             yield from lenient_xml_events(text) if self._is_lenient else xml_events(text)
+
+
+@lru_cache(maxsize=64)
+def _usable_time(text: str) -> str:
+    """Return the text, or "" for a time that would only get the report refused, or put it before every other run."""
+    try:
+        return text if read_date(one_line(text), day_first=None).year >= 2000 else ""
+    except AmbiguousDate:
+        return text
+    except ValueError:  # Such as TestNG's "CET".
+        return ""
 
 
 def _in_release_2(case: Case) -> tuple[str, str]:

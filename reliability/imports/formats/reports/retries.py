@@ -71,6 +71,9 @@ class Retries:
         return Repeats.OTHER_TESTS if is_in_rounds else names.repeats
 
     def _last_tries(self, numbers: list[int], repeats: Repeats) -> Iterator[int]:
+        results = bytes(self._results[number] for number in numbers)
+        if repeats is Repeats.RETRIES_OF_FAILURES and Result.FAILED in results.partition(bytes([Result.PASSED]))[2]:
+            repeats = Repeats.OTHER_TESTS  # Nothing is tried again after a pass. These may be the rows of one table.
         for number, following in pairwise(numbers):
             if self._results[number] == Result.FAILED:
                 has_run_again = self._results[following] in (Result.PASSED, Result.FAILED)

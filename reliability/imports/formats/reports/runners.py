@@ -14,9 +14,10 @@ class Runner(Enum):
     VITEST = auto()
     MOCHA = auto()
     NODE = auto()
-    BUN = auto()
     PLAYWRIGHT = auto()
     CATCH = auto()  # Catch2 and doctest.
+    KARMA = auto()
+    NO_RETRIES = auto()  # All that sets it apart is that it lists each test once.
     OTHER = auto()
 
 
@@ -26,7 +27,9 @@ _BY_NAME = {
     "jest tests": Runner.JEST,
     "vitest tests": Runner.VITEST,
     "Mocha Tests": Runner.MOCHA,
-    "bun test": Runner.BUN,
+    "bun test": Runner.NO_RETRIES,
+    "rspec": Runner.NO_RETRIES,
+    "AllTests": Runner.NO_RETRIES,  # GoogleTest.
 }
 # A team can change those names, but each runner also has its own order of a suite's attributes.
 _BY_ATTRIBUTES = {
@@ -37,6 +40,9 @@ _BY_ATTRIBUTES = {
     "name timestamp tests time failures": Runner.MOCHA,
     "name time disabled errors tests failures skipped": Runner.NODE,
     "name timestamp hostname tests failures skipped time errors": Runner.PLAYWRIGHT,
+    "name package timestamp id hostname tests errors failures time": Runner.KARMA,
+    "name tests skipped failures errors time timestamp hostname": Runner.NO_RETRIES,  # RSpec.
+    "name package tests disabled skipped errors failures": Runner.NO_RETRIES,  # Ginkgo.
 }
 _MOCHA_HOOK = r'"(?:before|after) (?:all|each)" hook\b.*'
 # The names under which runners list a failure of a whole suite, as if it were a test.
@@ -44,7 +50,8 @@ _NO_TEST = re.compile(
     rf"{_MOCHA_HOOK}|Uncaught error outside test suite|An uncaught error was detected outside of a test"
     r"|Test execution failure: could be caused by test hooks.*|\(unhandled error\)|\(unnamed\)"
     r"|initializationError|executionError|classMethod|TestMain|\[(?:build|setup) failed\]"
-    r"|(?:setUp|tearDown)(?:Class|Module)(?: \((?P<suite>.+)\))?|\[(?:Synchronized)?(?:Before|After)Suite\].*"
+    r"|(?:setUp|tearDown)(?:Class|Module)(?: \((?P<suite>.+)\))?"
+    r"|(?:Before|After)Suite|\[(?:(?:Synchronized|Report)?(?:Before|After)Suite|DeferCleanup \(Suite\))\].*"
 )
 _SCRIPT = re.compile(r".*\.[cm]?[jt]sx?")
 # JUnit 5 and Gradle leave the method out of these names, so several methods of a class share them.
@@ -61,6 +68,8 @@ def runner_of(attributes: dict[str, str], outer: Runner) -> Runner:
         return outer
     if attributes.get("hostname") == "tbd" or "doctest_version" in attributes:
         return Runner.CATCH
+    if "assertions" in attributes or "surefire" in attributes.get("xsi:noNamespaceSchemaLocation", ""):
+        return Runner.NO_RETRIES  # PHPUnit and Minitest, or Surefire, which lists a test's tries within it.
     order = " ".join(attributes)
     by_order = next((runner for start, runner in _BY_ATTRIBUTES.items() if order.startswith(start)), outer)
     return _BY_NAME.get(attributes.get("name", ""), by_order)
@@ -92,6 +101,9 @@ def named(runner: Runner, case: Cells, suite: Suite) -> Test:
         return Test(top, " > ".join([*inner, name]))
     if runner is Runner.PLAYWRIGHT and (project := case["suite"].get("hostname")):
         return Test(group or around, name if name.startswith(f"[{project}]") else f"[{project}] {name}")
+    if runner is Runner.KARMA:  # The browser's version would rename every test at each upgrade.
+        group = group.removeprefix(f"{re.sub('[ .]', '_', around)}.") or "tests"
+        return Test(group, name.removeprefix(f"{group} "))
     for whole, title in ((name, group), (group, name)):  # Mocha's title, after those of the suites around it.
         path = whole.removesuffix(title).strip() if title and whole.endswith(f" {title}") else ""
         if path and (path.endswith(around) or around.replace(".", " ").endswith(path) or re.match(_MOCHA_HOOK, title)):
@@ -115,7 +127,7 @@ def crashed_suite(runner: Runner, case: Cells, test: Test) -> str:
     is_named_as_suite = name == group == case["suite"].get("name")
     is_crash = (
         (is_named_as_suite and (runner is Runner.VITEST or "java.version" in case["properties"]))
-        or (group and not name)
+        or (not name and (group or "name" in case))
         or group == "vitest unhandled errors"
         or (group, name) == ("pytest", "internal")
         or (name, message) == ("Failure", "Runtime error")  # These two are go-junit-report's.
