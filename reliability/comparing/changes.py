@@ -120,5 +120,25 @@ def missing_from(tasks: Tasks, earlier: Tasks) -> list[Task]:
     return [task for task in lost if task.domain not in domains]
 
 
+def failing_additions(tasks: Tasks, earlier: Sequence[Tasks]) -> list[Task]:
+    """Return the tasks that came after the first run and have never passed, if they are too many for chance.
+
+    No comparison task by task sees these. So each new task is set beside an even spread of the first run's tasks.
+    """
+    first = earlier[0]
+    added = {key: task for key, task in tasks.items() if key not in first and task.rate.samples}
+    failing = [
+        task
+        for key, task in added.items()
+        if not any(key in others and others[key].rate.successes for others in (tasks, *earlier))
+    ]
+    shares = sorted(task.rate.share for task in first.values() if task.rate.samples)
+    if len(failing) < FEWEST_TO_TELL or not shares:
+        return []
+    spread = [shares[n * len(shares) // _STEPS] for n in range(_STEPS)]
+    chance = chance_of_so_much_worse([task.rate.share - share for share in spread] for task in added.values())
+    return failing if chance <= LEVEL else []
+
+
 def _own_name(task: Task) -> str:
     return task.name.rpartition("::")[2]

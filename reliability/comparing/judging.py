@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from reliability.comparing.changes import FEWEST_TO_TELL, LEVEL, Comparison, missing_from
+from reliability.comparing.changes import FEWEST_TO_TELL, LEVEL, Comparison, failing_additions, missing_from
 from reliability.comparing.runs import Rate, Task, Tasks, rates_of, total_of
 from reliability.models import Run
 from selfmodel_common.shared.text import counted
 
 Answer = Literal["passes", "fails", "cannot tell"]
+
+_IF_MEANT = "If that is meant, a reviewer can accept the run."
 
 
 class Ruling(NamedTuple):
@@ -93,7 +95,7 @@ class Judgement:
             yield Ruling("fails" if fault["failed"] else "cannot tell", fault["text"])
         if self.missing:
             lost = f"It lacks {counted(len(self.missing), 'task')} that “{self.last}” had."
-            yield Ruling("cannot tell", f"{lost} If that is meant, a reviewer can accept the run.")
+            yield Ruling("cannot tell", f"{lost} {_IF_MEANT}")
 
     @cached_property
     def on_change(self) -> Ruling:
@@ -114,6 +116,15 @@ class Judgement:
             return Ruling("cannot tell", f"{facts} It takes {FEWEST_TO_TELL} shared tasks to tell that from chance.")
         return Ruling("passes", f"{facts} Chance can explain that ({test})." if broken > fixed else facts)
 
+    @cached_property
+    def on_additions(self) -> list[Ruling]:
+        """New tasks that fail may be harder work or broken work, and only a person can say which."""
+        added = failing_additions(self.tasks, list(self.earlier.values())) if self.earlier else []
+        if not added:
+            return []
+        new = f"It fails {len(added):,} tasks that are new since “{next(iter(self.earlier))}”, such as “{added[0]}”."
+        return [Ruling("cannot tell", f"{new} {_IF_MEANT}")]
+
     @property
     def by_name(self) -> list[Ruling]:
         """Return the rulings of a gate that was given the run to compare with."""
@@ -125,7 +136,7 @@ class Judgement:
         if self.is_accepted:
             accepted = f"{self.run.accepted_by} accepted it as the level for later runs."
             return [*self.on_evidence, Ruling("passes", accepted)]
-        return self.by_name
+        return [*self.by_name, *self.on_additions]
 
     @property
     def is_good(self) -> bool:

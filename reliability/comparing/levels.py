@@ -4,7 +4,6 @@ A suite's first run sets its level, as does a run that is clearly better or that
 compared with the good runs since then. So small losses add up, and a run that fails lowers nothing.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import islice
@@ -18,6 +17,8 @@ MOST_COMPARED = 20
 _LEVELS_SEARCHED = 100
 _JUDGED_BY_DOMAIN = 50
 
+GoodRuns = dict[int | None, list[Run]]  # By level, with the latest in use last.
+
 
 class Levels:
     """Goes through an agent's runs in order. A run that has no standing yet gets one here, in memory alone."""
@@ -26,7 +27,7 @@ class Levels:
         self._runs = list(Run.objects.filter(agent=agent_id).order_by("at", "id"))
         self._domain = domain
         self._tasks_of = lru_cache(maxsize=_LEVELS_SEARCHED + 2 * MOST_COMPARED)(partial(tasks_of, domain=domain))
-        self._good: dict[int | None, list[Run]] = defaultdict(list)  # By level, with the latest in use last.
+        self._good: GoodRuns = {}
 
     def unjudged(self) -> Iterator[Judgement]:
         """Judge and yield each run that has no standing."""
@@ -47,17 +48,24 @@ class Levels:
                 run.standing = Run.Standing.GOOD if judgement.is_good else Run.Standing.BAD
                 run.level = _level_of(judgement)
                 yield judgement
-            if run.standing == Run.Standing.GOOD:
-                self._good[run.level] = self._good.pop(run.level, [])
-                self._good[run.level].append(run)
+            _add_if_good(self._good, run)
 
     def _judged(self, run: Run) -> Judgement:
         tasks = self._tasks_of(run)
-        return Judgement(run, tasks, {each: self._tasks_of(each) for each in _spread(self._held_to(run, tasks))})
+        held_to = self._held_to(run, tasks, self._good) or self._held_to(run, tasks, self._good_since(run))
+        return Judgement(run, tasks, {each: self._tasks_of(each) for each in _spread(held_to)})
 
-    def _held_to(self, run: Run, tasks: Tasks) -> list[Run]:
+    def _good_since(self, run: Run) -> GoodRuns:
+        """A suite's first name may be used again. Its new results come after other runs, and must not set the level."""
+        good: GoodRuns = {}
+        later = [each for each in self._runs if each.position > run.position]
+        for each in later if later and run.samples.exclude(replaced=None).exists() else ():
+            _add_if_good(good, each)
+        return good
+
+    def _held_to(self, run: Run, tasks: Tasks, good_runs: GoodRuns) -> list[Run]:
         """Return the good runs of the latest level that shares a task with the run."""
-        levels = list(islice(reversed(self._good.values()), _LEVELS_SEARCHED))
+        levels = list(islice(reversed(good_runs.values()), _LEVELS_SEARCHED))
         for good in levels:
             if not counted_keys(self._tasks_of(good[-1])).isdisjoint(tasks):
                 return good
@@ -67,6 +75,12 @@ class Levels:
             if any(task.name.startswith(suites) for task in self._tasks_of(good[-1]).values()):
                 return good
         return levels[0] if levels and run.faults and all(task.name in suites for task in tasks.values()) else []
+
+
+def _add_if_good(good: GoodRuns, run: Run) -> None:
+    if run.standing == Run.Standing.GOOD:
+        good[run.level] = good.pop(run.level, [])
+        good[run.level].append(run)
 
 
 def _level_of(judgement: Judgement) -> int | None:

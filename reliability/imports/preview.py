@@ -137,7 +137,7 @@ class Preview(Reply):
     @property
     def on_replacing(self) -> str:
         earlier = counted(self.replaced, "earlier result")
-        return f"It replaces {earlier} of the same tasks in the same run." if self.replaced else ""
+        return f"It replaces {earlier} of the same run." if self.replaced else ""
 
     @property
     def duplicates(self) -> int:

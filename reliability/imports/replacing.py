@@ -25,6 +25,8 @@ from reliability.recording.runs import judge_again
 from reliability.recording.totals import recounting
 from selfmodel_common.shared.text import fold
 
+_NEARLY_ALL = 0.9
+
 
 class Slot(NamedTuple):
     """What a later result takes the place of. Another model's result is a rival, and no later result."""
@@ -48,6 +50,7 @@ class Report:
     file_name: str = ""
     faults: Sequence[Fault] = ()
     slots: set[Slot] = field(default_factory=set)
+    failures: set[Slot] = field(default_factory=set)
     sample_ids: set[int] = field(default_factory=set)
 
     @classmethod
@@ -60,6 +63,20 @@ class Report:
         names = {task_key(fault.suite) for fault in self.faults if fault.suite}
         return {slot for slot in self.slots if slot.task in names}
 
+    def redoes(self, earlier: "Report") -> bool:
+        """Return whether this takes the whole place of the earlier file, so that a test that has gone does not stay.
+
+        Shards may share a few tests, but each has its own too. A retry has only what failed, or a small part around it.
+        """
+        if not (self.replaces and self.is_one_run and earlier.is_one_run) or self.at <= earlier.at:
+            return False
+        shared, tests = earlier.slots & self.slots, len(earlier.slots - earlier.crashes)
+        if shared <= earlier.failures:
+            return False
+        if self.slots - self.crashes <= shared:
+            return 2 * len(shared) > tests or not (earlier.failures or earlier.faults)
+        return len(shared) >= _NEARLY_ALL * tests
+
     def mends(self, fault: Fault, earlier: "Report") -> bool:
         """Return whether this is the earlier file's work done again. Another shard of the run mends nothing."""
         if not self.replaces or self.at <= earlier.at:
@@ -68,7 +85,11 @@ class Report:
         if fault.suite and any(within(slot.domain) or within(slot.task) for slot in self.slots):
             return True
         tests = earlier.slots - earlier.crashes
-        return tests <= self.slots if tests else not fault.suite and self.file_name == earlier.file_name
+        return (
+            (tests <= self.slots or self.redoes(earlier))
+            if tests
+            else not fault.suite and self.file_name == earlier.file_name
+        )
 
 
 class _Result(NamedTuple):
@@ -84,6 +105,7 @@ class RunHistory:
             samples.values_list("id", "imported_in", "received_at", "replaced", "domain__name", "task", "model")
         )
         self._results = {pk: _Result(Slot.of(*slot), at, bool(replaced)) for pk, _, at, replaced, *slot in rows}
+        failed = set(samples.filter(success=False).values_list("id", flat=True))
         reported: dict[int, set[int]] = defaultdict(set)
         for pk, import_id, *_ in rows:
             reported[import_id or 0].add(pk)
@@ -97,6 +119,7 @@ class RunHistory:
                 report = Report.of(job.stored_at, ImportOptions.model_validate(job.options), preview, job.file_name)
                 report.sample_ids = reported[job.pk]
                 report.slots = {self._results[pk].slot for pk in report.sample_ids}
+                report.failures = {self._results[pk].slot for pk in report.sample_ids & failed}
                 self.reports.append(report)
 
     def _mended_at(self, fault: Fault, report: Report) -> datetime | None:
@@ -110,8 +133,13 @@ class RunHistory:
         """Return the ids of the samples to replace, and of those to bring back."""
         latest: dict[Slot, datetime] = {}
         reported_at: dict[int, datetime] = {}
-        for report in self.reports:
+        redone: set[int] = set()
+        for n, report in enumerate(self.reports, 1):
             reported_at |= dict.fromkeys(report.sample_ids, report.at)
+            if any(later.redoes(report) for later in self.reports[n:]):
+                redone |= report.sample_ids
+            else:
+                redone -= report.sample_ids
             if report.replaces:
                 # In a table that names its runs, rows with no task are a log that grows.
                 latest |= {slot: report.at for slot in report.slots if slot.task or report.is_one_run}
@@ -120,7 +148,7 @@ class RunHistory:
                 if at := self._mended_at(fault, report):
                     own = [slot for slot in report.crashes if slot.task == task_key(fault.suite)]
                     latest |= {slot: max(at, latest.get(slot, at)) for slot in own}
-        outdated = {
+        outdated = redone | {
             pk
             for pk, result in self._results.items()
             if result.slot in latest and reported_at.get(pk, result.received_at) < latest[result.slot]

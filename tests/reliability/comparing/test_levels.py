@@ -163,3 +163,14 @@ def test_an_unchanged_flaky_suite_seldom_fails(api):
     rates = [dice.betavariate(1, 0.5) for _ in range(40)]
     series = ["".join("01"[dice.random() < rate] for rate in rates) for _ in range(100)]
     assert answers(api, series).count("f") <= 5
+
+
+@pytest.mark.parametrize(
+    ("series", "expected"),
+    [
+        (["1" * 20 + "0" * count for count in (0, 4, 8, 8)], "cpcc"),
+        (["10" * 10, "10" * 30], "cp"),  # The new tasks are as hard as the old.
+    ],
+)
+def test_a_suite_cannot_rot_by_new_tests_that_fail(api, series, expected):
+    assert answers(api, series) == expected

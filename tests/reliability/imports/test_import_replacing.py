@@ -90,7 +90,8 @@ def test_a_sample_that_a_reviewer_voided_stays_voided(api, run_import):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_run_follows_from_the_imports_that_stand(api, run_import, seed):
     dice, standing = random.Random(seed), {}
-    files = ["".join(dice.choice("01 ") for _ in range(4)) + dice.choice("01") for _ in range(3)]
+    # Each file has a task of its own, as a shard does.
+    files = ["".join(dice.choice("01 ") for _ in range(4)) + " " * n + dice.choice("01") for n in range(3)]
     for _ in range(8):
         if standing and dice.random() < 0.4:
             undo(job := dice.choice(list(standing)))
@@ -197,3 +198,31 @@ def test_the_preview_of_one_run_shows_the_time_that_is_stored(api, reviewer):
     reviewer.post(address, {field.html_name: field.value() or "" for field in form} | {"confirm": ""})
     work()
     assert shown == list(Sample.objects.values_list("occurred_at", flat=True))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("1111", "1", (1, 1)),  # Most of the tests no longer load.
+        ("0111", " 111", (3, 3)),  # The failing test is now skipped.
+        ("0" + "1" * 10, " " + "1" * 11, (11, 11)),  # It has a new name.
+        ("0001", "110", (3, 4)),  # Only the failures ran again.
+        ("01110", "11", (4, 5)),  # So did the test beside one.
+        ("1110", "111 1", (4, 5)),  # Each shard runs the same set-up.
+    ],
+)
+def test_a_build_that_is_run_again_keeps_no_test_that_has_gone(api, run_import, first, second, expected):
+    run_import(table(first), "--run=build")
+    said = run_import(table(second), "--run=build", "--dry-run")
+    run_import(table(second), "--run=build")
+    assert rate(api)[:2] == expected
+    assert f"It replaces {Sample.objects.exclude(replaced=None).count()} earlier" in said
+    undo(Import.objects.latest("id"))
+    assert (rate(api)[:2], all_disagreements()) == ((first.count("1"), len(first)), [])
+
+
+def test_a_suites_first_name_is_held_to_later_runs_when_it_is_used_again(api, run_import):
+    for name, results in (("main", "1" * 10), ("branch", "1" * 10), ("main", "0" * 10), ("other", "0" * 7 + "111")):
+        run_import(table(results), f"--run={name}")
+        catch_up()
+    assert [gate(api, name)["answer"] for name in ("main", "other")] == ["fails", "fails"]
