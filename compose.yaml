@@ -21,7 +21,7 @@ services:
     init: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 15s # Requests in progress get ten.
+    stop_grace_period: 5m # Requests in progress get ten seconds, and an erasing as long as it takes.
     restart: unless-stopped
 
   postgres:

@@ -9,6 +9,7 @@ from django.db.models import Max
 from django.utils import timezone
 from pydantic import BaseModel
 
+from inventory.models import AdminAction
 from reliability.audit.costliest import costliest_mistakes
 from reliability.audit.decisions import Decision, open_decisions
 from reliability.audit.handover import Handover, handover_of
@@ -52,11 +53,12 @@ class Sheet(BaseModel):
 
     @classmethod
     def unsealed(cls, text: str) -> Self | None:
-        """Return the sheet, or None if the signature is wrong or an upgrade has changed what a sheet holds."""
+        """Return the sheet, or None if the signature is wrong, or an upgrade or an erasing has outdated it."""
         try:
-            return cls.model_validate(signing.loads(text, salt="audit sheet"))
+            sheet = cls.model_validate(signing.loads(text, salt="audit sheet"))
         except (signing.BadSignature, ValueError):
             return None
+        return None if AdminAction.objects.exclude(erasing="").filter(at__gt=sheet.drawn_at).exists() else sheet
 
 
 def draw_sheet(

@@ -24,7 +24,7 @@ from selfmodel_common.views import as_download
 _ROWS_AT_FIRST = dict.fromkeys(SECTIONS, 3) | {"new": 6, "still": 4, HANDOVER: 6}
 _MORE_ROWS = 20
 _MOST_ROWS = 75  # Each row has two fields, and Django accepts a form of at most 1,000 fields.
-_SUMMARY = "audit_summary"  # The session key that holds the summary from a save until the review is finished.
+SAVED_SUMMARY = "audit_summary"  # The session key that holds the summary from a save until the review is finished.
 
 
 @reviewers_may_post
@@ -75,16 +75,16 @@ def _save(request: HttpRequest, form: ReviewForm) -> HttpResponse | None:
         return None
     typed = [each.row["domain_id"] for each in form.typed_rows]
     if "save" in request.POST:
-        request.session[_SUMMARY] = summary
+        request.session[SAVED_SUMMARY] = summary
         messages.success(request, f"Saved for {counted(len(typed), 'domain')}." if typed else "No row had changed.")
         return redirect(request.get_full_path() + (f"#row-{typed[-1]}" if typed else ""))
     review, is_new = record_review(sheet=form.sheet, summary=summary, by=by, followed_up=typed)
     if not is_new and (review.finished_by, review.summary) != (by, summary):
-        request.session[_SUMMARY] = summary
+        request.session[SAVED_SUMMARY] = summary
         kept = "Your owners and notes are saved. Finish again to record them and your summary too."
         messages.warning(request, f"{review.finished_by} finished a review meanwhile. {kept}")
         return redirect(request.get_full_path())
-    request.session.pop(_SUMMARY, None)
+    request.session.pop(SAVED_SUMMARY, None)
     messages.success(request, f"Review finished. {_what_follows(review)}")
     return redirect(review)
 
@@ -98,7 +98,7 @@ def _what_follows(review: Review) -> str:
 
 
 def _context(request: HttpRequest, filters: AuditFilter, form: ReviewForm | None) -> Context:
-    form = form or ReviewForm(None, _draw(request, filters), initial={"summary": request.session.get(_SUMMARY)})
+    form = form or ReviewForm(None, _draw(request, filters), initial={"summary": request.session.get(SAVED_SUMMARY)})
     sheet, sections = form.sheet, []
     for section in sheet.sections:
         forms = [form.rows[row["domain_id"]] for row in section["rows"]]

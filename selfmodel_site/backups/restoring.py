@@ -14,6 +14,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from selfmodel_site.backups import archive
+from selfmodel_site.backups.running_servers import is_in_use
 from selfmodel_site.backups.tables import APPS_NOT_BACKED_UP, insert, models_after, with_progress
 from selfmodel_site.migrating import migrate_to_latest, migrating_alone, settle
 from selfmodel_site.models import SetupLink
@@ -27,6 +28,8 @@ def restore(path: Path, *, overwrite: bool) -> archive.Header:
     with archive.read(path) as (header, chunks):
         if not set(header.migrations) <= MigrationExecutor(connection).loader.disk_migrations.keys():
             raise archive.from_newer_release(header.release)
+        if overwrite and is_in_use():
+            raise CommandError("A server or another program is using the database. Stop it, and restore again.")
         with migrating_alone():
             _clear(overwrite)
             _load(_migrate_to(header.migrations), with_progress(chunks))

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Model, QuerySet, UniqueConstraint
 
+from inventory.agents.erased import Value
 from inventory.agents.registry import find_agent
 from inventory.capabilities import capability_key
 from inventory.models import Agent, FormerAgentName, Gap, Host, Item
@@ -36,6 +37,7 @@ from reliability.trials.lifecycle import stop_trial, tell_again
 from selfmodel_common.names import key_of
 from selfmodel_common.shared import mistakes as rules
 from selfmodel_site.erasing.places import Changes
+from selfmodel_site.erasing.remembering import Memory
 from selfmodel_site.erasing.spellings import MARK, Unwanted
 
 NAMING = {"name", "text", "capability", "what", "external_id"}  # The columns by which rows are told apart.
@@ -92,8 +94,8 @@ def _changed(row: Any, changes: Changes) -> Any:
 class Follower:
     """Updates the other rows that depend on a row's text. An instance lasts for one transaction."""
 
-    def __init__(self, unwanted: Unwanted, by: str) -> None:
-        self._unwanted, self._by = unwanted, by
+    def __init__(self, unwanted: Unwanted, by: str, memory: Memory) -> None:
+        self._unwanted, self._by, self._memory = unwanted, by, memory
         self._reworded: set[tuple[int, bool, str]] = set()
         self._lesson_domains: dict[int | None, int] = {}
         self._trials: dict[int, list[Trial]] = {}
@@ -151,7 +153,10 @@ class Follower:
             _rekey(Wording.objects.filter(domain=domain_id), old, new)
 
     def _rename(self, agent_id: int, old: str, new: str) -> None:
-        _rekey(DomainName.objects.filter(agent=agent_id), key_of(old), key_of(new))
+        names = DomainName.objects.filter(agent=agent_id)
+        if names.filter(key=key_of(old)).exists():
+            self._memory.note_name(agent_id, Value("domain", old), new)
+        _rekey(names, key_of(old), key_of(new))
 
     def _reword(self, domain_id: int, success: bool, old: str, new: str) -> None:
         if (domain_id, success, old) not in self._reworded:

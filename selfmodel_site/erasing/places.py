@@ -77,8 +77,11 @@ def _erased_json_text(unwanted: Unwanted, text: str) -> str:
 _ERASERS: dict[tuple[str, str], Eraser] = {
     ("Agent", "trace_url"): Unwanted.erased_link,
     ("Delivery", "data"): _erased_json_text,
+    ("GapReport", "external_id"): Unwanted.erased_id,
+    ("Sample", "external_id"): Unwanted.erased_id,
     ("Sample", "label_lines"): Unwanted.erased_labels,
     ("Sample", "url"): Unwanted.erased_link,
+    ("TracedResult", "external_id"): Unwanted.erased_id,
 }
 
 

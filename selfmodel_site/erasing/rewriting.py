@@ -13,6 +13,7 @@ from inventory.agents.pacing import Pacer
 from selfmodel_common.sql.storing import update_rows
 from selfmodel_site.erasing.names import NAMING, Follower, is_taken, own_key
 from selfmodel_site.erasing.places import Changes, Place, path_to_agent
+from selfmodel_site.erasing.remembering import Memory, was_given
 from selfmodel_site.erasing.spellings import Unwanted, numbered_mark
 
 
@@ -38,13 +39,16 @@ class Rewriter:
         Each row is read again under the lock, so no other write is undone and no row is rewritten twice.
         """
         some, changed = ids[:size], 0
-        follower = Follower(self._unwanted, self._by)
+        memory = Memory(self._unwanted)
+        follower = Follower(self._unwanted, self._by, memory)
         for row in place.rows.filter(pk__in=some).select_for_update(no_key=True):
             if changes := place.changes(vars(row), self._unwanted):
                 changes = self._kept_apart(row, changes)
+                memory.note(row, changes)
                 follower.follow(row, changes)
                 _store(row, changes)
                 changed += 1
+        memory.save()
         return len(some), changed
 
     def _kept_apart(self, row: Any, changes: Changes) -> Changes:
@@ -53,7 +57,7 @@ class Rewriter:
             return changes
         for number in count(2):
             changes |= own_key(row, changes)
-            if not is_taken(row, changes):
+            if not is_taken(row, changes) and not was_given(row, changes):
                 break
             changes |= {name: self._unwanted.erased(getattr(row, name), numbered_mark(number)) for name in names}
         return changes

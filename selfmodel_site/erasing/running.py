@@ -1,7 +1,8 @@
 """Previewing and running an erasing, and recording it in the admin log.
 
 The text is never stored, not even for a job to resume with. So the process that was given the text does the work, and
-the log entry says “unfinished” until the end. Every step can be repeated: after a kill, erase the text again.
+the log entry says “unfinished” until the end. A server that is told to stop waits for it. Every step can be
+repeated: after a kill, erase the text again.
 """
 
 import json
@@ -25,6 +26,7 @@ from reliability.models import Import
 from selfmodel_common.errors import SEE_THE_LOG
 from selfmodel_common.shared.secret_shapes import mask
 from selfmodel_common.shared.text import clean, counted, one_line
+from selfmodel_site.erasing import sessions
 from selfmodel_site.erasing.places import Changes, Place, left_behind, places
 from selfmodel_site.erasing.rewriting import Rewriter
 from selfmodel_site.erasing.spellings import ELLIPSIS, MARK, Unwanted
@@ -34,9 +36,12 @@ from selfmodel_site.storage.sqlite_file import sqlite_file
 
 logger = logging.getLogger(__name__)
 
+State = AdminAction.Erasing
+
 UNDER_WAY = "Began to erase a text, and has not finished"
 SILENT_AFTER = timedelta(seconds=60)
 
+_THREAD = "erasing"
 _SIGN_OF_LIFE_EVERY = 5  # Seconds.
 _MOST_PASSES = 4
 _EXCERPTS, _AROUND = 2, 50
@@ -72,6 +77,7 @@ def preview_erasing(unwanted: Unwanted) -> Preview:
     if Import.objects.filter(state__in=Import.BUSY).exists():
         remarks.append("An import is under way. The erasing waits for it, and covers what it stores.")
     found = [_found_in(place, unwanted) for place in [*places(), _SIGN_INS]]
+    found.append(Found(sessions.NOUN, len(sessions.erased_sessions(unwanted)), []))
     return Preview(sorted((each for each in found if each.rows), key=lambda each: -each.rows), remarks)
 
 
@@ -105,7 +111,17 @@ def start_erasing(*, unwanted: Unwanted, by: str, why: str) -> None:
         finally:
             connection.close()
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=work, name=_THREAD, daemon=False).start()
+
+
+def is_erasing_here() -> bool:
+    return any(thread.name == _THREAD for thread in threading.enumerate())
+
+
+def unfinished_erasing() -> AdminAction | None:
+    """Return the latest erasing if it has not finished. We keep no text, so any later one counts as its second try."""
+    latest = AdminAction.objects.exclude(erasing="").first()
+    return latest if latest and latest.erasing != State.DONE else None
 
 
 class _Erasing:
@@ -116,7 +132,7 @@ class _Erasing:
         self._left: list[str] = []
         why = mask(unwanted.erased(clean(why)))
         with writing():
-            self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=why)
+            self._entry = AdminAction.objects.create(by=self._by, action=UNDER_WAY, why=why, erasing=State.BEGUN)
         self._seen = time.monotonic()
 
     def run(self) -> Ending:
@@ -134,7 +150,7 @@ class _Erasing:
             )
             trouble = _FAILED
         summary = self._unwanted.erased(self._summary(trouble))
-        self._note(summary)
+        self._note(action=summary, erasing=State.FAILED if trouble else State.DONE)
         return Ending(not trouble, summary)
 
     def _pass(self) -> int:
@@ -148,19 +164,20 @@ class _Erasing:
         for found in filter(None, _SIGN_INS.search(self._unwanted)):
             with writing():
                 self._rows[_SIGN_INS.noun] += _SIGN_INS.rows.filter(pk__in=found).delete()[0]
+        self._rows[sessions.NOUN] += sessions.erase_from_sessions(self._unwanted)
         return self._dropped + self._rows.total() - before
 
     def _with_heartbeat(self, steps: Iterator[int]) -> Iterator[int]:
         for step in steps:
             if time.monotonic() - self._seen > _SIGN_OF_LIFE_EVERY:
                 with suppress(DatabaseError):
-                    self._note(UNDER_WAY)
+                    self._note()
             yield step
 
-    def _note(self, action: str) -> None:
+    def _note(self, **fields: str) -> None:
         self._seen = time.monotonic()
         with writing():
-            AdminAction.objects.filter(pk=self._entry.pk).update(action=action, at=timezone.now())
+            AdminAction.objects.filter(pk=self._entry.pk).update(at=timezone.now(), **fields)
 
     def _summary(self, trouble: str) -> str:
         where = ", ".join(f"{noun} {rows:,}" for noun, rows in (+self._rows).most_common())

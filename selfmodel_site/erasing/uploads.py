@@ -31,8 +31,17 @@ def _may_hold(job: Import, unwanted: Unwanted) -> bool:
     with suppress(LeaseLost), kept_file(job) as file:  # LeaseLost means that someone has just discarded the upload.
         file.seek(0)
         content = file.read().lower()
-        return bool(content) and any(sign in content for sign in (unwanted.word.encode(), *_OPAQUE))
+        return any(sign in content for sign in _OPAQUE) or _shows(content, unwanted)
     return False
+
+
+def _shows(content: bytes, unwanted: Unwanted) -> bool:
+    if not content or unwanted.word.encode() not in content:
+        return False
+    if unwanted.text.isalnum():  # No file's quoting can split it, so it can be looked for as it is.
+        with suppress(UnicodeDecodeError):
+            return unwanted.erased(text := content.decode()) != text
+    return True
 
 
 def clear_uploads(unwanted: Unwanted) -> Iterator[int]:

@@ -18,8 +18,8 @@ from selfmodel_common.forms import Form, LineField, NoteField
 from selfmodel_common.fragments import Fragment, render_page
 from selfmodel_common.pagination import paginate
 from selfmodel_common.views import posted
-from selfmodel_site.erasing.running import SILENT_AFTER, UNDER_WAY, preview_erasing, start_erasing
-from selfmodel_site.erasing.spellings import LONGEST, SHORTEST, Unwanted
+from selfmodel_site.erasing.running import SILENT_AFTER, preview_erasing, start_erasing
+from selfmodel_site.erasing.spellings import INSIDE_WORDS_FROM, LONGEST, Unwanted
 
 _PAGE_SIZE = 50
 _PREVIEW_LIFETIME = timedelta(hours=1)
@@ -38,7 +38,7 @@ class TextForm(Form):
             label="Text",
             max_length=LONGEST,
             widget=NoteField.widget,
-            help_text=f"At least {SHORTEST} characters. Give the secret alone, without the words around it.",
+            help_text=f"Give it alone. With under {INSIDE_WORDS_FROM} characters, it is erased only as a whole word.",
         )
     )
 
@@ -59,7 +59,7 @@ class ConfirmationForm(Form):
 @require_safe
 def admin_log(request: HttpRequest) -> HttpResponse:
     page, silent_since = paginate(request, AdminAction.objects.all(), _PAGE_SIZE), timezone.now() - SILENT_AFTER
-    unfinished = [entry for entry in page if entry.action == UNDER_WAY]
+    unfinished = [entry for entry in page if entry.erasing == AdminAction.Erasing.BEGUN]
     running = [entry for entry in unfinished if entry.at > silent_since]
     context: dict[str, object] = {"page": page, "unfinished": unfinished, "running": running}
     return render_page(request, "settings/admin_log.html", context, {"entries": Fragment()})

@@ -1,4 +1,5 @@
 import getpass
+import signal
 import sys
 from typing import Any
 
@@ -28,7 +29,11 @@ class Command(BaseCommand):
         if dry_run:
             self._show(preview_erasing(unwanted))
             return
-        ending = erase_text(unwanted=unwanted, by="the command line", why=why)
+        usual = signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Nobody else has the text to finish with.
+        try:
+            ending = erase_text(unwanted=unwanted, by="the command line", why=why)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
         if not ending.is_done:
             raise CommandError(ending.summary)
         self.stdout.write(ending.summary)

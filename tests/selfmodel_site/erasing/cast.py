@@ -18,6 +18,8 @@ from reliability.imports.jobs import work_on_imports
 from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Import
 from selfmodel_site.accounts.renaming import rename_agent
+from selfmodel_site.erasing.running import erase_text
+from selfmodel_site.erasing.spellings import Unwanted
 from tests import full_site, otlp
 from tests.cast import EPOCH, Api, catch_up
 from tests.live import wait_until
@@ -25,6 +27,12 @@ from tests.stepping import reword_lesson
 
 SECRET = 'Zq7_wö"k\\x9 v<r/Jm4tuna'
 TRACES = (b"zq7_", b"zq7\\", b"jm4tuna")  # Its two ends, however it is escaped.
+
+
+def erase(text="hunter2", **more):
+    ending = erase_text(unwanted=Unwanted(text), by="admin", **more)
+    assert ending.is_done, ending.summary
+    return ending.summary
 
 
 def plant(text=SECRET):

@@ -27,18 +27,12 @@ from selfmodel_site.erasing.running import erase_text, preview_erasing
 from selfmodel_site.erasing.spellings import Unwanted
 from tests import full_site
 from tests.cast import Api, catch_up
-from tests.selfmodel_site.erasing.cast import SECRET, TRACES, columns_holding, plant, upload, workbook_of
+from tests.selfmodel_site.erasing.cast import SECRET, TRACES, columns_holding, erase, plant, upload, workbook_of
 
 pytestmark = pytest.mark.django_db
 
 PLANTED_IN = """agent host snapshot item survey gap gapreport adminaction apikey formeragentname accessattempt sample
     lesson domain run logentry review trial alert storedassessment channel delivery import importpiece tracedresult"""
-
-
-def erase(text="hunter2", **more):
-    ending = erase_text(unwanted=Unwanted(text), by="admin", **more)
-    assert ending.is_done, ending.summary
-    return ending.summary
 
 
 def scores():
@@ -197,7 +191,7 @@ def test_the_command_reads_standard_input(api, monkeypatch, capsys):
     api.record(note="it is hunter2")
     assert run("hunter2\n", "--dry-run").startswith("Samples: 1\n    it is [erased]\n")
     assert run("hunter2\n") == "Erased a text from 1 row (samples 1).\n"
-    with pytest.raises(CommandError, match="6 to 10,000 characters"):
+    with pytest.raises(CommandError, match="2 to 10,000 characters"):
         run("")
 
 
@@ -217,9 +211,9 @@ def test_nothing_is_erased_without_its_preview(admin):
 
 
 def test_the_log_is_paged_and_tells_a_silent_erasing_from_a_live_one(admin):
-    AdminAction.objects.create(action=running.UNDER_WAY, at=timezone.now() - timedelta(minutes=2))
+    AdminAction.objects.create(action=running.UNDER_WAY, erasing="begun", at=timezone.now() - timedelta(minutes=2))
     AdminAction.objects.bulk_create(AdminAction(action="Renamed") for _ in range(49))
-    AdminAction.objects.create(action=running.UNDER_WAY)
+    AdminAction.objects.create(action=running.UNDER_WAY, erasing="begun")
     first, second = (admin.get("/settings/log/", {"page": page}).text for page in (1, 2))
     assert ("Under way" in first, "every 1s" in first, "Unfinished" in first) == (True, True, False)
     assert ("Under way" in second, "every 1s" in second, "Unfinished" in second) == (False, False, True)

@@ -37,7 +37,9 @@ def test_a_text_is_found_however_it_is_escaped(middle, escape):
 @pytest.mark.parametrize(
     ("stored", "erased"),
     [
-        (shorten("login hunter2 failed", 11), "login [erased]…"),
+        (shorten(f"{'a ' * 20}hunter2 failed", 45), f"{'a ' * 20}[erased]…"),
+        ("on the hunt…", "on the hunt…"),
+        (f"{'a ' * 20}manhunt…", f"{'a ' * 20}manhunt…"),
         ("the hunter hunts…", "the hunter hunts…"),
         ("hunter2hunter2, hunter3", "[erased][erased], hunter3"),
         ("a hu…", "a hu…"),
@@ -47,12 +49,33 @@ def test_only_the_text_or_its_shortened_start_goes(stored, erased):
     assert Unwanted("hunter2\n").erased(stored) == erased
 
 
+@pytest.mark.parametrize(
+    ("text", "stored", "erased"),
+    [
+        ("Ingrid Svensson", "hung at Installing…", "hung at Installing…"),
+        ("Installing Acme", "hung at Installing…", "hung at Installing…"),
+        ("Ingrid Svensson", "ask Ingrid Sv…", "ask [erased]…"),
+        ("Acme", "ACME's acme_db, Acmeville, Pacme, acme2", "[erased]'s [erased]_db, Acmeville, Pacme, acme2"),
+        ("Acme", "联系Acme公司 a%20Acme a\\nAcme Acme\u0301", "联系[erased]公司 a%20[erased] a\\n[erased] Acme\u0301"),
+        ("王小明", "客户王小明说 id王小明x", "客户[erased]说 id[erased]x"),
+        ("김철수", "김철수가", "[erased]가"),
+        ("Анна", "Анна, Жанна", "[erased], Жанна"),
+        ("राम", "राम रामायण", "[erased] रामायण"),
+        ("José", "Jose\u0301 Josée", "[erased] Josée"),
+    ],
+)
+def test_no_other_word_is_touched(text, stored, erased):
+    assert Unwanted(text).erased(stored) == erased
+
+
 def test_the_text_is_not_found_again_in_its_mark():
     unwanted = Unwanted("ed]xyz")
     assert unwanted.erased(unwanted.erased("ed]xyzxyz")) == "[erased]xyz"
 
 
-@pytest.mark.parametrize("text", ["", "  abcde \n", "x" * 10_001, "Erased", "capability", "not listed", "binary:"])
+@pytest.mark.parametrize(
+    "text", ["", " a \n", "--", "run", "x" * 10_001, "Erased", "capability", "not listed", "binary:"]
+)
 def test_a_text_that_is_too_short_or_long_or_our_own_is_refused(text):
     with pytest.raises(InvalidRequest):
         Unwanted(text)
