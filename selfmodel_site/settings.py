@@ -48,7 +48,7 @@ SITE_URL = PUBLIC_URL or env.str("SELFMODEL_SERVED_AT", "http://127.0.0.1:8000")
 ALLOW_PRIVATE_URLS = env.bool("SELFMODEL_ALLOW_PRIVATE_URLS", False)
 
 DAILY_MB = env.float("SELFMODEL_DAILY_MB", 2000)  # For each agent. A million plain outcomes take about 400.
-RESERVE_MB = env.float("SELFMODEL_RESERVE_MB", min(256, shutil.disk_usage(DATA_DIR).total / 4 / 1024 / 1024))
+RESERVE_MB = env.float("SELFMODEL_RESERVE_MB", min(256, shutil.disk_usage(DATA_DIR).total / 3 / 1024 / 1024))
 if not (0 <= DAILY_MB < 10**12 and 0 <= RESERVE_MB < 10**12):
     raise ImproperlyConfigured("SELFMODEL_DAILY_MB and SELFMODEL_RESERVE_MB must be numbers of 0 or more.")
 
