@@ -1,6 +1,7 @@
 """The settings of single sign-on, which docs/production.md lists."""
 
 import csv
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -10,6 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 _PREFIX = "SELFMODEL_OIDC_"
 _REQUIRED = ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+ANY_TENANT = "{tenantid}"
+_SHARED = re.compile(r"/(common|organizations|\{tenantid\})(?=/|$)")  # Entra ID's addresses for many tenants.
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,16 @@ class Oidc:
     scopes: str
     groups_claim: str
     groups_by_role: dict[str, set[str]]  # The roles are in order, highest first.
+    tenants: set[str]  # Those that may sign in, if the issuer serves many.
+
+    @property
+    def address(self) -> str:
+        """Where the provider describes itself."""
+        return self.issuer.replace(ANY_TENANT, "organizations")
+
+    @property
+    def issuer_template(self) -> str:
+        return _SHARED.sub(f"/{ANY_TENANT}", self.issuer)
 
 
 def oidc_from(environment: Mapping[str, str]) -> Oidc | None:
@@ -31,6 +44,12 @@ def oidc_from(environment: Mapping[str, str]) -> Oidc | None:
     if missing := [_PREFIX + name for name in _REQUIRED if name not in given]:
         raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}. Or unset every {_PREFIX}*.")
     _check_issuer(given["ISSUER"])
+    tenants = _listed(given.get("TENANTS", "").lower())
+    if (tenants and not _SHARED.search(given["ISSUER"])) or (ANY_TENANT in given["ISSUER"] and not tenants):
+        raise ImproperlyConfigured(
+            f"{_PREFIX}TENANTS lists the ids of those who may sign in through an issuer for many tenants, such as "
+            "https://login.microsoftonline.com/organizations/v2.0. Set both, or use your own tenant's issuer."
+        )
     scopes = given.get("SCOPES", "profile email").replace(",", " ").split()
     return Oidc(
         issuer=given["ISSUER"],
@@ -43,6 +62,7 @@ def oidc_from(environment: Mapping[str, str]) -> Oidc | None:
             "reviewer": _listed(given.get("REVIEWER_GROUPS", "")),
             "viewer": _listed(given.get("VIEWER_GROUPS", "")),
         },
+        tenants=tenants,
     )
 
 

@@ -39,14 +39,32 @@ def admit(*, claims: Claims, oidc: Oidc) -> User:
     return user
 
 
+def lacks_groups(claims: Claims, oidc: Oidc) -> bool:
+    """Return whether the claims have no groups, though groups could give a higher role than everyone gets."""
+    every_group = set().union(*oidc.groups_by_role.values())
+    return _claim(claims, oidc.groups_claim) is None and _role_for(every_group, oidc) != _role_for(set(), oidc)
+
+
+def _claim(claims: Claims, path: str) -> object:
+    """Return the claim of that name, or else follow its dots, as in `realm_access.roles`. A name may hold dots too."""
+    inner = (
+        _claim(value, path.removeprefix(f"{name}."))
+        for name, value in claims.items()
+        if isinstance(value, dict) and path.startswith(f"{name}.")
+    )
+    return next((found for found in chain([claims.get(path)], inner) if found is not None), None)
+
+
 def _groups_in(claims: Claims, oidc: Oidc) -> set[str]:
     """Return the claimed groups. A string is one group. A missing claim means none, as providers omit empty lists."""
-    found = claims.get(oidc.groups_claim)
+    found = _claim(claims, oidc.groups_claim)
     return {each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)}
 
 
 def _role_for(groups: set[str], oidc: Oidc) -> Role | None:
-    return next((Role(role) for role, listed in oidc.groups_by_role.items() if listed & {*groups, _EVERYONE}), None)
+    # Keycloak sends a group's whole path. Only its first slash is optional, as anyone's subgroup may have any name.
+    names = {*groups, *(each.removeprefix("/") for each in groups), _EVERYONE}
+    return next((Role(role) for role, listed in oidc.groups_by_role.items() if listed & names), None)
 
 
 def _follow(claims: Claims, role: Role | None) -> User | None:
@@ -79,7 +97,7 @@ def _free_name(claims: Claims) -> str:
 
 def _why_no_role(claims: Claims, oidc: Oidc) -> Failure:
     who, claim = f"subject {claims['sub']}", oidc.groups_claim
-    if claim in claims:
+    if _claim(claims, claim) is not None:
         return NoRole(f"{who} is in no listed group, but in {sorted(_groups_in(claims, oidc))}")
     # Past 200 groups, Entra ID sends a pointer to its own API instead.
     elsewhere = claims.get("_claim_names")

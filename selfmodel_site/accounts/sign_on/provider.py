@@ -14,8 +14,8 @@ from joserfc.errors import JoseError
 from requests import JSONDecodeError, RequestException
 
 from selfmodel_site.accounts.sign_on.failures import BadAnswer, Busy, Declined, Failure, Stale, Unreachable
-from selfmodel_site.accounts.sign_on.identities import NAME_CLAIMS, Claims
-from selfmodel_site.oidc import Oidc
+from selfmodel_site.accounts.sign_on.identities import NAME_CLAIMS, Claims, lacks_groups
+from selfmodel_site.oidc import ANY_TENANT, Oidc
 
 TIMEOUT = 3  # Seconds of silence after which a call is given up.
 _turns = threading.BoundedSemaphore(2)  # Sign-ons may use half of a worker's threads. The rest stay free for agents.
@@ -40,15 +40,21 @@ def destination_of(request: HttpRequest) -> str:
 
 def checked_claims(request: HttpRequest, oidc: Oidc) -> Claims:
     """Return the ID token's claims. If the token lacks the groups or a name, fill in the rest from userinfo."""
+    # Anyone can make a tenant and give it any groups, so only the listed tenants' tokens are believed.
+    issuers = [oidc.issuer_template.replace(ANY_TENANT, tenant) for tenant in oidc.tenants]
     with _calling(oidc) as client:
-        token = client.authorize_access_token(request)
+        token = client.authorize_access_token(request, claims_options={"iss": {"values": issuers}} if issuers else None)
         if "id_token" not in token:
             raise BadAnswer("it sent no ID token")
         claims = dict(token["userinfo"])
-        is_whole = oidc.groups_claim in claims and any(name in claims for name in NAME_CLAIMS)
-        if is_whole or "userinfo_endpoint" not in client.server_metadata:
-            return claims
-        return dict(client.userinfo(token=token)) | claims
+        needs_groups, has_name = lacks_groups(claims, oidc), any(name in claims for name in NAME_CLAIMS)
+        if (needs_groups or not has_name) and "userinfo_endpoint" in client.server_metadata:
+            try:
+                return dict(client.userinfo(token=token)) | claims
+            except RequestException:
+                if needs_groups:  # A missing name keeps nobody out.
+                    raise
+        return claims
 
 
 @contextmanager
@@ -77,8 +83,9 @@ def _discover(oidc: Oidc) -> DjangoOAuth2App:
         _states,
         client_id=oidc.client_id,
         client_secret=oidc.client_secret,
-        server_metadata_url=get_well_known_url(oidc.issuer, external=True),
+        server_metadata_url=get_well_known_url(oidc.address, external=True),
         client_kwargs=options,
+        issuer=oidc.issuer_template if oidc.tenants else None,
     )
     methods = client.load_server_metadata().get("token_endpoint_auth_methods_supported")
     if methods and "client_secret_basic" not in methods:
@@ -87,6 +94,8 @@ def _discover(oidc: Oidc) -> DjangoOAuth2App:
 
 
 def _failure_for(error: AuthlibBaseError) -> Failure:
+    if isinstance(error, errors.MismatchingIssuerError) and ANY_TENANT in str(error.description):
+        return BadAnswer("it serves many tenants, so list yours in SELFMODEL_OIDC_TENANTS")
     if isinstance(error, _OWN_CHECKS):
         return BadAnswer(f"{error.error}: {error.description}")
     kinds = {"access_denied": Declined, "invalid_grant": Stale, "temporarily_unavailable": Unreachable}

@@ -35,6 +35,8 @@ def with_password(name):
         (["other", "qa"], "reviewer"),
         (["staff", "ops", "leads"], "admin"),
         ("ops", "admin"),
+        (["/ops"], "admin"),
+        (["/staff", "/staff/ops"], "viewer"),
         ([{"name": "ops"}, 7, "staff"], "viewer"),
         *[(groups, None) for groups in ("devops", "former ops", ["OPS"], ["*"], [""], [], {"ops": 1}, None)],
     ],
@@ -58,6 +60,35 @@ def test_groups_come_from_the_token_or_else_from_userinfo(provider):
     assert "/userinfo" not in provider.calls
     assert role_in(provider.sign_on(roles=["staff"], preferred_username=None).client) == "viewer"
     assert role_in(provider.sign_on().client) == "admin"
+
+
+@pytest.mark.parametrize(
+    ("path", "claims"),
+    [
+        ("realm_access.roles", {"realm_access": {"roles": ["ops"]}}),
+        ("resource_access.my.app.roles", {"resource_access": {"my": {}, "my.app": {"roles": ["ops"]}}}),
+        ("https://example.com/groups", {"https://example.com/groups": ["ops"]}),
+    ],
+)
+def test_the_groups_claim_may_be_nested_or_hold_dots(provider, path, claims):
+    provider.configure(GROUPS_CLAIM=path, ADMIN_GROUPS="ops")
+    assert role_in(provider.sign_on(**claims).client) == "admin"
+    assert "/userinfo" not in provider.calls
+
+
+@pytest.mark.parametrize(
+    ("listed", "claims", "role"),
+    [
+        ({"VIEWER_GROUPS": "*"}, {"groups": None}, "viewer"),
+        ({"REVIEWER_GROUPS": "*", "VIEWER_GROUPS": "staff"}, {"groups": None}, "reviewer"),
+        ({"VIEWER_GROUPS": "staff"}, {"preferred_username": None}, "viewer"),
+        ({"VIEWER_GROUPS": "*", "ADMIN_GROUPS": "ops"}, {"groups": None}, None),
+    ],
+)
+def test_userinfo_may_be_down_unless_the_role_depends_on_it(provider, listed, claims, role):
+    provider.configure(**listed)
+    provider.answers["/userinfo"] = 503, {}
+    assert role_in(provider.sign_on(**claims).client) == role
 
 
 def test_too_many_groups_to_list_is_said(provider):

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from joserfc.jwk import OctKey
 
@@ -97,6 +98,31 @@ def test_discovery_must_name_our_issuer(provider, client, caplog):
     provider.answers[DISCOVERY] = 200, {"issuer": "https://other.example.com", "authorization_endpoint": "/"}
     assert_refused(client.get(START), 502, "cannot be used")
     assert "https://other.example.com" in caplog.text
+
+
+def serve_many_tenants(provider):
+    metadata = provider.answer(DISCOVERY, {}, {})[1] | {"issuer": f"{provider.url}/{{tenantid}}/v2.0"}
+    provider.answers[f"/organizations/v2.0{DISCOVERY}"] = 200, metadata
+
+
+@pytest.mark.parametrize("segment", ["organizations", "{tenantid}"])
+def test_an_issuer_for_many_tenants_lets_in_only_those_listed(provider, segment):
+    serve_many_tenants(provider)
+    provider.configure(ISSUER=f"{provider.url}/{segment}/v2.0", TENANTS="A1, b2", VIEWER_GROUPS="staff")
+    for tenant in ("c3", "{tenantid}", "organizations"):
+        assert_refused(provider.sign_on(iss=f"{provider.url}/{tenant}/v2.0", tid="a1"), 502, "cannot be used")
+    assert [provider.sign_on(iss=f"{provider.url}/{tenant}/v2.0").status_code for tenant in ("a1", "b2")] == [302] * 2
+    assert User.objects.count() == 2
+
+
+def test_an_issuer_for_many_tenants_needs_their_list(provider, client, caplog):
+    serve_many_tenants(provider)
+    provider.configure(ISSUER=f"{provider.url}/organizations/v2.0")
+    assert_refused(client.get(START), 502, "cannot be used")
+    assert "SELFMODEL_OIDC_TENANTS" in caplog.text
+    for settings in ({"ISSUER": f"{provider.url}/{{tenantid}}/v2.0"}, {"TENANTS": "a1"}):
+        with pytest.raises(ImproperlyConfigured, match="SELFMODEL_OIDC_TENANTS"):
+            provider.configure(**settings)
 
 
 def test_a_refused_consent_keeps_the_destination_and_shows_no_outside_text(provider, client):
