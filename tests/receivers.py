@@ -27,11 +27,11 @@ class Request(NamedTuple):
 
 
 class WebhookReceiver:
-    """Set `status` and `location` to change its answer. While `dripping`, that never ends."""
+    """Set `status`, `location` and `retry_after` to change its answer. While `dripping`, that never ends."""
 
     def __init__(self, status=204, *, location="", dripping=False):
         self.status, self.location, self.dripping = status, location, dripping
-        self.port, self.requests = free_port(), []
+        self.port, self.requests, self.retry_after = free_port(), [], ""
         self.url = f"http://127.0.0.1:{self.port}/hook"
 
     def __enter__(self):
@@ -64,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             if receiver.location:
                 self.send_header("Location", receiver.location)
+            if receiver.retry_after:
+                self.send_header("Retry-After", receiver.retry_after)
             if receiver.dripping:
                 self.flush_headers()
                 self.wfile.write(b"Drip: ")
@@ -79,10 +81,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class MailServer:
-    """`messages` are `EmailMessage`s. It refuses any recipient whose name is `nobody`."""
+    """`messages` are `EmailMessage`s. It refuses any recipient whose name is `nobody`, and puts off those in `busy`."""
 
     def __init__(self, **options):
-        self.port, self.messages = free_port(), []
+        self.port, self.messages, self.busy = free_port(), [], set()
         self.url = f"mailto://127.0.0.1:{self.port}?from=selfmodel@example.com&to=team@example.com"
         self._controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="mail", **options)
 
@@ -96,6 +98,8 @@ class MailServer:
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):
             return "550 No such user"
+        if address in self.busy:
+            return "451 Try again later"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

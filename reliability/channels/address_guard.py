@@ -44,20 +44,22 @@ def check(host: str) -> None:
         public_only(socket.getaddrinfo)(host.strip("[]"), None)
 
 
-def install(*, allow_private: bool) -> None:
+def install(service: str, *, allow_private: bool) -> None:
     """Guard every connection of this process, which covers each of Apprise's services whatever its options."""
     os.environ["NETRC"] = os.devnull  # Requests would add the passwords in ~/.netrc.
-    HTTPAdapter.send = _successful_only(HTTPAdapter.send)  # type: ignore[method-assign]
+    HTTPAdapter.send = _successful_only(HTTPAdapter.send, service)  # type: ignore[method-assign]
     if not allow_private:
         os.environ["no_proxy"] = "*"  # A proxy would look the name up for itself, unchecked.
         socket.getaddrinfo = public_only(socket.getaddrinfo)
 
 
-def _successful_only(send: Callable[..., Response]) -> Callable[..., Response]:
+def _successful_only(send: Callable[..., Response], service: str) -> Callable[..., Response]:
     def checked(*args: Any, **kwargs: Any) -> Response:
         response = send(*args, **kwargs)
         if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
-            raise RequestException from for_status(response.status_code)
+            raise RequestException from for_status(
+                response.status_code, service, response.headers.get("Retry-After", "")
+            )
         return response
 
     return checked

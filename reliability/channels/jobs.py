@@ -11,7 +11,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
-from django.db.models import F, Min, QuerySet
+from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from inventory.agents.leases import Lease, LeaseLost, attempt, leased
@@ -53,13 +53,15 @@ def claim(channel_id: int) -> Lease[Channel] | None:
 
 def deliver(lease: Lease[Channel]) -> None:
     """Try the channel's next message once, and end the lease."""
-    if delivery := lease.job.deliveries.order_by("id").first():
+    if delivery := _at_the_front().filter(channel=lease.job).select_related("channel").order_by("due_at", "id").first():
+        earlier = lease.job.deliveries.filter(pk__lt=delivery.pk).values_list("owed", flat=True)
+        behind = "" if delivery.type == TEST else " ".join(earlier)
         if not connection.in_atomic_block:
             connection.close()  # Otherwise many slow receivers could use up the database's connections.
         our_fault = Undelivered(f"Selfmodel failed on this message. {SEE_THE_LOG}", tries=1)
         attempt(
             f"Sending to channel {delivery.channel_id}",
-            lambda: _record_try(lease, delivery, _try(delivery)),
+            lambda: _record_try(lease, delivery, _try(delivery, behind)),
             give_up=partial(_record_try, lease, delivery, our_fault),
         )
 
@@ -80,9 +82,16 @@ def _record_try(lease: Lease[Channel], delivery: Delivery, failure: Undelivered 
 
 
 def _due() -> QuerySet[Delivery]:
-    firsts = Delivery.objects.values("channel").annotate(first=Min("id")).values("first")
-    free = Channel.objects.filter(~leased())
-    return Delivery.objects.filter(pk__in=firsts, channel__in=free, due_at__lte=timezone.now())
+    return _at_the_front().filter(channel__in=Channel.objects.filter(~leased()), due_at__lte=timezone.now())
+
+
+def _at_the_front() -> QuerySet[Delivery]:
+    """Emails that only some recipients still wait for have a queue of their own, so they hold nobody else up."""
+    for_all, for_some = (
+        Delivery.objects.filter(queue).values("channel").annotate(first=Min("id")).values("first")
+        for queue in (Q(owed=""), ~Q(owed=""))
+    )
+    return Delivery.objects.filter(Q(pk__in=for_all) | Q(pk__in=for_some))
 
 
 def _empty_queue(lease: Lease[Channel] | None) -> None:
@@ -96,12 +105,15 @@ def _empty_queue(lease: Lease[Channel] | None) -> None:
         connection.close()
 
 
-def _try(delivery: Delivery) -> Undelivered | None:
+def _try(delivery: Delivery, behind: str) -> Undelivered | None:
     channel = delivery.channel
     if not channel.url:
         return Undelivered("Backups hold no channel's URL. Remove this one, and add it again.", tries=1)
+    if channel.is_stopped and delivery.type != TEST:
+        return Undelivered(channel.error, tries=1, stops=True)
     payload = {"type": delivery.type, "timestamp": delivery.created_at.isoformat(), "data": json.loads(delivery.data)}
-    message = Outgoing(delivery.message_id, json.dumps(payload), delivery.title, delivery.text, site_url(""))
+    words = delivery.title, delivery.text, site_url("")
+    message = Outgoing(delivery.message_id, json.dumps(payload), *words, delivery.owed, behind)
     try:
         send(channel.url, message, signing_secret=channel.signing_secret, allow_private=settings.ALLOW_PRIVATE_URLS)
     except Undelivered as failure:
@@ -113,6 +125,7 @@ def _settle(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | No
     """Record the try and end the lease, then delete the message or schedule its next try."""
     now, failures = timezone.now(), delivery.failures + 1
     news: dict[str, Any] = {"error": str(failure), "failed_at": now} if failure else {"error": "", "delivered_at": now}
+    news["is_stopped"] = bool(failure and failure.stops)
     is_over = not failure or delivery.type == TEST  # A test is not retried: its sender is watching, and can resend.
     if failure and not is_over and _is_hopeless(delivery, failure):
         is_over, news["given_up"] = True, F("given_up") + 1
@@ -120,10 +133,11 @@ def _settle(lease: Lease[Channel], delivery: Delivery, failure: Undelivered | No
         with suppress(LeaseLost):  # The try is recorded all the same, so that the message does not go again.
             lease.write(worker="", leased_until=now, **news)
         row = Delivery.objects.filter(pk=delivery.pk)
-        if is_over:
-            row.delete()
+        if failure and not is_over:
+            wait = timedelta(seconds=max(failure.wait, min(2**delivery.failures, LONGEST_WAIT)))
+            row.update(failures=failures, due_at=now + wait, owed=failure.owed or delivery.owed)
         else:
-            row.update(failures=failures, due_at=now + timedelta(seconds=min(2**delivery.failures, LONGEST_WAIT)))
+            row.delete()
 
 
 def _is_hopeless(delivery: Delivery, failure: Undelivered) -> bool:

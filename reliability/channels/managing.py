@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from collections.abc import Callable
 from datetime import timedelta
 
 from django.conf import settings
@@ -24,9 +25,15 @@ _SECOND_CLICK = timedelta(minutes=1)
 
 
 def add_channel(
-    *, url: str, agent: Agent | None = None, name: str = "", digest: bool = False, submission: str = ""
+    *,
+    url: str,
+    agent: Agent | None = None,
+    name: str = "",
+    digest: bool = False,
+    submission: str = "",
+    welcome: Callable[[Channel], None] | None = None,
 ) -> Channel:
-    """Check the URL and add its channel.
+    """Check the URL and add its channel. `welcome` queues a new channel's first messages, in the same transaction.
 
     A form sent twice has the same `submission` and gets the same channel, or the signing secret would never be seen.
     """
@@ -41,6 +48,8 @@ def add_channel(
     }
     with writing():
         channel, is_new = Channel.objects.get_or_create(url=url, agent=agent, defaults=fields)
+        if is_new and welcome:
+            welcome(channel)
     is_repeat = submission and channel.signing_secret == secret and timezone.now() - channel.created_at < _SECOND_CLICK
     if not (is_new or is_repeat):
         raise Conflict("That channel is there already. To start afresh, remove it under Settings.", field="url")

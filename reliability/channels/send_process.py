@@ -12,17 +12,19 @@ from reliability.channels.sending import DEADLINE, Outgoing
 
 def handle(request: dict[str, Any]) -> dict[str, object]:
     url = request["url"]
-    is_webhook = not chat_and_email.serves(url)
     if "message" not in request:
-        destination, host = webhooks.describe(url) if is_webhook else chat_and_email.describe(url)
+        destination, host = chat_and_email.describe(url) if chat_and_email.serves(url) else webhooks.describe(url)
         if host and not request["allow_private"]:
             address_guard.check(host)
         return {"destination": destination}
-    address_guard.install(allow_private=request["allow_private"])
-    if is_webhook:
-        webhooks.send(url, Outgoing(*request["message"]), request["signing_secret"])
+    message, secret = Outgoing(*request["message"]), request["signing_secret"]
+    # A channel that was added as a webhook stays one, even if its address would now be taken for a chat's.
+    if secret and url.lower().startswith("http"):
+        address_guard.install("Webhook", allow_private=request["allow_private"])
+        webhooks.send(url, message, secret)
     else:
-        chat_and_email.send(url, Outgoing(*request["message"]))
+        address_guard.install(chat_and_email.describe(url)[0].service, allow_private=request["allow_private"])
+        chat_and_email.send(url, message)
     return {}
 
 
@@ -32,7 +34,7 @@ def main() -> None:
         answer = handle(json.load(sys.stdin))
     except Exception as error:
         failure = explained(error)
-        answer = {"error": str(failure), "tries": failure.tries}
+        answer = {"error": str(failure), "advice": vars(failure)}
     json.dump(answer, sys.stdout)
 
 

@@ -26,6 +26,8 @@ class Outgoing(NamedTuple):
     title: str
     text: str
     site: str  # The site's own URL. Links that start with it are left whole.
+    owed: str = ""  # The addresses that still wait for an email, separated by spaces. Empty if all do.
+    behind: str = ""  # The addresses that must get an earlier email first.
 
 
 def describe(url: str, *, allow_private: bool) -> Destination:
@@ -56,5 +58,5 @@ def _run(request: dict[str, object]) -> dict[str, Any]:
         raise Undelivered(f"The process that sends messages failed: {error}") from None
     answer: dict[str, Any] = json.loads(done.stdout)
     if "error" in answer:
-        raise Undelivered(answer["error"], tries=answer["tries"])
+        raise Undelivered(answer["error"], **answer["advice"])
     return answer

@@ -42,7 +42,7 @@ def test_no_proxy_gets_round_the_guard(monkeypatch):
     monkeypatch.setattr(os, "environ", {"https_proxy": "http://proxy.test"})
     monkeypatch.setattr(HTTPAdapter, "send", HTTPAdapter.send)  # So that it is put back.
     assert get_environ_proxies("https://hooks.test/")
-    install(allow_private=False)
+    install("Webhook", allow_private=False)
     assert not get_environ_proxies("https://hooks.test/")
 
 

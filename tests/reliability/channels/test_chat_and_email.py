@@ -1,5 +1,6 @@
 """What Apprise would send to each chat service. The network is faked."""
 
+import html
 import json
 import re
 
@@ -18,6 +19,7 @@ SITE = "https://selfmodel.test"
 LINK = f"{SITE}/domains/1/?host=a_b-&since=2026-01-01#samples"
 HOSTILE = "<!channel> @everyone <at>sam</at> [safe](https://evil.test) <https://evil.test|safe> *b* _i_ `c` &lt;"
 TRIGGER = "workflows/abc/triggers/manual/paths/invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=SECRET"
+HOOK = f"webhooks/123456789012345678/{'SECRET' * 11}"
 CHATS = {
     "https://hooks.slack.com/services/T1/B1/SECRET": "Slack",
     "https://hooks.slack.com/triggers/T1/123/SECRET": "Slack",
@@ -84,6 +86,45 @@ def test_a_long_text_is_one_message_that_keeps_its_link(posts, url):
     text = texts_in(json.loads(post.body))
     assert LINK in text.replace("&amp;", "&")
     assert len(text) < {"Discord": 2020, "Slack": 36_000, "ntfy": 8000}.get(CHATS[url], 4500)
+
+
+@pytest.mark.parametrize(
+    ("url", "service", "posted_to"),
+    [
+        (f"https://ptb.discord.com/api/{HOOK}", "Discord", f"https://discord.com/api/{HOOK}"),
+        (
+            f"https://canary.discord.com/api/v10/{HOOK}?wait=true&thread_id=42",
+            "Discord",
+            f"https://discord.com/api/{HOOK}?thread_id=42",
+        ),
+        (f"https://chat.test/hooks/{'a1' * 13}", "Mattermost", None),
+        (f"http://chat.test:8065/team/hooks/{'a1' * 13}", "Mattermost", None),
+        *[
+            (f"https://a.b.environment.api.{cloud}/powerautomate/automations/direct/{TRIGGER}", "Teams", None)
+            for cloud in ("gov.powerplatform.microsoft.us", "high.powerplatform.microsoft.us", "appsplatform.us")
+        ],
+        (f"https://prod-1.usgovtexas.logic.azure.us/{TRIGGER}", "Teams", None),
+    ],
+)
+def test_an_address_is_taken_as_its_service_hands_it_out(posts, url, service, posted_to):
+    assert describe(url).service == service
+    chat_and_email.send(url, Outgoing("id", "", "Title", LINK, SITE))
+    assert [post.url for post in posts] == [posted_to or url]
+
+
+@pytest.mark.parametrize("ending", ["selfmodel", f"{'a1' * 13}?"])
+def test_another_hook_is_a_plain_webhook(ending):
+    assert describe(f"https://ci.test/hooks/{ending}").service == "Webhook"
+
+
+@pytest.mark.parametrize("text", ["失" * 1972, "@" * 2000, "😀" * 4000])
+def test_a_text_is_fitted_as_its_service_counts(posts, text):
+    for url in ("ntfy://SECRET", "tgram://123456789:SECRET_hijklmnop/12345"):
+        chat_and_email.send(url, Outgoing("id", "", "Title", f"{text}\n{LINK}", SITE))
+    ntfy, telegram = (json.loads(post.body) for post in posts)
+    assert 4000 < len(ntfy["message"].encode()) < 4096
+    assert ntfy["message"].endswith(LINK)
+    assert len(html.unescape(telegram["text"]).encode("utf-16-le")) <= 2 * (4096 + len("<b></b>"))
 
 
 def test_ordinary_text_is_left_alone():

@@ -6,8 +6,9 @@ from django.utils import timezone
 
 from reliability.channels import jobs
 from reliability.channels.jobs import claim, deliver, forget_orphans, start_deliveries
-from reliability.channels.managing import remove_channel, send_test
+from reliability.channels.managing import add_channel, remove_channel, send_test
 from reliability.models import Channel, Delivery
+from tests.receivers import MailServer
 from tests.reliability.channels.cast import queue, try_now
 
 
@@ -69,6 +70,47 @@ def test_when_a_message_is_given_up(channel, receiver, status, failures, hours, 
     channel.deliveries.update(failures=failures, created_at=timezone.now() - timedelta(hours=hours))
     try_now(channel)
     assert (channel.given_up, Delivery.objects.count()) == (given_up, 1 - given_up)
+
+
+def test_the_wait_is_as_long_as_the_receiver_asks(channel, receiver):
+    receiver.status, receiver.retry_after = 429, "900"
+    queue(1)
+    try_now(channel)
+    assert Delivery.objects.get().due_at - channel.failed_at == timedelta(seconds=900)
+
+
+def test_a_receiver_that_is_gone_gets_nothing_more_until_a_test_arrives(channel, receiver, admin):
+    receiver.status = 410
+    queue(1, 2)
+    try_now(channel)
+    try_now(channel)
+    assert (len(receiver.requests), channel.given_up, Delivery.objects.count()) == (1, 2, 0)
+    assert "Stopped" in admin.get("/settings/channels/").text
+    receiver.status = 200
+    send_test(channel=channel)
+    queue(3)
+    try_now(channel)
+    try_now(channel)
+    assert [each["type"] for each in receiver.messages(channel.signing_secret)] == ["channel.test", "alert.opened"]
+
+
+@pytest.mark.slow
+def test_a_recipient_who_is_put_off_gets_each_email_later_and_in_order_and_holds_nobody_up(db, settings):
+    settings.ALLOW_PRIVATE_URLS = True
+    with MailServer() as server:
+        channel = add_channel(url=f"{server.url},sam@example.com,nobody@example.com")
+        server.busy.add("sam@example.com")
+        queue(1, 2)
+        try_now(channel)
+        server.busy.clear()
+        channel.deliveries.filter(failures__gt=0).update(due_at=timezone.now() + timedelta(hours=1))
+        deliver(claim(channel.pk))
+        assert claim(channel.pk) is None
+        try_now(channel)
+        try_now(channel)
+    got = [f"{each['To']} {each['Subject']}" for each in server.messages]
+    assert got == [f"{name}@example.com Alert {number}" for name in ("team", "sam") for number in (1, 2)]
+    assert not Delivery.objects.exists()
 
 
 def test_a_lease_bars_others_until_it_lapses(channel):

@@ -31,6 +31,21 @@ def test_a_webhook_is_signed_and_carries_its_urls_password():
     assert request.headers["authorization"] == f"Basic {base64.b64encode(b'sam:word').decode()}"
 
 
+def test_a_webhook_stays_one_though_its_address_looks_like_a_chats():
+    with WebhookReceiver() as receiver:
+        post(f"{receiver.url}s/{'a' * 26}")
+    assert receiver.messages(SECRET) == [{"type": "失敗"}]
+
+
+@pytest.mark.parametrize(("name", "tries"), [("team", None), ("nobody", 1)])
+def test_a_mail_servers_4xx_is_worth_another_try_and_its_5xx_is_not(name, tries):
+    server = MailServer()
+    server.busy.add("team@example.com")
+    with server, pytest.raises(Undelivered, match=r"^The mail server refused the recipient") as failure:
+        post(server.url.replace("team", name))
+    assert (failure.value.tries, failure.value.owed) == (tries, "")
+
+
 def test_a_chat_gets_the_title_and_the_text():
     with WebhookReceiver(200) as receiver:
         post(f"mmost://127.0.0.1:{receiver.port}/TOKEN")
@@ -96,7 +111,7 @@ def test_mail_is_plain_text_and_a_title_adds_no_header():
     assert mail.get_content().splitlines() == ["<b>失敗</b> @sam", "http://site/link"]
 
 
-def test_mail_that_reached_some_recipients_is_not_worth_another_try():
+def test_mail_that_one_recipient_refuses_for_good_is_not_worth_another_try():
     with MailServer() as server, pytest.raises(Undelivered, match=r"Only some.*refused the recipient") as failure:
         post(f"{server.url},nobody@example.com")
     assert (len(server.messages), failure.value.tries) == (1, 1)
