@@ -60,7 +60,7 @@ def _due() -> DomainQuerySet:
     """Return the changed domains that are due for an assessment, the longest waiting first."""
     now, alerts = timezone.now(), Alert.objects.open().filter(domain=OuterRef("pk"))
     has_failed = ~Q(assessment__failure_count=F("sample_count") - F("success_count"))
-    may_open = has_failed & ~Exists(alerts.filter(news=""))
+    may_open = has_failed & ~Exists(alerts.filter(Q(news="") | Q(news_at__lte=now - _AT_LEISURE)))
     may_close = Exists(alerts) & ~Exists(Domain.objects.weak().filter(pk=OuterRef("pk")))
     is_outdated = Q(assessment__sample_count=0)
     is_due = (
@@ -78,5 +78,4 @@ def _close_for_inactive_domains() -> None:
     alerts = Alert.objects.open().exclude(Exists(may_be_active.filter(pk=OuterRef("domain"))))
     if alerts.exists():
         with writing():
-            for alert in alerts.select_for_update().order_by("id"):
-                alert.close("The domain was archived, or all its samples were voided or removed.")
+            alerts.close("The domain was archived, or all its samples were voided or removed.")

@@ -15,6 +15,8 @@ from reliability.domains.samples import oldest_first
 from reliability.lessons.grouping import top_failure
 from reliability.models import Alert, Domain
 from reliability.scoring.evidence import WINDOW
+from selfmodel_common.errors import NotFound
+from selfmodel_common.shared.mistakes import safe_to_tell
 from selfmodel_common.shared.text import counted
 
 SAME_INCIDENT = timedelta(days=1)
@@ -35,29 +37,28 @@ def follow_incident(
     """
     now = timezone.now()
     alert = domain.alerts.open().select_for_update().first()
-    past = domain.alerts.aggregate(cleared_at=Max("cleared_at"), snoozed_until=Max("snoozed_until"))
-    cleared_at = past["cleared_at"]
+    cleared_at = domain.alerts.aggregate(at=Max("cleared_at"))["at"]
     is_unfounded = bool(alert and lost_failures and not _had_cause(history, alert.heard_until, cleared_at))
     raised = _CAUSES.validate_python(alert.causes) if alert and not is_unfounded else []
     causes = causes_of(history, findings, weak=domain.is_weak, raised=raised, cleared_at=cleared_at, now=now)
-    causes += _regressions(domain, history, raised, cleared_at)
-    if causes and causes[0].kind == "weak" and causes[0] not in raised:
-        causes[0] = _with_top_failure(causes[0], domain)
-    causes += _worse_runs(domain)
+    causes += [*_regressions(domain, history, raised, cleared_at), *_worse_runs(domain)]
     if causes:
-        _open_or_update(
-            alert or Alert(domain=domain, opened_at=now, snoozed_until=past["snoozed_until"]), causes, history
-        )
+        causes[0] = _with_top_failure(causes[0], domain)
+        _open_or_update(alert or Alert(domain=domain, opened_at=now), causes, history)
     elif alert and alert.kind == "run":
-        alert.close("Its runs were mended, accepted or removed.")
+        domain.alerts.close("Its runs were mended, accepted or removed.")
     elif alert and is_unfounded:
-        alert.close("Its failures were voided, amended or removed.")
-    elif alert and not domain.is_weak:
-        has_faded = alert.kind == "finding" and alert.key != RATE and all(each.ongoing for each in findings)
+        domain.alerts.close("Its failures were voided, amended or removed.")
+    elif alert:
         lately = [each.success for each in history[-_LATELY:]]
         counts = f"{sum(lately)} of the last {len(lately)} succeeded."
-        alert.cleared_at = history[-1].occurred_at
-        alert.close(f"It no longer stands out from chance: {counts}" if has_faded else f"It is over: {counts}")
+        # Its causes are over, and so are their counts. They are said again once the alert closes, as what it was.
+        alert.summary = f"It is still weak: {counts}" if domain.is_weak else _summary(raised)
+        alert.save(update_fields=["summary"])
+        if not domain.is_weak:
+            has_faded = alert.kind == "finding" and alert.key != RATE and all(each.ongoing for each in findings)
+            ending = "It no longer stands out from chance" if has_faded else "It is over"
+            domain.alerts.close(f"{ending}: {counts}", history[-1].occurred_at)
 
 
 def _had_cause(history: Sequence[Observation], at: datetime, cleared_at: datetime | None) -> bool:
@@ -74,9 +75,13 @@ def _open_or_update(alert: Alert, causes: list[Cause], history: Sequence[Observa
     if not alert.pk or is_outgrown or any(_is_another_trouble(cause, alert, history) for cause in causes):
         alert.news, alert.news_at, alert.heard_until = Alert.News.OPENED, timezone.now(), history[-1].occurred_at
     alert.kind, alert.key = causes[0].kind, causes[0].key
-    alert.summary = " ".join(cause.summary for cause in causes[:_MOST_CAUSES_TOLD])
+    alert.summary = _summary(causes)
     alert.causes = _CAUSES.dump_python(causes, mode="json")
     alert.save()
+
+
+def _summary(causes: list[Cause]) -> str:
+    return " ".join(cause.summary for cause in causes[:_MOST_CAUSES_TOLD])
 
 
 def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observation]) -> bool:
@@ -92,12 +97,20 @@ def _is_another_trouble(cause: Cause, alert: Alert, history: Sequence[Observatio
 def _is_down_to_its_regression(alert: Alert, history: Sequence[Observation]) -> bool:
     """Return whether the retired failure that the alert names accounts for most of the latest failures."""
     text, count = top_failure(alert.domain_id, among=_LATELY) or ("", 0)
-    return quoted(text) in alert.summary and 2 * count > sum(not each.success for each in history[-_LATELY:])
+    is_named = quoted(text) in _summary(_CAUSES.validate_python(alert.causes))
+    return is_named and 2 * count > sum(not each.success for each in history[-_LATELY:])
 
 
 def _with_top_failure(cause: Cause, domain: Domain) -> Cause:
-    top = top_failure(domain.pk, among=_LATELY)
-    return cause._replace(summary=f"{cause.summary} Top failure lately, {top[1]}×: {quoted(top[0])}") if top else cause
+    """Add the commonest failure since the trouble began, unless the cause explains more than a rate or a run does."""
+    if cause.key != RATE and cause.kind != "run":
+        return cause
+    # A drop or a run has counts to go by, so it does without a text that is held back from prompts.
+    text, count = top_failure(domain.pk, cause.began_at, told_only=cause.kind != "weak") or ("", 0)
+    if count < 2:
+        return cause
+    named = quoted(safe_to_tell(text)) if text else "a text that is held back from prompts."
+    return cause._replace(summary=f"{cause.summary} Top failure lately, {count:,}×: {named}")
 
 
 def _regressions(
@@ -124,10 +137,12 @@ def _worse_runs(domain: Domain) -> list[Cause]:
 
 
 def snooze(*, alert: Alert, days: int, by: str) -> None:
-    """Snooze the alert, or end its snooze if `days` is 0. Later alerts of the domain inherit the snooze."""
+    """Snooze the alert, or end its snooze if `days` is 0. A snooze ends with its alert."""
     with changing(alert.domain, even_if_busy=True):
-        alerts = alert.domain.alerts.filter(pk__gte=alert.pk)
+        alerts = alert.domain.alerts.open().filter(pk=alert.pk)
+        if not alerts.exists():
+            raise NotFound("That alert has just closed, or moved to another domain.")
         if days and alerts.awake().update(snoozed_until=timezone.now() + timedelta(days)):
-            log(alert.domain, f"Snoozed its alerts for {counted(days, 'day')}", Signature(by, ""))
+            log(alert.domain, f"Snoozed its alert for {counted(days, 'day')}", Signature(by, ""))
         if not days and alerts.filter(snoozed_until__gt=timezone.now()).update(snoozed_until=None):
-            log(alert.domain, "Ended the snooze of its alerts", Signature(by, ""))
+            log(alert.domain, "Ended the snooze of its alert", Signature(by, ""))

@@ -1,10 +1,14 @@
-"""Announcing opened and closed alerts to the channels, with one message for an incident or for a burst of them."""
+"""Announcing opened and closed alerts to the channels, with one message for an incident or for a burst of them.
+
+Two rules hold. Every open alert that is not snoozed is covered by a message whose end has not been sent. Every opening
+that was sent gets its end.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 from pydantic import Field
@@ -25,58 +29,69 @@ _MOST_NAMED, _MOST_IN_DATA = 10, 100
 
 
 def announce_alerts() -> None:
-    now, waiting = timezone.now(), Alert.objects.awake().exclude(news="")
-    if not waiting.exists():
+    now, waiting = timezone.now(), Alert.objects.exclude(news="")
+    if not _due(waiting).exists():
         return
     lately = Alert.objects.open().filter(told=True, news="", news_at__gt=now - 2 * _STORM_WAIT)
     stormy = lately.values("domain__agent").annotate(count=Count("id")).filter(count__gte=_MOST_TOLD_APART)
-    overdue = waiting.filter(news_at__lte=now - _STORM_WAIT).values("domain__agent")
+    overdue = _due(waiting).filter(news_at__lte=now - _STORM_WAIT).values("domain__agent")
     held = {each["domain__agent"] for each in stormy} - {each["domain__agent"] for each in overdue}
     waiting = waiting.exclude(news=Alert.News.OPENED, domain__agent__in=held)
-    first, last = waiting.aggregate(first=Min("news_at"), last=Max("news_at")).values()
+    first, last = _due(waiting).aggregate(first=Min("news_at"), last=Max("news_at")).values()
     if first and (last <= now - _LULL or first <= now - _LONGEST_WAIT):
         announce(waiting)
 
 
 def announce(waiting: AlertQuerySet) -> None:
     with writing():
-        alerts = list(waiting.select_for_update(of=["self"]).select_related("domain__agent").order_by("id"))
-        to_tell = [alert for alert in alerts if not _is_old_news(alert)]
-        for channel in Channel.objects.all():
-            for news in Alert.News.CLOSED, Alert.News.OPENED:
-                heard = [
-                    each for each in to_tell if each.news == news and channel.agent_id in (None, each.domain.agent_id)
-                ]
-                for message in _messages(news, heard):
-                    enqueue(channel=channel, message=message)
-        Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(news="")
-        Alert.objects.filter(pk__in=[alert.pk for alert in to_tell]).update(told=True)
+        ids = waiting.locked()
+        channels = list(Channel.objects.all())
+        for news in Alert.News.CLOSED, Alert.News.OPENED:  # Ends go first, since one may uncover other alerts.
+            alerts = _loaded(_due(Alert.objects.filter(pk__in=ids, news=news)))
+            for channel in channels:
+                _tell(channel, news, alerts)
+            Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(news="", told=True, told_key=F("key"))
 
 
 def close_and_tell(alerts: AlertQuerySet, ending: str) -> None:
     """Close and announce alerts that are about to be deleted, with no wait for a lull. Call this inside `writing`."""
-    now = timezone.now()
-    alerts.open().update(news="")
-    alerts.open().awake().filter(told=True).update(news=Alert.News.CLOSED)
-    alerts.open().update(ending=ending, closed_at=now, news_at=now)
+    alerts.close(ending)
     announce(alerts.exclude(news=""))
+
+
+def tell_new_channel(channel: Channel) -> None:
+    """Tell the channel of the openings that it missed, as it will hear their ends. Call this inside `writing`."""
+    told = Alert.objects.filter(pk__in=Alert.objects.open().locked(), told=True)
+    _tell(channel, Alert.News.OPENED, _loaded(told))
+
+
+def _due(waiting: AlertQuerySet) -> AlertQuerySet:
+    """Leave out the openings that are snoozed, or covered by a message that named their cause in another domain.
+
+    These keep their news, so each is told as soon as its snooze ends, or its cover is snoozed or has its end sent.
+    """
+    covers = Alert.objects.awake().filter(
+        Q(closed_at=None) | Q(news=Alert.News.CLOSED),
+        domain__agent=OuterRef("domain__agent"),
+        key=OuterRef("key"),
+        told_key=OuterRef("key"),
+        news_at__gt=OuterRef("news_at") - SAME_INCIDENT,
+    )
+    return waiting.awake().filter(Q(told=True) | Q(key=RATE) | ~Exists(covers))
+
+
+def _loaded(alerts: AlertQuerySet) -> list[Alert]:
+    return list(alerts.select_related("domain__agent").order_by("id"))
+
+
+def _tell(channel: Channel, news: str, alerts: Sequence[Alert]) -> None:
+    for message in _messages(news, [each for each in alerts if channel.agent_id in (None, each.domain.agent_id)]):
+        enqueue(channel=channel, message=message)
 
 
 def _incident(alert: Alert) -> tuple[int, str]:
     """Return the key of the alert's incident. A lost binary or bad model is one incident across an agent's domains."""
     return alert.domain.agent_id, str(alert.pk) if alert.key == RATE else alert.key
-
-
-def _is_old_news(alert: Alert) -> bool:
-    """Return whether another domain's alert has lately announced the same incident.
-
-    The first alert to close announces the incident's end, so this also marks the other alerts as not told.
-    """
-    others = Alert.objects.open().filter(domain__agent=alert.domain.agent_id, key=alert.key, told=True, news="")
-    if alert.key != RATE and alert.closed_at and alert.cleared_at:
-        others.update(told=False)
-    is_first_opening = alert.key != RATE and not alert.closed_at and not alert.told
-    return is_first_opening and others.filter(news_at__gt=timezone.now() - SAME_INCIDENT).exists()
 
 
 def _messages(news: str, alerts: Sequence[Alert]) -> Iterator[Message]:

@@ -67,9 +67,14 @@ def causes_of(
     if found:
         return sorted(found.values(), key=lambda cause: cause.key == RATE)
     if fall := known.get(RATE):
-        return [] if has_recovered([each for each in timed if each.occurred_at >= fall.began_at]) else [fall]
+        since = [each for each in timed if each.occurred_at >= fall.began_at]
+        if has_recovered(since) or all(each.success for each in since):
+            return []
+        return [fall._replace(summary=_fall(timed, len(timed) - len(since), ongoing, weak=weak))]
     start = start_of_fall(fresh) if weak and has_news else None
-    return [] if start is None else [Cause("weak", RATE, _fall(fresh, start, ongoing), fresh[start].occurred_at)]
+    if start is None:
+        return []
+    return [Cause("weak", RATE, _fall(fresh, start, ongoing, weak=weak), fresh[start].occurred_at)]
 
 
 def _key(finding: Finding) -> str:
@@ -86,13 +91,13 @@ def _is_strong(finding: Finding, fresh: list[Observation], horizon: datetime) ->
     return any(each.strong and each.ongoing for each in diagnose(fresh, zone=UTC))
 
 
-def _fall(history: list[Observation], start: int, ongoing: list[Finding]) -> str:
+def _fall(history: list[Observation], start: int, ongoing: list[Finding], *, weak: bool) -> str:
     """Return the summary of a fall that began at the index `start`."""
     poor, before = ([each.success for each in part] for part in (history[start:], history[:start][-WINDOW:]))
-    summary = f"It is weak: {sum(poor):,} of {len(poor):,} succeeded."
-    if len(before) >= len(poor):
-        summary = f"It has turned weak: {sum(poor):,} of {len(poor):,} succeeded, "
-        summary += f"against {100 * sum(before) // len(before)}% before."
+    has_turned = len(before) >= len(poor)
+    state = "It has yet to recover for sure" if not weak else "It has turned weak" if has_turned else "It is weak"
+    against = f", against {100 * sum(before) // len(before)}% before" if has_turned else ""
+    summary = f"{state}: {sum(poor):,} of {len(poor):,} succeeded{against}."
     return " ".join([summary, *(finding.summary for finding in ongoing if finding.kind != "drop")][:2])
 
 

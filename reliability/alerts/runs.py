@@ -95,8 +95,7 @@ def accept_run(*, run: Run, by: str) -> None:
         for alert in Alert.objects.open().filter(domain__in=in_trouble.values("alert_on")).select_related("domain"):
             # The lower level is a drop in the domain too, and the reviewer has accepted that with it.
             if all(kind == "run" or key == RATE for kind, key, *_ in alert.causes):
-                alert.cleared_at = alert.domain.last_sample_at
-                alert.close(f"{by} accepted the run “{run}”.")
+                alert.domain.alerts.close(f"{by} accepted the run “{run}”.", alert.domain.last_sample_at)
             outdate_assessment(alert.domain)
         in_trouble.update(alert_on=None, trouble="")
     background.wake()

@@ -38,8 +38,8 @@ def _move_small_parts(source: Domain, target: Domain, signature: Signature) -> N
     Domain.objects.filter(pk=source.pk).update(merging_into=target, archived_at=timezone.now())
     source.names.update(domain=target)
     _move_trials(source, target, signature.by)
-    for alert in source.alerts.open().select_for_update() if target.alerts.open().exists() else ():
-        alert.close(f"It was of {quoted(source.name)}, which is now part of this domain and its alert.")
+    if target.alerts.open().exists():
+        source.alerts.close(f"It was of {quoted(source.name)}, which is now part of this domain and its alert.")
     source.alerts.update(domain=target, cleared_at=None)
     action = f"Merged in {quoted(source.name)} with {counted(source.sample_count, 'sample')}"
     log(target, action, signature, merged_id=source.pk)
@@ -57,6 +57,7 @@ def merge_some(job: Correction, size: int) -> bool:
     """Move some samples, lessons and log entries in each step, so that neither the score nor the lessons must wait."""
     target, source = sorted(job.domains.all(), key=lambda domain: domain.merging_into_id is not None)
     job.progress += _move_samples(source, target, size)
+    source.worse_runs.update(alert_on=target)
     _move_lessons(source, target, size)
     empty_some_lessons(target, size)
     LogEntry.objects.filter(pk__in=list(source.log.values_list("id", flat=True)[:size])).update(domain=target)

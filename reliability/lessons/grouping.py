@@ -151,9 +151,17 @@ _latest_samples = CompiledQuery(
 
 
 def top_failure(
-    domain_id: int, start: datetime = _LONG_AGO, end: datetime = _FAR_AHEAD, *, among: int = HISTORY
+    domain_id: int,
+    start: datetime = _LONG_AGO,
+    end: datetime = _FAR_AHEAD,
+    *,
+    among: int = HISTORY,
+    told_only: bool = False,
 ) -> tuple[str, int] | None:
-    """Return the line and the count of the commonest group of failures among a period's latest samples."""
+    """Return the line and the count of the commonest group of failures among a period's latest samples.
+
+    With `told_only`, the line comes from the texts that an agent may read, and is empty if there are none.
+    """
     groups: dict[int, Counter[int]] = defaultdict(Counter)
     for lesson_id, shape, success in _latest_samples(domain_id=domain_id, start=start, end=end)[:among]:
         if lesson_id and not success:
@@ -162,5 +170,6 @@ def top_failure(
         return None
     group = max(groups.values(), key=Counter.total)
     ids = [lesson_id for lesson_id, _ in group.most_common(_COMPARED)]
-    found = sorted(_texts(ids=set(ids)), key=lambda row: ids.index(row[0]))
+    shown = Lesson.objects.told().filter(pk__in=ids).values_list("id", flat=True) if told_only else ids
+    found = sorted(_texts(ids=never_empty(shown)), key=lambda row: ids.index(row[0]))
     return line_for([text for _, text in found] or [""]), group.total()

@@ -1,9 +1,10 @@
 """Alerts, which tell people that a domain is in trouble."""
 
+from datetime import datetime
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
 from reliability.models.outcomes import Domain
@@ -16,6 +17,17 @@ class AlertQuerySet(models.QuerySet["Alert"]):
     def awake(self) -> Self:
         """Return the alerts that are not snoozed."""
         return self.filter(~Q(snoozed_until__gt=timezone.now()))
+
+    def locked(self) -> list[int]:
+        """Lock the alerts and return their ids. Announcing holds no agent's lock, so all take these in one order."""
+        return list(self.select_for_update(of=["self"]).order_by("id").values_list("id", flat=True))
+
+    def close(self, ending: str, cleared_at: datetime | None = None) -> None:
+        """Close those that are open, and end their snoozes. Call this inside `writing`."""
+        now, news = timezone.now(), Case(When(told=True, then=Value(Alert.News.CLOSED)), default=Value(""))
+        Alert.objects.filter(pk__in=self.open().locked()).update(
+            ending=ending, closed_at=now, cleared_at=cleared_at, snoozed_until=None, news=news, news_at=now
+        )
 
 
 class Alert(models.Model):
@@ -49,11 +61,6 @@ class Alert(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.domain.get_absolute_url()
-
-    def close(self, ending: str) -> None:
-        self.ending, self.closed_at, self.news_at = ending, timezone.now(), timezone.now()
-        self.news = self.News.CLOSED if self.told and not self.is_snoozed else ""
-        self.save()
 
     @property
     def is_snoozed(self) -> bool:

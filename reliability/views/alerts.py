@@ -45,5 +45,5 @@ def snooze_alert(request: HttpRequest, pk: int) -> HttpResponse:
         messages.error(request, refusal.message)
     else:
         state = f"snoozed for {counted(days, 'day')}" if days else "no longer snoozed"
-        messages.success(request, f"Alerts for {alert.domain.name} are {state}.")
+        messages.success(request, f"The alert of {alert.domain.name} is {state}.")
     return redirect(way_back(request) or "alerts")

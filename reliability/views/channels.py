@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from inventory.models import Agent
 from inventory.views.access import admins_only
+from reliability.alerts.notifications import tell_new_channel
 from reliability.channels.managing import MAX_URL, add_channel, remove_channel, send_test, set_digest
 from reliability.models import Channel
 from selfmodel_common.forms import LineField, OnceForm
@@ -45,7 +46,7 @@ def new(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.catching_refusals():
             chosen = {name: form.cleaned_data[name] for name in ("url", "name", "agent", "digest")}
-            channel = add_channel(**chosen, submission=form.submission_id())
+            channel = add_channel(**chosen, submission=form.submission_id(), welcome=tell_new_channel)
             if channel.signing_secret:  # Do not redirect, so that no address shows the secret.
                 context = {"channel": channel, "is_repeat": channel.created_at < began}
                 return render(request, "settings/channel_secret.html", context)

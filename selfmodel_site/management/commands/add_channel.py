@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from inventory.agents.registry import find_agent
+from reliability.alerts.notifications import tell_new_channel
 from reliability.channels.managing import add_channel
 from selfmodel_common.errors import Refusal
 from selfmodel_site.migrating import migrate
@@ -24,7 +25,7 @@ class Command(BaseCommand):
         if agent is not None and not found:
             raise CommandError(f"There is no agent {agent!r}. Check the name, or make it with create_key.")
         try:
-            channel = add_channel(url=url, agent=found, name=name, digest=digest)
+            channel = add_channel(url=url, agent=found, name=name, digest=digest, welcome=tell_new_channel)
         except Refusal as refusal:
             raise CommandError(refusal.message) from refusal
         if channel.signing_secret:

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -13,12 +14,13 @@ def channel(db):
 
 
 @pytest.fixture
-def news(channel):
+def news(channel, monkeypatch):
     """Do the background work, and return the messages that it has queued since the last call."""
+    monkeypatch.setattr("reliability.alerts.runs.QUIET", timedelta(0))
 
     def news():
         catch_up()
-        announce(Alert.objects.awake().exclude(news=""))
+        announce(Alert.objects.exclude(news=""))
         queued = list(Delivery.objects.order_by("id"))
         Delivery.objects.all().delete()
         for each in queued:

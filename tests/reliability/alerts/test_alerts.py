@@ -1,21 +1,28 @@
 import io
 import re
 from datetime import timedelta
+from importlib import import_module
 from itertools import islice
 
 import pytest
+from django.apps import apps
 from django.db.models import F
+from django.urls import reverse
 from django.utils import timezone
 
 from bench.alerts import per_thousand, samples_until_told
 from reliability.alerts.jobs import watch_domains
 from reliability.alerts.notifications import announce_alerts
+from reliability.channels.sending import Destination
 from reliability.domains.changes import Signature
 from reliability.imports.importing import import_outcomes
 from reliability.imports.options import ImportOptions
 from reliability.models import Alert, Channel, Delivery, StoredAssessment
+from tests.api_cast import SIGNATURE
 from tests.cast import Api, Team, at, catch_up
-from tests.stepping import merge_domains
+from tests.reliability.alerts.cast import delete_domain
+from tests.reliability.comparing.test_gate import record_run
+from tests.stepping import merge_domains, set_voided
 
 GOOD, POOR = "1111011111" * 10, "0010" * 5
 
@@ -56,6 +63,54 @@ def test_a_domain_that_is_born_weak_names_its_top_failure(api, news):
     assert message.data["summary"] == "It is weak: 5 of 20 succeeded. Top failure lately, 15×: “no dry run”"
 
 
+def test_a_drop_names_its_top_failure_masked(api, news):
+    batch(api, "1" * 60)
+    batch(api, "0" * 12, failurePattern="card gateway timed out for jo@example.com")
+    [message] = news()
+    assert message.data["kind"] == "finding"
+    assert message.data["summary"].endswith("Top failure lately, 12×: “card gateway timed out for …”")
+
+
+def test_a_drop_quotes_no_text_that_is_held_back(api, news):
+    batch(api, "1" * 60)
+    for session in "ab":
+        batch(api, "0" * 20, failurePattern="refund for Jo", captured=True, sessionId=session)
+    [message] = news()
+    assert message.data["summary"].endswith("40×: a text that is held back from prompts.")
+
+
+def test_the_top_failure_is_counted_over_the_whole_fall(api, news):
+    batch(api, POOR * 5, failurePattern="no dry run")
+    batch(api, POOR)
+    batch(api, "0", failurePattern="a stray")
+    assert news()[0].data["summary"].endswith("75×: “no dry run”")
+
+
+def test_the_top_failure_is_counted_over_many_runs(api, news):
+    for run in range(10):
+        texts = ["no dry run"] * 10 + [None] * 9 + [f"stray {'abcdefghij'[run]}"]
+        api.record_all(
+            {"domain": "suite", "run": f"build {run}", "task": f"t{n}", "success": not text, "failurePattern": text}
+            for n, text in enumerate(texts)
+        )
+    assert news()[0].data["summary"].endswith("100×: “no dry run”")
+
+
+def test_an_open_alerts_counts_follow_its_samples(api, news):
+    def summary():
+        news()
+        return Alert.objects.open().get().summary
+
+    batch(api, "0" * 20, failurePattern="voided later")
+    batch(api, POOR, failurePattern="no dry run")
+    assert summary() == "It is weak: 5 of 40 succeeded. Top failure lately, 20×: “voided later”"
+    samples = api.domain().samples.filter(lesson__text="voided later")
+    set_voided(domain=api.domain(), samples=samples, voided=True, signature=SIGNATURE)
+    assert summary() == "It is weak: 5 of 20 succeeded. Top failure lately, 15×: “no dry run”"
+    batch(api, POOR * 3)
+    assert summary().startswith("It is weak: 20 of 80 succeeded.")
+
+
 def test_a_score_that_dips_under_the_line_by_luck_is_not_told(api, news):
     batch(api, GOOD + "000")
     assert api.domain().is_weak
@@ -67,8 +122,10 @@ def test_an_alert_stays_open_while_its_domain_is_weak(api, news):
     assert types(news()) == ["alert.opened"]
     batch(api, "1" * 150 + "0000")  # The fall is long over, but the score has dipped again.
     assert (api.domain().is_weak, news(), Alert.objects.open().count()) == (True, [], 1)
+    assert Alert.objects.get().summary == "It is still weak: 16 of the last 20 succeeded."
     batch(api, "1" * 10)
-    assert types(news()) == ["alert.closed"]
+    [message] = news()
+    assert (message.type, "still weak" in message.text) == ("alert.closed", False)
 
 
 def test_retries_of_one_task_are_not_told(api, news):
@@ -108,9 +165,56 @@ def test_a_loss_that_shows_in_two_domains_is_one_incident_and_can_happen_again(a
         assert news() == []
         api.survey("b", binaries=["psql"])
         on_hosts(api, 2)
-        assert types(news()) == ["alert.closed"]
         on_hosts(api, 2, domain="reports")
-        assert news() == []
+        assert types(news()) == ["alert.closed"]
+
+
+@pytest.mark.parametrize("what", ["archive", "snooze", "mend", "delete"])
+def test_a_covered_alert_is_told_once_its_cover_is_gone(api, news, correct, reviewer, what):
+    for host in "abcdefgh":
+        api.survey(host, binaries=["psql"])
+    for domain in ("database", "reports"):
+        on_hosts(api, 10, domain=domain)
+    api.survey("b", binaries=[])
+    for domain, told in (("database", 1), ("reports", 0)):
+        on_hosts(api, 8, bad="b", domain=domain)
+        assert len(news()) == told
+    if what == "archive":
+        correct(f"/domains/archive/?domain={api.domain().pk}")
+        watch_domains()
+    elif what == "snooze":
+        reviewer.post(f"/alerts/{api.domain().alerts.get().pk}/snooze/", {"days": 1})
+    elif what == "mend":
+        api.survey("b", binaries=["psql"])
+        on_hosts(api, 2)
+    else:
+        delete_domain(api.domain())
+    ends = [] if what == "snooze" else ["Alert closed: database (atlas)"]
+    assert [each.title for each in news()] == [*ends, "Alert: reports (atlas)"]
+
+
+def test_a_message_that_did_not_name_a_cause_covers_nothing(api, news):
+    on_hosts(api, 30, bad="b")
+    news()
+    Alert.objects.update(told_key="rate")
+    on_hosts(api, 30, bad="b", domain="reports")
+    assert types(news()) == ["alert.opened"]
+
+
+def test_an_alert_that_an_earlier_release_left_untold_is_told(api, news):
+    batch(api, POOR)
+    catch_up()
+    Alert.objects.update(news="")
+    import_module("reliability.migrations.0022_mark_untold_alerts").mark_untold_alerts(apps, None)
+    assert types(news()) == ["alert.opened"]
+
+
+def test_a_new_channel_hears_of_what_is_open(api, news, admin, monkeypatch):
+    monkeypatch.setattr("reliability.channels.managing.describe", lambda *_, **__: Destination("Slack", ""))
+    batch(api, POOR)
+    news()
+    admin.post(reverse("new-channel"), {"url": "slack://T1/B1/TOKEN"})
+    assert [(each.channel.service, each.title) for each in news()] == [("Slack", "Alert: database (atlas)")]
 
 
 def test_a_finding_that_is_over_does_not_return_with_the_next_failure(api, news):
@@ -271,18 +375,37 @@ def test_a_domains_alert_is_reached_though_another_agent_is_chosen(api, news, vi
     assert list(viewer.get(link, follow=True).context["open"]) == [Alert.objects.get()]
 
 
-def test_a_snooze_silences_the_domain_until_it_ends(api, news, reviewer):
+def test_a_snooze_ends_with_its_alert_whose_end_is_told(api, news, reviewer):
     batch(api, POOR)
     news()
+    address = f"/alerts/{Alert.objects.get().pk}/snooze/"
     for _ in range(2):
-        page = reviewer.post(f"/alerts/{Alert.objects.get().pk}/snooze/", {"days": 7}, follow=True)
+        page = reviewer.post(address, {"days": 7}, follow=True)
     assert "Snoozed until" in page.text
-    assert [each.action for each in api.domain().log.all()] == ["Snoozed its alerts for 7 days"]
-    for results in ("1" * 40, POOR):
+    assert [each.action for each in api.domain().log.all()] == ["Snoozed its alert for 7 days"]
+    for results, told in (("1" * 40, "alert.closed"), (POOR, "alert.opened")):
         batch(api, results)
-        assert news() == []
-    reviewer.post(f"/alerts/{Alert.objects.open().get().pk}/snooze/", {"days": 0})
-    assert types(news()) == ["alert.opened"]
+        assert types(news()) == [told]
+    assert "has just closed" in reviewer.post(address, {"days": 7}, follow=True).text
+    assert not Alert.objects.exclude(snoozed_until=None).exists()
+
+
+def test_an_alert_that_is_snoozed_before_it_is_told_waits_for_the_snooze(api, news, reviewer):
+    batch(api, POOR)
+    catch_up()
+    for days, told in ((1, []), (0, ["alert.opened"])):
+        reviewer.post(f"/alerts/{Alert.objects.get().pk}/snooze/", {"days": days})
+        assert types(news()) == told
+
+
+def test_a_runs_alert_names_its_top_failure_and_outlasts_a_merge(api, news):
+    for run, results in enumerate(["1" * 100, "0" * 12 + "1" * 88]):
+        record_run(api, f"build {run}", results, failurePattern="no dry run")
+    [message] = news()
+    assert message.data["summary"].endswith("12×: “no dry run”")
+    batch(api, "1" * 100, "other")
+    merge_domains(source=api.domain("suite"), target=api.domain("other"), signature=SIGNATURE)
+    assert (news(), Alert.objects.open().get().kind) == ([], "run")
 
 
 def test_the_background_jobs_wait_for_a_lull_and_rest_between_looks(api, channel):
