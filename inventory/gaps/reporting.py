@@ -7,6 +7,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from inventory.agents.erased import MARK_START, Value, replacements_for
 from inventory.agents.locking import writing
 from inventory.agents.quota import charge, size_of
 from inventory.capabilities import capability_key, qualified
@@ -88,10 +89,14 @@ def append_reports(*, host: Host, key: str, reports: Sequence[ReportedGap], repo
 def _earlier_report(agent_id: int, report: ReportedGap, key: str) -> GapReport | None:
     if not report.id:
         return None
-    sent_before = GapReport.objects.filter(agent=agent_id, external_id__in=[report.id, *report.former_ids])
-    earlier = sent_before.select_related("gap__host").first()
-    if earlier and (key not in _keys_of(earlier) or earlier.gap.host.key != key_of(report.host)):
-        raise Conflict(f"The id “{report.id}” was already used for another gap.", field="id")
+    ids = [report.id, *report.former_ids]
+    ids += replacements_for(agent_id, [Value("gap id", each) for each in ids]).values()
+    earlier = GapReport.objects.filter(agent=agent_id, external_id__in=ids).select_related("gap__host").first()
+    if earlier:
+        gap = earlier.gap  # Once a text has been erased from a name, there is nothing to compare with.
+        is_same_gap = key in _keys_of(earlier) or MARK_START in (gap.capability or gap.what)
+        if not (is_same_gap and (gap.host.key == key_of(report.host) or MARK_START in gap.host.name)):
+            raise Conflict(f"The id “{report.id}” was already used for another gap.", field="id")
     return earlier
 
 

@@ -18,9 +18,11 @@ from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
 from reliability.corrections.purging import purge
+from reliability.imports.erased import erased_record
+from reliability.imports.checked import CheckedRow
 from reliability.imports.limits import batches_within_limits
 from reliability.imports.options import ImportOptions
-from reliability.imports.pieces import CheckedRow, drop_pieces, keep_rows, kept_file, kept_rows
+from reliability.imports.pieces import MOST_ROWS, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.replacing import settle_runs
 from reliability.imports.undo import withdraw
@@ -99,7 +101,7 @@ def _fail(lease: Lease[Import], refusal: Refusal) -> None:
     problem = {"problem": refusal.message, "problem_field": refusal.field}
     job = lease.job
     if job.confirmed or not job.has_file:
-        lease.save(state=State.UNDOING, progress=0, total=job.recorded, **problem)
+        lease.save(state=State.UNDOING, progress=0, total=job.recorded, **erased_record(job, **problem))
     else:
         _offer_preview(lease, **problem)
 
@@ -107,6 +109,7 @@ def _fail(lease: Lease[Import], refusal: Refusal) -> None:
 def _offer_preview(lease: Lease[Import], **problem: str) -> None:
     if lease.job.dry_run:
         drop_pieces(lease)
+        problem = erased_record(lease.job, **problem)
     lease.release(state=State.PREVIEW, readings=0, **problem)
 
 
@@ -145,11 +148,12 @@ def read(lease: Lease[Import], file: IO[bytes], progress: Progress = silently) -
         now, run_id = timezone.now(), None
         if agent and preview.run and (preview.new or preview.faults or preview.known_runs):
             run_id = runs_named(agent.pk, {preview.run: preview.run_at or now})[preview.run]
+        lease.save(**erased_record(job))
         lease.save(state=State.STORING, agent=agent, total=preview.rows, progress=0, stored_at=now, run_id=run_id)
 
 
 def _store(lease: Lease[Import], progress: Progress) -> None:
-    job, pacer = lease.job, Pacer(lease.job.lock_id)
+    job, pacer = lease.job, Pacer(lease.job.lock_id, most=MOST_ROWS)
     ticks: Iterator[int] = iter(progress(range(job.total - job.progress), "Recording", job.total - job.progress))
     analyzed = job.recorded
     for rows in kept_rows(job, job.progress):

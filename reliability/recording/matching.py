@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from django.db.models import Case, Q, When
 
+from inventory.agents.erased import Value, has_erased_values, replacements_for
 from inventory.hosts import hosts_by_key, see_host
 from inventory.models import Host
 from reliability.domains.lookup import domains_by_key, room_for_domains, too_many_domains
 from reliability.models import SENT_FROM, SENT_TO, Domain, DomainName, Sample
 from reliability.recording.entries import Entry, Report
+from reliability.recording.erased import outcomes_as_erased
 from reliability.schemas import Outcome
 from selfmodel_common.errors import Conflict
 from selfmodel_common.names import key_of
@@ -79,6 +81,7 @@ class _Stored(NamedTuple):
     domains: Statement[dict[str, Domain]]
     hosts: Statement[dict[str, Host]]
     samples: Statement[dict[str, KnownSample]]
+    has_erased: Statement[bool]
 
 
 def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
@@ -91,6 +94,11 @@ def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
         by_agent[origin.agent_id][position] = outcome
     stored = {agent_id: _look_up(agent_id, outcomes.values()) for agent_id, outcomes in by_agent.items()}
     run_together(*(statement for own in stored.values() for statement in own))
+    for agent_id, outcomes in by_agent.items():
+        if stored[agent_id].has_erased.result and (retries := _erased_retries(agent_id, outcomes, stored[agent_id])):
+            outcomes |= retries
+            reports = [Report(origin, retries.get(place, outcome)) for place, (origin, outcome) in enumerate(reports)]
+            stored[agent_id] = _look_up(agent_id, outcomes.values())
     domains = {
         agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result)
         for agent_id, outcomes in by_agent.items()
@@ -122,7 +130,23 @@ def _look_up(agent_id: int, outcomes: Collection[Outcome]) -> _Stored:
         domains_by_key(agent_id, set(map(key_of, {outcome.domain for outcome in outcomes}))),
         hosts_by_key(agent_id, set(map(key_of, {outcome.host for outcome in outcomes} - {""}))),
         samples_by_external_id(agent_id, {outcome.id for outcome in outcomes} - {""}),
+        has_erased_values(agent_id),
     )
+
+
+def _erased_retries(agent_id: int, outcomes: Mapping[int, Outcome], stored: _Stored) -> dict[int, Outcome]:
+    """Return the outcomes whose samples no longer match them after an erasing, with the values that those now have."""
+    new_ids = replacements_for(agent_id, [Value("id", outcome.id) for outcome in outcomes.values() if outcome.id])
+    renamed = samples_by_external_id(agent_id, set(new_ids.values())).result
+    retries = {}
+    for position, outcome in outcomes.items():
+        if known := stored.samples.result.get(outcome.id):
+            domain = stored.domains.result.get(key_of(outcome.domain))
+            if known.objection_to(KnownSample.of(outcome, domain.pk if domain else 0)):
+                retries[position] = outcome
+        elif new_ids.get(Value("id", outcome.id)) in renamed:
+            retries[position] = outcome
+    return dict(zip(retries, outcomes_as_erased(agent_id, list(retries.values())), strict=True))
 
 
 def _domains_named(agent_id: int, outcomes: Mapping[int, Outcome], domains: dict[str, Domain]) -> dict[str, Domain]:

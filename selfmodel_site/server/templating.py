@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
 from selfmodel_site import __version__
+from selfmodel_site.erasing.running import unfinished_erasing
 from selfmodel_site.server.limits import warnings_for_admins
 
 
@@ -74,6 +75,7 @@ def site(request: HttpRequest) -> dict[str, object]:
         "time_zone": timezone.get_current_timezone_name(),
         "navigation": SimpleLazyObject(lambda: navigation(request)),
         "warnings_for_admins": warnings_for_admins,
+        "unfinished_erasing": unfinished_erasing,
         "version": __version__,
         "site_url": settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}",
     }

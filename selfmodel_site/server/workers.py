@@ -1,5 +1,6 @@
 """The processes that `serve` runs. Uvicorn's own supervisor never forks, which doubles memory and start-up time."""
 
+import asyncio
 import ctypes
 import gc
 import logging
@@ -15,6 +16,7 @@ from multiprocessing.connection import wait
 import uvicorn
 from django.urls import get_resolver
 
+from selfmodel_site.erasing.running import is_erasing_here
 from selfmodel_site.server.asgi import Application
 from selfmodel_site.server.connections import MAX_HEAD, PATIENCE, Connection
 from selfmodel_site.server.jobs import start_background
@@ -54,6 +56,15 @@ class _Worker:
             logger.error("A worker has not answered for %d seconds, and is killed.", _FROZEN_AFTER)
             self.process.kill()  # The database rolls back its write, and other workers take over its jobs.
 
+    def ask_to_stop(self) -> None:
+        self._seconds_left.value = _GRACE + 1
+        self.process.terminate()
+
+    def is_stopping(self) -> bool:
+        """Call it about once a second."""
+        self._seconds_left.value -= 1
+        return self.process.is_alive() and self._seconds_left.value >= 0
+
 
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, seconds_left: ctypes.c_int) -> None:
@@ -64,6 +75,14 @@ class _Server(uvicorn.Server):
         should_exit = await super().on_tick(counter)
         self._seconds_left.value = _FROZEN_AFTER + (_GRACE if should_exit else 0)
         return should_exit
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        if is_erasing_here():
+            logger.warning("The server stops once an erasing has finished.")
+        while is_erasing_here():  # Only this process has the text, so no other could take the work over.
+            self._seconds_left.value = _FROZEN_AFTER
+            await asyncio.sleep(0.1)
 
 
 def run_workers(listeners: list[socket.socket]) -> None:
@@ -85,18 +104,18 @@ def run_workers(listeners: list[socket.socket]) -> None:
     finally:
         for listener in listeners:
             listener.close()
-        _stop([worker.process for worker in workers])
+        _stop(workers)
 
 
-def _stop(workers: list[multiprocessing.Process]) -> None:
+def _stop(workers: list[_Worker]) -> None:
     for ending in _ENDINGS:
         signal.signal(ending, signal.SIG_IGN)
     for worker in workers:
-        worker.terminate()
-    deadline = time.monotonic() + _GRACE + 1
+        worker.ask_to_stop()
+    while stopping := [worker.process.sentinel for worker in workers if worker.is_stopping()]:
+        wait(stopping, timeout=1)
     for worker in workers:
-        worker.join(max(0, deadline - time.monotonic()))
-        worker.kill()
+        worker.process.kill()
 
 
 def work(listener: socket.socket, inherited: list[socket.socket], seconds_left: ctypes.c_int) -> None:
