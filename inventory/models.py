@@ -149,7 +149,7 @@ class Item(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["host", "key", "last"], name="one_item_at_a_time")]
-        indexes = [models.Index(fields=["host", "last"], name="item_by_host")]
+        indexes = [models.Index(fields=["host", "last", "snapshot"], name="item_by_host")]
 
 
 def inventory_of(snapshot_id: int | None) -> dict[str, Capability]:
@@ -336,7 +336,7 @@ class ErasedValue(models.Model):
 
 
 class AdminAction(models.Model):
-    """An entry in the admin log: an erasing, deletion or rename. It outlives its subject, so it has no foreign keys."""
+    """An entry in the admin log: an erasing, deletion, rename or used-up quota. It outlives its subject."""
 
     class Erasing(models.TextChoices):
         BEGUN = "begun"

@@ -35,5 +35,7 @@ class Migration(migrations.Migration):
             model_name="item",
             constraint=models.UniqueConstraint(fields=("host", "key", "last"), name="one_item_at_a_time"),
         ),
-        migrations.AddIndex(model_name="item", index=models.Index(fields=["host", "last"], name="item_by_host")),
+        migrations.AddIndex(
+            model_name="item", index=models.Index(fields=["host", "last", "snapshot"], name="item_by_host")
+        ),
     ]

@@ -1,8 +1,12 @@
 """A host's snapshots share the items that they have in common."""
 
 import random
+from importlib import import_module
 
-from inventory.models import Item, inventory_of
+from django.apps import apps
+from django.utils import timezone
+
+from inventory.models import Host, Item, inventory_of
 from inventory.surveys.holdings import last_listings, snapshots_having
 
 
@@ -43,3 +47,22 @@ def test_an_item_that_another_session_already_has_still_renews_this_one(api):
     api.survey(sessionId="a", binaries=binaries({"git": "2"}))
 
     assert api.read("inventory", host="build-01")["gaps"] == []
+
+
+def test_an_upgrade_keeps_every_snapshot_and_every_renewal_and_drops_the_copies(api):
+    chance, sent = random.Random(2), {}
+    hosts = [Host.objects.create(agent=api.agent, key=key, last_seen=timezone.now()) for key in "xy"]
+    for _ in range(30):
+        snapshot = chance.choice(hosts).snapshots.create(taken_at=timezone.now(), change={})
+        sent[snapshot.pk] = {name: chance.choice("1112") for name in "abcd" if chance.random() < 0.8}
+        for name, version in sent[snapshot.pk].items():
+            fields = {"name": name, "version": version, "available": True, "renewed": chance.random() < 0.2}
+            snapshot.new_items.create(host=snapshot.host, last=snapshot.pk, key=name, **fields)
+    renewals = Item.objects.filter(renewed=True).values_list("snapshot", "key")
+    before = set(renewals.all())
+
+    import_module("inventory.migrations.0012_fill_item_spans").share_items(apps, None)
+
+    assert {pk: {each.name: each.version for each in inventory_of(pk).values()} for pk in sent} == sent
+    assert Item.objects.of(sent).count() == sum(map(len, sent.values())) > Item.objects.count()
+    assert set(renewals.all()) == before

@@ -130,3 +130,5 @@ def test_a_backup_from_each_release_still_restores(released, site, tmp_path):
     assert "Replayed 4 samples in 1 domain." in site.manage("verify").stdout
     kept = "[Domain.objects.get().agent.auto_trials, [each.agent.name for each in Domain.objects.get().trials.all()]]"
     assert site.evaluate(kept) == {"release-1": "[False, []]", "release-2": "[False, ['atlas']]"}[released.stem]
+    versions = "apps.get_model('inventory.Item').objects.of(range(9)).values_list('listed_in', 'version')"
+    assert site.evaluate(f"sorted({versions})") == "[(1, '1'), (2, '2')]"
