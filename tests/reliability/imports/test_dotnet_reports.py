@@ -106,3 +106,8 @@ def test_a_test_that_fails_although_its_rows_pass_is_a_failure():
 def test_a_failed_cleanup_that_is_listed_as_a_test_is_a_crash():
     report = TRX.replace('"Shop.Cart.Sums"', '"[Test Class Cleanup Failure (Shop.Cart)]"')
     assert faults(report) == [("“Shop.Cart” failed outside its tests: Expected 3.", True, "Shop.Cart")]
+
+
+def test_a_test_of_nunit_2_may_say_only_that_it_ran():
+    report = NUNIT_2.replace(' success="True"', "").replace(' result="Failure" success="False"', "")
+    assert (results(report), faults(report)) == (results(NUNIT_2), [])

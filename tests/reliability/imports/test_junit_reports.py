@@ -104,6 +104,7 @@ def test_different_tests_of_one_name_stay_apart(report, expected):
     [
         *(case("b", status=word) for word in ("disabled", "untested", "ignored", "notrun", "Pending", "not run")),
         case("b", status="run", result="suppressed"),
+        case("b", "<ignored/>"),
         case("b", FAIL, status="disabled"),
         case("b", '<skipped type="todo"/>' + FAIL),
         case("b", '<skipped message="SKIP_RETURN_CODE=77"/>', "b", status="notrun"),
@@ -117,6 +118,11 @@ def test_a_test_that_did_not_run_is_left_out(other):
 
 def test_a_failure_needs_no_element_and_outweighs_a_skip():
     assert results(suite(case("a", status="failed"), case("b", SKIP + ERROR))) == {"shop::a": False, "shop::b": False}
+
+
+def test_a_last_try_keeps_the_name_and_needs_no_other_element():
+    report = suite(case("a", SKIP), case("a", FAIL), case("b", "<rerunFailure/>"))
+    assert results(report) == {"shop::a": False, "shop::b": False}
 
 
 def test_an_unknown_status_is_no_pass():

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from reliability.imports.formats.source import Cells, Fault
@@ -34,6 +35,7 @@ _WORDS = {
 _RESULTS = {word: result for result, words in _WORDS.items() for word in words.split()}
 
 
+@lru_cache(maxsize=256)
 def result_named(word: str) -> Result:
     return _RESULTS.get("".join(filter(str.isalpha, word.lower())), Result.UNKNOWN)
 

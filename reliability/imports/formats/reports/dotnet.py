@@ -137,7 +137,8 @@ def _note(start: Start, names: Names, scope: _Scope) -> None:
     if tag in ("property", "trait") and len(properties) < MAX_PROPERTIES:
         properties[one_line(attributes.get("name", ""))] = attributes.get("value", "")
     elif scope.line:
-        return
+        if tag == "failure":
+            scope.cells.setdefault("success", "False")
     elif tag == names.crash:
         scope.suite.has_crashed = True
     elif tag == "Counters":
@@ -149,7 +150,7 @@ def _note(start: Start, names: Names, scope: _Scope) -> None:
 
 def _ended_test(test: _Scope, outer: _Scope, classes: Mapping[str, str]) -> Parts:
     cells = test.cells
-    word = cells.get("result") or cells.get("outcome") or cells.get("success", "")
+    word = cells.get("result") or cells.get("outcome") or cells.get("success") or cells.get("executed", "")
     result = Result.SKIPPED if cells.get("executed", "").lower() == "false" else result_named(word)
     test.suite.count(result)
     outer.rows = max(outer.rows or result, result)

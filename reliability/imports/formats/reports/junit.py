@@ -24,7 +24,7 @@ from selfmodel_common.shared.text import one_line
 
 ROOTS = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
-_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_RETRIES = {"flakyFailure": "passed", "flakyError": "passed", "rerunFailure": "failed", "rerunError": "failed"}
 _RESERVED_KEYS = {"message", "detail", "skipped"}
 _TOTALS = {name: name for name in ("tests", "failures", "errors", "skipped")} | {"skips": "skipped"}
 _NODE_TOTAL = re.compile(r" (fail|cancelled) (\d+) ")
@@ -42,6 +42,7 @@ class _Scope:
     line: int = 0  # Only a test has one.
     tags: Counter[str] = field(default_factory=Counter)
     skip: dict[str, str] = field(default_factory=dict)
+    marked: Result = Result.PASSED  # By other elements than those that `cells` tells of.
     passes: int = 0
     instant: list[int] = field(default_factory=list)  # The numbers of Jest's passes that took no time.
 
@@ -98,11 +99,14 @@ def _note(start: Start, scope: _Scope) -> bool:
         scope.tags["skips"] += 1
     elif tag in _RETRIES:
         scope.tags["retries"] += 1
+        scope.marked = max(scope.marked, result_named(_RETRIES[tag]))
     elif tag in _FAILURES:
         scope.tags["failures"] += 1
         if "message" not in cells:
             cells |= {"message": attributes.get("message", ""), "detail": ""}
             return True
+    elif result_named(tag) is not Result.UNKNOWN:  # Such as TestNG's <ignored/>.
+        scope.marked = max(scope.marked, result_named(tag))
     return False
 
 
@@ -119,7 +123,7 @@ def _result(test: _Scope) -> Result:
     if "skipped" in cells:
         return Result.SKIPPED
     words = (cells.get(name, "") for name in ("status", "result"))
-    return max((result_named(word) for word in words if any(map(str.isalpha, word))), default=Result.PASSED)
+    return max([test.marked, *(result_named(word) for word in words if any(map(str.isalpha, word)))])
 
 
 def _ended_test(test: _Scope, outer: _Scope, number: int) -> Parts:

@@ -60,7 +60,9 @@ class Retries:
                 for numbers in repeated:
                     tests = list(self._last_tries(numbers, repeats))
                     self.replaced.update(set(numbers).difference(tests))
-                    self.places.update({number: place for place, number in enumerate(tests[1:], 2)})
+                    # TestNG lists a try that it repeats as skipped, and the last try must keep the test's name.
+                    ran = [number for number in tests if self._results[number] != Result.SKIPPED]
+                    self.places.update({number: place for place, number in enumerate(ran[1:], 2)})
 
     def _meaning(self, names: _Names, repeated: list[list[int]], suite: Suite) -> Repeats:
         single = len(names.keys) - sum(map(len, repeated))
