@@ -25,7 +25,7 @@ from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import MOST_ROWS, drop_pieces, keep_rows, kept_file, kept_rows
 from reliability.imports.reading import Progress, Reading, silently
 from reliability.imports.replacing import settle_runs
-from reliability.imports.undo import withdraw
+from reliability.imports.undo import next_to_withdraw, withdraw
 from reliability.models import Import
 from reliability.recording.outcomes import record_outcomes
 from reliability.recording.runs import runs_named
@@ -200,8 +200,7 @@ def _undo(lease: Lease[Import]) -> None:
     job, pacer = lease.job, Pacer(lease.job.lock_id)
 
     def step(size: int) -> int:
-        # The newest samples go first, because they need the least rescoring.
-        ids = list(job.samples.order_by("-id").values_list("id", flat=True)[:size])
+        ids = next_to_withdraw(job, size)
         ids = ids or list(job.revisions.order_by("-id").values_list("sample", flat=True)[:size])
         withdraw(job, ids)
         lease.write(progress=job.progress + len(ids))

@@ -154,7 +154,11 @@ class RunHistory:
             if result.slot in latest and reported_at.get(pk, result.received_at) < latest[result.slot]
         }
         replaced = {pk for pk, result in self._results.items() if result.is_replaced}
-        return sorted(outdated - replaced), sorted(replaced - outdated, reverse=True)
+        return self._by_domain(outdated - replaced), self._by_domain(replaced - outdated)
+
+    def _by_domain(self, ids: set[int]) -> list[int]:
+        """A step costs about as much for each domain that it touches, however many samples it changes there."""
+        return sorted(ids, key=lambda pk: (self._results[pk].slot.domain, pk))
 
 
 def settle_runs(lease: Lease[Import]) -> None:

@@ -31,6 +31,16 @@ from reliability.recording.totals import set_voided
 
 M = TypeVar("M", bound=Model)
 
+_LOOKED_AT = 10  # For each sample that is taken.
+
+
+def next_to_withdraw(job: Import, count: int) -> list[int]:
+    """Return some of the newest samples, which need the least rescoring, from as few domains as will do."""
+    ids = defaultdict(list)
+    for pk, domain_id in job.samples.order_by("-id").values_list("id", "domain")[: _LOOKED_AT * count]:
+        ids[domain_id].append(pk)
+    return [pk for own in sorted(ids.values(), key=len, reverse=True) for pk in own][:count]
+
 
 def withdraw(job: Import, sample_ids: Collection[int]) -> None:
     """Take back what the import said of these samples. Call it inside `writing`.
