@@ -1,4 +1,7 @@
 import itertools
+from types import SimpleNamespace
+
+from django.db import connection
 
 from inventory.agents import pacing
 from inventory.agents.pacing import Pacer
@@ -40,3 +43,23 @@ def test_one_item_may_take_as_long_as_it_needs(api, monkeypatch):
         return size, Agent.objects.count()
 
     assert Pacer(api.agent.pk).turn(step) == (1, 1)
+
+
+def test_steps_far_from_postgresql_stay_large(api, monkeypatch):
+    monkeypatch.setattr(pacing, "time", clock := Clock())
+    far = SimpleNamespace(vendor="postgresql", execute_wrapper=connection.execute_wrapper)
+    monkeypatch.setattr(pacing, "connection", far)
+
+    def round_trip(execute, *statement):
+        clock.now += 0.01
+        return execute(*statement)
+
+    def step(size):
+        with connection.execute_wrapper(round_trip):
+            for _ in range(45):
+                Agent.objects.exists()
+        clock.now += size / 10_000
+        return size
+
+    pacer = Pacer(api.agent.pk)
+    assert [pacer.turn(step) for _ in range(7)][-1] == pacing.MOST_ITEMS
