@@ -90,16 +90,18 @@ class Columns:
         return bool(source) and not (self._by_name and field_named(source) == field)
 
     def values(self, record: Record) -> dict[str, object]:
-        values = {field: value for field, value in record.fields.items() if field not in self._chosen}
-        for field, column, path in self._feeds(tuple(record.cells)):
-            value = _follow(record.cells[column], path)
+        cells, fixed = record.cells, record.fields
+        values = {field: value for field, value in fixed.items() if field not in self._chosen} if fixed else {}
+        for field, column, path in self._feeds(tuple(cells)):
+            value = _follow(cells[column], path) if path else cells[column]
             if value is TWICE or field in values:
                 if is_later_field(field):
                     continue
                 raise InvalidRequest(f"{record.place}, column {field}: it appears twice.")
             if value is not None or not path:
                 values[field] = value
-                self.used.setdefault(field, one_line(self._chosen.get(field) or column))
+                if field not in self.used:
+                    self.used[field] = one_line(self._chosen.get(field) or column)
         if TIME_OF_DAY in values:
             values["occurredAt"] = with_time_of_day(values.get("occurredAt"), values.pop(TIME_OF_DAY))
         return values

@@ -5,10 +5,12 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import Q
 
+from reliability.imports.erased import Erased
 from reliability.imports.preview import Warnings
 from reliability.imports.spool import Row
 from reliability.models import Import, Sample
@@ -56,11 +58,18 @@ class _Earlier(NamedTuple):
 
 class Duplicates:
     def __init__(
-        self, agent_id: int | None, scratch: sqlite3.Connection, warnings: Warnings, *, tool_ids: bool, one_run: bool
+        self,
+        agent_id: int | None,
+        scratch: sqlite3.Connection,
+        warnings: Warnings,
+        erased: Erased,
+        *,
+        tool_ids: bool,
+        one_run: bool,
     ) -> None:
         """`tool_ids` says that the ids are an eval tool's, which never repeat. A table's may recur in each run."""
         self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
-        self._one_run = one_run
+        self._one_run, self._erased = one_run, erased
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
         self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
@@ -73,17 +82,22 @@ class Duplicates:
         Return what each row repeats: a stored sample's id, 0 for an earlier row of the file, or None if it is new.
         """
         rows = self._with_ids_of_release_2(rows)
-        stored = self._load({each for row in rows for each in self._possible_ids(row)})
-        repeated, amending = [], []
-        for row in rows:
+        possible = list(map(self._possible_ids, rows))
+        stored = self._load(set(chain.from_iterable(possible)))
+        repeated: list[int | None] = []
+        amending = []
+        for row, ids in zip(rows, possible, strict=True):
+            if not row.may_recur and stored.keys().isdisjoint(ids):
+                repeated.append(None)
+                continue
             this = _as_earlier(row.outcome, domain_ids[row.outcome.domain])
-            row.outcome.id, earlier = self._find(row, this, stored)
+            row.outcome.id, earlier = self._find(row, this, ids, stored)
             repeated.append(earlier.known.id if earlier else None)
             if earlier:
                 self._compare(row, this, earlier)
                 if row.outcome.amend:
                     amending.append((row, earlier))
-            elif row.has_own_id:
+            elif row.may_recur:
                 self._scratch.execute("INSERT INTO earlier VALUES (?, ?)", [row.outcome.id, pickle.dumps(this)])
         self._count_amendments(amending)
         return repeated
@@ -97,8 +111,10 @@ class Duplicates:
             if not is_new and row.outcome.success != earlier.success:
                 self._warnings.add_row(row.place, _REPLACED)
 
-    def _with_ids_of_release_2(self, rows: Sequence[Row]) -> list[Row]:
+    def _with_ids_of_release_2(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Give back its former id to each row that was imported when its mistakes and costs were still ignored."""
+        if not any(row.release_2_id for row in rows):
+            return rows
         forms = [self._forms_of(row.release_2_id, row.outcome) if row.release_2_id else [] for row in rows]
         stored = self._load({each for own in forms for each in own})
         old = {
@@ -109,24 +125,17 @@ class Duplicates:
         return [row if old.isdisjoint(own) else _as_in_release_2(row) for row, own in zip(rows, forms, strict=True)]
 
     def _possible_ids(self, row: Row) -> list[str]:
-        return list(
-            filter(None, [self._id_as_rerun(row), *self._forms_of(row.outcome.id, row.outcome), row.release_1_id])
-        )
+        ids = self._forms_of(row.outcome.id, row.outcome)
+        if row.outcome.run and (as_rerun := self._id_as_rerun(row)):
+            ids.insert(0, as_rerun)
+        return [*ids, row.release_1_id] if row.release_1_id else ids
 
     def _id_as_rerun(self, row: Row) -> str:
         """Return the id to use if the plain id belongs to another result of the same run, or "" if that is a fault."""
         outcome = row.outcome
         if not (row.has_own_id and outcome.run and (outcome.task or self._one_run)) or outcome.amend:
             return ""
-        result = (
-            outcome.run,
-            outcome.domain,
-            outcome.task,
-            outcome.model,
-            outcome.host,
-            outcome.success,
-            outcome.voided,
-        )
+        result = (*self._erased.as_written(outcome), outcome.success, outcome.voided)
         return fitted(f"{outcome.id}@{digest(repr(result))[:8]}", 255)
 
     def _forms_of(self, plain: str, outcome: ImportedOutcome) -> list[str]:
@@ -134,11 +143,15 @@ class Duplicates:
 
     def _id_in_run(self, plain: str, outcome: ImportedOutcome) -> str:
         """Return the id to use if another run has taken the plain id, or "" if there is no such fallback."""
-        return fitted(f"{plain}@{key_of(outcome.run)[:8]}", 255) if outcome.run and not self._tool_ids else ""
+        if not outcome.run or self._tool_ids:
+            return ""
+        return fitted(f"{plain}@{key_of(*self._erased.as_written(outcome, ['run']))[:8]}", 255)
 
-    def _find(self, row: Row, this: _Earlier, stored: Mapping[str, _Earlier]) -> tuple[str, _Earlier | None]:
+    def _find(
+        self, row: Row, this: _Earlier, ids: Sequence[str], stored: Mapping[str, _Earlier]
+    ) -> tuple[str, _Earlier | None]:
         outcome = row.outcome
-        for taken in self._possible_ids(row):
+        for taken in ids:
             earlier = stored.get(taken) or self._earlier_in_file(row, taken)
             if not earlier or (taken == row.release_1_id and not earlier.from_release_1):
                 continue
@@ -184,7 +197,7 @@ class Duplicates:
             self._warnings.add_row(row.place, _OTHER_TIME)
 
     def _earlier_in_file(self, row: Row, taken: str) -> _Earlier | None:
-        found = row.has_own_id and self._scratch.execute("SELECT facts FROM earlier WHERE id = ?", [taken])
+        found = row.may_recur and self._scratch.execute("SELECT facts FROM earlier WHERE id = ?", [taken])
         return next((pickle.loads(facts) for (facts,) in found or ()), None)
 
     def _load(self, ids: set[str]) -> dict[str, _Earlier]:

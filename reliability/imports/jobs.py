@@ -3,23 +3,24 @@
 Each step commits together with its progress. So after a kill the import carries on, and stores all its rows or none.
 """
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import islice
 from typing import IO
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from inventory.agents.leases import Lease, attempt, leased
+from inventory.agents.leases import Lease, LeaseLost, attempt, leased
 from inventory.agents.locking import writing
 from inventory.agents.pacing import Pacer
 from inventory.agents.registry import ensure_agent, find_agent
 from reliability.corrections.purging import purge
-from reliability.imports.erased import erased_record
 from reliability.imports.checked import CheckedRow
+from reliability.imports.erased import erased_record
 from reliability.imports.limits import batches_within_limits
 from reliability.imports.options import ImportOptions
 from reliability.imports.pieces import MOST_ROWS, drop_pieces, keep_rows, kept_file, kept_rows
@@ -38,34 +39,62 @@ from selfmodel_common.shared.text import counted
 State = Import.State
 
 PREVIEW_LIFETIME = timedelta(days=1)
+_SHARE = 1.0  # Seconds of storing or undoing, after which an import gives way to one that waits.
 _MAX_READINGS = 3  # A file that kills the process reading it must not be retried for ever.
 INTERRUPTED = "The import was interrupted before its file had been read. Import the file again."
 
 
 def work_on_imports() -> bool:
-    """Take one import as far as it can go. Return whether there was an import to work on."""
-    for job in Import.objects.filter(~leased(), state__in=Import.BUSY).order_by("id"):
+    """Work on the import that has waited longest, until it ends or gives way. Return whether there was one."""
+    for job in _waiting():
         unchanged = Import.objects.filter(state=job.state, confirmed=job.confirmed)
-        if lease := Lease.claim(job, unchanged, partial(is_next, job)):
+        if is_next(job) and (lease := Lease.claim(job, unchanged, partial(is_next, job))):
             advance(lease)
             return True
     return False
 
 
-def is_next(job: Import) -> bool:
-    """Return whether the import may run now.
+def _waiting() -> QuerySet[Import]:
+    return Import.objects.filter(~leased(), state__in=Import.BUSY).order_by(
+        F("leased_until").asc(nulls_first=True), "id"
+    )
 
-    An agent's imports take turns, so that each is checked against all the earlier ones. On SQLite, all imports take
-    turns.
-    """
+
+def is_next(job: Import) -> bool:
+    """Return whether the import may run now."""
+    return _is_agents_next(job) and (job.state == State.READING or not _must_share_lock(job))
+
+
+def _is_agents_next(job: Import) -> bool:
+    """An agent's imports take turns, so that each is checked against all the earlier ones."""
     if not job.confirmed:
         return True
     others = Import.objects.filter(state__in=Import.BUSY, confirmed=True).exclude(pk=job.pk or 0)
-    if connection.vendor != "sqlite":
-        # An import has no agent until the first import for that name has created the agent.
-        others = others.filter(Q(agent=job.agent_id) | matching(job.agent_name, "agent_name", whole=True))
+    # An import has no agent until the first import for that name has created the agent.
+    others = others.filter(Q(agent=job.agent_id or 0) | matching(job.agent_name, "agent_name", whole=True))
     is_half_done = ~Q(state=State.READING)
     return not others.filter(leased() | is_half_done if job.state == State.READING else leased()).exists()
+
+
+def _must_share_lock(job: Import) -> bool:
+    """On SQLite, two imports that write side by side would take each other's rests, which are for signing in."""
+    writers = Import.objects.filter(leased(), state__in=[State.STORING, State.UNDOING]).exclude(pk=job.pk)
+    return connection.vendor == "sqlite" and writers.exists()
+
+
+def _giving_way(lease: Lease[Import]) -> Callable[[], None]:
+    """Return a function to call between steps. After each share of time, it lets a waiting import have a turn."""
+    due = time.monotonic() + _SHARE
+
+    def give_way() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _SHARE
+            if _must_share_lock(lease.job) or any(map(_is_agents_next, _waiting())):
+                lease.release()
+                raise LeaseLost
+
+    return give_way
 
 
 def drop_old_previews() -> None:
@@ -75,7 +104,7 @@ def drop_old_previews() -> None:
 
 
 def advance(lease: Lease[Import], progress: Progress = silently) -> None:
-    """Run the import until it has ended or waits at its preview."""
+    """Run the import until it has ended, gives way or waits at its preview."""
     job, our_fault = lease.job, InvalidRequest(f"Selfmodel failed on this file. {SEE_THE_LOG}")
     attempt(f"Import {job.pk}", partial(_read_and_store, lease, progress), give_up=partial(_fail, lease, our_fault))
     if job.state == State.UNDOING:
@@ -155,16 +184,18 @@ def read(lease: Lease[Import], file: IO[bytes], progress: Progress = silently) -
 def _store(lease: Lease[Import], progress: Progress) -> None:
     job, pacer = lease.job, Pacer(lease.job.lock_id, most=MOST_ROWS)
     ticks: Iterator[int] = iter(progress(range(job.total - job.progress), "Recording", job.total - job.progress))
-    analyzed = job.recorded
+    give_way = _giving_way(lease)
     for rows in kept_rows(job, job.progress):
         require_free_disk()
         while rows:
             taken, recorded = pacer.turn(partial(_store_some, lease, rows))
+            has_doubled = (job.recorded // 1000).bit_length() < ((job.recorded + recorded) // 1000).bit_length()
             job.progress, job.recorded, rows = job.progress + taken, job.recorded + recorded, rows[taken:]
             list(islice(ticks, taken))
-        if job.recorded >= 2 * max(analyzed, 500):
-            _refresh_statistics()
-            analyzed = job.recorded
+            if has_doubled:
+                _refresh_statistics()
+            if job.progress < job.total:
+                give_way()
     next(ticks, None)
     settle_runs(lease)
     drop_pieces(lease)
@@ -206,8 +237,10 @@ def _undo(lease: Lease[Import]) -> None:
         lease.write(progress=job.progress + len(ids))
         return len(ids)
 
+    give_way = _giving_way(lease)
     while erased := pacer.turn(step):
         job.progress += erased
+        give_way()
     while not pacer.turn(partial(purge, job.repeats.all())):
         lease.keep()
     if job.stored_at or job.recorded:

@@ -7,19 +7,16 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from django.db.models import QuerySet
-from pydantic import TypeAdapter
 
 from inventory.agents.leases import Lease, LeaseLost
 from inventory.agents.pacing import Pacer
+from reliability.imports.checked import CheckedRow, joined, pack, unpack
 from reliability.imports.spool import Row
 from reliability.models import Import, ImportPiece
-from reliability.schemas import ImportedOutcome
 
-CheckedRow = tuple[str, ImportedOutcome]  # An outcome, with its place in the file.
-
+MOST_ROWS = 4000
 _FILE_PIECE = 1024 * 1024
 _DROPPED_AT_ONCE = 20
-_ROWS = TypeAdapter(list[CheckedRow])
 
 
 def keep_file(lease: Lease[Import], file: IO[bytes]) -> None:
@@ -32,10 +29,21 @@ def keep_file(lease: Lease[Import], file: IO[bytes]) -> None:
 
 def keep_rows(lease: Lease[Import], batches: Iterator[Sequence[Row]]) -> None:
     start, pacer = 0, Pacer(lease.job.lock_id)
+    for rows in _in_pieces(batches):
+        _keep(lease, pacer, ImportPiece(is_rows=True, start=start, data=zlib.compress(joined(rows), 1)))
+        start += len(rows)
+
+
+def _in_pieces(batches: Iterator[Sequence[Row]]) -> Iterator[list[bytes]]:
+    """Put short rows in longer pieces, since a piece is the most that one commit stores."""
+    rows: list[bytes] = []
     for batch in batches:
-        data = _ROWS.dump_json([(row.place, row.outcome) for row in batch], exclude_defaults=True)
-        _keep(lease, pacer, ImportPiece(is_rows=True, start=start, data=zlib.compress(data, 1)))
-        start += len(batch)
+        rows += [pack(row.place, row.outcome) for row in batch]
+        if len(rows) >= MOST_ROWS or sum(map(len, rows)) > _FILE_PIECE:
+            yield rows
+            rows = []
+    if rows:
+        yield rows
 
 
 def _keep(lease: Lease[Import], pacer: Pacer, piece: ImportPiece) -> None:
@@ -59,7 +67,7 @@ def kept_rows(job: Import, first: int) -> Iterator[list[CheckedRow]]:
     pieces = job.pieces.filter(is_rows=True)
     begun = pieces.filter(start__lte=first).order_by("-start").values_list("start", flat=True).first() or 0
     for start, data in _unpacked(pieces.filter(start__gte=begun)):
-        yield _ROWS.validate_json(data)[max(0, first - start) :]
+        yield unpack(data)[max(0, first - start) :]
 
 
 def _unpacked(pieces: QuerySet[ImportPiece]) -> Iterator[tuple[int, bytes]]:

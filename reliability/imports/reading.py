@@ -12,16 +12,16 @@ from django.utils import timezone
 
 from reliability.imports.columns import Columns
 from reliability.imports.duplicates import Duplicates
+from reliability.imports.erased import Erased
 from reliability.imports.formats.bundles import naming
 from reliability.imports.formats.recognising import source_of
-from reliability.imports.formats.source import Fault, Record, Source
+from reliability.imports.formats.source import Cells, Fault, Record, Source
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview, PreviewRow, Warnings
 from reliability.imports.rows import ReadRow, RowReader
 from reliability.imports.side_effects import Effects
 from reliability.imports.spool import Row, Spool
 from reliability.models import Import
-from reliability.schemas import MAX_BATCH
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.dates import find_day_first
 from selfmodel_common.shared.text import counted, one_line, shorten
@@ -86,7 +86,9 @@ class Reading:
     def batches(self, source: Source | None = None) -> Iterator[list[Row]]:
         """Yield all the rows in batches, in recording order. The preview is complete after the last batch."""
         preview, source = self.preview, source or self._source()
-        preview.format, preview.encoding, preview.run = source.format, source.encoding, self.options.run or source.run
+        erased = Erased(self.agent_id)
+        preview.format, preview.encoding = source.format, source.encoding
+        preview.run = erased.run(self.options.run or source.run)
         preview.is_from_tool = source.is_from_tool
         self._note_assumptions(source)
         with closing(Spool(one_run=bool(preview.run), pulse=self.pulse)) as spool:
@@ -97,10 +99,15 @@ class Reading:
                 for shown in preview.first_rows:
                     shown.occurred_at = shown.occurred_at and preview.run_at
             duplicates = Duplicates(
-                self.agent_id, spool.scratch, self._warnings, tool_ids=source.is_from_tool, one_run=bool(preview.run)
+                self.agent_id,
+                spool.scratch,
+                self._warnings,
+                erased,
+                tool_ids=source.is_from_tool,
+                one_run=bool(preview.run),
             )
-            effects, rows = Effects(self.agent_id, self.options, preview, self.zone), spool.in_order(now)
-            while batch := list(islice(rows, MAX_BATCH)):
+            effects = Effects(self.agent_id, self.options, preview, self.zone)
+            for batch in map(erased.rows, spool.in_order(now)):
                 repeated = duplicates.settle_ids(batch, effects.domain_ids(batch))
                 effects.add(batch, repeated)
                 for row, sample_id in zip(batch, repeated, strict=True):
@@ -147,15 +154,10 @@ class Reading:
     def _rows(self, source: Source) -> Iterator[ReadRow]:
         columns = self._matched_columns(source)
         reader = RowReader(source, columns, self.options, self.zone, self._warnings)
-        if reader.day_first is None:
-            with closing(source.records()) as records:
-                dated = map(columns.values, self._stage(records, "Reading dates"))
-                reader.day_first = find_day_first(str(values.get("occurredAt")) for values in dated)
         soon = timezone.now() + timedelta(minutes=1)
-        with closing(source.records()) as records:
-            for record in self._stage(records, "Checking"):
-                if row := reader.read(record):
-                    yield self._counted(row, soon)
+        for record, cells in self._records(source, columns, reader):
+            if row := reader.read(record, cells):
+                yield self._counted(row, soon)
         self._show(columns)
         if reader.odd_values:
             self.preview.odd_values = dict(reader.odd_values.most_common())
@@ -167,6 +169,25 @@ class Reading:
         self.preview.time_zone = str(self.zone) if reader.used_zone else ""
         if self.preview.first_rows:
             self._refuse_unfound(columns, columns.unfound)
+
+    def _records(self, source: Source, columns: Columns, reader: RowReader) -> Iterator[tuple[Record, Cells]]:
+        """Yield each record with its fields. At the first date that may need it, find whether the day comes first."""
+        done = 0
+        with closing(source.records()) as records:
+            for record in self._stage(records, "Checking"):
+                cells = columns.values(record)
+                if reader.day_first is None and not _is_blank_or_iso(cells.get("occurredAt")):
+                    break
+                yield record, cells
+                done += 1
+            else:
+                return
+        with closing(source.records()) as records:
+            dated = map(columns.values, self._stage(records, "Reading dates"))
+            reader.day_first = find_day_first(str(values.get("occurredAt")) for values in dated)
+        with closing(source.records()) as records:
+            for record in islice(self._stage(records, "Checking"), done, None):
+                yield record, columns.values(record)
 
     def _matched_columns(self, source: Source) -> Columns:
         with closing(source.records()) as records:
@@ -218,6 +239,13 @@ class Reading:
         if outcome.occurred_at and outcome.occurred_at > soon:
             self._warnings.add_row(row.place, _AHEAD)
         return row
+
+
+def _is_blank_or_iso(date: object) -> bool:
+    try:
+        return not date or bool(datetime.fromisoformat(str(date)))
+    except ValueError:
+        return False
 
 
 def _listed(names: Iterable[str]) -> str:

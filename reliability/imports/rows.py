@@ -28,6 +28,7 @@ from selfmodel_common.shared.text import fold, one_line
 
 _UNREAD_DATE = "its date cannot be read, so it counts as of now."
 _MOST_ODD_VALUES = 20
+_PLAIN_TEXT = {"id", "domain", "failurePattern", "strategy", "host", "model", "sessionId", "note", "task", "run"}
 _NOT_CONTENT = {"voided", "held", "captured", "undated"}
 _NOT_IN_RELEASE_2 = set(map(to_snake, SINCE_RELEASE_2)) - _NOT_CONTENT
 
@@ -58,7 +59,8 @@ class RowReader:
         self.odd_values: Counter[str] = Counter()
         self.first_odd_place = ""
         self._meanings = options.meanings
-        self._given = {"domain": options.domain, "run": options.run or source.run, "amend": options.amend}
+        given = {"domain": options.domain, "run": options.run or source.run, "amend": options.amend}
+        self._given = {field: value for field, value in given.items() if value}
         self._given_labels = options.labels
         self._former_fields = {
             name
@@ -68,11 +70,10 @@ class RowReader:
         # Nobody wrote these as lessons: they may be an error's message, or a customer's comment.
         self._captured_fields = [name for name in ("failure_pattern", "strategy") if columns.is_mapped(to_camel(name))]
 
-    def read(self, record: Record) -> ReadRow | None:
+    def read(self, record: Record, cells: dict[str, object]) -> ReadRow | None:
         """Return the row, or None if its result is to be left out or is not understood."""
         if record.doubt:
             self.warnings.add_row(record.place, record.doubt)
-        cells = self.columns.values(record)
         if not (verdict := self._verdict(record.place, cells.pop("success", None))):
             return None
         values = self._values(record, cells) | verdict
@@ -128,7 +129,7 @@ class RowReader:
         return None
 
     def _success(self, place: str, text: str) -> bool | None:
-        if (number := _number(text)) is None:
+        if text.isalpha() or (number := _number(text)) is None:
             return ANSWERS.get(text)
         if self.options.pass_mark is not None:
             return number >= self.options.pass_mark
@@ -149,7 +150,9 @@ class RowReader:
             if value is None or (isinstance(value, str) and not value.strip()):
                 continue
             try:
-                if field.startswith(LABEL):
+                if field in _PLAIN_TEXT:
+                    values[field] = value
+                elif field.startswith(LABEL):
                     labels[field.removeprefix(LABEL)] = value
                 elif (typed := self._typed(field, value)) is not None:
                     values[field] = typed
@@ -165,7 +168,7 @@ class RowReader:
                 raise InvalidRequest(message, field=option) from error
         if labels or self._given_labels:
             values["labels"] = self._merged(values.get("labels"), labels | self._given_labels)
-        return values | {field: value for field, value in self._given.items() if value}
+        return values | self._given
 
     def _may_be_undated(self, field: str) -> bool:
         """Return whether the field is a guessed date. Nobody chose its column, so a bad value is only a warning."""

@@ -1,18 +1,21 @@
 """Giving a file's outcomes their ids and their order, on disk, so that any file imports in constant memory."""
 
 import hashlib
-import pickle
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
+from reliability.imports.checked import joined, pack, unpack
 from reliability.imports.rows import ReadRow
 from reliability.recording.runs import place_in_run
-from reliability.schemas import ImportedOutcome
+from reliability.schemas import MAX_BATCH, ImportedOutcome
 from selfmodel_common.names import key_of
+from selfmodel_common.shared.text import one_line
 
 _UNDATED = float("inf")
+_WRITTEN_AT_ONCE = 200
 _READINGS = ("", "_2", "_1")  # The endings of the tables and columns for this release, release 2 and release 1.
 
 # A row with a time is identified by its content, so overlapping files add it once. A row with no time could be an equal
@@ -26,9 +29,10 @@ _PLACES_IN_RUNS = """
     INSERT INTO places SELECT number, min(number) OVER (PARTITION BY run),
         place_in_run(row_number() OVER (PARTITION BY run, kind ORDER BY number), count(*) OVER (PARTITION BY run, kind))
     FROM rows WHERE run != ''"""
+_SHARED_STEMS = "INSERT INTO shared SELECT stem FROM rows WHERE stem NOT NULL GROUP BY stem HAVING count(*) > 1"
 _IN_ORDER = """
-    SELECT place, outcome, ids.id, ids_2.id, ids_1.id FROM (
-        SELECT number FROM rows LEFT JOIN places USING (number)
+    SELECT packed, stem IN shared, ids.id, ids_2.id, ids_1.id FROM (
+        SELECT number, stem FROM rows LEFT JOIN places USING (number)
         ORDER BY CASE WHEN NOT :one_run THEN at END, coalesce(run_start, number), share, kind, number LIMIT -1
     ) CROSS JOIN outcomes USING (number)
     LEFT JOIN ids USING (number) LEFT JOIN ids_2 USING (number) LEFT JOIN ids_1 USING (number)"""
@@ -43,6 +47,7 @@ class Row(NamedTuple):
     # The ids that earlier releases would have given the row, if those differ.
     release_2_id: str
     release_1_id: str
+    may_recur: bool  # Another row of the file has its own id, or one that Selfmodel may have made of that id.
 
 
 class Spool:
@@ -57,9 +62,10 @@ class Spool:
         self.scratch.set_progress_handler(pulse, 1_000_000)
         self.scratch.executescript(
             """CREATE TABLE rows (
-                number INTEGER PRIMARY KEY, at, content, at_2, content_2, at_1, content_1, run, kind
+                number INTEGER PRIMARY KEY, at, content, at_2, content_2, at_1, content_1, run, kind, stem
             );
-            CREATE TABLE outcomes (number INTEGER PRIMARY KEY, place, outcome);
+            CREATE TABLE outcomes (number INTEGER PRIMARY KEY, packed);
+            CREATE TABLE shared (stem INTEGER PRIMARY KEY);
             CREATE TABLE ids (number INTEGER PRIMARY KEY, id);
             CREATE TABLE ids_2 (number INTEGER PRIMARY KEY, id);
             CREATE TABLE ids_1 (number INTEGER PRIMARY KEY, id);
@@ -74,23 +80,33 @@ class Spool:
         self.scratch.close()
 
     def fill(self, rows: Iterable[ReadRow]) -> int:
-        number = 0
-        for number, (place, outcome, *contents) in enumerate(rows, 1):
-            self._lacks_ids |= not outcome.id
-            values: list[object] = [number]
-            for file, content in zip(self._files, contents, strict=True):
-                digest, at = content or ("", outcome.occurred_at)
-                file.update((digest or outcome.id).encode())
-                values += (at.timestamp() if at else _UNDATED, digest)
-            if outcome.occurred_at:
-                self._latest = max(outcome.occurred_at, self._latest or outcome.occurred_at)
-            # An export, which says whether each row is undated, has its runs in order already.
-            in_run = outcome.run and (self._one_run or "undated" not in outcome.model_fields_set)
-            kind = f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}" if in_run else ""
-            values += (f"{key_of(outcome.run)}{self._one_run or values[1]}" if in_run else "", kind)
-            self.scratch.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-            self.scratch.execute("INSERT INTO outcomes VALUES (?, ?, ?)", [number, place, pickle.dumps(outcome)])
-        return number
+        count, numbered = 0, enumerate(rows, 1)
+        while some := list(islice(numbered, _WRITTEN_AT_ONCE)):
+            count += len(some)
+            keys = [self._keys(number, row) for number, row in some]
+            self.scratch.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", keys)
+            packed = [(number, pack(row.place, row.outcome)) for number, row in some]
+            self.scratch.executemany("INSERT INTO outcomes VALUES (?, ?)", packed)
+            for file, column in zip(self._files, (2, 4, 6), strict=True):  # Each reading's digest.
+                named = [own[column] or row.outcome.id for own, (_, row) in zip(keys, some, strict=True)]
+                file.update("".join(named).encode())
+            times = [row.outcome.occurred_at for _, row in some]
+            self._latest = max(filter(None, [self._latest, *times]), default=None)
+        return count
+
+    def _keys(self, number: int, row: ReadRow) -> tuple[Any, ...]:
+        """Return the values by which the row is sorted and identified."""
+        outcome, run, kind = row.outcome, "", ""
+        at = outcome.occurred_at.timestamp() if outcome.occurred_at else _UNDATED
+        # An export, which says whether each row is undated, has its runs in order already.
+        if outcome.run and (self._one_run or "undated" not in outcome.model_fields_set):
+            run = f"{key_of(outcome.run)}{self._one_run or at}"
+            kind = f"{key_of(outcome.domain)}{outcome.success}{outcome.voided}"
+        if not (row.content and row.in_release_2 and row.in_release_1):
+            return number, at, "", at, "", at, "", run, kind, _stem(outcome.id)
+        self._lacks_ids = True
+        contents = at, row.content.digest, at, row.in_release_2.digest
+        return number, *contents, at if row.in_release_1.at else _UNDATED, row.in_release_1.digest, run, kind, None
 
     def time_as_one_run(self, now: datetime) -> datetime:
         return min(self._latest or now, now)
@@ -100,20 +116,28 @@ class Spool:
         rows = self.scratch.execute("SELECT content, content_2, content_1 FROM rows") if digests else ()
         return {digest for row in rows for digest in row if digest in digests}
 
-    def in_order(self, now: datetime) -> Iterator[Row]:
-        """Yield the rows oldest first, then in file order. A row with no usable time gets one and is marked undated."""
+    def in_order(self, now: datetime) -> Iterator[list[Row]]:
+        """Yield batches of the rows, oldest first and then in file order.
+
+        A row with no usable time gets one and is marked undated.
+        """
         self._make_up_ids()
         self.scratch.execute(_PLACES_IN_RUNS)
-        for place, pickled, new_id, id_2, id_1 in self.scratch.execute(_IN_ORDER, {"one_run": self._one_run}):
-            outcome: ImportedOutcome = pickle.loads(pickled)
-            has_own_id, own_time = bool(outcome.id), outcome.occurred_at
-            if self._one_run:
-                outcome.occurred_at, outcome.undated = self.time_as_one_run(now), True
-            elif not outcome.occurred_at or outcome.occurred_at > now:
-                outcome.occurred_at, outcome.undated = now, True
-            outcome.id = outcome.id or new_id
-            former_ids = ["" if has_own_id or each == new_id else each or "" for each in (id_2, id_1)]
-            yield Row(place, outcome, has_own_id, own_time, self._latest, *former_ids)
+        self.scratch.execute(_SHARED_STEMS)
+        ordered = self.scratch.execute(_IN_ORDER, {"one_run": self._one_run})
+        while some := ordered.fetchmany(MAX_BATCH):
+            rows, checked = [], unpack(joined([each[0] for each in some]))
+            for (place, outcome), (_, may_recur, new_id, id_2, id_1) in zip(checked, some, strict=True):
+                has_own_id, own_time = bool(outcome.id), outcome.occurred_at
+                if self._one_run or not own_time or own_time > now:
+                    outcome.occurred_at = self.time_as_one_run(now) if self._one_run else now
+                    outcome.undated = True
+                former_ids = "", ""
+                if not has_own_id:
+                    outcome.id = new_id
+                    former_ids = id_2 if id_2 and id_2 != new_id else "", id_1 if id_1 and id_1 != new_id else ""
+                rows.append(Row(place, outcome, has_own_id, own_time, self._latest, *former_ids, bool(may_recur)))
+            yield rows
 
     def _make_up_ids(self) -> None:
         files = {ending: file.hexdigest() for ending, file in zip(_READINGS, self._files, strict=True)}
@@ -123,3 +147,8 @@ class Spool:
             if not ending or file != files[""]:
                 statement = _MADE_UP_IDS.format(table=f"ids{ending}", at=f"at{ending}", content=f"content{ending}")
                 self.scratch.execute(statement, {"file": file, "undated": _UNDATED})
+
+
+def _stem(own_id: str) -> int:
+    """Return a number that an id shares with each id that `Duplicates` may make of it, by adding "@…" and cutting."""
+    return hash(one_line(own_id.partition("@")[0])[:200])

@@ -35,30 +35,25 @@ def attach_lessons(entries: Sequence[Entry]) -> None:
     """Give each entry the lessons of its own text and of its mistakes, creating any that are new."""
     reports = list(_reports_in(entries))
     keys_of = computed(_keys, [said for _, said in reports])
-    # A batch repeats a few lessons, so each is looked for once in each domain.
-    alike: dict[tuple[int, _Said | rules.Mistake], list[Entry]] = defaultdict(list)
+    by_domain: dict[int, list[tuple[Entry, _Said | rules.Mistake, _Keys]]] = defaultdict(list)
     for entry, said in reports:
-        alike[entry.domain.id, said].append(entry)
-    wanted: dict[int, set[str]] = defaultdict(set)
-    for domain_id, said in alike:
-        wanted[domain_id].update(keys_of[said][:3])
-    stored = {domain_id: lessons_by_key(domain_id, keys) for domain_id, keys in wanted.items()}
+        by_domain[entry.domain.id].append((entry, said, keys_of[said]))
+    stored = {
+        domain_id: lessons_by_key(domain_id, {key for keys in {each[2] for each in own} for key in keys[:3]})
+        for domain_id, own in by_domain.items()
+    }
     run_together(*stored.values())
     new: list[tuple[str, Lesson]] = []
-    found: dict[tuple[int, rules.Mistake], Lesson] = {}
-    for (domain_id, said), own in alike.items():
-        lessons, keys = stored[domain_id].result, keys_of[said]
-        if not (lesson := lessons.get(keys.exact) or lessons.get(keys.of_shape) or lessons.get(keys.of_group)):
-            lesson = lessons[keys.of_shape] = _new_lesson(own[0], said, keys)
-            new.append((keys.of_shape, lesson))
-        if isinstance(said, rules.Mistake):
-            found[domain_id, said] = lesson
-        else:
-            for entry in own:
+    for domain_id, own in by_domain.items():
+        lessons = stored[domain_id].result
+        for entry, said, keys in own:
+            if not (lesson := lessons.get(keys.exact) or lessons.get(keys.of_shape) or lessons.get(keys.of_group)):
+                lesson = lessons[keys.of_shape] = _new_lesson(entry, said, keys)
+                new.append((keys.of_shape, lesson))
+            if isinstance(said, rules.Mistake):
+                entry.mistakes += ((said, lesson),)
+            else:
                 entry.lesson = lesson
-    for entry, said in reports if found else ():
-        if isinstance(said, rules.Mistake):
-            entry.mistakes += ((said, found[entry.domain.id, said]),)
     insert_instances([lesson for _, lesson in new])
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 

@@ -1,6 +1,6 @@
 """Inserting and updating many rows at once.
 
-PostgreSQL gets the rows as JSON: psycopg takes longer to bind thousands of values than the database takes to store them.
+PostgreSQL gets the rows as JSON: psycopg takes longer to bind thousands of values than the database to store them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence

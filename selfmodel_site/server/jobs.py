@@ -20,7 +20,7 @@ from selfmodel_site.storage.free_space import give_space_back
 # Each dict is a thread's jobs. There are several threads, so that a long import delays no evaluation or message.
 THREADS: list[dict[Job, float]] = [
     {work_on_imports: 0, drop_old_previews: 600, forget_old: 600, queue_digests: 60, store_stretches: 5},
-    {give_space_back: 5},
+    {work_on_imports: 0, give_space_back: 5},  # Reading a long file cannot give way, so two threads take imports.
     {work_on_corrections: 0, forget_corrections: 600, judge_runs: 1},
     {decide_overdue: 0, apply_new_rules: 0},
     {watch_domains: 0, announce_alerts: 0, watch_trials: 0},

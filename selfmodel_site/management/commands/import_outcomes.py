@@ -1,3 +1,4 @@
+import gc
 import io
 import sqlite3
 from collections.abc import Iterable
@@ -46,6 +47,7 @@ class Command(BaseCommand):
         order.add_argument("--month-first", action="store_false", default=None, dest="day_first", help="or 2 January")
 
     def handle(self, *, files: list[Path], agent: str, dry_run: bool, **flags: Any) -> None:
+        gc.set_threshold(50_000)  # Rows make many objects, and none is garbage until they are stored.
         try:
             options = ImportOptions.of_flags(flags)
             migrate()

@@ -86,7 +86,7 @@ def test_each_stage_reports_its_progress(api):
         options=ImportOptions(),
         progress=progress,
     )
-    assert seen == [("Reading dates", None)] * 2 + [("Checking", None)] * 2 + [("Recording", 2)] * 2
+    assert seen == [("Checking", None)] * 2 + [("Recording", 2)] * 2
 
 
 def test_a_file_that_is_not_there_gets_one_line(db, tmp_path):

@@ -6,7 +6,7 @@ from django.utils.dateparse import parse_datetime
 from openpyxl import Workbook
 
 from inventory.agents.leases import Lease, LeaseLost
-from reliability.imports import reading
+from reliability.imports import pieces, reading, spool
 from reliability.imports.options import ImportOptions
 from reliability.models import Sample
 from reliability.recording.verifying import disagreements
@@ -18,7 +18,9 @@ FILE = HEADER + "".join(f"database,{n % 4 == 0},fault {n % 3},build-01,{at(10 * 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BATCH", 7)
+    monkeypatch.setattr(spool, "MAX_BATCH", 7)
+    monkeypatch.setattr(spool, "_WRITTEN_AT_ONCE", 3)
+    monkeypatch.setattr(pieces, "MOST_ROWS", 14)
 
 
 def test_totals_carry_from_batch_to_batch(api, run_import):
