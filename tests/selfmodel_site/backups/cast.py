@@ -3,7 +3,7 @@
 import io
 import json
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
@@ -158,4 +158,4 @@ def contents():
     }
     for channel in tables["reliability.Channel"]:
         channel.update(dict.fromkeys(CHANNEL_SECRETS, ""))
-    return json.dumps(tables, default=lambda value: value.isoformat() if isinstance(value, datetime) else value.hex())
+    return json.dumps(tables, default=lambda value: value.isoformat() if isinstance(value, date) else value.hex())
