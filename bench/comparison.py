@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.load import Rate, Target, hammer, median_ms
 from bench.report import at_least, at_most, row, table
 from bench.servers import Mlflow, Selfmodel, mlflow, selfmodel
-from bench.workload import MAIN, SPANS_PER_EXPORT, live_outcome, metric, outcome, span_export, write_history
+from bench.workload import MAIN, SPANS_PER_EXPORT, live_batch, live_outcome, metric, outcome, span_export, write_history
 from tests.releases.history import RELEASES, unpack
 
 ROUNDS, SECONDS = 5, 5
@@ -67,7 +67,7 @@ def _writes(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
     run = theirs.new_run()
     batches = _median_rates(
         partial(hammer, [theirs.api], f"{_MLFLOW_RUNS}/log-batch", partial(_metrics, run)),
-        *(partial(hammer, team[:1], "/v1/self-model/outcomes", _outcomes) for team in teams),
+        *(partial(hammer, team[:1], "/v1/self-model/outcomes", live_batch) for team in teams),
     )
     rows = [rate.per_second * 1000 for rate in batches]
     row("Rows a second in batches of 1,000", *rows, _against(rows, 2.5))
@@ -91,10 +91,6 @@ def _spans(theirs: Mlflow, ours: Sequence[Selfmodel], scratch: Path) -> None:
 
 def _metrics(run: str) -> object:
     return {"run_id": run, "metrics": [metric() for _ in range(1000)]}
-
-
-def _outcomes() -> object:
-    return {"outcomes": [live_outcome() for _ in range(1000)]}
 
 
 def _bare_commits_per_second(scratch: Path) -> float:

@@ -25,7 +25,7 @@ def grow(scratch: Path, database: str, url: str) -> None:
         table(f"Files, on {database}", "Rows", "Import, s", "Its peak memory, MB", "Export, s", "Server's peak, MB")
         for size, site in sites.items():
             file = write_history(scratch / "history.jsonl", size, mostly_main)
-            row(size, *site.import_file(file), *_export(site, size))
+            row(size, *site.import_file(file), *export(site, size))
 
         table(f"Growth, on {database}", "", f"{SMALL:,} samples, ms", f"{LARGE:,} samples, ms", "Ratio")
         small, large = _jobs(sites[SMALL], SMALL), _jobs(sites[LARGE], LARGE)
@@ -42,7 +42,7 @@ def grow(scratch: Path, database: str, url: str) -> None:
     _fleet(scratch, url)
 
 
-def _export(site: Selfmodel, size: int) -> tuple[float, float]:
+def export(site: Selfmodel, size: int) -> tuple[float, float]:
     memory = [site.process.memory_mb()]
 
     def download() -> None:

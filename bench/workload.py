@@ -38,6 +38,10 @@ def live_outcome() -> dict[str, object]:
     return outcome(labels={"prompt": f"v{_dice.randrange(2)}"}, sessionId=f"session-{next(_serial) // 20}")
 
 
+def live_batch() -> object:
+    return {"outcomes": [live_outcome() for _ in range(1000)]}
+
+
 def metric() -> dict[str, object]:
     return {"key": "score", "value": _dice.random(), "step": next(_serial), "timestamp": time.time_ns() // 10**6}
 
