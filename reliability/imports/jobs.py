@@ -186,8 +186,8 @@ def _store(lease: Lease[Import], progress: Progress) -> None:
     ticks: Iterator[int] = iter(progress(range(job.total - job.progress), "Recording", job.total - job.progress))
     give_way = _giving_way(lease)
     for rows in kept_rows(job, job.progress):
-        require_free_disk()
         while rows:
+            require_free_disk()
             taken, recorded = pacer.turn(partial(_store_some, lease, rows))
             has_doubled = (job.recorded // 1000).bit_length() < ((job.recorded + recorded) // 1000).bit_length()
             job.progress, job.recorded, rows = job.progress + taken, job.recorded + recorded, rows[taken:]

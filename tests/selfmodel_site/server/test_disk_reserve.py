@@ -57,13 +57,13 @@ def test_an_admin_is_warned_and_can_sign_in_revoke_and_delete(api, admin, space)
 def test_an_import_that_reaches_the_reserve_is_taken_back(api, space, monkeypatch):
     store_some = jobs._store_some
 
-    def fill_the_disk(*arguments):
+    def fill_the_disk(lease, rows, size):
         space.free = 0
-        return store_some(*arguments)
+        return store_some(lease, rows, 1)
 
     monkeypatch.setattr(jobs, "_store_some", fill_the_disk)
 
-    upload(api, "a,1,\n" * 1001)
+    upload(api, "a,1,\n" * 2)
 
     job = Import.objects.get()
     assert (job.state, "disk is nearly full" in job.problem, Sample.objects.count()) == ("failed", True, 0)
