@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,6 @@ from bench.load import median_ms, seconds_for
 from bench.report import row, table
 from bench.servers import Selfmodel, selfmodel
 from bench.workload import outcome
-from tests.live import free_port
 from tests.postgres import Postgres
 
 ROUND_TRIP = 0.01  # Seconds.
@@ -28,9 +28,10 @@ _PAGES = ("/", "/mistakes/", "/audit/", "/prompt/", "/compare/", "/runs/", f"/ru
 
 def far_away(url: str) -> str:
     """Return the URL of a relay to the database that holds back each reply. It runs until the process ends."""
-    near, port = urlsplit(url), free_port()
+    near, listener = urlsplit(url), socket.create_server(("127.0.0.1", 0))
 
     async def pass_on(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float) -> None:
+        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         later = partial(asyncio.get_running_loop().call_later, delay)
         with suppress(OSError):
             while data := await reader.read(1 << 20):
@@ -42,10 +43,10 @@ def far_away(url: str) -> str:
         await asyncio.gather(pass_on(reader, requests, 0), pass_on(replies, writer, ROUND_TRIP))
 
     async def serve() -> None:
-        await (await asyncio.start_server(relay, "127.0.0.1", port)).serve_forever()
+        await (await asyncio.start_server(relay, sock=listener)).serve_forever()
 
     threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
-    return url.replace(f":{near.port}/", f":{port}/")
+    return url.replace(f":{near.port}/", f":{listener.getsockname()[1]}/")
 
 
 def timings(site: Selfmodel, home: Path, transcripts: Path) -> Iterator[tuple[str, float]]:
