@@ -18,7 +18,7 @@ from selfmodel_common.sql.statements import Statement
 MARK_START = "[erased"
 NAMES = {"domain", "host", "run"}  # Case does not matter in these.
 KINDS = {*NAMES, "id", "gap id", "url"}  # A value of any other field is of the kind "".
-NAMED_BY_PEOPLE = {"labels", "odd_values"}  # The objects whose keys are text, and not the names of our fields.
+NAMED_BY_PEOPLE = {"labels", "oddValues"}  # The objects whose keys are text, and not the names of our fields.
 
 _any = CompiledQuery(lambda: ErasedValue.objects.filter(agent=Param("agent_id")).values_list("id")[:1])
 

@@ -76,6 +76,7 @@ def _erased_json_text(unwanted: Unwanted, text: str) -> str:
 
 _ERASERS: dict[tuple[str, str], Eraser] = {
     ("Agent", "trace_url"): Unwanted.erased_link,
+    ("Alert", "key"): Unwanted.erased_id,
     ("Delivery", "data"): _erased_json_text,
     ("GapReport", "external_id"): Unwanted.erased_id,
     ("Sample", "external_id"): Unwanted.erased_id,

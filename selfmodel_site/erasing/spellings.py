@@ -9,7 +9,8 @@ from typing import Any, get_args, get_type_hints
 from inventory.agents.erased import NAMED_BY_PEOPLE
 from inventory.capabilities import NOT_FOUND, NOT_LISTED, SECTIONS, UNAVAILABLE
 from inventory.gaps.reporting import VOIDING
-from reliability.alerts.rules import Cause
+from reliability.alerts.rules import RATE, Cause
+from reliability.audit import handover
 from reliability.audit.sections import SECTIONS as AUDIT_SECTIONS
 from reliability.diagnosis.findings import Finding
 from reliability.models import Trial, decode_labels, encode_labels
@@ -31,15 +32,16 @@ _ANY_MARK = r"\[erased(?: \d+)?\]"
 _SPACE = r"(?:\s|\+|%(?:25)?(?:20|0[9ad])|\\{1,7}[nrt])+"
 _BACKSLASHES = r"(?:\\|%(?:25)?5c){1,64}+"
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
-_MADE_ID = re.compile(r"(?:sm|row|file|otel|turn)-[0-9a-f]{16,}(?:[-@](?:[0-9a-f]+|crash))*")
+_MADE_ID = re.compile(r"(?:sm|row|file|otel|turn)-[0-9a-f]{16,}(?:[-@](?:[0-9a-f]+|crash))*|(?:lesson|run):\d+")
 _FIELD_NAME = re.compile(r"[A-Za-z_]+|\d+")
 # Selfmodel stores these words among people's text and relies on reading them back, so they cannot be erased.
 _OWN_WORDS = (
     *(word for kind in (Finding, Cause, Verdict) for word in get_args(get_type_hints(kind)["kind"])),
-    *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson")),
+    *(f"{kind}:" for kind in (*SECTIONS.values(), "capability", "model", "label", "lesson", "run")),
+    *get_args(handover.State),
     *Trial.State.values,
     *AUDIT_SECTIONS,
-    *(NOT_FOUND, NOT_LISTED, f"{UNAVAILABLE}:", VOIDING, MARK),
+    *(NOT_FOUND, NOT_LISTED, f"{UNAVAILABLE}:", VOIDING, RATE, MARK),
 )
 
 
@@ -78,6 +80,7 @@ class Unwanted:
         return self._cut.sub(lambda found: mark if found[1] and _was_cut(found) else found[0], value)
 
     def erased_id(self, value: str) -> str:
+        """Leave an id that we made. It holds nobody's text, and its form has a meaning."""
         return value if _MADE_ID.fullmatch(value) else self.erased(value)
 
     def erased_link(self, value: str) -> str:
@@ -96,9 +99,8 @@ class Unwanted:
     def erased_json(self, value: Any, field: str = "") -> Any:
         """Erase the text from JSON. Times, numbers and our field names are kept, unlike those people chose."""
         if isinstance(value, str):
-            return (
-                value if _TIME.fullmatch(value) else self.erased_link(value) if field == "url" else self.erased(value)
-            )
+            erase = self.erased_link if field == "url" else self.erased_id
+            return value if _TIME.fullmatch(value) else erase(value)
         if isinstance(value, list):
             return [self.erased_json(each) for each in value]
         if isinstance(value, dict) and field in NAMED_BY_PEOPLE:

@@ -1,8 +1,10 @@
 import subprocess
+import sys
 
 import pytest
 
 from tests.faults.load import Writers, agrees_with_a_replay, batch_of, stored_ids, stored_samples
+from tests.live import ROOT, Server
 from tests.selfmodel_site.erasing.cast import SECRET, TRACES, files_holding
 
 pytestmark = pytest.mark.slow
@@ -16,6 +18,30 @@ from selfmodel_site.erasing.spellings import Unwanted
 turn = Pacer.turn
 Pacer.turn = lambda *given: (turn(*given), input("paused\\n"))[0]
 erase_text(unwanted=Unwanted("hunter2"), by="test")
+"""
+# A server whose erasing waits until the server has begun to stop, and then outlasts the time that requests are given.
+ERASING_UNTIL_STOPPED = """
+import threading, time, django
+from django.core.management import execute_from_command_line
+
+django.setup()
+from selfmodel_site.erasing import running, spellings
+from selfmodel_site.server import asgi, workers
+
+stopping = threading.Event()
+run, shutdown, answer = running._Erasing.run, workers._Server.shutdown, asgi.Application.__call__
+
+async def or_erase(application, scope, *more):
+    if scope["query_string"] == b"erase":
+        asked = {"unwanted": spellings.Unwanted("hunter2"), "by": "test", "why": ""}
+        (request := threading.Thread(target=running.start_erasing, kwargs=asked)).start()
+        request.join()
+    await answer(application, scope, *more)
+
+asgi.Application.__call__, workers._GRACE = or_erase, 1
+running._Erasing.run = lambda erasing: (stopping.wait(), time.sleep(2.5), run(erasing))
+workers._Server.shutdown = lambda *given, **named: (stopping.set(), shutdown(*given, **named))[1]
+execute_from_command_line()
 """
 LOG = "print(*AdminAction.objects.order_by('id'), sep='\\n')"
 PLANT = """
@@ -62,3 +88,14 @@ def test_no_file_of_a_running_server_holds_a_secret_that_came_by_every_way_in(se
     server.manage("erase_text", given=SECRET)
     assert files_holding(server.folder, *TRACES) == set()
     assert agrees_with_a_replay(server)
+
+
+def test_a_server_that_is_told_to_stop_finishes_its_erasing(tmp_path, migrated):
+    command = [sys.executable, "-c", ERASING_UNTIL_STOPPED]
+    with Server(tmp_path, copy_of=migrated, command=command, env={"PYTHONPATH": str(ROOT)}) as server:
+        server.call(*batch_of("old", 300, note="it is hunter2"), key=server.key())
+        server.call("/v1/health?erase")
+        server.stop()
+        assert "stops once an erasing has finished" in server.log.read_text()
+        assert server.manage("shell", "-v0", "-c", LOG).stdout == "Erased a text from 300 rows (samples 300).\n"
+        assert files_holding(server.folder, b"hunter2") == set()

@@ -34,7 +34,7 @@ from tests.stepping import set_voided
 JOBS = {job.__name__: job for jobs in THREADS for job in jobs}
 KILLED_ELSEWHERE = {
     "start_deliveries",  # It sends from other processes: see tests/reliability/channels/test_live.py.
-    "give_space_back",  # It needs a file: see tests/faults/test_giving_space_back.py.
+    "give_space_back",  # It needs a file: see tests/selfmodel_site/storage/test_free_space.py.
 }
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 

@@ -27,6 +27,7 @@ from selfmodel_site.erasing.running import erase_text, preview_erasing
 from selfmodel_site.erasing.spellings import Unwanted
 from tests import full_site
 from tests.cast import Api, catch_up
+from tests.reliability.audit.test_meeting import Screen
 from tests.selfmodel_site.erasing.cast import SECRET, TRACES, columns_holding, erase, plant, upload, workbook_of
 
 pytestmark = pytest.mark.django_db
@@ -72,7 +73,18 @@ def test_a_secret_goes_from_every_table_with_the_keys_made_from_it(admin):
 
 def test_erasing_a_common_word_breaks_nothing(admin):
     addresses = full_site.fill()
-    for text in ("summary", "domain", "success", "sessions", "2026-05", "prompt", "111111", "skill:text"):
+    for text in (
+        "summary",
+        "domain",
+        "success",
+        "sessions",
+        "2026-05",
+        "prompt",
+        "111111",
+        "skill:text",
+        "2026",
+        "row",
+    ):
         erase(text)
     assert_in_working_order(admin, addresses)
 
@@ -217,6 +229,38 @@ def test_the_log_is_paged_and_tells_a_silent_erasing_from_a_live_one(admin):
     first, second = (admin.get("/settings/log/", {"page": page}).text for page in (1, 2))
     assert ("Under way" in first, "every 1s" in first, "Unfinished" in first) == (True, True, False)
     assert ("Under way" in second, "every 1s" in second, "Unfinished" in second) == (False, False, True)
+
+
+def test_every_page_tells_admins_of_an_erasing_that_has_not_finished(admin, reviewer):
+    def is_told(person):
+        return "An erasing has not finished" in person.get("/alerts/").text
+
+    for state in ("begun", "failed"):
+        AdminAction.objects.create(erasing=state)
+        AdminAction.objects.create(action="Renamed")
+        assert (is_told(admin), is_told(reviewer)) == (True, False)
+        erase()
+        assert not is_told(admin)
+
+
+def test_an_audit_that_was_saved_or_left_open_does_not_bring_the_text_back(api, reviewer):
+    api.record_all([{"domain": "db", "success": False, "failurePattern": "Ingrid was rude"}] * 3)
+    Screen(reviewer).send(save="", summary="Ingrid will fix it")
+    left_open = Screen(reviewer)
+    assert ("saved summaries of audits", 1, []) in preview_erasing(Unwanted("Ingrid")).places
+    erase("Ingrid")
+
+    assert "This page was out of date" in left_open.send(summary="").text
+    screen = Screen(reviewer)
+    assert screen.finish(summary=screen.page.context["form"]["summary"].value()).summary == "[erased] will fix it"
+    assert not columns_holding(b"ingrid")
+
+
+def test_a_short_text_drops_only_the_uploads_that_hold_it_as_a_word():
+    harmless = upload(b"domain,success\nlint,1")
+    upload("domain,success\n王小明,1".encode()), upload(b"domain,success\nLi,1")
+    erase("王小明"), erase("Li")
+    assert list(Import.objects.all()) == [harmless]
 
 
 def test_the_page_finds_a_secret_that_was_stored_before_masking(api, admin):

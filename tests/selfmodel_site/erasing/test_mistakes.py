@@ -11,7 +11,7 @@ from selfmodel_common.shared.mistakes import Mistake
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.reliability.lessons.cast import ERRCHECK, listed, repeat, repeated
 from tests.selfmodel_site.erasing.cast import columns_holding
-from tests.selfmodel_site.erasing.test_erasing import erase
+from tests.selfmodel_site.erasing.cast import erase
 from tests.stepping import all_disagreements, finish
 
 

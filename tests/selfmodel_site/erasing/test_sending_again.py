@@ -33,7 +33,7 @@ def counts():
 @pytest.mark.parametrize("field", FIELDS)
 def test_a_retry_and_a_second_import_are_duplicates(api, field):
     live = {"id": "live", "domain": "db", "success": False, field: "Acme 1"}
-    row = {"domain": "db", "success": "0", "failurePattern": "down", field: "Acme 2"}
+    row = {"domain": "deploy", "success": "0", "failurePattern": "down", field: "Acme 2"}
     file = f"{','.join(row)},label.for\n{','.join(row.values())},Acme\n"
     api.record_all([live]), send_file(file, "Acme.csv")
     before = counts()
@@ -55,6 +55,13 @@ def test_files_of_two_runs_that_share_ids_are_duplicates(api):
     assert (send_all(), columns_holding(b"acme")) == (before, set())
 
 
+def test_a_run_takes_another_file_after_its_options_were_erased(api):
+    send_file("task,success\na,1", run="build", domain="db", time_zone="Europe/Berlin", label=["city=Berlin"])
+    erase("Berlin")
+    send_file("task,success\na,0", run="build", domain="db")
+    assert list(Sample.objects.filter(voided=False).values_list("success", flat=True)) == [False]
+
+
 def test_a_runs_faults_and_a_files_odd_values_stay_erased(api):
     def send_all():
         send_file(CRASHED, "junit.xml", run="build")
@@ -74,7 +81,7 @@ def test_a_runs_faults_and_a_files_odd_values_stay_erased(api):
 
 def test_a_gaps_file_and_a_gap_are_duplicates(api):
     def send_all():
-        file = io.BytesIO(b"- [2026-05-01] Cannot bill Acme: no key for Acme\n")
+        file = io.BytesIO(b"- bill Acme | no key for Acme | 2026-05-01\n")
         result = import_gaps(agent_id=api.agent.pk, host="Acme box", file=file, reporter="a", day_first=None)
         return result.added, api.send("inventory/gaps", id="Acme", host="one", what="Acme", why="no")["duplicate"]
 
@@ -99,7 +106,7 @@ def test_a_new_outcome_is_never_taken_for_an_erased_one(api):
     later = [{"domain": "Acme", "id": each} for each in ("Beta", "acme")]
     assert [api.record(**each)["duplicate"] for each in later * 2] == [False, False, True, True]
     assert api.record("Acme", id="Acme")["duplicate"]
-    assert api.post("self-model/outcomes", {"domain": "other", "success": False, "id": "Acme"}).status_code == 409
+    assert api.post("self-model/outcome", {"domain": "other", "success": False, "id": "Acme"}).status_code == 409
 
 
 def test_what_is_remembered_says_nothing_without_the_sites_secret(api, settings):

@@ -74,11 +74,17 @@ def test_the_text_is_not_found_again_in_its_mark():
 
 
 @pytest.mark.parametrize(
-    "text", ["", " a \n", "--", "run", "x" * 10_001, "Erased", "capability", "not listed", "binary:"]
+    "text", ["", " a \n", "--", "run", "rate", "new", "x" * 10_001, "Erased", "capability", "not listed", "binary:"]
 )
 def test_a_text_that_is_too_short_or_long_or_our_own_is_refused(text):
     with pytest.raises(InvalidRequest):
         Unwanted(text)
+
+
+@pytest.mark.parametrize("text", ["row", "12"])
+def test_the_ids_that_we_made_stay(text):
+    made = [f"row-{'a' * 32}-12", "lesson:12"]
+    assert Unwanted(text).erased_json([*made, f"a-{text}"]) == [*made, "a-[erased]"]
 
 
 def test_json_keeps_its_fields_and_times():

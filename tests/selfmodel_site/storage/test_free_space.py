@@ -154,6 +154,22 @@ def test_a_large_old_file_is_rewritten_only_when_nobody_else_has_it_open(path, m
     assert copies(path) == 0
 
 
+def test_shrinking_that_is_cut_off_loses_nothing_and_goes_on(path, database, monkeypatch):
+    def cut_then_die(own):
+        cut_some(own)
+        raise KeyboardInterrupt
+
+    database.execute("DELETE FROM t WHERE id % 2")
+    before, cut_some = rows(path), free_space._cut_some
+    monkeypatch.setattr(free_space, "_cut_some", cut_then_die)
+    with pytest.raises(KeyboardInterrupt):
+        free_space.shrink(path)
+    assert rows(path) == before
+    monkeypatch.setattr(free_space, "_cut_some", cut_some)
+    free_space.shrink(path)
+    assert (rows(path), database.execute("PRAGMA freelist_count").fetchall()) == (before, [(0,)])
+
+
 def test_deleted_rows_give_their_space_back(path, database):
     database.execute("DELETE FROM t WHERE id > 60 * 999983")
     before, size = rows(path), Path(path).stat().st_size + Path(f"{path}-wal").stat().st_size
