@@ -81,7 +81,7 @@ class Report:
         """Return whether this is the earlier file's work done again. Another shard of the run mends nothing."""
         if not self.replaces or self.at <= earlier.at:
             return False
-        within = re.compile(rf"{re.escape(fault.suite)}(?:\b|(?<!\w))", re.IGNORECASE).match
+        within = re.compile(rf"{re.escape(fault.suite)}(?:(?![\w/-])|(?<!\w))", re.IGNORECASE).match
         if fault.suite and any(within(slot.domain) or within(slot.task) for slot in self.slots):
             return True
         tests = earlier.slots - earlier.crashes
@@ -116,7 +116,7 @@ class RunHistory:
         for job in stored.filter(Q(pk__in=reported) | Q(run=run_id)).order_by("stored_at"):
             if job.stored_at:  # Earlier releases replaced nothing.
                 preview = Preview.model_validate(job.preview)
-                report = Report.of(job.stored_at, ImportOptions.model_validate(job.options), preview, job.file_name)
+                report = Report.of(job.stored_at, ImportOptions.model_construct(**job.options), preview, job.file_name)
                 report.sample_ids = reported[job.pk]
                 report.slots = {self._results[pk].slot for pk in report.sample_ids}
                 report.failures = {self._results[pk].slot for pk in report.sample_ids & failed}

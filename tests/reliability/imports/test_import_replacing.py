@@ -111,7 +111,7 @@ def test_a_crash_is_mended_by_the_suite_and_not_by_another_shard(api, viewer, ru
     run_import(junit("t.a::one", "t.b::two", "t.b2::three"), "--run=before")
     run_import(junit(crashed="t.b"), "--run=build")
     assert "  t.b: two" in gate(api, minRate=0)["text"]
-    run_import(junit("t.b2::three", "t.c::new"), "--run=build")
+    run_import(junit("t.b2::three", "t.b/c::new"), "--run=build")
     reply = gate(api)
     assert (reply["answer"], len(reply["faults"])) == ("fails", 1)
     assert "Fails the gate" in viewer.get(api.read("runs")["items"][0]["url"]).text
