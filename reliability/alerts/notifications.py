@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q
+from django.db.models import Count, F, Max, Min, Q
 from django.urls import reverse
 from django.utils import timezone
 from pydantic import Field
@@ -29,17 +29,17 @@ _MOST_NAMED, _MOST_IN_DATA = 10, 100
 
 
 def announce_alerts() -> None:
-    now, waiting = timezone.now(), Alert.objects.exclude(news="")
-    if not _due(waiting).exists():
+    now, waiting = timezone.now(), _due(Alert.objects.exclude(news=""))
+    if not waiting.exists():
         return
     lately = Alert.objects.open().filter(told=True, news="", news_at__gt=now - 2 * _STORM_WAIT)
     stormy = lately.values("domain__agent").annotate(count=Count("id")).filter(count__gte=_MOST_TOLD_APART)
-    overdue = _due(waiting).filter(news_at__lte=now - _STORM_WAIT).values("domain__agent")
+    overdue = waiting.filter(news_at__lte=now - _STORM_WAIT).values("domain__agent")
     held = {each["domain__agent"] for each in stormy} - {each["domain__agent"] for each in overdue}
     waiting = waiting.exclude(news=Alert.News.OPENED, domain__agent__in=held)
-    first, last = _due(waiting).aggregate(first=Min("news_at"), last=Max("news_at")).values()
+    first, last = waiting.aggregate(first=Min("news_at"), last=Max("news_at")).values()
     if first and (last <= now - _LULL or first <= now - _LONGEST_WAIT):
-        announce(waiting)
+        announce(Alert.objects.exclude(news="").exclude(news=Alert.News.OPENED, domain__agent__in=held))
 
 
 def announce(waiting: AlertQuerySet) -> None:
@@ -70,14 +70,13 @@ def _due(waiting: AlertQuerySet) -> AlertQuerySet:
 
     These keep their news, so each is told as soon as its snooze ends, or its cover is snoozed or has its end sent.
     """
-    covers = Alert.objects.awake().filter(
-        Q(closed_at=None) | Q(news=Alert.News.CLOSED),
-        domain__agent=OuterRef("domain__agent"),
-        key=OuterRef("key"),
-        told_key=OuterRef("key"),
-        news_at__gt=OuterRef("news_at") - SAME_INCIDENT,
-    )
-    return waiting.awake().filter(Q(told=True) | Q(key=RATE) | ~Exists(covers))
+    if not (rows := list(waiting.awake().values_list("id", "told", "domain__agent", "key", "news_at"))):
+        return waiting.none()
+    standing = Alert.objects.awake().filter(Q(closed_at=None) | Q(news=Alert.News.CLOSED), told_key=F("key"))
+    latest = standing.exclude(key=RATE).values_list("domain__agent", "key").annotate(Max("news_at"))
+    covers_until = {(agent, key): at + SAME_INCIDENT for agent, key, at in latest}
+    due = [pk for pk, told, agent, key, at in rows if told or at >= covers_until.get((agent, key), at)]
+    return waiting.filter(pk__in=due)
 
 
 def _loaded(alerts: AlertQuerySet) -> list[Alert]:
