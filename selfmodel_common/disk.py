@@ -13,7 +13,10 @@ _reusable = 0  # Bytes that deletions have freed inside SQLite's file, which new
 def is_disk_low() -> bool:
     """Ask the system afresh, which takes microseconds and no query. SQLite's log needs real room, so half must be."""
     reserve: float = settings.RESERVE_MB * 1024 * 1024
-    return shutil.disk_usage(settings.DATA_DIR).free + min(_reusable, reserve / 2) < reserve
+    try:
+        return shutil.disk_usage(settings.DATA_DIR).free + min(_reusable, reserve / 2) < reserve
+    except OSError:  # A server on PostgreSQL works on without its folder.
+        return False
 
 
 def require_free_disk() -> None:

@@ -109,7 +109,7 @@ api = Api(
     renderer=Renderer(),
     docs_decorator=login_not_required,
 )
-api.add_decorator(lambda view: view if view is health else reads_consistently(view))  # Health tries a write.
+api.add_decorator(lambda view: view if view.__name__ == "health" else reads_consistently(view))  # It tries a write.
 api.add_router("", outcomes.async_router, auth=AsyncBearerKey())
 for routes in (outcomes, self_model, trials, alerts, audit, comparing, imports, runs, telemetry, inventory.api):
     api.add_router("", routes.router)

@@ -35,7 +35,7 @@ def charge(agent_id: int, size: int) -> None:
 
 def quota() -> int:
     """Return the quota in bytes, or 0 if there is none."""
-    return round(settings.DAILY_MB * 1024 * 1024)
+    return int(settings.DAILY_MB * 1024 * 1024)
 
 
 def quota_text() -> str:

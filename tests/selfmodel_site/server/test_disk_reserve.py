@@ -81,6 +81,12 @@ def test_room_that_a_deletion_left_inside_the_file_makes_up_half_of_the_reserve(
     assert api.post("self-model/outcome", outcome()).status_code == 503
 
 
+def test_a_disk_that_cannot_be_measured_refuses_nothing(api, settings, tmp_path):
+    settings.DATA_DIR, settings.RESERVE_MB = tmp_path / "gone", 10**9
+
+    assert api.post("self-model/outcome", outcome()).status_code == 200
+
+
 def test_health_tries_a_write_only_now_and_then(db, client, space, monkeypatch):
     tries = []
     monkeypatch.setattr(health, "time", SimpleNamespace(monotonic=lambda: 1))
