@@ -5,14 +5,16 @@ import pytest
 from django.core.management import CommandError
 
 from selfmodel_site.backups import archive
-from tests.faults.load import Writers, batch_of
+from tests.faults.load import Writers, batch_of, stored_ids
 
 pytestmark = pytest.mark.slow
 
 HEADER = archive.Header("0.1.0", "2026-01-01T00:00:00+00:00", [])
 
 
-def test_a_backup_taken_under_load_is_one_consistent_view(site, install, tmp_path):
+def test_a_backup_taken_under_load_is_one_consistent_view_and_does_not_replace_the_running_site(
+    site, install, tmp_path
+):
     site.start()
     key = site.key()
 
@@ -25,6 +27,8 @@ def test_a_backup_taken_under_load_is_one_consistent_view(site, install, tmp_pat
         site.manage("backup", tmp_path / "live.gz")
         assert "Everything agrees" in site.manage("verify").stdout
         writers.wait_for(3)
+    assert "is using the database" in site.refusal("restore", tmp_path / "live.gz", "--overwrite")
+    assert len(stored_ids(site, key)) == 20 * len(writers.acknowledged)
     copy = install()
 
     copy.manage("restore", tmp_path / "live.gz")

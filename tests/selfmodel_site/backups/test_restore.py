@@ -52,16 +52,11 @@ def test_an_unused_site_needs_no_overwrite_even_if_its_permissions_have_other_id
 
 
 @pytest.mark.slow
-def test_data_is_replaced_only_when_asked_and_never_beside_a_server(backup, site):
+def test_data_is_replaced_only_when_asked(backup, site):
     site.key("another")
     before = site.contents()
 
     assert "--overwrite" in site.refusal("restore", backup.path)
-    assert site.contents() == before
-
-    site.start()
-    assert "is using the database" in site.refusal("restore", backup.path, "--overwrite")
-    site.stop()
     assert site.contents() == before
 
     site.manage("restore", backup.path, "--overwrite")

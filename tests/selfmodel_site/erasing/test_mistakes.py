@@ -10,8 +10,7 @@ from reliability.trials.lifecycle import start_project_trial
 from selfmodel_common.shared.mistakes import Mistake
 from tests.api_cast import SIGNATURE, outcome, samples
 from tests.reliability.lessons.cast import ERRCHECK, listed, repeat, repeated
-from tests.selfmodel_site.erasing.cast import columns_holding
-from tests.selfmodel_site.erasing.cast import erase
+from tests.selfmodel_site.erasing.cast import columns_holding, erase
 from tests.stepping import all_disagreements, finish
 
 

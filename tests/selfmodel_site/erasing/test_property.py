@@ -1,4 +1,4 @@
-"""Whatever the text and whatever stands near it: the text goes from every cell, and nothing else in any cell changes."""
+"""Whatever the text and its neighbours, the text goes from every cell, and nothing else in any cell changes."""
 
 import json
 import random
@@ -21,7 +21,7 @@ ALPHABETS = ["bjkqvwxz", "бжзлфцшщ", "王李张刘陈杨黄赵"]
 FIELDS = ["id", "domain", "host", "model", "sessionId", "run", "task", "missing", "failurePattern", "strategy", "note"]
 # What is worked out from a text, and must follow it.
 DERIVED = {"key", "shape", "session", "project", "erased"}
-# The erasing's own record, and the keys of names that have become equal.
+# The erasing's own records, and the keys of wordings that have become equal.
 GAINS_ROWS, LOSES_ROWS = {"inventory_adminaction", "inventory_erasedvalue"}, {"reliability_wording"}
 _MARK = r"\[erased(?: \d+)?\]"
 
