@@ -55,16 +55,28 @@ def masked_labels(labels: dict[str, str]) -> dict[str, str]:
     return {name: _masked_value(name, value) for name, value in labels.items()}
 
 
-@lru_cache(maxsize=256)  # The outcomes of a batch tend to repeat the same few labels.
+@lru_cache(maxsize=256)
 def _masked_value(name: str, value: str) -> str:
     return shorten(mask_label(name, value), MAX_LABEL_VALUE)
 
 
-def _masking_labels(labels: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-    return labels if info.context is AS_SENT else masked_labels(labels)
+def _labels(given: object, info: ValidationInfo) -> dict[str, str]:
+    if info.context is AS_SENT:
+        return checked_labels(given)
+    if isinstance(given, dict) and len(given) <= MAX_LABELS:
+        try:
+            return dict(_checked_and_masked(*given.items()))
+        except TypeError:  # A value is a list or an object, which the check refuses.
+            pass
+    return masked_labels(checked_labels(given))
 
 
-Labels = Annotated[dict[str, str], BeforeValidator(checked_labels), AfterValidator(_masking_labels)]
+@lru_cache(maxsize=256)  # The outcomes of a batch tend to repeat the same few labels.
+def _checked_and_masked(*labels: tuple[str, object]) -> dict[str, str]:
+    return masked_labels(checked_labels(dict(labels)))
+
+
+Labels = Annotated[dict[str, str], BeforeValidator(_labels)]
 
 
 class ReportedMistake(Message):

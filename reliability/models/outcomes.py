@@ -44,7 +44,10 @@ def decode_labels(lines: str) -> dict[str, str]:
 
 
 def project_label(labels: Mapping[str, str]) -> str:
-    return next((value for name, value in labels.items() if name.casefold() == "project"), "")
+    for name in labels:
+        if name.casefold() == "project":
+            return labels[name]
+    return ""
 
 
 def project_key(name: str) -> str:

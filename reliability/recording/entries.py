@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from operator import attrgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 from inventory.models import Host
@@ -56,7 +56,7 @@ class Entry:
 
     def __post_init__(self) -> None:
         outcome = self.outcome
-        self.project = project_key(project_label(outcome.labels)) if outcome.labels else ""
+        self.project = project_key(name) if outcome.labels and (name := project_label(outcome.labels)) else ""
         self.captured = bool(outcome.captured)
         if outcome.captured is None and (text := outcome.lesson):
             self.captured = looks_captured(
@@ -101,6 +101,7 @@ def insert_samples(entries: Sequence[Entry], now: datetime) -> None:
 def columns_for(entries: Sequence[Entry], now: datetime) -> dict[str, Sequence[object]]:
     """Return the values of the entries' samples, by column."""
     outcomes = [entry.outcome for entry in entries]
+    fields = list(map(vars, outcomes))  # A pydantic model's attributes are slower to read than its dict.
     agent_ids, reporters, import_ids = zip(*[entry.origin for entry in entries], strict=True)
     return {
         "agent_id": agent_ids,
@@ -113,8 +114,8 @@ def columns_for(entries: Sequence[Entry], now: datetime) -> dict[str, Sequence[o
         "snapshot_id": _snapshot_ids(entries),
         "occurred_at": [entry.at for entry in entries],
         "voided": [entry.voided for entry in entries],
-        "undated": [entry.undated for entry in entries],
-        "held": [entry.held for entry in entries],
+        "undated": [each.get("undated", False) for each in fields],
+        "held": [each.get("held", False) for each in fields],
         "project": [entry.project for entry in entries],
         "captured": [entry.captured for entry in entries],
         "first_time": [entry.first_time for entry in entries],
@@ -123,7 +124,7 @@ def columns_for(entries: Sequence[Entry], now: datetime) -> dict[str, Sequence[o
         "run_id": _run_ids(entries),
         "label_lines": [encode_labels(outcome.labels) for outcome in outcomes],
         "provisional": [outcome.amend or None for outcome in outcomes],
-        **{name: list(map(attrgetter(name), outcomes)) for name in _AS_SENT},
+        **dict(zip(_AS_SENT, zip(*map(itemgetter(*_AS_SENT), fields), strict=True), strict=True)),
     }
 
 

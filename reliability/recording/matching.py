@@ -103,10 +103,11 @@ def entries_for(reports: Sequence[Report], now: datetime) -> list[Entry]:
         agent_id: _domains_named(agent_id, outcomes, stored[agent_id].domains.result)
         for agent_id, outcomes in by_agent.items()
     }
+    nows = {domain.id: _now_in(domain, now) for own in domains.values() for domain in own.values()}
     entries = []
     for origin, outcome in reports:
-        domain = domains[origin.agent_id][outcome.domain]
-        at = outcome.occurred_at if outcome.occurred_at and outcome.occurred_at <= now else _now_in(domain, now)
+        domain, given = domains[origin.agent_id][outcome.domain], outcome.occurred_at
+        at = given if given and given <= now else nows[domain.id]
         entries.append(Entry(outcome, domain, at, outcome.voided, origin, revises=outcome.amend))
     for agent_id, positions in by_agent.items():
         own = {position: entries[position] for position in positions}
@@ -169,7 +170,7 @@ def _domains_named(agent_id: int, outcomes: Mapping[int, Outcome], domains: dict
 def _mark_duplicates(entries: Mapping[int, Entry], known: dict[str, KnownSample]) -> None:
     ids = Counter(filter(None, [entry.outcome.id for entry in entries.values()]))
     doubtful = known.keys() | {each for each, times in ids.items() if times > 1}
-    for position, entry in entries.items():
+    for position, entry in entries.items() if doubtful else ():
         outcome = entry.outcome
         if outcome.id not in doubtful:
             continue
@@ -191,8 +192,8 @@ def id_conflict(external_id: str, objection: str) -> str:
 def attach_hosts(agent_id: int, entries: Iterable[Entry], known: Mapping[str, Host]) -> None:
     by_key: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if entry.outcome.host:
-            by_key[key_of(entry.outcome.host)].append(entry)
+        if name := entry.outcome.host:
+            by_key[key_of(name)].append(entry)
     for key, on_host in by_key.items():
         times = [entry.at for entry in on_host]
         name = on_host[0].outcome.host

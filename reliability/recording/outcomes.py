@@ -84,7 +84,8 @@ def _store(entries: list[Entry], now: datetime) -> None:
     for entry in entries:
         if not entry.voided:
             by_domain[entry.domain.id].append(entry)
-            entry.domain.count_first_time(entry.outcome.success, entry.first_time)
+            if (first_time := entry.first_time) is not None:
+                entry.domain.count_first_time(entry.outcome.success, first_time)
     counted = {additions[0].domain: additions for additions in by_domain.values()}
     late = [domain for domain, additions in counted.items() if not _extend_history(domain, additions)]
     attach_lessons(entries)

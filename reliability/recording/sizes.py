@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from operator import attrgetter
+from operator import itemgetter
 
 from inventory.agents.quota import size_of
 from reliability.schemas import Outcome
 
 # An index holds the id again.
-_texts = attrgetter(
+_texts = itemgetter(
     "id", "id", "failure_pattern", "strategy", "note", "model", "session_id", "missing", "task", "run", "url"
 )
 
 
 def size_of_outcomes(outcomes: Sequence[Outcome]) -> int:
     """It errs high, since it takes each distinct lesson among these outcomes for a new one."""
-    texts = list(chain.from_iterable(map(_texts, outcomes)))
-    lessons, rows = {*map(attrgetter("failure_pattern"), outcomes), *map(attrgetter("strategy"), outcomes)}, 0
+    fields = list(map(vars, outcomes))  # A pydantic model's attributes are slower to read than its dict.
+    texts = list(chain.from_iterable(map(_texts, fields)))
+    lessons, rows = {*map(itemgetter("failure_pattern"), fields), *map(itemgetter("strategy"), fields)}, 0
     for outcome in outcomes:
         if outcome.labels:
             texts += chain(*outcome.labels.items())

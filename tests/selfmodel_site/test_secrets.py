@@ -13,7 +13,7 @@ from django.core.management import CommandError, call_command
 
 from inventory.models import Gap, GapReport
 from reliability.models import Lesson, Sample, TracedResult
-from reliability.schemas import _masked_value
+from reliability.schemas import _checked_and_masked, _masked_value
 from selfmodel_common.api import _masked_to_fit
 from selfmodel_common.shared import secret_shapes
 from selfmodel_site.logs import KeylessFormatter
@@ -178,6 +178,7 @@ def before_masking():
     def forget_masks():
         _masked_to_fit.cache_clear()
         _masked_value.cache_clear()
+        _checked_and_masked.cache_clear()
 
     forget_masks()
     try:
