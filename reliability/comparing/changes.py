@@ -121,12 +121,13 @@ def missing_from(tasks: Tasks, earlier: Tasks) -> list[Task]:
 
 
 def failing_additions(tasks: Tasks, earlier: Sequence[Tasks]) -> list[Task]:
-    """Return the tasks that came after the first run and have never passed, if they are too many for chance.
+    """Return the tests that came after the first run and have never passed, if they are too many for chance.
 
-    No comparison task by task sees these. So each new task is set beside an even spread of the first run's tasks.
+    No comparison task by task sees these. So each new test is set beside an even spread of the first run's tasks. An
+    eval's new tasks are left out, since they are meant to be hard.
     """
     first = earlier[0]
-    added = {key: task for key, task in tasks.items() if key not in first and task.rate.samples}
+    added = {key: task for key, task in tasks.items() if key not in first and task.rate.samples and "::" in task.name}
     failing = [
         task
         for key, task in added.items()

@@ -118,11 +118,11 @@ class Judgement:
 
     @cached_property
     def on_additions(self) -> list[Ruling]:
-        """New tasks that fail may be harder work or broken work, and only a person can say which."""
+        """New tests that fail may be work to come or broken work, and only a person can say which."""
         added = failing_additions(self.tasks, list(self.earlier.values())) if self.earlier else []
         if not added:
             return []
-        new = f"It fails {len(added):,} tasks that are new since “{next(iter(self.earlier))}”, such as “{added[0]}”."
+        new = f"It fails {len(added):,} tests that are new since “{next(iter(self.earlier))}”, such as “{added[0]}”."
         return [Ruling("cannot tell", f"{new} {_IF_MEANT}")]
 
     @property

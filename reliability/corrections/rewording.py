@@ -185,7 +185,7 @@ def _hand_over(lesson_id: int, into_id: int, sample_ids: Sequence[int]) -> int:
         rows.model.objects.filter(pk__in=ids).update(lesson=into_id)
     if sightings := before[lesson_id]:
         lessons = Lesson.objects.in_bulk([lesson_id, into_id])
-        drop_sightings(lessons[lesson_id], sightings)
+        drop_sightings({lessons[lesson_id]: sightings})
         add_sightings(lessons[into_id], sightings - before[into_id])  # A sample may have reported both.
         update_instances(lessons.values(), Lesson.TOTAL_FIELDS)
         confirm([lessons[into_id]])

@@ -12,6 +12,7 @@ from selfmodel_common.shared.mistakes import ENOUGH_SESSIONS, EXAMPLES, common_t
 from selfmodel_common.shared.text import shorten
 from selfmodel_common.slow_work import computed
 from selfmodel_common.sql.compiled import CompiledQuery, Param
+from selfmodel_common.sql.statements import run_together
 from selfmodel_common.sql.storing import update_instances
 
 Example = tuple[str, rules.Mistake]  # A session, and what it reported.
@@ -51,10 +52,15 @@ def wording_of(mistake: rules.Mistake) -> str:
     return shorten(mistake.name + mistake.advice if mistake.name else mistake.advice.lstrip(". "), _LONGEST)
 
 
-def examples_of(lesson: Lesson) -> tuple[Example, ...]:
-    """Return the lesson's latest reports, newest first. They include three sessions if the lesson has that many."""
-    source = _MISTAKES if lesson.mistake else _SAMPLES
-    rows = list(source.latest(lesson_id=lesson.pk))
+def _examples_of(lessons: Sequence[Lesson]) -> list[tuple[Example, ...]]:
+    """Return each lesson's latest reports, newest first. They include three sessions if the lesson has that many."""
+    sources = {lesson: _MISTAKES if lesson.mistake else _SAMPLES for lesson in lessons}
+    latest = {lesson: source.latest.statement(list, lesson_id=lesson.pk) for lesson, source in sources.items()}
+    run_together(*latest.values())
+    return [_with_other_sessions(lesson, sources[lesson], latest[lesson].result) for lesson in lessons]
+
+
+def _with_other_sessions(lesson: Lesson, source: _Source, rows: list[Sequence[Any]]) -> tuple[Example, ...]:
     if len(rows) == EXAMPLES and len({session_of(*row[:2]) for row in rows}) < ENOUGH_SESSIONS:
         # One long session hides the others. Seek each in the index, since a session may have any number of reports.
         rows += source.sessionless(lesson_id=lesson.pk)
@@ -75,7 +81,8 @@ def is_due(lesson: Lesson, added: int) -> bool:
 def confirm(lessons: Iterable[Lesson]) -> None:
     """Bring the text and `unconfirmed` of each captured lesson up to date with its samples, and save them."""
     captured = [lesson for lesson in lessons if lesson.captured]
-    evidence = [(bool(lesson.mistake), _numbered(examples_of(lesson))) for lesson in captured]
+    pairs = zip(captured, _examples_of(captured), strict=True)
+    evidence = [(bool(lesson.mistake), _numbered(examples)) for lesson, examples in pairs]
     in_common = computed(_in_common, evidence)
     for lesson, (is_mistake, examples) in zip(captured, evidence, strict=True):
         common = in_common[is_mistake, examples]

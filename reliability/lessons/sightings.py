@@ -1,9 +1,10 @@
 """Which lesson a text counts toward, and when that lesson was first and last seen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,7 +13,7 @@ from reliability.domains.samples import newest_first, oldest_first
 from reliability.models import Lesson, Mistake, Position, Sample, Wording
 from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
-from selfmodel_common.sql.statements import Statement
+from selfmodel_common.sql.statements import Rows, Statement, run_together
 
 # A sample that counts toward a lesson: its position, and whether it names a project.
 Sighting = tuple[datetime, int, bool]
@@ -77,16 +78,23 @@ def add_sightings(lesson: Lesson, added: Collection[Sighting]) -> None:
     (lesson.first_seen, lesson.first_arrival), (lesson.last_seen, lesson.last_arrival) = min(positions), max(positions)
 
 
-def drop_sightings(lesson: Lesson, dropped: Collection[Sighting]) -> None:
-    """Update the lesson for samples that have just stopped counting toward it. The caller saves the lesson."""
-    (first, last), positions = _ends(lesson), {each[:2] for each in dropped}
-    lesson.count -= len(dropped)
-    lesson.project_count -= sum(each[2] for each in dropped)
-    # Each search starts at the dropped sighting, because any number of voided samples may lie beyond it.
-    if first in positions:
-        lesson.first_seen, lesson.first_arrival = min(_seek(_first_after, lesson, first), default=_NEVER)
-    if last in positions:
-        lesson.last_seen, lesson.last_arrival = max(_seek(_last_before, lesson, last), default=_NEVER)
+def drop_sightings(dropped: Mapping[Lesson, Collection[Sighting]]) -> None:
+    """Update the lessons for samples that have just stopped counting toward them. The caller saves the lessons."""
+    firsts, lasts = {}, {}
+    for lesson, own in dropped.items():
+        (first, last), positions = _ends(lesson), {each[:2] for each in own}
+        lesson.count -= len(own)
+        lesson.project_count -= sum(each[2] for each in own)
+        # Each search starts at the dropped sighting, because any number of voided samples may lie beyond it.
+        if first in positions:
+            firsts[lesson] = _searches(_first_after, lesson, first)
+        if last in positions:
+            lasts[lesson] = _searches(_last_before, lesson, last)
+    run_together(*chain(*firsts.values(), *lasts.values()))
+    for lesson, searches in firsts.items():
+        lesson.first_seen, lesson.first_arrival = min(_found(searches), default=_NEVER)
+    for lesson, searches in lasts.items():
+        lesson.last_seen, lesson.last_arrival = max(_found(searches), default=_NEVER)
 
 
 def _ends(lesson: Lesson) -> list[Position]:
@@ -94,6 +102,9 @@ def _ends(lesson: Lesson) -> list[Position]:
     return [(at, arrival) for at, arrival in ends if at]
 
 
-def _seek(queries: list[CompiledQuery], lesson: Lesson, start: Position) -> list[Position]:
-    found = (query(lesson_id=lesson.pk, at=start[0], id=start[1]) for query in queries if lesson.count)
-    return [(at, arrival) for rows in found for at, arrival in rows]
+def _searches(queries: list[CompiledQuery], lesson: Lesson, start: Position) -> list[Statement[Rows]]:
+    return [each.statement(list, lesson_id=lesson.pk, at=start[0], id=start[1]) for each in queries if lesson.count]
+
+
+def _found(searches: list[Statement[Rows]]) -> list[Position]:
+    return [(at, arrival) for search in searches for at, arrival in search.result]

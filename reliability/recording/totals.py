@@ -60,10 +60,9 @@ def recounting(domain: Domain, ids: Collection[int]) -> Iterator[None]:
 
 def _move_sightings(before: Mapping[int, set[Sighting]], after: Mapping[int, set[Sighting]]) -> None:
     lessons = Lesson.objects.in_bulk({*before, *after}).values()
-    for lesson in lessons:
-        old, new = before.get(lesson.pk, set()), after.get(lesson.pk, set())
-        if old - new:
-            drop_sightings(lesson, old - new)
+    changes = {lesson: (before.get(lesson.pk, set()), after.get(lesson.pk, set())) for lesson in lessons}
+    drop_sightings({lesson: old - new for lesson, (old, new) in changes.items() if old - new})
+    for lesson, (old, new) in changes.items():
         if new - old:
             add_sightings(lesson, new - old)
     update_instances(lessons, Lesson.TOTAL_FIELDS)

@@ -7,10 +7,10 @@ from reliability.comparing.changes import LEVEL, chance_of_so_much_worse
 from tests.api_cast import outcome
 
 
-def record_run(api, name, results, domain="suite", **fields):
+def record_run(api, name, results, domain="suite", prefix="", **fields):
     """A character for each task: 1 passes, 0 fails, v is voided and a space is absent."""
     api.record_all(
-        outcome(domain, result == "1", run=name, task=f"task-{n}", voided=result == "v", **fields)
+        outcome(domain, result == "1", run=name, task=f"{prefix}task-{n}", voided=result == "v", **fields)
         for n, result in enumerate(results)
         if result != " "
     )
@@ -33,19 +33,14 @@ def gate(api, **query):
         ("11  ", "  11", "cannot tell"),
         ("1" * 20, "1" + "v" * 19, "cannot tell"),
         ("1" * 50, "1", "cannot tell"),
+        # The new tasks are hard, which says nothing against the new build.
+        ("1" * 10, "1" * 10 + "0" * 30, "passes"),
     ],
 )
 def test_a_run_is_compared_task_by_task(api, old, new, answer):
     record_run(api, "old", old)
     record_run(api, "new", new)
     assert gate(api, against="OLD")["answer"] == gate(api)["answer"] == answer
-
-
-def test_hard_new_tasks_say_nothing_against_the_build_but_need_a_reviewer_to_lower_the_level(api):
-    record_run(api, "old", "1" * 10)
-    record_run(api, "new", "1" * 10 + "0" * 30)
-    assert (gate(api, against="old")["answer"], gate(api)["answer"]) == ("passes", "cannot tell")
-    assert "It fails 30 tasks that are new since “old”" in gate(api)["text"]
 
 
 def test_it_names_the_tasks_and_the_level(api):

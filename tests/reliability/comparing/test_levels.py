@@ -23,9 +23,9 @@ def failing(count, of=100):
     return "0" * count + "1" * (of - count)
 
 
-def build(api, results, *, stored=True, **query):
+def build(api, results, *, stored=True, prefix="", **query):
     name = f"build {Run.objects.count() + 1}"
-    record_run(api, name, results)
+    record_run(api, name, results, prefix=prefix)
     reply = gate(api, run=name, **query)
     if stored:
         catch_up()
@@ -173,4 +173,4 @@ def test_an_unchanged_flaky_suite_seldom_fails(api):
     ],
 )
 def test_a_suite_cannot_rot_by_new_tests_that_fail(api, series, expected):
-    assert answers(api, series) == expected
+    assert answers(api, series, prefix="suite::") == expected
