@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -75,7 +75,7 @@ def timings(site: Selfmodel, home: Path, transcripts: Path) -> Iterator[tuple[st
             "/v1/self-model/outcomes", {"outcomes": [outcome("doomed", id=f"t{start + n}") for n in range(1000)]}
         )
     site.wait_until_assessed()
-    work = {
+    work: dict[str, Callable[[], object]] = {
         "`gate`, beside 20 good runs": partial(command, "gate", f"--run=build {BUILDS}"),
         "An outcome": lambda: site.agent.fetch("/v1/self-model/outcome", outcome()),
         "An amendment": amend,
