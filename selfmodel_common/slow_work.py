@@ -52,14 +52,15 @@ def with_slow_work_outside(transaction: Callable[[], T]) -> T:
 
 
 def computed(function: Callable[[Item], T], items: Iterable[Item]) -> dict[Item, T]:
-    """Return a dict that has the pure function's result for each item. Pass all the items at once."""
+    """Return the pure function's result for each item. Pass all the items at once."""
     write = _current.get() or _Write(seconds_left=float("inf"))
     results: dict[Item, T] = write.results.setdefault(function, {})
-    wanted = [item for item in dict.fromkeys(items) if item not in results]
+    distinct = dict.fromkeys(items)
+    wanted = [item for item in distinct if item not in results]
     for place, item in enumerate(wanted):
         if write.seconds_left <= 0:
             raise _Postponed(function, wanted[place:])
         began = time.monotonic()
         results[item] = function(item)
         write.seconds_left -= time.monotonic() - began
-    return results
+    return {item: results[item] for item in distinct}

@@ -22,6 +22,8 @@ _Checked: Any = create_model(
     __base__=ImportedOutcome,
     **{name: _type_and_default(field) for name, field in ImportedOutcome.model_fields.items()},
 )
+_Checked.__pydantic_decorators__.model_validators.clear()  # With one, pydantic first parses each row to a dict.
+_Checked.model_rebuild(force=True)
 _ROWS: TypeAdapter[list[CheckedRow]] = TypeAdapter(list[tuple[str, _Checked]])
 _dump = ImportedOutcome.__pydantic_serializer__.to_json
 

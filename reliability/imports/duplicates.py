@@ -68,7 +68,9 @@ class Duplicates:
         one_run: bool,
     ) -> None:
         """`tool_ids` says that the ids are an eval tool's, which never repeat. A table's may recur in each run."""
-        self._agent_id, self._scratch, self._warnings, self._tool_ids = agent_id, scratch, warnings, tool_ids
+        self._scratch, self._warnings, self._tool_ids = scratch, warnings, tool_ids
+        # An agent's first import has nothing to look up.
+        self._agent_id = agent_id if agent_id and Sample.objects.filter(agent=agent_id).exists() else None
         self._one_run, self._erased = one_run, erased
         self._is_withdrawn = lru_cache(maxsize=4096)(_is_withdrawn)
         self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
@@ -82,7 +84,7 @@ class Duplicates:
         Return what each row repeats: a stored sample's id, 0 for an earlier row of the file, or None if it is new.
         """
         rows = self._with_ids_of_release_2(rows)
-        possible = list(map(self._possible_ids, rows))
+        possible = [self._possible_ids(row) if self._agent_id or row.may_recur else [] for row in rows]
         stored = self._load(set(chain.from_iterable(possible)))
         repeated: list[int | None] = []
         amending = []

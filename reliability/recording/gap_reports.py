@@ -1,6 +1,7 @@
 """The gap report that is made when an outcome names a `missing` capability."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import datetime
 
 from inventory.capabilities import capability_key
@@ -22,12 +23,13 @@ def gap_report_of(
     return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
 
 
-def void_gap_reports(domain: Domain, samples: Samples, *, voided: bool) -> None:
+def void_gap_reports(domain_of: Mapping[int, Domain], samples: Samples, *, voided: bool) -> None:
     """Withdraw the gap reports of the samples that count, or make the reports again. Call it inside `writing`."""
     batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
     for sample in samples.exclude(missing="").select_related("host"):
         if not sample.voided and (host := sample.host):
-            report = gap_report_of(sample, domain, host, sample.occurred_at, is_withheld=sample.held or sample.captured)
+            is_withheld = sample.held or sample.captured
+            report = gap_report_of(sample, domain_of[sample.pk], host, sample.occurred_at, is_withheld=is_withheld)
             batches[host, capability_key(sample.missing), sample.received_at, sample.reporter].append(report)
     for (host, key, received_at, reporter), reports in batches.items():
         if voided:

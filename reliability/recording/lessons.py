@@ -58,11 +58,6 @@ def attach_lessons(entries: Sequence[Entry]) -> None:
     insert_instances([Wording(domain_id=lesson.domain_id, key=key, lesson_id=lesson.pk) for key, lesson in new])
 
 
-def compute_keys(entries: Sequence[Entry]) -> None:
-    """Do at once the slow part of several calls of `attach_lessons`, so that the write is run again only once."""
-    computed(_keys, [said for _, said in _reports_in(entries)])
-
-
 def _reports_in(entries: Sequence[Entry]) -> Iterator[tuple[Entry, _Said | rules.Mistake]]:
     for entry in entries:
         outcome = entry.outcome

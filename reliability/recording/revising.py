@@ -9,9 +9,9 @@ from typing import Any
 
 from reliability.models import Domain, Mistake, Revision, Sample, by_rank, changes_in
 from reliability.recording.entries import Entry, Origin, columns_for
-from reliability.recording.lessons import attach_lessons, compute_keys, insert_mistakes, vouch
+from reliability.recording.lessons import attach_lessons, insert_mistakes, vouch
 from reliability.recording.matching import attach_hosts
-from reliability.recording.totals import recounting
+from reliability.recording.totals import recounting_across
 from reliability.schemas import ImportedOutcome, ReportedMistake
 from selfmodel_common.sql.storing import insert_instances, update_instances
 
@@ -78,23 +78,20 @@ class Histories:
         changed = sorted(self._changed)
         Revision.objects.filter(pk__in=self._removed).delete()
         insert_instances([each for pk in changed for each in self._revisions[pk] if not each.pk])
-        by_domain = defaultdict(list)
+        samples = []
         for sample in map(self.samples.__getitem__, changed):
             standing = _standing(sample, self._revisions[sample.pk])
             if sample.pk in self._facts or any(getattr(sample, name) != value for name, value in standing.items()):
                 vars(sample).update(standing)
-                by_domain[sample.domain_id].append(sample)
-        loaded = Domain.objects.in_bulk(by_domain) | {domain.pk: domain for domain in domains}
-        entries = {
-            pk: [self._as_entry(sample, loaded[pk].merging_into or loaded[pk]) for sample in samples]
-            for pk, samples in by_domain.items()
-        }
-        compute_keys([entry for own in entries.values() for entry in own])
-        for domain_id, samples in by_domain.items():
-            with recounting(loaded[domain_id], [sample.pk for sample in samples]):
-                self._rewrite(samples, entries[domain_id], now)
+                samples.append(sample)
+        if samples:
+            loaded = Domain.objects.in_bulk({each.domain_id for each in samples}) | {each.pk: each for each in domains}
+            domain_of = {sample.pk: loaded[sample.domain_id] for sample in samples}
+            with recounting_across(domain_of):
+                self._rewrite(samples, domain_of.values(), now)
 
-    def _rewrite(self, samples: Sequence[Sample], entries: Sequence[Entry], now: datetime) -> None:
+    def _rewrite(self, samples: Sequence[Sample], domains: Iterable[Domain], now: datetime) -> None:
+        entries = [self._as_entry(each, own.merging_into or own) for each, own in zip(samples, domains, strict=True)]
         attach_lessons(entries)
         for sample, entry in zip(samples, entries, strict=True):
             sample.lesson = entry.lesson
@@ -116,7 +113,8 @@ class Histories:
         return Entry(outcome, domain, sample.occurred_at, sample.voided, origin, sample_id=sample.pk)
 
     def _rewrite_facts(self, entries: Sequence[Entry], now: datetime) -> None:
-        attach_hosts(entries[0].domain.agent_id, entries, {})
+        for agent_id in {entry.domain.agent_id for entry in entries}:  # A shared commit has several.
+            attach_hosts(agent_id, [entry for entry in entries if entry.domain.agent_id == agent_id], {})
         columns, samples = columns_for(entries, now), [self.samples[entry.sample_id] for entry in entries]
         for place, sample in enumerate(samples):
             vars(sample).update({name: columns[name][place] for name in _FACTS})

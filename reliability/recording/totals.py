@@ -1,7 +1,7 @@
 """Keeping scores, counts, lessons and gaps right when samples leave a domain's history, join it or change."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -38,22 +38,34 @@ def counted_rows(rows: Sequence[SampleRow]) -> list[SampleRow]:
     return [each for each in rows if not each.voided]
 
 
-@contextmanager
-def recounting(domain: Domain, ids: Collection[int]) -> Iterator[None]:
+def recounting(domain: Domain, ids: Collection[int]) -> AbstractContextManager[None]:
     """Keep everything right while the block changes a few of the domain's samples. Use it inside `writing`."""
+    return recounting_across(dict.fromkeys(ids, domain))
+
+
+@contextmanager
+def recounting_across(domain_of: Mapping[int, Domain]) -> Iterator[None]:
+    """The same for samples of any number of domains, given by their ids."""
+    ids = list(domain_of)
     # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
     samples = Sample.objects.filter(pk__in=ids)
     left, leaving = counted_rows(rows_of(samples)), sightings_in(ids)
-    void_gap_reports(domain, samples, voided=True)
+    void_gap_reports(domain_of, samples, voided=True)
     samples.update(score_after=None)
     yield
     rows = rows_of(samples)
     for voided in {each.voided for each in rows}:
         Mistake.objects.filter(sample__in=[each.id for each in rows if each.voided == voided]).update(voided=voided)
-    void_gap_reports(domain, samples, voided=False)
-    move_totals(domain, left=left, joined=counted_rows(rows))
+    void_gap_reports(domain_of, samples, voided=False)
+    moves: dict[Domain, tuple[list[SampleRow], list[SampleRow]]] = {each: ([], []) for each in domain_of.values()}
+    for side, own in enumerate((left, counted_rows(rows))):
+        for row in own:
+            moves[domain_of[row.id]][side].append(row)
+    for domain, (gone, joined) in moves.items():
+        _move(domain, gone, joined)
+    update_instances(moves, Domain.TOTAL_FIELDS)
     _move_sightings(leaving, sightings_in(ids))
-    outdate_assessment(domain)
+    outdate_assessment(*moves)
     if run_ids := set(samples.values_list("run", flat=True)) - {None}:
         judge_again(run_ids)
 
@@ -80,10 +92,14 @@ def set_voided(domain: Domain, ids: Collection[int], *, voided: bool, **columns:
 
 def move_totals(domain: Domain, *, left: Sequence[SampleRow] = (), joined: Sequence[SampleRow] = ()) -> None:
     """Update the domain for samples that have just left its history or joined it. Those that joined have no score."""
+    _move(domain, left, joined)
+    domain.save(update_fields=Domain.TOTAL_FIELDS)
+
+
+def _move(domain: Domain, left: Sequence[SampleRow], joined: Sequence[SampleRow]) -> None:
     for sign, rows in ((-1, left), (1, joined)):
         domain.sample_count += sign * len(rows)
         domain.success_count += sign * sum(each.success for each in rows)
         for each in rows:
             domain.count_first_time(each.success, each.first_time, sign)
     rescore(domain, {each.position for each in (*left, *joined)})
-    domain.save(update_fields=Domain.TOTAL_FIELDS)

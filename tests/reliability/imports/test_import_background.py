@@ -202,3 +202,33 @@ def test_imports_for_an_agent_that_is_still_to_be_made_take_turns_however_its_na
     Import.objects.filter(pk=first.pk).update(agent=Api("Élan").agent)  # The first has just made its agent.
     assert Lease.claim(first, Import.objects.all())
     assert not jobs.is_next(second)
+
+
+def test_a_long_import_gives_way_to_another_agents_and_then_ends(api, monkeypatch):
+    long, store_some, short = start(), jobs._store_some, []
+    monkeypatch.setattr(jobs, "_SHARE", 0)
+
+    def noting(lease, *more):
+        if lease.job.pk != long.pk:
+            assert 0 < fresh(long).progress < ROWS
+        return store_some(lease, *more)
+
+    def arriving(lease, rows):
+        short[:] = short or [start("domain,success\na,1", agent="other")]
+        return keep_rows(lease, rows)
+
+    keep_rows = jobs.keep_rows
+    monkeypatch.setattr(jobs, "_store_some", noting)
+    monkeypatch.setattr(jobs, "keep_rows", arriving)
+    work()
+    assert [(fresh(each).state, each.recorded) for each in (long, *short)] == [("done", ROWS), ("done", 1)]
+    assert list(disagreements(api.domain())) == []
+
+
+@pytest.mark.parametrize("state", ["reading", "storing"])
+def test_a_short_import_does_not_wait_for_another_agents_in_another_process(api, state):
+    long, short = start(), start("domain,success\na,1", agent="other")
+    assert Lease.claim(long, Import.objects.all())
+    Import.objects.filter(pk=long.pk).update(state=state)
+    work()
+    assert (fresh(short).state, fresh(long).state) == ("done", state)

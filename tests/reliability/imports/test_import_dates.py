@@ -89,3 +89,8 @@ def test_the_zone_is_the_sites_unless_given(run_import, settings):
 def test_an_unknown_zone_is_refused(run_import):
     with pytest.raises(CommandError, match="Unknown time zone"):
         run_import(dated("2026-01-14"), "--time-zone=Berlin")
+
+
+def test_the_rows_before_the_first_date_that_needs_an_order_count_once(api, run_import):
+    run_import(dated("2026-01-05", "01/02/2026", "2026-02-20", "14/03/2026"))
+    assert [each[:10] for each in times(api)] == ["2026-01-05", "2026-02-01", "2026-02-20", "2026-03-14"]

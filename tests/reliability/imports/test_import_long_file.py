@@ -54,3 +54,14 @@ def test_a_command_that_was_taken_for_dead_says_so_and_stores_nothing(run_import
     with pytest.raises(CommandError, match="interrupted before its file had been read"):
         run_import("domain,success\ndatabase,yes\n")
     assert not Sample.objects.exists()
+
+
+@pytest.mark.parametrize("own_id", ["a", "two  spaces", "x" * 255], ids=len)
+def test_an_id_is_known_again_many_batches_later_also_as_another_run_has_changed_it(api, run_import, own_id):
+    header, between = "id,domain,success,run\n", "".join(f"{n},database,1,\n" for n in range(20))
+    both_runs = f"{own_id},database,1,first\n{own_id},database,0,second\n"
+    run_import(header + both_runs, agent="other")
+    changed = Sample.objects.get(success=False).external_id
+    result = run_import(f"{header}{both_runs}{between}{both_runs}{changed},database,0,second\n")
+    assert result.startswith("Recorded 22 outcomes; 3 duplicates")
+    assert api.agent.imports.get().preview["new"] == 22

@@ -57,3 +57,16 @@ def test_an_empty_batch_records_nothing(api):
 def test_the_outcomes_must_be_a_list_of_objects(api):
     assert refusal(api.post(ROUTE, {"outcomes": outcome()})) == invalid("outcomes")
     assert refusal(api.post(ROUTE, {"outcomes": ["database"]})) == invalid("outcomes.0")
+
+
+def test_a_long_batch_keeps_odd_values_whole_and_knows_them_again(api):
+    odd = ['"', "\\", '\\"', "{a,b}", "NULL", "null", "'); --", "%s %%", "é😀", "a\nb"]
+    outcomes = [
+        outcome(id=f"{text}{n or ''}", note=text, task=odd[0], cost=n / 3 or None, tokens=2**53 - 1, occurredAt=at(n))
+        for n in range(12)
+        for text in odd
+    ]
+    assert [api.record_all(outcomes)["recorded"] for _ in range(2)] == [120, 0]
+    fields = ("id", "note", "task", "cost", "tokens")
+    stored = api.domain().samples.order_by("id").values_list("external_id", *fields[1:])
+    assert list(stored) == [tuple(each[name] for name in fields) for each in outcomes]
