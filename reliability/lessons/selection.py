@@ -65,21 +65,25 @@ def told_in_project() -> LessonQuerySet:
 
 def told_except_hidden() -> LessonQuerySet:
     """Return `told_in_project`, with a `hidden` parameter that is `never_empty` of `GROUP` values."""
-    return told_in_project().alias(group=GROUP).exclude(group__in=Param("hidden"))
+    return _except_hidden(told_in_project())
+
+
+def _except_hidden(lessons: LessonQuerySet) -> LessonQuerySet:
+    return lessons.alias(group=GROUP).exclude(group__in=Param("hidden"))
 
 
 def never_empty(ids: Collection[int]) -> set[int]:
     return {0, *ids}
 
 
-_leading = CompiledQuery(
-    lambda: (
-        told_except_hidden()
-        .filter(domain=Param("domain_id"), success=Param("success"))
-        .by_priority()
-        .values_list(*Told._fields)[:MAX_LISTED]
-    )
-)
+def _leading_of(told: LessonQuerySet) -> QuerySet[Lesson, Any]:
+    own = _except_hidden(told).filter(domain=Param("domain_id"), success=Param("success"))
+    return own.by_priority().values_list(*Told._fields)[:MAX_LISTED]
+
+
+_leading_in_project = CompiledQuery(lambda: _leading_of(told_in_project()))
+# Given no project, PostgreSQL would plan the query above afresh each time, which takes longer than the write.
+_leading = CompiledQuery(lambda: _leading_of(Lesson.objects.told()))
 _totals = CompiledQuery(
     lambda: told_except_hidden().filter(domain__in=Param("ids")).values_list("domain", "success").annotate(Count("id"))
 )
@@ -95,7 +99,7 @@ _all_of = CompiledQuery(
 
 def told_texts(domain_id: int, success: bool, hidden: Collection[int], project: str) -> Statement[list[str]]:
     """Select a domain's failure patterns or its strategies, at a cost that does not grow with their number."""
-    return _leading.statement(
+    return (_leading_in_project if project else _leading).statement(
         lambda rows: ranked(list(map(Told._make, rows)), 0).texts,
         domain_id=domain_id,
         success=success,
