@@ -24,7 +24,7 @@ _Checked: Any = create_model(
 )
 _Checked.__pydantic_decorators__.model_validators.clear()  # With one, pydantic first parses each row to a dict.
 _Checked.model_rebuild(force=True)
-_ROWS: TypeAdapter[list[CheckedRow]] = TypeAdapter(list[tuple[str, _Checked]])
+_ROWS: TypeAdapter[list[tuple[str, Any]]] = TypeAdapter(list[tuple[str, _Checked]])
 _dump = ImportedOutcome.__pydantic_serializer__.to_json
 
 

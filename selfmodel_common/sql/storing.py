@@ -48,7 +48,8 @@ def _insert_many_on_postgresql(model: type[Model], columns: Mapping[str, Sequenc
     COPY is no quicker, and PostgreSQL would wait forever in the middle of one for a frozen server.
     """
     connection, alike = connections[DEFAULT_DB_ALIAS], _alike(columns)
-    sources, values = [], []
+    sources: list[str] = []
+    values: list[Any] = []
     for name, own in columns.items():
         field = model._meta.get_field(name)
         kind = str(field.db_type(connection)).partition("(")[0]  # A cast to a length would cut a text, unasked.
