@@ -1,4 +1,4 @@
-"""`python -m bench.distance FOLDER`: a team's daily work, with these transcripts stored, near to and far from the data."""
+"""`python -m bench.distance FOLDER`: daily work with these transcripts stored, near to the database and far away."""
 
 import asyncio
 import json

@@ -25,7 +25,21 @@ def rows_of(site):
         database.row_factory, listing = sqlite3.Row, "SELECT name FROM sqlite_master WHERE type = 'table'"
     with closing(database):
         tables = [row["name"] for row in database.execute(listing) if row["name"].startswith(TABLES)]
-        return {name: list(map(dict, database.execute(f"SELECT * FROM {name} ORDER BY id"))) for name in tables}
+        rows = {name: list(map(dict, database.execute(f"SELECT * FROM {name} ORDER BY id"))) for name in tables}
+    return rows | {"inventory_item": items_of_each_snapshot(rows)}
+
+
+def items_of_each_snapshot(rows):
+    """A release stored a copy for each snapshot. Now one row stands for all from `snapshot_id` to `last`."""
+    items = []
+    for snapshot in rows["inventory_snapshot"]:
+        for item in sorted(rows["inventory_item"], key=lambda each: each["key"]):
+            first, is_of_host = item["snapshot_id"], item.get("host_id", snapshot["host_id"]) == snapshot["host_id"]
+            if is_of_host and first <= snapshot["id"] <= item.get("last", first):
+                news = {name: bool(item.get(name)) and first == snapshot["id"] for name in ("renewed", "first_look")}
+                items.append(item | news | {"id": None, "snapshot_id": snapshot["id"]})
+    assert items
+    return items
 
 
 def assert_holds(new, old):
@@ -123,6 +137,9 @@ def test_every_table_of_a_release_opens_whole_and_its_unfinished_work_ends(relea
 
         new = Server(tmp_path / "new", beside=old)
         new.manage("migrate")
+        [alert] = stored["reliability_alert"]
+        assert (alert["told"], alert["closed_at"]) == (False, None)
+        alert["news"] = "opened"  # Nobody has been told of it.
         assert_holds(rows_of(old), stored)
 
         def counts():
