@@ -17,7 +17,7 @@ M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
 _MANY = 100
-_ARRAY = "%s::text[]"
+_ARRAYS = {str: "%s::text[]", int: "%s::bigint[]"}
 
 
 class Param(Expression):
@@ -58,22 +58,26 @@ class CompiledQuery:
                 places.append("%s")
             elif not value:
                 return Statement("", [], shape)
-            elif len(value) >= _MANY and connection.vendor == "postgresql" and type(next(iter(value))) is str:
+            elif (
+                len(value) >= _MANY
+                and connection.vendor == "postgresql"
+                and (kind := type(next(iter(value)))) in _ARRAYS
+            ):
                 values.append(_array_of(value))
-                places.append(_ARRAY)
+                places.append(_ARRAYS[kind])
                 is_plain = False
             else:
                 values += value
                 places.append(marks(len(value)))
                 is_plain &= len(value) == 1
         if not is_plain:
-            sql = (sql.replace("%%", "%%%%") % tuple(places)).replace(f"IN ({_ARRAY})", f"= ANY({_ARRAY})")
+            sql = (sql.replace("%%", "%%%%") % tuple(places)).replace("IN (%s::", "= ANY(%s::")
         return Statement(sql, values, shape)
 
 
-def _array_of(texts: set[str]) -> ArrayText:
-    """Write PostgreSQL's array, since psycopg takes longer over a thousand texts than the query does."""
-    escaped = "\0".join(texts).replace("\\", "\\\\").replace('"', '\\"')  # No stored text contains a NUL.
+def _array_of(values: set[str | int]) -> ArrayText:
+    """Write PostgreSQL's array, since psycopg takes longer over a thousand values than the query does."""
+    escaped = "\0".join(map(str, values)).replace("\\", "\\\\").replace('"', '\\"')  # No stored text contains a NUL.
     return ArrayText('{"' + escaped.replace("\0", '","') + '"}')
 
 

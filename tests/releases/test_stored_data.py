@@ -36,7 +36,9 @@ def items_of_each_snapshot(rows):
         for item in sorted(rows["inventory_item"], key=lambda each: each["key"]):
             first, is_of_host = item["snapshot_id"], item.get("host_id", snapshot["host_id"]) == snapshot["host_id"]
             if is_of_host and first <= snapshot["id"] <= item.get("last", first):
-                news = {name: bool(item.get(name)) and first == snapshot["id"] for name in ("renewed", "first_look")}
+                news = {
+                    name: item[name] and first == snapshot["id"] for name in {"renewed", "first_look"} & item.keys()
+                }
                 items.append(item | news | {"id": None, "snapshot_id": snapshot["id"]})
     assert items
     return items

@@ -9,10 +9,14 @@ from django.db import OperationalError
 from django.db.backends.postgresql import base, schema
 from django.db.backends.utils import debug_transaction
 from django.db.utils import DatabaseErrorWrapper
+from psycopg import adapters
 from psycopg.errors import IdleInTransactionSessionTimeout
+from psycopg.pq import Format
 
 from selfmodel_common.backends.postgresql.statements import Statements
 from selfmodel_common.transactions import silence_limit
+
+_LOADER_OF_TIMES: Any = adapters.get_loader(adapters.types["timestamptz"].oid, Format.TEXT)
 
 
 class _SchemaEditor(schema.DatabaseSchemaEditor):
@@ -30,6 +34,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def init_connection_state(self) -> None:
         super().init_connection_state()
         self.statements = Statements(self.connection)
+        # Django's loader is written in Python. This one is in C, and gives the session's zone, which is UTC.
+        self.connection.adapters.register_loader("timestamptz", _LOADER_OF_TIMES)
 
     def _start_transaction_under_autocommit(self) -> None:
         """Begin the transaction for `atomic`. The silence limit is sent with BEGIN, so it costs no round trip."""
@@ -43,7 +49,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def create_cursor(self, name: str | None = None) -> Any:
         if name:  # Django would declare the cursor WITH HOLD, since psycopg did not send the BEGIN.
             return base.ServerSideCursor(self.connection, name=name, scrollable=False)  # type: ignore[call-arg]
-        return super().create_cursor()
+        return self.connection.cursor()
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
