@@ -4,7 +4,7 @@ import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import IO, Any
 
@@ -33,6 +33,10 @@ _HEAD = 200  # How many records are read to match the columns.
 _ROWS_SHOWN = 5
 _MOST_FAULTS = 200
 _AHEAD = "its time is in the future, so it counts as of now. Check the time zone."
+_SAME_DAY = (
+    "Another file had equal rows on the same days, and dates alone cannot tell whether it was the same work. If not, "
+    "undo this import, and give the rows ids or times."
+)
 _GUESSED_ENCODING = "The file is not UTF-8, and was read as Windows-1252. If its letters look wrong, name its encoding."
 
 
@@ -77,6 +81,7 @@ class Reading:
         self.zone = options.zone or timezone.get_current_timezone()
         self.preview = Preview()
         self._warnings = Warnings()
+        self._has_only_dates = True
 
     def check(self) -> Preview:
         for _ in self.batches():
@@ -119,6 +124,8 @@ class Reading:
                 raise InvalidRequest(duplicates.in_another_run)
             effects.finish(spool)
         preview.amendments = duplicates.amendments
+        if self._has_only_dates and (equal := duplicates.in_doubt()):
+            self._warnings.add(f"Skipped as duplicates: {counted(equal, 'row')}. {_SAME_DAY}")
         if preview.is_empty and preview.known_runs:  # The run's earlier results must not pass for this file's.
             preview.faults = [Fault("Its latest file has no results.")]
         elif preview.is_empty:
@@ -236,6 +243,8 @@ class Reading:
             preview.successes += 1
         else:
             preview.failures += 1
+        if self._has_only_dates and outcome.occurred_at:
+            self._has_only_dates = outcome.occurred_at.astimezone(self.zone).time() == time()
         if outcome.occurred_at and outcome.occurred_at > soon:
             self._warnings.add_row(row.place, _AHEAD)
         return row

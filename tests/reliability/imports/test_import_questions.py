@@ -112,6 +112,13 @@ def test_a_sheet_of_dates_may_grow_within_a_day(run_import):
     assert run_import(f"{content}\na,0,2026-03-14,wrong").startswith("Recorded 1 ")
 
 
+def test_equal_rows_of_another_sheet_of_dates_are_named(run_import):
+    content = "domain,success,date\na,1,2026-03-14\na,0,2026-03-15"
+    run_import(content)
+    assert warnings_of(run_import, f"{content}\na,1,2026-03-16") == ""
+    assert "dates alone cannot tell" in warnings_of(run_import, "domain,success,date\na,1,2026-03-14\nb,1,2026-03-14")
+
+
 def test_odd_results_are_all_asked_about_at_once(api, run_import):
     content = "Category;Result\n" + "".join(f"a;{each}\n" for each in ["ja", "Nein", "JA", "", "Skipped", "pass"])
     asked = "Line 2, column Result: what does each of these mean? “ja” (2 rows), “nein” (1 row), a blank (1 row), “sk"

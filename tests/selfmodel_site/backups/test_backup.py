@@ -12,9 +12,7 @@ pytestmark = pytest.mark.slow
 HEADER = archive.Header("0.1.0", "2026-01-01T00:00:00+00:00", [])
 
 
-def test_a_backup_taken_under_load_is_one_consistent_view_and_never_replaces_a_running_site(
-    site, install, tmp_path
-):
+def test_a_backup_taken_under_load_is_one_consistent_view_and_never_replaces_a_running_site(site, install, tmp_path):
     site.start()
     key = site.key()
 
