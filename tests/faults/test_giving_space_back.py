@@ -1,9 +1,9 @@
 import pytest
 
 from tests.faults.load import Writers, batch_of, stored_ids
-from tests.live import POSTGRES_URL, wait_until
+from tests.live import wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(POSTGRES_URL), reason="PostgreSQL vacuums by itself")]
+pytestmark = [pytest.mark.slow, pytest.mark.only_on("sqlite")]
 
 DELETE = """
 from reliability.corrections.deleting import start_deleting_agent

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 MOST_UNPACKED = 100 * 1024**2  # As much as an import unpacks.
 _LOG_FOLDERS = {"agent", "agent-logs"}
-_ENDINGS = {".xml", ".trx", ".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".eval"}
+ENDINGS = {".xml", ".trx", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".eval", ".zip"}
+NAMED = b"named"  # The zip comment of a file that a person named, and that was not just found in a folder.
 
 
 class Member(NamedTuple):
@@ -32,7 +33,7 @@ def members_at(paths: Sequence[Path]) -> Iterator[Member]:
     found = {file: False for folder in paths if folder.is_dir() for file in _files_in(folder)}
     found |= {path: True for path in paths if not path.is_dir()}
     if not found:
-        raise ValueError(f"{paths[0]} has no file that ends in {', '.join(sorted(_ENDINGS))}.")
+        raise ValueError(f"{paths[0]} has no file that ends in {', '.join(sorted(ENDINGS))}.")
     if sum(file.stat().st_size for file in found) > MOST_UNPACKED:
         raise ValueError(f"The files come to over {MOST_UNPACKED // 1024**2} MB. Name only those that hold results.")
     top = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
@@ -43,7 +44,7 @@ def members_at(paths: Sequence[Path]) -> Iterator[Member]:
 def _files_in(folder: Path) -> Iterator[Path]:
     for file in folder.rglob("*"):
         is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-        if file.suffix.lower() in _ENDINGS and file.is_file() and not is_hidden and not _is_a_trials_log(file, folder):
+        if file.suffix.lower() in ENDINGS and file.is_file() and not is_hidden and not _is_a_trials_log(file, folder):
             yield file
 
 
@@ -58,6 +59,6 @@ def packed(members: Iterable[Member]) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content, is_named in sorted(members):
             entry = zipfile.ZipInfo(name.encode(errors="replace").decode())
-            entry.comment = b"named" if is_named else b""
+            entry.comment = NAMED if is_named else b""
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

@@ -17,15 +17,14 @@ from reliability.imports.formats.xml_stream import NotXml
 from reliability.imports.options import ImportOptions
 from selfmodel_common.errors import InvalidRequest, TooLarge
 from selfmodel_common.names import digest, fitted
+from selfmodel_common.shared.packing import ENDINGS, NAMED
 from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import counted, one_line
 
-NAMED = b"named"  # The zip comment of a file that a person named, and that was not just found in a folder.
 MAX_FILES = 20_000
 _DEEPEST = 2  # Zips within zips.
 _NAMES_SHOWN = 5
 _REPORTS = {".eval", ".trx"}
-_ENDINGS = _REPORTS | {".xml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".zip"}
 _REPORTS_NAME = re.compile(r"result|report|[jnx]unit|^tests?[-.]", re.IGNORECASE)
 _REPORTS_START = re.compile(
     rb"<(?:testsuite|testcase|test-run|test-results|assemblies|TestRun)"
@@ -114,7 +113,7 @@ class Bundle(Source):
         copies = _copies(set(map(_path, members)))
         for member in sorted(members, key=lambda each: (len(_path(each).parts), each.filename)):
             path = _path(member)
-            is_candidate = path.suffix.lower() in _ENDINGS and owned.isdisjoint(path.parent.parents)
+            is_candidate = path.suffix.lower() in ENDINGS and owned.isdisjoint(path.parent.parents)
             if member.comment != NAMED and (not is_candidate or path in copies):
                 self.passed_over.append(self._name(member))
                 continue

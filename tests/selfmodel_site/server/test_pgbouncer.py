@@ -54,7 +54,7 @@ def test_the_whole_job(pair, tmp_path):
     assert second.call(*batch_of("batch", 1000, host="build-01", labels={"team": "a"}), key=key).status == 200
     (tmp_path / "old.jsonl").write_text("\n".join(json.dumps(outcome(f"old-{n}")) for n in range(600)))
     with Writers(pair, key, count=6, each=10) as writers:
-        first.manage("import_outcomes", tmp_path / "old.jsonl", "--agent", "atlas")
+        first.manage("import_outcomes", tmp_path / "old.jsonl", "--agent", "atlas", "--add")
         writers.pool.shutdown()
     assert writers.statuses == {200: 60}
     assert first.call(*single("late", occurredAt=EVENING), key=key).status == 200
