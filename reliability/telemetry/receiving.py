@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from reliability.telemetry.spans import SpanKey
 from reliability.telemetry.wire import Signal, groups_in, unpacked
 from selfmodel_common.errors import Refusal
 from selfmodel_common.names import digest
+from selfmodel_common.sql.storing import insert_unless_there
 
 _USUAL_EXPORT = 512  # By default, the SDKs send at most this many records at once.
 
@@ -89,8 +89,7 @@ def _keep_some(agent_id: int, rows: Sequence[Any], size: int) -> int:
     """Store up to `size` rows, make the results that wait for them due, and return the number of rows."""
     some = rows[:size]
     for model in (SpanFacts, TracedResult, OtlpExport):
-        copies: list[Any] = [copy(row) for row in some if isinstance(row, model)]  # Copy, as the turn may be retried.
-        model.objects.bulk_create(copies, ignore_conflicts=True)
+        insert_unless_there([row for row in some if isinstance(row, model)])
     now, spans = timezone.now(), [row for row in some if isinstance(row, SpanFacts)]
     for field in ("trace_id", "alias"):
         if arrived := {getattr(row, field) for row in spans} - {""}:

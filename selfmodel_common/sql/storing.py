@@ -24,9 +24,28 @@ def insert_instances(instances: Sequence[Model]) -> None:
     """Store new instances of one model, and give them their ids."""
     if instances:
         model = type(instances[0])
-        columns = {name: [getattr(instance, name) for instance in instances] for name in columns_of(model)[1:]}
-        for instance, new_id in zip(instances, insert_columns(model, columns), strict=True):
+        for instance, new_id in zip(instances, insert_columns(model, _columns_from(instances)), strict=True):
             instance.pk = new_id
+
+
+def insert_unless_there(instances: Sequence[Model]) -> None:
+    """Store those of one model's instances that break no unique constraint. The instances are left as they are."""
+    if not instances:
+        return
+    model, columns, connection = type(instances[0]), _columns_from(instances), connections[DEFAULT_DB_ALIAS]
+    table, names = model._meta.db_table, ", ".join(columns)
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            insert = f"INSERT INTO {table} ({names}) VALUES ({marks(len(columns))}) ON CONFLICT DO NOTHING"
+            cursor.executemany(insert, _for_sqlite(model, columns))
+    else:
+        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+        records = _as_json(columns, zip(*columns.values(), strict=True))
+        query(f"INSERT INTO {table} ({names}) {source} ON CONFLICT DO NOTHING", records)
+
+
+def _columns_from(instances: Sequence[Model]) -> dict[str, list[Any]]:
+    return {name: list(map(attrgetter(name), instances)) for name in columns_of(type(instances[0]))[1:]}
 
 
 def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) -> Sequence[int]:
