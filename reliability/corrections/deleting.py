@@ -143,7 +143,7 @@ def _delete_samples(domain: Domain, count: int) -> int:
         return 0
     ids, runs, hosts, needs = map(set, zip(*rows, strict=True))
     set_voided(domain, ids, voided=True)
-    Sample.objects.filter(pk__in=ids).delete()
+    Sample.objects.filter(pk__in=ids).only("pk").delete()
     Run.objects.filter(~Exists(Sample.objects.filter(run=OuterRef("pk"))), pk__in=runs - {None}).delete()
     unreported = Gap.objects.filter(host__in=hosts - {None}, key__in=set(map(capability_key, needs - {""})), count=0)
     while not purge(unreported, count):

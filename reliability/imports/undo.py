@@ -111,7 +111,7 @@ def erase_samples(ids: Collection[int]) -> None:
     owner = Coalesce("lesson__merging_into", "lesson")
     vouched_for = {*samples.filter(held=False).values_list(owner, flat=True)}
     vouched_for |= {*mistakes.filter(sample__held=False).values_list(owner, flat=True)}
-    samples.delete()
+    samples.only("pk").delete()
     _tidy_lessons(lesson_ids, vouched_for)
     runs = Run.objects.filter(pk__in=run_ids)
     outdate_assessment(*Domain.objects.filter(worse_runs__in=runs))
