@@ -88,4 +88,7 @@ def _is_date(column: str, text: str) -> bool:
 
 def with_time_of_day(date: object, time: object) -> object:
     day = str(date).removesuffix("T00:00:00")  # A workbook gives a date as midnight of that day.
+    if time and re.fullmatch(r"\d{5}", day.strip()):  # A spreadsheet's day number.
+        with suppress(ValueError):
+            day = read_date(day.strip(), day_first=None).date().isoformat()
     return f"{day} {time}" if date and time and ":" not in day else date

@@ -130,7 +130,7 @@ class RowReader:
 
     def _success(self, place: str, text: str) -> bool | None:
         if text.isalpha() or (number := _number(text)) is None:
-            return ANSWERS.get(text)
+            return ANSWERS.get(text if text in ANSWERS else value_key(text))
         if self.options.pass_mark is not None:
             return number >= self.options.pass_mark
         if number not in (0, 1):

@@ -106,6 +106,11 @@ def test_so_is_one_whose_time_of_day_was_ignored_before(api, run_import):
     assert [each["occurredAt"] for each in samples(api)] == ["2026-03-14T00:00:00Z", "2026-03-14T21:30:00Z"]
 
 
+def test_a_day_number_takes_its_time_of_day_and_a_result_may_be_coloured(api, run_import):
+    run_import("Date,Clock,domain,success\n46095,21:30,a,\x1b[32mPASS\x1b[0m")
+    assert [(each["occurredAt"], each["success"]) for each in samples(api)] == [("2026-03-14T21:30:00Z", True)]
+
+
 def test_a_sheet_of_dates_may_grow_within_a_day(run_import):
     content = "domain,success,date,failurePattern\na,0,2026-03-14,slow"
     run_import(content)
