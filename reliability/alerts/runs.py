@@ -32,9 +32,7 @@ def _judge(agent_id: int) -> None:
     deadline, state = time.monotonic() + _TURN, _state_of(agent_id)
     lately = Sample.objects.filter(agent=agent_id, occurred_at__gt=timezone.now() - QUIET, imported_in=None)
     arriving = set(lately.values_list("run", flat=True).distinct()) - {None}
-    is_importing = Import.objects.filter(
-        agent=agent_id, state__in=[Import.State.STORING, Import.State.UNDOING]
-    ).exists()
+    is_importing = Import.objects.filter(agent=agent_id, state__in=Import.WRITING).exists()
     if is_importing or not Run.objects.filter(agent=agent_id, standing="").exclude(pk__in=arriving).exists():
         return
     for judgement in Levels(agent_id).unjudged():

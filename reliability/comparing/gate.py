@@ -44,7 +44,7 @@ def judge(run: Run, against: Run | None, domain: Domain | None = None) -> Judgem
 
 
 def _is_being_imported(runs: list[Run]) -> bool:
-    under_way = Import.objects.filter(state__in=[Import.State.STORING, Import.State.UNDOING], agent=runs[0].agent_id)
+    under_way = Import.objects.filter(state__in=Import.WRITING, agent=runs[0].agent_id)
     ids = {run.pk for run in runs}
     return any(ids.intersection(job.run_ids) or job.samples.filter(run__in=runs).exists() for job in under_way)
 

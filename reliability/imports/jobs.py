@@ -78,7 +78,7 @@ def _is_agents_next(job: Import) -> bool:
 
 def _must_share_lock(job: Import) -> bool:
     """On SQLite, two imports that write side by side would take each other's rests, which are for signing in."""
-    writers = Import.objects.filter(leased(), state__in=[State.STORING, State.UNDOING]).exclude(pk=job.pk)
+    writers = Import.objects.filter(leased(), state__in=Import.WRITING).exclude(pk=job.pk)
     return connection.vendor == "sqlite" and writers.exists()
 
 
@@ -204,10 +204,8 @@ def _store(lease: Lease[Import], progress: Progress) -> None:
 
 def _store_some(lease: Lease[Import], rows: Sequence[CheckedRow], size: int) -> tuple[int, int]:
     job = lease.job
-    rows, deleted = (
-        rows[:size],
-        set(Import.objects.values_list("deleted_names", flat=True).filter(pk=job.pk).first() or ()),
-    )
+    rows = rows[:size]
+    deleted = set(Import.objects.values_list("deleted_names", flat=True).filter(pk=job.pk).first() or ())
     wanted = [row for row in rows if key_of(row[1].domain) not in deleted] if deleted else rows
     places, outcomes = [place for place, _ in wanted], [outcome for _, outcome in wanted]
     try:

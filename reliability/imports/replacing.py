@@ -19,10 +19,10 @@ from reliability.domains.samples import Samples
 from reliability.imports.formats.source import Fault
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview
-from reliability.imports.undo import by_domain, repeats_of
+from reliability.imports.undo import domain_of_each, repeats_of
 from reliability.models import Import, Run, Sample, task_key
 from reliability.recording.runs import judge_again
-from reliability.recording.totals import recounting
+from reliability.recording.totals import recounting_across
 from selfmodel_common.shared.text import fold
 
 _NEARLY_ALL = 0.9
@@ -179,9 +179,9 @@ def settle_runs(lease: Lease[Import]) -> None:
 
 def _change_some(lease: Lease[Import], ids: Sequence[int], change: Callable[[Samples], None], size: int) -> int:
     lease.write()
-    for domain, own in by_domain(ids[:size]).items():
-        with recounting(domain, own):
-            change(Sample.objects.filter(pk__in=own))
+    samples = Sample.objects.filter(pk__in=ids[:size])
+    with recounting_across(domain_of_each(samples)):
+        change(samples)
     return size
 
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 from inventory.models import Gap, Host
 from reliability.alerts.notifications import close_and_tell
 from reliability.diagnosis.assessments import outdate_assessment
+from reliability.domains.samples import Samples
 from reliability.models import (
     Alert,
     Domain,
@@ -27,7 +28,7 @@ from reliability.models import (
     Wording,
 )
 from reliability.recording.revising import Histories
-from reliability.recording.totals import set_voided
+from reliability.recording.totals import recounting_across
 
 M = TypeVar("M", bound=Model)
 
@@ -92,20 +93,19 @@ def repeats_of(sample_ids: Collection[int], **only: object) -> Iterator[tuple[Re
                 yield repeat, own
 
 
-def by_domain(sample_ids: Collection[int]) -> dict[Domain, list[int]]:
-    ids = defaultdict(list)
-    for sample_id, domain_id in Sample.objects.filter(pk__in=sample_ids).values_list("id", "domain"):
-        ids[domain_id].append(sample_id)
-    return {domain: ids[domain.pk] for domain in Domain.objects.filter(pk__in=ids)}
+def domain_of_each(samples: Samples) -> dict[int, Domain]:
+    rows = list(samples.values_list("id", "domain"))
+    domains = Domain.objects.in_bulk({domain_id for _, domain_id in rows})
+    return {sample_id: domains[domain_id] for sample_id, domain_id in rows}
 
 
 def erase_samples(ids: Collection[int]) -> None:
     """Delete samples as if they had never arrived, with the rows that only they created. Call it inside `writing`."""
     samples = Sample.objects.filter(pk__in=ids)
     lesson_ids, run_ids, host_ids = (set(samples.values_list(field, flat=True)) for field in ("lesson", "run", "host"))
-    in_domain = by_domain(ids)
-    for domain, own in in_domain.items():
-        set_voided(domain, own, voided=True)
+    domain_of = domain_of_each(samples)
+    with recounting_across(domain_of):
+        samples.update(voided=True)
     mistakes = Mistake.objects.filter(sample__in=ids)
     lesson_ids |= set(mistakes.values_list("lesson", flat=True))
     owner = Coalesce("lesson__merging_into", "lesson")
@@ -122,7 +122,9 @@ def erase_samples(ids: Collection[int]) -> None:
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
     # Keep a domain that people have worked on, for its log.
-    bare = Domain.objects.filter(pk__in=[each.pk for each in in_domain], log=None, lessons=None, correction=None)
+    bare = Domain.objects.filter(
+        pk__in={each.pk for each in domain_of.values()}, log=None, lessons=None, correction=None
+    )
     if domains := list(_unused(bare, "domain")):
         close_and_tell(Alert.objects.filter(domain__in=domains), "Its samples were removed.")
     DomainName.objects.filter(domain__in=domains).delete()

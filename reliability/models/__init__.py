@@ -16,7 +16,6 @@ from reliability.models.outcomes import (
     DomainName,
     DomainQuerySet,
     Position,
-    Run,
     Sample,
     Totals,
     decode_labels,
@@ -24,10 +23,10 @@ from reliability.models.outcomes import (
     encode_results,
     project_key,
     project_label,
-    task_key,
     trace_link,
 )
 from reliability.models.reviews import LogEntry, Review
+from reliability.models.runs import Run, task_key
 from reliability.models.telemetry import EvaluationRule, OtlpExport, SpanFacts, TracedResult
 from reliability.models.trials import Trial, TrialQuerySet
 

@@ -19,6 +19,7 @@ class Import(Leased):
         FAILED = "failed"
 
     BUSY = (State.READING, State.STORING, State.UNDOING)
+    WRITING = (State.STORING, State.UNDOING)
     UNDOABLE = (State.READING, State.STORING, State.DONE)
 
     agent = models.ForeignKey(

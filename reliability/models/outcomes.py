@@ -1,4 +1,4 @@
-"""Samples, and the domains and runs that they belong to."""
+"""Samples, and the domains whose totals they make."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from inventory.models import Agent, Host, Snapshot
 from reliability.models.corrections import Correction
 from reliability.models.imports import Import
 from reliability.models.lessons import Lesson
+from reliability.models.runs import Run
 from reliability.scoring.score import START, WEAK_BELOW, is_too_new
 from selfmodel_common.conditions import holds
 from selfmodel_common.shared.text import fold
@@ -53,11 +54,6 @@ def project_label(labels: Mapping[str, str]) -> str:
 def project_key(name: str) -> str:
     """Return the form in which a project's name is stored and compared. It is short enough for an index."""
     return fold(name)[:255]
-
-
-def task_key(name: str) -> str:
-    """Return the form in which tasks are compared. Letter case counts in a test's id, as in `test_up[a]`."""
-    return name if "::" in name or "[" in name else fold(name)
 
 
 # A later sample ends an archiving through this condition alone, so recording need not clear `archived_at`.
@@ -198,41 +194,6 @@ class DomainName(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_domain_per_name")]
-
-
-class Run(models.Model):
-    """One execution of an eval suite, or one build."""
-
-    class Standing(models.TextChoices):
-        GOOD = "good"  # Later runs are compared with it.
-        BAD = "bad"
-
-    agent = models.ForeignKey(Agent, models.PROTECT, db_index=False, related_name="runs")
-    name = models.TextField()
-    key = models.CharField(max_length=32)
-    at = models.DateTimeField(help_text="The time of the first sample that arrived")
-    faults = models.JSONField(default=list, help_text="Those of its files' faults that no later file has mended")
-    standing = models.CharField(max_length=4, choices=Standing, default="", help_text="Empty until it is judged")
-    level = models.BigIntegerField(null=True, help_text="The id of the run that set the level that it is held to")
-    trouble = models.TextField(default="", help_text="Why it is worse, until it is mended or accepted")
-    alert_on = models.ForeignKey(Domain, models.SET_NULL, null=True, related_name="worse_runs")
-    accepted_by = models.TextField(default="")
-    accepted_at = models.DateTimeField(null=True)
-    accepted_as = models.JSONField(null=True, help_text="Its numbers of samples, failures and faults at that time")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="one_run_per_name")]
-        indexes = [models.Index(fields=["agent"], condition=Q(standing=""), name="run_to_judge")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    def get_absolute_url(self) -> str:
-        return reverse("run", args=[self.pk])
-
-    @property
-    def position(self) -> Position:
-        return self.at, self.pk
 
 
 class Sample(models.Model):

@@ -33,15 +33,12 @@ def insert_unless_there(instances: Sequence[Model]) -> None:
     if not instances:
         return
     model, columns, connection = type(instances[0]), _columns_from(instances), connections[DEFAULT_DB_ALIAS]
-    table, names = model._meta.db_table, ", ".join(columns)
     if connection.vendor == "sqlite":
+        insert = f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({marks(len(columns))})"
         with connection.cursor() as cursor:
-            insert = f"INSERT INTO {table} ({names}) VALUES ({marks(len(columns))}) ON CONFLICT DO NOTHING"
-            cursor.executemany(insert, _for_sqlite(model, columns))
+            cursor.executemany(f"{insert} ON CONFLICT DO NOTHING", _for_sqlite(model, columns))
     else:
-        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
-        records = _as_json(columns, zip(*columns.values(), strict=True))
-        query(f"INSERT INTO {table} ({names}) {source} ON CONFLICT DO NOTHING", records)
+        _insert_records_on_postgresql(model, columns, "ON CONFLICT DO NOTHING")
 
 
 def _columns_from(instances: Sequence[Model]) -> dict[str, list[Any]]:
@@ -53,12 +50,16 @@ def insert_columns(model: type[Model], columns: Mapping[str, Sequence[object]]) 
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "sqlite":
         return _insert_on_sqlite(model, columns)
-    table, names = model._meta.db_table, ", ".join(columns)
     if len(next(iter(columns.values()))) >= _ROWS_AT_ONCE:
         return _insert_many_on_postgresql(model, columns)
+    return sorted(new_id for (new_id,) in _insert_records_on_postgresql(model, columns, "RETURNING id"))
+
+
+def _insert_records_on_postgresql(model: type[Model], columns: Mapping[str, Sequence[object]], ending: str) -> Rows:
+    table, names = model._meta.db_table, ", ".join(columns)
     source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
     records = _as_json(columns, zip(*columns.values(), strict=True))
-    return sorted(new_id for (new_id,) in query(f"INSERT INTO {table} ({names}) {source} RETURNING id", records))
+    return query(f"INSERT INTO {table} ({names}) {source} {ending}", records)
 
 
 def _insert_many_on_postgresql(model: type[Model], columns: Mapping[str, Sequence[object]]) -> list[int]:

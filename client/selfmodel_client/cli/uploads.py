@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from selfmodel_client.masking import secrets_to_hide
-from selfmodel_client.shared.packing import MOST_UNPACKED, is_one_file, members_at, packed
+from selfmodel_client.shared.packing import MAX_UNPACKED, is_one_file, members_at, packed
 from selfmodel_client.shared.secret_shapes import MASK
 
 if sys.version_info >= (3, 14):
@@ -65,9 +65,7 @@ def _masked_zip(content: bytes, secrets: Sequence[str]) -> bytes:
     try:
         with ZipFile(io.BytesIO(content)) as source:
             entries = source.infolist()
-            members = (
-                list(map(source.read, entries)) if sum(each.file_size for each in entries) <= MOST_UNPACKED else []
-            )
+            members = list(map(source.read, entries)) if sum(each.file_size for each in entries) <= MAX_UNPACKED else []
     except (BadZipFile, zlib.error, ZstdError, RuntimeError, EOFError):
         return content
     hidden = [_masked(member, secrets) for member in members]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-MOST_UNPACKED = 100 * 1024**2  # As much as an import unpacks.
+MAX_UNPACKED = 100 * 1024**2  # Bytes that one import unpacks.
 _LOG_FOLDERS = {"agent", "agent-logs"}
 ENDINGS = {".xml", ".trx", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".eval", ".zip"}
 NAMED = b"named"  # The zip comment of a file that a person named, and that was not just found in a folder.
@@ -34,8 +34,8 @@ def members_at(paths: Sequence[Path]) -> Iterator[Member]:
     found |= {path: True for path in paths if not path.is_dir()}
     if not found:
         raise ValueError(f"{paths[0]} has no file that ends in {', '.join(sorted(ENDINGS))}.")
-    if sum(file.stat().st_size for file in found) > MOST_UNPACKED:
-        raise ValueError(f"The files come to over {MOST_UNPACKED // 1024**2} MB. Name only those that hold results.")
+    if sum(file.stat().st_size for file in found) > MAX_UNPACKED:
+        raise ValueError(f"The files come to over {MAX_UNPACKED // 1024**2} MB. Name only those that hold results.")
     top = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
     for file, is_named in found.items():
         yield Member(file.relative_to(top).as_posix(), file.read_bytes(), is_named)

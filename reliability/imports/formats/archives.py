@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from selfmodel_common.errors import InvalidRequest, TooLarge
+from selfmodel_common.shared.packing import MAX_UNPACKED
 
 if sys.version_info >= (3, 14):
     from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -18,7 +19,6 @@ else:  # Inspect packs with zstd.
 
 __all__ = ["Allowance", "ZipFile", "ZipInfo", "opened_zip", "refusing_damage"]
 
-MAX_UNPACKED = 100 * 1024 * 1024
 _STORED, _DEFLATE, _ZSTD = 0, 8, 93  # Other methods are unpacked with no bound on memory.
 
 
