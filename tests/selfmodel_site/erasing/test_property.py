@@ -1,5 +1,6 @@
 """Whatever the text and its neighbours, the text goes from every cell, and nothing else in any cell changes."""
 
+import contextlib
 import json
 import random
 import re
@@ -64,7 +65,10 @@ def cells():
 
 
 def plain(value):
-    """The value as one text, with its escapes undone."""
+    """The value as one text, with its escapes undone and its JSON spaced in one way."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with contextlib.suppress(ValueError):
+            value = json.dumps(json.loads(value))
     text = re.sub(r"\\+u(\w{4})", lambda found: chr(int(found[1], 16)), unquote(unquote(str(value))))
     return text.casefold()
 
