@@ -45,7 +45,7 @@ def announce_alerts() -> None:
 def announce(waiting: AlertQuerySet) -> None:
     with writing():
         ids = waiting.locked()
-        channels = list(Channel.objects.all())
+        channels = list(Channel.objects.staying())
         for news in Alert.News.CLOSED, Alert.News.OPENED:  # Ends go first, since one may uncover other alerts.
             alerts = _loaded(_due(Alert.objects.filter(pk__in=ids, news=news)))
             for channel in channels:

@@ -39,11 +39,12 @@ def start_deliveries() -> None:
 
 
 def forget_orphans() -> None:
-    """Delete messages that have no channel. A message may be queued just as its channel is removed."""
-    orphans = Delivery.objects.exclude(channel__in=Channel.objects.all())
-    if orphans.exists():
-        with writing():
-            orphans.delete()
+    """Delete leaving channels that are owed nothing, and messages that were queued as their channel was removed."""
+    channels = Channel.objects.filter(is_leaving=True, deliveries=None)
+    for orphans in channels, Delivery.objects.exclude(channel__in=Channel.objects.all()):
+        if orphans.exists():
+            with writing():
+                orphans.delete()
 
 
 def claim(channel_id: int) -> Lease[Channel] | None:

@@ -47,7 +47,7 @@ def add_channel(
         "digest_due_at": next_digest_time() if digest else None,
     }
     with writing():
-        channel, is_new = Channel.objects.get_or_create(url=url, agent=agent, defaults=fields)
+        channel, is_new = Channel.objects.staying().get_or_create(url=url, agent=agent, defaults=fields)
         if is_new and welcome:
             welcome(channel)
     is_repeat = submission and channel.signing_secret == secret and timezone.now() - channel.created_at < _SECOND_CLICK

@@ -64,9 +64,10 @@ def start_deleting_agent(*, agent: Agent, signature: Signature) -> Correction:
         job = hold(_domains_of(agent.pk), Kind.DELETE_AGENT, f"Deleting {what}", **about)
         agent.former_names.all().delete()
         agent.keys.all().delete()
-        agent.channels.all().delete()
         agent.imports.update(state=Import.State.FAILED, problem="Its agent was deleted.", worker="", leased_until=None)
         _withdraw_domains(job, "The agent was deleted.")
+        agent.channels.filter(deliveries=None).delete()
+        agent.channels.update(agent=None, is_leaving=True, digest_due_at=None)  # These are still owed their ends.
         _withdraw_hosts(agent.hosts.all())
         _log(f"Deleted {what}, with {counted(total, 'sample')}", signature)
         return job

@@ -1,6 +1,7 @@
 """The channels that messages are sent to, and the messages that are waiting to be delivered."""
 
 from datetime import timedelta
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -9,7 +10,12 @@ from inventory.agents.leases import Leased
 from inventory.agents.locking import NO_AGENT
 from inventory.models import Agent
 
-_HAS_URL = ~Q(url="")
+_IN_USE = ~Q(url="") & Q(is_leaving=False)
+
+
+class ChannelQuerySet(models.QuerySet["Channel"]):
+    def staying(self) -> Self:
+        return self.filter(is_leaving=False)
 
 
 class Channel(Leased):
@@ -27,13 +33,16 @@ class Channel(Leased):
     error = models.TextField(help_text="Why the last try failed. Empty if it did not")
     given_up = models.PositiveIntegerField(default=0, help_text="How many messages never arrived")
     is_stopped = models.BooleanField(default=False, help_text="The receiver wants no more, so only a test is sent")
+    is_leaving = models.BooleanField(default=False, help_text="Its agent was deleted. It goes once its queue is empty")
+
+    objects = ChannelQuerySet.as_manager()
 
     LEASE = timedelta(seconds=25)  # The lease outlasts any try at sending, so it needs no renewing.
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["url", "agent"], condition=_HAS_URL, name="one_channel_per_url_and_agent"),
-            models.UniqueConstraint(fields=["url"], condition=_HAS_URL & Q(agent=None), name="one_channel_per_url"),
+            models.UniqueConstraint(fields=["url", "agent"], condition=_IN_USE, name="one_channel_per_url_and_agent"),
+            models.UniqueConstraint(fields=["url"], condition=_IN_USE & Q(agent=None), name="one_channel_per_url"),
         ]
 
     def __str__(self) -> str:

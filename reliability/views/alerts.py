@@ -27,7 +27,7 @@ def alert_list(request: HttpRequest) -> HttpResponse:
         "picker": picker,
         "open": paginate(request, alerts.open(), 25, "open"),
         "closed": paginate(request, alerts.exclude(closed_at=None), 15, "closed"),
-        "any_channels": Channel.objects.exists(),
+        "any_channels": Channel.objects.staying().exists(),
     }
     return render(request, "reliability/alerts.html", context)
 

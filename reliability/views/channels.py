@@ -32,7 +32,7 @@ class ChannelForm(OnceForm):
 @admins_only
 @require_safe
 def channel_list(request: HttpRequest) -> HttpResponse:
-    channels = Channel.objects.select_related("agent").order_by("id")
+    channels = Channel.objects.staying().select_related("agent").order_by("id")
     counted = channels.annotate(waiting=Count("deliveries"), retried=Count("deliveries", Q(deliveries__failures__gt=0)))
     context: dict[str, object] = {"channels": counted, "any_waiting": any(each.waiting for each in counted)}
     return render_page(request, "settings/channels.html", context, {"channels": Fragment()})
@@ -58,21 +58,21 @@ def new(request: HttpRequest) -> HttpResponse:
 @admins_only
 @require_POST
 def test(request: HttpRequest, pk: int) -> HttpResponse:
-    send_test(channel=get_object_or_404(Channel, pk=pk))
+    send_test(channel=get_object_or_404(Channel.objects.staying(), pk=pk))
     return redirect("channels")
 
 
 @admins_only
 @require_POST
 def digest(request: HttpRequest, pk: int) -> HttpResponse:
-    set_digest(channel=get_object_or_404(Channel, pk=pk), wanted="wanted" in request.POST)
+    set_digest(channel=get_object_or_404(Channel.objects.staying(), pk=pk), wanted="wanted" in request.POST)
     return redirect("channels")
 
 
 @admins_only
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "settings/remove_channel.html", {"channel": get_object_or_404(Channel, pk=pk)})
+        return render(request, "settings/remove_channel.html", {"channel": get_object_or_404(Channel.objects.staying(), pk=pk)})
     if channel := Channel.objects.filter(pk=pk).first():
         remove_channel(channel=channel)
         messages.success(request, f"Removed {channel}.")

@@ -38,5 +38,5 @@ def _tell(agent: Agent) -> None:
     AdminAction.objects.create(by="Selfmodel", action=_headline(agent))
     url = site_url(reverse("settings"))
     data = {"agent": agent.name, "quotaBytes": quota(), "url": url}
-    for channel in Channel.objects.filter(Q(agent=None) | Q(agent=agent)).exclude(url=""):
+    for channel in Channel.objects.staying().filter(Q(agent=None) | Q(agent=agent)).exclude(url=""):
         enqueue(channel=channel, message=Message("agent.over_quota", _headline(agent), f"{_ADVICE}\n{url}", data))

@@ -6,6 +6,8 @@ from django.urls import reverse
 
 from inventory.models import AdminAction, Agent, Gap, Host
 from reliability.alerts.notifications import announce
+from reliability.channels.jobs import claim, deliver, forget_orphans
+from reliability.channels.managing import add_channel
 from reliability.corrections.deleting import start_deleting_agent
 from reliability.corrections.voiding import start_voiding
 from reliability.imports.importing import import_outcomes, undo_import
@@ -127,6 +129,30 @@ def test_a_channel_that_heard_of_an_alert_hears_of_its_end(api, delete, kind, to
         list(Delivery.objects.order_by("id").values_list("type", flat=True)) == ["alert.opened", "alert.closed"] * told
     )
     assert not told or f"The {kind.__name__.lower()} was deleted." in Delivery.objects.latest("id").text
+
+
+def test_a_deleted_agents_own_channel_hears_the_end_and_nothing_else_and_then_goes(api, admin, delete, monkeypatch):
+    url, sent = "https://hooks.example/selfmodel", []
+    monkeypatch.setattr("reliability.channels.jobs.send", lambda url, message, **_: sent.append(message.text))
+    own = add_channel(url=url, agent=Agent.objects.get(), name="its own", digest=True)
+    api.record_all([outcome()] * 20)
+    catch_up()
+    announce(Alert.objects.all())
+    delete(Agent.objects.get())
+
+    assert not Agent.objects.exists()
+    assert "its own" not in admin.get(reverse("channels")).text
+    for_all = add_channel(url=url)
+    Api("other").record_all([outcome()] * 20)
+    catch_up()
+    announce(Alert.objects.all())
+    forget_orphans()
+    while lease := claim(own.pk):
+        deliver(lease)
+    forget_orphans()
+
+    assert ["The agent was deleted." in text for text in sent] == [False, True]
+    assert list(Channel.objects.all()) == [for_all]
 
 
 def test_a_host_leaves_its_samples_and_scores_and_their_retries_stay_duplicates(api, delete, monkeypatch):
