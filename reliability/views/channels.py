@@ -72,7 +72,9 @@ def digest(request: HttpRequest, pk: int) -> HttpResponse:
 @admins_only
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "settings/remove_channel.html", {"channel": get_object_or_404(Channel.objects.staying(), pk=pk)})
+        return render(
+            request, "settings/remove_channel.html", {"channel": get_object_or_404(Channel.objects.staying(), pk=pk)}
+        )
     if channel := Channel.objects.filter(pk=pk).first():
         remove_channel(channel=channel)
         messages.success(request, f"Removed {channel}.")
