@@ -6,14 +6,19 @@ import json
 import os
 import subprocess
 import sys
+import time
+import uuid
 from contextlib import contextmanager
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from selfmodel_client.capabilities import by_key
 from selfmodel_client.cli import parser
-from selfmodel_client.inventory import last_survey
+from selfmodel_client.inventory import gap_file, gap_reports, last_survey
+from selfmodel_client.outcomes import recording
 from selfmodel_client.settings import Settings
-from selfmodel_client.transport import outbox
+from selfmodel_client.transport import clock, connection, outbox, request
 
 SELFMODEL = [sys.executable, "-m", "selfmodel_client"]
 HOST = "build-02"
@@ -37,8 +42,8 @@ class Machine:
         for name in list(os.environ):
             if name.startswith(("SELFMODEL_", "CLAUDE", "OPENCLAW", "CODEX", "GEMINI")) or "_proxy" in name.lower():
                 monkeypatch.delenv(name)
-        connection = {"SELFMODEL_URL": url, "SELFMODEL_KEY": "not-a-real-key", "SELFMODEL_HOST": HOST}
-        for name, value in {"HOME": self.home, "PATH": self.bin, **connection}.items():
+        server = {"SELFMODEL_URL": url, "SELFMODEL_KEY": "not-a-real-key", "SELFMODEL_HOST": HOST}
+        for name, value in {"HOME": self.home, "PATH": self.bin, **server}.items():
             self.setenv(name, str(value))
         monkeypatch.chdir(self.work)
 
@@ -96,6 +101,40 @@ class Machine:
 
     def queue(self):
         return [json.loads(path.read_text()) for path in outbox.queued(Settings())]
+
+
+class Clock:
+    """The host's clocks, as the client in this process reads them. The server keeps the real time."""
+
+    def __init__(self, monkeypatch, boot_id):
+        self.boot_id, self.ahead, self.uncounted = boot_id, 0.0, 0.0
+        self.reboot()
+        readings = {
+            "time": lambda: time.time() + self.ahead,
+            "time_ns": lambda: time.time_ns() + int(self.ahead * 1e9),
+            "clock_gettime": lambda which: time.clock_gettime(which) - self.uncounted,
+        }
+        for module in (clock, connection, outbox):
+            monkeypatch.setattr(module, "time", SimpleNamespace(**vars(time) | readings))
+        dates = type("Dates", (datetime,), {"now": lambda zone=None: datetime.fromtimestamp(readings["time"](), zone)})
+        for module in (recording, gap_file, gap_reports, request):
+            monkeypatch.setattr(module, "datetime", dates)
+        monkeypatch.setattr(clock, "_BOOT_ID", boot_id)
+
+    def set(self, **step):
+        self.ahead += timedelta(**step).total_seconds()
+
+    def wait(self, **span):
+        self.set(**span)
+        self.uncounted -= timedelta(**span).total_seconds()
+
+    def pause(self, **span):
+        """The machine counts nothing for so long, and then puts its clock right."""
+        self.uncounted += timedelta(**span).total_seconds()
+
+    def reboot(self):
+        self.boot_id.write_text(str(uuid.uuid4()))
+        self.uncounted += 1000
 
 
 class Agent:

@@ -6,7 +6,7 @@ from itertools import chain, count
 
 import pytest
 
-from tests.client.cast import Agent, Machine
+from tests.client.cast import Agent, Clock, Machine
 from tests.live import Server
 
 KEYS_AT_ONCE = 100
@@ -44,6 +44,11 @@ def machine(tmp_path, monkeypatch, capsys):
 def agent(shared_server, fresh_keys, machine):
     """Connects the machine to a real server, as an agent with no history."""
     return Agent(shared_server, next(fresh_keys), machine)
+
+
+@pytest.fixture
+def clock(monkeypatch, tmp_path):
+    return Clock(monkeypatch, tmp_path / "boot_id")
 
 
 class FaultyHandler(BaseHTTPRequestHandler):

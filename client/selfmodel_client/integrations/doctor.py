@@ -1,8 +1,6 @@
 """Checking each link between an agent and the server."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -60,14 +58,12 @@ def _server_links(connection: Connection) -> Iterator[Link]:
     if proxy:
         yield Link("proxy", "ok", f"Requests go through {proxy.label}.")
     yield Link("certificate", "ok", "It is trusted." if url.lower().startswith("https") else "Plain HTTP has none.")
-    yield _clock(connection.server_time)
+    yield _clock(connection.clock_error())
     yield _key(connection)
 
 
-def _clock(server_time: str) -> Link:
-    try:
-        error = (datetime.now(UTC) - parsedate_to_datetime(server_time)).total_seconds()
-    except (ValueError, TypeError):
+def _clock(error: float | None) -> Link:
+    if error is None:
         return Link("clock", "skipped", "The server's reply gave no time.")
     if abs(error) <= CLOCK_TOLERANCE:
         return Link("clock", "ok", "It agrees with the server's.")

@@ -85,7 +85,7 @@ class Connection:
     def __init__(self, settings: Settings, warn: Callable[[str], None] = warn_on_stderr) -> None:
         self.settings = settings
         self.warn = warn
-        self.server_time = ""  # This is the Date header of the last reply.
+        self._server_time = ""  # This is the Date header of the last reply.
         self._retry_after = ""  # And this is its Retry-After.
         self.time_limit = TIME_LIMIT
         self._paused_until = 0.0
@@ -106,6 +106,15 @@ class Connection:
     def server_version(self) -> str:
         """Return the server's version. This request needs no key."""
         return str(self._parse(self._request("GET", _HEALTH), "version")["version"])
+
+    def clock_error(self) -> float | None:
+        """Return how many seconds this host's clock is ahead, by the reply that has just come, if that says."""
+        from email.utils import parsedate_to_datetime
+
+        try:
+            return time.time() - parsedate_to_datetime(self._server_time).timestamp()
+        except ValueError:
+            return None
 
     def end_pause(self) -> None:
         """Let the next request try the server, even if a request has just timed out."""
@@ -170,7 +179,7 @@ class Connection:
 
         address = f"{self.settings.url}/v1/{route}"
         reply = send(method, address, body, headers, self.proxy(), self.time_limit)
-        status, content, self.server_time, self._retry_after = reply
+        status, content, self._server_time, self._retry_after = reply
         return status, content
 
     def _exchange(self, method: str, route: str, body: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:

@@ -31,7 +31,9 @@ _ROUTES = {"outcome": ("self-model/outcome", "sampleId"), "gap": ("inventory/gap
 
 
 def enqueue(settings: Settings, kind: Kind, report: Mapping[str, object]) -> Path:
-    path = settings.server_dir / "queue" / f"{time.time_ns():020}-{os.urandom(6).hex()}.{kind}.json"
+    from selfmodel_client.transport.clock import stamp
+
+    path = settings.server_dir / "queue" / f"{time.time_ns():020}-{os.urandom(6).hex()}{stamp()}.{kind}.json"
     write_state(path, report)
     return path
 
@@ -87,6 +89,9 @@ class Flush:
         if budget < float("inf") and 0 < hold.get("until", 0) - time.time() <= LONGEST_HOLD:
             self.problem = TooMany(hold["why"])
             return self
+        from selfmodel_client.transport.clock import Clock  # Most prompts find the queue empty, and need not load it.
+
+        self._clock = Clock(self.connection)
         try:
             if hold:
                 self._hold.unlink(missing_ok=True)
@@ -97,6 +102,8 @@ class Flush:
                             self._send_alone(path)
                 if time.monotonic() > deadline:
                     break
+            if self.sent == len(paths):
+                self._clock.note_boot()
         except ServerError as problem:
             self.problem = problem
             if isinstance(problem, TooMany) and problem.seconds:
@@ -109,7 +116,7 @@ class Flush:
 
     def _read(self, path: Path) -> dict[str, Any]:
         report = read_state(path)
-        return undated(report) if path.name == self._fresh else report
+        return undated(report) if path.name == self._fresh else self._clock.redated(report, path.name)
 
     def _send_together(self, batch: list[Path]) -> bool:
         try:

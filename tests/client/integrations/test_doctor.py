@@ -1,9 +1,7 @@
 import json
-from datetime import datetime, timedelta
 
 import pytest
 from selfmodel_client import Client
-from selfmodel_client.integrations import doctor
 
 
 def test_with_every_link_working_it_names_each_and_records_nothing(machine, agent):
@@ -30,10 +28,8 @@ def test_a_wrong_setting_is_named(machine, agent, variable, value, link):
     assert {name: variable in advice for name, advice in machine.broken_links().items()} == {link: True}
 
 
-def test_a_wrong_clock_a_refused_report_and_a_folder_that_cannot_be_written_are_named(machine, agent, monkeypatch):
-    monkeypatch.setattr(
-        doctor, "datetime", type("Clock", (), {"now": lambda zone: datetime.now(zone) - timedelta(hours=1)})
-    )
+def test_a_wrong_clock_a_refused_report_and_a_folder_that_cannot_be_written_are_named(machine, agent, clock):
+    clock.set(hours=-1)
     for success in (True, False):
         Client().record("database", success, id="twice")
     broken = machine.broken_links()
