@@ -61,10 +61,10 @@ def replay(folder: Path, home: str) -> None:
                 told = subprocess.check_output([_SELFMODEL, "hook"], input=event, env=env, text=True)
                 tokens.append(len(json.loads(told)["hookSpecificOutput"]["additionalContext"].encode()) / 4)
             rules = [each.rule for each in result.mistakes if each.rule and result.domain == "lint"]
-            if rules and len(sessions) > _WARM_UP_SESSIONS:
+            if rules and result.success is not None and len(sessions) > _WARM_UP_SESSIONS:
                 block = server.agent.fetch(f"/v1/context.md?project={_PROJECT}").decode()
                 broke, warned = broke + 1, warned + any(f"\n- {rule}{end}" in block for rule in rules for end in ": ")
-            if result.success is not None:
+            if result.is_reported:
                 server.agent.fetch("/v1/self-model/outcome", report_of(result, _PROJECT, ""))
     columns = ("Turns that broke a lint rule", "One was in the block", "Share", "Median tokens", "Most tokens")
     table(f"Replay, after {_WARM_UP_SESSIONS} of {len(sessions)} sessions", *columns)

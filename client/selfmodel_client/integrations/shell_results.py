@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,18 +45,19 @@ def after_command(connection: Connection, event: dict[str, Any]) -> str:
 
 def after_turn(connection: Connection, event: dict[str, Any], folder: Path) -> None:
     """Record the turn, with any since the last that ended unheard."""
-    settings, state = connection.settings, _path(connection.settings, "turns")
-    session = _transcript(settings.program, event) or _noted(settings, event)
+    settings, path = connection.settings, _path(connection.settings, "turns")
+    state = read_state(path)
+    session = _transcript(settings.program, event) or _noted(settings, event, state.get("prompt", ""))
     turns = {turn.key: turn for turn in session.turns}
     # The earlier turns of a session that is new to the hook are history, which only `learn --send` records.
-    done = read_state(state).get("turns", [key for key in list(turns)[:-1] if not turns[key].interrupted])
+    done = state.get("turns", [key for key in list(turns)[:-1] if not turns[key].interrupted])
     new = {key: turns[key] for key in turns.keys() - done}
     if not event.get("ran_elsewhere", settings.program == "openclaw"):  # It may run commands in a sandbox or on a node.
         _queue_gaps(settings, [call.command for turn in new.values() for call in turn.calls if call.command])
     if any(turn.calls for turn in new.values()):
         _queue_outcomes(connection, session, new, Path(session.folder or folder))
-    write_state(state, {"turns": [*done, *new]})
-    forget_old_states(state.parent)
+    write_state(path, {"turns": [*done, *new], "prompt": _turn_of(event)})
+    forget_old_states(path.parent)
     _path(settings, "commands").unlink(missing_ok=True)
     _flush(connection)
 
@@ -68,7 +70,7 @@ def _queue_outcomes(connection: Connection, session: Session, keys: Container[st
         connection.warn(f"No outcome is recorded for this turn: {error}")
         return
     for result in results_of(session, rules, str(root_of(folder) or folder)):
-        if result.turn in keys and result.success is not None:
+        if result.turn in keys and result.is_reported:
             dated = result._replace(at=result.at or datetime.now(UTC).isoformat())
             outbox.enqueue(settings, "outcome", report_of(dated, project, settings.host, settings.key))
 
@@ -96,14 +98,20 @@ def _note(settings: Settings, command: Command, event: dict[str, Any]) -> None:
         forget_old_states(path.parent)
 
 
-def _noted(settings: Settings, event: dict[str, Any]) -> Session:
-    """Return the turn as its events told it. The commands of an earlier turn that never ended are left out."""
-    session = Session(settings.session)
-    for turn, model, id, line, status, output, cut in read_state(_path(settings, "commands")).get("commands", []):
-        if not (turn and _turn_of(event) and turn != _turn_of(event)):
+def _noted(settings: Settings, event: dict[str, Any], recorded: str) -> Session:
+    """Return the turns as their events told them. `recorded` is the last turn that was heard to end."""
+    session, current = Session(settings.session), _turn_of(event)
+    turns: dict[str, list[Any]] = defaultdict(list)
+    for turn, *noted in read_state(_path(settings, "commands")).get("commands", []):
+        turns[current and (turn or current)].append(noted)
+    if current and recorded != current:
+        turns.pop(recorded, None)  # These events came after their turn's end.
+    for turn, commands in turns.items():
+        for model, id, line, status, output, cut in commands:
             session.call(key := f"{settings.session} {id}", "", line)
             session.result(key, "", status, output, cut=cut)
             session.reply("", "", model or str(event.get("model") or ""), 0)
+        session.end(interrupted=turn != current)
     return session
 
 

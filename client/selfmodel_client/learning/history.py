@@ -37,6 +37,11 @@ class LeftOut:
 class History:
     def __init__(self, paths: Sequence[Path], choice: Choice) -> None:
         self.files, self.choice, self.left_out = find(paths), choice, LeftOut()
+        self._unjudged: dict[tuple[str, str], int] = {}  # By turn and domain, the mistakes that no outcome has taken.
+
+    @property
+    def uncounted_mistakes(self) -> int:
+        return sum(self._unjudged.values())
 
     def read(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Iterator[Work]:
         seen: set[int] = set()
@@ -45,10 +50,22 @@ class History:
             for name, value in vars(left_out).items():
                 vars(self.left_out)[name] += value
             for work in works:
+                self._note_unjudged(work.results)
                 # A resumed session repeats earlier turns.
                 if turns := {key: at for key, at in work.turns.items() if hash(key) not in seen}:
                     seen.update(map(hash, turns))
                     yield work._replace(turns=turns, results=[each for each in work.results if each.turn in turns])
+
+    def _note_unjudged(self, results: Sequence[Result]) -> None:
+        judged_later: set[str] = set()
+        for result in reversed(results):
+            if result.success is not None:
+                judged_later.add(result.domain)
+            elif result.mistakes:
+                key = result.turn, result.domain  # The outcome may be in another file, which resumes the session.
+                self._unjudged[key] = (
+                    0 if result.domain in judged_later else self._unjudged.get(key, len(result.mistakes))
+                )
 
 
 def _readings(files: Sequence[Path], choice: Choice) -> Iterator[tuple[list[Work], LeftOut]]:

@@ -56,6 +56,9 @@ def _tell_what_was_left_out(history: History, warn: Callable[[str], None], *, fo
         warn(f"Left out {counted(left_out.broken_lines, 'line')} that could not be read.")
     if left_out.under_way:
         warn(f"Left out {counted(left_out.under_way, 'turn')} still under way.")
+    if history.uncounted_mistakes:
+        mistakes = counted(history.uncounted_mistakes, "mistake")
+        warn(f"Did not count {mistakes} of work that ended with no result. Such work is sent as voided.")
     if not found and left_out.elsewhere:
         others = counted(left_out.elsewhere, "session")
         warn(f"Found no session of {history.choice.project or Path.cwd()}. --all reads the {others} of other projects.")

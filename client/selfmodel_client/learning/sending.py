@@ -29,7 +29,7 @@ class Sender:
         settings = self._connection.settings
         host = "" if work.place.is_foreign else settings.host
         for result in work.results:
-            if result.success is None:
+            if not result.is_reported:
                 continue
             if result.domain in (work.place.rules or ()) and self._was_reported(result):
                 self.known += 1
@@ -45,10 +45,10 @@ class Sender:
     def _was_reported(self, result: Result) -> bool:
         """Release 2's hook recorded the domains of `.selfmodel.toml` under ids that no transcript gives."""
         if result.domain not in self._reported_until:
-            samples = (each for each in self._samples(result.domain) if each["id"].startswith(TURN_ID))
             latest: dict[str, datetime] = {}
-            for sample in samples:
-                latest.setdefault(sample["sessionId"], datetime.fromisoformat(sample["occurredAt"]))
+            for sample in self._samples(result.domain):
+                if sample["id"].startswith(TURN_ID) and sample["firstTime"] is None:  # Today's turns all say.
+                    latest.setdefault(sample["sessionId"], datetime.fromisoformat(sample["occurredAt"]))
             self._reported_until[result.domain] = latest
         until = self._reported_until[result.domain].get(result.session)
         return bool(until and result.at and datetime.fromisoformat(result.at) <= until)

@@ -18,6 +18,11 @@ from selfmodel_client.transport.outbox import TURN_ID
 
 Rules = dict[str, list[str]] | None
 
+_NO_VERDICT = (
+    "The turn was interrupted, or its last result is unknown. These mistakes count with the session's next outcome in "
+    "this domain, if it has one."
+)
+
 
 class Result(NamedTuple):
     """How one turn went in one domain."""
@@ -33,42 +38,55 @@ class Result(NamedTuple):
     pattern: str = ""
     used: Mapping[str, float] = {}
 
+    @property
+    def is_reported(self) -> bool:
+        return self.success is not None or bool(self.mistakes)
 
-class _Trouble:
-    """What has gone wrong in a domain since its last outcome. A turn with no verdict hands it on to the next."""
 
-    def __init__(self) -> None:
-        self._mistakes: dict[str, Mistake] = {}
-        self._calls: dict[str, float] = defaultdict(float)
+class _Failure(NamedTuple):
+    """A run that failed on the way, and the tool calls that followed it."""
 
-    def add(self, mistakes: Sequence[Mistake], calls: int) -> None:
-        """Add the mistakes of one failed run. They share the calls that followed it, so that costs can be added up."""
-        groups = {mistake.group: mistake for mistake in reversed(mistakes)}
-        for group, mistake in reversed(groups.items()):
-            known = self._mistakes.get(group)
-            self._mistakes[group] = known if known and (known.worked or not mistake.worked) else mistake
-            self._calls[group] += calls / len(groups)
+    mistakes: Sequence[Mistake]
+    calls: int
 
-    def mistakes(self) -> list[Mistake]:
-        costed = [mistake._replace(calls=round(self._calls[group])) for group, mistake in self._mistakes.items()]
-        return sorted(costed, key=lambda mistake: not mistake.can_be_told)[:MOST_PER_OUTCOME]
+
+class _Verdict(NamedTuple):
+    success: bool | None
+    failures: list[_Failure]
+    pattern: str = ""
 
 
 def results_of(session: Session, rules: Rules, root: str) -> Iterator[Result]:
-    """Yield a result for each domain in which a turn ran a command. The domain's last command decides it."""
-    troubles: dict[str, _Trouble] = defaultdict(_Trouble)
+    """Yield a result for each domain in which a turn ran a command. The domain's last command decides it.
+
+    A turn with no verdict keeps its mistakes, and also hands them on, since they count only with a verdict.
+    """
+    handed_on: dict[str, list[_Failure]] = defaultdict(list)
     for turn in session.turns:
-        verdicts = _verdicts(turn, rules, root, troubles)
-        judged = sum(success is not None for success, _ in verdicts.values())
-        used = _share_of(turn, judged or 1)
+        verdicts = dict(_verdicts(turn, rules, root))
+        used = _share_of(turn, sum(each.success is not None for each in verdicts.values()) or 1)
         about = turn.key, session.id, turn.time, turn.model
-        for domain, (success, pattern) in verdicts.items():
+        for domain, (success, own, pattern) in verdicts.items():
+            handed_on[domain] += own
             if success is None:
-                yield Result(*about, domain, None)
+                yield Result(*about, domain, None, mistakes=_mistakes_of(own))
             else:
-                trouble = troubles.pop(domain, None)
-                mistakes = trouble.mistakes() if trouble else []
-                yield Result(*about, domain, success, trouble is None, mistakes, pattern, used)
+                failures = handed_on.pop(domain)
+                yield Result(*about, domain, success, not failures, _mistakes_of(failures), pattern, used)
+
+
+def _mistakes_of(failures: Sequence[_Failure]) -> list[Mistake]:
+    """Return one mistake of each group. Those of one run share its calls, so that costs can be added up."""
+    kept: dict[str, Mistake] = {}
+    costs: dict[str, float] = defaultdict(float)
+    for mistakes, calls in failures:
+        groups = {mistake.group: mistake for mistake in reversed(mistakes)}
+        for group, mistake in reversed(groups.items()):
+            if group not in kept or (mistake.worked and not kept[group].worked):
+                kept[group] = mistake
+            costs[group] += calls / len(groups)
+    costed = [mistake._replace(calls=round(costs[group])) for group, mistake in kept.items()]
+    return sorted(costed, key=lambda mistake: not mistake.can_be_told)[:MOST_PER_OUTCOME]
 
 
 def _share_of(turn: Turn, outcomes: int) -> dict[str, float]:
@@ -93,30 +111,36 @@ def report_of(result: Result, project: str, host: str, *secrets: str) -> Report:
         "mistakes": sendable(result.mistakes, *secrets),
         **result.used,
     }
-    verdict = {"domain": result.domain, "success": result.success, "firstTime": result.first_time}
-    return {"id": TURN_ID + digest(result.turn, result.domain), **verdict} | {n: v for n, v in optional.items() if v}
+    report = {"domain": result.domain, "success": bool(result.success), "firstTime": result.first_time}
+    report |= {name: value for name, value in optional.items() if value}
+    if result.success is None:
+        # It has an id of its own, so that it cannot shut out the verdict of a turn that turns out to go on.
+        return {
+            "id": TURN_ID + digest(result.turn, result.domain, "voided"),
+            "voided": True,
+            "note": _NO_VERDICT,
+            **report,
+        }
+    return {"id": TURN_ID + digest(result.turn, result.domain), **report}
 
 
-def _verdicts(turn: Turn, rules: Rules, root: str, troubles: dict[str, _Trouble]) -> dict[str, tuple[bool | None, str]]:
-    """Return each domain's verdict and failure pattern, and add what failed on the way to `troubles`."""
+def _verdicts(turn: Turn, rules: Rules, root: str) -> Iterator[tuple[str, _Verdict]]:
     places = [place for place, call in enumerate(turn.calls) if call.command]
     commands = [call.command for call in turn.calls if call.command]
     runs: dict[str, list[tuple[int, Check]]] = defaultdict(list)
     for place, command in zip(places, commands, strict=True):
         for check in judge(command, rules, root):
             runs[check.domain].append((place, check))
-    verdicts: dict[str, tuple[bool | None, str]] = {}
     for domain, checks in runs.items():
         judged = [(place, check) for place, check in checks if check.passed is not None]
-        for (place, check), until in zip(judged, [*(at for at, _ in judged[1:]), len(turn.calls) - 1], strict=False):
-            if not check.passed:
-                troubles[domain].add(check.mistakes, until - place)
-        # An interrupted turn had no chance to mend a failure, so the failure counts against the next run instead.
+        spans = zip(judged, [*(at for at, _ in judged[1:]), len(turn.calls) - 1], strict=False)
+        failures = [_Failure(check.mistakes, until - place) for (place, check), until in spans if not check.passed]
         last = checks[-1][1]
-        verdicts[domain] = (True, "") if last.passed else (None if turn.interrupted else last.passed, last.pattern)
+        # An interrupted turn had no chance to mend a failure, so the failure counts against the next run instead.
+        yield domain, _Verdict(None if turn.interrupted and not last.passed else last.passed, failures, last.pattern)
     if commands and SHELL not in (rules or ()):
-        misused = misuses(commands, root)
-        for mistake, failed_at, worked_at in misused:
-            troubles[SHELL].add([mistake], 1 if worked_at is None else places[worked_at] - places[failed_at])
-        verdicts[SHELL] = (not misused if any(each.status is not None for each in commands) else None), ""
-    return verdicts
+        failures = [
+            _Failure([mistake], 1 if worked_at is None else places[worked_at] - places[failed_at])
+            for mistake, failed_at, worked_at in misuses(commands, root)
+        ]
+        yield SHELL, _Verdict(not failures if any(each.status is not None for each in commands) else None, failures)

@@ -93,6 +93,47 @@ def test_a_session_that_the_hook_has_reported_counts_once(machine, agent, kind):
     assert agent.samples() == live
 
 
+@pytest.mark.parametrize("how", ["interrupted", "unknown"])
+def test_the_mistakes_of_a_turn_with_no_result_are_kept_and_move_no_figure(machine, agent, how):
+    session = ClaudeCode(machine).turn(CLEAN)
+    session.tell(machine, "Stop")
+    if how == "interrupted":
+        session.turn(UNUSED, ended=False).interrupt()
+    else:
+        session.turn(UNUSED, ("ruff check . | grep cart", 0, ""))
+    session.tell(machine, "SessionEnd")
+    said = machine.selfmodel("learn", "--send").err
+    assert "Did not count 1 mistake of" in said
+    assert "recorded 0 outcomes, and had 4 already" in said
+    _, kept = (each for each in agent.samples() if each["domain"] == "lint")
+    assert (kept["voided"], kept["scoreAfter"], [each["rule"] for each in kept["mistakes"]]) == (True, None, ["F401"])
+    assert learned(machine)["domains"]["lint"] == {"turns": 2, "judged": 1, "successes": 1, "firstTime": 1}
+
+    resumed = ClaudeCode(machine, day=1)
+    resumed.lines = [line | {"sessionId": resumed.session} for line in session.lines]
+    resumed.turn(CLEAN)
+    assert "Did not count" not in machine.selfmodel("learn", "--send").err
+    [counted] = agent.call("mistakes")["items"]
+    assert [counted | {"url": None}] == learned(machine)["mistakes"]
+    assert (counted["rule"], counted["sessions"]) == ("F401", 1)
+
+
+def test_a_turn_that_goes_on_after_it_was_sent_with_no_result_is_still_judged(machine, agent):
+    session = ClaudeCode(machine).turn(UNUSED, ("ruff check . | grep cart", 0, ""), ended=False)
+    machine.selfmodel("learn", "--send")
+    session.command("last", *CLEAN)
+    session.save().tell(machine, "Stop")
+    lint = [(each["voided"], each["success"]) for each in agent.samples() if each["domain"] == "lint"]
+    assert lint == [(True, False), (False, True)]
+
+
+def test_the_history_before_a_turn_that_the_hook_reported_is_recorded(machine, agent):
+    (machine.work / ".selfmodel.toml").write_text('[outcomes]\ntests = "pytest*"')
+    ClaudeCode(machine).turn(RED).turn(GREEN).tell(machine, "Stop")
+    machine.selfmodel("learn", "--send")
+    assert [each["success"] for each in agent.samples() if each["domain"] == "tests"] == [False, True]
+
+
 def test_a_turn_that_release_2_reported_counts_once(machine, agent):
     (machine.work / ".selfmodel.toml").write_text('[outcomes]\ntests = "pytest*"')
     session = ClaudeCode(machine).turn(GREEN)

@@ -39,7 +39,7 @@ def test_an_unknown_or_broken_line_costs_only_itself(machine, kind):
 def test_an_interrupted_turn_hands_its_failure_on_to_the_next_run(machine, kind):
     kind(machine).turn(UNUSED, GREEN, ended=False).interrupt().turn(CLEAN).turn(CLEAN)
     assert [(each.success, each.first_time, len(each.mistakes)) for each in read()[1]] == [
-        (None, False, 0),
+        (None, False, 1),
         (True, True, 0),
         (True, False, 1),
         (True, True, 0),

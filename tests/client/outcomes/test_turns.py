@@ -3,6 +3,7 @@
 import pytest
 
 from tests.client.cast import SESSION
+from tests.client.transcripts import CLEAN, UNUSED
 
 
 @pytest.fixture(autouse=True)
@@ -87,6 +88,24 @@ def test_an_interrupted_turn_or_another_sessions_is_not_recorded(machine):
     run(machine, "pytest", 1)
     run(machine, "ruff check", 1, session_id="other", prompt_id="two")
     assert recorded(machine, "two") == []
+
+
+def test_an_interrupted_turn_hands_its_mistakes_on(machine):
+    run(machine, *UNUSED)
+    run(machine, *CLEAN, prompt_id="two")
+    machine.hook("Stop", prompt_id="two")
+    checks = [each for each in machine.queue() if each["domain"] != "shell"]
+    assert [(each.get("voided"), each["success"], each["mistakes"][0]["rule"]) for each in checks] == [
+        (True, False, "F401"),
+        (None, True, "F401"),
+    ]
+
+
+def test_an_event_that_comes_after_its_turns_end_makes_no_second_outcome(machine):
+    run(machine, "pytest", 0)
+    assert recorded(machine) == [("tests", True)]
+    run(machine, "pytest -x", 0)
+    assert recorded(machine, "two") == [("tests", True)]
 
 
 def test_two_hooks_that_hear_one_turn_record_it_once(machine, agent):
