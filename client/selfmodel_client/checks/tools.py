@@ -1,4 +1,7 @@
-"""The well-known tools and task runners, as data. Patterns are multi-line, and are compiled when first needed."""
+"""The well-known tools and task runners, as data. Patterns are multi-line, and are compiled when first needed.
+
+A pattern is tried on `output.plain` text, through `output.by_lines`, which turns each ^ into the line break before it.
+"""
 
 from typing import NamedTuple
 
@@ -33,17 +36,20 @@ class Runner(NamedTuple):
 
 _GO_LINE = r"^(?:vet: )?\S+\.go:\d+:\d+: (?!too many errors|.* \([a-z\d_]+\)$)(?P<text>.+)"
 _RUST_BODY = r"(?:\n(?!error|warning).+){1,60}?"
+_PYTEST_COUNT = r"\d+ (?:subtests )?\w+"
 
 PYTEST = Format(
-    (" passed", " failed", " error", "FAIL", "ERROR", "conftest"),
-    r"^(?:=+ )?(?:\d+ \w+, )*\d+ (?:failed|errors?)(?:, \d+ \w+)* in \d|^(?:FAILED|ERROR) \S+\.py\b|^\S+::\S+ FAILED"
+    (" passed", " skipped", " failed", " error", "FAIL", "ERROR", "conftest"),
+    rf"^(?:=+ )?(?:{_PYTEST_COUNT}, )*\d+ (?:failed|errors?)(?:, {_PYTEST_COUNT})* in \d"
+    r"|^(?:FAILED|ERROR) \S+\.py\b|^\S+::\S+ FAILED"
     r"|^=+ (?:FAILURES|ERRORS) =|^FAIL Required test coverage|^ImportError while loading conftest",
-    r"^(?:=+ )?\d+ (?:passed|skipped)(?:, \d+ \w+)* in \d",
+    # After a line of exclamation marks, it counts only the tests that ran before it gave up.
+    rf"^(?<!!!!\n)(?:=+ )?\d+ (?:passed|skipped)(?:, {_PYTEST_COUNT})* in \d",
     (r"^(?:FAILED|ERROR) (?P<test>\S+\.py(?:::\w+)*)", r"^(?P<test>\S+\.py(?:::\w+)+)\S* FAILED"),
 )
 UNITTEST = Format(
     ("Ran ", "FAIL"),
-    r"^FAILED \((?:failures|errors)=|^=+\n(?:FAIL|ERROR): ",
+    r"^FAILED \([a-z ]+=\d|^=+\n(?:FAIL|ERROR): ",
     r"^Ran \d+ tests? in \S+\n+OK\b",
     (r"^(?:FAIL|ERROR): \w+ \((?P<test>[\w.]+)\)",),
 )
@@ -250,6 +256,9 @@ NO_CHECK = {
     *("--help", "-h", "--version", "--init", "--watch", "--collect-only", "--co", "--list", "-list", "--listTests"),
     *("--show", "--showConfig", "--print-config", "--dry-run", "--exit-zero", "--no-run"),
     *("make -n", "tsc -v", "eslint -v", "go -c", "vitest list", "--dry", "just -n", "turbo --graph"),
+    *("pytest -V", "pytest --fixtures", "pytest --markers", "pytest --setup-plan", "tox -l", "tox list", "nox -l"),
+    *("ruff --show-settings", "ruff --show-files", "ruff --add-noqa", "ruff --fix-only", "mypy -V", "vitest init"),
+    *("go -n", "mise -n", "task -n", "task --summary", "turbo ls"),
 }
 
 # The first that is found in a task's name gives its domain. A name's words are separated by dashes or dots here.
@@ -291,6 +300,12 @@ TASK_FAILED = (
 TASK_FAILED_CLUES = ("ERR", "rror", "ELIFECYCLE", "Failed", "Exited")
 # Runners print these, and may end well, when they find nothing to run.
 NOTHING_RAN = ("No projects matched the filters in", "None of the selected packages has", "No tasks were executed")
+# Go and pytest print these when a filter matches no test. Go then passes and pytest fails, with nothing tested.
+NO_TEST_MATCHED = (
+    r"^ok .*\[no tests to run\]$|^(?:testing: )?warning: no tests to run\nPASS$"
+    r"|^(?:=+ )?\d+ deselected(?:, \d+ warnings?)? in .*"
+)
+NO_TEST_MATCHED_CLUES = ("no tests to run", " deselected")
 
 # These wrappers take a container's name first.
 CONTAINERS = ("docker exec", "docker compose exec", "docker compose run", "docker-compose exec", "docker-compose run")

@@ -1,6 +1,6 @@
 """Judging the checks of a command line: by the exit status where that is the check's own, and else by the output."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -104,15 +104,17 @@ def _by_rules(line: str, rules: dict[str, list[str]]) -> tuple[list[Call], dict[
 
 
 class _Line:
-    """Works out which of a line's calls passed, which failed, and which never ran."""
+    """Works out which of a line's calls passed, which failed, and which never ran. A call is known by its index."""
 
     def __init__(self, command: Command, calls: list[Call], domains: dict[str, list[int]]) -> None:
         self.command, self.calls = command, calls
         self.domains = {at: domain for domain, places in domains.items() for at in places}
         self.passed: dict[int, bool] = {}
         self.not_run: set[int] = set()
-        self.stated: dict[int, dict[Format, bool]] = {}
+        self.stated: dict[int, dict[Format, bool]] = {}  # The results in the output that may be each check's.
         self.doubted: set[int] = set()  # The output may state their failure, or another call's pass.
+        self.output = ""  # This and the tasks stay empty if the status says all, since reading the output is slow.
+        self.failed_tasks, self.started_tasks = set[str](), set[str]()
         if command.status == 0:
             self.passed = {at: True for at in statuses.deciding(calls) if statuses.shows_status(calls, at)}
         is_idle = says_nothing_ran(command.output)
@@ -124,19 +126,24 @@ class _Line:
             self._judge_by_output()
             if command.status and not statuses.was_stopped(command):
                 self._blame_for_status()
-        for at, call in enumerate(calls if is_idle else ()):
-            if self.passed.get(at) and (call.runner or "pnpm" in call.typed):
-                del self.passed[at]
+        # A run of nothing proves nothing.
+        if is_idle:
+            self._forget(at for at, call in enumerate(calls) if self.passed.get(at) and _runs_tasks(call))
+        if _matched_no_test(command.output) and not command.cut:  # A cut or a pipe may hide the tests that ran.
+            self._forget(at for at, call in enumerate(calls) if domain_of(call) == "tests" and not call.filters)
+
+    def _forget(self, places: Iterable[int]) -> None:
+        for at in places:
+            self.passed.pop(at, None)
 
     def _read_output(self) -> None:
-        self.whole = self.output = plain(self.command.output)
-        self.failed_tasks, self.started_tasks = set[str](), set[str]()
+        self.output = plain(self.command.output)
         if any(call.runner for call in self.calls):
-            if any(clue in self.whole for clue in tools.TASK_FAILED_CLUES) and not statuses.was_stopped(self.command):
-                self.failed_tasks = _names(tools.TASK_FAILED, self.whole)
+            if any(clue in self.output for clue in tools.TASK_FAILED_CLUES) and not statuses.was_stopped(self.command):
+                self.failed_tasks = _names(tools.TASK_FAILED, self.output)
             if len(self.calls) > 1:
-                self.started_tasks = _names(tools.TASK_STARTED, self.whole)
-            self.output = without_task_names(self.whole)
+                self.started_tasks = _names(tools.TASK_STARTED, self.output)
+            self.output = without_task_names(self.output)
         known = {at: _formats_of(self.calls[at]) for at in sorted(self.domains)}
         # A task may run any tool, but what another call explains is that call's.
         others = _formats_beside(tuple(known.values()))
@@ -182,6 +189,7 @@ class _Line:
                     del self.stated[at][each]
 
     def _share_failure(self, tool: Format, places: list[int], shared: Collection[Format]) -> None:
+        """Leave a failure with the one call that printed it, if its readers are of several domains."""
         before, after = passes_around(self.output, tool)
         last = places[-1]
         if after and not (before or tool.passes_in_parts) and self.calls[last].tool:
@@ -233,6 +241,7 @@ class _Line:
             self.not_run.update(each for each in later if at in statuses.chain_before(self.calls, each))
 
     def _blame_for_status(self) -> None:
+        """Give a failing status that nothing else explains to its suspects, if they are of one domain."""
         if self.command.status != NOT_FOUND_STATUS and ends_with_shell_error(self.output):
             return
         suspects = statuses.suspects(self.calls)
@@ -309,6 +318,18 @@ class _Line:
         line = telling_line(self.output, must_be_error=True) if is_explained else ""
         ending = f"exited {self.command.status}" if self.command.status else "failed"
         return Check(domain, False, [], line and sendable(f"{self.calls[failed[-1]].program} {ending}: {line}", root))
+
+
+def _runs_tasks(call: Call) -> bool:
+    return bool(call.runner) or "pnpm" in call.typed  # `pnpm --filter web exec vitest` may find no package either.
+
+
+def _matched_no_test(output: str) -> bool:
+    """Say whether a filter matched no test, and the output shows no other test's result."""
+    if not any(clue in output for clue in tools.NO_TEST_MATCHED_CLUES):
+        return False
+    rest, found = by_lines(tools.NO_TEST_MATCHED).subn("", without_task_names(plain(output)))
+    return bool(found) and not results_in(rest, _formats_in("tests"))
 
 
 def _formats_of(call: Call) -> tuple[Format, ...]:

@@ -37,7 +37,8 @@ def verdicts(line, status=0, output="", rules=None, cut=False):
         "npm install jest; pnpm add -D vitest; bun add eslint; npm run test:watch; make clean; docker build .; npm ci;"
         "pip install mypy; cat scripts/test.sh; which tsc; test -f a; python pytest.py; make install-lint; npm run dev;"
         "make -n test; selfmodel run tests -- pytest; pytest --collect-only; mise use ruff; bun run test-api.ts;"
-        "tsc -v; go test -c; cargo test --no-run",
+        "tsc -v; go test -c; cargo test --no-run; pytest --fixtures; mypy -V; ruff check --add-noqa; go build -n;"
+        "tox -l; mise run -n test; turbo ls build",
     }.items(),
 )
 def test_well_known_commands_have_their_domain(domain, lines):
@@ -128,6 +129,11 @@ def test_each_domain_of_a_line_gets_its_own_result(line, status, output, expecte
 @pytest.mark.parametrize(
     ("line", "output", "passed"),
     [
+        ("pytest | tail -1", "1 passed, 1 subtests passed in 0.04s", True),
+        ("pytest | tail -1", "2 failed, 2 deselected, 2 subtests passed in 0.05s", False),
+        ("pytest | tail -1", "3 skipped in 0.01s", True),
+        ("pytest | tail", "!!!!! _pytest.outcomes.Exit: no database !!!!!\n1 passed in 0.56s", None),
+        ("python -m unittest 2>&1 | tail -1", "FAILED (skipped=1, unexpected successes=1)", False),
         ("go test ./... | tail -5", GO_OK * 5, True),
         ("go test ./... | head -20", GO_OK * 5, True),
         ("go test ./... | head -5", GO_OK * 5, None),
@@ -294,6 +300,16 @@ NO_PROJECT = 'No projects matched the filters in "/shop"'
 def test_a_check_with_nothing_to_run_is_a_misuse_and_no_check(line, status, output):
     assert verdicts(line, status, output) == {}
     assert len(misuses([Command("1", line, status, output)])) == 1
+
+
+def test_a_filter_that_matches_no_test_gives_no_result():
+    idle = "testing: warning: no tests to run\nPASS\nok  \tshop/web\t0.01s [no tests to run]\n"
+    assert verdicts("go vet && go test -v -run Nope ./...", 0, idle) == {"lint": True, "tests": None}
+    assert verdicts("go test -v -run Total ./...", 0, idle + GO_OK) == {"tests": True}
+    assert verdicts("go test -v -run Total ./...", 1, idle + GO_FAILED) == {"tests": False}
+    assert verdicts("go test -v -run Total ./... | tail -3", 0, idle) == {"tests": True}
+    assert verdicts("pytest -k nope", 5, "=== 3 deselected in 0.09s ===") == {"tests": None}
+    assert verdicts("pytest -k total", 1, "3 deselected, 1 error in 0.09s") == {"tests": False}
 
 
 def test_a_run_of_nothing_is_no_pass():
