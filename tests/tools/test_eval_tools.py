@@ -63,11 +63,12 @@ def test_promptfoo(run, site, tmp_path):
     run("selfmodel", "import", "out.json")
     run("selfmodel", "gate", "--run", site.call("runs")["items"][0]["name"], "--min-rate=0.5")  # It has no fault.
 
-    assert (own["successes"], own["failures"] + own["errors"]) == (8, 12)
-    assert totals(site) == (8, 8, 4)
+    assert (own["successes"], own["failures"] + own["errors"]) == (8, 20)
+    assert totals(site) == (8, 8, 12)
     samples = site.samples("greetings")
-    assert len({each["task"] for each in samples}) == 5
-    assert {each["task"] for each in samples if each["voided"]} == {"grader crashes"}
+    assert len({each["task"] for each in samples}) == 7
+    voided = {each["task"] for each in samples if each["voided"]}
+    assert voided == {"grader crashes", "grading command crashes", "grading command is absent"}
     assert {each["model"] for each in samples} >= {"echo (Hello {{name}})", "echo (Hello, {{name}}!)"}
     assert {each["cost"] for each in samples} == {None}  # It writes 0 for a provider whose price it does not know.
     assert 'Expected output to contain "the secret answer"' in {each["failurePattern"] for each in samples}

@@ -16,8 +16,12 @@ from selfmodel_common.shared.secret_shapes import mask, masked
 _NOT_ZERO = re.compile(r"[0.]*[1-9]")
 _ERROR = "2"  # The `failureReason` of a test whose provider or grader raised an error.
 _STOPPED = ("Evaluation exceeded max duration", "Aborted: ")
-# An error that a grader throws is stored as the agent's would be. Only its stack tells them apart.
-_IN_GRADER = re.compile(r"\n +at (?:async )?(?:callGradingProvider|runAssertion|matchesLlmRubric)")
+# An error that a grader throws is stored as the agent's would be. Only its stack tells them apart, or else the last
+# argument of an `exec:` command, which the error quotes.
+_IN_GRADER = re.compile(
+    r'\n +at (?:async )?(?:callGradingProvider|runAssertion|matchesLlmRubric)|,"isGrading":true\}\n'
+)
+_NOT_STARTED = re.compile(r"Error: spawn (.+) E[A-Z0-9]+\n")
 # How promptfoo's own providers say that a model's service did not answer.
 _OUTAGE = re.compile(
     r"(?:Error: )?(?:Rate limit|RateLimit|[\w ]{0,30}API key is not set"
@@ -123,6 +127,26 @@ def _was_not_judged(row: dict[str, Any]) -> bool:
     """Return whether the error was none of the agent's: its model was down, or it answered and then grading failed."""
     has_answered = inside(row, "response", "output") is not None and not inside(row, "response", "error")
     error = text_at(row, "error")
-    return bool(
-        _OUTAGE.match(error) or (row.get("failureReason") == _ERROR and (has_answered or _IN_GRADER.search(error)))
-    )
+    is_graders = has_answered or _IN_GRADER.search(error) or _could_not_start_grader(row, error)
+    return bool(_OUTAGE.match(error) or (row.get("failureReason") == _ERROR and is_graders))
+
+
+def _could_not_start_grader(row: dict[str, Any], error: str) -> bool:
+    """Return whether the program that did not start is in one of the test's `exec:` graders, and not in the agent."""
+    if not (found := _NOT_STARTED.match(error)):
+        return False
+    runs_it = re.compile(rf"""exec: *["']?{re.escape(found[1])}(?:["'\s]|$)""").match
+    test = row.get("testCase")
+    agent = next(_providers(test if inside(test, "provider") else row), "")
+    graders = _providers([inside(test, "options"), inside(test, "assert")])
+    return not runs_it(agent) and any(map(runs_it, graders))
+
+
+def _providers(value: object) -> Iterator[str]:
+    """Yield the id of the provider that each of these names, with those in sets of assertions."""
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, list):
+            yield from _providers(each)
+        elif each:
+            yield text_at(each, "provider") or text_at(each, "provider", "id")
+            yield from _providers(inside(each, "assert"))

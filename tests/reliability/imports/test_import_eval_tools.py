@@ -20,6 +20,10 @@ def summary(*results, **stats):
     return {"version": 3, "timestamp": "2026-05-01T09:00:00.000Z", "results": results, "prompts": [{}], "stats": stats}
 
 
+def not_started(**test):
+    return {"failureReason": 2, "error": "Error: spawn ./judge ENOENT\n", "testCase": {"description": "a"} | test}
+
+
 def graded(*checks):
     return {"failureReason": 1, "gradingResult": {"pass": False, "componentResults": checks}}
 
@@ -46,6 +50,12 @@ def test_promptfoos_labels_and_prompts_are_rivals(api, run_import, rival, models
         (graded({"pass": True}), False),  # It is under the test's threshold.
         ({"failureReason": 2, "error": "TypeError in a grader", "response": {"output": "hi"}}, True),
         ({"failureReason": 2, "error": "Error: away\n    at callGradingProvider.callContext (graders.js)"}, True),
+        ({"failureReason": 2, "error": 'Error: Command failed: judge [] {} {"vars":{},"isGrading":true}\nno'}, True),
+        ({"failureReason": 2, "error": 'Error: Command failed: agent Hi {} {"vars":{"isGrading":true}}\nno'}, False),
+        (not_started(options={"provider": "exec:./judge -q"}), True),
+        (not_started(**{"assert": [{"assert": [{"provider": {"id": "exec: './judge'"}}]}]}), True),
+        (not_started(options={"provider": "exec:./judge2"}), False),
+        (not_started(options={"provider": "exec:./judge"}, provider={"id": "exec:./judge"}), False),
         ({"failureReason": 2, "error": "API error: 429 Too Many Requests"}, True),
         ({"failureReason": 2, "error": "API error: 400 Bad Request"}, False),
         ({"failureReason": 2, "error": "Error running Python script: KeyError"}, False),

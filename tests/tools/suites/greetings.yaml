@@ -16,3 +16,9 @@ tests:
   - description: grader crashes
     vars: {name: Cy}
     assert: [{type: llm-rubric, value: is kind, provider: "file://absent_judge.cjs"}]
+  - description: grading command crashes
+    vars: {name: Di}
+    assert: [{type: llm-rubric, value: is kind, provider: "exec:false"}]
+  - description: grading command is absent
+    vars: {name: Ed}
+    assert: [{type: llm-rubric, value: is kind, provider: "exec:./absent"}]
