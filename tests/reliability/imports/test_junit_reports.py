@@ -13,6 +13,7 @@ from tests.api_cast import samples
 
 FAIL, ERROR, SKIP = '<failure message="no"/>', '<error message="no"/>', "<skipped/>"
 GO = '<properties><property name="go.version" value="go1.26"/></properties>'
+GRADLE = {"tests": 2, "skipped": 0, "failures": 1, "errors": 0, "timestamp": "", "hostname": "", "time": 1}
 
 
 def element(tag, inner, attributes):
@@ -65,7 +66,9 @@ def faults(report):
         (suite(case("a"), case("a", SKIP), name="pytest"), []),
         (suite(case("a", FAIL), case("a", ERROR), name="pytest"), [False]),
         (suite(case("a"), case("a", FAIL), tests=1), [False]),
-        (suite(case("a", FAIL), case("b"), case("a"), tests=3, failures=1), [True, True]),
+        (suite(case("a", FAIL), case("b"), case("a"), tests=2), [True, True]),
+        (suite(case("a", FAIL), case("b", FAIL), case("a"), tests=3, failures=1), [False, True]),
+        (suite(case("adds()", FAIL), case("adds()"), **GRADLE), [True]),
         (suite(case("a", FAIL), case("a", FAIL), tests=2, failures=2), [False]),
         (suite(case("a", FAIL), case("a", SKIP)), [False]),
         (suite(case("a", "<flakyFailure><stackTrace/></flakyFailure>"), tests=2, failures=1), [True]),
@@ -99,6 +102,14 @@ def test_different_tests_of_one_name_stay_apart(report, expected):
     assert list(results(report).values()) == expected
 
 
+@pytest.mark.parametrize("totals", [{}, {"tests": 2, "failures": 1}, GRADLE])
+def test_a_pass_after_a_failure_does_not_pass_the_gate_if_it_may_be_another_test(api, run_import, totals):
+    run_import(suite(case("it adds", FAIL), case("it adds"), **totals), "--run=x")
+    gate = api.read("runs/gate", run="x", minRate=1)
+    assert (gate["answer"], [each["success"] for each in samples(api)]) == ("cannot tell", [True])
+    assert "“shop” lists “it adds” as failed and then as passed" in gate["text"]
+
+
 @pytest.mark.parametrize(
     "other",
     [
@@ -114,6 +125,11 @@ def test_a_test_that_did_not_run_is_left_out(other):
     report = suite(case("a"), other, tests=2)
     assert (results(report), faults(report)) == ({"shop::a": True}, [])
     assert read(report).remarks == ["Left out: 1 skipped test."]
+
+
+def test_an_assumption_that_ant_lists_as_aborted_is_no_failure():
+    report = suite(case("a"), case("b", '<aborted message="no network"/>'), tests=2, failures=0, skipped=0, aborted=1)
+    assert (results(report), faults(report)) == ({"shop::a": True}, [])
 
 
 def test_a_failure_needs_no_element_and_outweighs_a_skip():
@@ -201,6 +217,15 @@ def test_a_suite_that_does_not_add_up_is_named_once(broken, text, failed):
             suite(case("TestA", "<failure>panic: nil map\n\ngoroutine 7 [running]:</failure>")),
             "“shop” stopped before its end: panic: nil map.",
         ),
+        (suite(GO, case("TestA", FAIL, time="-0.000000")), "“shop” stopped before its end: TestA never ended."),
+        (
+            suite(GO, case("TestMain", '<failure message="Failed">panic: no db\n\ngoroutine 1 [running]:</failure>')),
+            "“shop” failed outside its tests: panic: no db.",
+        ),
+        (
+            suite(case("a", '<error message="Forked Java VM exited abnormally. Please note the time"/>')),
+            "“shop” stopped before its end: Forked Java VM exited abnormally.",
+        ),
     ],
 )
 def test_other_signs_of_lost_tests(report, text):
@@ -218,6 +243,7 @@ def test_other_signs_of_lost_tests(report, text):
         (suite(GO, case("TestMain", FAIL, ""), tests=0), "shop"),
         (suite(case("[build failed]", ERROR)), "shop"),
         (suite(case("initializationError", FAIL)), "shop"),
+        (suite(case("a.Cart", ERROR, "junit.framework.TestSuite"), name="a.Cart"), "a.Cart"),
         (suite(case("", ERROR)), "shop"),
         (suite(case("", FAIL, "")), "shop"),
         (suite(case("BeforeSuite", FAIL)), "shop"),

@@ -46,7 +46,8 @@ class Repeats(Enum):
     OTHER_TESTS = auto()
     RETRIES = auto()
     RETRIES_OF_FAILURES = auto()  # After a pass, it is another test.
-    RETRIES_OR_ROUNDS = auto()  # The same, unless the whole suite ran several times.
+    UNKNOWN = auto()  # The same, but only the totals can show that a failure was tried again.
+    RETRIES_OR_ROUNDS = auto()  # As RETRIES_OF_FAILURES, unless the whole suite ran several times.
 
 
 @dataclass(eq=False)

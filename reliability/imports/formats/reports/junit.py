@@ -28,7 +28,6 @@ _RETRIES = {"flakyFailure": "passed", "flakyError": "passed", "rerunFailure": "f
 _RESERVED_KEYS = {"message", "detail", "skipped"}
 _TOTALS = {name: name for name in ("tests", "failures", "errors", "skipped")} | {"skips": "skipped"}
 _NODE_TOTAL = re.compile(r" (fail|cancelled) (\d+) ")
-_GO_PANIC = re.compile(r"^panic: .*(?=(?:\n.*){0,20}\ngoroutine \d+)", re.MULTILINE)
 
 
 @dataclass
@@ -105,6 +104,8 @@ def _note(start: Start, scope: _Scope) -> bool:
         if "message" not in cells:
             cells |= {"message": attributes.get("message", ""), "detail": ""}
             return True
+    elif tag == "aborted" and "aborted" in cells["suite"]:  # Ant's word for a JUnit 5 assumption that did not hold.
+        scope.marked = max(scope.marked, Result.SKIPPED)
     elif result_named(tag) is not Result.UNKNOWN:  # Such as TestNG's <ignored/>.
         scope.marked = max(scope.marked, result_named(tag))
     return False
@@ -134,8 +135,8 @@ def _ended_test(test: _Scope, outer: _Scope, number: int) -> Parts:
         crashed = runners.crashed_suite(runner, cells, named)
         if crashed and runner in (Runner.JEST, Runner.NODE):
             domain = crashed
-        if named.name.startswith("Test") and (panic := _GO_PANIC.search(cells.get("detail", ""))):
-            yield fault(domain, "stopped before its end", panic[0], failed=True)
+        if not crashed and (cause := runners.what_stopped(cells)):
+            yield fault(domain, "stopped before its end", cause, failed=True)
     elif result is Result.PASSED and named.name in ("initializationError", "executionError"):
         crashed = domain  # Gradle tried the class again.
     elif runner is Runner.PYTEST and result is Result.PASSED and "name" not in cells:

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from copy import copy
 from functools import lru_cache
+from itertools import islice
 from typing import IO
 
 from reliability.imports.formats.reports import dotnet, junit
 from reliability.imports.formats.reports.cases import Case, Parts, Result, Suite, crash, fault
 from reliability.imports.formats.reports.retries import Retries
+from reliability.imports.formats.reports.runners import GO_PANIC
 from reliability.imports.formats.reports.totals import close_suite
 from reliability.imports.formats.source import Fault, Record, Records, Source, text_at, tool_fields
 from reliability.imports.formats.xml_stream import Event, NotXml, Start, lenient_xml_events, xml_events
@@ -17,12 +19,14 @@ from selfmodel_common.decoding import as_text
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.dates import AmbiguousDate, read_date
+from selfmodel_common.shared.secret_shapes import masked
 from selfmodel_common.shared.text import counted, one_line, shorten
 
 MAX_FAULTS = 100
 # pytest, Surefire and others spell out the character that starts a colour code, since XML forbids it.
 _SPELLED_COLOUR = re.compile(r"(?:#x1B|&(?:amp)?#27;|\\u001[bB]|\\x1[bB]|[\u241b\ufffd])\[[0-9;]*m")
 _GO_LOG = re.compile(r"^[ \t]+\w+\.go:\d+: (.+)", re.MULTILINE)
+_TRY_OR_TWIN = "lists “{}” as failed and then as passed, and does not say whether that is a retry or another test"
 
 
 class XmlReport(Source):
@@ -63,7 +67,7 @@ class XmlReport(Source):
             # Past the limit, the only news is that something is known to have failed.
             if found and (len(faults) < MAX_FAULTS or (found.failed and not any(each.failed for each in faults))):
                 faults[found] = None
-        self.faults = list(faults)
+        self.faults = [*faults, *islice(self._doubts(), max(0, MAX_FAULTS - len(faults)))]
         if not self._retries.cases:
             whole.update(ascii(self.faults).encode())
         # A report has no ids, so its content identifies it. Two builds may give equal reports if there is no timestamp
@@ -73,6 +77,15 @@ class XmlReport(Source):
         self.run = fitted(f"{first.get('name', 'tests')} {first.get('timestamp', '')[:16]} {self.id[:6]}", 255)
         left_out = {"skipped test": skipped + len(self._todo), "repeated result": len(self._retries.replaced)}
         self.remarks = [f"Left out: {counted(count, what)}." for what, count in left_out.items() if count]
+
+    def _doubts(self) -> Iterator[Fault]:
+        for number, case in self._cases() if self._retries.in_doubt else ():
+            if number in self._retries.in_doubt:
+                name = masked(one_line(case.task.removeprefix(f"{case.domain}::")), 200)
+                yield fault(case.domain, _TRY_OR_TWIN.format(name), failed=False)
+
+    def _cases(self) -> Iterator[tuple[int, Case]]:
+        return enumerate(part for part in self._parts() if isinstance(part, Case))
 
     def _read_root(self) -> None:
         root = next(event.tag for event in self._events() if isinstance(event, Start))
@@ -85,7 +98,7 @@ class XmlReport(Source):
         self.format = self._names.format if self._names else "JUnit XML"
 
     def records(self) -> Records:
-        for number, case in enumerate(part for part in self._parts() if isinstance(part, Case)):
+        for number, case in self._cases():
             has_result = case.result in (Result.PASSED, Result.FAILED) and number not in self._todo
             if not has_result or number in self._retries.replaced:
                 continue
@@ -141,8 +154,9 @@ def _texts(case: Case) -> tuple[str, str]:
     if case.result is not Result.FAILED:
         return "", ""
     message, detail = (_SPELLED_COLOUR.sub("", case.cells.get(name, "")) for name in ("message", "detail"))
-    if message == "Failed" and (logged := _GO_LOG.findall(detail)):  # Go's reporters give every failure that message.
-        message = logged[-1]
+    # Go's reporters give every failure that message.
+    if message == "Failed" and (said := GO_PANIC.findall(detail)[:1] or _GO_LOG.findall(detail)):
+        message = said[-1]
     return message or detail, detail
 
 

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from reliability.imports.formats.reports.cases import Case, Repeats, Result, Suite
 from selfmodel_common.shared.text import one_line
@@ -33,7 +33,8 @@ class Retries:
     def __init__(self) -> None:
         self.replaced: set[int] = set()  # The cases that a later try replaces.
         self.places: dict[int, int] = {}  # For the second and later tests of a name, which one each is.
-        self._results = bytearray()
+        self.in_doubt: set[int] = set()  # The passes that replace a failure, which may have been another test's.
+        self._results, self._is_unknown = bytearray(), bytearray()
         self._open: dict[Suite | None, _Names] = defaultdict(_Names)
         self._crashes: dict[tuple[Suite, str], int] = {}
 
@@ -45,6 +46,7 @@ class Retries:
         """Note the next case. Return False if it only tells again of a suite's crash, or mends it."""
         number = self.cases
         self._results.append(case.result)
+        self._is_unknown.append(case.repeats is Repeats.UNKNOWN)
         if not case.is_crash:
             self._open[None if case.repeats is Repeats.OTHER_TESTS else case.suite].add(number, case)
         elif case.result is Result.PASSED:
@@ -63,6 +65,17 @@ class Retries:
                     # TestNG lists a try that it repeats as skipped, and the last try must keep the test's name.
                     ran = [number for number in tests if self._results[number] != Result.SKIPPED]
                     self.places.update({number: place for place, number in enumerate(ran[1:], 2)})
+                if repeats is not Repeats.RETRIES and not self._counts_only_last_failures(names, suite):
+                    self.in_doubt.update(self._passes_in_doubt(repeated))
+
+    def _counts_only_last_failures(self, names: _Names, suite: Suite) -> bool:
+        left = sum(self._results[number] == Result.FAILED for number in names.numbers if number not in self.replaced)
+        return "failures" in suite.said and suite.said["failures"] + suite.said["errors"] == left
+
+    def _passes_in_doubt(self, repeated: list[list[int]]) -> Iterator[int]:
+        for before, number in chain.from_iterable(map(pairwise, repeated)):
+            if before in self.replaced and self._results[number] == Result.PASSED and self._is_unknown[number]:
+                yield number
 
     def _meaning(self, names: _Names, repeated: list[list[int]], suite: Suite) -> Repeats:
         single = len(names.keys) - sum(map(len, repeated))
@@ -74,7 +87,8 @@ class Retries:
 
     def _last_tries(self, numbers: list[int], repeats: Repeats) -> Iterator[int]:
         results = bytes(self._results[number] for number in numbers)
-        if repeats is Repeats.RETRIES_OF_FAILURES and Result.FAILED in results.partition(bytes([Result.PASSED]))[2]:
+        fails_after_a_pass = Result.FAILED in results.partition(bytes([Result.PASSED]))[2]
+        if fails_after_a_pass and repeats in (Repeats.RETRIES_OF_FAILURES, Repeats.UNKNOWN):
             repeats = Repeats.OTHER_TESTS  # Nothing is tried again after a pass. These may be the rows of one table.
         for number, following in pairwise(numbers):
             if self._results[number] == Result.FAILED:

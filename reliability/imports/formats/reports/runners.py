@@ -17,6 +17,7 @@ class Runner(Enum):
     PLAYWRIGHT = auto()
     CATCH = auto()  # Catch2 and doctest.
     KARMA = auto()
+    GRADLE = auto()
     NO_RETRIES = auto()  # All that sets it apart is that it lists each test once.
     OTHER = auto()
 
@@ -41,6 +42,7 @@ _BY_ATTRIBUTES = {
     "name time disabled errors tests failures skipped": Runner.NODE,
     "name timestamp hostname tests failures skipped time errors": Runner.PLAYWRIGHT,
     "name package timestamp id hostname tests errors failures time": Runner.KARMA,
+    "name tests skipped failures errors timestamp hostname time": Runner.GRADLE,
     "name tests skipped failures errors time timestamp hostname": Runner.NO_RETRIES,  # RSpec.
     "name package tests disabled skipped errors failures": Runner.NO_RETRIES,  # Ginkgo.
 }
@@ -53,9 +55,13 @@ _NO_TEST = re.compile(
     r"|(?:setUp|tearDown)(?:Class|Module)(?: \((?P<suite>.+)\))?"
     r"|(?:Before|After)Suite|\[(?:(?:Synchronized|Report)?(?:Before|After)Suite|DeferCleanup \(Suite\))\].*"
 )
+_ANT_CLASS = "junit.framework.TestSuite"  # Ant lists a failure of a whole class under this.
+_ANT_STOP = re.compile(r"(Forked Java VM exited abnormally|Timeout occurred)\. Please note")
+GO_PANIC = re.compile(r"^panic: .*(?=(?:\n.*){0,20}\ngoroutine \d+)", re.MULTILINE)
 _SCRIPT = re.compile(r".*\.[cm]?[jt]sx?")
 # JUnit 5 and Gradle leave the method out of these names, so several methods of a class share them.
 _NUMBERED = re.compile(r"\[\d+\]|repetition \d+ of")
+_METHOD = re.compile(r"[\w$]+(?:\(.*\))?(?:\[.*\])?")  # Unlike a display name, this is one test's alone.
 
 
 class Test(NamedTuple):
@@ -86,9 +92,16 @@ def repeats_of(runner: Runner, case: Cells) -> Repeats:
     name = case.get("name", "")
     if runner is Runner.PYTEST:
         return Repeats.RETRIES  # pytest-rerunfailures writes a failed try just like a pass.
-    if runner is not Runner.OTHER or not name or name == case.get("classname") or _NUMBERED.match(name):
+    if (
+        runner not in (Runner.OTHER, Runner.GRADLE)
+        or not name
+        or name == case.get("classname")
+        or _NUMBERED.match(name)
+    ):
         return Repeats.OTHER_TESTS
-    return Repeats.RETRIES_OR_ROUNDS if "go.version" in case["properties"] else Repeats.RETRIES_OF_FAILURES
+    if "go.version" in case["properties"]:
+        return Repeats.RETRIES_OR_ROUNDS
+    return Repeats.RETRIES_OF_FAILURES if runner is Runner.GRADLE and _METHOD.fullmatch(name) else Repeats.UNKNOWN
 
 
 def named(runner: Runner, case: Cells, suite: Suite) -> Test:
@@ -96,6 +109,8 @@ def named(runner: Runner, case: Cells, suite: Suite) -> Test:
     group, name, around = case.get("classname", ""), case.get("name", ""), case["suite"].get("name", "").strip()
     if runner is Runner.PYTEST:
         return Test(group or around, name)
+    if group == _ANT_CLASS:
+        return Test(name, name)
     if runner is Runner.NODE:
         top, *inner = _path(suite) or [_file_name(case.get("file", "")) or "tests"]
         return Test(top, " > ".join([*inner, name]))
@@ -128,12 +143,22 @@ def crashed_suite(runner: Runner, case: Cells, test: Test) -> str:
     is_crash = (
         (is_named_as_suite and (runner is Runner.VITEST or "java.version" in case["properties"]))
         or (not name and (group or "name" in case))
-        or group == "vitest unhandled errors"
+        or group in ("vitest unhandled errors", _ANT_CLASS)
         or (group, name) == ("pytest", "internal")
         or (name, message) == ("Failure", "Runtime error")  # These two are go-junit-report's.
         or message == "Build error"
     )
     return test.group if is_crash else ""
+
+
+def what_stopped(case: Cells) -> str:
+    """Return what ended the process during this failed test, so that later tests never ran, or "" if nothing did."""
+    if case.get("name", "").startswith("Test") and (panic := GO_PANIC.search(case.get("detail", ""))):
+        return panic[0]
+    if case.get("time", "").startswith("-") and "go.version" in case["properties"]:  # So gotestsum marks it.
+        return f"{case.get('name')} never ended"
+    found = _ANT_STOP.match(case.get("message", ""))
+    return found[1] if found else ""
 
 
 def _path(suite: Suite) -> list[str]:
