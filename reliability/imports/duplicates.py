@@ -2,7 +2,6 @@
 
 import pickle
 import sqlite3
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -77,7 +76,6 @@ class Duplicates:
         self._is_by_release_2 = lru_cache(maxsize=4096)(_is_by_release_2)
         self.in_another_run = ""  # Why the file cannot be stored as one whole run.
         self.amendments = 0
-        self._equal_rows: Counter[int] = Counter()  # By the import that stored them.
         scratch.execute("CREATE TABLE earlier (id PRIMARY KEY, facts) WITHOUT ROWID")
 
     def settle_ids(self, rows: Sequence[Row], domain_ids: Mapping[str, int]) -> list[int | None]:
@@ -199,13 +197,6 @@ class Duplicates:
             self._warnings.add_row(row.place, _OTHER_DETAILS)
         elif has_moved:
             self._warnings.add_row(row.place, _OTHER_TIME)
-        elif not row.has_own_id and earlier.import_id:
-            self._equal_rows[earlier.import_id] += 1
-
-    def in_doubt(self) -> int:
-        """Return how many rows are duplicates only by their values, of a file that this one does not hold whole."""
-        sizes = Import.objects.filter(pk__in=self._equal_rows).values_list("id", "recorded")
-        return sum(self._equal_rows[pk] for pk, size in sizes if self._equal_rows[pk] < size)
 
     def _earlier_in_file(self, row: Row, taken: str) -> _Earlier | None:
         found = row.may_recur and self._scratch.execute("SELECT facts FROM earlier WHERE id = ?", [taken])

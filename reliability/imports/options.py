@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -30,6 +30,7 @@ _ADVICE = {
     "sheet": " Add --sheet NAME.",
     "rows": " Add --rows PATH.",
     "add": " To import it even so, add --add.",
+    "add_new": " If it is other work, add --add. If it is the same, add --add-new, which skips the equal rows.",
     "value": " Add --value TEXT=MEANING for each, where MEANING is success, failure, voided or skip.",
     "success": " Add --column success=NAME.",
     "domain": " Add --domain NAME, or --column domain=NAME.",
@@ -107,7 +108,9 @@ class ImportOptions(QueryParameters):
     rows: OptionalName = Field("", description="The dotted path of the list of rows in a JSON file")
     link: Annotated[OptionalSentence, AfterValidator(_valid_link)] = Field("", description="An address with {COLUMN}")
     amend: bool = Field(False, description="Each row amends the outcome that has its id")
-    add: bool = Field(False, description="Replace nothing, and count rows that may be repeats or have no date")
+    add: bool | Literal["new"] = Field(
+        False, description="Replace nothing, and count rows that may be repeats or have no date. `new` skips equal rows"
+    )
 
     @classmethod
     def of_flags(cls, flags: Mapping[str, Any]) -> "ImportOptions":

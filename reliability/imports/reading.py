@@ -4,7 +4,7 @@ import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import IO, Any
 
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from reliability.imports.columns import Columns
 from reliability.imports.duplicates import Duplicates
+from reliability.imports.equal_rows import EqualRows
 from reliability.imports.erased import Erased
 from reliability.imports.formats.bundles import naming
 from reliability.imports.formats.recognising import source_of
@@ -33,10 +34,6 @@ _HEAD = 200  # How many records are read to match the columns.
 _ROWS_SHOWN = 5
 _MOST_FAULTS = 200
 _AHEAD = "its time is in the future, so it counts as of now. Check the time zone."
-_SAME_DAY = (
-    "Another file had equal rows on the same days, and dates alone cannot tell whether it was the same work. If not, "
-    "undo this import, and give the rows ids or times."
-)
 _GUESSED_ENCODING = "The file is not UTF-8, and was read as Windows-1252. If its letters look wrong, name its encoding."
 
 
@@ -81,7 +78,6 @@ class Reading:
         self.zone = options.zone or timezone.get_current_timezone()
         self.preview = Preview()
         self._warnings = Warnings()
-        self._has_only_dates = True
 
     def check(self) -> Preview:
         for _ in self.batches():
@@ -112,7 +108,10 @@ class Reading:
                 one_run=bool(preview.run),
             )
             effects = Effects(self.agent_id, self.options, preview, self.zone)
-            for batch in map(erased.rows, spool.in_order(now)):
+            equal_rows, add, doubt = EqualRows(self.agent_id, spool, preview, self.zone), self.options.add, ""
+            if add is True or not preview.run:  # Otherwise the file takes the place of its run's equal rows.
+                doubt = equal_rows.settle(add=add is True)
+            for batch in map(erased.rows, map(equal_rows.renamed, spool.in_order(now))):
                 repeated = duplicates.settle_ids(batch, effects.domain_ids(batch))
                 effects.add(batch, repeated)
                 for row, sample_id in zip(batch, repeated, strict=True):
@@ -122,10 +121,8 @@ class Reading:
                 yield batch
             if preview.run and preview.new and duplicates.in_another_run:
                 raise InvalidRequest(duplicates.in_another_run)
-            effects.finish(spool)
+            effects.finish(spool, "" if add else doubt)
         preview.amendments = duplicates.amendments
-        if self._has_only_dates and (equal := duplicates.in_doubt()):
-            self._warnings.add(f"Skipped as duplicates: {counted(equal, 'row')}. {_SAME_DAY}")
         if preview.is_empty and preview.known_runs:  # The run's earlier results must not pass for this file's.
             preview.faults = [Fault("Its latest file has no results.")]
         elif preview.is_empty:
@@ -243,8 +240,6 @@ class Reading:
             preview.successes += 1
         else:
             preview.failures += 1
-        if self._has_only_dates and outcome.occurred_at:
-            self._has_only_dates = outcome.occurred_at.astimezone(self.zone).time() == time()
         if outcome.occurred_at and outcome.occurred_at > soon:
             self._warnings.add_row(row.place, _AHEAD)
         return row

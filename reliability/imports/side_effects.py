@@ -124,9 +124,12 @@ class Effects:
             times.append((datetime.combine(row.own_time.astimezone(self._zone).date(), time(), self._zone), False))
         return times
 
-    def finish(self, spool: Spool) -> None:
+    def finish(self, spool: Spool, on_equal_rows: str) -> None:
         """Complete the preview, or ask the person whether the rows are to be added even so."""
-        if question := self._on_lookalikes(spool) or self._on_earlier_files() or self._on_moves():
+        question = self._on_lookalikes(spool) or self._on_earlier_files() or self._on_moves()
+        if on_equal_rows:  # Either answer to it settles the other question too.
+            raise InvalidRequest(f"{question} {on_equal_rows}".strip(), field="add_new")
+        if question:
             raise InvalidRequest(question, field="add")
         self._look_up_runs([self._preview.run] if self._preview.run else [])
         self._preview.known_runs = sorted(self._reports)

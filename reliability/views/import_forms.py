@@ -80,12 +80,14 @@ class PreviewForm(Form):
     link = LineField(label="Link to each row’s trace", required=False, max_length=1000, hint="https://…/{traceId}")
     amend = forms.BooleanField(label="Amend the outcomes that have these ids", required=False)
     add = forms.BooleanField(label="Add the rows as further results, and replace nothing", required=False)
+    add_new = forms.BooleanField(label="Skip the equal rows, and add the rest", required=False)
 
     def __init__(self, data: Any, *, job: Import, preview: Preview) -> None:
         self._given, self._preview = ImportOptions.model_validate(job.options), preview
         self._question = f"column_{job.problem_field}" if job.problem_field == "success" else job.problem_field
         order = {True: "day", False: "month", None: ""}[self._given.day_first]
-        super().__init__(data, initial=self._given.model_dump(by_alias=False) | {"date_order": order})
+        adding = {"add": self._given.add is True, "add_new": self._given.add == "new"}
+        super().__init__(data, initial=self._given.model_dump(by_alias=False) | adding | {"date_order": order})
         self.fields["encoding"].widget.attrs["placeholder"] = preview.encoding or False
         self.fields["run"].widget.attrs["placeholder"] = preview.run or False
         unset = "As the tool gives it" if preview.is_from_tool else "No column"
@@ -103,7 +105,7 @@ class PreviewForm(Form):
                 required=False,
                 initial=self._given.meanings.get(text),
             )
-        if self._question in self.fields:
+        if self._question in self.fields and self._question != "add_new":  # Neither of its two answers is the default.
             self.fields[self._question].widget.attrs |= {"autofocus": True, "aria-invalid": "true"}
 
     @property
@@ -112,6 +114,8 @@ class PreviewForm(Form):
         left_out = {"encoding" if is_workbook else "sheet"}
         if self._question != "rows" and not self._given.rows:
             left_out.add("rows")
+        if self._question != "add_new" and not self._given.add:
+            left_out.add("add_new")
         return [self[name] for name in self.base_fields if name not in left_out]
 
     @property
@@ -136,7 +140,9 @@ class PreviewForm(Form):
                 columns[field] = given[f"column_{field}"]
                 if self._preview.is_from_tool and not columns[field]:
                     del columns[field]
-        plain = {name: given[name] for name in self.base_fields if name != "date_order"}
+        plain = {name: given[name] for name in self.base_fields if name not in ("date_order", "add_new")}
+        if given["add_new"]:
+            plain["add"] = "new"
         column = [f"{field}={source}" for field, source in columns.items()]
         meanings = {text: given[f"value_{number}"] for number, text in enumerate(self._odd_values)}
         value = [

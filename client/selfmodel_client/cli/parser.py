@@ -8,6 +8,7 @@ from collections.abc import Callable
 from selfmodel_client import __version__, sessions
 from selfmodel_client.cli import commands
 from selfmodel_client.settings import PROGRAMS, Settings
+from selfmodel_client.shared.import_flags import add_import_flags
 from selfmodel_client.transport.connection import Connection, ServerError, warn_on_stderr
 
 USAGE_ERROR, INTERRUPTED = 2, 130
@@ -71,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.resolve, "close a gap").add_argument("what", metavar="WHAT")
     _record_options(add(commands.record, "record how a piece of work went", session=True))
     _run_options(add(commands.run, "run a command, record its result, and exit as it did", session=True))
-    _import_options(add(commands.import_, "import an eval tool's results, or a table of outcomes"))
+    add_import_flags(add(commands.import_, "import an eval tool's results, or a table of outcomes"))
     _gate_options(add(commands.gate, "exit 0 if a run is good enough to release, 1 if not, 3 if unknown"))
     _context_options(add(commands.context, "print the prompt block", session=True))
     add(commands.domains, "list the domain names in use")
@@ -130,29 +131,6 @@ def _grouping_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--run", metavar="NAME", help="the eval run or build")
     parser.add_argument("--label", action="append", default=[], metavar="NAME=VALUE", help="up to ten")
     parser.add_argument("--url", metavar="URL", help="its trace or log")
-
-
-def _import_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="a test report, an eval's results, a table or a folder"
-    )
-    parser.add_argument("--dry-run", action="store_true", help="show what would be stored")
-    parser.add_argument("--run", metavar="NAME", help="take the file as one run of this name")
-    parser.add_argument("--domain", metavar="NAME", help="of every row")
-    parser.add_argument("--column", action="append", metavar="FIELD=SOURCE", help="SOURCE may be a dotted path")
-    parser.add_argument("--label", action="append", metavar="NAME=VALUE", help="for every row")
-    parser.add_argument("--pass-mark", type=float, metavar="NUMBER", help="the least result that is a success")
-    parser.add_argument("--value", action="append", metavar="TEXT=MEANING", help="success, failure, voided or skip")
-    parser.add_argument("--add", action="store_true", default=None, help="count the rows as well, and replace nothing")
-    parser.add_argument("--link", metavar="URL", help="each row's trace, with a column in braces: .../{traceId}")
-    parser.add_argument("--amend", action="store_true", default=None, help="rows amend the outcomes with their ids")
-    parser.add_argument("--encoding", metavar="NAME", help="such as gbk (default: UTF-8, UTF-16 or Windows-1252)")
-    parser.add_argument("--sheet", metavar="NAME", help="of a workbook")
-    parser.add_argument("--rows", metavar="PATH", help="the dotted path of the list of rows in a JSON file")
-    parser.add_argument("--time-zone", metavar="ZONE", help="of times without an offset (default: the server's)")
-    order = parser.add_mutually_exclusive_group()
-    order.add_argument("--day-first", action="store_true", default=None, help="01/02/2026 is 1 February")
-    order.add_argument("--month-first", action="store_false", default=None, dest="day_first", help="or 2 January")
 
 
 def _gate_options(parser: argparse.ArgumentParser) -> None:

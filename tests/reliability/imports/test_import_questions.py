@@ -7,6 +7,8 @@ from django.utils import timezone
 from inventory.models import Agent
 from reliability.corrections.domains import set_archived
 from reliability.diagnosis.assessments import current_diagnosis
+from reliability.imports.importing import undo_import
+from reliability.imports.jobs import work_on_imports
 from reliability.models import Import, Sample
 from selfmodel_common.times import when
 from tests.api_cast import SIGNATURE, outcome, samples, state
@@ -117,11 +119,58 @@ def test_a_sheet_of_dates_may_grow_within_a_day(run_import):
     assert run_import(f"{content}\na,0,2026-03-14,wrong").startswith("Recorded 1 ")
 
 
-def test_equal_rows_of_another_sheet_of_dates_are_named(run_import):
-    content = "domain,success,date\na,1,2026-03-14\na,0,2026-03-15"
-    run_import(content)
-    assert warnings_of(run_import, f"{content}\na,1,2026-03-16") == ""
-    assert "dates alone cannot tell" in warnings_of(run_import, "domain,success,date\na,1,2026-03-14\nb,1,2026-03-14")
+def sheet(*rows):
+    """Each row is a domain, and all passed on one day."""
+    return "domain,success,date\n" + "".join(f"{domain},1,2026-03-14\n" for domain in rows)
+
+
+@pytest.mark.parametrize(("answer", "stored"), [("--add", "aaabc"), ("--add-new", "aabc")])
+def test_an_equal_row_of_another_sheet_of_dates_is_asked_about_once(api, run_import, answer, stored):
+    run_import(sheet(*"ab"))
+    assert "shares 1 row with an earlier one, “outcomes”" in question_of(run_import, sheet(*"aac"))
+    run_import(sheet(*"aac"), answer)
+    for again in ([sheet(*"aac")], [sheet(*"aac"), "--add"], [sheet(*"ab")]):
+        assert run_import(*again).startswith("Recorded 0 ")
+    assert "".join(sorted(each["domain"] for each in samples(api))) == stored
+    assert run_import(sheet(*"caad")).startswith("Recorded 1 ")
+
+
+def test_a_sheet_that_grew_by_one_row_is_not_held_by_a_sheet_with_that_row(run_import):
+    run_import(sheet(*"a"))
+    assert run_import(sheet(*"ab")).startswith("Recorded 1 ")
+    assert "shares 1 row" in question_of(run_import, sheet(*"bcd"))
+
+
+def test_a_sheet_that_grows_by_a_row_of_another_is_asked_about(run_import):
+    run_import(sheet(*"ab"))
+    run_import(sheet(*"ac"), "--add")
+    assert "shares 1 row" in question_of(run_import, sheet(*"aba"))
+    assert run_import(sheet(*"aba"), "--add").startswith("Recorded 1 ")
+    assert run_import(sheet(*"abaac")).startswith("Recorded 0 ")
+
+
+def test_undoing_one_of_two_sheets_leaves_the_others_equal_row(api, run_import):
+    run_import(sheet(*"ab"))
+    run_import(sheet(*"ac"), "--add")
+    undo_import(job=Import.objects.earliest("id"), by="ada")
+    work_on_imports()
+    assert run_import(sheet(*"ac")).startswith("Recorded 0 ")
+    assert sorted(each["domain"] for each in samples(api)) == ["a", "c"]
+
+
+def test_sheets_of_one_run_replace_their_equal_rows_or_add_to_them(run_import):
+    run_import(sheet(*"ab"), "--run=x")
+    assert run_import(sheet(*"ac"), "--run=x", "--add").startswith("Recorded 2 ")
+    assert run_import(sheet(*"ac"), "--run=x", "--add").startswith("Recorded 0 ")
+    assert run_import(sheet(*"ad"), "--run=x").startswith("Recorded 1 ")
+
+
+def test_a_row_with_a_time_of_day_is_never_in_doubt(run_import):
+    log = "domain,success,date\na,1,2026-03-15 00:00\na,1,2026-03-{0} 10:00\na,1,2026-03-{0} 11:00"
+    run_import(log.format(14))
+    assert run_import(log.format(15)).startswith("Recorded 2 ")
+    run_import(sheet(*"bc") + "b,1,2026-03-14 09:30")
+    assert run_import(sheet(*"bd") + "b,1,2026-03-14 09:30", "--add").startswith("Recorded 2 ")
 
 
 def test_odd_results_are_all_asked_about_at_once(api, run_import):

@@ -1,3 +1,4 @@
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from inventory.models import Agent
@@ -53,6 +54,20 @@ def test_an_upload_that_is_spooled_to_disk_reads_the_same(api, reviewer, setting
 def test_what_the_command_imported_is_not_added_again(reviewer, run_import):
     run_import("domain,success\ndatabase,1")
     assert "Recorded 0 outcomes; 1 duplicate skipped." in upload(reviewer, "domain,success\ndatabase,1").text
+
+
+@pytest.mark.parametrize(("answer", "stored"), [("add", 4), ("add_new", 3)])
+def test_the_page_takes_either_answer_about_an_equal_row(api, reviewer, run_import, answer, stored):
+    run_import("domain,success,date\na,1,2026-03-14\nb,1,2026-03-14")
+    page = preview(reviewer, "domain,success,date\na,1,2026-03-14\nc,1,2026-03-14")
+    assert f'href="#id_{answer}"' in page.text
+    assert f'id="id_{answer}"' in page.text
+    address = page.request["PATH_INFO"]
+    for pressed in (answer, "confirm"):
+        form = reviewer.get(address).context["form"]
+        reviewer.post(address, {field.html_name: field.value() or "" for field in form} | {pressed: "on"})
+        work_on_imports()
+    assert len(samples(api)) == stored
 
 
 def test_only_an_admin_can_name_a_new_agent(reviewer, admin):
