@@ -14,7 +14,7 @@ from selfmodel_common.names import digest, fitted
 from selfmodel_common.shared.secret_shapes import mask, masked
 
 _NOT_ZERO = re.compile(r"[0.]*[1-9]")
-_ERROR = "2"  # The `failureReason` of a test whose provider or grader raised an error.
+_ERROR = 2  # The `failureReason` of a test whose provider or grader raised an error.
 _STOPPED = ("Evaluation exceeded max duration", "Aborted: ")
 # An error that a grader throws is stored as the agent's would be. Only its stack tells them apart, or else the last
 # argument of an `exec:` command, which the error quotes.
@@ -128,7 +128,7 @@ def _was_not_judged(row: dict[str, Any]) -> bool:
     has_answered = inside(row, "response", "output") is not None and not inside(row, "response", "error")
     error = text_at(row, "error")
     is_graders = has_answered or _IN_GRADER.search(error) or _could_not_start_grader(row, error)
-    return bool(_OUTAGE.match(error) or (row.get("failureReason") == _ERROR and is_graders))
+    return bool(_OUTAGE.match(error) or (count_at(row, "failureReason") == _ERROR and is_graders))
 
 
 def _could_not_start_grader(row: dict[str, Any], error: str) -> bool:

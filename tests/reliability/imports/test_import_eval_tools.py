@@ -48,7 +48,7 @@ def test_promptfoos_labels_and_prompts_are_rivals(api, run_import, rival, models
         (graded({"pass": False, "reason": "API error: 503 Service Unavailable"}), True),
         (graded(DOWN, WRONG), False),
         (graded({"pass": True}), False),  # It is under the test's threshold.
-        ({"failureReason": 2, "error": "TypeError in a grader", "response": {"output": "hi"}}, True),
+        ({"failureReason": 2.0, "error": "TypeError in a grader", "response": {"output": "hi"}}, True),
         ({"failureReason": 2, "error": "Error: away\n    at callGradingProvider.callContext (graders.js)"}, True),
         ({"failureReason": 2, "error": 'Error: Command failed: judge [] {} {"vars":{},"isGrading":true}\nno'}, True),
         ({"failureReason": 2, "error": 'Error: Command failed: agent Hi {} {"vars":{"isGrading":true}}\nno'}, False),
