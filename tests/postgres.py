@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from tests.live import free_port
 
 NOT_INSTALLED = "PostgreSQL is not installed: no pg_ctl on PATH or under /usr/lib/postgresql/*/bin"
+MOST_TEST_PROCESSES = 8  # As in the Makefile.
 OWNER = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}  # It refuses to run as root.
 
 
@@ -81,8 +83,10 @@ def main(command):
     if find_binaries() is None:
         return NOT_INSTALLED
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that the cluster is removed.
-    with Postgres() as cluster:
-        return subprocess.call(command, env={**os.environ, "DATABASE_URL": cluster.url})
+    with ExitStack() as stack:
+        # The servers of two test processes could together use up one cluster's default 100 connections.
+        urls = [stack.enter_context(Postgres()).url for _ in range(min(os.cpu_count(), MOST_TEST_PROCESSES))]
+        return subprocess.call(command, env={**os.environ, "DATABASE_URL": urls[0], "TEST_CLUSTERS": " ".join(urls)})
 
 
 if __name__ == "__main__":
