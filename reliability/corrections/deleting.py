@@ -11,10 +11,11 @@ from reliability.corrections.steps import begin, hold
 from reliability.domains.changes import Signature, quoted
 from reliability.domains.samples import newest_first
 from reliability.models import Alert, Correction, Domain, DomainName, DomainQuerySet, Import, Run, Sample
-from reliability.recording.totals import set_voided
+from reliability.recording.totals import delete_samples
 from selfmodel_common.errors import NotFound
 from selfmodel_common.names import key_of, new_id
 from selfmodel_common.shared.text import clean, counted
+from selfmodel_common.sql.statements import id_list
 
 Kind = Correction.Kind
 
@@ -120,7 +121,7 @@ def delete_some_of_host(job: Correction, size: int) -> bool:
     host = Host.objects.filter(pk=job.subject_id or 0)
     if ids := list(Sample.objects.filter(host=job.subject_id).values_list("id", flat=True)[:size]):
         freed = {"host": None, "snapshot": None, "former_host_key": host.get().former_key}
-        job.progress += Sample.objects.filter(pk__in=ids).update(**freed)
+        job.progress += Sample.objects.filter(pk__in=id_list(ids)).update(**freed)
     return len(ids) < size and purge(host, size) > 0
 
 
@@ -143,8 +144,7 @@ def _delete_samples(domain: Domain, count: int) -> int:
     if not (rows := list(newest_first(domain.samples.all()).values_list("id", "run", "host", "missing")[:count])):
         return 0
     ids, runs, hosts, needs = map(set, zip(*rows, strict=True))
-    set_voided(domain, ids, voided=True)
-    Sample.objects.filter(pk__in=ids).only("pk").delete()
+    delete_samples(ids)
     Run.objects.filter(~Exists(Sample.objects.filter(run=OuterRef("pk"))), pk__in=runs - {None}).delete()
     unreported = Gap.objects.filter(host__in=hosts - {None}, key__in=set(map(capability_key, needs - {""})), count=0)
     while not purge(unreported, count):

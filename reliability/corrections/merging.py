@@ -8,9 +8,10 @@ from reliability.domains.changes import Signature, changing, log, named, quoted
 from reliability.domains.samples import newest_first
 from reliability.lessons.sightings import wording_key
 from reliability.models import Correction, Domain, Lesson, LogEntry, Sample, Trial, Wording
-from reliability.recording.totals import counted_rows, move_totals, rows_of
+from reliability.recording.totals import move_totals, rows_of
 from selfmodel_common.errors import InvalidRequest
 from selfmodel_common.shared.text import counted
+from selfmodel_common.sql.statements import id_list
 
 
 def start_merging(*, source: Domain, target: Domain, signature: Signature) -> Correction:
@@ -70,11 +71,9 @@ def merge_some(job: Correction, size: int) -> bool:
 def _move_samples(source: Domain, target: Domain, size: int) -> int:
     """Move the newest samples first, because they decide the score. Return how many of them are not voided."""
     rows = rows_of(newest_first(source.samples.all())[:size])
-    Sample.objects.filter(pk__in=[each.id for each in rows]).update(domain=target, score_after=None)
-    if counted := counted_rows(rows):
-        move_totals(source, left=counted)
-        move_totals(target, joined=counted)
-    return len(counted)
+    Sample.objects.filter(pk__in=id_list(each.id for each in rows)).update(domain=target, score_after=None)
+    move_totals({source.pk: source, target.pk: target}, rows, [each._replace(domain_id=target.pk) for each in rows])
+    return sum(not each.voided for each in rows)
 
 
 def _precedence(lesson: Lesson, key: str) -> tuple[bool, ...]:

@@ -19,6 +19,7 @@ from inventory.agents.leases import attempt
 from inventory.agents.locking import writing
 from reliability.domains.samples import Samples, between, oldest_first
 from reliability.models import Domain, Sample, StoredStretch
+from selfmodel_common.sql.statements import Statement
 from selfmodel_common.sql.storing import insert_instances
 
 LONG_HISTORY = 10_000
@@ -97,6 +98,7 @@ def store_next_stretches(domain: Domain) -> int:
     return len(new)
 
 
-def forget_stretches(domain: Domain, since: datetime) -> None:
-    """Delete the stored stretches that a change to the history at `since` makes wrong. Call it inside `writing`."""
-    domain.stretches.filter(next_at__gte=since).delete()
+def forget_stretches(domain: Domain, since: datetime) -> Statement[int]:
+    """Return the statement that deletes the stored stretches which a change to the history at `since` makes wrong."""
+    sql = f"DELETE FROM {StoredStretch._meta.db_table} WHERE domain_id = %s AND next_at >= %s"
+    return Statement(sql, [domain.pk, since], len)

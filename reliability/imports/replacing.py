@@ -19,11 +19,12 @@ from reliability.domains.samples import Samples
 from reliability.imports.formats.source import Fault
 from reliability.imports.options import ImportOptions
 from reliability.imports.preview import Preview
-from reliability.imports.undo import domain_of_each, repeats_of
+from reliability.imports.undo import repeats_of
 from reliability.models import Import, Run, Sample, task_key
 from reliability.recording.runs import judge_again
-from reliability.recording.totals import recounting_across
+from reliability.recording.totals import recounting
 from selfmodel_common.shared.text import fold
+from selfmodel_common.sql.statements import id_list
 
 _NEARLY_ALL = 0.9
 
@@ -179,9 +180,8 @@ def settle_runs(lease: Lease[Import]) -> None:
 
 def _change_some(lease: Lease[Import], ids: Sequence[int], change: Callable[[Samples], None], size: int) -> int:
     lease.write()
-    samples = Sample.objects.filter(pk__in=ids[:size])
-    with recounting_across(domain_of_each(samples)):
-        change(samples)
+    with recounting(ids[:size]):
+        change(Sample.objects.filter(pk__in=id_list(ids[:size])))
     return size
 
 

@@ -12,7 +12,6 @@ from django.utils import timezone
 from inventory.models import Gap, Host
 from reliability.alerts.notifications import close_and_tell
 from reliability.diagnosis.assessments import outdate_assessment
-from reliability.domains.samples import Samples
 from reliability.models import (
     Alert,
     Domain,
@@ -28,7 +27,8 @@ from reliability.models import (
     Wording,
 )
 from reliability.recording.revising import Histories
-from reliability.recording.totals import recounting_across
+from reliability.recording.totals import delete_samples
+from selfmodel_common.sql.statements import id_list
 
 M = TypeVar("M", bound=Model)
 
@@ -50,7 +50,8 @@ def withdraw(job: Import, sample_ids: Collection[int]) -> None:
     first report can be imported afresh.
     """
     handed_over = _hand_over(job, sample_ids)
-    histories = Histories(set(Revision.objects.filter(sample__in=sample_ids).values_list("sample", flat=True)))
+    amended = Revision.objects.filter(sample__in=id_list(sample_ids)).values_list("sample", flat=True)
+    histories = Histories(set(amended))
     kept = []
     for sample in histories.samples.values():
         history, made_it = histories.of(sample), sample.imported_in_id == job.pk
@@ -93,26 +94,15 @@ def repeats_of(sample_ids: Collection[int], **only: object) -> Iterator[tuple[Re
                 yield repeat, own
 
 
-def domain_of_each(samples: Samples) -> dict[int, Domain]:
-    rows = list(samples.values_list("id", "domain"))
-    domains = Domain.objects.in_bulk({domain_id for _, domain_id in rows})
-    return {sample_id: domains[domain_id] for sample_id, domain_id in rows}
-
-
 def erase_samples(ids: Collection[int]) -> None:
     """Delete samples as if they had never arrived, with the rows that only they created. Call it inside `writing`."""
-    samples = Sample.objects.filter(pk__in=ids)
-    lesson_ids, run_ids, host_ids = (set(samples.values_list(field, flat=True)) for field in ("lesson", "run", "host"))
-    domain_of = domain_of_each(samples)
-    with recounting_across(domain_of):
-        samples.update(voided=True)
-    mistakes = Mistake.objects.filter(sample__in=ids)
-    lesson_ids |= set(mistakes.values_list("lesson", flat=True))
+    samples, mistakes = Sample.objects.filter(pk__in=id_list(ids)), Mistake.objects.filter(sample__in=id_list(ids))
     owner = Coalesce("lesson__merging_into", "lesson")
-    vouched_for = {*samples.filter(held=False).values_list(owner, flat=True)}
-    vouched_for |= {*mistakes.filter(sample__held=False).values_list(owner, flat=True)}
-    samples.only("pk").delete()
-    _tidy_lessons(lesson_ids, vouched_for)
+    lessons = {*samples.values_list("lesson", owner, "held"), *mistakes.values_list("lesson", owner, "sample__held")}
+    places = set(samples.values_list("run", "host"))
+    run_ids, host_ids = {run for run, _ in places}, {host for _, host in places}
+    changed = delete_samples(ids)
+    _tidy_lessons({pk for pk, _, _ in lessons}, {pk for _, pk, held in lessons if not held})
     runs = Run.objects.filter(pk__in=run_ids)
     outdate_assessment(*Domain.objects.filter(worse_runs__in=runs))
     _unused(runs.filter(faults=[]), "run").delete()
@@ -122,9 +112,7 @@ def erase_samples(ids: Collection[int]) -> None:
     Gap.objects.filter(host__in=hosts, reports=None).delete()
     Host.objects.filter(pk__in=hosts, gaps=None).delete()
     # Keep a domain that people have worked on, for its log.
-    bare = Domain.objects.filter(
-        pk__in={each.pk for each in domain_of.values()}, log=None, lessons=None, correction=None
-    )
+    bare = Domain.objects.filter(pk__in=[each.pk for each in changed], log=None, lessons=None, correction=None)
     if domains := list(_unused(bare, "domain")):
         close_and_tell(Alert.objects.filter(domain__in=domains), "Its samples were removed.")
     DomainName.objects.filter(domain__in=domains).delete()
@@ -133,6 +121,8 @@ def erase_samples(ids: Collection[int]) -> None:
 
 def _tidy_lessons(reported: Collection[int], vouched_for: Collection[int]) -> None:
     """Deal with the lessons that have lost samples. `vouched_for` have lost some that came from no eval tool."""
+    if not reported:
+        return
     _hold_again(Lesson.objects.filter(pk__in=vouched_for, approved=False))
     lessons = Lesson.objects.filter(pk__in=reported, written=False, kept=False, absorbed=None)
     lessons = lessons.exclude(Exists(Mistake.objects.filter(lesson=OuterRef("pk"))))

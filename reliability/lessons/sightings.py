@@ -13,7 +13,7 @@ from reliability.domains.samples import newest_first, oldest_first
 from reliability.models import Lesson, Mistake, Position, Sample, Wording
 from selfmodel_common.names import key_of
 from selfmodel_common.sql.compiled import CompiledQuery, Param, columns_of, instances_by_key
-from selfmodel_common.sql.statements import Rows, Statement, run_together
+from selfmodel_common.sql.statements import Rows, Statement, id_list, run_together
 
 # A sample that counts toward a lesson: its position, and whether it names a project.
 Sighting = tuple[datetime, int, bool]
@@ -61,7 +61,7 @@ def sightings_in(sample_ids: Collection[int]) -> dict[int, set[Sighting]]:
     found: dict[int, set[Sighting]] = defaultdict(set)
     for model, sample in _SAMPLE_ID.items():
         # Filter by id alone, or SQLite may choose an index of the counted rows and walk all of it.
-        rows = model._base_manager.filter(**{f"{sample}__in": sample_ids})
+        rows = model._base_manager.filter(**{f"{sample}__in": id_list(sample_ids)})
         for lesson_id, voided, at, pk, project in rows.values_list(
             "lesson", "voided", "occurred_at", sample, "project"
         ):

@@ -1,14 +1,13 @@
 """The gap report that is made when an outcome names a `missing` capability."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from inventory.capabilities import capability_key
 from inventory.gaps.reporting import append_reports, automatic_gap, withdraw_reports
 from inventory.models import Host
 from inventory.schemas import ReportedGap
-from reliability.domains.samples import Samples
 from reliability.models import Domain, Sample
 from reliability.schemas import Outcome
 from selfmodel_common.shared.text import shorten
@@ -23,13 +22,13 @@ def gap_report_of(
     return automatic_gap(host=host.name, need=outcome.missing, why=why, occurred_at=at)
 
 
-def void_gap_reports(domain_of: Mapping[int, Domain], samples: Samples, *, voided: bool) -> None:
+def void_gap_reports(sample_ids: Collection[int], domains: Mapping[int, Domain], *, voided: bool) -> None:
     """Withdraw the gap reports of the samples that count, or make the reports again. Call it inside `writing`."""
     batches: dict[tuple[Host, str, datetime, str], list[ReportedGap]] = defaultdict(list)
-    for sample in samples.exclude(missing="").select_related("host"):
+    for sample in Sample.objects.filter(pk__in=sample_ids).select_related("host"):
         if not sample.voided and (host := sample.host):
-            is_withheld = sample.held or sample.captured
-            report = gap_report_of(sample, domain_of[sample.pk], host, sample.occurred_at, is_withheld=is_withheld)
+            domain, is_withheld = domains[sample.domain_id], sample.held or sample.captured
+            report = gap_report_of(sample, domain, host, sample.occurred_at, is_withheld=is_withheld)
             batches[host, capability_key(sample.missing), sample.received_at, sample.reporter].append(report)
     for (host, key, received_at, reporter), reports in batches.items():
         if voided:

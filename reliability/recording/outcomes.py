@@ -91,8 +91,7 @@ def _store(entries: list[Entry], now: datetime) -> None:
     attach_lessons(entries)
     insert_samples(entries, now)
     insert_mistakes(entries)
-    for domain in late:
-        rescore(domain, [entry.position for entry in counted[domain]])
+    rescore({domain: [entry.position for entry in counted[domain]] for domain in late})
     lessons = count_sightings(entries)
     update_together(Update.of(Domain, counted, Domain.TOTAL_FIELDS), Update.of(Lesson, lessons, Lesson.TOTAL_FIELDS))
     _log_gaps(entries, now)

@@ -11,7 +11,7 @@ from reliability.models import Domain, Mistake, Revision, Sample, by_rank, chang
 from reliability.recording.entries import Entry, Origin, columns_for
 from reliability.recording.lessons import attach_lessons, insert_mistakes, vouch
 from reliability.recording.matching import attach_hosts
-from reliability.recording.totals import recounting_across
+from reliability.recording.totals import recounting
 from reliability.schemas import ImportedOutcome, ReportedMistake
 from selfmodel_common.sql.storing import insert_instances, update_instances
 
@@ -73,7 +73,7 @@ class Histories:
         if sample.imported_in_id != entry.origin.import_id:
             sample.imported_in = None  # Undoing that import must not delete what another has reported.
 
-    def save(self, now: datetime, domains: Iterable[Domain] = ()) -> None:
+    def save(self, now: datetime, domains: Collection[Domain] = ()) -> None:
         """Store the changes. The totals of `domains`, which the caller has loaded, are kept up to date."""
         changed = sorted(self._changed)
         Revision.objects.filter(pk__in=self._removed).delete()
@@ -85,10 +85,8 @@ class Histories:
                 vars(sample).update(standing)
                 samples.append(sample)
         if samples:
-            loaded = Domain.objects.in_bulk({each.domain_id for each in samples}) | {each.pk: each for each in domains}
-            domain_of = {sample.pk: loaded[sample.domain_id] for sample in samples}
-            with recounting_across(domain_of):
-                self._rewrite(samples, domain_of.values(), now)
+            with recounting([sample.pk for sample in samples], domains) as own:
+                self._rewrite(samples, [own[sample.domain_id] for sample in samples], now)
 
     def _rewrite(self, samples: Sequence[Sample], domains: Iterable[Domain], now: datetime) -> None:
         entries = [self._as_entry(each, own.merging_into or own) for each, own in zip(samples, domains, strict=True)]

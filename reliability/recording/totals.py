@@ -1,7 +1,8 @@
 """Keeping scores, counts, lessons and gaps right when samples leave a domain's history, join it or change."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ from reliability.diagnosis.assessments import outdate_assessment
 from reliability.domains.samples import Samples
 from reliability.lessons.confirming import confirm
 from reliability.lessons.sightings import Sighting, add_sightings, drop_sightings, sightings_in
-from reliability.models import Domain, Lesson, Mistake, Position, Sample
+from reliability.models import Domain, Lesson, Mistake, Position, Revision, Sample
 from reliability.recording.gap_reports import void_gap_reports
 from reliability.recording.rescoring import rescore
 from reliability.recording.runs import judge_again
+from selfmodel_common.sql.statements import id_list, query
 from selfmodel_common.sql.storing import update_instances
 
 
@@ -21,52 +23,42 @@ class SampleRow(NamedTuple):
 
     occurred_at: datetime
     id: int
+    domain_id: int
+    run_id: int | None
     success: bool
     voided: bool
     first_time: bool | None
-
-    @property
-    def position(self) -> Position:
-        return self.occurred_at, self.id
+    missing: str
 
 
 def rows_of(samples: Samples) -> list[SampleRow]:
     return list(map(SampleRow._make, samples.values_list(*SampleRow._fields)))
 
 
-def counted_rows(rows: Sequence[SampleRow]) -> list[SampleRow]:
-    return [each for each in rows if not each.voided]
-
-
-def recounting(domain: Domain, ids: Collection[int]) -> AbstractContextManager[None]:
-    """Keep everything right while the block changes a few of the domain's samples. Use it inside `writing`."""
-    return recounting_across(dict.fromkeys(ids, domain))
-
-
 @contextmanager
-def recounting_across(domain_of: Mapping[int, Domain]) -> Iterator[None]:
-    """The same for samples of any number of domains, given by their ids."""
-    ids = list(domain_of)
+def recounting(ids: Collection[int], loaded: Collection[Domain] = ()) -> Iterator[dict[int, Domain]]:
+    """Keep everything right while the block changes or deletes a few samples. Use it inside `writing`.
+
+    It yields their domains by id. The totals of those that the caller has `loaded` are kept up to date.
+    """
     # Filter by id alone. With the domain in the filter too, SQLite would walk all of the domain's samples.
-    samples = Sample.objects.filter(pk__in=ids)
-    left, leaving = counted_rows(rows_of(samples)), sightings_in(ids)
-    void_gap_reports(domain_of, samples, voided=True)
+    samples = Sample.objects.filter(pk__in=id_list(ids))
+    before, leaving = rows_of(samples), sightings_in(ids)
+    wanted = {each.domain_id for each in before}
+    domains = {each.pk: each for each in loaded if each.pk in wanted}
+    domains |= Domain.objects.in_bulk(wanted - domains.keys())
+    void_gap_reports([each.id for each in before if each.missing], domains, voided=True)
     samples.update(score_after=None)
-    yield
-    rows = rows_of(samples)
-    for voided in {each.voided for each in rows}:
-        Mistake.objects.filter(sample__in=[each.id for each in rows if each.voided == voided]).update(voided=voided)
-    void_gap_reports(domain_of, samples, voided=False)
-    moves: dict[Domain, tuple[list[SampleRow], list[SampleRow]]] = {each: ([], []) for each in domain_of.values()}
-    for side, own in enumerate((left, counted_rows(rows))):
-        for row in own:
-            moves[domain_of[row.id]][side].append(row)
-    for domain, (gone, joined) in moves.items():
-        _move(domain, gone, joined)
-    update_instances(moves, Domain.TOTAL_FIELDS)
-    _move_sightings(leaving, sightings_in(ids))
-    outdate_assessment(*moves)
-    if run_ids := set(samples.values_list("run", flat=True)) - {None}:
+    yield domains
+    after = rows_of(samples)
+    for voided in {each.voided for each in after}:
+        own = id_list(each.id for each in after if each.voided == voided)
+        Mistake.objects.filter(sample__in=own).update(voided=voided)
+    void_gap_reports([each.id for each in after if each.missing], domains, voided=False)
+    move_totals(domains, before, after)
+    _move_sightings(leaving, sightings_in(ids) if after else {})
+    outdate_assessment(*domains.values())
+    if run_ids := {each.run_id for each in (*before, *after) if each.run_id}:
         judge_again(run_ids)
 
 
@@ -83,23 +75,33 @@ def _move_sightings(before: Mapping[int, set[Sighting]], after: Mapping[int, set
 
 def set_voided(domain: Domain, ids: Collection[int], *, voided: bool, **columns: object) -> int:
     """Void or restore a few of the domain's samples, and return how many changed. Call it inside `writing`."""
-    rows = Sample.objects.filter(pk__in=ids).values_list("id", "voided")
+    rows = Sample.objects.filter(pk__in=id_list(ids)).values_list("id", "voided")
     if changing := [pk for pk, is_voided in rows if is_voided != voided]:
-        with recounting(domain, changing):
-            Sample.objects.filter(pk__in=changing).update(voided=voided, **columns)
+        with recounting(changing, [domain]):
+            Sample.objects.filter(pk__in=id_list(changing)).update(voided=voided, **columns)
     return len(changing)
 
 
-def move_totals(domain: Domain, *, left: Sequence[SampleRow] = (), joined: Sequence[SampleRow] = ()) -> None:
-    """Update the domain for samples that have just left its history or joined it. Those that joined have no score."""
-    _move(domain, left, joined)
-    domain.save(update_fields=Domain.TOTAL_FIELDS)
+def delete_samples(ids: Collection[int]) -> Collection[Domain]:
+    """Delete a few samples with their mistakes and verdicts, and return their domains. Call it inside `writing`."""
+    with recounting(ids) as domains:
+        for model in Mistake, Revision:
+            model.objects.filter(sample__in=id_list(ids)).delete()
+        # The ORM would load every sample, and delete a hundred at a time.
+        query(f"DELETE FROM {Sample._meta.db_table} WHERE id IN ({id_list(ids).sql})")
+    return domains.values()
 
 
-def _move(domain: Domain, left: Sequence[SampleRow], joined: Sequence[SampleRow]) -> None:
-    for sign, rows in ((-1, left), (1, joined)):
-        domain.sample_count += sign * len(rows)
-        domain.success_count += sign * sum(each.success for each in rows)
-        for each in rows:
-            domain.count_first_time(each.success, each.first_time, sign)
-    rescore(domain, {each.position for each in (*left, *joined)})
+def move_totals(domains: Mapping[int, Domain], before: Sequence[SampleRow], after: Sequence[SampleRow]) -> None:
+    """Update and save the domains, given by id, for samples that have just changed. These must have no score."""
+    changed: dict[int, set[Position]] = defaultdict(set)
+    for sign, rows in ((-1, before), (1, after)):
+        for row in rows:
+            if not row.voided:
+                domain = domains[row.domain_id]
+                domain.sample_count += sign
+                domain.success_count += sign * row.success
+                domain.count_first_time(row.success, row.first_time, sign)
+                changed[row.domain_id].add((row.occurred_at, row.id))
+    rescore({domains[pk]: positions for pk, positions in changed.items()})
+    update_instances([domains[pk] for pk in changed], Domain.TOTAL_FIELDS)

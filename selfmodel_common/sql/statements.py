@@ -1,11 +1,12 @@
 """Running SQL. On PostgreSQL a round trip costs more than a small statement, so statements can share a round trip."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
@@ -70,3 +71,8 @@ def _in_utc(row: Sequence[Any]) -> list[Any]:
 
 def marks(count: int) -> str:
     return ", ".join(["%s"] * count)
+
+
+def id_list(ids: Iterable[int]) -> RawSQL:
+    """Write out ids for a filter's `__in`. The ORM takes longer to prepare a thousand values than the query takes."""
+    return RawSQL(", ".join([f"{each:d}" for each in ids]) or "NULL", [])

@@ -11,7 +11,7 @@ from selfmodel_client.transport.connection import Conflict, Connection, NotFound
 from selfmodel_client.transport.delivery import Report
 from selfmodel_client.transport.outbox import TURN_ID
 
-_BATCH_SIZE = 200
+_BATCH_SIZE = 1000
 _BATCH_SECONDS = 60
 
 

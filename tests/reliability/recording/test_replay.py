@@ -165,3 +165,16 @@ class History(RuleBasedStateMachine):
 
 def test_recording_voiding_restoring_and_merging_always_agree_with_a_replay():
     run_state_machine_as_test(History, settings=settings(max_examples=40, stateful_step_count=14))
+
+
+def test_late_samples_of_many_domains_are_rescored_side_by_side():
+    chance, agent = random.Random(3), ensure_agent(name="atlas")
+    sizes = {f"domain {n}": 700 if n in (1, 24) else 3 for n in range(25)}
+    facts = [Fact(name, 2 * n, chance.random() < 0.6) for name, size in sizes.items() for n in range(size)]
+    late = [Fact(name, minute, chance.random() < 0.6) for name, size in sizes.items() for minute in (1, size)]
+    record(agent.pk, facts)
+
+    record(agent.pk, late)
+
+    for name in sizes:
+        assert_agrees(find_domain(agent.pk, name), [each for each in facts + late if each.domain == name])
