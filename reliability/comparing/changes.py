@@ -108,10 +108,16 @@ def counted_keys(tasks: Tasks) -> set[tuple[int, str]]:
     return {key for key, task in tasks.items() if task.rate.samples}
 
 
+def _only_in(tasks: Tasks, others: Tasks) -> list[Task]:
+    """Samples that name no task stand for their domain, so they are there if a test of that domain is."""
+    domains = {task.domain for task in others.values() if "::" in task.name}
+    return [task for key, task in tasks.items() if key not in others and (task.name or task.domain not in domains)]
+
+
 def missing_from(tasks: Tasks, earlier: Tasks) -> list[Task]:
     """Return the earlier run's tasks that this run lacks, unless its new tasks may be those under other names."""
-    lost = [task for key, task in earlier.items() if key not in tasks and task.rate.samples]
-    gained = [task for key, task in tasks.items() if key not in earlier]
+    lost = [task for task in _only_in(earlier, tasks) if task.rate.samples]
+    gained = _only_in(tasks, earlier)
     if len(lost) > len(gained):
         return lost
     # New tests elsewhere must not hide a whole module that no longer runs.

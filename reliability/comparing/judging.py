@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import or_
 from typing import Literal, NamedTuple
 
 from reliability.comparing.changes import FEWEST_TO_TELL, LEVEL, Comparison, failing_additions, missing_from
@@ -110,11 +111,27 @@ class Judgement:
         test = f"p = {self.with_all.chance:.2g}, where the significance level is {LEVEL:g}"
         if self.is_worse:
             return Ruling("fails", f"{facts} That is worse by more than chance ({test}).")
+        if self._may_be_worse():
+            return Ruling("cannot tell", f"{facts} More of its tests fail, whose earlier results are voided.")
         if self.shown.absent > shared:
             return Ruling("cannot tell", f"{facts} Most of that run's tasks have no result in this one.")
         if shared < FEWEST_TO_TELL and broken > fixed:
             return Ruling("cannot tell", f"{facts} It takes {FEWEST_TO_TELL} shared tasks to tell that from chance.")
         return Ruling("passes", f"{facts} Chance can explain that ({test})." if broken > fixed else facts)
+
+    def _may_be_worse(self) -> bool:
+        """Return whether it is worse if its failing tests had passed where they are voided, as beside a Jest todo."""
+        failing = [key for key, task in self.tasks.items() if task.rate.failures and "::" in task.name]
+        earlier = list(self.earlier.values())
+        passes = [
+            {
+                key: task._replace(rate=Rate(1, 1))
+                for key in failing
+                if (task := each.get(key)) and not task.rate.samples
+            }
+            for each in earlier
+        ]
+        return any(passes) and Comparison.of(self.tasks, list(map(or_, earlier, passes))).is_worse
 
     @cached_property
     def on_additions(self) -> list[Ruling]:

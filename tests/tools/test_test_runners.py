@@ -35,11 +35,11 @@ def test_sums(n): assert n < 2 or os.environ["BUILD"] != "red"
 }
 DESK = """
 describe("desk", () => {
+  it.todo ? it.todo("some day") : it("some day");
   it("works", () => {});
   it("works", () => {});
   it.skip("later", () => {});
   describe("at night", () => { it("works", () => new Promise((done) => setTimeout(done, 5))); });
-  it.todo ? it.todo("some day") : it("some day");
 });"""
 BILLING = """
 describe("billing", () => {
@@ -145,7 +145,9 @@ def test_totals_and_the_gate_agree_with_the_runner(run, site, tmp_path, runner):
     assert build("first", "--min-rate=1", gate=0)[0] == 0
     samples = site.call("self-model/samples")["items"]
     assert {each["domain"] for each in samples} == runner.domains
-    assert len({each["task"] for each in samples}) == len(samples) > 10
+    named = [each for each in samples if each["task"]]
+    assert len({each["task"] for each in named}) == len(named) > 10
+    assert not [each for each in named if "some day" in each["task"] and not each["voided"]]
 
     failures, answer = build("red", gate=1)
     assert failures == answer.partition("Broke:")[2].count("sums") == 8

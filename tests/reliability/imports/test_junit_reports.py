@@ -147,9 +147,33 @@ def test_an_unknown_status_is_no_pass():
     assert faults(report) == [("“shop::a” has no result that is known: queued.", False, "shop::a")]
 
 
+def jest_file(*cases, todos=1):
+    totals = {"tests": 1 + len(cases) - todos, "failures": "".join(cases).count(FAIL)}
+    return root(suite(jest("shop slow"), *cases, **totals), name="jest tests")
+
+
 def test_jests_todo_is_known_by_the_totals():
-    cases = jest("shop quick", time=0), jest("shop slow"), jest("shop later", time=0)
-    assert results(root(suite(*cases, tests=2), name="jest tests")) == {"shop::quick": True, "shop::slow": True}
+    assert results(jest_file(jest("shop later", time=0))) == {"shop::slow": True}
+
+
+def test_a_test_that_may_be_a_todo_is_no_pass_under_its_name(api, run_import):
+    run_import(jest_file(jest("shop later", time=0), jest("shop quick", time=0)))
+    found = sorted((each["task"] or "", "voided" if each["voided"] else each["success"]) for each in samples(api))
+    assert found == [("", True), ("shop::later", "voided"), ("shop::quick", "voided"), ("shop::slow", True)]
+
+
+def test_the_gate_says_nothing_false_of_the_tests_beside_a_todo(api, run_import):
+    def gate(name, *cases, todos):
+        run_import(jest_file(*cases, todos=todos), f"--run={name}")
+        return api.read("runs/gate", run=name, against="first")
+
+    quick = [jest(f"shop quick {n}", time=0) for n in range(7)]
+    run_import(jest_file(jest("shop later", time=0), *quick), "--run=first")
+    assert gate("no todo", *quick, todos=0)["answer"] == "passes"
+    assert "Broke" not in gate("written", jest("shop later", FAIL), *quick, todos=0)["text"]
+    broken = gate("broken", *(jest(f"shop quick {n}", FAIL) for n in range(7)), todos=0)
+    assert broken["answer"] == "cannot tell"
+    assert "More of its tests fail" in broken["text"]
 
 
 PLAYWRIGHT = {"timestamp": "", "hostname": "webkit", "tests": 1, "failures": 0, "skipped": 0, "time": 1, "errors": 0}

@@ -63,7 +63,8 @@ class Suite:
     has_failed: bool = False  # By its own account.
     has_crashed: bool = False
     message: str = ""
-    todo: list[int] = field(default_factory=list)  # The numbers of tests that looked like passes, and never ran.
+    todos: int = 0  # How many of its tests look like passes, and never ran.
+    instant: list[int] = field(default_factory=list)  # The numbers of the tests that those are among.
 
     def read_totals(self, attributes: Mapping[str, str], names: Mapping[str, str]) -> None:
         for name, kind in names.items():

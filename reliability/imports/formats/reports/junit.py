@@ -43,7 +43,6 @@ class _Scope:
     skip: dict[str, str] = field(default_factory=dict)
     marked: Result = Result.PASSED  # By other elements than those that `cells` tells of.
     passes: int = 0
-    instant: list[int] = field(default_factory=list)  # The numbers of Jest's passes that took no time.
 
 
 def junit_parts(events: Iterable[Event]) -> Parts:
@@ -149,7 +148,7 @@ def _ended_test(test: _Scope, outer: _Scope, number: int) -> Parts:
     elif runner is Runner.JEST and result is Result.PASSED:
         outer.passes += 1
         if cells.get("time") in ("0", "NaN"):
-            outer.instant.append(number)
+            suite.instant.append(number)
     suite.count(result, failures=tags["failures"], skips=tags["skips"], retries=tags["retries"])
     yield Case(
         test.line, cells, suite, domain, crashed or task, result, runners.repeats_of(runner, cells), bool(crashed)
@@ -164,6 +163,5 @@ def _ended_suite(scope: _Scope) -> Suite:
     suite.has_failed = bool(scope.tags["fail"] or scope.tags["cancelled"]) or ginkgos_verdict == "false"
     # jest-junit writes a todo just like a pass, and leaves it out of the totals.
     if "tests" in said:
-        todo = scope.passes - (said["tests"] - said["failures"] - said["skipped"])
-        suite.todo = scope.instant[-todo:] if todo > 0 else []
+        suite.todos = max(0, scope.passes - (said["tests"] - said["failures"] - said["skipped"]))
     return suite

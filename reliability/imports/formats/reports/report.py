@@ -26,6 +26,7 @@ MAX_FAULTS = 100
 # pytest, Surefire and others spell out the character that starts a colour code, since XML forbids it.
 _SPELLED_COLOUR = re.compile(r"(?:#x1B|&(?:amp)?#27;|\\u001[bB]|\\x1[bB]|[\u241b\ufffd])\[[0-9;]*m")
 _GO_LOG = re.compile(r"^[ \t]+\w+\.go:\d+: (.+)", re.MULTILINE)
+_WHICH_TODO = "jest-junit writes a todo like a pass, so such tests are voided, and their passes count without a name."
 _TRY_OR_TWIN = "lists “{}” as failed and then as passed, and does not say whether that is a retry or another test"
 
 
@@ -47,7 +48,7 @@ class XmlReport(Source):
     def _survey(self) -> None:
         """Read the whole report, since a later test or total can change what an earlier test means."""
         self._read_root()
-        self._retries, self._todo = Retries(), set[int]()
+        self._retries, self._todo, self._maybe_todo = Retries(), set[int](), set[int]()
         whole, first, skipped = hashlib.blake2b(digest_size=12), dict[str, str](), 0
         faults: dict[Fault, None] = {}
         for part in self._parts():
@@ -60,7 +61,9 @@ class XmlReport(Source):
                 found = _fault_of(part) if self._retries.add(part) else None
             elif isinstance(part, Suite):
                 self._retries.close(part)
-                self._todo.update(part.todo)
+                if part.todos:
+                    self._todo.update(part.instant[-part.todos :])
+                    self._maybe_todo.update(part.instant if len(part.instant) > part.todos else ())
                 found = close_suite(part)
             else:
                 found = part
@@ -77,6 +80,9 @@ class XmlReport(Source):
         self.run = fitted(f"{first.get('name', 'tests')} {first.get('timestamp', '')[:16]} {self.id[:6]}", 255)
         left_out = {"skipped test": skipped + len(self._todo), "repeated result": len(self._retries.replaced)}
         self.remarks = [f"Left out: {counted(count, what)}." for what, count in left_out.items() if count]
+        if self._maybe_todo:
+            unnamed = counted(len(self._maybe_todo), "test")
+            self.remarks.append(f"{unnamed} took no time, and some are todos. {_WHICH_TODO}")
 
     def _doubts(self) -> Iterator[Fault]:
         for number, case in self._cases() if self._retries.in_doubt else ():
@@ -99,8 +105,7 @@ class XmlReport(Source):
 
     def records(self) -> Records:
         for number, case in self._cases():
-            has_result = case.result in (Result.PASSED, Result.FAILED) and number not in self._todo
-            if not has_result or number in self._retries.replaced:
+            if case.result not in (Result.PASSED, Result.FAILED) or number in self._retries.replaced:
                 continue
             cells, suite, place = case.cells, case.cells["suite"], self._retries.places.get(number)
             message, detail = _texts(case)
@@ -120,7 +125,13 @@ class XmlReport(Source):
                 "seconds": cells.get("time"),
                 "host": fitted(suite.get("hostname", ""), 255),
             }
-            yield Record(f"Test {number + 1}" + (f" (line {case.line})" if case.line > 1 else ""), cells, fields)
+            where = f"Test {number + 1}" + (f" (line {case.line})" if case.line > 1 else "")
+            if number in self._maybe_todo and not self._has_former_names:
+                unknown = {"id": f"{fields['id']}-todo", "success": False, "voided": True, "note": _WHICH_TODO}
+                yield Record(where, cells, fields | unknown)
+                fields["task"] = ""
+            if number not in self._todo:
+                yield Record(where, cells, fields)
 
     def _parts(self) -> Parts:
         events = self._events()
