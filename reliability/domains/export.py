@@ -1,7 +1,5 @@
 """Streaming samples as CSV or JSON Lines, oldest first, in a form that can be imported again."""
 
-import csv
-import io
 import json
 import re
 from array import array
@@ -43,7 +41,7 @@ def as_csv(samples: Samples) -> Iterator[str]:
     fields = [field.alias or name for name, field in SampleItem.model_fields.items() if name != "labels"]
     more = ["labels"] if names is None else [f"label.{name}" for name in names.values()]
     # Without the byte order mark, Excel reads UTF-8 as Windows-1252.
-    header = "\ufeff" + ",".join(fields) + ("," + _csv_text([more]) if more else "\r\n")
+    header = "\ufeff" + ",".join(fields) + ("," + _csv_text([list(map(_cell, more))]) if more else "\r\n")
     return chain([header], _stream(ids, lambda columns: _csv_text(_cells(columns, names))))
 
 
@@ -92,11 +90,12 @@ def _stream(ids: Sequence[int], write: Callable[[Columns], str]) -> Iterator[str
 
 
 def _cell(value: object) -> str:
+    """Quote every cell, so that a spreadsheet that splits on semicolons cannot start one in the middle of a text."""
     if isinstance(value, str):
-        return disarm(value)
+        return '"' + disarm(value).replace('"', '""') + '"'
     if isinstance(value, datetime):
-        return str(to_jsonable_python(value))
-    return "" if value is None else str(value).lower()
+        return to_json(value).decode()
+    return '""' if value is None else f'"{value}"'.lower()
 
 
 def _as_json(items: Sequence[object]) -> str:
@@ -106,10 +105,7 @@ def _as_json(items: Sequence[object]) -> str:
 
 
 def _csv_text(rows: Iterable[Sequence[str]]) -> str:
-    text = io.StringIO()
-    # Quote every cell, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of a text.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
-    return text.getvalue()
+    return "".join([",".join(cells) + "\r\n" for cells in rows])
 
 
 def disarm(cell: str) -> str:

@@ -11,6 +11,8 @@ from django.db.models.expressions import RawSQL
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
 
+_MANY_ROWS = 20
+
 # Django converts only the type "bool", and a migration declared some columns with this name for it.
 sqlite3.register_converter("boolean", b"1".__eq__)
 
@@ -51,7 +53,7 @@ def run_together(*statements: Statement[Any]) -> None:
         if connection.vendor == "sqlite":
             for each in waiting:
                 cursor.execute(each.sql, [as_text(v) if isinstance(v, datetime) else v for v in each.values])
-                each.receive([_in_utc(row) for row in cursor.cursor.fetchall()])
+                each.receive(_in_utc(cursor.cursor.fetchall()))
         else:
             calls = "; ".join(connection.statements.call_of(each.sql, each.values) for each in waiting)
             cursor.execute(calls, [value for each in waiting for value in each.values])
@@ -65,8 +67,17 @@ def as_text(time: datetime | None) -> str | None:
     return None if time is None else time.astimezone(UTC).isoformat(" ")[:-6]
 
 
-def _in_utc(row: Sequence[Any]) -> list[Any]:
-    return [value.replace(tzinfo=UTC) if type(value) is datetime else value for value in row]
+def _in_utc(rows: Rows) -> Rows:
+    """SQLite's times come without a zone. In a long result, it is quicker to look for them by column."""
+    if len(rows) < _MANY_ROWS:
+        return [_zoned(row) for row in rows]
+    columns = (_zoned(own) if datetime in map(type, own) else own for own in zip(*rows, strict=True))
+    return list(zip(*columns, strict=True))
+
+
+def _zoned(values: Sequence[Any]) -> list[Any]:
+    # `replace` takes three times as long as `combine`.
+    return [datetime.combine(each, each.time(), UTC) if type(each) is datetime else each for each in values]
 
 
 def marks(count: int) -> str:
