@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     r"""\\\n|\#.*|(?P<operator>&&|\|\||\|&|[;\n|()]|&(?!>))|(?P<word>(?:[<>]&|&>|[^\s;&|()'"\\<>]++|[<>]|\\."""
     r"""|(?<=[^\s;&|()])\([^()]*+\)|'[^']*+'|"(?:\\[\s\S]|[^"\\]++)*+")++)"""
 )
+_REDIRECTED = re.compile(r"""(?![\d&]*[<>])([^'"\\(&<>]++)(&?[<>].*)""", re.DOTALL)  # Such as `pytest>log`.
 _PREAMBLE = re.compile(r"\w+=.*|time|then|do|else|\{", re.DOTALL)
 _OPENS, _CLOSES = ("(", "{", "do", "if"), (")", "}", "done", "fi")
 _RUNS_ELSEWHERE = re.compile(r"(?<![\w.-])(ssh|docker|docker-compose|podman|kubectl)\s")
@@ -81,7 +82,7 @@ def steps_of(command_line: str) -> list[Step]:
         elif mark in _CLOSES and groups:
             closes = min(groups.pop(), len(steps))
         if word and (words or not _PREAMBLE.fullmatch(word)):
-            words.append(word)
+            words += parts.groups() if (parts := _REDIRECTED.fullmatch(word)) else [word]
         elif operator and operator not in "()" and words:
             then = ";" if operator == "\n" else operator.replace("|&", "|")
             steps.append(Step(words, then, bool(groups) or closes is not None, closes))

@@ -260,6 +260,8 @@ NO_CHECK = {
     *("ruff --show-settings", "ruff --show-files", "ruff --add-noqa", "ruff --fix-only", "mypy -V", "vitest init"),
     *("go -n", "mise -n", "task -n", "task --summary", "turbo ls"),
 }
+# These options run only some of the tests, so a pass with one of them undoes no failure without it.
+FEWER_TESTS = {"-short", "--lib", "--bins", "--doc", "--ignored", "--onlyChanged", "--changed", "--only-changed"}
 
 # The first that is found in a task's name gives its domain. A name's words are separated by dashes or dots here.
 TASKS = {

@@ -25,7 +25,7 @@ from selfmodel_client.checks.tools import Format
 from selfmodel_client.shared.mistakes import Mistake
 from selfmodel_client.shell import NOT_FOUND_STATUS, ends_with_shell_error
 
-_SEPARATORS = str.maketrans(dict.fromkeys("/;&|()'\"@", " "))
+_SEPARATORS = str.maketrans(dict.fromkeys("/;&|()<>'\"@", " "))
 _TROUBLE = (
     r"(?i)(?<![\w/-])(?<!\b0 )(?<!no )(?:\w*error|errors|fail(?:ed|ures?)?|fatal|panic|cannot|not found|no such|killed"
     r"|terminated|aborted|usage|denied)\b(?![/.-]\w|:? 0\b)"
@@ -72,7 +72,8 @@ def _is_rerun(calls: list[Call]) -> bool:
         (call.tool, call.task, [word for word in call.words if word[0] != "-" or "=" in word])
         for call in (calls[0], calls[-1])
     )
-    return first == last and not any(call.program in ("cd", "pushd", "popd") for call in calls)
+    is_narrowed = tools.FEWER_TESTS & ({*calls[-1].words} - {*calls[0].words})
+    return first == last and not is_narrowed and not any(call.program in ("cd", "pushd", "popd") for call in calls)
 
 
 @cache

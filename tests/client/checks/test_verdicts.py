@@ -58,6 +58,9 @@ def test_a_projects_rules_replace_the_table_and_see_through_wrappers():
     [
         ("cd app && CI=1 pytest -k 'a | b' 2>&1", 1, False),
         ("(source env/bin/activate && pytest > log)", 1, False),
+        ("pytest>log", 1, False),
+        ("go test&>log", 0, True),
+        ("npm t>>log 2>&1", 1, False),
         ("git pull; pytest  # again", 1, False),
         ("pytest && git commit -m 'pytest; done'", 0, True),
         ("./prepare && pytest", 0, True),
@@ -264,6 +267,7 @@ CLIPPY = ("lint", False, "needless_return")
         ),
         ("ruff check a; ruff check --fix a", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
         ("ruff check; ruff check --fix | tail", 0, f"{UNUSED}\n{FIXED}", [("lint", False, "F401"), ("lint", True)]),
+        ("go test; go test -short", 0, f"{GO_FAILED}\n{GO_OK}", [("tests", False, "TestTotal failed")]),
         ("ruff check a; ruff check b", 0, f"{UNUSED}\n{CLEAN}", [("lint", False, "F401")]),
         ("ruff check; cd b; ruff check", 0, f"{UNUSED}\n{CLEAN}", [("lint", False, "F401")]),
         ("ruff check a; eslint .", 0, UNUSED, [("lint", False, "F401")]),
