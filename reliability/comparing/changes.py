@@ -110,7 +110,7 @@ def counted_keys(tasks: Tasks) -> set[tuple[int, str]]:
 
 def _only_in(tasks: Tasks, others: Tasks) -> list[Task]:
     """Samples that name no task stand for their domain, so they are there if a test of that domain is."""
-    domains = {task.domain for task in others.values() if "::" in task.name}
+    domains = {task.domain for task in others.values() if task.is_test}
     return [task for key, task in tasks.items() if key not in others and (task.name or task.domain not in domains)]
 
 
@@ -133,7 +133,7 @@ def failing_additions(tasks: Tasks, earlier: Sequence[Tasks]) -> list[Task]:
     eval's new tasks are left out, since they are meant to be hard.
     """
     first = earlier[0]
-    added = {key: task for key, task in tasks.items() if key not in first and task.rate.samples and "::" in task.name}
+    added = {key: task for key, task in tasks.items() if key not in first and task.rate.samples and task.is_test}
     failing = [
         task
         for key, task in added.items()

@@ -121,7 +121,7 @@ class Judgement:
 
     def _may_be_worse(self) -> bool:
         """Return whether it is worse if its failing tests had passed where they are voided, as beside a Jest todo."""
-        failing = [key for key, task in self.tasks.items() if task.rate.failures and "::" in task.name]
+        failing = [key for key, task in self.tasks.items() if task.rate.failures and task.is_test]
         earlier = list(self.earlier.values())
         passes = [
             {

@@ -54,6 +54,11 @@ class Task(NamedTuple):
     rate: Rate
 
     @property
+    def is_test(self) -> bool:
+        """Return whether it is named as a test report names its tests."""
+        return "::" in self.name
+
+    @property
     def short_name(self) -> str:
         """Return the name without its domain, which a test's id begins with."""
         return self.name.removeprefix(f"{self.domain.name}::")

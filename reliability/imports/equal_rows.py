@@ -15,6 +15,7 @@ from reliability.imports.spool import Row, Spool
 from reliability.models import Import, Repeat, Sample
 from selfmodel_common.names import key_of
 from selfmodel_common.shared.text import counted, shorten
+from selfmodel_common.sql.statements import id_list
 
 _ZONES_APART = timedelta(days=2)
 _AT_ONCE = 5000
@@ -136,7 +137,7 @@ class EqualRows:
         """Each query ends before the pulse, which writes: on SQLite, a write fails under a read that is still open."""
         rows, ids = Sample.objects.values_list("id", "external_id", "imported_in"), iter(sample_ids)
         while some := list(islice(ids, _AT_ONCE)):
-            self._scratch.executemany(statement, list(rows.filter(pk__in=some)))
+            self._scratch.executemany(statement, list(rows.filter(pk__in=id_list(some))))
             self._spool.pulse()
 
 

@@ -66,10 +66,10 @@ def rescore(changed: Mapping[Domain, Iterable[Position]]) -> None:
 
 
 def _replay(domain: Domain, pending: deque[Position], corrections: _Corrections) -> _Replay:
-    forgetting = [forget_stretches(domain, since=pending[0][0])] if pending else []
+    forgetting = forget_stretches(domain, since=pending[0][0])
     while pending:
         yield from _replay_until_settled(domain, pending, corrections)
-    yield [*forgetting, window := _steps(_window_before, domain, END_OF_TIME)]
+    yield [forgetting, window := _steps(_window_before, domain, END_OF_TIME)]
     latest = window.result
     domain.recent = encode_results([step.success for step in reversed(latest)])
     domain.last_sample_at = latest[0].occurred_at if latest else None

@@ -84,11 +84,12 @@ def set_voided(domain: Domain, ids: Collection[int], *, voided: bool, **columns:
 
 def delete_samples(ids: Collection[int]) -> Collection[Domain]:
     """Delete a few samples with their mistakes and verdicts, and return their domains. Call it inside `writing`."""
+    listed = id_list(ids)
     with recounting(ids) as domains:
         for model in Mistake, Revision:
-            model.objects.filter(sample__in=id_list(ids)).delete()
+            model.objects.filter(sample__in=listed).delete()
         # The ORM would load every sample, and delete a hundred at a time.
-        query(f"DELETE FROM {Sample._meta.db_table} WHERE id IN ({id_list(ids).sql})")
+        query(f"DELETE FROM {Sample._meta.db_table} WHERE id IN ({listed.sql})")
     return domains.values()
 
 

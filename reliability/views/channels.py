@@ -58,24 +58,26 @@ def new(request: HttpRequest) -> HttpResponse:
 @admins_only
 @require_POST
 def test(request: HttpRequest, pk: int) -> HttpResponse:
-    send_test(channel=get_object_or_404(Channel.objects.staying(), pk=pk))
+    send_test(channel=_channel(pk))
     return redirect("channels")
 
 
 @admins_only
 @require_POST
 def digest(request: HttpRequest, pk: int) -> HttpResponse:
-    set_digest(channel=get_object_or_404(Channel.objects.staying(), pk=pk), wanted="wanted" in request.POST)
+    set_digest(channel=_channel(pk), wanted="wanted" in request.POST)
     return redirect("channels")
 
 
 @admins_only
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method != "POST":
-        return render(
-            request, "settings/remove_channel.html", {"channel": get_object_or_404(Channel.objects.staying(), pk=pk)}
-        )
+        return render(request, "settings/remove_channel.html", {"channel": _channel(pk)})
     if channel := Channel.objects.filter(pk=pk).first():
         remove_channel(channel=channel)
         messages.success(request, f"Removed {channel}.")
     return redirect("channels")
+
+
+def _channel(pk: int) -> Channel:
+    return get_object_or_404(Channel.objects.staying(), pk=pk)
