@@ -112,8 +112,10 @@ def _stop(workers: list[_Worker]) -> None:
         signal.signal(ending, signal.SIG_IGN)
     for worker in workers:
         worker.ask_to_stop()
-    while stopping := [worker.process.sentinel for worker in workers if worker.is_stopping()]:
-        wait(stopping, timeout=1)
+    while stopping := [worker for worker in workers if worker.is_stopping()]:
+        until = time.monotonic() + 1  # One worker's end must not shorten the seconds that the others have left.
+        for worker in stopping:
+            worker.process.join(max(0, until - time.monotonic()))
     for worker in workers:
         worker.process.kill()
 

@@ -21,7 +21,7 @@ erase_text(unwanted=Unwanted("hunter2"), by="test")
 """
 # A server whose erasing waits until the server has begun to stop, and then outlasts the time that requests are given.
 ERASING_UNTIL_STOPPED = """
-import threading, time, django
+import os, threading, time, django
 from django.core.management import execute_from_command_line
 
 django.setup()
@@ -38,9 +38,16 @@ async def or_erase(application, scope, *more):
         request.join()
     await answer(application, scope, *more)
 
+async def end_slowly(*given, **named):
+    stopping.set()
+    await shutdown(*given, **named)
+    os.closerange(3, 1024)  # A process's files close a moment before it has ended.
+    time.sleep(0.5)
+    os._exit(0)
+
 asgi.Application.__call__, workers._GRACE = or_erase, 1
 running._Erasing.run = lambda erasing: (stopping.wait(), time.sleep(2.5), run(erasing))
-workers._Server.shutdown = lambda *given, **named: (stopping.set(), shutdown(*given, **named))[1]
+workers._Server.shutdown = end_slowly
 execute_from_command_line()
 """
 LOG = "print(*AdminAction.objects.order_by('id'), sep='\\n')"
