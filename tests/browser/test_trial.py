@@ -26,9 +26,10 @@ def test_a_reviewer_writes_a_lesson_tries_it_and_sees_it_kept(page, server):
     expect(page.locator("#answer")).to_contain_text("no sessions yet")
     expect(page.locator("#without")).to_contain_text("Not told")
 
-    for session in map(str, range(50)):
-        success = LESSON in send("context", {"sessionId": session})["text"]
-        send("self-model/outcome", {"domain": "database", "success": success, "sessionId": session})
+    told = {session: LESSON in send("context", {"sessionId": session})["text"] for session in map(str, range(50))}
+    # In one batch. If the trial ended half way, the domain would recover, and an automatic trial would start.
+    outcomes = [{"domain": "database", "success": success, "sessionId": session} for session, success in told.items()]
+    send("self-model/outcomes", {"outcomes": outcomes})
     wait_until(lambda: send("self-model/trials", None)["items"][0]["state"] != "running")
     page.reload()
     expect(page.locator("#answer")).to_contain_text("This lesson helps.")
