@@ -15,7 +15,7 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
-from tests.agents.scripted_model import Call
+from tests.agents.scripted_model import REFUSAL, Call
 from tests.live import free_port, wait_until
 
 INSTALLED = Path(__file__).resolve().parents[2] / ".agent-programs"
@@ -307,7 +307,7 @@ class Gemini(Program):
     def converse(self, *script, options=(), then=()):
         """Like `prompt`, but on a terminal, where Gemini CLI has other rules. Nobody answers its questions.
 
-        Each function in `then` returns a further prompt to type.
+        Each function in `then` returns a further prompt to type, or `/clear`.
         """
         self.model.script, self.model.requests = list(script), []
         command = ["gemini", *options, *self.prompt_arguments[:-1], "--prompt-interactive", "Do the work."]
@@ -318,7 +318,7 @@ class Gemini(Program):
         os.close(terminal)
         threading.Thread(target=drain, args=(screen,), daemon=True).start()
         try:
-            wait_until(lambda: len(self.model.requests) > len(script), seconds=180)
+            wait_until(lambda: len(self.model.requests) > len(script) - script.count(REFUSAL), seconds=180)
             for next_prompt in then:
                 self._type(screen, next_prompt())
         finally:
@@ -327,11 +327,15 @@ class Gemini(Program):
         return self.model.requests
 
     def _type(self, screen, text):
+        def transcripts():  # Listing the skills leaves a transcript too.
+            return {each for each in self.home.glob(".gemini/tmp/*/chats/session-*") if "skills" not in each.name}
+
         def is_taken():
             os.write(screen, b"\r")
             time.sleep(1)
-            return text in text_of(self.model.requests[-1])
+            return transcripts() - before if text == "/clear" else text in text_of(self.model.requests[-1])
 
+        before = transcripts()
         os.write(screen, text.encode())
         time.sleep(1)  # Keys that come at once are taken for pasted text, in which Enter sends nothing.
         wait_until(is_taken, seconds=180)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 FINAL_WORDS = "Finished."
 SUMMARY = "<state_snapshot>Work was done.</state_snapshot>"
+REFUSAL = object()  # In a script, the API answers this request with an error.
 
 
 class Call(NamedTuple):
@@ -48,17 +49,18 @@ class Handler(BaseHTTPRequestHandler):
         if dialect:
             is_work = bool(request.get("tools"))
             tokens = self.server.tokens.pop(0) if self.server.tokens and is_work else 1
-            events = dialect(
-                self.server.next_call(request), uuid.uuid4().hex, FINAL_WORDS if is_work else SUMMARY, tokens
-            )
+            if (call := self.server.next_call(request)) is REFUSAL:
+                self.answer("application/json", json.dumps({"error": {"code": 400, "message": "Refused."}}), 400)
+                return
+            events = dialect(call, uuid.uuid4().hex, FINAL_WORDS if is_work else SUMMARY, tokens)
             self.answer("text/event-stream", "".join(map(as_server_sent_event, events)))
         elif route.endswith(":generateContent"):
             self.answer("application/json", json.dumps(gemini_content(None, "", SUMMARY, 1)[0]))
         else:
             self.answer("application/json", json.dumps({"input_tokens": 1, "totalTokens": 1}))
 
-    def answer(self, content_type, text):
-        self.send_response(200)
+    def answer(self, content_type, text, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text)))
         self.end_headers()

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.programs import ClaudeCode, Codex, Gemini, OpenClaw, text_of, write
-from tests.agents.scripted_model import Call
+from tests.agents.programs import ClaudeCode, Codex, Gemini, OpenClaw, add_to, one_hook, text_of, write
+from tests.agents.scripted_model import REFUSAL, Call
 from tests.agents.test_programs import LESSON, connect
 
 TOLD = "### Repeated Mistakes\n- F401: `os` imported but unused (3 sessions)"
+INTRODUCTION = "This host's inventory is in"
 
 
 def only(*kinds):
@@ -26,6 +27,10 @@ def connected(program, site):
     shutil.copy(Path(sys.executable).with_name("ruff"), program.bin)
     write(program.project / "draft.py", "import os\n")
     write(program.project / "final.py", "TOTAL = 1\n")
+
+
+def copies_in(request):
+    return text_of(request).count(INTRODUCTION), text_of(request).count(LESSON)
 
 
 def failing_tests(program, seconds=0):
@@ -69,6 +74,31 @@ def test_on_a_terminal_a_changed_block_is_added_once_and_stays(program, site):
     requests = program.converse(then=[lambda: "Second prompt.", after_a_failure, lambda: "Fourth prompt."])
     copies = [(text.count(LESSON), text.count("served a stale page")) for text in map(text_of, requests)]
     assert copies == [(1, 0), (1, 0), (2, 1), (2, 1)]
+
+
+@only(Gemini)
+def test_on_a_terminal_the_first_prompt_is_told_though_the_session_is_slow_to_start(program):
+    add_to(program.home / ".gemini/settings.json", hooks=one_hook("SessionStart", "sleep 20"))
+    assert copies_in(program.converse()[0]) == (1, 1)
+
+
+@only(Gemini)
+def test_on_a_terminal_the_block_is_back_after_the_conversation_is_cleared(program):
+    request = program.converse(then=[lambda: "/clear", lambda: "Second prompt."])[-1]
+    assert ("Do the work." in text_of(request), copies_in(request)) == (False, (1, 1))
+
+
+@only(Gemini)
+def test_on_a_terminal_the_block_is_back_after_a_failed_prompt_is_taken_back(program):
+    request = program.converse(REFUSAL, then=[lambda: "Second prompt."])[-1]
+    assert ("Do the work." in text_of(request), copies_in(request)) == (False, (1, 1))
+
+
+@only(ClaudeCode, Codex, Gemini)
+def test_a_resumed_session_keeps_the_users_first_prompt(program):
+    program.prompt()
+    program.continued()
+    assert text_of(program.prompt()[0]).count("Do the work.") == 2
 
 
 @only(ClaudeCode)

@@ -178,6 +178,10 @@ class Gemini(Transcript):
         self.add("user", [{"text": "<state_snapshot>"}])
         self.save()
 
+    def rewind(self):
+        self.lines.append({"$rewindTo": self.lines[1]["id"]})
+        self.save()
+
 
 class OpenClaw(Transcript):
     program = "openclaw"

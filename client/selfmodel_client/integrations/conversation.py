@@ -14,8 +14,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# A program writes this to its transcript when it replaces the conversation with a summary.
-_COMPACTED = {"claude-code": b'"compact_boundary"', "codex": b'"type":"compacted"', "gemini": b"<state_snapshot>"}
+# A program writes these to its transcript when it replaces the conversation with a summary, or takes a prompt back.
+_CUT_MARKS = {
+    "claude-code": [b'"compact_boundary"'],
+    "codex": [b'"type":"compacted"'],
+    "gemini": [b"<state_snapshot>", b'"$rewindTo"'],
+}
 _COUNT = r" \(\d[\d,]*(?:% reliable, [\d,]+ samples?| sessions?| alike|×|%)\)"
 
 
@@ -24,10 +28,14 @@ class Conversation:
         self._settings = settings
         self._transcript = str(event.get("transcript_path") or "")
         self._path = settings.host_dir / "told" / f"{digest(settings.session, str(event.get('agent_id') or ''))}.json"
+        told = read_state(self._path) if settings.session else {}
+        self._held_gist = told["gist"] if told and not self._was_cut(told["since"]) else None
 
     def holds(self, block: str) -> bool:
-        told = read_state(self._path) if self._settings.session else {}
-        return told.get("gist") == _gist(block) and not self._was_compacted(told["since"])
+        return self._held_gist == _gist(block)
+
+    def is_untold(self) -> bool:
+        return self._held_gist is None
 
     def note_told(self, block: str) -> None:
         size = 0
@@ -37,13 +45,14 @@ class Conversation:
             write_state(self._path, {"gist": _gist(block), "since": size})
             forget_old_states(self._path.parent)
 
-    def _was_compacted(self, since: int) -> bool:
+    def _was_cut(self, since: int) -> bool:
         with (
             suppress(OSError, ValueError),
             Path(self._transcript).open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
         ):
-            return len(text) < since or text.find(_COMPACTED[self._settings.program], since) >= 0
+            marks = _CUT_MARKS.get(self._settings.program, [])
+            return len(text) < since or any(text.find(mark, since) >= 0 for mark in marks)
         return False
 
 

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SIZE_LIMIT = 10_000  # Claude Code shows the model only a preview of a longer text.
-# After these starts, the model may still have the block. Gemini CLI drops it from a resumed session, and Codex starts
-# twice when it compacts a session on resuming it.
+# After these starts, the model may still have the block. Codex starts twice when it compacts a session on resuming it.
 _CARRIED_ON = {"claude-code": ("resume", "fork"), "codex": ("resume", "fork", "compact")}
 
 
@@ -42,12 +41,12 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
     folder, text = Path(event.get("cwd") or Path.cwd()), ""
     match event["hook_event_name"]:
         case "SessionStart":
-            text = _at_start(connection, event, folder)
+            surveying.start(connection, folder)
+            # Gemini CLI is told with its first prompt. On a terminal it does not wait for this answer, after /clear it
+            # ignores it, and on resuming it drops it together with the user's first prompt.
+            text = "" if program == "gemini" else _at_start(connection, event, folder)
         case "UserPromptSubmit" | "BeforeAgent" if program != "openclaw":
-            block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
-            if block.text and not conversation.holds(block.text):
-                text = _fit(block, SIZE_LIMIT)
-                conversation.note_told(block.text)
+            text = _at_prompt(connection, event, folder)
         case "UserPromptSubmit" | "SubagentStart":  # OpenClaw builds its system prompt anew for each turn.
             text = _with_introduction(connection, _current_block(connection, folder), folder)
         case "BeforeTool" if isinstance(task := event["tool_input"].get("prompt"), str):
@@ -69,13 +68,24 @@ def respond(program: str, event: dict[str, Any]) -> dict[str, object]:
 
 
 def _at_start(connection: Connection, event: dict[str, Any], folder: Path) -> str:
-    surveying.start(connection, folder)
     block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
     is_carried_on = event.get("source") in _CARRIED_ON.get(connection.settings.program, ())
     if is_carried_on and event.get("transcript_path") and conversation.holds(block.text or ""):
         return ""
     conversation.note_told(block.text or "")
     return _with_introduction(connection, block, folder)
+
+
+def _at_prompt(connection: Connection, event: dict[str, Any], folder: Path) -> str:
+    block, conversation = _current_block(connection, folder), Conversation(connection.settings, event)
+    if connection.settings.program == "gemini" and conversation.is_untold():
+        text = _with_introduction(connection, block, folder)
+    elif block.text and not conversation.holds(block.text):
+        text = _fit(block, SIZE_LIMIT)
+    else:
+        return ""
+    conversation.note_told(block.text or "")
+    return text
 
 
 def _with_introduction(connection: Connection, block: Block, folder: Path) -> str:

@@ -151,14 +151,31 @@ def test_a_session_is_not_told_of_a_gap_whose_program_has_been_installed(machine
     assert "pandoc" not in machine.hook("SessionStart", session_id="next")
 
 
-@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini])
+def test_gemini_is_told_with_a_prompt_whenever_its_start_comes(machine, agent):
+    def told(name):
+        text = session.tell(machine, name)
+        return "has these commands" in text, "dry run" in text
+
+    session = Gemini(machine).save()
+    assert [told(name) for name in ("BeforeAgent", "SessionStart", "BeforeAgent")] == [
+        (True, False),
+        *[(False, False)] * 2,
+    ]
+    fail_in(agent, ["database"], "skipped the dry run")
+    assert [told(name) for name in ("SessionStart", "BeforeAgent")] == [(False, False), (False, True)]
+    for cut in (session.compact, session.rewind):
+        cut()
+        assert [told("BeforeAgent"), told("BeforeAgent")] == [(True, True), (False, False)]
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
 def test_the_block_is_added_again_only_when_it_has_changed_or_was_compacted_away(machine, agent, kind):
     fail_in(agent, ["database"], "skipped the dry run")
     session = kind(machine).save()
     assert "dry run" in session.tell(machine, "SessionStart", source="startup")
     fail_in(agent, ["database"], "skipped the dry run")
     assert session.turn().tell(machine, "UserPromptSubmit") == ""
-    assert session.tell(machine, "SessionStart", source="resume").count("dry run") == (kind is Gemini)
+    assert session.tell(machine, "SessionStart", source="resume") == ""
 
     fail_in(agent, ["database"], "locked the table")
     assert ["locked" in session.tell(machine, "UserPromptSubmit") for _ in range(2)] == [True, False]
