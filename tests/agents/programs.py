@@ -8,6 +8,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
 import uuid
@@ -21,6 +22,7 @@ from tests.live import free_port, wait_until
 INSTALLED = Path(__file__).resolve().parents[2] / ".agent-programs"
 HOST = "build-03"
 MADE_UP_KEY = "not-a-real-key"
+ERASE_LINE = b"\x15"
 LIST_CODEX_HOOKS = """
 import json, pathlib
 from selfmodel_client.inventory.probes.agent_lists import ask_codex
@@ -54,10 +56,10 @@ def text_of(request):
     return "\n".join(strings_in(request))
 
 
-def drain(descriptor):
+def drain(descriptor, shown):
     with suppress(OSError), os.fdopen(descriptor, "rb", buffering=0) as stream:
-        while stream.read(65_536):
-            pass
+        while chunk := stream.read(65_536):
+            shown += chunk
 
 
 class Program:
@@ -312,11 +314,13 @@ class Gemini(Program):
         self.model.script, self.model.requests = list(script), []
         command = ["gemini", *options, *self.prompt_arguments[:-1], "--prompt-interactive", "Do the work."]
         screen, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (40, 120))
         streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
         environment = {name: value for name, value in self.env.items() if name != "GITHUB_SHA"}
         session = subprocess.Popen(command, cwd=self.project, env=environment, start_new_session=True, **streams)
         os.close(terminal)
-        threading.Thread(target=drain, args=(screen,), daemon=True).start()
+        self.shown = bytearray()
+        threading.Thread(target=drain, args=(screen, self.shown), daemon=True).start()
         try:
             wait_until(lambda: len(self.model.requests) > len(script) - script.count(REFUSAL), seconds=180)
             for next_prompt in then:
@@ -330,14 +334,19 @@ class Gemini(Program):
         def transcripts():  # Listing the skills leaves a transcript too.
             return {each for each in self.home.glob(".gemini/tmp/*/chats/session-*") if "skills" not in each.name}
 
+        def is_shown():  # Keys are lost while `/clear` is at work.
+            for keys in (ERASE_LINE, text.encode()):
+                os.write(screen, keys)
+                time.sleep(1)  # Keys that come at once are taken for pasted text, in which Enter sends nothing.
+            return text.encode() in self.shown
+
         def is_taken():
             os.write(screen, b"\r")
             time.sleep(1)
             return transcripts() - before if text == "/clear" else text in text_of(self.model.requests[-1])
 
         before = transcripts()
-        os.write(screen, text.encode())
-        time.sleep(1)  # Keys that come at once are taken for pasted text, in which Enter sends nothing.
+        wait_until(is_shown, seconds=180)
         wait_until(is_taken, seconds=180)
 
     def delegate(self, task):

@@ -84,6 +84,7 @@ def test_on_a_terminal_the_first_prompt_is_told_though_the_session_is_slow_to_st
 
 @only(Gemini)
 def test_on_a_terminal_the_block_is_back_after_the_conversation_is_cleared(program):
+    add_to(program.home / ".gemini/settings.json", hooks=one_hook("SessionStart", "sleep 4"))
     request = program.converse(then=[lambda: "/clear", lambda: "Second prompt."])[-1]
     assert ("Do the work." in text_of(request), copies_in(request)) == (False, (1, 1))
 
