@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import re
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from selfmodel_client.settings import Settings, digest
@@ -28,8 +29,6 @@ class Conversation:
         self._settings = settings
         self._transcript = str(event.get("transcript_path") or "")
         self._path = settings.host_dir / "told" / f"{digest(settings.session, str(event.get('agent_id') or ''))}.json"
-        told = read_state(self._path) if settings.session else {}
-        self._held_gist = told["gist"] if told and not self._was_cut(told["since"]) else None
 
     def holds(self, block: str) -> bool:
         return self._held_gist == _gist(block)
@@ -45,14 +44,18 @@ class Conversation:
             write_state(self._path, {"gist": _gist(block), "since": size})
             forget_old_states(self._path.parent)
 
+    @cached_property
+    def _held_gist(self) -> str | None:
+        told = read_state(self._path) if self._settings.session else {}
+        return told["gist"] if told and not self._was_cut(told["since"]) else None
+
     def _was_cut(self, since: int) -> bool:
         with (
             suppress(OSError, ValueError),
             Path(self._transcript).open("rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
         ):
-            marks = _CUT_MARKS.get(self._settings.program, [])
-            return len(text) < since or any(text.find(mark, since) >= 0 for mark in marks)
+            return len(text) < since or any(text.find(mark, since) >= 0 for mark in _CUT_MARKS[self._settings.program])
         return False
 
 
